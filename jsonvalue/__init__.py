@@ -29,6 +29,7 @@ _HOMES = {
     "codec": "Codec",
     "classes.markers": "Converter Rename",
     "formats.conversion": "convert",
+    "formats.job": "ConvertResult",
     "formats.arrow_streaming": "to_arrow",
 }
 
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from jsonvalue.codec import Codec
     from jsonvalue.formats.arrow_streaming import to_arrow
     from jsonvalue.formats.conversion import convert
+    from jsonvalue.formats.job import ConvertResult
     from jsonvalue.provider import ABSENT, Mismatch, Provider, replace
     from jsonvalue.reading.asynchronous import aiter_records
     from jsonvalue.reading.documents import deserialize, deserialize_bytes, deserialize_stream
@@ -75,6 +77,7 @@ else:
 __all__ = [
     "ABSENT",
     "Codec",
+    "ConvertResult",
     "Converter",
     "Json",
     "JsonArray",

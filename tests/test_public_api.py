@@ -14,7 +14,6 @@ import click
 
 import jsonvalue.integrations
 from jsonvalue.cli.group import group
-from jsonvalue.formats.job import ConvertResult
 
 PIN = Path(__file__).with_name("public_api.txt")
 # Python adds other special names by itself, and not the same ones in every version.
@@ -103,12 +102,12 @@ def class_lines(name, cls, public):
 
 def python_lines():
     integrations = pkgutil.iter_modules(jsonvalue.integrations.__path__, "jsonvalue.integrations.")
-    homes = ["jsonvalue", *(each.name for each in integrations), "jsonvalue.provider.v1"]
+    homes = ["jsonvalue", "jsonvalue.schema", *(each.name for each in integrations)]
+    homes.append("jsonvalue.provider.v1")
     sections = {
         module.__name__: {name: getattr(module, name) for name in sorted(module.__all__)}
         for module in map(import_module, homes)
     }
-    sections["returned by jsonvalue.convert"] = {"ConvertResult": ConvertResult}
     public = [thing for names in sections.values() for thing in names.values()]
     seen = []
     for title, names in sections.items():
