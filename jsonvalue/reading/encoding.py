@@ -3,18 +3,12 @@
 from __future__ import annotations
 
 import codecs
+import json
 from collections.abc import Iterator
 
 from jsonvalue.reading.dialect import BYTE_ORDER_MARK
 from jsonvalue.reading.flaws import Interrupted
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
 ENCODING_HINT = 'name the encoding that the file was saved in, such as encoding="cp1252"'
 
 
@@ -23,17 +17,13 @@ def is_utf8(encoding: str) -> bool:
 
 
 def _detect(head: bytes) -> tuple[str, int]:
-    for mark, codec in _MARKS:
-        if head.startswith(mark):
-            return codec, len(mark)
-    # JSON starts with an ASCII character, so the zeros around it tell the width and the order.
-    if head[:2] == b"\0\0":
-        return "utf-32-be", 0
-    if head[:1] == b"\0":
-        return "utf-16-be", 0
-    if head[1:2] == b"\0":
-        return "utf-32-le" if head[2:4] == b"\0\0" else "utf-16-le", 0
-    return "utf-8", 0
+    # Padded, since the library takes any input of one or three bytes for UTF-8.
+    codec: str = json.detect_encoding(head[:4].ljust(4))
+    if codec in ("utf-16", "utf-32"):
+        # These names mean a byte order mark. A decoder that starts past it must be told the order.
+        codec += "-le" if head.startswith(codecs.BOM_UTF16_LE) else "-be"
+        return codec, len("\ufeff".encode(codec))
+    return ("utf-8", len(BYTE_ORDER_MARK)) if codec == "utf-8-sig" else (codec, 0)
 
 
 def choose_codec(head: bytes, encoding: str | None) -> tuple[str, int]:
