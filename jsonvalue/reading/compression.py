@@ -2,37 +2,54 @@
 
 from __future__ import annotations
 
-import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib import import_module
 from typing import Any
 
+from jsonvalue.errors import LimitError
 from jsonvalue.reading.flaws import Interrupted
 
 SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd")
 
-_MAGIC_SIZE = 6
-_MAGIC_STARTS = b"\x1fB\xfd(P"
-_format = re.compile(
-    rb"(?P<gzip>\x1f\x8b)|(?P<bzip2>BZh[1-9](?:1A|\x17r))|(?P<xz>\xfd7zXZ\x00)"
-    rb"|(?P<zstd>\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18)"
-).match
-# An xz header names its own dictionary size. The strongest preset needs 65 MiB.
-_XZ_MEMORY = 512 * 1024 * 1024
+_MAGIC = {
+    b"\x1f\x8b": "gzip",
+    **{
+        b"BZh%d%b" % (level, block): "bzip2"
+        for level in range(1, 10)
+        for block in (b"1A", b"\x17r")
+    },
+    b"\xfd7zXZ\x00": "xz",
+    b"\x28\xb5\x2f\xfd": "zstd",
+    # Skippable frames, which hold metadata.
+    **{bytes([first]) + b"\x2a\x4d\x18": "zstd" for first in range(0x50, 0x60)},
+}
+_MAGICS = tuple(_MAGIC)
+_PARTIAL_MAGICS = {magic[:size] for magic in _MAGIC for size in range(len(magic))}
+
+# An xz or zstd header names the window that must be kept in memory. No preset needs over 128 MiB.
+_DEFAULT_WINDOW = 512 * 1024 * 1024
+# The most that the xz and zstd commands can be told to use.
+_LARGEST_WINDOW = 2**31
+# What xz needs beside its window.
+_XZ_OVERHEAD = 1024 * 1024
 
 
 def is_compressed(head: bytes) -> bool:
-    return bool(_format(head))
+    return head.startswith(_MAGICS)
 
 
-class _Gzip:
+def _format_of(head: bytes) -> str | None:
+    return next(_MAGIC[m] for m in _MAGIC if head.startswith(m)) if is_compressed(head) else None
+
+
+class _Zlib:
     """zlib's decompressor, with the interface that the other three share."""
 
-    def __init__(self) -> None:
+    def __init__(self, window_bits: int) -> None:
         import zlib
 
-        self._inner = zlib.decompressobj(16 + zlib.MAX_WBITS)
+        self._inner = zlib.decompressobj(window_bits)
         self.needs_input, self.eof, self.unused_data = True, False, b""
 
     def decompress(self, data: bytes, max_length: int) -> bytes:
@@ -43,14 +60,20 @@ class _Gzip:
         return piece
 
 
-def _open_member(name: str) -> Any:
+def _open_member(name: str, head: bytes, max_window: int) -> Any:
     if name == "gzip":
-        return _Gzip()
+        return _Zlib(31)
+    if name == "deflate":
+        # HTTP asks for a zlib header, which some servers leave out.
+        return _Zlib(15 if head[0] & 0x0F == 8 else -15)
     if name == "bzip2":
         return import_module("bz2").BZ2Decompressor()
     if name == "xz":
-        return import_module("lzma").LZMADecompressor(memlimit=_XZ_MEMORY)
-    return import_zstd().ZstdDecompressor()
+        return import_module("lzma").LZMADecompressor(memlimit=max_window + _XZ_OVERHEAD)
+    zstd = import_zstd()
+    window_log = zstd.DecompressionParameter.window_log_max
+    allowed = min(max_window.bit_length() - 1, window_log.bounds()[1])
+    return zstd.ZstdDecompressor(options={window_log: allowed})
 
 
 def import_zstd() -> Any:
@@ -65,22 +88,33 @@ def import_zstd() -> Any:
 
 
 class Unpacker:
-    """Passes plain input through. Either way, no piece is larger than `size`."""
+    """Passes plain input through. Either way, no piece is larger than `size`.
 
-    def __init__(self, size: int) -> None:
+    A `max_record_bytes` above 512 MiB allows a window of that size. `deflate` says that input
+    without a magic number is in that format, which has none.
+    """
+
+    def __init__(self, size: int, max_record_bytes: int = 0, *, deflate: bool = False) -> None:
         self._size = size
+        self._max_window = min(max(max_record_bytes, _DEFAULT_WINDOW), 2 * _LARGEST_WINDOW)
+        self._unmarked = "deflate" if deflate else None
         self._head: bytes | None = b""
         self.name: str | None = None
         self._member: Any = None
 
+    def unpack(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        """Feed a whole input."""
+        for chunk in chunks:
+            yield from self.feed(chunk)
+        yield from self.feed(b"", final=True)
+
     def feed(self, chunk: bytes, final: bool = False) -> Iterator[bytes]:
         if self._head is not None:
             chunk = self._head + chunk
-            if len(chunk) < _MAGIC_SIZE and chunk[:1] in _MAGIC_STARTS and not final:
+            if chunk[:16] in _PARTIAL_MAGICS and not final:
                 self._head = chunk
                 return
-            match = _format(chunk)
-            self._head, self.name = None, match.lastgroup if match else None
+            self._head, self.name = None, _format_of(chunk) or self._unmarked
         for start in range(0, len(chunk), self._size):
             piece = chunk[start : start + self._size]
             yield from self._unpack(self.name, piece) if self.name else (piece,)
@@ -90,18 +124,18 @@ class Unpacker:
     def _unpack(self, name: str, data: bytes) -> Iterator[bytes]:
         while True:
             if self._member is None:
-                # Tapes and xz pad between members with zeros.
-                data = data.lstrip(b"\0")
+                # Tapes and xz pad between members with zeros. Bare deflate may start with one.
+                data = data if name == "deflate" else data.lstrip(b"\0")
                 if not data:
                     return
-                self._member = _open_member(name)
+                self._member = _open_member(name, data, self._max_window)
             member = self._member
             try:
                 piece = member.decompress(data, self._size)
             except MemoryError:
                 raise
             except Exception as error:  # Each of the four libraries has a class of its own.
-                raise Interrupted(f"the {name} data is damaged ({error})") from None
+                raise self._failure(str(error)) from None
             data = b""
             if piece:
                 yield piece
@@ -109,3 +143,22 @@ class Unpacker:
                 data, self._member = member.unused_data, None
             elif member.needs_input and not piece:
                 return
+
+    def _failure(self, cause: str) -> Exception:
+        """Only the libraries' words tell sound data that they refuse from damaged data."""
+        if "Allocation error" in cause:
+            return MemoryError(f"no memory for the window of the {self.name} data")
+        if "too much memory" in cause or "Memory usage limit" in cause:
+            can_raise = self._max_window < _LARGEST_WINDOW
+            return Interrupted(
+                f"the {self.name} data was compressed with a window (dictionary) that needs more "
+                f"than the {self._max_window >> 20:,} MiB of memory allowed",
+                hint=f"max_record_bytes={_LARGEST_WINDOW} allows 2 GiB" if can_raise else None,
+                kind=LimitError,
+            )
+        if "Dictionary mismatch" in cause:
+            return Interrupted(
+                "the zstd data needs the dictionary file that it was compressed with",
+                hint="unpack it first, with zstd -d -D",
+            )
+        return Interrupted(f"the {self.name} data is damaged ({cause})")

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import io
 import os
+import re
 import stat
+import sys
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, Protocol, TypeAlias
 
 from jsonvalue.options import ReaderOptions
+from jsonvalue.path import printable
 from jsonvalue.reading.compression import SUFFIXES
 from jsonvalue.reading.encoding import ENCODING_HINT, is_utf8
 from jsonvalue.reading.flaws import Interrupted
@@ -28,6 +31,7 @@ _REREAD_SIZE = 1024 * 1024
 # A read sets aside all that it is asked for, however little there is.
 _LARGEST_READ = 64 * 1024 * 1024
 LINES_SUFFIXES = (".jsonl", ".ndjson")
+_LINES_TYPE = r"(application|text)/(.+\+|x-)?(ndjson|jsonl|json-?lines)"
 
 
 def is_source(source: object) -> bool:
@@ -44,6 +48,17 @@ def _is_response(source: object) -> bool:
 
 def is_url(source: object) -> bool:
     return isinstance(source, str) and source[:8].lower().startswith(("http://", "https://"))
+
+
+def public_url(url: str) -> str:
+    """Return a URL for a message: without the login, and the query, which often holds a token."""
+    scheme, _, rest = url.partition("://")
+    authority = re.split("[/?#]", rest)[0]
+    rest = rest.removeprefix(authority)
+    if ":" in authority and "@" in rest:
+        # This may be a password with an unescaped / ? or # in it, so no part is safe to show.
+        return f"{scheme}://..."
+    return printable(f"{scheme}://{authority.rpartition('@')[2]}{re.split('[?#]', rest)[0]}")
 
 
 def suffix_of(source: object) -> str:
@@ -74,6 +89,10 @@ class Input:
                 "its .iter_bytes() or .iter_content(65536)"
             )
         self.suffix = suffix_of(source)
+        # Whether a URL's media type is that of JSON Lines. It is known by the first chunk.
+        self.served_as_lines = False
+        # False where the caller has named the format.
+        self.heeds_type = True
         self.encoding = options.encoding
         # The size of the source as stored, if it is known.
         self.size: int | None = None
@@ -132,7 +151,7 @@ class Input:
         if is_url(source):
             from jsonvalue.reading.urls import download
 
-            yield from download(source, self._options)
+            yield from download(source, self._options, self._note_type)
         elif isinstance(source, str | os.PathLike):
             self._file = io.FileIO(source)
             yield from _read_file(self._file, size)
@@ -146,6 +165,9 @@ class Input:
             # Not `yield from`, which would close the caller's generator along with ours.
             for chunk in source:  # noqa: UP028
                 yield chunk
+
+    def _note_type(self, media_type: str) -> None:
+        self.served_as_lines = self.heeds_type and re.fullmatch(_LINES_TYPE, media_type) is not None
 
     def _under_text(self, source: Source) -> Source:
         """Read an untouched text file as bytes: its own read waits for a full buffer."""
@@ -174,6 +196,9 @@ def _stat(name: str | os.PathLike[str]) -> os.stat_result:
             raise FileNotFoundError(
                 error.errno, "a str source is a file name; pass JSON text as bytes", name[:40]
             ) from None
+        if isinstance(name, str) and "://" in name:
+            reason = "no such file, and only http and https URLs are read"
+            raise FileNotFoundError(error.errno, reason, public_url(name)) from None
         raise
 
 
@@ -202,7 +227,8 @@ def _read_file(file: Any, size: int) -> Iterator[bytes | str]:
 
 def check_complete(response: object) -> None:
     """http.client takes a connection that drops before Content-Length for the end."""
-    if type(response).__module__ == "http.client" and getattr(response, "length", None):
+    client = sys.modules.get("http.client")
+    if client and isinstance(response, client.HTTPResponse) and response.length:
         raise Interrupted("the connection closed before the whole body arrived", truncated=True)
 
 

@@ -2,63 +2,164 @@
 
 from __future__ import annotations
 
+import base64
 import http.client
-from collections.abc import Iterator
+import re
+import string
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
 from urllib import request
 from urllib.error import HTTPError, URLError
-from urllib.parse import urlsplit
+from urllib.parse import quote, unquote_to_bytes, urlsplit
 
 from jsonvalue.errors import SourceError
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable
+from jsonvalue.reading.compression import Unpacker
 from jsonvalue.reading.flaws import Interrupted
-from jsonvalue.reading.sources import check_complete
+from jsonvalue.reading.http_response import StrictResponse
+from jsonvalue.reading.sources import check_complete, public_url
 
 _HEADERS = {"Accept": "application/json, */*", "User-Agent": "jsonvalue"}
-# No handler for ftp or file, so that a redirect cannot lead there.
-_HANDLERS = (
-    request.ProxyHandler,
-    request.UnknownHandler,
-    request.HTTPHandler,
-    request.HTTPSHandler,
-    request.HTTPDefaultErrorHandler,
-    request.HTTPRedirectHandler,
-    request.HTTPErrorProcessor,
-)
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+# Success, but with only a range of the resource, or its difference from an earlier version.
+_PARTIAL_STATUSES = (206, 226)
+# Any coding in neither list is ignored: servers also put such things as "utf-8" there.
+_CODINGS = ("gzip", "x-gzip", "deflate", "zstd", "bzip2", "x-bzip2", "xz")
+_UNSUPPORTED_CODINGS = ("br", "compress", "x-compress", "dcb", "dcz", "aes128gcm")
+_MAX_CODINGS = 4
 
 
-def download(url: str, options: ReaderOptions) -> Iterator[bytes]:
-    opener = request.OpenerDirector()
-    for handler in _HANDLERS:
-        opener.add_handler(handler())
+def download(url: str, options: ReaderOptions, on_type: Callable[[str], None]) -> Iterator[bytes]:
+    """Yield the body. `on_type` is given its media type before the first chunk."""
+    shown = public_url(url)
     try:
-        with opener.open(request.Request(url, headers=_HEADERS), timeout=options.timeout) as body:
-            while chunk := body.read1(options.buffer_size):
-                yield chunk
-            check_complete(body)
+        with _opener().open(request.Request(url, None, _HEADERS), timeout=options.timeout) as body:
+            if body.status in _PARTIAL_STATUSES:
+                raise SourceError(
+                    f"{shown} answered HTTP {body.status} with a part, where all was asked for",
+                    status=body.status,
+                )
+            on_type(body.headers.get_content_type())
+            chunks = _chunks(body, options.buffer_size)
+            for coding in reversed(_codings(body)):
+                unpacker = Unpacker(
+                    options.buffer_size, options.max_record_bytes, deflate=coding == "deflate"
+                )
+                chunks = unpacker.unpack(chunks)
+            yield from chunks
+    except SourceError:
+        raise
     except HTTPError as error:
         error.close()
-        status = printable(f"HTTP {error.code} {error.reason}")
-        raise SourceError(f"{_shown(url)} answered {status}", status=error.code) from None
+        # urllib quotes the target of a redirect that it refuses.
+        reason = re.sub(r"\w+://\S+", lambda target: public_url(target[0]), str(error.reason))
+        status = printable(f"HTTP {error.code} {reason}")
+        raise SourceError(f"{shown} answered {status}", status=error.code) from None
     except http.client.IncompleteRead:
         raise Interrupted("the connection closed inside the body", truncated=True) from None
     except (http.client.InvalidURL, ValueError):
         # Their own words would repeat the whole URL.
-        raise SourceError(f"{_shown(url)} is not a URL that can be requested") from None
+        hint = "in a login, write / as %2F, ? as %3F, # as %23 and brackets as %5B and %5D"
+        raise SourceError(
+            f"{shown} is not a URL that can be requested", hint=hint if "@" in url else None
+        ) from None
     except (OSError, http.client.HTTPException) as error:
         cause = error.reason if isinstance(error, URLError) else error
         if isinstance(cause, TimeoutError):
             raise SourceError(
-                f"{_shown(url)} timed out: it sent nothing for {options.timeout:g} seconds",
+                f"{shown} timed out: it sent nothing for {options.timeout:g} seconds",
                 hint="a larger timeout=... waits longer",
             ) from None
-        raise SourceError(f"{_shown(url)} could not be read: {printable(str(cause))}") from None
+        raise SourceError(f"{shown} could not be read: {printable(str(cause))}") from None
 
 
-def _shown(url: str) -> str:
-    """Leave out the password and the query, which often holds a token."""
-    try:
-        parts = urlsplit(url)
-    except ValueError:
-        return "the source"
-    return printable(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}")
+def _chunks(body: StrictResponse, size: int) -> Iterator[bytes]:
+    yield from iter(partial(body.read1, size), b"")
+    check_complete(body)
+
+
+def _codings(body: StrictResponse) -> list[str]:
+    """Return the layers of compression that the server applied, the innermost first."""
+    named = body.listed("Content-Encoding") + body.listed("Transfer-Encoding")
+    for coding in named:
+        if coding in _UNSUPPORTED_CODINGS:
+            raise http.client.HTTPException(f'its encoding "{coding}" is not supported')
+    codings = [coding for coding in named if coding in _CODINGS]
+    if len(codings) > _MAX_CODINGS:
+        raise http.client.HTTPException(f"it is compressed more than {_MAX_CODINGS} times")
+    return codings
+
+
+def _opener() -> request.OpenerDirector:
+    opener = request.OpenerDirector()
+    # No handler for ftp or file, so that a redirect cannot lead there.
+    for handler in (
+        _UrlHandler,
+        request.ProxyHandler,
+        request.UnknownHandler,
+        _HttpHandler,
+        _HttpsHandler,
+        request.HTTPDefaultErrorHandler,
+        request.HTTPRedirectHandler,
+        request.HTTPErrorProcessor,
+    ):
+        opener.add_handler(handler())
+    return opener
+
+
+class _UrlHandler(request.BaseHandler):
+    """Makes each URL ASCII, and moves its login to a header that only its own origin gets."""
+
+    # Before the Host header is made from the URL.
+    handler_order = 100
+
+    def __init__(self) -> None:
+        self._logins: dict[tuple[str, str | None, int], str] = {}
+
+    def http_request(self, outgoing: request.Request) -> request.Request:
+        parts = urlsplit(outgoing.full_url)
+        login, _, host = parts.netloc.rpartition("@")
+        host = host if host.isascii() else _ascii_host(host)
+        target = urlsplit(f"//{host}")
+        origin = parts.scheme, target.hostname, target.port or _DEFAULT_PORTS[parts.scheme]
+        if login:
+            pair = _escaped(login if ":" in login else f"{login}:")
+            self._logins[origin] = "Basic " + base64.b64encode(unquote_to_bytes(pair)).decode()
+        if login or not re.fullmatch("[!-~]*", outgoing.full_url):
+            path, query = _escaped(parts.path), _escaped(parts.query)
+            outgoing.full_url = parts._replace(netloc=host, path=path, query=query).geturl()
+        if origin in self._logins:
+            outgoing.add_unredirected_header("Authorization", self._logins[origin])
+        return outgoing
+
+    https_request = http_request
+
+
+def _ascii_host(host: str) -> str:
+    name, colon, port = host.partition(":")
+    return name.encode("idna").decode() + colon + port
+
+
+def _escaped(text: str) -> str:
+    """Percent-encode what a URL cannot hold, and keep the escapes that it has."""
+    return quote(text, safe=string.punctuation, errors="surrogateescape")
+
+
+class _StrictHandler(request.AbstractHTTPHandler):
+    def do_open(self, http_class: Any, req: request.Request, **settings: Any) -> Any:
+        def connect(*address: Any, **options: Any) -> Any:
+            connection = http_class(*address, **options)
+            connection.response_class = StrictResponse
+            return connection
+
+        return super().do_open(connect, req, **settings)
+
+
+class _HttpHandler(_StrictHandler, request.HTTPHandler):
+    pass
+
+
+class _HttpsHandler(_StrictHandler, request.HTTPSHandler):
+    pass
