@@ -41,11 +41,14 @@ class Core(ABC):
         self.patient = False
         # Whether the source's name says JSON Lines. Its first line has the last word.
         self.named_lines = False
+        self._source: Input | None = None
         # Where the first chunk stands in its file.
         self.start = Position(0, 1, 1)
         self.reread: Reread | None = None
         self.transcoder = Transcoder(plan.options.encoding)
-        self.unpacker: Unpacker | None = Unpacker(plan.options.buffer_size)
+        self.unpacker: Unpacker | None = Unpacker(
+            plan.options.buffer_size, plan.options.max_record_bytes
+        )
         self._out = out
         self._on_error = on_error
         self._reader: Walker | LineReader | None = None
@@ -55,13 +58,14 @@ class Core(ABC):
 
     def attach(self, source: Input) -> None:
         """Take what a source knows about itself."""
-        self.patient = source.patient
+        self._source, self.patient = source, source.patient
         self.named_lines = source.suffix in LINES_SUFFIXES
         self.transcoder = Transcoder(source.encoding)
         self.reread = source.reread if source.can_reread else None
         if source.patient:
             # One run at a time: its records are gone before the collector comes to look at them.
-            self.unpacker = Unpacker(min(self.plan.options.buffer_size, WINDOW))
+            options = self.plan.options
+            self.unpacker = Unpacker(min(options.buffer_size, WINDOW), options.max_record_bytes)
 
     def pull(self, source: Input) -> Generator[Any, None, None]:
         self.attach(source)
@@ -174,7 +178,8 @@ class RecordCore(Core):
 
     def _read(self, data: bytes, patient: bool, final: bool) -> None:
         if self._reader is None:
-            if self.named_lines and self.framing == "auto":
+            served_as_lines = self._source is not None and self._source.served_as_lines
+            if (self.named_lines or served_as_lines) and self.framing == "auto":
                 self._head += data
                 is_lines = looks_like_lines(self._head, final)
                 if is_lines is None:
