@@ -10,7 +10,7 @@ from functools import partial
 from itertools import repeat
 from typing import Any, NamedTuple
 
-from jsonvalue.errors import JsonError
+from jsonvalue.errors import JsonError, LimitError
 from jsonvalue.formats.arrow_columns import is_wrapped
 from jsonvalue.formats.arrow_extra import pa, pc, pq
 from jsonvalue.formats.arrow_values import Decoder, Unreadable
@@ -46,7 +46,8 @@ def read_batches(piece: Piece) -> Iterator[Batch]:
     piece.outcome.layout = "array"
     name = _NAMES[piece.origin.format]
     with ExitStack() as stack:
-        file = stack.enter_context(pa.OSFile(stack.enter_context(_unpacked(piece.path))))
+        path = stack.enter_context(_unpacked(piece.path, piece.job.reader.max_record_bytes))
+        file = stack.enter_context(pa.OSFile(path))
         with _damage_reported(name, None):
             table = _open(file, name)
             decoder = Decoder(piece.job.reader, iter(table.leaf_types))
@@ -70,21 +71,22 @@ def read_batches(piece: Piece) -> Iterator[Batch]:
 
 
 @contextmanager
-def _unpacked(path: str) -> Iterator[str]:
+def _unpacked(path: str, max_record_bytes: int) -> Iterator[str]:
     """These formats are read from their end, so a compressed file is first unpacked."""
     with open(path, "rb") as file:
         if not is_compressed(file.peek(16)):
             yield path
             return
         with tempfile.TemporaryDirectory(prefix="jsonvalue-") as folder:
-            unpacker = Unpacker(_CHUNK)
+            unpacker = Unpacker(_CHUNK, max_record_bytes)
             try:
                 with open(f"{folder}/table", "wb") as plain:
                     while chunk := file.read(_CHUNK):
                         plain.writelines(unpacker.feed(chunk))
                     plain.writelines(unpacker.feed(b"", final=True))
             except Interrupted as interruption:
-                raise JsonError(interruption.reason) from None
+                kind = LimitError if interruption.kind is LimitError else JsonError
+                raise kind(interruption.reason, hint=interruption.hint) from None
             yield plain.name
 
 

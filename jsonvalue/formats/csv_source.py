@@ -169,7 +169,8 @@ def open_lines(
     source, transcoder = Input(path, options), Transcoder(options.encoding)
     source.watch = watch
     with source.opened() as chunks:
-        texts = _decoded(_utf8(chunks, Unpacker(options.buffer_size), transcoder))
+        unpacker = Unpacker(options.buffer_size, options.max_record_bytes)
+        texts = _decoded(_utf8(chunks, unpacker, transcoder))
         lines = Lines(texts, Position(0, 1, 1), "", options.max_record_bytes)
         # The first bytes tell the encoding.
         lines.peek(1)

@@ -177,7 +177,9 @@ class Feed:
                 continue
             from jsonvalue.formats.spooling import spooled
 
-            path = self._cleanup.enter_context(spooled(origin.source, self.job.reader))
+            path, is_lines = self._cleanup.enter_context(spooled(origin.source, self.job.reader))
+            if is_lines and origin.by_name and origin.format == "json":
+                origin = origin._replace(format="jsonl")
             self.origins[number] = origin._replace(source=path)
             self._sizes[number] = os.path.getsize(path)
 

@@ -154,6 +154,7 @@ class Piece:
         else:
             source = Input(self.origin.source, self.job.reader)
             source.suffix = ".jsonl" if self.origin.format == "jsonl" else ""
+            source.heeds_type = self.origin.by_name
             source.watch = self.advance
             yield from core.pull(source)
         self.outcome.layout = core.layout

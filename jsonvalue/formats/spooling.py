@@ -16,15 +16,18 @@ from jsonvalue.reading.sources import Input, Source
 
 
 @contextmanager
-def spooled(source: Source, options: ReaderOptions) -> Iterator[str]:
-    """Give the name of a file that holds the source as it is stored; text becomes UTF-8."""
+def spooled(source: Source, options: ReaderOptions) -> Iterator[tuple[str, bool]]:
+    """Give the name of a file that holds the source as it is stored; text becomes UTF-8.
+
+    With it comes whether a server called the source JSON Lines.
+    """
     names_codec = options.encoding is not None and not is_utf8(options.encoding)
     descriptor, path = tempfile.mkstemp(prefix="jsonvalue-")
     try:
         end = Position(0, 1, 1)
         with (
             open(descriptor, "wb") as copy,
-            Input(source, options, as_text=True).opened() as chunks,
+            (original := Input(source, options, as_text=True)).opened() as chunks,
         ):
             try:
                 for chunk in chunks:
@@ -36,6 +39,6 @@ def spooled(source: Source, options: ReaderOptions) -> Iterator[str]:
                     end = position_after(end, data)
             except Interrupted as interruption:
                 raise interruption.placed(end, "$") from None
-        yield path
+        yield path, original.served_as_lines
     finally:
         os.unlink(path)
