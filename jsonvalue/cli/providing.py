@@ -13,6 +13,7 @@ from jsonvalue.cli.sampling import Sampling
 from jsonvalue.formats.job import JSON_FORMATS, format_of
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable
+from jsonvalue.reading.sources import is_url, public_url
 
 if TYPE_CHECKING:
     from jsonvalue.provider import Provider
@@ -49,8 +50,9 @@ def provider_from(
             raise click.UsageError("--schema-at needs --schema")
         for name in samples:
             if format_of(name) not in JSON_FORMATS:
+                shown = public_url(name) if is_url(name) else printable(name)
                 raise click.UsageError(
-                    f"a sample is JSON, and {printable(name)} is a table; "
+                    f"a sample is JSON, and {shown} is a table; "
                     "jsonvalue infer --json-schema turns it into a file for --schema"
                 )
         return Provider.from_sample(*map(source_of, samples), reader=reader, **sampling.keywords())

@@ -6,6 +6,7 @@ import re
 
 from jsonvalue.errors import JsonError
 from jsonvalue.path import printable
+from jsonvalue.reading.sources import public_url
 
 _SETTING = r'\b([a-z_]+)=(?:"([^"]*)"|(True|False)|(\.\.\.|\d+))'
 _OPTION_NAME = r"\bmax_(?:depth|record_bytes)\b"
@@ -28,6 +29,8 @@ def os_message(error: OSError) -> str:
     name, reason = error.filename, error.strerror or error
     if isinstance(error, FileNotFoundError) and str(name).lstrip().startswith(("{", "[")):
         reason = "no such file; JSON text goes to stdin"
+    if "://" in str(name):
+        name = public_url(str(name))
     return printable(f"{name}: {reason}" if name else str(reason))
 
 
