@@ -82,3 +82,7 @@ def test_a_sibling_larger_than_memory_is_passed_over(start, body, end):
 def test_convert_copies_more_than_memory(settings):
     source = "chain([b'{\"a\":{\"rows\":['], repeat(ROWS, 1500), [b'0]}}'])"
     assert "rejected=0" in capped(f"convert({source}, Discard(), {settings})")
+
+
+def test_a_window_of_2_gib_is_refused_before_it_is_allocated():
+    assert "max_record_bytes" in capped(r"list(iter_records(b'(\xb5/\xfd\0\xa8\x09\0\0001'))")

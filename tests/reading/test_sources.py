@@ -8,6 +8,7 @@ import os
 import pickle
 import sys
 import threading
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -16,9 +17,11 @@ import pytest
 
 from jsonvalue import (
     Codec,
+    LimitError,
     ParseError,
     Provider,
     ReaderOptions,
+    RecordReader,
     SourceError,
     aiter_records,
     deserialize_bytes,
@@ -301,3 +304,51 @@ def test_a_response_object_is_refused_with_advice(read):
     with pytest.raises(TypeError, match=r"pass its \.content"):
         read(response)
     read(response.content)
+
+
+@pytest.mark.parametrize("first", range(0x50, 0x60))
+def test_zstd_may_start_with_any_skippable_frame(first):
+    packed = bytes([first]) + b"\x2a\x4d\x18\x03\0\0\0abc" + zstd.compress(b"[1]")
+    assert read(packed) == read(bytes([byte]) for byte in packed) == [1]
+
+
+def test_a_short_array_is_not_held_back_as_a_skippable_frame():
+    assert RecordReader(plain=True).feed(b"[1,") == [1]
+
+
+def long_zstd(data):
+    packer = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 20})
+    packed = bytearray(packer.compress(data) + packer.flush())
+    # The window that `zstd --long=31` declares for a pipe.
+    packed[5] = (31 - 10) << 3
+    return bytes(packed)
+
+
+def long_xz(data):
+    """Declare a dictionary of 1 GiB in the block's header. To compress with one takes 10 GiB."""
+    packed = bytearray(lzma.compress(data))
+    packed[16] = 36
+    packed[20:24] = zlib.crc32(packed[12:20]).to_bytes(4, "little")
+    return bytes(packed)
+
+
+@pytest.mark.parametrize("pack", [long_zstd, long_xz])
+def test_a_large_window_is_a_limit_that_an_option_raises(pack):
+    with pytest.raises(LimitError, match=r"window .* 512 MiB .* max_record_bytes=2147483648"):
+        read(pack(LINES))
+    assert read(pack(LINES), max_record_bytes=2147483648) == ROWS
+    assert read(ShortReads(pack(LINES)), max_record_bytes=10**30) == ROWS
+
+
+@pytest.mark.parametrize(("name", "data"), [("a.jsonl.zst", b'{"n":1}'), ("a.csv.zst", b"n\n1")])
+def test_the_command_names_the_flag_for_a_large_window(cli, tmp_path, name, data):
+    (tmp_path / name).write_bytes(long_zstd(data))
+    assert b"--max-record-bytes 2147483648" in cli("convert", name).stderr
+    done = cli("convert", name, "--to", "jsonl", "--max-record-bytes", 2147483648)
+    assert done.stdout == b'{"n":1}\n'
+
+
+def test_zstd_that_needs_a_dictionary_is_not_called_damaged():
+    trained = zstd.train_dict(LINES.splitlines(), 2000)
+    with pytest.raises(ParseError, match="needs the dictionary file"):
+        read(zstd.compress(LINES, zstd_dict=trained))
