@@ -58,10 +58,11 @@ def _parse_text(path: str) -> tuple[Step, ...]:
         step = _read_step(match) if match else None
         if match is None or step is None:
             column = max(at + len(path) - len(text), 0) + 1
+            syntax = 'a path is made of .name, ["any key"], [3] and [*]'
             raise JsonError(
                 f"cannot read the path {quote(path)} from character {column}",
                 format_path(steps),
-                hint='a path is made of .name, ["any key"], [3] and [*]',
+                hint=pointer_hint(path) or syntax,
             )
         steps.append(step)
         at = match.end()
@@ -82,6 +83,31 @@ def _read_step(match: re.Match[str]) -> Step | None:
         return str(json.loads(f'"{body}"', strict=False))
     except ValueError:
         return None
+
+
+def pointer_keys(text: str) -> list[str]:
+    """Split text at its slashes, as a JSON Pointer (RFC 6901) is."""
+    parts = re.sub("^#?/", "", text).split("/")
+    return [part.replace("~1", "/").replace("~0", "~") for part in parts]
+
+
+def pointer_hint(step: Step, meant: Iterable[Step] | None = None) -> str | None:
+    """Spell both meanings of a step that looks like a JSON Pointer, or that may mean `meant`."""
+    if meant is None:
+        if not (isinstance(step, str) and step.startswith(("/", "#/"))):
+            return None
+        meant = [
+            WILDCARD if key == "*" else int(key) if is_index(key) else key
+            for key in pointer_keys(step)
+        ]
+    return (
+        f"a slash does not separate keys: write {format_path(meant)} to follow them, "
+        f"or {format_path([step])} for one key of that name"
+    )
+
+
+def is_index(text: str) -> bool:
+    return re.fullmatch("0|[1-9][0-9]{0,17}", text) is not None
 
 
 def format_path(steps: Iterable[Step]) -> str:

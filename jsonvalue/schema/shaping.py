@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import count
 
 from jsonvalue.errors import PathNotFoundError
-from jsonvalue.path import WILDCARD, Step, format_path, quote
+from jsonvalue.path import WILDCARD, Step, format_path, pointer_hint, quote
 from jsonvalue.schema import traits
 from jsonvalue.schema.graph import Graph, Group, Node
 from jsonvalue.schema.hints import Hint, joined
@@ -176,6 +176,8 @@ def _check_matched(hint: Hint, nodes: list[Node]) -> None:
         advice = f"{here} is an array: write {every} for its elements"
     else:
         advice = f"{here} holds {traits.name_kinds(node.traits)}"
+    if done == 0 and hint.steps:
+        advice = pointer_hint(hint.steps[0]) or advice
     raise PathNotFoundError("a hint matches nothing in the sample", hint.path, hint=advice)
 
 

@@ -6,10 +6,58 @@ from collections.abc import Iterable, Sequence
 from typing import Any, Final, cast
 
 from jsonvalue.errors import JsonError, PathNotFoundError, ShapeError
-from jsonvalue.path import WILDCARD, Key, Step, Trail, format_trail, quote
+from jsonvalue.path import (
+    WILDCARD,
+    JsonPath,
+    Key,
+    Step,
+    Trail,
+    format_trail,
+    is_index,
+    parse_path,
+    pointer_hint,
+    pointer_keys,
+    quote,
+)
 from jsonvalue.value.tree import CONTAINERS, Tree, describe, too_deep
 
 REMOVE: Final = object()
+
+
+def steps_in(tree: Tree, path: JsonPath, at: Trail, *, adds: bool = False) -> tuple[Step, ...]:
+    """Parse a path into `tree`, and refuse a JSON Pointer such as `/a/b`, which parses as one key.
+
+    A key that `tree` has is never refused, nor is one that is spelled `$["/a/b"]` or in a tuple.
+    `adds` says that the last key may be new.
+    """
+    steps = parse_path(path)
+    if not isinstance(path, str) or "/" not in path or path.startswith(("$", ".", "[")):
+        return steps
+    key = steps[0]
+    if not isinstance(key, str) or "/" not in key or matching_keys(tree, key):
+        return steps
+    meant = _pointer_steps(tree, key)
+    inner = [tree[found] for found in matching_keys(tree, meant[0])]
+    if not key.startswith(("/", "#/")):
+        is_pointer = any(type(value) in CONTAINERS for value in inner)
+    else:
+        # Beside keys such as "/users", as in OpenAPI, "/pets" is one more of them.
+        is_new = adds and type(tree) is dict and not any(k.startswith(key[0]) for k in tree)
+        is_pointer = bool(inner) or is_new
+    if not is_pointer:
+        return steps
+    error = step_error(tree, key, at)
+    error.hint = pointer_hint(key, meant)
+    raise error
+
+
+def _pointer_steps(tree: Tree, pointer: str) -> list[Step]:
+    """Only the tree tells whether digits are an index or a key."""
+    steps: list[Step] = []
+    for key in pointer_keys(pointer):
+        steps.append(int(key) if is_index(key) and type(tree) is not dict else key)
+        tree = next((tree[found] for found in matching_keys(tree, steps[-1])), None)
+    return steps
 
 
 def matching_keys(tree: Tree, step: Step) -> Iterable[Key]:
@@ -45,9 +93,10 @@ def step_error(tree: Tree, step: Step, at: Trail) -> JsonError:
         return ShapeError("an array or an object", describe(tree), format_trail(at))
     if type(tree) is not (dict if isinstance(step, str) else list):
         expected = "an object" if isinstance(step, str) else "an array"
-        return ShapeError(expected, describe(tree), format_trail(at))
+        return ShapeError(expected, describe(tree), format_trail(at), hint=pointer_hint(step))
     wanted = f"key {quote(step, 40)}" if isinstance(step, str) else f"index {step}"
-    return PathNotFoundError(f"no {wanted} in {describe(tree)}", format_trail((at, step)))
+    reason = f"no {wanted} in {describe(tree)}"
+    return PathNotFoundError(reason, format_trail((at, step)), hint=pointer_hint(step))
 
 
 def edit(tree: Tree, steps: Sequence[Step], new: Tree, at: Trail) -> Tree:
