@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Final, TypeVar
 
 from jsonvalue.errors import JsonError, PathNotFoundError, ShapeError
-from jsonvalue.path import WILDCARD, JsonPath, Key, Step, Trail, format_trail, parse_path, quote
+from jsonvalue.path import WILDCARD, JsonPath, Key, Step, Trail, format_trail, quote
 from jsonvalue.provider.complaints import expectation, no_field, suggestion
 from jsonvalue.provider.places import ANY, case_of, member_for, members_of, tag_of
 from jsonvalue.provider.scalars import is_value_of, spell
@@ -25,7 +25,7 @@ from jsonvalue.schema.model import (
     Type,
 )
 from jsonvalue.value.intake import ARRAY_LIKE, colliding_keys, copy_in, key_text
-from jsonvalue.value.navigate import matching_keys, step_error
+from jsonvalue.value.navigate import matching_keys, step_error, steps_in
 from jsonvalue.value.tree import CONTAINERS, Tree, Wrapper, describe, too_deep
 
 if TYPE_CHECKING:
@@ -193,7 +193,7 @@ def _replaced(view: Typed, changes: Mapping[JsonPath, object], fields: dict[str,
         shape = Ref(view._record.base)
     try:
         for path, value in [*_field_edits(view, shape, fields), *changes.items()]:
-            steps = parse_path(path)
+            steps = steps_in(raw, path, at, adds=True)
             if not steps:
                 raise JsonError("a change needs a path into the value", format_trail(at))
             # A wildcard's first place would use an iterator up.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from jsonvalue.errors import PathNotFoundError
-from jsonvalue.path import WILDCARD, Step, Trail, format_trail
+from jsonvalue.path import WILDCARD, Step, Trail, format_trail, pointer_hint
 from jsonvalue.value.tree import CONTAINERS, describe
 
 
@@ -39,6 +39,7 @@ class Search:
             raise PathNotFoundError(
                 f"{format_trail(at)} is {found}, so the path matches nothing",
                 format_trail(at if step is WILDCARD else (at, step)),
+                hint=pointer_hint(step),
             )
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, final, overload
 
 from jsonvalue.errors import JsonError, ShapeError
 from jsonvalue.options import WriterOptions
-from jsonvalue.path import JsonPath, Trail, format_trail, parse_path, printable
+from jsonvalue.path import JsonPath, Trail, format_trail, printable
 from jsonvalue.value import formats, navigate, numbers
 from jsonvalue.value.intake import copy_in
 from jsonvalue.value.tree import (
@@ -90,17 +90,19 @@ class JsonValue(Wrapper):
 
     def select(self, path: JsonPath) -> list[Json]:
         """Return every value that `path` matches, which may be none."""
-        return [wrap(*found) for found in navigate.select(self._raw, parse_path(path), self._at)]
+        steps = navigate.steps_in(self._raw, path, self._at)
+        return [wrap(*found) for found in navigate.select(self._raw, steps, self._at)]
 
     def set(self, path: JsonPath, value: object) -> Json:
         """Return a tree with `value` at `path`. Only the last key of the path may be new."""
-        steps = parse_path(path)
+        steps = navigate.steps_in(self._raw, path, self._at, adds=True)
         new = copy_in(value, navigate.trail_after(self._at, steps))
         return wrap(navigate.edit(self._raw, steps, new, self._at), self._at)
 
     def remove(self, path: JsonPath) -> Json:
         """Return a tree without the member or element at `path`."""
-        return wrap(navigate.edit(self._raw, parse_path(path), navigate.REMOVE, self._at), self._at)
+        steps = navigate.steps_in(self._raw, path, self._at)
+        return wrap(navigate.edit(self._raw, steps, navigate.REMOVE, self._at), self._at)
 
     def to_python(self) -> Any:
         """Return plain data that the caller owns."""
