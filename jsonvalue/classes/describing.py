@@ -15,7 +15,7 @@ from jsonvalue.classes import records
 from jsonvalue.classes.choices import enum_leaf, literal_leaf
 from jsonvalue.classes.converters import classes_of, custom_for
 from jsonvalue.classes.keys import key_leaf
-from jsonvalue.classes.leaves import anything, leaf_for, subclass_of
+from jsonvalue.classes.leaves import anything, leaf_for, or_nat, subclass_of
 from jsonvalue.classes.lookalikes import refuse_lookalikes
 from jsonvalue.classes.markers import Converter, Rename
 from jsonvalue.classes.scopes import Reference, Scope, bases_of, declarer, is_alias, qualifier_of
@@ -24,6 +24,7 @@ from jsonvalue.classes.shapes import (
     ArrayOf,
     Instance,
     Keyed,
+    Leaf,
     MapOf,
     OneOf,
     Rules,
@@ -195,8 +196,17 @@ class _Describer:
     def _or_null(self, cases: list[Shape]) -> Shape:
         return self._union([*cases, self._class(NoneType, (), Scope())])
 
+    def _or_nat(self, case: Shape) -> Shape:
+        if not (isinstance(case, Leaf) and case.temporal):
+            return case
+        wider = self._once((or_nat, case), partial(or_nat, case))
+        return self._known.setdefault((or_nat, wider), wider)
+
     def _union(self, given: list[Shape]) -> Shape:
-        cases = list(dict.fromkeys(case for shape in given for case in cases_of(shape)))
+        cases = [case for shape in given for case in cases_of(shape)]
+        if not self._rules.reading and self._known.get(NoneType) in cases:
+            cases = list(map(self._or_nat, cases))
+        cases = list(dict.fromkeys(cases))
         if len(cases) == 1:
             return cases[0]
 

@@ -47,6 +47,7 @@ def key_leaf(shape: Shape, rules: Rules) -> Leaf:
         read if rules.reading else write,
         str if is_text else None,
         respells=shape.respells,
+        temporal=shape.temporal and rules.reading,
     )
 
 

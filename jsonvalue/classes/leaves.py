@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import binascii
+import dataclasses
 import math
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
@@ -42,6 +43,7 @@ _NUMBER_LEAVES: dict[type, tuple[str, Callable[[Any], Any], tuple[type, ...]]] =
     float: ("a number", numbers.float_or_int, (int,)),
     Decimal: ("a decimal number", numbers.exact_decimal, (int,)),
 }
+_TEMPORAL = (date, datetime, time, timedelta)
 _PLAIN: dict[type, str] = {NoneType: "null", bool: "true or false", str: "a string"}
 
 
@@ -56,7 +58,13 @@ def leaf_for(kind: type, rules: Rules) -> Leaf | None:
         label, parse = _TEXTS.get(kind, ("a UUID", formats.parse_uuid))
         if rules.reading:
             binary = kind in (bytes, bytearray)
-            return Leaf(label, subclass_of(str), lambda text, at: parse(text), respells=binary)
+            return Leaf(
+                label,
+                subclass_of(str),
+                lambda text, at: parse(text),
+                respells=binary,
+                temporal=kind in _TEMPORAL,
+            )
         return _text_writer(kind, label)
     if issubclass(kind, JsonValue) or (issubclass(kind, Shaped) and kind._has_shape()):
         return _wrapper(kind, rules)
@@ -120,8 +128,23 @@ def _number_writer(kind: type) -> Leaf:
 def _text_writer(kind: type, label: str) -> Leaf:
     if kind in (bytes, bytearray):
         return Leaf("bytes", subclass_of(bytes, bytearray, memoryview), _base64, respells=True)
-    admits = subclass_of(kind, but=(datetime,) if kind is date else ())
-    return Leaf(label, admits, _written, None if kind in (time, timedelta) else kind)
+    is_kind = subclass_of(kind, but=(datetime,) if kind is date else ())
+    return Leaf(
+        label,
+        lambda found: is_kind(found) and not formats.is_nat_type(found),
+        _written,
+        None if kind in (time, timedelta) else kind,
+        temporal=kind in _TEMPORAL,
+    )
+
+
+def or_nat(leaf: Leaf) -> Leaf:
+    """Return a writer of times that also writes pandas' NaT, as null."""
+    return dataclasses.replace(
+        leaf,
+        admits=lambda kind: leaf.admits(kind) or formats.is_nat_type(kind),
+        step=lambda value, at: None if formats.is_nat_type(type(value)) else leaf.step(value, at),
+    )
 
 
 def _base64(data: bytes, at: Trail) -> str:

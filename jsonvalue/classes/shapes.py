@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 from jsonvalue.errors import ShapeError
 from jsonvalue.options import Naming
 from jsonvalue.path import Trail, format_trail, printable
+from jsonvalue.value.formats import TOO_FINE, is_too_fine
 from jsonvalue.value.tree import SCALARS, describe
 
 Convert: TypeAlias = Callable[[Any, Trail], Any]
@@ -49,6 +50,8 @@ class Shape:
             actual = describe(value)
         else:
             actual = f"a value of type {printable(kind.__name__)}"
+        if hint is None and any(_is_too_fine(case, value) for case in cases_of(self)):
+            hint = f"{TOO_FINE}; declare it as str, or give it a Converter"
         return ShapeError(self.label, actual, format_trail(at), hint=hint)
 
     def parts(self) -> list[Shape]:
@@ -72,6 +75,8 @@ class Leaf(Shape):
     needs_decimals: bool = False
     # The declared type, and not just the value, decides how it is written.
     respells: bool = False
+    # It is a date, a time or a duration.
+    temporal: bool = False
 
     def convert(self, value: Any, at: Trail) -> Any:
         try:
@@ -183,6 +188,12 @@ class Custom(Shape):
 
 def cases_of(shape: Shape) -> list[Shape]:
     return shape.cases if isinstance(shape, OneOf) else [shape]
+
+
+def _is_too_fine(shape: Shape, value: Any) -> bool:
+    if not (isinstance(shape, Leaf) and shape.temporal and shape.admits(type(value))):
+        return False
+    return is_too_fine(value, lambda text: shape.step(text, None))
 
 
 def is_nullable(shape: Shape) -> bool:

@@ -21,7 +21,7 @@ from jsonvalue.classes.shapes import (
 )
 from jsonvalue.errors import JsonError, ShapeError, WriteError
 from jsonvalue.path import Trail, format_trail, printable, quote
-from jsonvalue.value.intake import colliding_keys, key_text
+from jsonvalue.value.intake import colliding_keys, key_text, to_dict
 from jsonvalue.value.tree import absence, describe, list_keys
 
 UNSET: Final = object()
@@ -68,7 +68,7 @@ def attributes(shape: Instance, value: Any, at: Trail) -> list[Any]:
 def as_dict(shape: Shape, value: Any, at: Trail) -> dict[Any, Any]:
     if not shape.admits(type(value)):
         raise shape.mismatch(value, at)
-    return dict(value.items())
+    return to_dict(value, at)
 
 
 def entries(shape: MapOf, value: Any, at: Trail, reading: bool) -> Iterable[tuple[Any, str, Any]]:

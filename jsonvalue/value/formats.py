@@ -6,8 +6,9 @@ Each parser raises ValueError unless Python's type holds the text's value exactl
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from uuid import UUID
@@ -30,6 +31,8 @@ _ISO_DURATION = (
 )
 _CLOCK_DURATION = r"([+-]?)()(?:(\d{1,9})\.)?(\d{1,9}):([0-5]\d):([0-5]\d(?:\.\d{1,20})?)"
 _UNIT_SECONDS = (7 * 86400, 86400, 3600, 60, 1)
+
+TOO_FINE = "it is finer than a microsecond, which Python cannot hold"
 
 
 def parse_date(text: str) -> date:
@@ -78,10 +81,48 @@ def parse_timedelta(text: str) -> timedelta:
         raise ValueError(text) from None
 
 
+def is_too_fine(raw: object, parse: Callable[[str], object]) -> bool:
+    """Say whether `parse`, which refused `raw`, did so only for its digits past the microsecond."""
+    if not isinstance(raw, str):
+        return False
+    cut = re.sub(r"(\.[0-9]{6})[0-9]+", r"\1", raw)
+    try:
+        parse(cut)
+    except ValueError:
+        return False
+    return cut != raw
+
+
+def is_nat_type(kind: type) -> bool:
+    """Recognise pandas' "not a time", which derives from datetime and means null."""
+    return kind.__name__ == "NaTType" and issubclass(kind, datetime)
+
+
+def format_moment(moment: date | time) -> str:
+    """Write ISO 8601, with the nanoseconds that a subclass may hold."""
+    # pandas counts them from the microsecond, and Google's clients from the second.
+    nanos = getattr(moment, "nanosecond", 0)
+    if not (isinstance(moment, datetime | time) and isinstance(nanos, int) and nanos % 1000):
+        return moment.isoformat()
+    base: Any = datetime if isinstance(moment, datetime) else time
+    head, _, tail = base.isoformat(moment, timespec="microseconds").partition(".")
+    return f"{head}.{tail[:6]}{nanos % 1000:03}{tail[6:]}"
+
+
 def format_timedelta(span: timedelta) -> str:
     """Write an ISO 8601 duration in days and seconds."""
-    size = abs(span)
-    days = f"{size.days}D" if size.days else ""
-    seconds = f"{size.seconds}.{size.microseconds:06}".rstrip("0").rstrip(".")
-    clock = f"T{seconds}S" if seconds != "0" or not days else ""
-    return f"{'-' if span.days < 0 else ''}P{days}{clock}"
+    total = _nanoseconds_in(span)
+    whole, nanos = divmod(abs(total), 10**9)
+    days, seconds = divmod(whole, 86400)
+    digits = f"{seconds}.{nanos:09}".rstrip("0").rstrip(".")
+    clock = f"T{digits}S" if digits != "0" or not days else ""
+    return f"{'-' if total < 0 else ''}P{f'{days}D' if days else ''}{clock}"
+
+
+def _nanoseconds_in(span: timedelta) -> int:
+    nanos = getattr(span, "nanoseconds", None)
+    if isinstance(nanos, int):
+        # pandas' own fields, which also reach past the range of the base class's.
+        return ((span.days * 86400 + span.seconds) * 10**6 + span.microseconds) * 1000 + nanos
+    # The base class's arithmetic, since a subclass may give `seconds` another meaning.
+    return timedelta.__floordiv__(span, timedelta.resolution) * 1000

@@ -7,7 +7,7 @@ import enum
 import json
 import math
 import sys
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterator, Mapping, MappingView, Set
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -16,7 +16,7 @@ from typing import Any, Final
 from jsonvalue.errors import LimitError, WriteError
 from jsonvalue.options import MAX_DIGITS, Naming
 from jsonvalue.path import Trail, format_trail, printable, quote
-from jsonvalue.value.formats import format_timedelta
+from jsonvalue.value.formats import format_moment, format_timedelta, is_nat_type
 from jsonvalue.value.tree import Tree, Wrapper, non_finite, too_deep
 
 UNKNOWN: Final = object()
@@ -60,11 +60,11 @@ def simplify(value: object, at: Trail = None, naming: Naming | None = None) -> A
     if isinstance(value, Decimal):
         return Decimal(value) if value.is_finite() else math.nan if value.is_nan() else float(value)
     if isinstance(value, date | time):
-        return value.isoformat()
+        return None if is_nat_type(type(value)) else format_moment(value)
     if isinstance(value, timedelta):
         return format_timedelta(value)
     if isinstance(value, Mapping):
-        return dict(value.items())
+        return to_dict(value, at)
     if is_plain_dataclass(type(value)):
         from jsonvalue.classes.members import members_of
 
@@ -72,6 +72,16 @@ def simplify(value: object, at: Trail = None, naming: Naming | None = None) -> A
     if isinstance(value, ARRAY_LIKE):
         return iter(value)  # type: ignore[arg-type]
     return str(value) if is_uuid_type(type(value)) else UNKNOWN
+
+
+def to_dict(mapping: Mapping[Any, Any], at: Trail) -> dict[Any, Any]:
+    """Copy a mapping, unless it holds a key twice, as one of HTTP headers may."""
+    members = dict(mapping.items())
+    if len(members) != len(mapping):
+        for key, count in Counter(key for key, _ in mapping.items()).items():
+            if count > 1:
+                raise colliding_keys(key_text(key, at), at)
+    return members
 
 
 def is_uuid_type(kind: type) -> bool:
