@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 from jsonvalue.errors import ShapeError
 from jsonvalue.path import Key, Trail, format_trail
 from jsonvalue.provider import accessors
-from jsonvalue.provider.complaints import allowing_hint, expectation, unlike_hint
+from jsonvalue.provider.complaints import expectation, mismatch_hint, unlike_hint
 from jsonvalue.provider.containers import ArrayView, MapView, TupleView
 from jsonvalue.provider.places import case_of, member_for, unnamed_parts
 from jsonvalue.provider.scalars import is_respelled, reader_of
@@ -95,7 +95,7 @@ class Binding:
         raise self.mismatch(shape, raw, at)
 
     def mismatch(self, shape: Type, raw: Tree, at: Trail, actual: str | None = None) -> ShapeError:
-        hint = allowing_hint(self.schema, shape, raw, at) if self.inferred else None
+        hint = mismatch_hint(self.schema, shape, raw, at, self.inferred)
         return ShapeError(expectation(shape), actual or describe(raw), format_trail(at), hint=hint)
 
     def missing(self, shape: Type, parent: Tree, at: Trail) -> ShapeError:

@@ -9,6 +9,7 @@ from itertools import islice
 
 from jsonvalue.path import WILDCARD, Key, Step, Trail, format_path, printable, quote
 from jsonvalue.provider.places import children, keys_of, member_for, members_of
+from jsonvalue.provider.scalars import reader_of
 from jsonvalue.schema.model import (
     ArrayOf,
     MapOf,
@@ -20,6 +21,7 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
+from jsonvalue.value.formats import TOO_FINE, is_too_fine
 from jsonvalue.value.tree import Tree
 
 _SCALARS = {
@@ -94,7 +96,28 @@ def unlike_hint(schema: Schema, parent: Tree, at: Trail) -> str | None:
     return None
 
 
-def allowing_hint(schema: Schema, shape: Type, raw: Tree, at: Trail) -> str | None:
+def mismatch_hint(schema: Schema, shape: Type, raw: Tree, at: Trail, inferred: bool) -> str | None:
+    """Say why `raw` is not of its type, where the message does not show it, and what reads it."""
+    remedy = _allowing_hint(schema, shape, raw, at) if inferred else None
+    if not _is_too_fine(member_for(shape, type(raw)), raw):
+        return remedy
+    return f"{TOO_FINE}; {remedy or 'the json_value of the view that holds it has it as written'}"
+
+
+def _is_too_fine(member: Type | None, raw: Tree) -> bool:
+    if not isinstance(member, Scalar) or member.kind not in ("datetime", "time"):
+        return False
+    read = reader_of(member)
+    if member.wire not in _EPOCHS:
+        return is_too_fine(raw, read)
+    try:
+        # An epoch is refused for its range or for its fraction.
+        return isinstance(raw, float | Decimal) and abs(float(raw)) < 1e20 and bool(read(int(raw)))
+    except (ValueError, ArithmeticError):
+        return False
+
+
+def _allowing_hint(schema: Schema, shape: Type, raw: Tree, at: Trail) -> str | None:
     """Return the hint under which `raw` could be read where `shape` was inferred."""
     keys = keys_of(at)
     if not keys and type(raw) is list and isinstance(shape, Ref):

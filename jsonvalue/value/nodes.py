@@ -181,15 +181,17 @@ class JsonValue(Wrapper):
         return container
 
     def _read(self, expected: str, kinds: Collection[type], convert: Callable[[Any], T]) -> T:
+        hint = None
         if type(self._raw) in kinds:
             try:
                 return convert(self._raw)
             except ValueError:
-                pass
-        raise self._mismatch(expected)
+                if formats.is_too_fine(self._raw, convert):
+                    hint = f"{formats.TOO_FINE}; as_str() reads it as text"
+        raise self._mismatch(expected, hint)
 
-    def _mismatch(self, expected: str) -> ShapeError:
-        return ShapeError(expected, describe(self._raw), format_trail(self._at))
+    def _mismatch(self, expected: str, hint: str | None = None) -> ShapeError:
+        return ShapeError(expected, describe(self._raw), format_trail(self._at), hint=hint)
 
     def _adopt(self, value: object, *kinds: type) -> None:
         if hasattr(self, "_raw"):
