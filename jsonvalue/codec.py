@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, overload
 from jsonvalue.classes.describing import describe_type
 from jsonvalue.classes.generating import compiled
 from jsonvalue.classes.reflecting import interpreter
-from jsonvalue.classes.shapes import ArrayOf, Convert, Leaf, Rules, Shape, reachable
+from jsonvalue.classes.shapes import ArrayOf, Constrained, Convert, Leaf, Rules, Shape, reachable
 from jsonvalue.errors import ParseError, ShapeError
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import JsonPath, Trail, format_path, format_trail, parse_path
@@ -204,6 +204,8 @@ class Codec(Generic[T]):
 
     def _record_reader(self) -> Convert:
         shape = self._shape
+        if isinstance(shape, Constrained) and isinstance(shape.wire, ArrayOf):
+            raise TypeError("a stream cannot check a constraint on the whole array; use decode")
         return (
             self._converter(shape.item, self._reading) if isinstance(shape, ArrayOf) else self._read
         )

@@ -6,13 +6,14 @@ import typing
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin
 
+from jsonvalue.classes.constraints import package_of
 from jsonvalue.classes.markers import Converter
 from jsonvalue.classes.scopes import Reference, Scope, Undefined, is_alias, qualifier_of
 from jsonvalue.classes.shapes import Custom, Rules, Shape, with_article
 
 
 def classes_of(annotation: Any, scope: Scope, notes: list[Any]) -> list[Any]:
-    """Return the class of each case of an annotation, and add its qualifiers to `notes`."""
+    """Return the class of each case, and add qualifiers and marks of constraints to `notes`."""
     origin = get_origin(annotation) or annotation
     inner = get_args(annotation)
     if isinstance(annotation, Reference):
@@ -24,12 +25,24 @@ def classes_of(annotation: Any, scope: Scope, notes: list[Any]) -> list[Any]:
     elif qualifier := qualifier_of(annotation):
         notes.append(qualifier)
     elif origin is typing.Annotated:
+        notes += [mark for mark in inner[1:] if package_of(mark)]
         inner = inner[:1]
     elif origin is typing.Literal:
         inner = tuple(map(type, inner))
     elif origin not in (typing.Union, UnionType):
+        notes += _nested_marks(annotation)
         return [NoneType if origin is None else origin]
     return [kind for case in inner for kind in classes_of(case, scope, notes)]
+
+
+def _nested_marks(annotation: Any) -> list[Any]:
+    arguments = get_args(annotation)
+    marks = (
+        [mark for mark in getattr(annotation, "__metadata__", ()) if package_of(mark)]
+        if arguments
+        else []
+    )
+    return marks + [mark for argument in arguments for mark in _nested_marks(argument)]
 
 
 def custom_for(mark: Converter, wire: Shape, declared: list[Any], rules: Rules) -> Custom:

@@ -13,7 +13,9 @@ from typing import Any, TypeVar, get_args, get_origin
 
 from jsonvalue.classes import records
 from jsonvalue.classes.choices import enum_leaf, literal_leaf
+from jsonvalue.classes.constraints import is_pydantic_field
 from jsonvalue.classes.converters import classes_of, custom_for
+from jsonvalue.classes.enforcement import constrain, enforced
 from jsonvalue.classes.keys import key_leaf
 from jsonvalue.classes.leaves import anything, leaf_for, or_nat, subclass_of
 from jsonvalue.classes.lookalikes import refuse_lookalikes
@@ -27,6 +29,7 @@ from jsonvalue.classes.shapes import (
     Leaf,
     MapOf,
     OneOf,
+    Record,
     Rules,
     Shape,
     TupleOf,
@@ -183,7 +186,12 @@ class _Describer:
             raise TypeError("Rename belongs on a member of a dataclass or a TypedDict")
         converters = [mark for mark in marks if isinstance(mark, Converter)]
         if converters:
-            declared = classes_of(inner, scope, [] if notes is None else notes)
+            inside: list[Any] = []
+            declared = classes_of(inner, scope, inside)
+            if enforced(inside, scope.owner, self._rules):
+                raise TypeError("a constraint under a Converter is not enforced; put it beside it")
+            if notes is not None:
+                notes += inside
             wire = self._declared(converters[-1].wire, scope, None)
             custom = custom_for(converters[-1], wire, declared, self._rules)
             shape = self._or_null([custom]) if NoneType in declared else custom
@@ -191,7 +199,26 @@ class _Describer:
             shape = self._declared(inner, scope, notes)
         if notes is not None:
             notes += renames
-        return shape
+        return self._constrained(shape, marks, scope)
+
+    def _constrained(self, shape: Shape, marks: tuple[Any, ...], scope: Scope) -> Shape:
+        """Constrain each case but null. Classes stay in one union, which tells them apart."""
+        constraints = enforced(marks, scope.owner, self._rules)
+        if not constraints:
+            return shape
+        cases = cases_of(shape)
+        if any(isinstance(case, Record) for case in cases):
+            leaves = [case for case in cases if isinstance(case, Leaf)]
+            cases = [self._union([case for case in cases if case not in leaves]), *leaves]
+
+        def narrowed(case: Shape) -> Shape:
+            make = partial(constrain, case, constraints, self._rules)
+            # The same shape each time, by which a recursive generic class is known again.
+            is_hashable = all(isinstance(one.bound, abc.Hashable) for one in constraints)
+            return self._once((case, constraints), make) if is_hashable else make()
+
+        null = self._known.get(NoneType)
+        return self._union([case if case is null else narrowed(case) for case in cases])
 
     def _or_null(self, cases: list[Shape]) -> Shape:
         return self._union([*cases, self._class(NoneType, (), Scope())])
@@ -300,7 +327,10 @@ class _Describer:
         default: object,
     ) -> Shape:
         self._place = f"{kind.__name__}.{name}: "
-        shape = self._declared(annotation, scopes[declarer(kind, name)], notes)
+        scope = scopes[declarer(kind, name)]
+        shape = self._declared(annotation, scope, notes)
+        if is_pydantic_field(default):
+            shape = self._constrained(shape, (default,), scope)
         return self._or_null([shape]) if default is None else shape
 
     def _lineage(self, kind: type, scope: Scope) -> dict[type, Scope]:

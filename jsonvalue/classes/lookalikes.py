@@ -9,6 +9,7 @@ from typing import Any
 
 from jsonvalue.classes.leaves import ANYTHING
 from jsonvalue.classes.shapes import (
+    Constrained,
     Instance,
     Keyed,
     Leaf,
@@ -18,6 +19,7 @@ from jsonvalue.classes.shapes import (
     Rules,
     Shape,
     TupleOf,
+    cases_of,
     is_nullable,
 )
 from jsonvalue.value.tree import equal
@@ -29,7 +31,13 @@ _JSON = (dict, list, str, int, float, Decimal, bool, NoneType)
 
 def refuse_lookalikes(union: OneOf, place: str, rules: Rules) -> None:
     """Raise if a value of one case would be read back as another class."""
-    for left, right in combinations(union.cases if rules.reading else (), 2):
+    cases = [case.wire if isinstance(case, Constrained) else case for case in union.cases]
+    # A record behind a constraint takes no part in the choice by tags and keys.
+    hidden = [part for case in cases if case not in union.cases for part in cases_of(case)]
+    has_rival = sum(not isinstance(case, Leaf) for case in cases) > 1
+    if has_rival and any(isinstance(part, Record) for part in hidden):
+        raise TypeError(f"{place}a constraint on a class belongs on the whole union")
+    for left, right in combinations(cases if rules.reading else (), 2):
         if _alike(left, right) or _alike(right, left):
             raise TypeError(
                 f"{place}{_name(left)} and {_name(right)} look the same in JSON; "

@@ -186,6 +186,13 @@ class Custom(Shape):
         return [self.wire]
 
 
+@dataclass(eq=False)
+class Constrained(Custom):
+    """A type with constraints, which `function` checks. `sizes` can be checked on JSON too."""
+
+    sizes: tuple[Callable[[Any], bool], ...]
+
+
 def cases_of(shape: Shape) -> list[Shape]:
     return shape.cases if isinstance(shape, OneOf) else [shape]
 

@@ -10,6 +10,7 @@ from typing import Any, Final
 from jsonvalue.classes.naming import key_for
 from jsonvalue.classes.shapes import (
     ArrayOf,
+    Constrained,
     Custom,
     Instance,
     Keyed,
@@ -173,6 +174,8 @@ def call_converter(shape: Custom, value: Any, at: Trail) -> Any:
 
 def objection(shape: Shape, value: Any, at: Trail, error: Exception) -> ShapeError:
     reason = error.reason if isinstance(error, JsonError) else str(error)
+    if isinstance(shape, Constrained):
+        return shape.mismatch(value, at)
     hint = f"{type(error).__name__}: {printable(reason[:300])}"
     if isinstance(shape, Record | TupleOf):
         expected = f"a valid {shape.kind.__name__}"

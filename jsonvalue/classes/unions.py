@@ -12,6 +12,7 @@ from jsonvalue.classes.leaves import CHOICE, EXACT, WIDER
 from jsonvalue.classes.lookalikes import SIGHT, distinct, is_always_written
 from jsonvalue.classes.shapes import (
     ArrayOf,
+    Constrained,
     Custom,
     Instance,
     Keyed,
@@ -88,6 +89,8 @@ class Chooser:
         return by_keys
 
     def _rank(self, case: Shape, kind: type) -> float:
+        if isinstance(case, Constrained):
+            return self._rank(case.wire, kind)
         if isinstance(case, Custom):
             return self._rank(case.wire, kind) - 0.1 if self._reading else CHOICE
         if isinstance(case, Leaf):
@@ -133,6 +136,9 @@ class Chooser:
             return _takes(shape, value)
         if isinstance(shape, OneOf):
             return any(self._fits(case, value, sight) for case in shape.cases)
+        if isinstance(shape, Constrained):
+            sizes = () if isinstance(shape.wire, Custom) else shape.sizes
+            return self._fits(shape.wire, value, sight) and all(holds(value) for holds in sizes)
         if isinstance(shape, Custom) and self._reading:
             return self._fits(shape.wire, value, sight) and _converter_takes(shape, value)
         if not shape.admits(type(value)):

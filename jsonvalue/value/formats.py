@@ -86,11 +86,13 @@ def is_too_fine(raw: object, parse: Callable[[str], object]) -> bool:
     if not isinstance(raw, str):
         return False
     cut = re.sub(r"(\.[0-9]{6})[0-9]+", r"\1", raw)
+    if cut == raw:
+        return False
     try:
         parse(cut)
     except ValueError:
         return False
-    return cut != raw
+    return True
 
 
 def is_nat_type(kind: type) -> bool:
