@@ -5,6 +5,7 @@ import random
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import genson
@@ -12,7 +13,7 @@ import orjson
 
 from benchmarks import harness, inputs
 from benchmarks.harness import JSONVALUE, Headline, compare, peak_mb, row
-from jsonvalue import Provider
+from jsonvalue import LimitError, Provider
 
 # genson's own command reads the whole file first. A line at a time is its best case.
 GENSON = """
@@ -92,4 +93,29 @@ def stripe():
     yield row(case, timings.ratio("ours", "genson"), at_most=1)
 
 
-CASES = [orders, tagged_events, stripe]
+def _forking_schema(keyword, levels):
+    """Each level reaches the next in two ways."""
+    steps = {f"s{n}": {keyword: [{"$ref": f"#/$defs/s{n + 1}"}] * 2} for n in range(levels)}
+    return json.dumps({"$ref": "#/$defs/s0", "$defs": steps | {f"s{levels}": {"type": "integer"}}})
+
+
+def _import_schema(text):
+    try:
+        Provider.from_schema(text)
+    except LimitError:
+        return "refused"
+    return "imported"
+
+
+def forking_schemas():
+    for keyword in ("allOf", "oneOf", "prefixItems"):
+        runs = {n: partial(_import_schema, _forking_schema(keyword, n)) for n in (30, 300)}
+        case = (
+            f"a schema that forks by `{keyword}` at each level: "
+            f"time for 300 levels ({runs[300]()}) over 30 ({runs[30]()})"
+        )
+        timings = compare({"small": runs[30], "large": runs[300]})
+        yield row(case, timings.ratio("large", "small"), at_most=20)
+
+
+CASES = [orders, tagged_events, stripe, forking_schemas]

@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
-from jsonvalue.errors import LimitError
-from jsonvalue.schema.json_schema.document import Document
+from jsonvalue.schema.json_schema.document import REMARKS, Document, too_many_combinations
 from jsonvalue.value.tree import NonFinite, Tree, describe, equal
 
 Part = dict[str, Any]
@@ -29,6 +28,8 @@ _TYPE_OF = {
 }
 _MAX_ALTERNATIVES = 2000
 _MAX_STEPS = 2_000_000
+# A schema with only these says nothing beyond an alternative's `types` and `values`.
+_EXPANDED = REMARKS | {"$ref", "allOf", "anyOf", "oneOf", "type", "enum", "const", "nullable"}
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,15 @@ def identity(alternatives: Iterable[Alternative], keywords: Sequence[str]) -> Id
     return frozenset(frozenset(map(id, one.having(keywords))) for one in alternatives)
 
 
+def distinct(alternatives: Iterable[Alternative]) -> list[Alternative]:
+    """Keep one of those that were reached in several ways, or each level would double them."""
+    found: dict[object, Alternative] = {}
+    for one in alternatives:
+        values = None if one.values is None else tuple(map(id, one.values))
+        found.setdefault((tuple(map(id, one.parts)), one.types, values, one.name, one.tag), one)
+    return list(found.values())
+
+
 class Expander:
     def __init__(self, document: Document) -> None:
         self.document = document
@@ -78,6 +88,11 @@ class Expander:
         self.names: dict[Identity, str] = {}
         self._tag_parts: dict[tuple[str, str | None], Part] = {}
         self._steps = 0
+        # Each schema's alternatives, by its id. The schema is kept so that the id stays its own.
+        self._expanded: dict[int, tuple[Part, list[Alternative]]] = {}
+        self._cycles = 0
+        # The schemas expanded since the latest outermost one.
+        self._visits = 0
 
     def all_of(self, schemas: Iterable[Tree], holder: Tree) -> list[Alternative]:
         found = [Alternative()]
@@ -87,19 +102,33 @@ class Expander:
 
     def _expand(self, schema: Tree, holder: Tree, around: tuple[int, ...]) -> list[Alternative]:
         self._spend(1)
-        if type(schema) is bool or id(schema) in around:
+        if type(schema) is bool:
             return [Alternative()] if schema else []
+        if id(schema) in around:
+            self._cycles += 1
+            return [Alternative()]
+        if id(schema) in self._expanded:
+            _, found = self._expanded[id(schema)]
+            self._spend(len(found))
+            return found
         if type(schema) is not dict:
             raise self.document.flaw(f"{describe(schema)} is not a JSON Schema", holder)
         get, inside = self.document.get, (*around, id(schema))
-        found = self._own(schema)
+        self._visits = self._visits + 1 if around else 1
+        self.document.check_growth(self._visits)
+        cycles, found = self._cycles, self._own(schema)
         if "$ref" in schema:
             found = self._product(self._follow(get(schema, "$ref", str), schema, inside), found)
         for member in get(schema, "allOf", list):
             found = self._product(found, self._expand(member, schema, inside))
         for members in self._choices(schema):
             found = self._product(found, self._choose(schema, members, inside))
-        return [*found, NULL] if schema.get("nullable") is True else found
+        found = distinct([*found, NULL] if schema.get("nullable") is True else found)
+        self.document.check_growth(len(found))
+        # What a schema in a cycle expands to depends on where the cycle was entered.
+        if cycles == self._cycles:
+            self._expanded[id(schema)] = schema, found
+        return found
 
     def _own(self, schema: Part) -> list[Alternative]:
         types = None
@@ -111,7 +140,8 @@ class Expander:
             types = frozenset(names)
         values = self.document.get(schema, "enum", list) if "enum" in schema else None
         values = [schema["const"]] if "const" in schema else values
-        return _both(Alternative((schema,), types), Alternative(values=values))
+        parts = () if schema.keys() <= _EXPANDED else (schema,)
+        return _both(Alternative(parts, types), Alternative(values=values))
 
     def _follow(self, reference: str, holder: Part, around: tuple[int, ...]) -> list[Alternative]:
         target, name = self.document.follow(reference, holder)
@@ -153,6 +183,7 @@ class Expander:
         ]
         if any(target in around[:-1] for target in targets):
             # A case that inherits from its union has made the choice already.
+            self._cycles += 1
             return [Alternative()]
         tag, mapping = self._discriminator(schema)
         values: dict[int, list[str]] = {}
@@ -203,10 +234,7 @@ class Expander:
     def _spend(self, steps: int) -> None:
         self._steps += steps
         if self._steps > _MAX_STEPS:
-            raise LimitError(
-                "the schema has too many combinations of anyOf, oneOf and allOf",
-                hint="name a smaller part of it with at=...",
-            )
+            raise too_many_combinations()
 
 
 def _is_unseen_case(member: Tree, tag: str) -> bool:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import unquote, urljoin
 
-from jsonvalue.errors import JsonError
+from jsonvalue.errors import JsonError, LimitError
 from jsonvalue.path import JsonPath, Key, Trail, format_trail, parse_path, quote
 from jsonvalue.value.navigate import select, step_error
 from jsonvalue.value.tree import CONTAINERS, Tree, describe
@@ -19,7 +19,16 @@ _KEYWORDS = frozenset(
     )
 )
 _KIND_NAMES: dict[type, str] = {dict: "an object", list: "an array", str: "a string"}
-_REMARKS = frozenset(("$schema", "$id", "$comment", "title", "description", "default", "examples"))
+REMARKS = frozenset(("$schema", "$id", "$comment", "title", "description", "default", "examples"))
+# One schema may expand to this many parts, and to ten more for each container in the document.
+_FREE_GROWTH = 10_000
+
+
+def too_many_combinations() -> LimitError:
+    return LimitError(
+        "the schema has too many combinations of anyOf, oneOf, allOf and prefixItems",
+        hint="name a smaller part of it with at=...",
+    )
 
 
 class Document:
@@ -41,7 +50,7 @@ class Document:
                     raise JsonError("the path must name one schema", format_trail(trail))
             schema, trail = found[0]
             name = trail[1] if trail and isinstance(trail[1], str) else None
-        if type(schema) is dict and _KEYWORDS.isdisjoint(schema) and schema.keys() - _REMARKS:
+        if type(schema) is dict and _KEYWORDS.isdisjoint(schema) and schema.keys() - REMARKS:
             raise self.flaw(f"{describe(schema)} is not a JSON Schema", schema, self._advice())
         return schema, name
 
@@ -88,6 +97,15 @@ class Document:
     def flaw(self, reason: str, part: Tree, advice: str | None = None) -> JsonError:
         trail = next((trail for value, trail in self._containers() if value is part), None)
         return JsonError(reason, format_trail(trail), hint=advice)
+
+    def check_growth(self, parts: int) -> None:
+        """Refuse an expansion that is out of all proportion to the document."""
+        if parts > _FREE_GROWTH and parts > _FREE_GROWTH + 10 * self._size:
+            raise too_many_combinations()
+
+    @cached_property
+    def _size(self) -> int:
+        return sum(1 for _ in self._containers())
 
     def _absolute(self, address: str) -> str:
         base = self._tree.get("$id") if type(self._tree) is dict else None

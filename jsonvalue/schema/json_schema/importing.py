@@ -19,6 +19,7 @@ from jsonvalue.schema.json_schema.alternatives import (
     Expander,
     Identity,
     Part,
+    distinct,
     identity,
 )
 from jsonvalue.schema.json_schema.document import Document
@@ -63,6 +64,8 @@ class _Importer:
         self._drafts = Drafts()
         self._known: dict[Identity, Draft] = {}
         self._pending: deque[tuple[Alternatives, Draft]] = deque()
+        # The types so far inside the field that is being imported.
+        self._type_size = 0
 
     def run(self, at: JsonPath | None, wish: str | None) -> Schema:
         schema, name = self._document.start(at)
@@ -78,6 +81,10 @@ class _Importer:
         return self._drafts.finish(root)[0]
 
     def _type(self, alternatives: Alternatives, site: Site) -> Type:
+        # A type is a tree, so tuples that hold one `$ref` twice double it at each level.
+        self._type_size = self._type_size + 1 if site.around else 1
+        self._document.check_growth(self._type_size)
+        alternatives = distinct(alternatives)
         kinds = [(one, one.kinds()) for one in alternatives]
         members: list[Type] = []
         mark = identity(alternatives, (*OBJECT_KEYWORDS, *ARRAY_KEYWORDS))
