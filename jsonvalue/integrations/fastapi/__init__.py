@@ -1,0 +1,12 @@
+"""A FastAPI route class whose plain return values are written by jsonvalue."""
+
+try:
+    import fastapi  # noqa: F401
+except ModuleNotFoundError as error:
+    raise ImportError(
+        "jsonvalue.integrations.fastapi needs FastAPI: run pip install fastapi"
+    ) from error
+
+from jsonvalue.integrations.fastapi.routes import JsonRoute
+
+__all__ = ["JsonRoute"]

@@ -1,0 +1,211 @@
+"""Whether FastAPI would leave anything out of a value, judged by pydantic's core schema.
+
+Only the schemas listed here are understood. Any other, even a new one, is left to FastAPI.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, MappingView, Set
+from dataclasses import fields, is_dataclass
+from datetime import date, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from itertools import chain
+from operator import attrgetter, methodcaller
+from types import NoneType
+from typing import Any, TypeAlias
+from uuid import UUID
+
+from pydantic import BaseModel, TypeAdapter
+
+from jsonvalue.value.tree import Wrapper
+
+CoreSchema: TypeAlias = Mapping[str, Any]
+
+_SCALAR_TYPES = (NoneType, str, int, float, Decimal, date, time, timedelta, UUID, Enum, bytes)
+_ARRAY_TYPES = (list, tuple, range, deque, Set, MappingView)
+
+_ANY: CoreSchema = {"type": "any"}
+_SCALARS = {"none", "bool", "int", "float", "decimal", "str", "bytes", "literal", "enum"}
+_SCALARS |= {"date", "time", "datetime", "timedelta", "uuid"}
+_ARRAYS = {"list", "set", "frozenset", "deque", "generator", "tuple"}
+_MAPPINGS = {"dict", "ordered-dict", "counter"}
+_RECORDS = {"dataclass", "typed-dict"}
+_WRAPPERS = {"definitions", "definition-ref", "default", "nullable"}
+_FIELDS = {"dataclass-args", "dataclass-field", "typed-dict-field", "named-tuple-field"}
+_KNOWN = {"any", "union", "named-tuple"}.union(
+    _SCALARS, _ARRAYS, _MAPPINGS, _RECORDS, _WRAPPERS, _FIELDS
+)
+_NESTED = {"schema", "items_schema", "keys_schema", "values_schema", "choices", "fields"}
+# Settings that do not change what is sent for a value of the right type.
+_HARMLESS = {"type", "ref", "schema_ref", "definitions", "metadata", "strict", "cls", "name"}
+_HARMLESS |= {"default", "default_factory", "default_factory_takes_data", "required", "total"}
+_HARMLESS |= {"expected", "members", "sub_type", "missing", "microseconds_precision"}
+_HARMLESS |= {"dataclass_name", "generic_origin", "collect_init_only", "post_init", "frozen"}
+_HARMLESS |= {"slots", "kw_only", "init", "init_only", "variadic_item_index", "extra_behavior"}
+# Deeper than a value is likely to be, and well within Python's stack.
+_MAX_DEPTH = 100
+
+
+class ResponseFilter:
+    """What FastAPI makes of a route's values, given its return annotation."""
+
+    def __init__(self, adapter: TypeAdapter[Any]) -> None:
+        self._adapter = adapter
+        self._root: CoreSchema = adapter.core_schema
+        self._definitions = {each["ref"]: each for each in self._root.get("definitions", ())}
+        self._has_records: dict[int, bool] = {}
+        # Whether the annotation does nothing but name members and their types.
+        self.is_plain = all(map(_is_plain, self._walk(self._root)))
+        self.is_array = self._unwrap(self._root)["type"] in _ARRAYS - {"tuple"}
+
+    def keeps_all(self, value: object) -> bool:
+        """Say whether FastAPI is sure to send every member of the value."""
+        return self.is_plain and self._keeps(self._root, [value], 0)
+
+    def filter_record(self, record: object) -> object:
+        """Return one record of a streamed array, as FastAPI would send it if that differs."""
+        if self.keeps_all([record]):
+            return record
+        valid = self._adapter.validate_python([record], from_attributes=True)
+        return next(iter(self._adapter.dump_python(valid, mode="json", by_alias=True)))
+
+    def _walk(self, schema: CoreSchema) -> Iterator[CoreSchema]:
+        pending, followed = [schema], set()
+        while pending:
+            schema = _standard_form(pending.pop())
+            yield schema
+            if (ref := schema.get("schema_ref")) and ref not in followed:
+                followed.add(ref)
+                pending.append(self._definitions[ref])
+            pending += chain.from_iterable(_schemas_in(schema, key) for key in _NESTED)
+
+    def _unwrap(self, schema: CoreSchema) -> CoreSchema:
+        while (schema := _standard_form(schema))["type"] in _WRAPPERS:
+            schema = schema.get("schema") or self._definitions[schema["schema_ref"]]
+        return schema
+
+    def _keeps(self, schema: CoreSchema, values: Iterable[Any], depth: int) -> bool:
+        """Check all the values at one place together, so that most of the loops run in C."""
+        values = list(values)
+        kinds = set(map(type, values))
+        for kind in kinds:
+            if issubclass(kind, _SCALAR_TYPES):
+                continue
+            alike = values if len(kinds) == 1 else [one for one in values if type(one) is kind]
+            # Once each, or a value that holds itself twice would double at every level.
+            alike = list(dict(zip(map(id, alike), alike, strict=True)).values())
+            if depth > _MAX_DEPTH or not self._keeps_alike(schema, kind, alike, depth + 1):
+                return False
+        return True
+
+    def _keeps_alike(self, schema: CoreSchema, kind: type, values: list[Any], depth: int) -> bool:
+        schema = self._unwrap(schema)
+        if not _is_structure(kind):
+            # An iterator cannot be looked into, and our own values would be refused by pydantic.
+            return not self._names_members(schema)
+        choices = [each for each in self._choices(schema) if _may_take(each, kind)]
+        for choice in choices:
+            columns = _columns(choice, kind, values)
+            if columns is None or not all(self._keeps(*column, depth) for column in columns):
+                return False
+        return bool(choices)
+
+    def _choices(self, schema: CoreSchema) -> list[CoreSchema]:
+        if schema["type"] != "union":
+            return [schema]
+        choices = map(self._unwrap, _schemas_in(schema, "choices"))
+        return list(chain.from_iterable(map(self._choices, choices)))
+
+    def _names_members(self, schema: CoreSchema) -> bool:
+        if id(schema) not in self._has_records:
+            found = any(each["type"] in _RECORDS for each in self._walk(schema))
+            self._has_records[id(schema)] = found
+        return self._has_records[id(schema)]
+
+
+def _standard_form(schema: CoreSchema) -> CoreSchema:
+    """See through the functions with which pydantic itself handles `Sequence` and its like."""
+    function = schema.get("serialization", {}).get("function")
+    if not (getattr(function, "__module__", None) or "").startswith("pydantic._internal."):
+        return schema
+    inner = schema.get("json_schema") or schema.get("lax_schema", {}).get("schema")
+    return inner or schema
+
+
+def _schemas_in(schema: CoreSchema, key: str) -> list[CoreSchema]:
+    found = schema.get(key, [])
+    if isinstance(found, dict):
+        return list(found.values()) if key == "fields" else [found]
+    # A union's choice may come with a label, and a dataclass lists its fields' names.
+    found = [each[0] if isinstance(each, tuple) else each for each in found]
+    return [each for each in found if isinstance(each, dict)]
+
+
+def _is_plain(schema: CoreSchema) -> bool:
+    settings = {key: schema[key] for key in schema.keys() - _HARMLESS - _NESTED}
+    return (
+        schema["type"] in _KNOWN
+        and not hasattr(schema.get("cls"), "__pydantic_validator__")
+        and settings.pop("config", {}).keys() <= {"title"}
+        # A bound type variable is validated as its bound, and then written as it is.
+        and settings.pop("serialization", _ANY) == _ANY
+        and not settings.pop("computed_fields", None)
+        and not settings
+    )
+
+
+def _is_structure(kind: type) -> bool:
+    is_container = issubclass(kind, (Mapping, BaseModel, *_ARRAY_TYPES)) or is_dataclass(kind)
+    return is_container and not issubclass(kind, Wrapper)
+
+
+def _may_take(schema: CoreSchema, kind: type) -> bool:
+    """Say whether pydantic may choose this schema for a value of this class."""
+    name = schema["type"]
+    if name == "dataclass":
+        return issubclass(kind, (schema["cls"], Mapping))
+    if name == "named-tuple":
+        return issubclass(kind, (Mapping, *_ARRAY_TYPES))
+    if name in _ARRAYS:
+        return issubclass(kind, _ARRAY_TYPES)
+    return name == "any" or (name not in _SCALARS and issubclass(kind, Mapping))
+
+
+def _columns(
+    schema: CoreSchema, kind: type, values: list[Any]
+) -> list[tuple[CoreSchema, Iterable[Any]]] | None:
+    """Pair the values' contents with their schemas, or return None if some may be left out."""
+    name = schema["type"]
+    if name in _RECORDS:
+        members = _members(schema)
+        if kind is schema.get("cls") and name == "dataclass":
+            return [(member, map(attrgetter(key), values)) for key, member in members.items()]
+        if not issubclass(kind, Mapping) or not members.keys() >= set(chain.from_iterable(values)):
+            return None
+        return [(member, map(methodcaller("get", key), values)) for key, member in members.items()]
+    if name == "named-tuple" or (name == "tuple" and "variadic_item_index" not in schema):
+        items = _schemas_in(schema, "items_schema") or [f["schema"] for f in schema["fields"]]
+        if issubclass(kind, Mapping) or set(map(len, values)) != {len(items)}:
+            return None
+        return list(zip(items, zip(*values, strict=True), strict=True))
+    if issubclass(kind, Mapping):
+        contents = chain.from_iterable(map(methodcaller("values"), values))
+        return [(schema.get("values_schema", _ANY), contents)]
+    if issubclass(kind, _ARRAY_TYPES):
+        items = _schemas_in(schema, "items_schema") or [_ANY]
+        return [(item, chain.from_iterable(values)) for item in items]
+    if issubclass(kind, BaseModel):
+        # Under `Any`, both we and FastAPI write its `model_dump`.
+        return []
+    if hasattr(kind, "__pydantic_serializer__"):
+        return None
+    return [(_ANY, map(attrgetter(field.name), values)) for field in fields(kind)]
+
+
+def _members(record: CoreSchema) -> dict[str, CoreSchema]:
+    if record["type"] == "typed-dict":
+        return {key: field["schema"] for key, field in record["fields"].items()}
+    found = record["schema"]["fields"]
+    return {field["name"]: field["schema"] for field in found if not field.get("init_only")}
