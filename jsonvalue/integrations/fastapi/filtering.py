@@ -201,7 +201,7 @@ def _columns(
         return []
     if hasattr(kind, "__pydantic_serializer__"):
         return None
-    return [(_ANY, map(attrgetter(field.name), values)) for field in fields(kind)]
+    return [(_ANY, map(attrgetter(field.name), values)) for field in fields(values[0])]
 
 
 def _members(record: CoreSchema) -> dict[str, CoreSchema]:

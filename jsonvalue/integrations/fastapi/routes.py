@@ -45,7 +45,7 @@ class JsonRoute(APIRoute):
     def __init__(self, path: str, endpoint: Callable[..., Any], **settings: Any) -> None:
         # Older releases of include_router make a route anew from one that is already ours.
         if getattr(endpoint, "_answers", None) is endpoint:
-            endpoint, settings["response_model"] = endpoint._declared  # type: ignore[attr-defined]
+            endpoint, settings["response_model"] = endpoint._declared
         self._declared = endpoint, settings
         endpoint, settings = _adapted(endpoint, settings, self.options)
         super().__init__(path, endpoint, **settings)
