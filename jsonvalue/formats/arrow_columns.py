@@ -97,10 +97,10 @@ class Layout:
         return pa.schema(fields, {_TABLE_KEY: mark})
 
 
-def is_wrapped(schema: Any) -> bool:
+def is_wrapped(metadata: dict[bytes, bytes] | None, fields: list[Any]) -> bool:
     """Say whether each record is the value in a table's only column, and not its row."""
     try:
-        mark = json.loads((schema.metadata or {}).get(_TABLE_KEY, b'{"version":1}'))
+        mark = json.loads((metadata or {}).get(_TABLE_KEY, b'{"version":1}'))
         version = int(mark["version"])
     except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
         raise JsonError('the file\'s "jsonvalue" metadata is damaged') from None
@@ -110,4 +110,4 @@ def is_wrapped(schema: Any) -> bool:
             hint="a later release of jsonvalue reads it",
         )
     # Other tools may keep the metadata while they change the columns.
-    return mark.get("wrapped") is True and schema.names == [WRAPPER]
+    return mark.get("wrapped") is True and [field.name for field in fields] == [WRAPPER]

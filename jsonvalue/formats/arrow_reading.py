@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -13,7 +14,8 @@ from typing import Any, NamedTuple
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.arrow_columns import is_wrapped
 from jsonvalue.formats.arrow_extra import pa, pc, pq
-from jsonvalue.formats.arrow_values import Decoder, Unreadable
+from jsonvalue.formats.arrow_pandas import PandasMetadata
+from jsonvalue.formats.arrow_values import Decoder, Unreadable, variant_error
 from jsonvalue.formats.pieces import Piece
 from jsonvalue.formats.survey import sift
 from jsonvalue.options import WriterOptions
@@ -40,19 +42,23 @@ class _Table(NamedTuple):
     batches: Iterator[tuple[Any, float]]
     leaf_types: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    # The number of rows, where it is known without reading them.
+    rows: int | None = None
 
 
 def read_batches(piece: Piece) -> Iterator[Batch]:
     piece.outcome.layout = "array"
     name = _NAMES[piece.origin.format]
     with ExitStack() as stack:
-        file = stack.enter_context(pa.OSFile(stack.enter_context(_unpacked(piece.path))))
+        path = stack.enter_context(_unpacked(piece.path))
+        file = stack.enter_context(pa.OSFile(path))
         with _damage_reported(name, None):
             table = _open(file, name)
             decoder = Decoder(piece.job.reader, iter(table.leaf_types))
-            wrapped = is_wrapped(table.schema)
-            objects = decoder.objects(list(table.schema))
-        piece.outcome.note = "; ".join([*table.notes, *decoder.notes]) or None
+            pandas = PandasMetadata(table.schema, lambda: table.rows or _count_rows(path, name))
+            wrapped = is_wrapped(table.schema.metadata, pandas.fields)
+            objects = decoder.objects(pandas.fields)
+        piece.outcome.note = "; ".join([*table.notes, *pandas.notes, *decoder.notes]) or None
         slices = _slices(piece, table.batches)
         count = 0
         while True:
@@ -61,7 +67,7 @@ def read_batches(piece: Piece) -> Iterator[Batch]:
                 if rows is None:
                     return
                 decoder.flawed = False
-                values = objects(rows.columns, rows.num_rows)
+                values = objects(pandas.columns(rows, count), rows.num_rows)
             if wrapped:
                 values = [value for row in values for value in row.values()]
             batch = Batch(values, partial(_trails, count, len(values)), partial(_raw, values))
@@ -71,7 +77,10 @@ def read_batches(piece: Piece) -> Iterator[Batch]:
 
 @contextmanager
 def _unpacked(path: str) -> Iterator[str]:
-    """These formats are read from their end, so a compressed file is first unpacked."""
+    """These formats are read from their end, so a compressed file is first unpacked.
+
+    Not by `bz2.open` or `lzma.open`: they stop in silence at padding, and set no limit on memory.
+    """
     with open(path, "rb") as file:
         if not is_compressed(file.peek(16)):
             yield path
@@ -98,6 +107,8 @@ def _damage_reported(name: str, at: Trail) -> Iterator[None]:
             raise
         cause = printable(" ".join(str(error).split())[:200])
         reason = f"the {name} file is damaged or cut short ({cause})"
+        if isinstance(error, pa.ArrowNotImplementedError):
+            reason = f"the {name} file holds something that pyarrow cannot read ({cause})"
         raise JsonError(reason, format_trail(at)) from None
 
 
@@ -119,6 +130,11 @@ def _open(file: Any, name: str) -> _Table:
     raise JsonError(f"the input does not start as {name} does")
 
 
+def _count_rows(path: str, name: str) -> int:
+    with pa.OSFile(path) as file:
+        return sum(batch.num_rows for batch, _ in _open(file, name).batches)
+
+
 def _parquet(file: Any) -> _Table:
     opened = partial(
         pq.ParquetFile,
@@ -130,10 +146,15 @@ def _parquet(file: Any) -> _Table:
     )
     parquet = opened(coerce_int96_timestamp_unit="us")
     metadata, notes = parquet.metadata, []
+    # pyarrow gives a VARIANT as a struct of bytes, and names its type only in this text.
+    if variant := re.search(r"group field_id=\S+ (.*) \(Variant\b.*\) \{\n", str(parquet.schema)):
+        raise variant_error(variant[1])
+    groups = range(metadata.num_row_groups)
+    # Some writers leave the footer's own count at 0.
+    rows = metadata.num_rows or sum(metadata.row_group(number).num_rows for number in groups)
     leaves = list(map(parquet.schema.column, range(metadata.num_columns)))
     if old := [number for number, leaf in enumerate(leaves) if leaf.physical_type == "INT96"]:
         # In nanoseconds, a year such as 9999 would wrap around without a word.
-        groups = range(metadata.num_row_groups)
         times = parquet.reader.iter_batches(_CHUNK, groups, old, use_threads=False)
         if all(_fits_nanoseconds(column) for batch in times for column in batch.columns):
             parquet = opened(coerce_int96_timestamp_unit="ns")
@@ -142,17 +163,17 @@ def _parquet(file: Any) -> _Table:
 
     def batches() -> Iterator[tuple[Any, float]]:
         done = 0
-        for number in range(metadata.num_row_groups):
+        for number in groups:
             group = metadata.row_group(number)
             size = _rows_in(_READ_BYTES, group.num_rows, group.total_byte_size)
             for batch in parquet.iter_batches(size, [number], use_threads=False):
                 done += batch.num_rows
-                yield batch, done / max(metadata.num_rows, 1)
-        if done != metadata.num_rows:
-            raise pa.ArrowInvalid(f"it has {done:,} of its {metadata.num_rows:,} rows")
+                yield batch, done / max(rows, 1)
+        if done != rows:
+            raise pa.ArrowInvalid(f"it has {done:,} of its {rows:,} rows")
 
     leaf_types = tuple(leaf.converted_type for leaf in leaves)
-    return _Table(parquet.schema_arrow, batches(), leaf_types, tuple(notes))
+    return _Table(parquet.schema_arrow, batches(), leaf_types, tuple(notes), rows)
 
 
 def _fits_nanoseconds(array: Any) -> bool:

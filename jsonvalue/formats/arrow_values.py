@@ -7,15 +7,18 @@ from binascii import b2a_base64
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice, pairwise, repeat
+from functools import partial
+from itertools import chain, islice, pairwise, repeat
 from math import isfinite
 from typing import Any
 
 import orjson
 
 from jsonvalue.errors import JsonError
+from jsonvalue.formats.arrow_extensions import Extension, extension_of
 from jsonvalue.formats.arrow_extra import pa, pc
 from jsonvalue.formats.arrow_moments import interval_text, speller_of
+from jsonvalue.formats.arrow_periods import period_speller
 from jsonvalue.formats.csv_names import unused
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import quote
@@ -27,6 +30,7 @@ Read = Callable[[Any], list[Tree]]
 
 _TEXT = (pa.string(), pa.large_string(), pa.string_view())
 _BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
+_CLOSED_ENDS = ("left", "right", "both", "neither")
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType, pa.ListViewType)
 
 
@@ -65,10 +69,13 @@ class Decoder:
 
     def reader(self, field: Any) -> Read:
         type_ = field.type
-        if isinstance(type_, pa.BaseExtensionType):
-            return self._extension(type_.extension_name, field.with_type(type_.storage_type))
+        if extension := extension_of(field):
+            read = self._extension(extension)
+            is_known = isinstance(type_, pa.BaseExtensionType)
+            return (lambda array: read(array.storage)) if is_known else read
         if isinstance(type_, pa.DictionaryType | pa.RunEndEncodedType):
-            return self._encoded(type_, self.reader(field.with_type(type_.value_type)))
+            decode = _dictionary if isinstance(type_, pa.DictionaryType) else _runs
+            return partial(decode, self.reader(field.with_type(type_.value_type)))
         if isinstance(type_, pa.StructType):
             objects = self.objects(list(type_))
             return lambda array: _masked(objects(_children(array), len(array)), array)
@@ -105,24 +112,31 @@ class Decoder:
             return _as_they_are
         raise JsonError(f"the column {quote(field.name, 40)} is of a type with no JSON form")
 
-    def _extension(self, name: str, storage: Any) -> Read:
+    def _extension(self, extension: Extension) -> Read:
+        """Return the reader of an extension type's storage."""
+        name, parameters, storage = extension
+        if name.endswith("parquet.variant"):
+            raise variant_error(storage.name)
         read = self.reader(storage)
-        if name == "arrow.json":
-            read = _each(self._parse)
-        elif name == "arrow.uuid":
+        if name == "arrow.json" and storage.type in _TEXT:
+            return _each(self._parse)
+        if name == "arrow.uuid" and storage.type == pa.binary(16):
             from uuid import UUID
 
-            read = _each(lambda data: str(UUID(bytes=data)))
-        elif name == "arrow.bool8":
-            read = _each(bool)
-        return lambda array: read(array.storage)
-
-    def _encoded(self, type_: Any, read: Read) -> Read:
-        if isinstance(type_, pa.RunEndEncodedType):
-            return lambda array: read(pc.run_end_decode(array))
-        if type_.value_type == pa.string_view():
-            return _as_they_are
-        return lambda array: read(array.dictionary_decode())
+            return _each(lambda data: str(UUID(bytes=data)))
+        if name == "arrow.bool8":
+            return _each(bool)
+        is_period = name == "pandas.period" and storage.type == pa.int64()
+        if is_period and (spell := period_speller(str(parameters.get("freq")))):
+            return _each(self._within_range(spell))
+        is_interval = name == "pandas.interval" and pa.types.is_struct(storage.type)
+        if is_interval and (closed := parameters.get("closed")) in _CLOSED_ENDS:
+            return lambda array: [ends and {**ends, "closed": closed} for ends in read(array)]
+        self.notes.append(
+            f"the column {quote(storage.name, 40)} is of the extension type {quote(name, 40)}, "
+            "and was read as it is stored"
+        )
+        return read
 
     def _maps(self, keys: Read, items: Read) -> Read:
         def read(array: Any) -> list[Tree]:
@@ -168,6 +182,13 @@ class Decoder:
         return list(keys)
 
 
+def variant_error(column: str) -> JsonError:
+    return JsonError(
+        f"the column {quote(column, 40)} is of the type VARIANT, which cannot be read",
+        hint="cast it to JSON in the tool that wrote the file",
+    )
+
+
 def _as_they_are(array: Any) -> list[Tree]:
     values: list[Tree] = array.to_pylist()
     return values
@@ -203,6 +224,25 @@ def _masked(values: list[Tree], array: Any) -> list[Tree]:
         return values
     pairs = zip(values, array.is_valid().to_pylist(), strict=True)
     return [value if is_valid else None for value, is_valid in pairs]
+
+
+def _dictionary(read: Read, array: Any) -> list[Tree]:
+    with suppress(pa.ArrowNotImplementedError):
+        return read(array.dictionary_decode())
+    # pyarrow cannot pick out values of some types, such as views, but it can slice any.
+    indices, dictionary = array.indices.to_pylist(), array.dictionary
+    used = list(set(indices) - {None})
+    values = read(pa.concat_arrays([dictionary.slice(at, 1) for at in used])) if used else []
+    return list(map(dict(zip(used, values, strict=True)).get, indices))
+
+
+def _runs(read: Read, array: Any) -> list[Tree]:
+    """Repeat each run's value here, since `run_end_decode` lacks many types."""
+    first, count = array.find_physical_offset(), array.find_physical_length()
+    ends = array.run_ends.slice(first, count).to_pylist()[:-1]
+    edges = [array.offset, *ends, array.offset + len(array)]
+    lengths = [end - start for start, end in pairwise(edges)]
+    return list(chain.from_iterable(map(repeat, read(array.values.slice(first, count)), lengths)))
 
 
 def _lists(items: Read, array: Any) -> list[Tree]:

@@ -1,8 +1,13 @@
 """Parquet and Arrow files from other writers, damaged ones, and ours from earlier releases."""
 
+import bz2
+import gzip
 import io
 import json
+import lzma
 import random
+from ast import literal_eval
+from base64 import b64encode
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
@@ -201,6 +206,70 @@ def test_old_spark_timestamps_keep_their_year_and_digits(moment, unit, text, typ
     assert [row["x"] for row in records_of(data, from_format="parquet")] == [None, holding(text)]
     notes = convert(data, io.BytesIO(), from_format="parquet").notes
     assert ["to the microsecond" in note for note in notes] == [True] * (unit == "us")
+
+
+VIEWS = {
+    "text": (pa.array(["a", None, "long enough to stand apart"], pa.string_view()), str),
+    "bytes": (pa.array([b"a", None, b"c"], pa.binary_view()), lambda v: b64encode(v).decode()),
+    "struct": (pa.array([{"s": "a"}, None, {}], pa.struct({"s": pa.string_view()})), dict),
+    "list": (pa.array([["a"], None, []], pa.list_(pa.string_view())), list),
+}
+
+
+@pytest.mark.parametrize("name", VIEWS)
+@pytest.mark.parametrize("encoding", ["dictionary", "runs"])
+def test_encoded_views(name, encoding):
+    values, as_json = VIEWS[name]
+    if encoding == "runs":
+        array = pa.RunEndEncodedArray.from_arrays([1, 2500, 6000], values)
+    else:
+        array = pa.DictionaryArray.from_arrays(cycle([2, None, 1, 0]), values)
+    expected = [{"x": None if value is None else as_json(value)} for value in array.to_pylist()]
+    assert records_of(ipc(pa.table({"x": array})), from_format="arrow") == expected
+
+
+def test_an_extension_type_that_is_not_decoded_gets_a_note():
+    tensors = pa.array([[1, 2]], pa.list_(pa.int8(), 2))
+    tensors = pa.ExtensionArray.from_storage(pa.fixed_shape_tensor(pa.int8(), [2, 1]), tensors)
+    unknown = pa.field("u", pa.int8(), metadata={"ARROW:extension:name": "acme.unit"})
+    table = pa.table([tensors, [3]], schema=pa.schema([("t", tensors.type), unknown]))
+    out = io.BytesIO()
+    (note,) = convert(ipc(table), out, from_format="arrow", to_format="jsonl").notes
+    assert out.getvalue() == b'{"t":[1,2],"u":3}\n'
+    assert '"t" is of the extension type "arrow.fixed_shape_tensor"' in note
+    assert '"u" is of the extension type "acme.unit"' in note
+
+
+@pytest.mark.parametrize("value", ["{'a': [1, 2]}", "'text'"])
+def test_a_variant_is_an_error_whose_advice_works(tmp_path, value):
+    path, query = tmp_path / "in.parquet", f"select 1 as n, {value}::variant"
+    duckdb.sql(f"""copy ({query} as "my v") to '{path}'""")
+    with pytest.raises(JsonError, match=r'"my v" is of the type VARIANT.*cast it to JSON'):
+        text_of(path)
+    duckdb.sql(f"copy ({query}::json as v) to '{path}'")
+    assert records_of(path) == [{"n": 1, "v": literal_eval(value)}]
+
+
+def test_a_footer_that_counts_no_rows_gives_way_to_its_row_groups():
+    data = parquet(pa.table({"n": range(6)}), row_group_size=2)
+
+    def counting(rows):
+        # In Thrift, the count is a field of type i64 that a list of three structs follows.
+        assert data.count(b"\x16\x0c\x19\x3c") == 1
+        return data.replace(b"\x16\x0c\x19\x3c", b"\x16%c\x19\x3c" % (2 * rows))
+
+    assert records_of(counting(0), from_format="parquet") == [{"n": n} for n in range(6)]
+    with pytest.raises(JsonError, match="it has 6 of its 8 rows"):
+        text_of(counting(8), from_format="parquet")
+
+
+@pytest.mark.parametrize("module", [gzip, bz2, lzma])
+def test_a_compressed_file_of_padded_members(module):
+    data = parquet(pa.table({"n": [1]}))
+    packed = module.compress(data[:50]) + bytes(8) + module.compress(data[50:])
+    assert text_of(packed, from_format="parquet") == '{"n":1}\n'
+    with pytest.raises(JsonError, match="ends too early"):
+        text_of(packed[:-9], from_format="parquet")
 
 
 def test_nan_follows_the_writer():
