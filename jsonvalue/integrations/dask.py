@@ -66,7 +66,7 @@ def read_records(
         raise TypeError("a provider has a reader of its own; give reader to from_sample")
     job = _job(provider, at=at, reader=reader)
     parts = _parts(urlpath, job, blocksize, storage_options)
-    task = delayed(partial(_records, provider, at, job.reader))
+    task = delayed(partial(_records, provider and _without_sample(provider), at, job.reader))
     bag: dask.bag.Bag = dask.bag.from_delayed(list(map(task, parts)))  # type: ignore[no-untyped-call]
     return bag
 
@@ -190,6 +190,11 @@ class _Named:
 def _job(provider: Provider[Any] | None, *, reader: ReaderOptions | None, **settings: Any) -> Job:
     job = Job(reader=reader or ReaderOptions(), **settings)
     return for_inference(job) if provider is None else with_provider(job, provider)
+
+
+def _without_sample(provider: Provider[Any]) -> Provider[Any]:
+    """A pickled provider holds values from its samples, which workers have no need to see."""
+    return Provider(provider._binding, replace(provider._origin, sample=None, evidence=None))
 
 
 def _parts(urlpath: Paths, job: Job, blocksize: int | None, options: Any) -> list[Any]:

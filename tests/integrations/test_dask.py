@@ -5,6 +5,8 @@ import json
 import subprocess
 import sys
 
+import cloudpickle
+import dask
 import duckdb
 import pyarrow.parquet as pq
 import pytest
@@ -106,6 +108,21 @@ def test_errors_are_placed_in_their_file(tmp_path, blocksize):
     with pytest.raises(ShapeError) as caught:
         to_parquet(path, tmp_path / "out", Provider.from_sample(EARLY), blocksize=blocksize)
     assert caught.value.path == "$[300].qty"
+
+
+def test_tasks_carry_no_values_from_a_provider_s_sample(files, tmp_path, client):
+    provider = Provider.from_sample({**LATE[0], "refund": 5, "owner": "hunter2"}, EARLY[0])
+    assert b"hunter2" in cloudpickle.dumps(provider)
+    graphs = []
+
+    def scheduler(graph, keys, **options):
+        graphs.append(cloudpickle.dumps(graph))
+        return client.get(graph, keys, **options)
+
+    with dask.config.set(scheduler=scheduler):
+        assert read_records(files, provider).map(lambda order: order.id).max().compute() == 300
+        assert len(to_parquet(files, tmp_path / "out", provider)) == 2
+    assert [b"hunter2" in graph for graph in graphs] == [False, False]
 
 
 def test_no_files_is_an_error(tmp_path):
