@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.arrow_building import Builder, Misfit
 from jsonvalue.formats.arrow_columns import Layout
 from jsonvalue.formats.arrow_extra import pa
-from jsonvalue.formats.arrow_lines import has_lane, read_lines
+from jsonvalue.formats.arrow_lines import has_lane
+from jsonvalue.formats.arrow_spans import Build, read_span
 from jsonvalue.formats.pieces import Piece
 from jsonvalue.formats.survey import fitting_batches, sift
-from jsonvalue.reading.engines import Refused
 
 _BATCH_BYTES = 1024 * 1024
 
@@ -22,18 +23,28 @@ def batches_that_fit(layout: Layout, piece: Piece) -> Iterator[Any]:
     """The work of a pass under a guess. It raises Misfit where it would have to reject."""
     if piece.on_error:
         piece.on_error = _give_up
-    builder = Builder(layout, piece.job)
-    built = (part for batch in piece.batches() for part in builder.batches(batch.values))
-    return _fast_or(layout, piece, built)
+    return _fast_or(layout, piece, partial(_unchecked, Builder(layout, piece.job)))
+
+
+def check_fit(layout: Layout, start: int, piece: Piece) -> Iterable[Any]:
+    """The work of a pass that only tries a guess, from piece `start` on. It may raise Misfit."""
+    if piece.number >= start:
+        deque(_fast_or(layout, piece, partial(_unchecked, Builder(layout, piece.job))), 0)
+    return ()
 
 
 def batches_in(layout: Layout, piece: Piece) -> Iterator[Any]:
     """The work of the last pass."""
-    return _fast_or(layout, piece, _built(Builder(layout, piece.job), piece))
+    return _fast_or(layout, piece, partial(_built, Builder(layout, piece.job)))
 
 
 def _give_up(error: JsonError, raw: bytes) -> None:
     raise Misfit
+
+
+def _unchecked(builder: Builder, piece: Piece) -> Iterator[Any]:
+    for batch in piece.batches():
+        yield from builder.batches(batch.values)
 
 
 def _built(builder: Builder, piece: Piece) -> Iterator[Any]:
@@ -48,17 +59,14 @@ def _built(builder: Builder, piece: Piece) -> Iterator[Any]:
                 yield from builder.batches(sound.values)
 
 
-def _fast_or(layout: Layout, piece: Piece, general: Iterator[Any]) -> Iterator[Any]:
-    reader = piece.job.reader
+def _fast_or(layout: Layout, piece: Piece, build: Build) -> Iterator[Any]:
     # Arrow reads a fraction as a double, whatever `numbers` says; but then so does the column.
-    text = piece.lines() if has_lane(layout, reader) else None
-    if text is not None:
-        with suppress(Refused):
-            batch = read_lines(layout, text, reader)
-            piece.outcome.count = batch.num_rows
-            yield batch
-            return
-    yield from map(pa.concat_batches, gathered(general, _BATCH_BYTES))
+    text = piece.lines() if has_lane(layout, piece.job.reader) else None
+    batch = None if text is None else read_span(layout, piece, text, build)
+    if batch is None:
+        yield from map(pa.concat_batches, gathered(build(piece), _BATCH_BYTES))
+    else:
+        yield batch
 
 
 def gathered(batches: Iterable[Any], size: int) -> Iterator[list[Any]]:

@@ -2,20 +2,31 @@
 
 from __future__ import annotations
 
+from collections import deque
+from collections.abc import Generator
 from contextlib import closing, suppress
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from jsonvalue.errors import JsonError
+from jsonvalue.formats.arrow_batches import check_fit
+from jsonvalue.formats.arrow_building import Misfit
 from jsonvalue.formats.arrow_columns import Column, Layout
+from jsonvalue.formats.arrow_hints import hint_notes
 from jsonvalue.formats.arrow_layout import layout_of
+from jsonvalue.formats.arrow_lines import has_lane
 from jsonvalue.formats.feed import Feed
 from jsonvalue.formats.job import JSON_FORMATS
 from jsonvalue.formats.survey import conclude, evidence_of, survey
+from jsonvalue.reading.batch import Batch
 from jsonvalue.schema.evidence import Evidence
+from jsonvalue.schema.hints import parse_hints
 
 # How many of the reader's batches a guess is made from. An input that is no longer needs none.
 _GLANCE = 16
+# A reject cuts a batch short, so this many of those count as one.
+_REJECTS_PER_BATCH = 4
 
 
 class Guess(NamedTuple):
@@ -27,7 +38,9 @@ def surveyed_layout(feed: Feed, evidence: Evidence | None = None) -> Layout:
     """Return the columns of all records, or of the types that were given."""
     sample_facts = feed.job.sample_facts
     schema, facts = survey(feed, evidence)
-    return layout_of(schema, facts or sample_facts, complete=facts is not None)
+    layout = layout_of(schema, facts or sample_facts, complete=facts is not None)
+    feed.result.notes += hint_notes(layout, parse_hints(feed.job.hints))
+    return layout
 
 
 def guess_layout(feed: Feed) -> Guess | None:
@@ -40,11 +53,11 @@ def guess_layout(feed: Feed) -> Guess | None:
         return None
     feed.spool(everything=True)
     evidence = Evidence()
-    batches = (batch for piece in feed.pieces() for batch in piece.batches())
+    batches = _counted_batches(feed)
     with closing(batches), suppress(JsonError):
-        for number, batch in enumerate(batches, 1):
+        for number, batch in batches:
             evidence.add(batch.values)
-            if number == _GLANCE:
+            if number >= _GLANCE:
                 layout = layout_of(*conclude(evidence, job), complete=True)
                 # JSON and maps take new shapes without a sign, and decimals new scales.
                 kinds = {column.kind for column in layout.record.walk()}
@@ -53,11 +66,29 @@ def guess_layout(feed: Feed) -> Guess | None:
     return None
 
 
+def _counted_batches(feed: Feed) -> Generator[tuple[float, Batch], None, None]:
+    """Yield each batch with the number read so far. Rejects are left for a later pass to report."""
+    number, step = 0.0, 1.0
+
+    def pass_over(error: JsonError, raw: bytes) -> None:
+        nonlocal step
+        step = 1 / _REJECTS_PER_BATCH
+
+    for piece in feed.pieces():
+        if feed.on_error:
+            piece.on_error = pass_over
+        for batch in piece.batches():
+            number, step = number + step, 1.0
+            yield number, batch
+
+
 def amended_layout(feed: Feed, guess: Guess) -> Layout:
     """Return the columns of all records, after a pass under the guess has met a misfit.
 
     The pieces that fitted tell nothing of columns that they lack, so those need only the rest.
     """
+    if _fits_but_for_bad_lines(feed, guess.layout):
+        return guess.layout
     fitted = feed.piece.number if feed.piece else 0
     # Only a pass over everything can say which record an error is in.
     with suppress(JsonError):
@@ -71,6 +102,18 @@ def amended_layout(feed: Feed, guess: Guess) -> Layout:
             evidence.merge(rest)
             return surveyed_layout(feed, evidence)
     return surveyed_layout(feed)
+
+
+def _fits_but_for_bad_lines(feed: Feed, layout: Layout) -> bool:
+    """A pass under a guess stops at its first reject. To try the rest is quicker than to infer."""
+    piece = feed.piece
+    if not (feed.on_error and piece and piece.span and has_lane(layout, feed.job.reader)):
+        return False
+    try:
+        deque(feed.map(partial(check_fit, layout, piece.number), final=False), 0)
+    except (Misfit, JsonError):
+        return False
+    return True
 
 
 def _only_adds(old: Column, new: Column) -> bool:

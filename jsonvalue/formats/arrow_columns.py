@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeAlias
 
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.arrow_extra import pa
-from jsonvalue.schema.model import Scalar
+from jsonvalue.schema.model import Scalar, ScalarKind
 
 VERSION = 1
 SPELLING_KEY = b"jsonvalue.spelling"
@@ -22,8 +22,7 @@ DECIMAL_DIGITS = 38
 
 _TABLE_KEY = b"jsonvalue"
 
-Leaf: TypeAlias = Literal["null", "bool", "int", "float", "decimal", "str", "date", "datetime"]
-Kind: TypeAlias = Leaf | Literal["json", "list", "map", "struct"]
+Kind: TypeAlias = ScalarKind | Literal["null", "json", "list", "map", "struct"]
 
 _PLAIN = {
     "null": pa.null(),
@@ -32,6 +31,8 @@ _PLAIN = {
     "float": pa.float64(),
     "str": pa.string(),
     "date": pa.date32(),
+    "time": pa.time64("us"),
+    "uuid": pa.uuid(),
     "json": pa.json_(),
 }
 
@@ -50,6 +51,8 @@ class Column:
     # Whether 3.0 is an integer here. Under a guess it is a sign that the column is of floats.
     takes_whole_fractions: bool = False
     utc: bool = False
+    # Whether a date-time with any offset is converted to UTC. Only a hint allows that loss.
+    converts_offsets: bool = False
     # A date-time as the input spells it, with every digit a zero.
     spelling: str | None = None
     # Whether types that were given refuse null here.

@@ -69,7 +69,7 @@ class _Planner:
         if self._room < 0:
             raise _TooWide
         if self._complete and facts and facts.blank and AnyType() in map(_not_null, types):
-            return Column("null")
+            return _JSON if "json" in facts.hinted else Column("null")
         members = list(dict.fromkeys(m for type_ in types for m in _alternatives(type_)))
         column = self._of_members(members, facts, within, depth)
         nullable = any(isinstance(type_, Nullable) for type_ in types)
@@ -135,10 +135,26 @@ class _Planner:
             return _JSON
         if kinds == {"date"}:
             return Column("date")
+        if facts and len(kinds) == 1 and kinds <= facts.hinted and (asked := self._asked(facts)):
+            return asked
         if kinds == {"datetime"} and (column := _timestamp(scalars, facts)):
             return column
         self._finer |= kinds != {"str"}
         return Column("str")
+
+    def _asked(self, facts: Facts) -> Column | None:
+        """Return the column for a hinted type that stays text when it is only guessed."""
+        is_zoned = facts.utc or facts.offsets
+        # Later records may be in zones of which an empty sample tells nothing.
+        is_sure = self._complete or not facts.blank
+        if "uuid" in facts.hinted:
+            return Column("uuid", wire=Scalar("uuid"))
+        if "time" in facts.hinted and is_sure and not is_zoned:
+            return Column("time", wire=Scalar("time"))
+        if "datetime" in facts.hinted and is_sure and not facts.naive:
+            spelling = None if facts.offsets else _spelling(facts)
+            return Column("datetime", utc=True, converts_offsets=True, spelling=spelling)
+        return None
 
     def _number(self, kinds: Collection[str], facts: Facts | None) -> Column:
         if "decimal" not in kinds and "float" in kinds:
@@ -166,7 +182,8 @@ class _Planner:
         if kind == "int" or kind == "float" or kind == "decimal" or kind == "date":
             wide = facts and (facts.past_int64 or (kind == "float" and facts.past_2_53))
             return _JSON if wide else Column(kind, wire=scalar, scale=_OPEN_SCALE)
-        return Column("str")
+        is_zoned = "%z" in wire.lower()
+        return Column("time", wire=scalar) if kind == "time" and not is_zoned else Column("str")
 
 
 def _timestamp(scalars: list[Scalar], facts: Facts | None) -> Column | None:
@@ -176,9 +193,11 @@ def _timestamp(scalars: list[Scalar], facts: Facts | None) -> Column | None:
         return Column("datetime", utc=True) if in_utc else None
     if facts.offsets or facts.utc == facts.naive:
         return None
-    example = facts.example
-    spelling = re.sub(r"\d", "0", example) if isinstance(example, str) else None
-    return Column("datetime", utc=facts.utc, spelling=spelling)
+    return Column("datetime", utc=facts.utc, spelling=_spelling(facts))
+
+
+def _spelling(facts: Facts) -> str | None:
+    return re.sub(r"\d", "0", facts.example) if isinstance(facts.example, str) else None
 
 
 def _not_null(type_: Type) -> Type:

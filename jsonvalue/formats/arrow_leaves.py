@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, time
 from decimal import Context, Decimal
 from types import NoneType
 from typing import Any
@@ -31,6 +31,8 @@ _EXPECTED = {
     "float": "a number that fits a double",
     "str": "a string",
     "date": "an ISO date",
+    "time": "a time with no zone",
+    "uuid": "a UUID",
     "list": "an array",
     "map": "an object",
     "struct": "an object",
@@ -43,6 +45,8 @@ _EXACTLY = Context(prec=DECIMAL_DIGITS, traps=[])
 
 
 def expectation(column: Column) -> str:
+    if column.converts_offsets:
+        return "a date-time with a zone"
     if column.kind == "datetime":
         return "a date-time in UTC" if column.utc else "a date-time with no zone"
     if column.kind == "decimal":
@@ -65,6 +69,8 @@ def leaf_array(column: Column, type_: Any, values: list[Tree]) -> Any:
 def parse_moments(column: Column, type_: Any, texts: Any) -> Any:
     """Convert an array of dates or date-times at once, or return None if any is unusual."""
     zone = r"(?:Z|\+00:00)$" if column.utc else "$"
+    if column.converts_offsets:
+        zone = r"(?:Z|[+-](?:[01]\d|2[0-3]):[0-5]\d)$"
     pattern = _DATE + "$" if column.kind == "date" else _DATETIME + zone
     if pc.match_substring_regex(texts, pattern).false_count:
         return None
@@ -83,8 +89,12 @@ def cell(column: Column, value: Tree) -> Any:
         value = reader_of(column.wire)(value)
         if kind in ("date", "datetime"):
             return value
+        if kind == "time":
+            return _in_zone(value, column)
+        if kind == "uuid":
+            return value.bytes
     if kind == "datetime" and type(value) is str:
-        return _in_zone(formats.parse_datetime(value), column.utc)
+        return _in_zone(formats.parse_datetime(value), column)
     if kind == "date" and type(value) is str:
         return formats.parse_date(value)
     if kind in ("int", "float", "decimal") and type(value) in NUMBERS:
@@ -94,8 +104,9 @@ def cell(column: Column, value: Tree) -> Any:
     return value
 
 
-def _in_zone(moment: datetime, utc: bool) -> datetime:
-    if moment.tzinfo != (UTC if utc else None):
+def _in_zone(moment: datetime | time, column: Column) -> datetime | time:
+    is_converted = column.converts_offsets and moment.tzinfo is not None
+    if not is_converted and moment.tzinfo != (UTC if column.utc else None):
         raise ValueError("another zone")
     return moment
 

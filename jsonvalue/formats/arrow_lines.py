@@ -5,6 +5,7 @@ It builds no Python values, and is about three times as fast as the general lane
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from jsonvalue.formats.arrow_building import MOST_CELLS
@@ -17,6 +18,11 @@ from jsonvalue.reading.guards import has_overlong_number
 
 # Deeper than any layout, so that a record that fits one is within the limit.
 _ENOUGH_DEPTH = 32
+# The bits of -0.0, as an int64.
+_MINUS_ZERO = -(2**63)
+
+# `-0` is the integer 0 to us, and so 0.0 in a column of floats. pyarrow makes it -0.0.
+has_integer_minus_zero = re.compile(rb"-0\s*[,\]}]").search
 
 
 def has_lane(layout: Layout, reader: ReaderOptions) -> bool:
@@ -56,6 +62,8 @@ def read_lines(layout: Layout, text: bytes, reader: ReaderOptions) -> Any:
     (batch,) = table.combine_chunks().to_batches()
     schema = layout.schema()
     columns = _finish_all(record, list(schema), batch.columns, 0)
+    if any(map(_has_minus_zero, columns)) and has_integer_minus_zero(text):
+        raise Refused
     return pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
@@ -73,6 +81,16 @@ def _count_objects(text: bytes) -> int:
     if text.count(b"}%b{" % ending) != breaks:
         raise Refused
     return breaks + 1
+
+
+def _has_minus_zero(values: Any) -> bool:
+    if pa.types.is_struct(values.type):
+        return any(map(_has_minus_zero, values.flatten()))
+    if pa.types.is_list(values.type):
+        return _has_minus_zero(values.values)
+    if values.type != pa.float64():
+        return False
+    return bool(pc.min(values.view(pa.int64())).as_py() == _MINUS_ZERO)
 
 
 def _finish_all(struct: Column, fields: list[Any], arrays: list[Any], nulls: int) -> list[Any]:

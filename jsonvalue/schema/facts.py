@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
+from jsonvalue.path import WILDCARD, Step
 from jsonvalue.schema import traits
 from jsonvalue.schema.evidence import Evidence
+from jsonvalue.schema.hints import Hint
 from jsonvalue.schema.places import VARIED, Intake, Place, Shape, union_of
 
 
 def facts_of(evidence: Evidence) -> Facts:
     """Return the facts about the samples themselves. Walk down from there beside the types."""
-    return Facts(*evidence.reading())
+    return Facts(*evidence.reading(), evidence.hints)
 
 
 class Facts:
     """A place that holds no value has a `count` of 0, and nothing is true of it."""
 
-    def __init__(self, place: Place, intake: Intake) -> None:
+    def __init__(self, place: Place, intake: Intake, hints: Sequence[Hint]) -> None:
+        """The paths of `hints` start at this place."""
         intake.settle(place)
         self._place, self._intake = place, intake
+        self._hints = hints
+        # The types that hints name here: a type alone does not tell if it was asked for.
+        self.hinted = {word for hint in hints if not hint.steps for word in hint.words}
         seen = place.traits
         self.count = place.count
         self.example = place.example
@@ -48,7 +56,7 @@ class Facts:
 
     def field(self, key: str) -> Facts:
         found = (shape.fields.get(key, shape.rest) for shape in self._shapes)
-        return self._of([place for place in found if place is not None])
+        return self._of([place for place in found if place is not None], key)
 
     def values(self) -> Facts:
         """The values under every key."""
@@ -65,5 +73,7 @@ class Facts:
     def _shapes(self) -> list[Shape]:
         return list((self._place.shapes or {}).values())
 
-    def _of(self, places: list[Place]) -> Facts:
-        return Facts(union_of(places), self._intake)
+    def _of(self, places: list[Place], step: Step = WILDCARD) -> Facts:
+        below = [hint for hint in self._hints if hint.steps[:1] in ((step,), (WILDCARD,))]
+        hints = [replace(hint, steps=hint.steps[1:]) for hint in below]
+        return Facts(union_of(places), self._intake, hints)

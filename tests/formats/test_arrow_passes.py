@@ -2,6 +2,7 @@
 
 import io
 import json
+from itertools import cycle, islice
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -17,7 +18,18 @@ ODD_LINES = [
     GOOD.replace(old, new)
     for old, news in {
         '"i":1': ['"i":1.0', '"i":"1"', '"i":true', '"i":9223372036854775808', '"i":1,"i":2'],
-        "0.5": ["9007199254740993", "1e400", "NaN", "Inf", "-NaN", "1", "0." + "1" * 5000, "01"],
+        "0.5": [
+            "9007199254740993",
+            "1e400",
+            "NaN",
+            "Inf",
+            "-NaN",
+            "1",
+            "-0",
+            "-0.0",
+            "0." + "1" * 5000,
+            "01",
+        ],
         '"a"': [r'"\udc00"', r'"\ud800\u0041"', '"\udcff"', r'"\u0000"', "7"],
         '"2024-01-02"': ['"2024-02-30"', '"0000-01-01"', '"20240102"', '"2024-01-02\\n"'],
         "05Z": ["05", "05+01:00", "05-00:00", "05.1234567Z", "05.1234560Z", "60Z"],
@@ -114,6 +126,90 @@ def test_a_late_change_gives_the_table_of_a_full_survey(tmp_path, monkeypatch, n
     if rejecting:
         streamed = to_arrow(path, on_error=lambda error, raw: None).read_all()
         assert repr(streamed.slice(len(streamed) - 3).to_pylist()) == expected[1]
+
+
+# One of each way for a line to be set aside, or to be a record that pyarrow does not read.
+UNUSUAL = [
+    *(GOOD[:30], "oops", "", " ", "\x0c", "\ufeff" + GOOD, f" {GOOD} ", "// note", "{oops}"),
+    *(f"{GOOD} // note", GOOD[:-1] + ",}", f"{GOOD}{GOOD}", f"{GOOD}\r{GOOD}", '{"s":"\udcff"}'),
+    *(GOOD.replace("0.5", number) for number in ("-0", "NaN", "01")),
+    *(GOOD.replace('"a"', text) for text in (r'"\ud83e"', "tru")),
+]
+
+
+def everything(path, **options):
+    """The whole table and every reject, with its place."""
+    out, rejects = io.BytesIO(), []
+
+    def reject(error, raw):
+        rejects.append((str(error), error.line, error.column, error.offset, error.path, raw))
+
+    result = convert(path, out, to_format="arrow", on_error=reject, **options)
+    table = pa.ipc.open_file(out.getvalue()).read_all()
+    return table.schema, repr(table.to_pylist()), rejects, result.records, result.rejected
+
+
+def numbered(count, unusual):
+    """Lines enough for two spans, of which the first and each fiftieth after it is unusual."""
+    usual = [PADDED.rstrip().replace('"i":1', f'"i":{number}') for number in range(count)]
+    usual[::50] = islice(cycle(unusual), len(usual[::50]))
+    return usual
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("given", [False, True])
+def test_unusual_lines_keep_their_order_and_their_places(tmp_path, ending, given):
+    path = tmp_path / "in.jsonl"
+    unusual = [*UNUSUAL, GOOD.replace('"i":1', '"i":"1"'), "[]"] if given else UNUSUAL
+    text = ending.join(numbered(1500, ["{oops}", *unusual])) + ending + GOOD
+    path.write_bytes(text.encode(errors="surrogateescape"))
+    options = {"provider": Provider.from_sample(GOOD)} if given else {}
+    expected = everything(path, reader=ReaderOptions(max_depth=20), **options)
+    assert len(expected[2]) > 10
+    assert everything(path, **options) == expected
+    assert everything(path, jobs=2, **options) == expected
+
+
+@pytest.mark.parametrize("bad", ["{oops}", GOOD[:30], GOOD.replace('"a"', r'"\ud83e"')])
+def test_a_callback_that_raises_gives_the_error_of_a_job_without_one(tmp_path, bad):
+    def refuse(error, raw):
+        raise error
+
+    path = tmp_path / "in.jsonl"
+    path.write_text(f"{PADDED * 1200}\n{bad}\n{PADDED * 20}")
+    expected = outcome(path, reader=ReaderOptions(max_depth=20))
+    assert "line 1202" in expected or "$[1200]" in expected
+    assert outcome(path) == outcome(path, on_error=refuse) == expected
+
+
+@pytest.mark.parametrize("bad", ["{oops}", GOOD[:30]])
+def test_a_bad_line_slows_only_itself(tmp_path, monkeypatch, bad):
+    from jsonvalue.formats import arrow_batches, arrow_choosing
+
+    monkeypatch.delattr(arrow_choosing, "survey")
+    monkeypatch.delattr(arrow_choosing, "evidence_of")
+    monkeypatch.delattr(arrow_batches.Builder, "batches")
+    (tmp_path / "in.jsonl").write_text("\n".join(numbered(2000, [bad])))
+    assert everything(tmp_path / "in.jsonl")[3:] == (1960, 40)
+
+
+def test_a_change_after_bad_lines_still_changes_the_columns(tmp_path):
+    path = tmp_path / "in.jsonl"
+    path.write_text("\n".join([*numbered(2500, ["{oops}"]), '{"i":0.5,"late":1,}']))
+    schema, *rest = everything(path)
+    assert (schema.field("i").type, schema.names[-1]) == (pa.float64(), "late")
+    assert (schema, *rest) == everything(path, hints={"$": "record"})
+
+
+@pytest.mark.parametrize("holder", ["%s", "[1.5, %s ]", '{"x":%s}'])
+@pytest.mark.parametrize(("zero", "kept"), [("-0", "0.0"), ("-0.0", "-0.0"), ("-0e0", "-0.0")])
+def test_minus_zero_is_the_same_on_every_path(tmp_path, holder, zero, kept):
+    records = [f'{{"f":{holder % number}}}' for number in ["0.5"] * 40 + [zero]]
+    (tmp_path / "in.jsonl").write_text("\n".join(records))
+    (tmp_path / "in.json").write_text(f"[{','.join(records)}]")
+    for name in ("in.jsonl", "in.json"):
+        last = to_arrow(tmp_path / name).read_all()["f"][-1].as_py()
+        assert repr(last) == repr(json.loads(holder % kept))
 
 
 def test_each_reject_is_reported_once(tmp_path):

@@ -4,8 +4,9 @@ import io
 import json
 import subprocess
 import sys
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from uuid import UUID
 
 import duckdb
 import pyarrow as pa
@@ -14,7 +15,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jsonvalue import JsonError, ReaderOptions, WriteError, WriterOptions, convert
+from jsonvalue import (
+    JsonError,
+    Provider,
+    ReaderOptions,
+    ShapeError,
+    WriteError,
+    WriterOptions,
+    convert,
+)
 
 
 def lines(records):
@@ -175,6 +184,65 @@ def test_hints_choose_the_columns(parquet):
     assert query(parquet(text, hints=hints)).fetchall() == [
         (12, moment, date(2021, 3, 4), Decimal("2.5"), 3, "2021-03-04")
     ]
+
+
+ID = "ABCDEF78-1234-5678-1234-567812345678"
+THREE_PM = datetime(2024, 3, 5, 15, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("hint", "value", "column", "cell", "text"),
+    [
+        (datetime, "2024-03-05T10:00:00-05:00", "TIMESTAMP WITH TIME ZONE", THREE_PM, None),
+        (datetime, "2024-03-05 20:30+0530", "TIMESTAMP WITH TIME ZONE", THREE_PM, None),
+        (time, "10:30:00.5", "TIME", time(10, 30, 0, 500_000), "10:30:00.500"),
+        ("%H.%M", "10.30", "TIME", time(10, 30), "10:30:00"),
+        (UUID, ID, "UUID", UUID(ID), ID.lower()),
+    ],
+)
+def test_a_hint_gives_a_column_that_a_guess_would_not(parquet, hint, value, column, cell, text):
+    def record(item):
+        return {"t": item, "s": {"l": [item, None]}, "m": {"k": item}}
+
+    hints = {"t": hint, "$.s.l[*]": hint, "m": "map", "$.m[*]": hint}
+    records = [record(value), {"t": None, "s": None, "m": None}]
+    for options in ({"hints": hints}, {"provider": Provider.from_sample(*records, hints=hints)}):
+        path = parquet(lines(records), **options)
+        assert types(path)["t"] == column
+        assert query(path, "t, s.l[1], m['k']").fetchall() == [(cell,) * 3, (None,) * 3]
+        assert json.loads(back(path).splitlines()[0]) == record(text or "2024-03-05T15:00:00Z")
+
+
+def test_a_hinted_timestamp_takes_any_offset_but_needs_one(parquet):
+    provider = Provider.from_sample('{"t":"2024-03-05T15:00:00Z"}', hints={"t": datetime})
+    records = [{"t": "2024-03-05T15:00:00Z"}, {"t": "2024-03-05T16:00:00+01:00"}]
+    assert query(parquet(lines(records), provider=provider)).fetchall() == [(THREE_PM,)] * 2
+    with pytest.raises(ShapeError, match="expected a date-time with a zone"):
+        parquet('{"t":"2024-03-05T15:00:00"}', provider=provider)
+
+
+@pytest.mark.parametrize(
+    ("hints", "values", "note"),
+    [
+        ({"t": datetime}, ["2024-03-05T10:00:00Z", "2024-03-05T10:00:00"], "or on none"),
+        ({"t": time}, ["10:00:00+01:00"], "a time column holds no zone"),
+        ({"t": str}, [10115], "JSON column"),
+        ({"t": float}, [2**53 + 1], "JSON column"),
+        ({"t": "map"}, [{"a": 1, "b": "x"}], "JSON column"),
+        ({"t": "tuple"}, [[1, "a"]], "JSON column"),
+        ({"t.at": "epoch_ms"}, [{"at": 1500}, "never"], "$.t.at are kept in a JSON column"),
+        ({"t": [int, "optional"]}, ["1"], None),
+        ({"t": list[date]}, [["2024-03-05"]], None),
+        ({"t": "epoch_s"}, [1], None),
+        ({"t": "json"}, [None], None),
+    ],
+)
+def test_a_hint_that_cannot_have_its_column_gets_a_note(hints, values, note):
+    out, text = io.BytesIO(), lines({"t": value} for value in values)
+    notes = convert(text, out, to_format="parquet", hints=hints).notes
+    assert [note in each for each in notes] == ([True] if note else [])
+    if note:
+        assert lines(map(json.loads, back(out.getvalue(), from_format="parquet").split())) == text
 
 
 def test_nan_is_a_double_but_needs_an_option_in_a_json_column(parquet):
