@@ -343,6 +343,7 @@ def test_a_value_with_nothing_to_hide_is_written_by_jsonvalue(site):
     cases = [each for each in holders(Price, price) if not isinstance(each[1], tuple)]
     cases += [
         (Price | Account, price),
+        (tuple[tuple[()], Price], ((), price)),
         (dict[str, Any], lambda: {"prices": iter([price])}),
         (dict[str, Iterator[Price]], lambda: {"prices": iter([price])}),
         (tuple[JsonValue, Price], (JsonValue.of(1), price)),

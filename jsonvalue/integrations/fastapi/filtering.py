@@ -186,7 +186,8 @@ def _columns(
             return None
         return [(member, map(methodcaller("get", key), values)) for key, member in members.items()]
     if name == "named-tuple" or (name == "tuple" and "variadic_item_index" not in schema):
-        items = _schemas_in(schema, "items_schema") or [f["schema"] for f in schema["fields"]]
+        named = [field["schema"] for field in schema.get("fields", ())]
+        items = named or _schemas_in(schema, "items_schema")
         if issubclass(kind, Mapping) or set(map(len, values)) != {len(items)}:
             return None
         return list(zip(items, zip(*values, strict=True), strict=True))
