@@ -18,6 +18,7 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that the command starts with only the layers that it needs.
 _HOMES = {
+    "speedups": "ACCELERATED",
     "value.nodes": "Json JsonArray JsonBool JsonNull JsonNumber JsonObject JsonString JsonValue",
     "reading.documents": "deserialize deserialize_bytes deserialize_stream",
     "reading.records": "RecordReader iter_entries iter_records",
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from jsonvalue.reading.asynchronous import aiter_records
     from jsonvalue.reading.documents import deserialize, deserialize_bytes, deserialize_stream
     from jsonvalue.reading.records import RecordReader, iter_entries, iter_records
+    from jsonvalue.speedups import ACCELERATED
     from jsonvalue.value.nodes import (
         Json,
         JsonArray,
@@ -76,6 +78,7 @@ else:
 
 __all__ = [
     "ABSENT",
+    "ACCELERATED",
     "Codec",
     "ConvertResult",
     "Converter",

@@ -11,11 +11,11 @@ from jsonvalue.classes.describing import describe_type
 from jsonvalue.classes.generating import compiled
 from jsonvalue.classes.reflecting import interpreter
 from jsonvalue.classes.shapes import ArrayOf, Constrained, Convert, Leaf, Rules, Shape, reachable
-from jsonvalue.errors import ParseError, ShapeError
+from jsonvalue.errors import ShapeError
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import JsonPath, Trail, format_path, format_trail, parse_path
 from jsonvalue.reading.batch import Batch, OnError, each_record
-from jsonvalue.reading.documents import blame_file_name, tree_of
+from jsonvalue.reading.documents import tree_of
 from jsonvalue.reading.plan import plan_for as reading_plan
 from jsonvalue.reading.records import Batches, Records, records_of
 from jsonvalue.reading.sources import is_source
@@ -92,8 +92,7 @@ class Codec(Generic[T]):
             restores_floats=exact and reader.numbers == "float",
         )
         self._options = dataclasses.replace(reader, numbers="decimal") if exact else reader
-        plan = reading_plan(self._options)
-        self._load_text, self._load_bytes = plan.load_text, plan.load_bytes
+        self._try_load = reading_plan(self._options).try_tree
         self._shape = describe_type(kind, self._reading)
         self._read = self._converter(self._shape, self._reading)
 
@@ -111,14 +110,7 @@ class Codec(Generic[T]):
         A `str` is always JSON text.
         """
         read = self._read
-        if type(data) is bytes:
-            tree = self._load_bytes(data)
-        elif type(data) is str:
-            try:
-                tree = self._load_text(data)
-            except ParseError as error:
-                blame_file_name(error, data, _FOR_FILES)
-        else:
+        if (tree := self._try_load(data)) is NotImplemented:
             tree = tree_of(data, self._options, _FOR_FILES)
             if self._reading.restores_floats and (isinstance(data, Wrapper) or not is_source(data)):
                 read = self._read_given

@@ -4,7 +4,7 @@ import weakref
 
 import pytest
 
-from jsonvalue import ReaderOptions, WriterOptions, deserialize
+from jsonvalue import ACCELERATED, ReaderOptions, WriterOptions, deserialize
 
 
 @pytest.mark.parametrize(
@@ -38,21 +38,15 @@ def test_options_are_frozen_values():
 @pytest.mark.parametrize(
     ("options", "text"),
     [
-        (ReaderOptions(), "fast lane (orjson)"),
-        (ReaderOptions.STRICT, "fast lane (orjson)"),
-        (ReaderOptions(max_depth=9), "fast lane (orjson); max_depth=9 adds a check of the depth"),
-        (
-            ReaderOptions(numbers="decimal"),
-            'general lane (stdlib json): numbers="decimal" rules out orjson',
-        ),
-        (
-            ReaderOptions(engine="ijson"),
-            'general lane (ijson): engine="ijson" turns the fast lanes off',
-        ),
+        (ReaderOptions(), "the scan, {}"),
+        (ReaderOptions.STRICT, "the scan, {}"),
+        (ReaderOptions(numbers="decimal"), 'the scan, {}; numbers="decimal" rules out orjson'),
+        (ReaderOptions(engine="ijson"), 'ijson alone, {}: engine="ijson" turns the scan off'),
     ],
 )
-def test_explain_names_the_lane(options, text):
-    assert options.explain() == text
+def test_explain_names_the_path_and_says_whether_the_accelerator_is_in_use(options, text):
+    status = "with the C accelerator" if ACCELERATED else "without the C accelerator"
+    assert options.explain() == text.format(status)
 
 
 def test_equal_options_share_a_plan_and_the_cache_is_bounded():

@@ -76,7 +76,9 @@ def class_lines(name, cls, public):
     owners = [cls]
     bases = []
     for base in cls.__mro__[1:]:
-        if any(issubclass(shown, base) for shown in bases) or base in (object, typing.Generic):
+        # The accelerator's bases, and their Python twins, have only private members.
+        is_hidden = base in (object, typing.Generic) or ".speedups." in base.__module__
+        if is_hidden or any(issubclass(shown, base) for shown in bases):
             continue
         (owners if is_ours(base) and base not in public else bases).append(base)
     yield f"class {name}({', '.join(base.__name__ for base in bases)})".removesuffix("()")

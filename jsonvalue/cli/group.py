@@ -10,6 +10,7 @@ import click
 
 from jsonvalue import __version__
 from jsonvalue.cli.failures import reported
+from jsonvalue.speedups import STATUS
 
 _COMMANDS = ("convert", "infer", "codegen", "check")
 
@@ -39,7 +40,7 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, prog_name="jsonvalue")
+@click.version_option(f"{__version__}, {STATUS}", prog_name="jsonvalue")
 def group() -> None:
     """Convert JSON of any size, and infer, generate and check its types.
 

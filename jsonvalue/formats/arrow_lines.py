@@ -13,8 +13,7 @@ from jsonvalue.formats.arrow_columns import Column, Layout
 from jsonvalue.formats.arrow_extra import pa, pc, pj
 from jsonvalue.formats.arrow_leaves import EXACT_INTEGERS, parse_moments
 from jsonvalue.options import ReaderOptions
-from jsonvalue.reading.engines import Refused
-from jsonvalue.reading.guards import has_overlong_number
+from jsonvalue.speedups.guards import Declined, has_overlong_number
 
 # Deeper than any layout, so that a record that fits one is within the limit.
 _ENOUGH_DEPTH = 32
@@ -37,7 +36,7 @@ def has_lane(layout: Layout, reader: ReaderOptions) -> bool:
 
 
 def read_lines(layout: Layout, text: bytes, reader: ReaderOptions) -> Any:
-    """Return the lines as one batch, or raise Refused.
+    """Return the lines as one batch, or raise Declined.
 
     pyarrow itself refuses an unknown or repeated key, and a value of another kind.
     """
@@ -45,7 +44,7 @@ def read_lines(layout: Layout, text: bytes, reader: ReaderOptions) -> Any:
     rows = _count_objects(text)
     cells = rows * sum(1 for _ in record.walk())
     if cells > MOST_CELLS or len(text) > reader.max_record_bytes or has_overlong_number(text):
-        raise Refused
+        raise Declined
     schema = pa.schema(list(record.field(as_text=True).type))
     try:
         table = pj.read_json(
@@ -56,14 +55,14 @@ def read_lines(layout: Layout, text: bytes, reader: ReaderOptions) -> Any:
         # Some releases pass invalid UTF-8 and lone surrogates through.
         table.validate(full=True)
     except pa.ArrowException:
-        raise Refused from None
+        raise Declined from None
     if table.num_rows != rows:
-        raise Refused
+        raise Declined
     (batch,) = table.combine_chunks().to_batches()
     schema = layout.schema()
     columns = _finish_all(record, list(schema), batch.columns, 0)
     if any(map(_has_minus_zero, columns)) and has_integer_minus_zero(text):
-        raise Refused
+        raise Declined
     return pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
@@ -77,9 +76,9 @@ def _count_objects(text: bytes) -> int:
     is_ended = text.endswith(b"}" + ending)
     breaks = text.count(b"\n") - is_ended
     if not (text.startswith(b"{") and (is_ended or text.endswith(b"}"))):
-        raise Refused
+        raise Declined
     if text.count(b"}%b{" % ending) != breaks:
-        raise Refused
+        raise Declined
     return breaks + 1
 
 
@@ -102,15 +101,15 @@ def _finish(column: Column, type_: Any, values: Any, nulls_above: int) -> Any:
     """Check what pyarrow does not, and turn text into dates and timestamps."""
     nulls = values.null_count
     if column.required and nulls > nulls_above:
-        raise Refused
+        raise Declined
     if column.kind == "float" and nulls < len(values):
         # This also keeps out NaN and infinities, which have spellings that are not ours.
         if pc.is_nan(values).true_count or pc.max(pc.abs(values)).as_py() >= EXACT_INTEGERS:
-            raise Refused
+            raise Declined
     elif column.kind in ("date", "datetime"):
         values = parse_moments(column, type_, values)
         if values is None:
-            raise Refused
+            raise Declined
     elif column.kind == "struct":
         fields = list(type_)
         children = _finish_all(column, fields, values.flatten(), nulls)

@@ -16,7 +16,7 @@ from jsonvalue.formats.arrow_extra import pa
 from jsonvalue.formats.arrow_lines import has_integer_minus_zero, read_lines
 from jsonvalue.formats.feed import renumbered
 from jsonvalue.formats.pieces import Outcome, Piece
-from jsonvalue.reading.engines import Refused
+from jsonvalue.speedups.guards import Declined
 
 Build = Callable[[Piece], Iterator[Any]]
 
@@ -31,7 +31,7 @@ def read_span(layout: Layout, piece: Piece, text: bytes, build: Build) -> Any:
     pyarrow reads the usual lines together. `build` reads each other line, and words its error.
     """
     reader = piece.job.reader
-    with suppress(Refused):
+    with suppress(Declined):
         batch = read_lines(layout, text, reader)
         piece.outcome.count = batch.num_rows
         return batch
@@ -47,7 +47,7 @@ def read_span(layout: Layout, piece: Piece, text: bytes, build: Build) -> Any:
         usual = [line for at, line in enumerate(lines) if at not in skipped]
         try:
             batch = read_lines(layout, b"\n".join([*usual, b""]), reader)
-        except Refused:
+        except Declined:
             continue
         return _with_lines(batch, piece, lines, unusual, build)
     return None

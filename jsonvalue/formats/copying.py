@@ -7,17 +7,18 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from jsonvalue.errors import WriteError
-from jsonvalue.formats import spelling
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import Trail
 from jsonvalue.reading import dialect
-from jsonvalue.reading.batch import RawText, Trails
+from jsonvalue.reading.batch import Trails
 from jsonvalue.reading.flaws import Flaw
-from jsonvalue.reading.frames import Frame
+from jsonvalue.reading.frames import NO_LIMIT, Frame, Scanned
+from jsonvalue.reading.frames import Run as ScannedRun
 from jsonvalue.reading.plan import Plan
-from jsonvalue.reading.sinks import Node, Sink
+from jsonvalue.reading.sinks import Sink
 from jsonvalue.value.tree import Tree
-from jsonvalue.writing.layout import drop_nulls, encode_string, indent_text, line_break
+from jsonvalue.writing.formatter import Formatter
+from jsonvalue.writing.layout import encode_string, line_break
 
 _SORT_IN_MEMORY = 4 * 1024 * 1024
 _COPY_SIZE = 64 * 1024
@@ -41,41 +42,36 @@ class Part(NamedTuple):
     last: bool = False
 
 
-def run_of(texts: list[Any], writer: WriterOptions, lines: bool) -> Run:
-    """Join compact records."""
-    if lines:
-        return Run(writer.newline.encode().join(texts), len(texts))
-    return Run(_inside(b"[%b]" % b",".join(texts), writer, 0).lstrip(), len(texts))
-
-
-def _inside(compact: bytes, writer: WriterOptions, depth: int) -> bytes:
-    """Lay out a container, and return its members, each after its line break."""
-    return indent_text(compact, writer, depth)[1:-1].rstrip()
+def record_layout(writer: WriterOptions, lines: bool) -> tuple[bytes, int]:
+    """Return what stands between two records, and how many containers are around them."""
+    return (writer.newline.encode(), 0) if lines else (b"," + line_break(writer, 1), 1)
 
 
 class TextSink(Sink):
-    """Its nodes are compact JSON text. It puts out Runs and Parts."""
+    """It puts out Runs and Parts."""
 
-    builds_trees = False
+    builds_values = False
 
     def __init__(self, plan: Plan, writer: WriterOptions, lines: bool) -> None:
         super().__init__(plan)
         self.writer = writer
-        self.speller = spelling.Speller(plan, writer)
-        self._lines = lines
+        self.formatter = Formatter(writer)
+        self.takes_runs = plan.fast
+        self.takes_nan = writer.non_finite != "error"
+        self._separator, self._depth = record_layout(writer, lines)
 
-    def read_run(self, frame: Frame, body: bytes, guessed: bool, unique: bool) -> Any:
-        if frame.is_object:
-            return spelling.split(self.speller.compact(body, b"{}", frame.depth - 1, guessed))
-        return self.speller.elements(body, frame.depth, guessed)
+    def take_run(self, run: ScannedRun, trails: Trails) -> None:
+        # One record may turn out to be the whole document.
+        if len(run) == 1:
+            self.out.append(Part([self.formatter.format(run.text(0), 0)], first=True, last=True))
+        else:
+            self.out.append(Run(self.formatter.join(run, self._separator, self._depth), len(run)))
 
-    def read_container(self, text: bytes, depth: int, unique: bool) -> Node:
-        return self.speller.compact(text, b"", depth)
+    def take_scalar(self, text: bytes, value: Tree, trail: Trail) -> None:
+        self.out.append(Part([self.spell(text, value)], first=True, last=True))
 
-    def read_lines(self, lines: list[bytes], text: bytes, unique: bool) -> list[Node]:
-        return self.speller.lines(lines, text)
-
-    def scalar(self, text: bytes, value: Tree) -> bytes:
+    def spell(self, text: bytes, value: Tree) -> bytes:
+        """Return a key or a scalar as it is to be written."""
         if text in dialect.NON_FINITE and self.writer.non_finite != "literal":
             if self.writer.non_finite == "null":
                 return b"null"
@@ -86,25 +82,6 @@ class TextSink(Sink):
             )
         # Sorting respells the escapes in whole records, so it must in these too.
         return encode_string(value) if self.writer.sort_keys and type(value) is str else text
-
-    def is_array(self, node: Node) -> bool:
-        return memoryview(node)[0] == ord("[")
-
-    def expand(self, node: Node) -> Any:
-        return spelling.split(node)
-
-    def emit(self, nodes: list[Node], trails: Trails, raw: RawText) -> None:
-        if len(nodes) > 1:
-            self.out.append(run_of(self.speller.reshape(nodes), self.writer, self._lines))
-        else:
-            self.out.append(Part([self.lay_out(bytes(nodes[0]), 0)], first=True, last=True))
-
-    def lay_out(self, compact: bytes, depth: int) -> bytes:
-        if not compact.startswith((b"[", b"{")):
-            if self.writer.sort_keys and compact.startswith(b'"'):
-                return encode_string(spelling.split(compact))
-            return compact
-        return indent_text(self.speller.reshape([compact])[0], self.writer, depth)
 
     def open(self, parent: Frame, is_object: bool, trail: Trail) -> Frame:
         self.out.append(Part((), first=True))
@@ -139,29 +116,22 @@ class _Copier(Frame):
 
     def take_key(self, text: bytes, key: str) -> None:
         self.key = key
-        self._label = self._sink.scalar(text, key) + self._colon
+        self._label = self._sink.spell(text, key) + self._colon
 
-    def take_run(self, body: bytes, guessed: bool) -> int:
-        sink = self._sink
-        if self.is_object:
-            # The walker has no use for the number of an object's members.
-            count, compact = 1, sink.speller.compact(body, b"{}", self.depth - 1, guessed)
-        else:
-            elements = sink.speller.elements(body, self.depth, guessed)
-            count, compact = len(elements), b"[%b]" % b",".join(elements)
-        members = _inside(sink.speller.reshape([compact])[0], sink.writer, self._level)
-        if self.seen is not None:
-            self.read_run(body, guessed)
-        if members:
+    def scan(self, data: bytearray, start: int, framing: int, max_record_bytes: int) -> Scanned:
+        if not self._sink.takes_runs:
+            return None, start, False
+        return self.plan.scanner.scan(
+            data, start, framing, self.depth, NO_LIMIT, self._sink.takes_nan, seen_keys=self.seen
+        )
+
+    def take_run(self, run: ScannedRun) -> None:
+        # omit_null may leave none.
+        if members := self._sink.formatter.members(run, self._level):
             self._write([self._comma(), members])
-        return count
-
-    def take_container(self, text: bytes) -> None:
-        compact = self._sink.read_container(text, self.depth, unique=False)
-        self._member(self._sink.lay_out(compact, self._level + 1))
 
     def take_scalar(self, text: bytes, value: Tree) -> None:
-        text = self._sink.scalar(text, value)
+        text = self._sink.spell(text, value)
         if not (text == b"null" and self.is_object and self._sink.writer.omit_null):
             self._member(text)
 
@@ -169,7 +139,7 @@ class _Copier(Frame):
         self._member(b"")
         return _copier(self._sink, self, is_object, self._level + 1, self._write)
 
-    def close(self, raw: bytes) -> None:
+    def close(self, text: bytes) -> None:
         last_break = b"" if self._is_empty else line_break(self._sink.writer, self._level)
         self._out([last_break, self.brackets[1:]])
         if self._level == 0:
@@ -194,17 +164,13 @@ class _Sorter(_Copier):
         self._write = self._hold
         self._starts: list[tuple[Any, int]] = []
 
-    def take_run(self, body: bytes, guessed: bool) -> int:
+    def take_run(self, run: ScannedRun) -> None:
         sink = self._sink
-        compact = sink.speller.compact(body, b"{}", self.depth - 1, guessed)
-        members = spelling.load_spelled(drop_nulls(compact) if sink.writer.omit_null else compact)
-        texts = [spelling.dump_sorted(tree) for tree in members.values()]
-        if self.seen is not None:
-            self.read_run(body, guessed)
-        for key, text in zip(members, texts, strict=True):
-            self.take_key(encode_string(key), key)
-            self._member(indent_text(text, sink.writer, self._level + 1))
-        return 1
+        for place, key in enumerate(run.keys()):
+            text = sink.formatter.format(run.text(place), self._level + 1)
+            if not (text == b"null" and sink.writer.omit_null):
+                self.take_key(encode_string(key), key)
+                self._member(text)
 
     def _member(self, text: bytes) -> None:
         self._starts.append((self.key, self._spool.tell()))
@@ -215,10 +181,10 @@ class _Sorter(_Copier):
         for text in texts:
             self._spool.write(text)
 
-    def close(self, raw: bytes) -> None:
+    def close(self, text: bytes) -> None:
         self._is_empty = not self._starts
         self._out(self._sorted_text())
-        super().close(raw)
+        super().close(text)
 
     def _sorted_text(self) -> Iterator[bytes]:
         with self._spool as spool:

@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 
 from jsonvalue.reading import dialect
-from jsonvalue.reading.engines import Refused, check_limits, unique_members
+from jsonvalue.speedups.guards import Declined, check_limits, unique_members
 from jsonvalue.value.tree import NON_FINITE
 
 DELIMITERS = ",;\t|"
@@ -45,7 +45,7 @@ _formula = re.compile(rf"[\t\r\n\0]|\s*+[{re.escape(FORMULA_STARTS)}]").match
 
 
 def json_decoder(read_fraction: Callable[[str], Any]) -> Callable[[str], Any]:
-    """Return a strict reader of a cell's JSON. It raises Refused for a repeated key."""
+    """Return a strict reader of a cell's JSON. It raises Declined for a repeated key."""
     return json.JSONDecoder(
         parse_float=read_fraction,
         parse_int=dialect.read_integer,
@@ -75,7 +75,7 @@ def is_json(text: str) -> bool:
     try:
         check_limits(text.encode(errors="replace"))
         _decode(text)
-    except (ValueError, ArithmeticError, Refused):
+    except (ValueError, ArithmeticError, Declined):
         return False
     except RecursionError:
         pass

@@ -5,20 +5,18 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 from jsonvalue.errors import JsonError, WriteError
-from jsonvalue.formats import spelling
-from jsonvalue.formats.copying import Part, Run, TextSink, run_of
+from jsonvalue.formats.copying import Part, Run, TextSink, record_layout
 from jsonvalue.formats.feed import Feed
 from jsonvalue.formats.job import JSON_FORMATS
 from jsonvalue.formats.pieces import Piece
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import format_trail
 from jsonvalue.reading import dialect
-from jsonvalue.reading.engines import Refused
 from jsonvalue.reading.plan import plan_for
 from jsonvalue.writing.destinations import Destination, Sink, open_destination
 from jsonvalue.writing.layout import escape_text, line_break
@@ -92,28 +90,31 @@ def _note_wrapper(piece: Piece, compact: bytes) -> None:
 def _from_trees(writer: WriterOptions, lines: bool, piece: Piece) -> Iterator[Run]:
     from jsonvalue.value.nodes import wrap
     from jsonvalue.writing.documents import serialize_bytes
+    from jsonvalue.writing.plan import plan_for as writing_plan
 
     compact = replace(writer, indent=None, final_newline=False, escape="minimal")
+    encode, plan = (
+        writing_plan(compact).engine.tree,
+        writing_plan(replace(writer, escape="minimal")),
+    )
+    separator, depth = record_layout(writer, lines)
     piece.keeps_spelling = True
     yield _SEQUENCE
     for batch in piece.batches(keep_raw=piece.on_error is not None):
-        texts = []
-        # One call for the batch is several times as fast as one for each record, which finds flaws.
-        with suppress(JsonError, Refused):
-            if piece.job.reader.engine == "auto":
-                texts = spelling.split(serialize_bytes(wrap(batch.values), compact))
-        if texts:
-            yield run_of(texts, writer, lines)
-            continue
-        for index, (tree, trail) in enumerate(zip(batch.values, batch.trails(), strict=True)):
+        text, count = bytearray(), 0
+        for index, tree in enumerate(batch.values):
             try:
-                # Copied, since orjson's own result holds 4 KB however short it is.
-                texts.append(b"%b" % serialize_bytes(wrap(tree), compact))
+                record = encode(tree, writer.max_depth) or serialize_bytes(wrap(tree), compact)
             except WriteError as error:
+                trail = next(islice(batch.trails(), index, None))
                 error.path = format_trail(trail) + error.path[1:]
                 piece.reject(error, batch.raw(index))
-        if texts:
-            yield run_of(texts, writer, lines)
+                continue
+            text += plan.restyle(record, depth) if plan.restyles else record
+            text += separator
+            count += 1
+        if count:
+            yield Run(bytes(text[: -len(separator)]), count)
 
 
 class _Output:

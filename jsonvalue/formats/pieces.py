@@ -13,11 +13,10 @@ from jsonvalue.formats.job import CSV_FORMATS, JSON_FORMATS, Advice, Format, Job
 from jsonvalue.path import format_path
 from jsonvalue.reading.batch import Batch, OnError
 from jsonvalue.reading.compression import is_compressed
-from jsonvalue.reading.core import Layout, RecordCore
+from jsonvalue.reading.core import WINDOW, Layout, RecordCore
 from jsonvalue.reading.dialect import BYTE_ORDER_MARK
 from jsonvalue.reading.encoding import choose_codec
 from jsonvalue.reading.flaws import Position
-from jsonvalue.reading.lifting import WINDOW
 from jsonvalue.reading.lines import looks_like_lines
 from jsonvalue.reading.plan import plan_for
 from jsonvalue.reading.search import Search

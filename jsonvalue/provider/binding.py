@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 from importlib import import_module
 from types import new_class
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 from jsonvalue.errors import ShapeError
 from jsonvalue.path import Key, Trail, format_trail
-from jsonvalue.provider import accessors
+from jsonvalue.provider.accessors import Read, read_only
 from jsonvalue.provider.complaints import expectation, mismatch_hint, unlike_hint
 from jsonvalue.provider.containers import ArrayView, MapView, TupleView
-from jsonvalue.provider.places import case_of, member_for, unnamed_parts
-from jsonvalue.provider.scalars import is_respelled, reader_of
+from jsonvalue.provider.places import case_of, is_real_tuple, member_for
+from jsonvalue.provider.scalars import reader_of
 from jsonvalue.provider.validation import Validator
 from jsonvalue.provider.views import Typed, View
 from jsonvalue.schema.model import (
@@ -33,8 +33,14 @@ from jsonvalue.schema.model import (
     TupleOf,
     Type,
 )
+from jsonvalue.speedups import ACCELERATED
 from jsonvalue.value.nodes import wrap
 from jsonvalue.value.tree import Tree, absence, describe
+
+if TYPE_CHECKING or ACCELERATED:
+    from jsonvalue.provider.indexed import field_descriptor, value_reader
+else:
+    from jsonvalue.provider.accessors import field_descriptor, value_reader
 
 _new = object.__new__
 
@@ -47,7 +53,7 @@ class Binding:
         self.inferred = inferred
         self.validator = Validator(schema)
         self._classes: dict[Type, Any] = {}
-        self._readers: dict[Type, accessors.Read] = {}
+        self._readers: dict[Type, Read] = {}
         self._module: str | None = None
         # Two threads must never make two classes for one record.
         self._lock = threading.RLock()
@@ -67,10 +73,10 @@ class Binding:
                 found = self._classes[shape]
         return found
 
-    def reader(self, shape: Type) -> accessors.Read:
-        """Return a faster `read` for one type."""
+    def reader(self, shape: Type) -> Read:
+        """Return a faster `read` for one type. It takes an index as well as a tree."""
         if shape not in self._readers:
-            self._readers[shape] = accessors.value_reader(self, shape)
+            self._readers[shape] = value_reader(self, shape)
         return self._readers[shape]
 
     def read(self, shape: Type, raw: Tree, at: Trail) -> Any:
@@ -124,7 +130,7 @@ class Binding:
         return view
 
     def _read_tuple(self, shape: TupleOf, raw: Tree, at: Trail) -> Any:
-        if _keeps_spelling(shape):
+        if is_real_tuple(shape):
             return tuple(
                 [self.read(item, raw[place], (at, place)) for place, item in enumerate(shape.items)]
             )
@@ -135,10 +141,11 @@ class Binding:
         members["__module__"] = __package__
         match shape:
             case ArrayOf(item):
-                members |= {"_item": item, "__iter__": _first_iteration}
+                members |= {"_item": item, "_item_reader": _ItemReader()}
                 return type("ArrayView", (ArrayView,), members)
             case MapOf(item):
-                return type("MapView", (MapView,), {**members, "_item": item})
+                members |= {"_item": item, "_item_reader": _ItemReader()}
+                return type("MapView", (MapView,), members)
             case TupleOf(items):
                 return type("TupleView", (TupleView,), {**members, "_items": items})
         assert isinstance(shape, Ref)
@@ -153,13 +160,13 @@ class Binding:
         view_class._shape = Ref(record.name)
         for field in record.fields:
             first = partial(self._first_read, view_class, field)
-            setattr(view_class, field.name, _property(field, first))
+            setattr(view_class, field.name, read_only(field, first))
         return view_class
 
     def _first_read(self, view_class: type[View], field: Field, view: View) -> Any:
-        getter = accessors.field_getter(self, view_class._record, field)
-        setattr(view_class, field.name, _property(field, getter))
-        return getter(view)
+        descriptor: Any = field_descriptor(self, view_class, field)
+        setattr(view_class, field.name, descriptor)
+        return descriptor.__get__(view)
 
     def __reduce__(self) -> tuple[Any, ...]:
         provider = getattr(sys.modules.get(self._module or ""), "provider", None)
@@ -197,20 +204,10 @@ def binding_in(module: str) -> Any:
     return import_module(module).provider._binding
 
 
-def _first_iteration(array: ArrayView) -> Iterator[Any]:
-    iterate = accessors.element_iterator(array._binding, array._item)
-    type(array).__iter__ = iterate  # type: ignore[method-assign]
-    return iterate(array)
+class _ItemReader:
+    """Stands for a container's `_item_reader` until its first use."""
 
-
-def _property(field: Field, getter: Callable[[Any], Any]) -> property:
-    return property(getter, _refuse_change, _refuse_change, f"The member {field.key!r}.")
-
-
-def _refuse_change(view: View, *value: object) -> NoReturn:
-    raise AttributeError(f"{type(view).__name__} is read-only; replace() makes a changed copy")
-
-
-@lru_cache(maxsize=256)
-def _keeps_spelling(shape: TupleOf) -> bool:
-    return not any(isinstance(p, Scalar) and is_respelled(p) for p in unnamed_parts(shape))
+    def __get__(self, container: object, owner: Any) -> Read:
+        read: Read = owner._binding.reader(owner._item)
+        owner._item_reader = staticmethod(read)
+        return read

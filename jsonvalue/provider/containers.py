@@ -5,37 +5,41 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from itertools import islice
+from operator import index as as_index
 from typing import TYPE_CHECKING, Any, ClassVar, overload
 
 from jsonvalue.errors import PathNotFoundError
 from jsonvalue.path import format_trail
+from jsonvalue.provider.accessors import Read
 from jsonvalue.provider.complaints import suggestion
 from jsonvalue.provider.views import REPR_ITEMS, Typed, joined, show_part, show_value
 from jsonvalue.schema.model import Type
+from jsonvalue.speedups import Array
 from jsonvalue.value.intake import is_uuid_type, key_text
 from jsonvalue.value.navigate import step_error
-from jsonvalue.value.nodes import JsonArray, JsonObject, wrap
-from jsonvalue.value.tree import equal, list_keys
+from jsonvalue.value.nodes import JsonArray, JsonObject, read_node
+from jsonvalue.value.tree import equal, list_keys, slice_of
 
 _KEYS_COMPARED = 2000
 
 
-class ArrayView(Typed, Sequence[Any]):
+class ArrayView(Typed, Array, Sequence[Any]):
     """A JSON array whose elements are typed as they are read."""
 
     __slots__ = ()
 
     _item: ClassVar[Type]
+    _item_reader: Read
 
     def __init__(self) -> None:
         raise TypeError("a typed array comes from a provider")
 
     @property
     def json_value(self) -> JsonArray:
-        return wrap(self._raw, self._at).as_array()
+        return self._read_as(read_node).as_array()
 
     def __len__(self) -> int:
-        return len(self._raw)
+        return self._child_count()
 
     @overload
     def __getitem__(self, index: int) -> Any: ...
@@ -43,16 +47,11 @@ class ArrayView(Typed, Sequence[Any]):
     def __getitem__(self, index: slice) -> Sequence[Any]: ...
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
-            return _Slice(self, range(len(self._raw))[index])
-        try:
-            raw = self._raw[index]
-        except IndexError:
-            raise step_error(self._raw, index, self._at) from None
-        index %= len(self._raw)
-        return self._binding.read(self._type_at(index), raw, (self._at, index))
-
-    def __iter__(self) -> Iterator[Any]:
-        return map(self.__getitem__, range(len(self._raw)))
+            return _Slice(self, range(len(self))[index])
+        element = self._child(self._item_reader, as_index(index))
+        if element is NotImplemented:
+            raise step_error(self._outline(), index, self._at)
+        return element
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, ArrayView):
@@ -77,7 +76,7 @@ class _Slice(ArrayView):
 
     def __init__(self, whole: ArrayView, indexes: range) -> None:
         self._whole, self._indexes = whole, indexes
-        self._raw, self._at = list(map(whole._raw.__getitem__, indexes)), None
+        self._raw, self._at = slice_of(whole, indexes), None
         for name in ("_binding", "_item", "_shape"):
             setattr(self, name, getattr(whole, name))
 
@@ -85,6 +84,9 @@ class _Slice(ArrayView):
         if isinstance(index, slice):
             return _Slice(self._whole, self._indexes[index])
         return self._whole[self._indexes[index]]
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self._whole.__getitem__, self._indexes)
 
 
 class TupleView(ArrayView):
@@ -95,7 +97,14 @@ class TupleView(ArrayView):
     _items: ClassVar[tuple[Type, ...]]
 
     def __getitem__(self, index: int | slice) -> Any:
-        return tuple(self)[index] if isinstance(index, slice) else super().__getitem__(index)
+        if isinstance(index, slice):
+            return tuple(self)[index]
+        if not -len(self._items) <= index < len(self._items):
+            raise step_error(self._outline(), index, self._at)
+        return self._child(self._binding.reader(self._items[index]), as_index(index))
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self._items)))
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, TupleView | tuple):
@@ -118,35 +127,34 @@ class MapView(Typed, Mapping[str, Any]):
     __slots__ = ()
 
     _item: ClassVar[Type]
+    _item_reader: Read
 
     def __init__(self) -> None:
         raise TypeError("a typed mapping comes from a provider")
 
     @property
     def json_value(self) -> JsonObject:
-        return wrap(self._raw, self._at).as_object()
+        return self._read_as(read_node).as_object()
 
     def __len__(self) -> int:
-        return len(self._raw)
+        return self._child_count()
 
     def __iter__(self) -> Iterator[str]:
-        keys: Iterator[str] = iter(self._raw)
-        return keys
+        return iter(self._child_keys())
 
     def __contains__(self, key: object) -> bool:
-        return key in self._raw or _as_key(key) in self._raw
+        return self._has_key(key) or self._has_key(_as_key(key))
 
     def __getitem__(self, key: str) -> Any:
-        try:
-            raw = self._raw[key]
-        except KeyError:
-            if isinstance(key, str):
-                raise step_error(self._raw, key, self._at) from None
-            if (text := _as_key(key)) is not None:
-                return self[text]
-            reason = f"the keys are strings, and {key!r} is not one"
-            raise PathNotFoundError(reason, format_trail(self._at)) from None
-        return self._binding.read(self._item, raw, (self._at, key))
+        value = self._child(self._item_reader, key)
+        if value is not NotImplemented:
+            return value
+        if isinstance(key, str):
+            raise step_error(self._outline(), key, self._at)
+        if (text := _as_key(key)) is not None:
+            return self[text]
+        reason = f"the keys are strings, and {key!r} is not one"
+        raise PathNotFoundError(reason, format_trail(self._at))
 
     def get(self, key: str, default: Any = None) -> Any:
         if key not in self:
@@ -165,15 +173,15 @@ class MapView(Typed, Mapping[str, Any]):
 
         if name.startswith("_"):
             raise AttributeError(f"a typed mapping has no attribute {name!r}")
-        if name in self._raw:
+        if self._has_key(name):
             return name
-        keys: list[str] = [key for key in self._raw if field_name(key) == name]
+        keys: list[str] = [key for key in self if field_name(key) == name]
         if len(keys) == 1:
             return keys[0]
         subject = f"the mapping at {format_trail(self._at)}"
         if keys:
             raise AttributeError(f"{subject} has {list_keys(keys)} for {name!r}; index it by one")
-        close = suggestion(name, map(field_name, islice(self._raw, _KEYS_COMPARED)))
+        close = suggestion(name, map(field_name, islice(self, _KEYS_COMPARED)))
         raise AttributeError(f"{subject} has no key for {name!r}{close}")
 
     def __eq__(self, other: object) -> bool:
@@ -184,7 +192,7 @@ class MapView(Typed, Mapping[str, Any]):
     __hash__ = Typed.__hash__
 
     def _show(self, depth: int) -> str:
-        keys = islice(self._raw, REPR_ITEMS if depth else 0)
+        keys = islice(self, REPR_ITEMS if depth else 0)
         shown = [f"{show_value(key, 0)}: {show_part(self, key, self._item, depth)}" for key in keys]
         return f"{{{joined(shown, len(self))}}}"
 

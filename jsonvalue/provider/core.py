@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
 
-from jsonvalue.errors import JsonError, ParseError
+from jsonvalue.errors import JsonError
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
 from jsonvalue.provider.accessors import Read
@@ -18,7 +18,7 @@ from jsonvalue.provider.places import needs_decimals
 from jsonvalue.provider.streaming import Selection, expansion, select
 from jsonvalue.provider.validation import Mismatch
 from jsonvalue.reading.batch import each_record
-from jsonvalue.reading.documents import blame_file_name, read_tree, tree_of
+from jsonvalue.reading.documents import read_tree, tree_of
 from jsonvalue.reading.plan import plan_for
 from jsonvalue.reading.records import Batches, records_of
 from jsonvalue.reading.sources import is_source
@@ -61,6 +61,9 @@ class Provider(Generic[T]):
     Make one with `from_sample` or `from_schema`, or import a generated module's `provider`.
     """
 
+    # Whether what it makes can read from an index.
+    _is_lazy = True
+
     def __init__(self, binding: Binding, origin: Origin | None = None) -> None:
         if not isinstance(binding, Binding) or origin is None:
             raise TypeError("make a provider with Provider.from_sample or Provider.from_schema")
@@ -68,7 +71,7 @@ class Provider(Generic[T]):
         self._origin = origin
         self._options = _exact_if_needed(origin.reader, binding.schema)
         plan = plan_for(self._options)
-        self._load_text, self._load_bytes = plan.load_text, plan.load_bytes
+        self._try_load = plan.try_lazy if self._is_lazy else plan.try_tree
         self._read_root = self._reader(binding.schema.root)
 
     @staticmethod
@@ -148,20 +151,16 @@ class Provider(Generic[T]):
 
         A `str` is always JSON text. Each field is checked when it is read, or now if `validate`.
         """
-        if type(data) is str:
-            try:
-                tree = self._load_text(data)
-            except ParseError as error:
-                blame_file_name(error, data, _FOR_FILES)
-        else:
-            tree = self._load_bytes(data) if type(data) is bytes else self._tree_of(data)
         if validate:
-            self._binding.check(self._binding.schema.root, tree, None)
-        return self._read_root(tree, None)  # type: ignore[no-any-return]
+            raw = self._tree_of(data)
+            self._binding.check(self._binding.schema.root, raw, None)
+        elif (raw := self._try_load(data)) is NotImplemented:
+            raw = self._tree_of(data, self._is_lazy)
+        return self._read_root(raw, None)  # type: ignore[no-any-return]
 
     def load_file(self, source: Source, *, validate: bool = False) -> T:
         """Read one document from a file name, a `Path`, a URL or any other source."""
-        tree = read_tree(source, self._options)
+        tree = read_tree(source, self._options, self._is_lazy and not validate)
         if validate:
             self._binding.check(self.schema.root, tree, None)
         value: T = self._read_root(tree, None)
@@ -223,8 +222,8 @@ class Provider(Generic[T]):
     def _batch_reader(self, shape: Type) -> Expand[Any]:
         return partial(each_record, self._reader(shape), None)
 
-    def _tree_of(self, data: object) -> Tree:
-        return tree_of(data, self._options, _FOR_FILES)
+    def _tree_of(self, data: object, lazy: bool = False) -> Tree:
+        return tree_of(data, self._options, _FOR_FILES, lazy)
 
     def _select(self, at: JsonPath | None) -> Selection:
         if self._origin.is_records:
@@ -240,6 +239,7 @@ class Provider(Generic[T]):
         reading = {
             "on_error": on_error,
             "keep_raw": on_error is not None,
+            "lazy": self._is_lazy and not validate,
             "null_is_empty": selection.nullable,
         }
         readers = self._reader(shape), self._batch_reader(shape)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from jsonvalue.errors import JsonError, PathNotFoundError
 from jsonvalue.path import WILDCARD, Key, Step, Trail, format_path
-from jsonvalue.provider.scalars import wire_types
+from jsonvalue.provider.scalars import is_respelled, wire_types
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
@@ -91,6 +92,12 @@ def unnamed_parts(shape: Type) -> Iterator[Type]:
         case TupleOf(parts) | UnionOf(parts):
             for part in parts:
                 yield from unnamed_parts(part)
+
+
+@lru_cache(maxsize=256)
+def is_real_tuple(shape: TupleOf) -> bool:
+    """Say whether it is read as a `tuple`, which it is unless that would forget a spelling."""
+    return not any(isinstance(p, Scalar) and is_respelled(p) for p in unnamed_parts(shape))
 
 
 def every_type(schema: Schema) -> Iterator[Type]:

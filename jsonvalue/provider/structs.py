@@ -154,6 +154,7 @@ class StructProvider(Provider[T]):
     """A provider whose results are eager Structs, and so are always validated."""
 
     _binding: StructBinding
+    _is_lazy = False
 
     def __init__(self, binding: StructBinding, origin: Origin) -> None:
         super().__init__(binding, origin)

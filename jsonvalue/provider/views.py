@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
 from jsonvalue.errors import ShapeError
 from jsonvalue.path import Key, Trail, format_trail
 from jsonvalue.provider.complaints import no_field, suggestion
 from jsonvalue.provider.places import keys_of, needs_decimals
-from jsonvalue.schema.model import Record, Type
-from jsonvalue.value.nodes import Json, JsonObject, wrap
+from jsonvalue.schema.model import Nullable, Record, Type
+from jsonvalue.speedups import Record as RecordBase
+from jsonvalue.value.nodes import Json, JsonObject, read_node
 from jsonvalue.value.tree import (
     SAFE_DEPTH,
     Shaped,
@@ -72,7 +73,7 @@ class _Slotted(type):
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True, eq_default=False)
-class View(Typed, metaclass=_Slotted):
+class View(Typed, RecordBase, metaclass=_Slotted):
     """A JSON object with a typed, read-only attribute for each field."""
 
     _record: ClassVar[Record]
@@ -90,13 +91,13 @@ class View(Typed, metaclass=_Slotted):
     @property
     def json_value(self) -> JsonObject:
         """The whole object, with any fields that the type lacks."""
-        return wrap(self._raw, self._at).as_object()
+        return self._read_as(read_node).as_object()
 
     def __getitem__(self, key: str) -> Json:
         return self.json_value[key]
 
     def __contains__(self, key: object) -> bool:
-        return key in self._raw
+        return self._has_key(key)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, View):
@@ -108,18 +109,12 @@ class View(Typed, metaclass=_Slotted):
     def __dir__(self) -> list[str]:
         return [*(field.name for field in self._record.fields), "json_value"]
 
-    # Hidden from type checkers, which would otherwise accept any name.
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> NoReturn:
-            raise AttributeError(self._no_attribute(name))
-
     def _no_attribute(self, name: str) -> str:
         message = f"{type(self).__name__} has no field {name!r}"
         if name.startswith("_"):
             return message
         fields = self._record.fields
-        if name in self._raw and all(field.key != name for field in fields):
+        if self._has_key(name) and all(field.key != name for field in fields):
             return f"{message}; this object has that key, which [{name!r}] reads"
         if name in ("items", "keys", "values", "get"):
             return f'{message}; json_value is a mapping, and the hint "map" makes a typed one'
@@ -134,18 +129,19 @@ class View(Typed, metaclass=_Slotted):
         name, fields = type(self).__name__, self._record.fields
         if not depth:
             return f"{name}(...)"
-        present = [field for field in fields if field.key in self._raw]
+        present = [field for field in fields if self._has_key(field.key)]
         shown = [
             f"{field.name}={show_part(self, field.key, field.type, depth, field.optional)}"
             for field in present[:_REPR_FIELDS]
         ]
-        return f"{name}({joined(shown, len(self._raw))})"
+        return f"{name}({joined(shown, self._child_count())})"
 
 
 def show_part(owner: Typed, key: Key, shape: Type, depth: int, optional: bool = False) -> str:
-    raw = owner._raw[key]
+    if optional and not isinstance(shape, Nullable):
+        shape = Nullable(shape)
     try:
-        value = None if optional and raw is None else owner._binding.read(shape, raw, None)
+        value = owner._child(owner._binding.reader(shape), key)
     except ShapeError as error:
         return f"<{error.actual}>"
     return show_value(value, depth - 1)

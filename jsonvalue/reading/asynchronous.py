@@ -39,10 +39,11 @@ class AsyncBatches:
         on_error: OnError | None = None,
         keep_raw: bool = False,
         plain: bool = False,
+        lazy: bool = False,
         null_is_empty: bool = False,
     ) -> None:
         plan = plan_for(options, plain)
-        self.core = RecordCore(TreeSink(plan), at, on_error=on_error, keep_raw=keep_raw)
+        self.core = RecordCore(TreeSink(plan, lazy), at, on_error=on_error, keep_raw=keep_raw)
         self.core.selection.null_is_empty = null_is_empty
         self.core.named_lines = suffix_of(source) in LINES_SUFFIXES
         self._batches = self._read(self._chunks_of(source, plan.options))
@@ -172,5 +173,5 @@ def aiter_records(
     on_error: OnError | None = None,
 ) -> AsyncRecords[Any]:
     """`iter_records` for an async reader, an async iterable of chunks, or any other source."""
-    batches = AsyncBatches(source, at, options, on_error=on_error, plain=plain)
+    batches = AsyncBatches(source, at, options, on_error=on_error, plain=plain, lazy=not plain)
     return AsyncRecords(batches, as_plain if plain else as_nodes)

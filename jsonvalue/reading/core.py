@@ -11,20 +11,25 @@ from jsonvalue.path import JsonPath
 from jsonvalue.reading.batch import OnError, Reject
 from jsonvalue.reading.buffer import Buffer, Reread
 from jsonvalue.reading.compression import Unpacker
+from jsonvalue.reading.dialect import RECORD_SEPARATOR, WHITESPACE
 from jsonvalue.reading.encoding import Transcoder
 from jsonvalue.reading.flaws import Flaw, Interrupted, Position
-from jsonvalue.reading.lifting import WINDOW
+from jsonvalue.reading.frames import NO_LIMIT
 from jsonvalue.reading.lines import LineReader, looks_like_lines
 from jsonvalue.reading.plan import Plan
 from jsonvalue.reading.seekers import PathRoot, PlainRoot
 from jsonvalue.reading.selection import Selection
+from jsonvalue.reading.sequences import SequenceReader
 from jsonvalue.reading.sinks import Sink
 from jsonvalue.reading.sources import LINES_SUFFIXES, Input
-from jsonvalue.reading.walker import NO_LIMIT, Rules, Walker
+from jsonvalue.reading.walker import Rules, Walker
 
 Chunk = bytes | str
 Layout = Literal["array", "values", "document"]
 
+# The most that is read at a time. Such a run stays in the cache, and its records are gone before
+# the garbage collector comes to look at them.
+WINDOW = 64 * 1024
 EMPTY = "the input is empty: it holds no JSON value"
 # A broken first line is noticed by this line at the latest.
 _FEW_LINES = 3
@@ -46,12 +51,11 @@ class Core(ABC):
         self.start = Position(0, 1, 1)
         self.reread: Reread | None = None
         self.transcoder = Transcoder(plan.options.encoding)
-        self.unpacker: Unpacker | None = Unpacker(
-            plan.options.buffer_size, plan.options.max_record_bytes
-        )
+        self._size = min(plan.options.buffer_size, WINDOW)
+        self.unpacker: Unpacker | None = Unpacker(self._size, plan.options.max_record_bytes)
         self._out = out
         self._on_error = on_error
-        self._reader: Walker | LineReader | None = None
+        self._reader: Walker | LineReader | SequenceReader | None = None
 
     @abstractmethod
     def _read(self, data: bytes, patient: bool, final: bool) -> None: ...
@@ -62,10 +66,6 @@ class Core(ABC):
         self.named_lines = source.suffix in LINES_SUFFIXES
         self.transcoder = Transcoder(source.encoding)
         self.reread = source.reread if source.can_reread else None
-        if source.patient:
-            # One run at a time: its records are gone before the collector comes to look at them.
-            options = self.plan.options
-            self.unpacker = Unpacker(min(options.buffer_size, WINDOW), options.max_record_bytes)
 
     def pull(self, source: Input) -> Generator[Any, None, None]:
         self.attach(source)
@@ -114,7 +114,7 @@ class Core(ABC):
             raise TypeError(f"a chunk is bytes or text, not {type(chunk).__name__}")
         if self.unpacker and isinstance(chunk, bytes):
             return self.unpacker.feed(chunk, final)
-        size = self.plan.options.buffer_size
+        size = self._size
         return (chunk[start : start + size] for start in range(0, len(chunk), size))
 
     def _deliver(self, data: bytes, patient: bool, final: bool) -> Iterator[Any]:
@@ -157,13 +157,12 @@ class RecordCore(Core):
         super().__init__(sink.plan, sink.out, on_error)
         options = sink.plan.options
         self.selection = Selection(sink, at, entries, keep_raw)
-        self.selection.takes_rejects = on_error is not None
         # False where the chunks are only a stretch of a file, in which the path need not match.
         self.ends_source = True
         self.framing = options.framing
         self._head = bytearray()
         self._whole = whole and not self.selection.path
-        self._rules = Rules(options.max_record_bytes, keep_raw, sink.builds_trees, separators=True)
+        self._rules = Rules(options.max_record_bytes, sink.builds_values, separators=True)
         self._root: PlainRoot | PathRoot | None = None
 
     @property
@@ -178,14 +177,10 @@ class RecordCore(Core):
 
     def _read(self, data: bytes, patient: bool, final: bool) -> None:
         if self._reader is None:
-            served_as_lines = self._source is not None and self._source.served_as_lines
-            if (self.named_lines or served_as_lines) and self.framing == "auto":
-                self._head += data
-                is_lines = looks_like_lines(self._head, final)
-                if is_lines is None:
-                    return
-                data, self._head = bytes(self._head), bytearray()
-                self.framing = "lines" if is_lines else "auto"
+            self._head += data
+            if not self._choose_framing(self._head, final):
+                return
+            data, self._head = bytes(self._head), bytearray()
             self._reader = self._new_reader()
         reader = self._reader
         try:
@@ -203,7 +198,21 @@ class RecordCore(Core):
             if self.ends_source:
                 self.selection.search.finish()
 
-    def _new_reader(self) -> Walker | LineReader:
+    def _choose_framing(self, head: bytearray, final: bool) -> bool:
+        """Return False if more of the input must be seen."""
+        if self.framing == "lines":
+            return True
+        first = head.lstrip(WHITESPACE)[:1]
+        if first == RECORD_SEPARATOR:
+            self.framing, self._rules = "values", self._rules._replace(is_sequence=True)
+        served_as_lines = self._source is not None and self._source.served_as_lines
+        if (self.named_lines or served_as_lines) and self.framing == "auto":
+            is_lines = looks_like_lines(head, final)
+            self.framing = "lines" if is_lines else "auto"
+            return is_lines is not None
+        return bool(first) or final or len(head) > WINDOW
+
+    def _new_reader(self) -> Walker | LineReader | SequenceReader:
         selection, rules, auto = self.selection, self._rules, self.framing == "auto"
         selection.many = selection.many or not auto
         if selection.path or selection.entries:
@@ -212,6 +221,8 @@ class RecordCore(Core):
             self._root = PlainRoot(selection, split_array=auto and not self._whole)
         if self.framing == "lines":
             return LineReader(self._root, self._new_buffer(), rules, bool(self._on_error))
+        if rules.is_sequence and self._on_error and isinstance(self._root, PlainRoot):
+            return SequenceReader(self._root, self._new_buffer(), rules)
         if auto and self._whole:
             rules = rules._replace(max_record_bytes=NO_LIMIT)
         resumes = auto and bool(self._on_error) and isinstance(self._root, PlainRoot)

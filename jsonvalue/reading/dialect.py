@@ -1,17 +1,14 @@
-"""What JSON's tokens mean, and the leniencies that we allow around them."""
+"""What JSON's tokens mean, and patterns for finding them."""
 
 from __future__ import annotations
 
-import io
 import math
 import re
 from decimal import Decimal
-from itertools import filterfalse
 
-from jsonvalue.options import ReaderOptions
+from jsonvalue.options import MAX_DIGITS, ReaderOptions
 from jsonvalue.value import tree
 
-LITERALS = {b"null": None, b"true": True, b"false": False}
 NON_FINITE = {name.encode(): value for name, value in tree.NON_FINITE.items()}
 WHITESPACE = b" \t\r\n"
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
@@ -38,6 +35,19 @@ def scrub(data: bytes, options: ReaderOptions) -> bytes:
     return data
 
 
+def has_too_many_digits(number: str) -> bool:
+    return len(number) > MAX_DIGITS and sum(map(str.isdigit, number)) > MAX_DIGITS
+
+
+def read_number(exact_fractions: bool, text: str) -> int | float | Decimal:
+    """Raise ArithmeticError for a number that is past a limit."""
+    if has_too_many_digits(text):
+        raise OverflowError(text)
+    if text.lstrip("-").isdigit():
+        return read_integer(text)
+    return read_decimal(text) if exact_fractions else read_float(text)
+
+
 def read_integer(text: str) -> int:
     try:
         return int(text)
@@ -57,15 +67,3 @@ def read_decimal(text: str) -> Decimal:
     if number.is_nan():
         raise OverflowError(text)
     return number
-
-
-def split_lines(data: bytes) -> list[bytes]:
-    """Return the lines that are not blank, without the separators that may lead them."""
-    # It finds line feeds with memchr, at four times the speed of split.
-    lines = io.BytesIO(data).readlines()
-    if b"\x1e" in data:
-        lines = [line.lstrip(RECORD_SEPARATOR) for line in lines]
-    if b"\x0b" in data or b"\x0c" in data:
-        # Python strips these, but they are no whitespace to JSON.
-        return [line for line in lines if line.strip(WHITESPACE)]
-    return list(filterfalse(bytes.isspace, filter(None, lines)))

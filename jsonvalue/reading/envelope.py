@@ -6,7 +6,7 @@ from typing import Any, Final
 
 from jsonvalue.errors import LimitError
 from jsonvalue.path import Key
-from jsonvalue.reading.frames import Frame, TreeFrame
+from jsonvalue.reading.frames import Frame, Run
 from jsonvalue.value.tree import Tree
 
 # Stands where records were taken out.
@@ -20,11 +20,11 @@ class Envelope:
     """What is left of the latest top-level value once its records are taken out."""
 
     def __init__(self, wanted: bool) -> None:
-        self._budget = _BUDGET if wanted else -1
+        self.is_wanted = wanted
         self.restart()
 
     def restart(self) -> None:
-        self._left = self._budget
+        self._left = _BUDGET if self.is_wanted else -1
         self.top: dict[Key, Tree] = {}
 
     @property
@@ -64,7 +64,7 @@ class Envelope:
         return copy_in(self.top.get(0, {}))
 
 
-class Keeper(TreeFrame):
+class Keeper(Frame):
     """A container off the path. It adds its members to the envelope until that is full."""
 
     def __init__(self, parent: Frame, is_object: bool, envelope: Envelope, holder: Any) -> None:
@@ -73,20 +73,17 @@ class Keeper(TreeFrame):
         self.kept: Any = {} if is_object else []
         envelope.put(holder, parent.key if parent.depth else 0, self.kept)
 
-    def add(self, tree: Tree) -> None:
-        self.envelope.put(self.kept, self.key, tree)
-
     def drop_long_string(self) -> bool:
         self.envelope.give_up()
         return True
 
-    def take_run(self, body: bytes, guessed: bool) -> int:
-        members = self.read_run(body, guessed)
-        for key, tree in members.items() if self.is_object else enumerate(members):
-            if not self.envelope.is_open:
-                break
-            self.envelope.put(self.kept, key, tree)
-        return len(members)
+    def take_run(self, run: Run) -> None:
+        if self.envelope.is_open:
+            for key, tree in zip(self.keys_in(run), run.trees(), strict=False):
+                self.envelope.put(self.kept, key, tree)
+
+    def take_scalar(self, text: bytes, value: Tree) -> None:
+        self.envelope.put(self.kept, self.key, value)
 
     def open(self, is_object: bool) -> Frame:
         return Keeper(self, is_object, self.envelope, self.kept)

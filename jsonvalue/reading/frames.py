@@ -2,27 +2,34 @@
 
 from __future__ import annotations
 
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
-from typing import Any
+from collections.abc import Callable, Iterable
+from itertools import count
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from jsonvalue.path import Key, Trail
-from jsonvalue.reading.engines import Refused
 from jsonvalue.reading.plan import Plan
 from jsonvalue.value.tree import Tree
 
+if TYPE_CHECKING:
+    from jsonvalue.speedups._native import Document
+
+# Whole members that a scan took. `Run` in speedups/scan.py explains its methods.
+Run: TypeAlias = "Document"
+# The run if there is one, where it ends, and whether the next member is cut off.
+Scanned: TypeAlias = "tuple[Run | None, int, bool]"
+
+NO_LIMIT = sys.maxsize
+
 
 class Frame(ABC):
-    """The walker gives a frame each member in one of four ways.
+    """It gets its members in runs from the scan, and otherwise one by one from ijson."""
 
-    `take_run` and `take_container` get text that nothing has checked. They raise Refused, having
-    changed nothing, unless a lane vouches for it. `take_scalar` and `open` get checked tokens.
-    """
-
-    # Whether runs of its members can hold records, so that none may be larger than a record.
-    has_records = False
-    # The text of a key whose value is likely to be too large for a run.
-    landmark = b""
+    # Whether `close` needs the container's text.
+    keeps_text = False
+    # Whether its members may have records inside them, which are due before the member ends.
+    leads_to_records = False
 
     def __init__(self, plan: Plan, parent: Frame | None, is_object: bool) -> None:
         self.plan = plan
@@ -43,27 +50,25 @@ class Frame(ABC):
         """Say whether the member that starts with `token` is a record."""
         return False
 
-    def surrounds_records(self, token: bytes) -> bool:
-        """Say whether the member that starts with `token` may have records inside it."""
-        return False
-
-    def takes_whole(self, token: bytes) -> bool:
-        """Say whether `take_container` is of use for the member that starts with `token`."""
-        return True
-
     def drop_long_string(self) -> bool:
         """Agree, or not, that the current member, a very long string, is never built."""
         return False
+
+    def scan(self, data: bytearray, start: int, framing: int, max_record_bytes: int) -> Scanned:
+        """Find the members from `start` on that `take_run` can take."""
+        return self.plan.scanner.scan(
+            data, start, framing, self.depth, NO_LIMIT, seen_keys=self.seen
+        )
+
+    def keys_in(self, run: Run) -> Iterable[Key]:
+        """Return the keys or indexes of a run that is about to be taken. Indexes never end."""
+        return count(self.key) if isinstance(self.key, int) else run.keys()
 
     def take_key(self, text: bytes, key: str) -> None:
         self.key = key
 
     @abstractmethod
-    def take_run(self, body: bytes, guessed: bool) -> int:
-        """Take whole members, with the commas between them. Return how many there were."""
-
-    @abstractmethod
-    def take_container(self, text: bytes) -> None: ...
+    def take_run(self, run: Run) -> None: ...
 
     @abstractmethod
     def take_scalar(self, text: bytes, value: Tree) -> None: ...
@@ -71,83 +76,74 @@ class Frame(ABC):
     @abstractmethod
     def open(self, is_object: bool) -> Frame: ...
 
-    def close(self, raw: bytes) -> None:  # noqa: B027
-        """`raw` is the container's text, if it is a record and the reader keeps that."""
-
-    def read_run(self, body: bytes, guessed: bool) -> Tree:
-        members = self.plan.read(body, self.brackets, self.depth - 1, guessed=guessed)
-        self.check_keys(members)
-        self.note_keys(members)
-        return members
-
-    def check_keys(self, keys: Collection[str]) -> None:
-        if self.seen is not None and not self.seen.isdisjoint(keys):
-            raise Refused
-
-    def note_keys(self, keys: Collection[str]) -> None:
-        if self.seen is not None:
-            self.seen.update(keys)
+    def close(self, text: bytes) -> None:  # noqa: B027
+        """`text` is the container's, if the frame `keeps_text`."""
 
 
-class TreeFrame(Frame):
-    """A frame that turns its members into trees."""
+class Builder(Frame):
+    """Builds its container as a tree, and hands it to `done`."""
 
-    @abstractmethod
-    def add(self, tree: Tree) -> None:
-        """Take the current member."""
-
-    def take_container(self, text: bytes) -> None:
-        self.add(self.plan.read(text, depth=self.depth))
-
-    def take_scalar(self, text: bytes, value: Tree) -> None:
-        self.add(value)
-
-
-class Builder(TreeFrame):
-    """Builds its container, and hands it to `done` with its raw text."""
-
-    def __init__(
-        self, parent: Frame, is_object: bool, done: Callable[[Tree, bytes], object]
-    ) -> None:
+    def __init__(self, parent: Frame, is_object: bool, done: Callable[[Tree], object]) -> None:
         super().__init__(parent.plan, parent, is_object)
         self._tree: Any = {} if is_object else []
         self._done = done
 
-    def add(self, tree: Tree, raw: bytes = b"") -> None:
+    def take_run(self, run: Run) -> None:
+        if self.is_object:
+            self._tree.update(zip(run.keys(), run.trees(), strict=True))
+        else:
+            self._tree += run.trees()
+
+    def take_scalar(self, text: bytes, value: Tree) -> None:
+        self._add(value)
+
+    def open(self, is_object: bool) -> Frame:
+        return Builder(self, is_object, self._add)
+
+    def close(self, text: bytes) -> None:
+        self._done(self._tree)
+
+    def _add(self, tree: Tree) -> None:
         if self.is_object:
             self._tree[self.key] = tree
         else:
             self._tree.append(tree)
 
-    def take_run(self, body: bytes, guessed: bool) -> int:
-        members = self.read_run(body, guessed)
-        (self._tree.update if self.is_object else self._tree.extend)(members)
-        return len(members)
 
-    def open(self, is_object: bool) -> Frame:
-        return Builder(self, is_object, self.add)
-
-    def close(self, raw: bytes) -> None:
-        self._done(self._tree, raw)
-
-
-class Skipper(TreeFrame):
-    """Checks its members as strictly as any frame, and keeps nothing."""
-
-    def add(self, tree: Tree) -> None:
-        pass
+class Skipper(Frame):
+    """Its members are checked as strictly as any frame's, and it keeps none."""
 
     def drop_long_string(self) -> bool:
         return True
 
-    def take_run(self, body: bytes, guessed: bool) -> int:
-        return len(self.read_run(body, guessed))
+    def take_run(self, run: Run) -> None:
+        pass
+
+    def take_scalar(self, text: bytes, value: Tree) -> None:
+        pass
 
     def open(self, is_object: bool) -> Frame:
         return Skipper(self.plan, self, is_object)
 
 
-def stand_in_for(frame: Frame) -> Frame:
+class TextKeeper(Skipper):
+    """Hands its container's text to `done`.
+
+    A record is built only once it is whole: its objects can take twenty times the memory of its
+    text, which is all that `max_record_bytes` bounds.
+    """
+
+    keeps_text = True
+
+    def __init__(self, parent: Frame, is_object: bool, done: Callable[[bytes], object]) -> None:
+        super().__init__(parent.plan, parent, is_object)
+        self._done = done
+
+    def close(self, text: bytes) -> None:
+        self._done(text)
+
+
+def skipper_for(frame: Frame) -> Frame:
     """Return a frame that takes the current member of `frame` in its place, and drops it."""
     skipper = Skipper(frame.plan, None, frame.is_object)
     skipper.depth, skipper.trail, skipper.key = frame.depth, frame.trail, frame.key

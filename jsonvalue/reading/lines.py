@@ -7,10 +7,11 @@ import re
 from jsonvalue.errors import JsonError, LimitError, ParseError, WriteError
 from jsonvalue.reading.batch import Reject
 from jsonvalue.reading.buffer import Buffer
-from jsonvalue.reading.engines import Refused
+from jsonvalue.reading.dialect import RECORD_SEPARATOR
 from jsonvalue.reading.flaws import Flaw, too_large
 from jsonvalue.reading.seekers import Records
 from jsonvalue.reading.walker import Rules, Walker
+from jsonvalue.speedups.framing import LINES
 
 _SNIFFED = 64 * 1024
 _FIRST_LINE = rb"(?s)\s*+(?://[^\r\n]*+\s*+)*+([^\r\n]*+)(\n|\r\n|\r(?=.))?"
@@ -22,6 +23,8 @@ def looks_like_lines(head: bytes | bytearray, final: bool) -> bool | None:
     """Say whether a file that is named as JSON Lines starts like it. None asks for more."""
     match = re.match(_FIRST_LINE, head)
     assert match
+    if match[1].startswith(RECORD_SEPARATOR):
+        return False
     is_all = final or len(head) > _SNIFFED
     if match[2] is None:
         return True if is_all else None
@@ -68,27 +71,19 @@ class LineReader:
         return flaw.placed(self.buffer.position(len(self.buffer.data)), "$")
 
     def _take_lines(self, end: int) -> None:
-        buffer = self.buffer
-        if self._lift(end):
-            return
+        buffer, root = self.buffer, self._root
         end += buffer.gone
         while buffer.gone + buffer.pos < end:
-            self._take_line(buffer.data.find(b"\n", buffer.pos) + 1, last=False)
-
-    def _lift(self, end: int) -> bool:
-        buffer = self.buffer
-        if end - buffer.pos > self._limit:
-            return False
-        try:
-            self._root.take_run(buffer.text(buffer.pos, end), guessed=False)
-        except Refused:
-            return False
-        buffer.pos = end
-        return True
+            run, stop, _ = root.scan(buffer.data, buffer.pos, LINES, self._limit)
+            if run is not None:
+                root.take_run(run)
+            if stop > buffer.pos:
+                buffer.pos = stop
+            else:
+                self._take_line(buffer.data.find(b"\n", buffer.pos) + 1, last=False)
 
     def _take_line(self, end: int, last: bool) -> None:
-        if self._lift(end):
-            return
+        """Give the walker a line that the scan does not take."""
         buffer = self.buffer
         line = buffer.text(buffer.pos, end).removesuffix(b"\n").removesuffix(b"\r")
         size = end - buffer.pos

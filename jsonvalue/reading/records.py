@@ -15,7 +15,7 @@ from jsonvalue.reading.core import Layout, RecordCore
 from jsonvalue.reading.plan import plan_for
 from jsonvalue.reading.sinks import TreeSink
 from jsonvalue.reading.sources import Input, Source
-from jsonvalue.value.nodes import Json, wrap
+from jsonvalue.value.nodes import Json, read_node, wrap
 
 __all__ = [
     "Batches",
@@ -44,12 +44,13 @@ class Batches:
         keep_raw: bool = False,
         entries: bool = False,
         plain: bool = False,
+        lazy: bool = False,
         null_is_empty: bool = False,
     ) -> None:
         plan = plan_for(options, plain)
         self.input = Input(source, plan.options)
         self.core = RecordCore(
-            TreeSink(plan), at, entries=entries, on_error=on_error, keep_raw=keep_raw
+            TreeSink(plan, lazy), at, entries=entries, on_error=on_error, keep_raw=keep_raw
         )
         self.core.selection.null_is_empty = null_is_empty
         self._batches: Generator[Batch, None, None] = self.core.pull(self.input)
@@ -105,7 +106,7 @@ def records_of(batches: Batches, expand: Expand[T]) -> Records[T]:
 
 
 def as_nodes(batch: Batch) -> Iterator[Json]:
-    return map(wrap, batch.values, batch.trails())
+    return map(read_node, batch.values, batch.trails())
 
 
 as_plain: Expand[Any] = attrgetter("values")
@@ -141,7 +142,7 @@ def iter_records(
 
     `on_error(error, raw_bytes)` is called for each broken line of JSON Lines, and reading goes on.
     """
-    batches = Batches(source, at, options, on_error=on_error, plain=plain)
+    batches = Batches(source, at, options, on_error=on_error, plain=plain, lazy=not plain)
     return records_of(batches, as_plain if plain else as_nodes)
 
 
@@ -170,7 +171,8 @@ def iter_entries(
         keys = [cast(Any, trail)[1] for trail in batch.trails()]
         return zip(keys, as_plain(batch) if plain else as_nodes(batch), strict=True)
 
-    return records_of(Batches(source, at, options, entries=True, plain=plain), as_entries)
+    batches = Batches(source, at, options, entries=True, plain=plain, lazy=not plain)
+    return records_of(batches, as_entries)
 
 
 class RecordReader:
@@ -187,7 +189,8 @@ class RecordReader:
         plain: bool = False,
         on_error: OnError | None = None,
     ) -> None:
-        self._core = RecordCore(TreeSink(plan_for(options, plain)), at, on_error=on_error)
+        sink = TreeSink(plan_for(options, plain), lazy=not plain)
+        self._core = RecordCore(sink, at, on_error=on_error)
         self._expand = as_plain if plain else as_nodes
         self._failure: BaseException | None = None
         self._closed = False

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterator
-from functools import cache, partial
-from itertools import islice, repeat
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import count, islice, repeat
 from typing import Any, Literal
 
 from jsonvalue.path import WILDCARD, Key, Trail
-from jsonvalue.reading import cuts, dialect
-from jsonvalue.reading.engines import Refused
 from jsonvalue.reading.envelope import TAKEN, Keeper
 from jsonvalue.reading.flaws import Flaw
-from jsonvalue.reading.frames import Frame
+from jsonvalue.reading.frames import NO_LIMIT, Frame, Run, Scanned
 from jsonvalue.reading.selection import Selection
 from jsonvalue.value.tree import Tree
 
@@ -24,7 +21,6 @@ _KEYS_REMEMBERED = 21
 class Records(Frame):
     """A container whose members are the records."""
 
-    has_records = True
     # At the top level, how many records there have been.
     count = 0
 
@@ -39,42 +35,34 @@ class Records(Frame):
     def record_trail(self) -> Trail:
         return self.trail, self.key
 
-    def take_run(self, body: bytes, guessed: bool) -> int:
-        members = self.sink.read_run(self, body, guessed, unique=self.is_object)
-        self.check_keys(members)
-        texts = cache(partial(cuts.split_members, body)) if self.selection.keep_raw else list
-        nodes = list(members.values()) if self.is_object else members
-        trails = partial(_trails, self.trail, members if self.is_object else self.key, len(nodes))
-        self.sink.emit(nodes, trails, lambda index: texts()[index])
-        self.note_keys(members)
-        return len(nodes)
+    def scan(self, data: bytearray, start: int, framing: int, max_record_bytes: int) -> Scanned:
+        if not self.sink.takes_runs:
+            return None, start, False
+        return self.plan.scanner.scan(
+            data,
+            start,
+            framing,
+            self.depth,
+            max_record_bytes,
+            self.sink.takes_nan,
+            False,
+            self.seen,
+        )
 
-    def take_container(self, text: bytes) -> None:
-        self._emit(self.sink.read_container(text, self.depth, unique=False), text)
+    def take_run(self, run: Run) -> None:
+        keys = self.key if isinstance(self.key, int) else run.keys()
+        self.sink.take_run(run, partial(_trails, self.trail, keys, len(run)))
 
     def take_scalar(self, text: bytes, value: Tree) -> None:
-        self._emit(self.sink.scalar(text, value), text)
+        self.sink.take_scalar(text, value, self.record_trail())
 
     def open(self, is_object: bool) -> Frame:
         return self.sink.open(self, is_object, self.record_trail())
 
-    def _split_top_level(self, body: bytes, guessed: bool) -> list[bytes]:
-        if not guessed:
-            return dialect.split_lines(body)
-        # To go on after a flaw, the walker has to see whether values span lines.
-        values = [] if self.selection.takes_rejects else cuts.split_values(body)
-        if not values:
-            raise Refused
-        return values
 
-    def _emit(self, node: Any, text: bytes) -> None:
-        self.sink.emit([node], (self.record_trail(),).__iter__, lambda index: text)
-
-
-def _trails(parent: Trail, keys: Any, size: int) -> Iterator[Trail]:
-    return zip(
-        repeat(parent, size), itertools.count(keys) if isinstance(keys, int) else keys, strict=False
-    )
+def _trails(parent: Trail, keys: int | Iterable[Key], size: int) -> Iterator[Trail]:
+    """`keys` may be the first of an array's indexes."""
+    return zip(repeat(parent, size), count(keys) if isinstance(keys, int) else keys, strict=False)
 
 
 class Seeker(Records):
@@ -89,8 +77,7 @@ class Seeker(Records):
         super().__init__(selection, parent, is_object)
         self.level: int = self.depth - 1
         self._step = selection.steps[self.level] if parent else WILDCARD
-        if is_object and isinstance(self._step, str):
-            self.landmark = b'"%b"' % self._step.encode(errors="replace")
+        self.leads_to_records = self._step is WILDCARD
         self._has_targets = self.depth == len(selection.steps)
         self._envelope = selection.envelope
         self._kept: Any = {} if is_object else []
@@ -113,14 +100,6 @@ class Seeker(Records):
             self._has_targets and self._on_path() and not (selection.members_only or token == b"[")
         )
 
-    def surrounds_records(self, token: bytes) -> bool:
-        return self._on_path() and not self.is_record(token)
-
-    def takes_whole(self, token: bytes) -> bool:
-        # Entering costs little where it happens once, and spares the check for repeated keys.
-        repeats = self._step is WILDCARD and not (self._has_targets or self.selection.keep_raw)
-        return repeats or not self.surrounds_records(token)
-
     def drop_long_string(self) -> bool:
         if self.is_record(b'"'):
             return False
@@ -135,36 +114,36 @@ class Seeker(Records):
         if len(self._keys) < _KEYS_REMEMBERED:
             self._keys.update(dict.fromkeys(islice(keys, _KEYS_REMEMBERED)))
 
-    def take_run(self, body: bytes, guessed: bool) -> int:
-        # A repeated key on the path gives records each time, which a dict would hide.
-        members = self.sink.read_run(self, body, guessed, unique=True)
-        self.check_keys(members)
-        pairs = dict(enumerate(members, self.key)) if isinstance(self.key, int) else members
-        step = self._step
-        leads = list(pairs) if step is WILDCARD else [step] if step in pairs else []
-        if leads:
-            found = [(pairs[key], (self.trail, key)) for key in leads]
-            unwanted = 0 if self._envelope.is_open else len(found)
-            rests = self.selection.visit_all(found, self.depth, unwanted)
-            pairs.update(zip(leads, rests, strict=True))
-            self._led_on = True
-        self.note_keys(members)
-        self._remember(pairs)
-        for key, rest in pairs.items():
-            if not self._envelope.is_open:
-                break
-            self._keep(key, rest)
-        return len(pairs)
+    def scan(self, data: bytearray, start: int, framing: int, max_record_bytes: int) -> Scanned:
+        selection, step = self.selection, self._step
+        scan = partial(self.plan.scanner.scan, data, start, framing, self.depth)
+        if step is not WILDCARD:
+            # The run is of members off the path, so it stops before the one that is on it.
+            stop = step - self.key if isinstance(step, int) and isinstance(self.key, int) else step
+            is_ahead = (
+                isinstance(stop, str) if self.is_object else isinstance(stop, int) and stop >= 0
+            )
+            return scan(NO_LIMIT, seen_keys=self.seen, stop=stop if is_ahead else None)
+        if not selection.takes_runs:
+            return None, start, False
+        # A repeated key on the path gives records each time, which a tree would hide.
+        needs_trees = self._keeps_rests() or not (selection.uses_index and selection.search.matched)
+        return scan(max_record_bytes, self.sink.takes_nan, needs_trees, self.seen)
 
-    def take_container(self, text: bytes) -> None:
-        if not self._on_path():
-            return self._keep(self.key, self.plan.read(text, depth=self.depth))
-        if self.is_record(text[:1]):
-            super().take_container(text)
-            return self._found_record()
-        found = [(self.sink.read_container(text, self.depth, unique=True), self.member_trail())]
-        self._keep(self.key, *self.selection.visit_all(found, self.depth))
-        self._led_on = True
+    def _keeps_rests(self) -> bool:
+        return self._envelope.is_open
+
+    def take_run(self, run: Run) -> None:
+        keys, is_kept = list(islice(self.keys_in(run), len(run))), self._keeps_rests()
+        self._remember(keys)
+        if self._step is WILDCARD:
+            trails = tuple(_trails(self.trail, keys, len(run)))
+            rests = self.selection.take_run(run, trails, self.depth, len(run) if is_kept else 0)
+            self._led_on = True
+        else:
+            rests = run.trees() if is_kept else []
+        for key, rest in zip(keys, rests, strict=False):
+            self._keep(key, rest)
 
     def take_scalar(self, text: bytes, value: Tree) -> None:
         if self.is_record(text):
@@ -193,7 +172,7 @@ class Seeker(Records):
         selection.many = True
         return Records(selection, self, is_object)
 
-    def close(self, raw: bytes) -> None:
+    def close(self, text: bytes) -> None:
         if not self._led_on:
             sketch = self._keys if self.is_object else []
             self.selection.search.note_dead_end(self.level, sketch, self.trail)
@@ -215,13 +194,13 @@ class Seeker(Records):
 class PathRoot(Seeker):
     """The top level when there is a path: it applies to each top-level value."""
 
-    def take_run(self, body: bytes, guessed: bool) -> int:
-        lines = self._split_top_level(body, guessed)
-        if lines:
-            nodes = self.sink.read_lines(lines, body, unique=True)
-            found = [(node, None) for node in nodes]
-            self._keep(0, self.selection.visit_all(found, 0, unwanted=len(found) - 1)[-1])
-        return len(lines)
+    def _keeps_rests(self) -> bool:
+        # Each value starts the envelope anew.
+        return self._envelope.is_wanted
+
+    def take_run(self, run: Run) -> None:
+        for rest in self.selection.take_run(run, (None,) * len(run), 0, int(self._keeps_rests())):
+            self._keep(0, rest)
 
 
 class PlainRoot(Records):
@@ -235,28 +214,17 @@ class PlainRoot(Records):
     def is_record(self, token: bytes) -> bool:
         return not (token == b"[" and self._split_array and not self.count)
 
-    def surrounds_records(self, token: bytes) -> bool:
-        return not self.is_record(token)
-
     def record_trail(self) -> Trail:
         return None, self.count
 
-    def take_run(self, body: bytes, guessed: bool) -> int:
-        lines = self._split_top_level(body, guessed)
+    def scan(self, data: bytearray, start: int, framing: int, max_record_bytes: int) -> Scanned:
         if self.layout == "array":
-            raise Refused
-        if lines:
-            nodes = self.sink.read_lines(lines, body, unique=False)
-            trails = partial(_trails, None, self.count, len(nodes))
-            self.sink.emit(nodes, trails, lambda index: lines[index].strip(dialect.WHITESPACE))
-            self._counted(len(lines))
-        return len(lines)
+            return None, start, False
+        return super().scan(data, start, framing, max_record_bytes)
 
-    def take_container(self, text: bytes) -> None:
-        if self.layout == "array":
-            raise Refused
-        super().take_container(text)
-        self._counted(1)
+    def take_run(self, run: Run) -> None:
+        self.sink.take_run(run, partial(_trails, None, self.count, len(run)))
+        self._counted(len(run))
 
     def take_scalar(self, text: bytes, value: Tree) -> None:
         self._check_alone()

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from typing import Any
 
 from jsonvalue.errors import JsonError, ShapeError
-from jsonvalue.path import WILDCARD, JsonPath, Key, Trail, format_path, format_trail, parse_path
-from jsonvalue.reading.engines import Refused
+from jsonvalue.path import WILDCARD, JsonPath, Trail, format_path, format_trail, parse_path
+from jsonvalue.reading.batch import Batch
 from jsonvalue.reading.envelope import TAKEN, Envelope
+from jsonvalue.reading.frames import Run
 from jsonvalue.reading.search import Search, sketch
-from jsonvalue.reading.sinks import Node, Sink
+from jsonvalue.reading.sinks import Sink
 from jsonvalue.value.navigate import matching_keys
 from jsonvalue.value.tree import Tree
 
-# A target's place, and the keys of its records unless it is the record itself.
-_Target = tuple[Trail, Iterable[Key] | None]
+# A longer path is followed only by frames, which need no recursion.
+_MOST_STEPS_IN_RUNS = 100
 
 
 class Selection:
@@ -25,7 +24,6 @@ class Selection:
     def __init__(self, sink: Sink, at: JsonPath | None, entries: bool, keep_raw: bool) -> None:
         self.sink = sink
         self.entries = entries
-        self.keep_raw = keep_raw
         self.path = () if at is None else parse_path(at)
         if any(isinstance(step, int) and step < 0 for step in self.path):
             raise JsonError(
@@ -35,54 +33,49 @@ class Selection:
         self.steps = self.path[:-1] if self.path[-1:] == (WILDCARD,) else self.path
         # Whether a null where the array should be counts as no records, and not as one.
         self.null_is_empty = False
-        self.takes_rejects = False
-        self.envelope = Envelope(wanted=sink.builds_trees)
+        self.envelope = Envelope(wanted=sink.builds_values)
         # Whether the records are known to be a sequence, and not one lone value.
         self.many = WILDCARD in self.path
         self.search = Search(self.path)
-        self._nodes: list[Node] = []
-        self._targets: list[_Target] = []
+        self.uses_index = sink.plan.indexes and not entries
+        # Without an index the path is followed through trees, which have no text to give.
+        self.takes_runs = len(self.steps) <= _MOST_STEPS_IN_RUNS and (
+            self.uses_index or (sink.builds_values and not keep_raw)
+        )
+        self._records: list[Tree] = []
+        self._trails: list[Trail] = []
 
-    def visit_all(
-        self, members: Sequence[tuple[Node, Trail]], level: int, unwanted: int = 0
-    ) -> list[Node]:
-        """Emit the records inside values that match `level` steps. Return what is left of each.
+    def take_run(self, run: Run, trails: tuple[Trail, ...], level: int, kept: int) -> list[Tree]:
+        """Emit the records inside members that match `level` steps.
 
-        Nobody looks at what is left of the first `unwanted`.
+        Return what is left of the last `kept` members once their records are taken out.
         """
-        if self.keep_raw:
-            # Only the walker knows where such a record's text starts and ends.
-            raise Refused
-        self._nodes, self._targets = [], []
-        nodes, trails = self._nodes, partial(_trails, self._targets)
-        keys = self.steps[level:]
-        is_fast = self.sink.builds_trees and self.sink.plan.fast and self.search.matched
-        quick = unwanted if is_fast and all(type(key) is str for key in keys) else 0
+        first = 0
+        if self.uses_index:
+            steps = tuple(None if step is WILDCARD else step for step in self.steps[level:])
+            records, places, met_array = run.select(
+                steps, trails, self.members_only, self.null_is_empty
+            )
+            self.many = self.many or met_array
+            if places:
+                self.sink.take_run(records, places.__iter__)
+            # Until the path has matched, every dead end is noted.
+            first = len(run) - kept if places or self.search.matched else 0
+            self.search.matched = self.search.matched or bool(places)
+        trees = map(run.tree, range(first, len(run))) if first else run.trees()
+        self._records, self._trails = [], []
         try:
-            self._follow(keys, members[:quick])
-            return [TAKEN] * quick + [self._visit(node, level, at) for node, at in members[quick:]]
-        except (Refused, RecursionError):
-            nodes.clear()
-            raise Refused from None
+            rests = [self._visit(t, level, at) for t, at in zip(trees, trails[first:], strict=True)]
         finally:
-            if nodes:
-                self.sink.emit(nodes, trails, _not_kept)
+            if self._records and not self.uses_index:
+                self.sink.out.append(Batch(self._records, self._trails.__iter__, _no_text))
+        return rests[len(rests) - kept :]
 
-    def _follow(self, keys: Sequence[Any], members: Sequence[tuple[Tree, Trail]]) -> None:
-        """The fast lane. Once the path has matched, a dead end needs no note."""
-        for tree, at in members:
-            try:
-                for key in keys:
-                    tree, at = tree[key], (at, key)
-            except (KeyError, TypeError):
-                continue
-            self._visit_target(tree, at)
-
-    def _visit(self, node: Node, level: int, at: Trail) -> Node:
+    def _visit(self, tree: Tree, level: int, at: Trail) -> Tree:
+        """Take the records out of a tree, and return what is left."""
         if level == len(self.steps):
-            return self._visit_target(node, at)
-        tree, step = self.sink.expand(node), self.steps[level]
-        keys = list(matching_keys(tree, step))
+            return self._visit_target(tree, at)
+        keys = list(matching_keys(tree, self.steps[level]))
         if not keys:
             self.search.note_dead_end(level, tree, at)
         for key in keys:
@@ -96,27 +89,25 @@ class Selection:
             return [item for item in left if item is not TAKEN]
         return tree
 
-    def remainder(self, item: Node, level: int) -> Node:
+    def remainder(self, item: Tree, level: int) -> Tree:
         """An element that an index picked leaves a null, so that the others keep their places."""
         return None if item is TAKEN and self.steps[level] is not WILDCARD else item
 
-    def _visit_target(self, node: Node, at: Trail) -> Node:
-        tree = self.sink.expand(node) if self.members_only or self.sink.is_array(node) else None
+    def _visit_target(self, tree: Tree, at: Trail) -> Tree:
         if type(tree) is list and not self.entries:
-            self.search.matched = self.many = True
-            self._nodes += tree
-            self._targets.append((at, range(len(tree))))
-        elif type(tree) is dict:
-            self.search.matched = True
-            self._nodes += tree.values()
-            self._targets.append((at, tree))
-        elif self.members_only or (node is None and self.null_is_empty):
+            self.many = True
+            self._records += tree
+            self._trails += [(at, index) for index in range(len(tree))]
+        elif type(tree) is dict and self.members_only:
+            self._records += tree.values()
+            self._trails += [(at, key) for key in tree]
+        elif self.members_only or (tree is None and self.null_is_empty):
             self.note_wrong_target(tree, at)
-            return node
+            return tree
         else:
-            self.search.matched = True
-            self._nodes.append(node)
-            self._targets.append((at, None))
+            self._records.append(tree)
+            self._trails.append(at)
+        self.search.matched = True
         return TAKEN
 
     def note_wrong_target(self, tree: Any, at: Trail) -> None:
@@ -128,14 +119,5 @@ class Selection:
             self.search.note_dead_end(len(self.steps), tree, at)
 
 
-def _trails(targets: list[_Target]) -> Iterator[Trail]:
-    for at, keys in targets:
-        if keys is None:
-            yield at
-        else:
-            for key in keys:
-                yield at, key
-
-
-def _not_kept(index: int) -> bytes:
+def _no_text(index: int) -> bytes:
     return b""

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any, TypeAlias
+from typing import Any
 
 from jsonvalue.path import Trail
-from jsonvalue.reading.batch import Batch, RawText, Trails
-from jsonvalue.reading.frames import Builder, Frame
+from jsonvalue.reading.batch import Batch, Trails
+from jsonvalue.reading.frames import Frame, Run, TextKeeper
 from jsonvalue.reading.plan import Plan
 from jsonvalue.value.tree import Tree
 
-# A value in the sink's own form: a tree, or its text.
-Node: TypeAlias = Any
-
 
 class Sink(ABC):
-    """Its `read_` methods, `expand` and `emit` may raise Refused, having changed nothing."""
-
-    # Whether nodes are trees. If not, no number is built and no envelope is kept.
-    builds_trees: bool
+    # Whether it makes values. If not, no number need be held and no envelope is kept.
+    builds_values: bool
+    takes_runs = True
+    # Whether a run may hold NaN. If not, the walker meets it, and so can say where it is.
+    takes_nan = True
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -27,28 +25,10 @@ class Sink(ABC):
         self.out: list[Any] = []
 
     @abstractmethod
-    def read_run(self, frame: Frame, body: bytes, guessed: bool, unique: bool) -> Any:
-        """Return a list or dict of nodes. `unique` refuses a run in which a key may repeat."""
+    def take_run(self, run: Run, trails: Trails) -> None: ...
 
     @abstractmethod
-    def read_container(self, text: bytes, depth: int, unique: bool) -> Node: ...
-
-    @abstractmethod
-    def read_lines(self, lines: list[bytes], text: bytes, unique: bool) -> list[Node]: ...
-
-    @abstractmethod
-    def scalar(self, text: bytes, value: Tree) -> Node:
-        """Return the node for a scalar that is a record."""
-
-    @abstractmethod
-    def is_array(self, node: Node) -> bool: ...
-
-    @abstractmethod
-    def expand(self, node: Node) -> Any:
-        """Return a container's node as a list or dict of nodes, and a scalar's as its value."""
-
-    @abstractmethod
-    def emit(self, nodes: list[Node], trails: Trails, raw: RawText) -> None: ...
+    def take_scalar(self, text: bytes, value: Tree, trail: Trail) -> None: ...
 
     @abstractmethod
     def open(self, parent: Frame, is_object: bool, trail: Trail) -> Frame:
@@ -56,33 +36,22 @@ class Sink(ABC):
 
 
 class TreeSink(Sink):
-    """Makes batches of trees."""
+    """Makes batches of trees or, if `lazy`, of whatever a node or a view is made from."""
 
-    builds_trees = True
+    builds_values = True
 
-    def read_run(self, frame: Frame, body: bytes, guessed: bool, unique: bool) -> Any:
-        return self.plan.read(body, frame.brackets, frame.depth - 1, unique=unique, guessed=guessed)
+    def __init__(self, plan: Plan, lazy: bool = False) -> None:
+        super().__init__(plan)
+        self._lazy = lazy
 
-    def read_container(self, text: bytes, depth: int, unique: bool) -> Node:
-        return self.plan.read(text, depth=depth, unique=unique)
+    def take_run(self, run: Run, trails: Trails) -> None:
+        self.out.append(Batch(run.records() if self._lazy else run.trees(), trails, run.text))
 
-    def read_lines(self, lines: list[bytes], text: bytes, unique: bool) -> list[Node]:
-        return self.plan.read_lines(lines, text, unique=unique)
-
-    def scalar(self, text: bytes, value: Tree) -> Node:
-        return value
-
-    def is_array(self, node: Node) -> bool:
-        return type(node) is list
-
-    def expand(self, node: Node) -> Any:
-        return node
-
-    def emit(self, nodes: list[Node], trails: Trails, raw: RawText) -> None:
-        self.out.append(Batch(nodes, trails, raw))
+    def take_scalar(self, text: bytes, value: Tree, trail: Trail) -> None:
+        self.out.append(Batch([value], (trail,).__iter__, lambda index: text))
 
     def open(self, parent: Frame, is_object: bool, trail: Trail) -> Frame:
-        def done(tree: Tree, raw: bytes) -> None:
-            self.emit([tree], lambda: iter((trail,)), lambda index: raw)
+        def done(text: bytes) -> None:
+            self.take_scalar(text, self.plan.load_record(text, self._lazy), trail)
 
-        return Builder(parent, is_object, done)
+        return TextKeeper(parent, is_object, done)

@@ -1,48 +1,60 @@
-"""The walker: follows the structure with ijson's push parser, and fills the frames.
+"""The walker: follows ijson's events through the structure, and fills the frames.
 
-Wherever whole members lie ahead, the batch lane takes them and ijson gets a stand-in. Everything
-else goes token by token, so every error is found here, whichever lane met it first.
+Wherever whole members lie ahead, the scan takes them. Everything else goes to ijson, so every error
+is found here, whichever path met it first.
 """
 
 from __future__ import annotations
 
 import re
-import sys
+from decimal import Decimal
 from typing import Any, NamedTuple
-
-import ijson
 
 from jsonvalue.errors import JsonError, LimitError
 from jsonvalue.path import Trail, format_trail, quote
 from jsonvalue.reading import dialect
 from jsonvalue.reading.buffer import Buffer
 from jsonvalue.reading.diagnosis import unexpected
-from jsonvalue.reading.engines import Refused
+from jsonvalue.reading.events import FAILURES, Event, Parser, nearest_float
+from jsonvalue.reading.filter import Filter, could_go_on, stand_in_for
 from jsonvalue.reading.flaws import Flaw, Position, too_large
-from jsonvalue.reading.frames import Frame, stand_in_for
-from jsonvalue.reading.lifting import Lifter
-from jsonvalue.reading.scrubber import Scrubber, could_go_on
+from jsonvalue.reading.frames import NO_LIMIT, Frame, skipper_for
+from jsonvalue.speedups import framing
 
 # What came last. A member may start after the first two.
 _OPEN, _COMMA, _KEY, _COLON, _VALUE = range(5)
+# Text that takes a parser from an opening bracket to each of those states. A comma is sent only
+# with what follows it, since it may turn out to be a trailing one.
+_IN_ARRAY = (b"", b"null", b"", b"", b"null")
+_IN_OBJECT = (b"", b'"":null', b'""', b'"":', b'"":null')
+
 _SEPARATORS = (dialect.RECORD_SEPARATOR, dialect.BYTE_ORDER_MARK)
 _LONG_STRING = 1024 * 1024
-NO_LIMIT = sys.maxsize
+# A member that the scan declines is entered and scanned again. Going no further than this below
+# where a chunk began bounds how often any byte is scanned.
+_SCANNED_LEVELS = 8
+# A member that is cut off waits for more input, so that the scan can take it whole, until it is
+# this many chunks long.
+_CHUNKS_HELD = 16
+_MOST_HELD = 1024 * 1024
 # What may follow a value that has its line to itself. The group matches if that is still to come.
 _LINE_ENDS = rb"[ \t]{0,64}+(?:(/?\Z)|[ \t\r\n]|/[/*])"
+# The text of each event, in a piece that ijson has accepted.
+_event_texts = re.compile(rb"%s|[\[\]{}]|[-+.\w]++" % dialect.STRING).finditer
 
 
 class Rules(NamedTuple):
     """What differs between the jobs that the walker does."""
 
     max_record_bytes: int = NO_LIMIT
-    keep_raw: bool = False
     build_numbers: bool = True
     # Whether an RS or a byte order mark may stand before a top-level value.
     separators: bool = False
+    # Whether the values are an RFC 7464 sequence, in which an RS starts each.
+    is_sequence: bool = False
     # What to say of a second top-level value, if that is an error.
     one_value: Flaw | None = None
-    # Whether a broken top-level value may be read again as JSON Lines, from `unread`.
+    # Whether a broken top-level value may be asked for, with `unread`.
     resumes: bool = False
 
 
@@ -58,8 +70,8 @@ class Walker:
     def __init__(self, root: Frame, buffer: Buffer, rules: Rules) -> None:
         self.buffer = buffer
         self.values = 0
-        # Kept up only where the rules resume.
-        self.one_per_line = rules.resumes
+        # Kept up only where the rules resume at the next line.
+        self.one_per_line = rules.resumes and not rules.is_sequence
         self._rules = rules
         self._options = root.plan.options
         self._frames = [root]
@@ -67,24 +79,30 @@ class Walker:
         self._taker = root
         self._last = _OPEN
         self._record: _OpenRecord | None = None
-        self._scrubber = Scrubber(buffer, root.plan)
-        self._lifter = Lifter(buffer, root.plan)
-        self._events: list[tuple[str, Any]] = ijson.sendable_list()
-        self._parser = ijson.basic_parse_coro(self._events, multiple_values=True)
+        self._filter = Filter(buffer, root.plan)
+        # It is made when it is needed, and is dropped after a failure or a top-level value.
+        self._parser: Parser | None = None
+        self._scan_depth = 0
+        self._awaited_size = 0
+        # Up to here, counted as `Buffer.gone` is, ijson gets one token at a time.
+        self._retrace_until = 0
 
     def feed(self, data: bytes, *, patient: bool = False, final: bool = False) -> None:
-        """Read on. If `patient`, more is sure to come at once, and a short tail may wait for it."""
+        """Read on. If `patient`, more is sure to come at once, and records may wait for it."""
         self.buffer.settle()
         self.buffer.data += data
+        if patient and len(self.buffer.data) < self._awaited_size:
+            return
+        self._awaited_size, self._scan_depth = 0, len(self._frames) + _SCANNED_LEVELS
         try:
-            self._walk(patient, final, 2 * len(data))
+            self._walk(patient, final, 0 if final else min(_CHUNKS_HELD * len(data), _MOST_HELD))
             if final and len(self._frames) > 1:
                 raise self._ends_early()
         except Flaw as flaw:
             raise self.place(flaw) from None
 
     def place(self, flaw: Flaw) -> JsonError:
-        index = self._scrubber.start if flaw.index is None else flaw.index
+        index = self._filter.start if flaw.index is None else flaw.index
         self._check_reach(index)
         frame = self._frames[-1]
         in_member = self._last in ((_KEY, _COLON) if frame.is_object else (_OPEN, _COMMA))
@@ -101,42 +119,153 @@ class Walker:
         buffer = self.buffer
         if self._record:
             return self._record.position, buffer.stop_keeping() + buffer.data[buffer.pos :]
-        start = self._scrubber.start
+        start = self._filter.start
         return buffer.position(start), bytes(buffer.data[start:])
 
     def _walk(self, patient: bool, final: bool, may_hold: int) -> None:
-        buffer, scrubber = self.buffer, self._scrubber
+        buffer = self.buffer
         while True:
-            if patient and len(buffer.data) - buffer.pos < self._lifter.window:
-                return
-            if self._last <= _COMMA and not scrubber.scanned and self._lift_run(patient):
+            if self._may_scan():
+                is_cut = self._scan()
+                left = len(buffer.data) - buffer.pos
+                if is_cut and left <= may_hold and (patient or not self._taker.leads_to_records):
+                    self._awaited_size = 2 * left
+                    return
+            # A top-level scalar has no comma or bracket to end its piece.
+            in_steps = len(self._frames) == 1 or buffer.gone + buffer.pos < self._retrace_until
+            if not in_steps and (piece := self._filter.next_safe_text()):
+                self._read_piece(piece)
                 continue
-            token = scrubber.next(final)
+            token = self._filter.next_token(final)
             if token is None:
                 return self._await_token()
             self._check_reach(buffer.pos)
-            if token in b"[{":
-                if not self._take_container(token, 0 if final else may_hold):
-                    return
-            elif token in b"]}":
-                self._close(token)
-            elif token == b",":
-                self._tell(token, token)
-                self._next_member()
-            elif token == b":":
-                self._tell(token, token)
-                self._last = _COLON
-            elif not (token in _SEPARATORS and len(self._frames) == 1 and self._rules.separators):
-                if self.one_per_line and len(self._frames) == 1 and not self._judge_line(final):
-                    return
-                self._take_scalar(token, final)
+            if token and not self._read_token(token, final):
+                return
 
-    def _judge_line(self, final: bool) -> bool:
+    def _may_scan(self) -> bool:
+        if self._last > _COMMA or self._filter.scanned or len(self._frames) > self._scan_depth:
+            return False
+        # The first value decides the layout, and is seldom small enough to be worth a scan.
+        return len(self._frames) > 1 or (self.values > 0 and not self._rules.one_value)
+
+    def _scan(self) -> bool:
+        """Give the frame the whole members ahead. Say whether it stands before a cut-off one."""
+        frame, buffer = self._frames[-1], self.buffer
+        if frame.depth:
+            kind = framing.MEMBERS if frame.is_object else framing.ELEMENTS
+        else:
+            kind = framing.ONE_LINE_VALUES if self.one_per_line else framing.VALUES
+        run, end, is_cut = frame.scan(buffer.data, buffer.pos, kind, self._rules.max_record_bytes)
+        if run is None:
+            return is_cut
+        self._check_reach(end)
+        frame.take_run(run)
+        buffer.pos = end
+        if not frame.depth:
+            self.values += len(run)
+            return is_cut
+        if self._last == _OPEN and self._parser:
+            self._parser.send(_priming(frame, _VALUE) + b" ")
+        self._last = _VALUE
+        if isinstance(frame.key, int):
+            frame.key += len(run) - 1
+        return False
+
+    def _parse(self, text: bytes) -> list[Event] | None:
+        """Return ijson's events for the next whole tokens, or None if it refuses them."""
+        frame = self._frames[-1]
+        if self._last == _COMMA:
+            if text != frame.brackets[1:]:
+                text = b"," + text
+            elif not self._options.allow_trailing_commas:
+                raise Flaw(
+                    f"a comma before {text.decode()} is not JSON",
+                    hint="allow_trailing_commas=True reads it",
+                )
+        parser = self._parser = self._parser or self._primed_parser()
+        parser.events.clear()
+        try:
+            parser.send(text + b" ")
+        except FAILURES:
+            self._parser = None
+            return None
+        return parser.events
+
+    def _primed_parser(self) -> Parser:
+        """Return a parser that has the same containers open, and expects the same token next."""
+        parser, (_, *frames) = Parser(), self._frames
+        if frames:
+            around = [frame.brackets[:1] + _priming(frame, _COLON) for frame in frames[:-1]]
+            innermost = frames[-1].brackets[:1], _priming(frames[-1], self._last), b" "
+            parser.send(b"".join((*around, *innermost)))
+        return parser
+
+    def _read_piece(self, piece: bytes) -> None:
+        buffer, start = self.buffer, self._filter.start
+        self._check_reach(start + 1)
+        events = self._parse(piece)
+        if events is None:
+            # ijson gives no position, so the piece is fed again in small steps.
+            buffer.pos, self._retrace_until = start, buffer.gone + buffer.pos
+            return
+        tail = 0
+        for (event, value), token in zip(events, _event_texts(piece), strict=True):
+            self._filter.start, buffer.pos = start + token.start(), start + token.end()
+            self._check_reach(buffer.pos)
+            self._take_event(event, value, token[0])
+            tail = len(piece) - token.end()
+        buffer.pos += tail
+        if piece.rstrip().endswith(b":"):
+            self._last = _COLON
+
+    def _read_token(self, token: bytes, final: bool) -> bool:
+        """Return False to leave the token until more has arrived."""
+        frame, buffer = self._frames[-1], self.buffer
+        if token == b"," and self._last == _VALUE:
+            self._last = _COMMA
+            if isinstance(frame.key, int):
+                frame.key += 1
+            return True
+        if not frame.depth and token in _SEPARATORS and self._rules.separators:
+            return True
+        is_word = token[0] not in b'"[]{}:,'
+        if not frame.depth and token[0] not in b"[]{}:," and not self._judge_scalar(token, final):
+            return False
+        at_end = is_word and final and buffer.pos == len(buffer.data) and could_go_on(token)
+        text = stand_in_for(token)
+        events = self._parse(text) if text else None
+        if events is None or (is_word and not events):
+            at_end = at_end and self._expects_value()
+            raise self._ends_early() if at_end else self._unexpected(token)
+        if token == b":":
+            self._last = _COLON
+            return True
+        ((event, value),) = events
+        if text is not token:
+            if event == "string":
+                self._check_size(token)
+            value = self._filter.rare_value(token, self._rules.build_numbers)
+        if at_end and frame.depth:
+            # The 12 of a cut-off [1, 12 may have been 123.
+            raise self._ends_early()
+        self._take_event(event, value, token, from_ijson=text is token)
+        return True
+
+    def _judge_scalar(self, token: bytes, final: bool) -> bool:
         """Look past a top-level scalar, or return False to wait until that is possible.
 
         The 12 of the broken line `12:00 started` must not become a record.
         """
-        buffer, start = self.buffer, self._scrubber.start
+        buffer, start = self.buffer, self._filter.start
+        follower = buffer.data[buffer.pos : buffer.pos + 1]
+        is_cut = follower == dialect.RECORD_SEPARATOR or (self._rules.is_sequence and not follower)
+        if is_cut and self._rules.separators and not token.startswith(b'"'):
+            raise Flaw(
+                "a value that no whitespace follows may have been cut short", truncated=not follower
+            )
+        if not self.one_per_line:
+            return True
         after = re.compile(_LINE_ENDS).match(buffer.data, buffer.pos)
         if after and after.lastindex and not final:
             buffer.pos = start
@@ -147,161 +276,27 @@ class Walker:
             self.one_per_line = False
         return True
 
-    def _lift_run(self, patient: bool) -> bool:
-        """Return False if the next token has to be read by itself."""
-        frame, buffer = self._frames[-1], self.buffer
-        if frame.depth == 0 and (not self.values or self._rules.one_value):
-            return False
-        count = self._lifter.run(frame, self._room(buffer.pos, frame.has_records), patient)
-        if not count:
-            return count is None
-        if frame.depth == 0:
-            self.values += count
-        else:
-            comma = b"," if buffer.data.startswith(b",", buffer.pos) else b""
-            self._events.clear()
-            self._parser.send((b'"":null ' if frame.is_object else b"null ") + comma)
-            self._last = _COMMA if comma else _VALUE
-            buffer.pos += len(comma)
-            if isinstance(frame.key, int):
-                frame.key += count - 1 + len(comma)
-        return True
-
-    def _room(self, index: int, has_records: bool) -> int:
-        """Return how many bytes may be lifted from `index` without passing a record's limit."""
-        if self._record:
-            return self._record.limit - self.buffer.gone - index
-        return self._rules.max_record_bytes if has_records else NO_LIMIT
-
-    def _check_reach(self, index: int) -> None:
-        """Raise if a record reaches `index`, and that is past its limit."""
-        record, scrubber = self._record, self._scrubber
-        if scrubber.in_string and self._expects_value() and self._taker.is_record(b'"'):
-            limit = self.buffer.gone + scrubber.start + self._rules.max_record_bytes
-            trail = self._taker.member_trail()
-            record = _OpenRecord(self.buffer.position(scrubber.start), trail, 0, limit)
-        if record and self.buffer.gone + index > record.limit:
-            flaw = too_large(self._rules.max_record_bytes)
-            raise flaw.placed(record.position, format_trail(record.trail))
-
-    def _await_token(self) -> None:
-        scrubber, limit = self._scrubber, self._rules.max_record_bytes
-        self._check_reach(scrubber.start + scrubber.scanned)
-        is_value = scrubber.in_string and self._expects_value()
-        if is_value and scrubber.scanned > _LONG_STRING and self._taker.drop_long_string():
-            scrubber.shed()
-        if scrubber.scanned > max(limit, 2 * _LONG_STRING):
-            raise too_large(limit, "a string or a comment")
-
-    def _take_container(self, token: bytes, may_hold: int) -> bool:
-        """Lift the container or enter it. Return False to leave it until more has arrived."""
-        buffer, taker, start = self.buffer, self._taker, self._scrubber.start
-        if not self._expects_value():
-            raise self._unexpected(token)
-        self._check_top_level()
-        is_record, surrounds = taker.is_record(token), taker.surrounds_records(token)
-        if taker.depth >= self._options.max_depth:
-            raise Flaw(
-                f"the value is nested deeper than {self._options.max_depth:,} levels",
-                hint="raise max_depth to read it",
-                kind=LimitError,
-            )
-        text, arriving = None, False
-        # The first document is seldom small, and then entering it costs little.
-        if taker.takes_whole(token) and (taker.depth or self.values):
-            text, arriving = self._lifter.container(
-                start, self._room(start, is_record or surrounds)
-            )
-        if text is not None:
-            try:
-                taker.take_container(text)
-            except Refused:
-                self._lifter.refused(text)
-            else:
-                buffer.pos = start + len(text)
-                self._parser.send(b"null ")
-                self._end_value(text)
-                return True
-        elif arriving and not surrounds and len(buffer.data) - start <= may_hold:
-            # The next chunk is likely to finish it, and then it is lifted whole.
-            buffer.pos = start
-            return False
-        self._enter(token, is_record)
-        return True
-
-    def _enter(self, token: bytes, is_record: bool) -> None:
-        buffer, taker = self.buffer, self._taker
-        self._tell(token, token)
-        frame = taker.open(token == b"{")
-        if is_record:
-            buffer.pos = self._scrubber.start
-            buffer.settle()
-            if self._rules.keep_raw or (self.one_per_line and self.values):
-                buffer.start_keeping()
-            limit = buffer.gone + self._rules.max_record_bytes
-            self._record = _OpenRecord(buffer.position(0), frame.trail, frame.depth, limit)
-            buffer.pos = 1
-        self._frames.append(frame)
-        self._taker, self._last = frame, _OPEN
-        self._lifter.entered()
-
-    def _close(self, token: bytes) -> None:
-        frame = self._frames[-1]
-        filler = b""
-        if self._last == _COMMA and token == frame.brackets[1:]:
-            if not self._options.allow_trailing_commas:
-                raise Flaw(
-                    f"a comma before {token.decode()} is not JSON",
-                    hint="allow_trailing_commas=True reads it",
-                )
-            filler = b'"":null' if frame.is_object else b"null"
-        self._tell(filler + token, token)
-        raw = b""
-        if self._record and self._record.depth == frame.depth:
-            if self.one_per_line and frame.depth == 1:
-                self.one_per_line = self.buffer.position(self.buffer.pos).line == self.record_line
-            raw, self._record = self.buffer.stop_keeping(), None
-        self._frames.pop().close(raw)
-        self._lifter.left()
-        self._end_value(raw)
-
-    def _take_scalar(self, token: bytes, final: bool) -> None:
-        scrubber, buffer, taker = self._scrubber, self.buffer, self._taker
-        if token.startswith(b'"'):
-            if self._tell(b'""', token) == "map_key":
-                return self._take_key(token, scrubber.string_value(token))
-            self._check_size(token)
-            value = scrubber.string_value(token)
-        else:
-            if not self._expects_value():
-                raise self._unexpected(token)
-            at_end = final and buffer.pos == len(buffer.data) and could_go_on(token)
-            try:
-                value = scrubber.word_value(token, self._rules.build_numbers)
-            except ValueError:
-                raise self._ends_early() if at_end else self._unexpected(token) from None
-            if at_end and taker.depth:
-                # The 12 of a cut-off [1, 12 may have been 123.
-                raise self._ends_early()
-            self._tell(b"null ", token)
-            self._check_size(token)
-        self._check_top_level()
-        taker.take_scalar(token, value)
-        self._end_value(token)
-
-    def _check_size(self, token: bytes) -> None:
-        if len(token) > self._rules.max_record_bytes and self._taker.is_record(token):
-            raise too_large(self._rules.max_record_bytes)
-
-    def _check_top_level(self) -> None:
+    def _take_event(self, event: str, value: Any, token: bytes, from_ijson: bool = True) -> None:
+        if event == "map_key":
+            return self._take_key(token, value)
+        if event in ("end_map", "end_array"):
+            return self._close()
         if self.values and self._rules.one_value and len(self._frames) == 1:
             raise self._rules.one_value
+        if event in ("start_map", "start_array"):
+            return self._enter(token)
+        self._check_size(token)
+        if from_ijson and type(value) is Decimal and self._options.numbers == "float":
+            value = nearest_float(value)
+        self._taker.take_scalar(token, value)
+        self._end_value()
 
     def _take_key(self, text: bytes, key: str) -> None:
         frame = self._frames[-1]
         self._last = _KEY
         if frame.seen is None or key not in frame.seen:
-            frame.note_keys((key,))
+            if frame.seen is not None:
+                frame.seen.add(key)
             return frame.take_key(text, key)
         frame.key = key
         if self._options.duplicate_keys == "error":
@@ -309,31 +304,75 @@ class Walker:
                 f"the key {quote(key, 40)} is repeated",
                 hint='duplicate_keys="last" or duplicate_keys="first" picks one',
             )
-        self._taker = stand_in_for(frame)
+        self._taker = skipper_for(frame)
 
-    def _end_value(self, text: bytes) -> None:
+    def _enter(self, token: bytes) -> None:
+        buffer, taker = self.buffer, self._taker
+        if taker.depth >= self._options.max_depth:
+            raise Flaw(
+                f"the value is nested deeper than {self._options.max_depth:,} levels",
+                hint="raise max_depth to read it",
+                kind=LimitError,
+            )
+        is_record = taker.is_record(token)
+        frame = taker.open(token == b"{")
+        if is_record:
+            buffer.pos = self._filter.start
+            buffer.settle()
+            may_be_unread = self.one_per_line and self.values > 0
+            if (
+                frame.keeps_text
+                or may_be_unread
+                or (self._rules.resumes and self._rules.is_sequence)
+            ):
+                buffer.start_keeping()
+            limit = buffer.gone + self._rules.max_record_bytes
+            self._record = _OpenRecord(buffer.position(0), frame.trail, frame.depth, limit)
+            buffer.pos = 1
+        self._frames.append(frame)
+        self._taker, self._last = frame, _OPEN
+
+    def _close(self) -> None:
+        frame, text = self._frames.pop(), b""
+        if self._record and self._record.depth == frame.depth:
+            if self.one_per_line and frame.depth == 1:
+                self.one_per_line = self.buffer.position(self.buffer.pos).line == self.record_line
+            text, self._record = self.buffer.stop_keeping(), None
+        frame.close(text)
+        self._scan_depth = min(self._scan_depth, len(self._frames) + _SCANNED_LEVELS)
+        self._end_value()
+
+    def _end_value(self) -> None:
         self._taker = self._frames[-1]
         if len(self._frames) > 1:
             self._last = _VALUE
         else:
-            self._last = _OPEN
+            self._last, self._parser = _OPEN, None
             self.values += 1
-            self.one_per_line = self.one_per_line and b"\n" not in text
 
-    def _next_member(self) -> None:
-        frame = self._frames[-1]
-        self._last = _COMMA
-        if isinstance(frame.key, int):
-            frame.key += 1
+    def _check_size(self, token: bytes) -> None:
+        if len(token) > self._rules.max_record_bytes and self._taker.is_record(token):
+            raise too_large(self._rules.max_record_bytes)
 
-    def _tell(self, text: bytes, token: bytes) -> str:
-        """Have ijson judge the next token. Return its event, if it has one."""
-        self._events.clear()
-        try:
-            self._parser.send(text)
-        except ijson.JSONError:
-            raise self._unexpected(token) from None
-        return self._events[-1][0] if self._events else ""
+    def _check_reach(self, index: int) -> None:
+        """Raise if a record reaches `index`, and that is past its limit."""
+        record, start = self._record, self._filter.start
+        if self._filter.in_string and self._expects_value() and self._taker.is_record(b'"'):
+            if index - start <= self._rules.max_record_bytes:
+                return
+            record = _OpenRecord(self.buffer.position(start), self._taker.member_trail(), 0, -1)
+        if record and self.buffer.gone + index > record.limit:
+            flaw = too_large(self._rules.max_record_bytes)
+            raise flaw.placed(record.position, format_trail(record.trail))
+
+    def _await_token(self) -> None:
+        text, limit = self._filter, self._rules.max_record_bytes
+        self._check_reach(text.start + text.scanned)
+        is_value = text.in_string and self._expects_value()
+        if is_value and text.scanned > _LONG_STRING and self._taker.drop_long_string():
+            text.drop_string()
+        if text.scanned > max(limit, 2 * _LONG_STRING):
+            raise too_large(limit, "a string or a comment")
 
     def _expects_value(self) -> bool:
         return self._last == _COLON if self._frames[-1].is_object else self._last <= _COMMA
@@ -349,7 +388,9 @@ class Walker:
         return '":"' if self._last == _KEY else "a key"
 
     def _unexpected(self, token: bytes) -> Flaw:
-        start = self._scrubber.start
+        if token == dialect.RECORD_SEPARATOR and self._rules.is_sequence:
+            return Flaw("the record is cut short by the next record separator")
+        start = self._filter.start
         at_start = len(self._frames) == 1 and not self.values
         return unexpected(token, self.buffer.text(start, start + 200), self._expected(), at_start)
 
@@ -357,3 +398,7 @@ class Walker:
         frame = self._frames[-1]
         inside = "a value" if frame.depth == 0 else "an object" if frame.is_object else "an array"
         return Flaw(f"the input ends inside {inside}", len(self.buffer.data), truncated=True)
+
+
+def _priming(frame: Frame, state: int) -> bytes:
+    return (_IN_OBJECT if frame.is_object else _IN_ARRAY)[state]

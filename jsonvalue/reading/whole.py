@@ -2,42 +2,80 @@
 
 from __future__ import annotations
 
+import io
+
 from jsonvalue.reading.core import EMPTY, Core
-from jsonvalue.reading.engines import Refused
 from jsonvalue.reading.flaws import Flaw
-from jsonvalue.reading.frames import Builder, Frame, TreeFrame
+from jsonvalue.reading.frames import Builder, Frame, Skipper
 from jsonvalue.reading.plan import Plan
 from jsonvalue.reading.walker import Rules, Walker
 from jsonvalue.value.tree import Tree
 
+# A longer text is checked as it arrives, so that a wrong or endless input fails early.
+_UNCHECKED_SIZE = 16 * 1024 * 1024
+_PIECE_SIZE = 64 * 1024
 
-class _Root(TreeFrame):
+
+class _Root(Skipper):
     tree: Tree = None
 
-    def add(self, tree: Tree, raw: bytes = b"") -> None:
-        self.tree = tree
+    def drop_long_string(self) -> bool:
+        return False
 
-    def take_run(self, body: bytes, guessed: bool) -> int:
-        raise Refused
+    def take_scalar(self, text: bytes, value: Tree) -> None:
+        self._keep(value)
 
     def open(self, is_object: bool) -> Frame:
-        return Builder(self, is_object, self.add)
+        return Builder(self, is_object, self._keep)
+
+    def _keep(self, tree: Tree) -> None:
+        self.tree = tree
 
 
 class DocumentCore(Core):
-    """Yields the document's tree once the input has ended."""
+    """Yields the document once the input has ended: as a tree or, if `lazy`, perhaps an index.
 
-    def __init__(self, plan: Plan) -> None:
+    The text is gathered for the scanner to take whole. The walker builds what that declines, and a
+    long text of which only a tree is wanted.
+    """
+
+    def __init__(self, plan: Plan, lazy: bool = False, gathers: bool = True) -> None:
         super().__init__(plan, [])
+        self._lazy = lazy and plan.indexes
         self._root = _Root(plan, None, False)
+        self._text = io.BytesIO() if gathers and plan.fast else None
+        self._checked = 0
 
     def _read(self, data: bytes, patient: bool, final: bool) -> None:
+        if self._text is None:
+            return self._build(data, patient, final)
+        self._text.write(data)
+        if final:
+            value = self.plan.try_utf8(self._text.getvalue(), self._lazy)
+            if value is not NotImplemented:
+                return self._out.append(value)
+        elif patient and self._text.tell() < _UNCHECKED_SIZE:
+            self._reader = self._reader or self._walker(Skipper(self.plan, None, False))
+            return None
+        elif self._lazy:
+            return self._check(self._text, patient)
+        text, self._text, self._reader = self._text, None, None
+        text.seek(0)
+        while piece := text.read(_PIECE_SIZE):
+            self._build(piece, True, False)
+        self._build(b"", patient, final)
+
+    def _check(self, text: io.BytesIO, patient: bool) -> None:
+        walker = self._reader = self._reader or self._walker(Skipper(self.plan, None, False))
+        text.seek(self._checked)
+        while piece := text.read(_PIECE_SIZE):
+            walker.feed(piece, patient=True)
+        walker.feed(b"", patient=patient)
+        self._checked = text.tell()
+
+    def _build(self, data: bytes, patient: bool, final: bool) -> None:
         if not isinstance(self._reader, Walker):
-            second = Flaw(
-                "another value follows the document",
-                hint="read JSON Lines and concatenated values with iter_records, or with stream",
-            )
-            self._reader = Walker(self._root, self._new_buffer(), Rules(one_value=second))
+            self._reader = self._walker(self._root)
         walker = self._reader
         walker.feed(data, patient=patient, final=final)
         if final and not walker.values:
@@ -45,10 +83,17 @@ class DocumentCore(Core):
         if final:
             self._out.append(self._root.tree)
 
+    def _walker(self, root: Frame) -> Walker:
+        second = Flaw(
+            "another value follows the document",
+            hint="read JSON Lines and concatenated values with iter_records, or with stream",
+        )
+        return Walker(root, self._new_buffer(), Rules(one_value=second))
+
 
 def walk_document(document: str | bytes, plan: Plan) -> Tree:
-    """Read text or bytes that no engine took whole."""
-    core = DocumentCore(plan)
+    """Read text or bytes that the scanner has declined."""
+    core = DocumentCore(plan, gathers=False)
     # Bytes in memory may come from a stranger, and a few of them can unpack to gigabytes.
     core.patient, core.unpacker = True, None
     (tree,) = core.read_all([document])

@@ -31,7 +31,7 @@ def steps_in(tree: Tree, path: JsonPath, at: Trail, *, adds: bool = False) -> tu
     `adds` says that the last key may be new.
     """
     steps = parse_path(path)
-    if not isinstance(path, str) or "/" not in path or path.startswith(("$", ".", "[")):
+    if not may_be_pointer(path):
         return steps
     key = steps[0]
     if not isinstance(key, str) or "/" not in key or matching_keys(tree, key):
@@ -49,6 +49,10 @@ def steps_in(tree: Tree, path: JsonPath, at: Trail, *, adds: bool = False) -> tu
     error = step_error(tree, key, at)
     error.hint = pointer_hint(key, meant)
     raise error
+
+
+def may_be_pointer(path: JsonPath) -> bool:
+    return isinstance(path, str) and "/" in path and not path.startswith(("$", ".", "["))
 
 
 def _pointer_steps(tree: Tree, pointer: str) -> list[Step]:

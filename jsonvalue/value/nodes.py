@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
-from itertools import count, repeat
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, final, overload
 
 from jsonvalue.errors import JsonError, ShapeError
 from jsonvalue.options import WriterOptions
-from jsonvalue.path import JsonPath, Trail, format_trail, printable
+from jsonvalue.path import WILDCARD, JsonPath, Step, Trail, format_trail, parse_path, printable
+from jsonvalue.speedups import ACCELERATED
 from jsonvalue.value import formats, navigate, numbers
 from jsonvalue.value.intake import copy_in
 from jsonvalue.value.tree import (
@@ -24,6 +24,7 @@ from jsonvalue.value.tree import (
     describe,
     equal,
     hash_of,
+    slice_of,
     too_deep,
 )
 
@@ -53,17 +54,14 @@ class JsonValue(Wrapper):
         return wrap(copy_in(value))
 
     def __getitem__(self, key: str | int) -> Json:
-        raw = self._raw
-        if isinstance(key, str):
-            if type(raw) is dict and key in raw:
-                return wrap(raw[key], (self._at, key))
-        elif not isinstance(key, int) or isinstance(key, bool):
+        if not isinstance(key, str) and (not isinstance(key, int) or isinstance(key, bool)):
             if isinstance(key, slice):
                 raise self._mismatch("an array")
             raise TypeError(f"a key is a str and an index is an int, not {type(key).__name__}")
-        elif type(raw) is list and -len(raw) <= key < len(raw):
-            return wrap(raw[key], (self._at, key % len(raw)))
-        raise navigate.step_error(raw, key, self._at)
+        child: Json = self._child(read_node, key)
+        if child is NotImplemented:
+            raise navigate.step_error(self._outline(), key, self._at)
+        return child
 
     @overload
     def get(self, key: str | int, /) -> Json | None: ...
@@ -71,27 +69,43 @@ class JsonValue(Wrapper):
     def get(self, key: str | int, /, default: T) -> Json | T: ...
     def get(self, key: str | int, /, default: object = None) -> object:
         """Return the member or element, or `default` if there is none."""
-        for found in navigate.matching_keys(self._container(), key):
-            return wrap(self._raw[found], (self._at, found))
-        return default
+        self._check_container()
+        child = self._child(read_node, key)
+        return default if child is NotImplemented else child
 
     # Any, because an object yields its keys: `for row in v["rows"]` must still type-check.
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._container())
+        self._check_container()
+        return iter(self._child_keys())
 
     def __len__(self) -> int:
-        return len(self._container())
+        self._check_container()
+        return self._child_count()
 
     def __contains__(self, item: object) -> bool:
-        return item in self._container()
+        self._check_container()
+        return self._has_key(item)
 
     def __bool__(self) -> bool:
-        return bool(self._raw)
+        return bool(self._child_count() if self._is_indexed else self._raw)
 
     def select(self, path: JsonPath) -> list[Json]:
         """Return every value that `path` matches, which may be none."""
-        steps = navigate.steps_in(self._raw, path, self._at)
-        return [wrap(*found) for found in navigate.select(self._raw, steps, self._at)]
+        steps = parse_path(path)
+        if navigate.may_be_pointer(path) and not self._matches(steps[0]):
+            navigate.steps_in(self._raw, path, self._at)
+        found = [self._read_as(read_node)]
+        for step in steps:
+            found = [child for node in found for child in node._matches(step)]
+        return found
+
+    def _matches(self, step: Step) -> list[Json]:
+        if step is not WILDCARD:
+            child = self._child(read_node, step)
+            return [] if child is NotImplemented else [child]
+        if self._tree_type is dict:
+            return [self._child(read_node, key) for key in self._child_keys()]
+        return list(self._children(read_node)) if self._tree_type is list else []
 
     def set(self, path: JsonPath, value: object) -> Json:
         """Return a tree with `value` at `path`. Only the last key of the path may be new."""
@@ -106,7 +120,7 @@ class JsonValue(Wrapper):
 
     def to_python(self) -> Any:
         """Return plain data that the caller owns."""
-        return copy_out(self._raw)
+        return self._build_plain() if self._is_indexed else copy_out(self._raw)
 
     def as_str(self) -> str:
         return self._read("a string", _STRING, str)
@@ -163,9 +177,9 @@ class JsonValue(Wrapper):
 
     def __repr__(self) -> str:
         try:
-            text = str(self) if type(self._raw) in CONTAINERS else repr(copy_out(self._raw))
+            text = str(self) if self._tree_type in CONTAINERS else repr(copy_out(self._raw))
         except (JsonError, ValueError):
-            text = f"<{describe(self._raw)}>"
+            text = f"<{describe(self._outline())}>"
         cut = "..." if len(text) > _REPR_LIMIT else ""
         return f"{type(self).__name__}({printable(text[:_REPR_LIMIT])}{cut})"
 
@@ -174,15 +188,13 @@ class JsonValue(Wrapper):
             raise too_deep("pickle", format_trail(self._at))
         return wrap, (self._raw,)
 
-    def _container(self) -> Collection[Any]:
-        if type(self._raw) not in CONTAINERS:
+    def _check_container(self) -> None:
+        if self._tree_type not in CONTAINERS:
             raise self._mismatch("an array or an object")
-        container: Collection[Any] = self._raw
-        return container
 
     def _read(self, expected: str, kinds: Collection[type], convert: Callable[[Any], T]) -> T:
         hint = None
-        if type(self._raw) in kinds:
+        if self._tree_type in kinds:
             try:
                 return convert(self._raw)
             except ValueError:
@@ -191,7 +203,7 @@ class JsonValue(Wrapper):
         raise self._mismatch(expected, hint)
 
     def _mismatch(self, expected: str, hint: str | None = None) -> ShapeError:
-        return ShapeError(expected, describe(self._raw), format_trail(self._at), hint=hint)
+        return ShapeError(expected, describe(self._outline()), format_trail(self._at), hint=hint)
 
     def _adopt(self, value: object, *kinds: type) -> None:
         if hasattr(self, "_raw"):
@@ -270,10 +282,12 @@ class JsonArray(JsonValue, Sequence["Json"]):
     @overload
     def __getitem__(self, key: slice) -> JsonArray: ...
     def __getitem__(self, key: str | int | slice) -> Json:
-        return wrap(self._raw[key]) if isinstance(key, slice) else super().__getitem__(key)
+        if not isinstance(key, slice):
+            return JsonValue.__getitem__(self, key)
+        return wrap(slice_of(self, range(self._child_count())[key]))
 
     def __iter__(self) -> Iterator[Json]:
-        return map(wrap, self._raw, zip(repeat(self._at), count()))
+        return self._children(read_node)
 
     def __contains__(self, item: object) -> bool:
         return any(equal(element, item) for element in self._raw)
@@ -311,3 +325,13 @@ def wrap(tree: Tree, at: Trail = None) -> Json:
     node._raw = tree
     node._at = at
     return node
+
+
+def _indexed_node_reader() -> Callable[[Any, Trail], Json]:
+    from jsonvalue.speedups._native import Reader
+
+    return Reader(wrap, scalar_classes=CASES, array_class=JsonArray, object_class=JsonObject)
+
+
+# Like `wrap`, and it also takes an index.
+read_node = _indexed_node_reader() if ACCELERATED else wrap

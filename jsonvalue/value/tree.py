@@ -7,7 +7,6 @@ Once wrapped it is never changed and never handed to a caller, so trees share pa
 
 from __future__ import annotations
 
-import gc
 import math
 from collections.abc import Callable, Collection
 from decimal import Decimal
@@ -16,6 +15,7 @@ from typing import Any, Self, TypeAlias
 
 from jsonvalue.errors import LimitError
 from jsonvalue.path import Trail, quote
+from jsonvalue.speedups import Value
 
 Tree: TypeAlias = Any
 
@@ -49,13 +49,16 @@ def non_finite(number: float) -> NonFinite:
     return INFINITY if number > 0 else NEGATIVE_INFINITY
 
 
-class Wrapper:
-    """The base of nodes, typed views and typed collections: a tree, and where it came from."""
+class Wrapper(Value):
+    """The base of nodes, typed views and typed collections. See speedups/value.py."""
 
-    __slots__ = ("_at", "_raw")
+    __slots__ = ()
 
-    _raw: Tree
-    _at: Trail
+    def _outline(self) -> Tree:
+        """Return what a message needs of the tree, without building an indexed one."""
+        if not self._is_indexed:
+            return self._raw
+        return self._child_keys() if self._tree_type is dict else [None] * self._child_count()
 
     def __copy__(self) -> Self:
         return self
@@ -82,6 +85,13 @@ class Shaped(Wrapper):
         raise NotImplementedError
 
 
+def slice_of(array: Wrapper, indexes: range) -> list[Tree]:
+    """Return the trees of some elements. A few are built by themselves, and not with all."""
+    if array._is_indexed and 4 * len(indexes) < array._child_count():
+        return [array._child(lambda tree, at: tree, index) for index in indexes]
+    return list(map(array._raw.__getitem__, indexes))
+
+
 def too_deep(action: str, path: str = "$") -> LimitError:
     return LimitError(
         f"the value is nested too deeply to {action}",
@@ -97,8 +107,7 @@ def deeper_than(tree: Tree, limit: int) -> bool:
         level = [item for item in level if type(item) in CONTAINERS]
         if not level:
             return False
-        # One C call lists the children of a whole level.
-        level = gc.get_referents(*level)
+        level = [item for tree in level for item in (tree.values() if type(tree) is dict else tree)]
     return True
 
 

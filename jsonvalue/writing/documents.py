@@ -3,49 +3,54 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-
-from orjson import dumps
+from functools import partial
 
 from jsonvalue.options import WriterOptions
-from jsonvalue.value.tree import Wrapper
 from jsonvalue.writing.destinations import Destination, open_destination
 from jsonvalue.writing.engine import WORTH_COPYING
-from jsonvalue.writing.plan import plan_for
+from jsonvalue.writing.plan import Plan, plan_for
 from jsonvalue.writing.walk import Walk, chunks
+
+# The default options are spelled out below, since for a small record each call adds a fifth.
+_encode_by_default = plan_for(None).engine.encode
+_DEFAULT_DEPTH = plan_for(None).options.max_depth
 
 
 def serialize(value: object, options: WriterOptions | None = None) -> str:
     """Return `value` as JSON text."""
-    # Spelled out here, since for a small record each further call would add a fifth.
-    if options is None and isinstance(value, Wrapper):
-        try:
-            return dumps(value._raw).decode()
-        except TypeError:
-            pass
-    return _encode(value, options).decode()
+    if options is None:
+        return (_encode_by_default(value, _DEFAULT_DEPTH) or _walk(plan_for(None), value)).decode()
+    return _encode(plan_for(options), value).decode()
 
 
 def serialize_bytes(value: object, options: WriterOptions | None = None) -> bytes:
     """Return `value` as JSON in UTF-8."""
-    text = _encode(value, options)
+    if options is None:
+        text = _encode_by_default(value, _DEFAULT_DEPTH) or _walk(plan_for(None), value)
+    else:
+        text = _encode(plan_for(options), value)
     return b"%b" % text if len(text) < WORTH_COPYING else text
 
 
-def _encode(value: object, options: WriterOptions | None) -> bytes:
-    plan = plan_for(options)
-    return plan.whole(value) or b"".join(chunks(plan, value))
+def _encode(plan: Plan, value: object) -> bytes:
+    return plan.whole(value) or _walk(plan, value)
+
+
+def _walk(plan: Plan, value: object) -> bytes:
+    return b"".join(chunks(plan, value))
 
 
 def converted_encoder(options: WriterOptions) -> Callable[[object], bytes]:
     """Return what `serialize_bytes` is to the output of a class's converter, which is checked."""
     plan = plan_for(options)
+    general = partial(serialize_bytes, options=options)
     if not (plan.restyles or plan.ending):
-        return plan.engine.for_converted(options.max_depth, lambda v: b"".join(chunks(plan, v)))
+        return plan.engine.for_converted(options.max_depth, general)
     fast = plan.engine.for_converted(options.max_depth, lambda plain: b"")
 
     def encode(plain: object) -> bytes:
         text = fast(plain)
-        return plan.restyle(text, 0) + plan.ending if text else b"".join(chunks(plan, plain))
+        return plan.restyle(text, 0) + plan.ending if text else general(plain)
 
     return encode
 

@@ -1,55 +1,65 @@
-"""Options that act on JSON text: indentation, escapes and dropped nulls."""
+"""Options that act on JSON text: indentation, escapes, sorted keys and dropped nulls."""
 
 from __future__ import annotations
 
+import json
 import re
+from collections.abc import Callable
 from json.encoder import encode_basestring, encode_basestring_ascii
-
-import msgspec
-import orjson
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
 
 from jsonvalue.options import WriterOptions
+from jsonvalue.speedups import ACCELERATED
+
+if TYPE_CHECKING or ACCELERATED:
+    from jsonvalue.speedups import _native
 
 _STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
-_TOKEN = re.compile(rb"%b|\[\]|\{\}|[][{},:]|[^][{},:\s]++" % _STRING)
+_TOKEN = rb"%b|\[\]|\{\}|[][{},:]|[^][{},:\s]++|\n" % _STRING
 # The empty alternatives are for Python before 3.11.5, as reading/dialect.py explains.
-_UP_TO_NULL_MEMBERS = re.compile(
-    rb'((?:[^"]++|%b(?!:null)|)*+)(?:%b:null,?|)*+' % (_STRING, _STRING)
-)
-_NOT_ASCII = re.compile("[^\x00-\x7e]+")
+_UP_TO_NULL_MEMBERS = rb'((?:[^"]++|%b(?!:null)|)*+)(?:%b:null,?|)*+' % (_STRING, _STRING)
+_UP_TO_SPACE = rb'((?:[^" \t\r\n]++|%b|)*+)[ \t\r\n]*+' % _STRING
+_STRING_OR_NON_FINITE = rb"(%b)|NaN|-?Infinity" % _STRING
+_NOT_ASCII = "[^\x00-\x7e]+"
 _HTML_ESCAPES = [(mark.encode(), b"\\u%04x" % ord(mark)) for mark in "<>&'\u2028\u2029"]
+
+
+def new_copier(
+    options: WriterOptions, respell_numbers: Callable[[bytes], bytes] | None
+) -> _native.Copier:
+    """Return the accelerator's writer of indexed values. It applies all but `escape`."""
+    return _native.Copier(
+        indent=None if options.indent is None else _unit(options),
+        newline=options.newline.encode(),
+        sort_keys=options.sort_keys,
+        omit_null=options.omit_null,
+        non_finite=options.non_finite,
+        respell_numbers=respell_numbers,
+    )
 
 
 def encode_string(text: str) -> bytes:
     """Return a minimal JSON string. A lone surrogate, which UTF-8 cannot hold, is an escape."""
-    try:
-        # Copied, since orjson's own result holds 4 KB however short it is.
-        return b"%b" % orjson.dumps(text)
-    except TypeError:
-        return encode_basestring(text).encode(errors="backslashreplace")
+    return encode_basestring(text).encode(errors="backslashreplace")
 
 
 def escape_text(text: bytes, options: WriterOptions) -> bytes:
-    """Apply `escape` to JSON text, or to any piece of it that is cut between tokens."""
-    if options.escape == "html":
-        for mark, escape in _HTML_ESCAPES:
-            text = text.replace(mark, escape)
-    elif options.escape == "ascii" and (not text.isascii() or 0x7F in text):
-        return _NOT_ASCII.sub(_escape_run, text.decode()).encode()
+    """Apply `escape` to JSON text, or to any piece of it that is cut between characters."""
+    is_html = options.escape == "html"
+    if options.escape == "minimal" or (not is_html and text.isascii() and 0x7F not in text):
+        return text
+    if ACCELERATED:
+        return _native.escape(text, is_html)
+    if not is_html:
+        return re.sub(_NOT_ASCII, _escape_run, text.decode()).encode()
+    for mark, escape in _HTML_ESCAPES:
+        text = text.replace(mark, escape)
     return text
 
 
 def _escape_run(run: re.Match[str]) -> str:
     return encode_basestring_ascii(run[0])[1:-1]
-
-
-def drop_nulls(compact: bytes) -> bytes:
-    """Remove the members of objects that are null from valid compact JSON text."""
-    if b'":null' not in compact:
-        return compact
-    # A NUL marks each cut, so that the comma before a last member can go with it.
-    marked = b"\0".join(_UP_TO_NULL_MEMBERS.findall(compact))
-    return marked.replace(b",\0}", b"}").replace(b"\0", b"")
 
 
 def line_break(options: WriterOptions, depth: int) -> bytes:
@@ -59,48 +69,74 @@ def line_break(options: WriterOptions, depth: int) -> bytes:
     return options.newline.encode() + _unit(options) * depth
 
 
-def indent_text(compact: bytes, options: WriterOptions, depth: int = 0) -> bytes:
-    """Lay out valid compact JSON text as if it stood `depth` containers deep."""
-    indent = options.indent
-    if indent is None:
-        return compact
-    try:
-        if isinstance(indent, int) and indent:
-            text = msgspec.json.format(compact, indent=indent)
-        else:
-            text = _respace(msgspec.json.format(compact, indent=1), _unit(options))
-    except (msgspec.DecodeError, RecursionError):
-        # NaN, a lone surrogate, or about a thousand levels.
-        text = _indent_tokens(compact, _unit(options))
-    start = line_break(options, depth)
-    return text if start == b"\n" else text.replace(b"\n", start)
-
-
 def _unit(options: WriterOptions) -> bytes:
     return b" " * options.indent if isinstance(options.indent, int) else b"\t"
 
 
-def _respace(text: bytes, unit: bytes) -> bytes:
-    """Swap each leading space for `unit`. No string holds a raw tab or line feed."""
-    text = text.replace(b"\n ", b"\n\t")
-    while b"\t " in text:
-        text = text.replace(b"\t ", b"\t\t")
-    return text if unit == b"\t" else text.replace(b"\t", unit)
+# Each function below takes valid JSON text, and all but the first take it compact. Those that
+# keep it compact also take several values, with a line feed between each two.
 
 
-def _indent_tokens(compact: bytes, unit: bytes) -> bytes:
+def drop_spaces(text: bytes) -> bytes:
+    return b"".join(re.findall(_UP_TO_SPACE, text))
+
+
+def drop_nulls(compact: bytes) -> bytes:
+    """Remove the members of objects that are null."""
+    if b'":null' not in compact:
+        return compact
+    # A NUL marks each cut, so that the comma before a last member can go with it.
+    marked = b"\0".join(re.findall(_UP_TO_NULL_MEMBERS, compact))
+    return marked.replace(b",\0}", b"}").replace(b"\0", b"")
+
+
+def nullify_non_finite(compact: bytes) -> bytes:
+    if b"NaN" not in compact and b"Infinity" not in compact:
+        return compact
+    return re.sub(_STRING_OR_NON_FINITE, lambda match: match[1] or b"null", compact)
+
+
+def sort_members(compact: bytes) -> bytes:
+    """Sort the members of each object by their keys, and give strings their minimal escapes."""
+    # The tokens of the current member, the innermost object's finished members, and those around.
+    tokens: list[bytes] = []
+    members: list[tuple[str, bytes]] | None = None
+    outer: list[tuple[list[bytes], Any]] = []
+    for token in re.findall(_TOKEN, compact):
+        if token in (b"[", b"{"):
+            outer.append((tokens, members))
+            tokens, members = [], [] if token == b"{" else None
+        elif members is not None and token in (b",", b"}"):
+            members.append((json.loads(tokens[0]), b"".join(tokens)))
+            tokens = []
+            if token == b"}":
+                ordered = b",".join(text for _, text in sorted(members, key=itemgetter(0)))
+                tokens, members = outer.pop()
+                tokens.append(b"{%b}" % ordered)
+        elif token == b"]":
+            elements = b"".join(tokens)
+            tokens, members = outer.pop()
+            tokens.append(b"[%b]" % elements)
+        else:
+            tokens.append(encode_string(json.loads(token)) if b"\\" in token else token)
+    return b"".join(tokens)
+
+
+def indent_text(compact: bytes, options: WriterOptions, depth: int) -> bytes:
+    """Lay out one value as if it stood `depth` containers deep."""
+    if options.indent is None:
+        return compact
+    newline, unit = options.newline.encode(), _unit(options)
     text = bytearray()
-    depth = 0
-    for match in _TOKEN.finditer(compact):
-        token = match[0]
+    for token in re.findall(_TOKEN, compact):
         if token in (b"[", b"{"):
             depth += 1
-            token += b"\n" + unit * depth
+            token += newline + unit * depth
         elif token in (b"]", b"}"):
             depth -= 1
-            token = b"\n" + unit * depth + token
+            token = newline + unit * depth + token
         elif token == b",":
-            token += b"\n" + unit * depth
+            token += newline + unit * depth
         elif token == b":":
             token = b": "
         text += token

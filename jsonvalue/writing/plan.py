@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, lru_cache
-
-import orjson
+from typing import TYPE_CHECKING
 
 from jsonvalue.options import WriterOptions
+from jsonvalue.speedups import ACCELERATED, STATUS
 from jsonvalue.value.tree import Wrapper
-from jsonvalue.writing.engine import HOOK_DEPTH, ORJSON_DEPTH, Engine
-from jsonvalue.writing.layout import drop_nulls, escape_text, indent_text
+from jsonvalue.writing.engine import ORJSON_DEPTH, Engine, respell_numbers
+from jsonvalue.writing.layout import escape_text, new_copier
+
+if TYPE_CHECKING:
+    from jsonvalue.speedups._native import Copier
+    from jsonvalue.writing.formatter import Formatter
 
 
 class Plan:
@@ -27,46 +32,71 @@ class Plan:
         }
         self._passes = [name for name, needed in passes.items() if needed]
         self.restyles = bool(self._passes)
-        self._orjson_indents = (self._passes, options.indent, options.newline) == (
-            ["indent"],
-            2,
-            "\n",
-        )
+        is_usual_indent = (self._passes, options.indent, options.newline) == (["indent"], 2, "\n")
+        self._orjson_indents = is_usual_indent and options.max_depth >= ORJSON_DEPTH
 
     @cached_property
     def for_lines(self) -> Plan:
         return Plan(replace(self.options, indent=None))
 
+    @cached_property
+    def copier(self) -> Copier:
+        """The writer of indexed values."""
+        return new_copier(self.options, respell_numbers)
+
+    @cached_property
+    def _formatter(self) -> Formatter:
+        from jsonvalue.writing.formatter import Formatter
+
+        # The encoders have sorted the keys, and have let only the wanted NaN through.
+        return Formatter(replace(self.options, sort_keys=False, non_finite="literal"))
+
     def whole(self, value: object) -> bytes | None:
-        """Return a document from the fast lane in one piece, if that lane can take it."""
-        room = self.options.max_depth
-        if self._orjson_indents and isinstance(value, Wrapper):
-            text = self.engine.tree(value._raw, room, orjson.OPT_INDENT_2)
-        else:
-            text = self.engine.any_value(value, room)
-            if text and self.restyles:
-                text = self.restyle(text, 0)
+        """Return a document from the fast path in one piece, if that can take it."""
+        text = self.encode(value, 0)
         return text and text + self.ending
+
+    def encode(self, value: object, depth: int) -> bytes | None:
+        """Return the fast path's text for a value that is inside `depth` containers."""
+        depth_left = self.options.max_depth - depth
+        if not self.restyles:
+            return self.engine.encode(value, depth_left)
+        if isinstance(value, Wrapper):
+            if value._is_indexed:
+                copy = self.copier.copy(value, depth, depth_left)
+                return None if copy is NotImplemented else escape_text(copy, self.options)
+            if (
+                self._orjson_indents
+                and not depth
+                and (text := self.engine.indented_tree(value._raw))
+            ):
+                return text
+        text = self.engine.encode(value, depth_left)
+        return text and self.restyle(text, depth)
 
     def restyle(self, compact: bytes, depth: int) -> bytes:
         """Turn compact text into what the options ask for, inside `depth` containers."""
         options = self.options
-        if options.omit_null:
-            compact = drop_nulls(compact)
-        return escape_text(indent_text(compact, options, depth), options)
+        if options.indent is not None or (options.omit_null and b'":null' in compact):
+            compact = self._formatter.format(compact, depth)
+        return escape_text(compact, options)
+
+    def encoder_at(self, depth: int) -> Callable[[object, int], bytes | None]:
+        """Return `encode` for a loop, to be called with each value and the levels that are left.
+
+        Without a pass over the text this is the engine's own, and so costs no Python frame.
+        """
+        return (lambda value, _: self.encode(value, depth)) if self.restyles else self.engine.encode
 
     def explain(self) -> str:
         options = self.options
         notes = [
             f"{name}={getattr(options, name)!r} adds a pass over the text" for name in self._passes
         ]
-        if options.max_depth < ORJSON_DEPTH:
-            notes.append(f"max_depth={options.max_depth} adds a check of the depth")
-        if options.max_depth < HOOK_DEPTH:
-            notes.append(f"max_depth under {HOOK_DEPTH} sends dataclasses down the general lane")
         if options.default is not None:
             notes.append("default is called from Python for each object of an unknown type")
-        return "; ".join(["fast lane: orjson writes the values", *notes])
+        copying = ", and loaded ones are copied" if ACCELERATED else ""
+        return "; ".join([f"orjson writes the values{copying}, {STATUS}", *notes])
 
 
 _DEFAULT = Plan(WriterOptions())

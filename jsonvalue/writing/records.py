@@ -12,7 +12,7 @@ from typing import Self
 
 from jsonvalue.errors import WriteError
 from jsonvalue.options import WriterOptions
-from jsonvalue.value.nodes import wrap
+from jsonvalue.value.nodes import read_node
 from jsonvalue.value.tree import Wrapper, describe
 from jsonvalue.writing.buffer import Buffer
 from jsonvalue.writing.destinations import Destination, open_destination
@@ -37,14 +37,12 @@ def serialize_lines(
     numbered = enumerate(as_records(records))
     plan = plan_for(options).for_lines
     buffer = Buffer(plan.options)
-    data, limit, newline, restyles = buffer.data, buffer.limit, plan.newline, plan.restyles
-    encode = plan.engine.for_records(plan.options.max_depth)
+    data, limit, newline = buffer.data, buffer.limit, plan.newline
+    encode, depth_left = plan.encoder_at(0), plan.options.max_depth
     with open_destination(out, append=append) as sink:
         try:
             for index, record in numbered:
-                text = encode(record)
-                if text is None or restyles:
-                    text = _record_text(plan, text, record, index, 0)
+                text = encode(record, depth_left) or _walk_record(plan, record, index, 0)
                 # In one step, so that an interruption cannot leave half a line.
                 data += text + newline
                 if len(data) < limit and monotonic() < buffer.deadline:
@@ -61,9 +59,9 @@ def serialize_lines(
 def as_records(records: object) -> Iterable[object]:
     """Refuse what would be iterated as characters or keys, and lose the rest."""
     if isinstance(records, Wrapper):
-        if type(records._raw) is list:
-            return map(wrap, records._raw)
-        found = describe(records._raw)
+        if records._tree_type is list:
+            return records._children(read_node)
+        found = describe(records._outline())
     elif isinstance(records, Iterable) and not isinstance(records, _NOT_RECORDS):
         return records
     else:
@@ -71,13 +69,8 @@ def as_records(records: object) -> Iterable[object]:
     raise TypeError(f"records must be an iterable of records, not {found}")
 
 
-def _record_text(
-    plan: Plan, compact: bytes | None, record: object, index: int, depth: int
-) -> bytes:
-    """Lay out what the fast lane gave, or take the general lane if it gave nothing."""
-    if compact is None:
-        return b"".join(chunks(plan, record, (None, index), depth))
-    return plan.restyle(compact, depth) if plan.restyles else compact
+def _walk_record(plan: Plan, record: object, index: int, depth: int) -> bytes:
+    return b"".join(chunks(plan, record, (None, index), depth))
 
 
 class RecordWriter:
@@ -101,7 +94,6 @@ class RecordWriter:
         self._plan = plan = plan_for(options).for_lines if lines else plan_for(options)
         self._lines = lines
         self._depth = 0 if lines else 1
-        self._encode = plan.engine.for_records(plan.options.max_depth - self._depth)
         self._lock = RLock()
         self._line_break = line_break(plan.options, 1)
         self._buffer = Buffer(plan.options)
@@ -117,7 +109,8 @@ class RecordWriter:
         with self._lock:
             if not self._open:
                 raise self._closed()
-            text = _record_text(plan, self._encode(record), record, self._count, self._depth)
+            text = plan.encode(record, self._depth)
+            text = text or _walk_record(plan, record, self._count, self._depth)
             if self._lines:
                 buffer.data += text + plan.newline
             else:

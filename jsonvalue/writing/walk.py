@@ -8,25 +8,23 @@ from __future__ import annotations
 
 import enum
 from collections.abc import AsyncIterable, AsyncIterator, Generator, Iterable, Iterator
-from functools import partial
 from itertools import count, islice
-from operator import length_hint
 from time import monotonic
 from typing import Any, Final, TypeAlias
 
 from jsonvalue.errors import LimitError
 from jsonvalue.path import Key, Trail, format_trail
+from jsonvalue.speedups import count_fitting
 from jsonvalue.value.intake import circular, with_text_keys
+from jsonvalue.value.nodes import read_node
 from jsonvalue.value.tree import CONTAINERS, SCALARS, Wrapper
 from jsonvalue.writing.buffer import Buffer
-from jsonvalue.writing.extent import Gauge, nothing_stands_out
-from jsonvalue.writing.layout import line_break
+from jsonvalue.writing.conversions import contents_of
+from jsonvalue.writing.layout import escape_text, line_break
 from jsonvalue.writing.leaves import resolve, scalar_text
 from jsonvalue.writing.plan import Plan
 
-_SHORT = 64
-_MOST_IN_ENVELOPE = 1000
-_FIRST_RUN = 2
+_FIRST_RUN = 64
 # orjson sets aside about 250 bytes for each element of a list.
 _LONGEST_RUN = 2048
 
@@ -60,9 +58,6 @@ class Walk:
         self._plan = plan
         self._options = plan.options
         self._awaits = awaits
-        # How many values make a container too large to write in one piece.
-        self._most = plan.options.buffer_size // 4 + 4
-        self._gauge = Gauge()
         self._parents: set[int] = set()
 
     def run(self, value: object, at: Trail = None, depth: int = 0) -> Iterator[Signal | Pull]:
@@ -91,7 +86,7 @@ class Walk:
         """Write `lead` and the value, or return the steps that will write the value."""
         options = self._options
         source, form = (value, value) if trusted else resolve(value, at, options, self._awaits)
-        if isinstance(form, Wrapper):
+        if isinstance(form, Wrapper) and not form._is_indexed:
             form, trusted = form._raw, True
         data = self.buffer.data
         if type(form) in SCALARS:
@@ -108,17 +103,23 @@ class Walk:
                 hint="raise max_depth to allow it",
             )
         data += lead
-        if type(form) is dict:
+        counts_records = options.flush_every and not depth
+        is_object = type(form) is dict
+        if isinstance(form, Wrapper):
+            is_object = form._tree_type is dict
+            if counts_records and not is_object:
+                contents = self._records(form._read_as(read_node), at, depth)
+            else:
+                contents = self._copies(form, at, depth)
+        elif is_object:
             contents = self._runs(form if trusted else with_text_keys(form, at), at, depth, trusted)
         elif self._awaits and isinstance(form, AsyncIterable):
-            contents = self._records(Pull(aiter(form)), at, depth, False)
-        elif (options.flush_every and not depth) or (
-            type(form) is not list and isinstance(source, Iterator)
-        ):
-            contents = self._records(form, at, depth, trusted)
+            contents = self._records(Pull(aiter(form)), at, depth)
+        elif counts_records or (type(form) is not list and isinstance(source, Iterator)):
+            contents = self._records(form, at, depth)
         else:
             contents = self._runs(form, at, depth, trusted)
-        return self._enclose(value, b"{}" if type(form) is dict else b"[]", contents, depth)
+        return self._enclose(value, b"{}" if is_object else b"[]", contents, depth)
 
     def _enclose(self, value: object, brackets: bytes, contents: Steps, depth: int) -> Steps:
         buffer = self.buffer
@@ -131,59 +132,58 @@ class Walk:
         buffer.data += brackets[1:]
         self._parents.remove(id(value))
 
+    def _copies(self, container: Wrapper, at: Trail, depth: int) -> Steps:
+        """Write an indexed container in the pieces that the copier gives."""
+        buffer, options = self.buffer, self._options
+        start, depth_left = buffer.total, options.max_depth - depth - 1
+        for piece in self._plan.copier.pieces(
+            container, read_node, depth + 1, depth_left, buffer.limit
+        ):
+            if isinstance(piece, tuple):
+                yield self._singly([piece], start, False, at, depth, False)
+                continue
+            if buffer.total > start:
+                buffer.data += b","
+            buffer.data += escape_text(piece, options)
+            if len(buffer.data) >= buffer.limit:
+                yield CHUNK_DUE
+
     def _runs(self, container: Any, at: Trail, depth: int, trusted: bool) -> Steps:
-        """Write what is in memory in runs of items, each sized from the one before."""
+        """Write what is in memory in runs of items, each of about the buffer's size."""
         buffer = self.buffer
         start = buffer.total
         is_object = type(container) is dict
-        room = self._options.max_depth - depth
         # An object's values are fetched late: a generator before them may still be setting them.
         rest = iter(sorted(container) if is_object and self._options.sort_keys else container)
-        # The items of a long container tend to be alike. A short one may be an envelope.
-        is_long = length_hint(rest) > _SHORT
-        most = self._most if is_long else min(self._most, _MOST_IN_ENVELOPE)
         waiting: list[Any] = []
-        length = _FIRST_RUN if is_long else _SHORT
-        done = 0
-        steady = False
+        length, done = _FIRST_RUN, 0
         while True:
             if type(container) is list:
-                items = container[done : done + length]
+                waiting = container[done : done + length]
             else:
                 waiting += islice(rest, max(length - len(waiting), 0))
-                items = waiting[:length]
-            if not items:
+            if not waiting:
                 return
+            ahead = ((key, container[key]) for key in waiting) if is_object else waiting
+            fitting = count_fitting(ahead, buffer.limit, contents_of)
+            items = waiting[: fitting or 1]
             run = {key: container[key] for key in items} if is_object else items
-            if steady and nothing_stands_out(run):
-                values: int | None = 0
-            else:
-                values = self._gauge.count(run, room, most)
-            if values is None and len(items) > 1:
-                length = len(items) // 4 or 1
-                continue
-            before = buffer.total
-            if values is None or not self._write_run(run, before > start, depth, trusted):
-                pairs = (
-                    ((key, container[key]) for key in items)
-                    if is_object
-                    else enumerate(items, done)
+            if not (fitting and self._write_run(run, buffer.total > start, depth, trusted)):
+                pairs = ((key, container[key]) for key in items) if is_object else None
+                yield self._singly(
+                    pairs or enumerate(items, done), start, fitting > 1, at, depth, trusted
                 )
-                yield self._singly(pairs, start, values is not None, at, depth, trusted)
             elif len(buffer.data) >= buffer.limit:
                 yield CHUNK_DUE
             del waiting[: len(items)]
             done += len(items)
-            size = buffer.total - before + 1
-            steady = trusted and is_long and values is not None and size < 4 * buffer.limit
-            growth = min(buffer.limit / size, most / 2 / (values or 1))
-            length = min(int(len(items) * growth) + 1, _LONGEST_RUN)
+            length = min(2 * fitting + _FIRST_RUN, _LONGEST_RUN)
 
     def _write_run(self, run: object, follows: bool, depth: int, trusted: bool) -> bool:
         """Write the items of a small container, if the fast lane takes them."""
         plan = self._plan
         room = self._options.max_depth - depth
-        text = plan.engine.tree(run, room) if trusted else plan.engine.shallow(run, room)
+        text = (plan.engine.tree if trusted else plan.engine.encode)(run, room)
         if text is None:
             return False
         if plan.restyles:
@@ -207,27 +207,24 @@ class Walk:
         trusted: bool,
     ) -> Steps:
         """Write members or elements one by one. `start` is where their container's text began."""
-        buffer, options = self.buffer, self._options
+        plan, buffer, options = self._plan, self.buffer, self._options
         for key, item in pairs:
             lead = self._lead(buffer.total > start, depth)
             if isinstance(key, str):
-                lead += scalar_text(key, at, options) + self._plan.colon
+                lead += scalar_text(key, at, options) + plan.colon
             omit_null = options.omit_null and isinstance(key, str)
-            if small and type(item) in CONTAINERS and (text := self._whole(item, depth, trusted)):
+            if small and type(item) in CONTAINERS and (text := plan.encode(item, depth + 1)):
                 buffer.data += lead + text
             elif steps := self._place(lead, item, (at, key), depth + 1, trusted, omit_null):
                 yield steps
             if len(buffer.data) >= buffer.limit:
                 yield CHUNK_DUE
 
-    def _records(
-        self, source: Iterable[object] | Pull, at: Trail, depth: int, trusted: bool
-    ) -> Steps:
+    def _records(self, source: Iterable[object] | Pull, at: Trail, depth: int) -> Steps:
         """Write each record before asking for the next, which may be the same dict, changed."""
         plan, buffer = self._plan, self.buffer
-        data, limit, restyles = buffer.data, buffer.limit, plan.restyles
-        room = self._options.max_depth - depth - 1
-        encode = partial(plan.engine.tree, room=room) if trusted else plan.engine.for_records(room)
+        data, limit = buffer.data, buffer.limit
+        encode, depth_left = plan.encoder_at(depth + 1), self._options.max_depth - depth - 1
         lead, comma = self._lead(False, depth), self._lead(True, depth)
         pull = source if isinstance(source, Pull) else None
         # Records are written whole only while they prove small.
@@ -238,26 +235,20 @@ class Walk:
                 record = pull.item
                 if record is END:
                     return
-            if small and (text := encode(record)):
+            if small and (text := encode(record, depth_left)):
                 data += comma
-                data += plan.restyle(text, depth + 1) if restyles else text
+                data += text
                 if len(data) < limit and monotonic() < buffer.deadline:
                     continue
                 small = len(text) < limit
             else:
                 before = buffer.total
-                if steps := self._place(lead, record, (at, number - 1), depth + 1, trusted):
+                if steps := self._place(lead, record, (at, number - 1), depth + 1, False):
                     yield steps
                 lead = comma
                 small = buffer.total - before < limit
             if buffer.end_record(number):
                 yield CHUNK_DUE
-
-    def _whole(self, item: object, depth: int, trusted: bool) -> bytes | None:
-        plan = self._plan
-        encode = plan.engine.tree if trusted else plan.engine.any_value
-        text = encode(item, self._options.max_depth - depth - 1)
-        return plan.restyle(text, depth + 1) if text and plan.restyles else text
 
     def _lead(self, follows: bool, depth: int) -> bytes:
         return (b"," if follows else b"") + line_break(self._options, depth + 1)

@@ -12,35 +12,20 @@ from time import monotonic
 from typing import Any
 
 from jsonvalue.path import Trail
+from jsonvalue.speedups import count_fitting
 from jsonvalue.value.intake import IN_MEMORY
 from jsonvalue.value.tree import Wrapper
+from jsonvalue.writing.conversions import contents_of
 from jsonvalue.writing.plan import Plan
 from jsonvalue.writing.records import as_records
 from jsonvalue.writing.walk import CHUNK_DUE, END, Pull, Signal, Steps, Walk
 
-_PLAIN = frozenset((int, float, bool, type(None)))
-_FEW = 256
-
 
 def short_text(plan: Plan, value: object) -> bytes | None:
-    """Return the text of a few plain values, for which a walk would be most of the work."""
-    waiting: list[Any] = [value]
-    left, room = _FEW, plan.options.buffer_size
-    for item in waiting:
-        kind = type(item)
-        if kind is str:
-            room -= len(item)
-        elif kind is dict or kind is list:
-            left -= len(item)
-            if left < 0:
-                return None
-            waiting += item.values() if kind is dict else item
-        elif kind not in _PLAIN:
-            return None
-    if room < 0:
-        return None
-    text = plan.whole(value)
-    return text if text and len(text) <= plan.options.buffer_size else None
+    """Return the text of a small value, for which a walk would be most of the work."""
+    size = plan.options.buffer_size
+    text = plan.whole(value) if count_fitting((value,), size, contents_of) else None
+    return text if text and len(text) <= size else None
 
 
 class WatchfulWalk(Walk):
@@ -80,12 +65,10 @@ class WatchfulWalk(Walk):
         yield from self.run(value)
         self.buffer.data += self._plan.ending
 
-    def _records(
-        self, source: Iterable[object] | Pull, at: Trail, depth: int, trusted: bool
-    ) -> Steps:
-        steps = super()._records(source, at, depth, trusted)
+    def _records(self, source: Iterable[object] | Pull, at: Trail, depth: int) -> Steps:
+        steps = super()._records(source, at, depth)
         # With flush_every, a top-level list or tuple comes this way too.
-        return steps if isinstance(source, IN_MEMORY) else self._watch(source, steps)
+        return steps if isinstance(source, (Wrapper, *IN_MEMORY)) else self._watch(source, steps)
 
     def _watch(self, source: object, steps: Iterator[Any]) -> Generator[Any, None, None]:
         blocks = type(source) is not Pull
@@ -109,8 +92,8 @@ class WatchfulWalk(Walk):
 
     def _each_line(self, source: Iterable[object] | Pull) -> Generator[Signal | Pull, None, None]:
         plan, buffer = self._plan, self.buffer
-        data, limit, newline, restyles = buffer.data, buffer.limit, plan.newline, plan.restyles
-        encode = plan.engine.for_records(plan.options.max_depth)
+        data, limit, newline = buffer.data, buffer.limit, plan.newline
+        encode, depth_left = plan.encoder_at(0), plan.options.max_depth
         pull = source if isinstance(source, Pull) else None
         # Records are written whole only while they prove small.
         small = False
@@ -120,8 +103,8 @@ class WatchfulWalk(Walk):
                 record = pull.item
                 if record is END:
                     return
-            if small and (text := encode(record)):
-                data += plan.restyle(text, 0) if restyles else text
+            if small and (text := encode(record, depth_left)):
+                data += text
                 data += newline
                 if len(data) < limit and monotonic() < buffer.deadline:
                     continue

@@ -11,7 +11,7 @@ from decimal import Decimal
 
 import pytest
 
-from jsonvalue import JsonValue, PathNotFoundError, Provider, ShapeError, serialize
+from jsonvalue import ACCELERATED, JsonValue, PathNotFoundError, Provider, ShapeError, serialize
 from providers import orders as generated
 
 
@@ -133,7 +133,9 @@ def test_a_shape_error_has_the_concrete_path(orders):
         "an integer",
         'the string "two"',
     )
-    assert "in Item.qty\n    return read(" in "".join(traceback.format_exception(error))
+    # The accelerator's accessors are not Python, and so have no lines to show.
+    shown = "".join(traceback.format_exception(error))
+    assert ("in Item.qty\n    return read(" in shown) != ACCELERATED
 
 
 @pytest.mark.parametrize(

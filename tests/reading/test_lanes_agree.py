@@ -14,7 +14,6 @@ from jsonvalue import (
     iter_entries,
     iter_records,
 )
-from jsonvalue.reading import cuts
 
 DECOYS = [
     "a",
@@ -159,19 +158,6 @@ def test_a_path_through_many_members_gives_the_same_on_every_lane(read, ending, 
             return found, str(error)
 
     assert outcome("auto") == outcome("ijson")
-
-
-@given(texts(), st.integers(0, 4))
-def test_a_short_text_is_scanned_as_a_long_one_is(text, levels):
-    data = bytearray(b"[" * (levels + 1) + text + b"]" * levels + b",1]")
-
-    def scans():
-        return cuts.container_end(data, 0, len(data)), cuts.by_scanning(data, 1, len(data), False)
-
-    shallow_first = scans()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cuts, "_SHORT", 0)
-        assert scans() == shallow_first
 
 
 @given(st.lists(values, max_size=5), st.sampled_from([None, 2]), st.booleans(), st.integers(1, 64))

@@ -5,7 +5,7 @@ import weakref
 
 import pytest
 
-from jsonvalue import ReaderOptions, WriterOptions, iter_chunks, serialize
+from jsonvalue import ACCELERATED, ReaderOptions, WriterOptions, iter_chunks, serialize
 from jsonvalue.writing.plan import plan_for
 
 
@@ -26,12 +26,15 @@ def test_the_cache_of_plans_is_bounded():
     assert len(alive) < 200
 
 
-def test_explain_names_the_lane_and_what_costs_more():
-    assert WriterOptions().explain() == "fast lane: orjson writes the values"
-    assert WriterOptions(omit_null=True, max_depth=9).explain() == (
-        "fast lane: orjson writes the values; omit_null=True adds a pass over the text; "
-        "max_depth=9 adds a check of the depth; "
-        "max_depth under 287 sends dataclasses down the general lane"
+def test_explain_says_whether_the_accelerator_is_in_use_and_what_costs_more():
+    usual = (
+        "orjson writes the values, and loaded ones are copied, with the C accelerator"
+        if ACCELERATED
+        else "orjson writes the values, without the C accelerator"
+    )
+    assert WriterOptions().explain() == usual
+    assert WriterOptions(omit_null=True).explain() == (
+        f"{usual}; omit_null=True adds a pass over the text"
     )
 
 

@@ -330,8 +330,8 @@ def test_max_depth_is_exact_for_trees_and_records(limit):
 
 def test_values_that_crash_orjson_do_not_crash_us():
     script = """if True:
-        import sys
-        from jsonvalue import JsonError, serialize
+        import json, sys
+        from jsonvalue import JsonError, deserialize, serialize
 
         def wrapped(value, levels):
             for _ in range(levels):
@@ -344,6 +344,14 @@ def test_values_that_crash_orjson_do_not_crash_us():
             for _ in range(size):
                 value = {"k": "x" * 50, "": value}
             assert serialize(iter([0, value])).endswith("]" * 300 + "}" * size + "]")
+
+        # So do these, where what comes first uses up the room that orjson set aside for the rest.
+        for size in range(0, 9000, 11):
+            node = deserialize(json.dumps(["x" * size]))
+            assert serialize([node, *[10**17] * 30]).endswith(",100000000000000000]")
+            assert serialize(wrapped(node, 100)).endswith('"]' + "]" * 100)
+        for count in range(1, 1800):
+            assert serialize(["x" * 300] * count + [10**17] * 200).endswith("0]")
 
         ring = []
         ring.append((ring,))

@@ -1,0 +1,188 @@
+"""The C module. A name that has a Python twin in this package is explained there."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from decimal import Decimal
+from typing import Any, TypeAlias, TypeVar, final
+
+from jsonvalue.path import Key, Trail
+
+_T = TypeVar("_T")
+_Read: TypeAlias = Callable[[Any, Trail], _T]
+
+@final
+class Document:
+    """A text and its index. Its methods are those of a run: see `Run` in scan.py."""
+
+    def __len__(self) -> int: ...
+    def keys(self) -> list[str]: ...
+    def trees(self) -> list[Any]: ...
+    def records(self) -> list[Any]: ...
+    def tree(self, place: int, /) -> Any: ...
+    def text(self, place: int, /) -> bytes: ...
+    def select(
+        self,
+        steps: tuple[Key | None, ...],
+        trails: tuple[Trail, ...],
+        members_only: bool,
+        null_is_empty: bool,
+        /,
+    ) -> tuple[Document, list[Trail], bool]:
+        """Follow `steps` in each member; None is a wildcard.
+
+        Return a run of the records there, their trails, and whether the path led to any array.
+        """
+
+@final
+class Scanner:
+    def __init__(
+        self,
+        *,
+        max_depth: int,
+        allow_nan: bool,
+        unique_keys: bool,
+        exact_fractions: bool,
+        loads: Callable[[Any], Any],
+        decimal: type[Decimal],
+        read_number: Callable[[str], Any],
+        non_finite: Mapping[str, float],
+    ) -> None: ...
+    def load(self, data: object, /) -> Any: ...
+    def load_tree(self, data: object, /) -> Any: ...
+    def scan(
+        self,
+        data: bytearray,
+        start: int,
+        framing: int,
+        depth: int,
+        max_size: int,
+        allow_nan: bool = True,
+        unique_keys: bool = False,
+        seen_keys: set[str] | None = None,
+        stop: Key | None = None,
+    ) -> tuple[Document | None, int, bool]: ...
+
+class Value:
+    _raw: Any
+    _at: Trail
+    @property
+    def _is_indexed(self) -> bool: ...
+    @property
+    def _tree_type(self) -> type: ...
+    def _child(self, read: _Read[Any], key: object, /) -> Any: ...
+    def _child_count(self) -> int: ...
+    def _child_keys(self) -> Mapping[str, Any]: ...
+    def _children(self, read: _Read[_T], /) -> Iterator[_T]: ...
+    def _has_key(self, key: object, /) -> bool: ...
+    def _read_as(self, read: _Read[_T], /) -> _T: ...
+    def _build_plain(self) -> Any:
+        """Build new plain data from an indexed value."""
+
+class Array(Value):
+    def __iter__(self) -> Iterator[Any]: ...
+
+class Record(Value): ...
+
+@final
+class Reader:
+    """Reads a tree or a Document as one type. `fallback` takes all that the rest do not cover."""
+
+    def __init__(
+        self,
+        fallback: _Read[Any],
+        *,
+        nullable: bool = False,
+        boolean: bool = False,
+        # "str", "date", "datetime" or "uuid", with its `fromisoformat` or any UUID as the model.
+        string: str = "",
+        string_model: object = None,
+        # "int", "float" or "decimal", with Decimal as the model.
+        number: str = "",
+        number_model: object = None,
+        # For the other strings and numbers. They decline by raising ValueError.
+        read_string: Callable[[Any], Any] | None = None,
+        read_number: Callable[[Any], Any] | None = None,
+        # The classes of the values to make. A scalar's goes by its type.
+        scalar_classes: Mapping[type, type[Value]] | None = None,
+        array_class: type[Value] | None = None,
+        object_class: type[Value] | None = None,
+        # The readers of a tuple's items.
+        items: tuple[_Read[Any], ...] | None = None,
+        # The key that tells which of `cases` an object is.
+        tag: str | None = None,
+        cases: Mapping[str, type[Value]] | None = None,
+    ) -> None: ...
+    def __call__(self, raw: Any, at: Trail, /) -> Any: ...
+
+@final
+class Fields:
+    """The keys of one class of Record, in UTF-8."""
+
+    def __init__(self, keys: tuple[bytes, ...], /) -> None: ...
+
+@final
+class Field:
+    """The descriptor of one of those fields. `missing` is None if the field is optional."""
+
+    def __init__(
+        self,
+        owner: type[Record],
+        fields: Fields,
+        number: int,
+        key: str,
+        read: _Read[Any],
+        missing: Callable[[Any], Any] | None,
+        refuse_change: Callable[[Any], Any],
+        /,
+    ) -> None: ...
+    def __get__(self, view: Record, owner: type | None = None, /) -> Any: ...
+
+@final
+class Copier:
+    """Writes indexed values in one style.
+
+    `respell_numbers` turns the text of an array of floats into the writer's spelling. Without it,
+    numbers and repeated keys stay as they are. `depth` is the number of containers around a value.
+    """
+
+    def __init__(
+        self,
+        *,
+        indent: bytes | None,
+        newline: bytes,
+        sort_keys: bool,
+        omit_null: bool,
+        non_finite: str,
+        respell_numbers: Callable[[bytes], bytes] | None,
+    ) -> None: ...
+    def copy(self, value: object, depth: int, depth_left: int, /) -> bytes:
+        """Return NotImplemented if the value is not indexed, is too deep or has a refused NaN."""
+
+    def join(self, run: Document, separator: bytes, depth: int, /) -> bytes:
+        """Return the values of a run, without any keys."""
+
+    def pieces(
+        self, container: Value, read: _Read[_T], depth: int, depth_left: int, size: int, /
+    ) -> Iterator[bytes | tuple[Key, _T]]:
+        """Yield the members as text, about `size` bytes at a time, with no comma in front.
+
+        A member that is larger than that, or that `copy` would decline, comes as its key and value.
+        """
+
+@final
+class Encoder:
+    def __init__(
+        self,
+        *,
+        dumps: Callable[..., bytes],
+        flags: int,
+        fragment: Callable[[bytes], object],
+        convert: Callable[[Any, int], Any],
+        copier: Copier | None,
+    ) -> None: ...
+    def encode(self, value: object, depth_left: int, /) -> bytes | None: ...
+
+def count_fitting(
+    values: Iterable[object], size: int, contents_of: Callable[[Any], Any], /
+) -> int: ...
+def escape(text: bytes, html: bool, /) -> bytes:
+    """Escape all that is not ASCII, or with `html` all that acts in a script element."""

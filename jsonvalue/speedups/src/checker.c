@@ -1,0 +1,327 @@
+/* Encoder: checks a Python value, and hands it to orjson.
+ *
+ * `Encoder` in checker.py does the same without this module, and explains it. */
+#include "native.h"
+
+#include <math.h>
+
+#define LEVELS_PER_DUMP 16
+#define ROOM_PER_SCALAR 25
+#define ROOM_AFTER_FRAGMENT 64
+#define MAX_CONVERSIONS 100
+
+typedef struct {
+    PyObject_HEAD
+    State *state;
+    PyObject *dumps;
+    PyObject *flags;
+    PyObject *fragment;
+    PyObject *convert;
+    Copier *copier;
+} Encoder;
+
+#define ENCODER_REFERENCES(X) X(dumps) X(flags) X(fragment) X(convert) X(copier)
+DEFINE_GC(encoder, Encoder, ENCODER_REFERENCES)
+
+typedef struct {
+    Encoder *encoder;
+    size_t depth_left;
+    /* The open container at the last depth that was a power of two. A cycle soon comes back to it.
+     */
+    PyObject *landmark;
+} Check;
+
+static bool has_surrogate(PyObject *string) {
+    Py_ssize_t length = PyUnicode_GET_LENGTH(string);
+    unsigned found = 0;
+    /* No early exit, so that the compiler can vectorize the loops. */
+    if (PyUnicode_KIND(string) == PyUnicode_2BYTE_KIND) {
+        const Py_UCS2 *units = PyUnicode_2BYTE_DATA(string);
+        for (Py_ssize_t place = 0; place < length; place++) {
+            found |= (units[place] & 0xF800) == 0xD800;
+        }
+    } else {
+        const Py_UCS4 *units = PyUnicode_4BYTE_DATA(string);
+        for (Py_ssize_t place = 0; place < length; place++) {
+            found |= (units[place] & ~0x7FFu) == 0xD800;
+        }
+    }
+    return found;
+}
+
+static inline bool is_plain_string(PyObject *value) {
+    return PyUnicode_CheckExact(value) &&
+           (PyUnicode_KIND(value) == PyUnicode_1BYTE_KIND || !has_surrogate(value));
+}
+
+static inline bool is_plain_int(PyObject *value) {
+    int overflow;
+    return PyLong_CheckExact(value) && (PyLong_AsLongLongAndOverflow(value, &overflow), !overflow);
+}
+
+static inline bool is_plain_scalar(PyObject *value) {
+    return is_plain_string(value) || is_plain_int(value) ||
+           (PyFloat_CheckExact(value) && isfinite(PyFloat_AS_DOUBLE(value))) || value == Py_None ||
+           PyBool_Check(value);
+}
+
+static inline bool is_unreserved(PyObject *checked) {
+    return PyLong_Check(checked) || PyFloat_CheckExact(checked) || checked == Py_None;
+}
+
+static inline bool is_result(PyObject *object) {
+    return object && object != Py_NotImplemented;
+}
+
+static PyObject *dump(Encoder *encoder, PyObject *checked) {
+    PyObject *args[] = {checked, Py_None, encoder->flags};
+    return PyObject_Vectorcall(encoder->dumps, args, 3, NULL);
+}
+
+/* It takes over the reference to `text`, which may be a failure or a refusal. */
+static PyObject *as_fragment(Encoder *encoder, PyObject *text) {
+    if (is_result(text)) {
+        Py_SETREF(text, PyObject_CallOneArg(encoder->fragment, text));
+    }
+    return text;
+}
+
+/* These return what orjson may be given, which is the value itself if all of it is plain. `depth`
+ * is the number of containers around it. */
+static PyObject *check_value(Check *check, PyObject *value, size_t depth);
+
+/* Return a number, a boolean or None as a fragment, for which orjson makes room. */
+static PyObject *with_own_room(Check *check, PyObject *scalar) {
+    return as_fragment(check->encoder, dump(check->encoder, scalar));
+}
+
+static PyObject *check_sequence(Check *check, PyObject *sequence, size_t depth) {
+    PyObject *result = Py_NewRef(sequence);
+    int64_t room = 64 + 144 * (int64_t)PySequence_Fast_GET_SIZE(sequence);
+    /* A conversion may change the list, so its size is read each time. */
+    for (Py_ssize_t place = 0; place < PySequence_Fast_GET_SIZE(result); place++) {
+        PyObject *item = PySequence_Fast_GET_ITEM(result, place);
+        if (is_plain_string(item)) {
+            int64_t length = PyUnicode_GET_LENGTH(item);
+            room = Py_MAX(room - 6 * length - 3, 2 * length + 29);
+            continue;
+        }
+        bool is_scalar = is_plain_scalar(item);
+        if (is_scalar && (room -= ROOM_PER_SCALAR) > LEVELS_PER_DUMP) {
+            continue;
+        }
+        Py_INCREF(item);
+        PyObject *checked = is_scalar ? Py_NewRef(item) : check_value(check, item, depth + 1);
+        room = 0;
+        if (is_result(checked) && is_unreserved(checked)) {
+            Py_SETREF(checked, with_own_room(check, checked));
+            room = ROOM_AFTER_FRAGMENT;
+        }
+        bool is_same = checked == item && is_result(checked);
+        Py_DECREF(item);
+        if (!is_result(checked)) {
+            Py_DECREF(result);
+            return checked;
+        }
+        if (!is_same && result == sequence) {
+            Py_SETREF(result, PySequence_List(sequence));
+        }
+        if (is_same || !result) {
+            Py_DECREF(checked);
+        } else if (PyList_SetItem(result, place, checked) < 0) {
+            Py_CLEAR(result);
+        }
+        if (!result) {
+            return NULL;
+        }
+    }
+    return result;
+}
+
+/* Integers are the usual keys that are not text, and no two of them have one spelling. */
+static PyObject *spell_int_keys(PyObject *dict) {
+    PyObject *spelled = PyDict_New(), *key, *item;
+    for (Py_ssize_t place = 0; spelled && PyDict_Next(dict, &place, &key, &item);) {
+        if (!is_plain_int(key)) {
+            Py_DECREF(spelled);
+            return declined();
+        }
+        Py_INCREF(item);
+        PyObject *name = PyObject_Str(key);
+        if (!name || PyDict_SetItem(spelled, name, item) < 0) {
+            Py_CLEAR(spelled);
+        }
+        Py_XDECREF(name);
+        Py_DECREF(item);
+    }
+    return spelled;
+}
+
+static PyObject *call_convert(Check *check, PyObject *value, size_t depth) {
+    PyObject *depth_left = PyLong_FromSize_t(check->depth_left - depth);
+    PyObject *args[] = {value, depth_left};
+    PyObject *result =
+        depth_left ? PyObject_Vectorcall(check->encoder->convert, args, 2, NULL) : NULL;
+    Py_XDECREF(depth_left);
+    return result;
+}
+
+static PyObject *check_dict(Check *check, PyObject *dict, size_t depth, bool may_spell_keys);
+
+static PyObject *check_with_spelled_keys(Check *check, PyObject *dict, size_t depth) {
+    PyObject *spelled = spell_int_keys(dict);
+    if (spelled == Py_NotImplemented) {
+        Py_SETREF(spelled, call_convert(check, dict, depth));
+    }
+    if (spelled) {
+        Py_SETREF(spelled, PyDict_CheckExact(spelled) ? check_dict(check, spelled, depth, false)
+                                                      : declined());
+    }
+    return spelled;
+}
+
+static PyObject *check_dict(Check *check, PyObject *dict, size_t depth, bool may_spell_keys) {
+    PyObject *result = Py_NewRef(dict), *key, *item;
+    for (Py_ssize_t place = 0; PyDict_Next(dict, &place, &key, &item);) {
+        if (!is_plain_string(key)) {
+            Py_DECREF(result);
+            return may_spell_keys ? check_with_spelled_keys(check, dict, depth) : declined();
+        }
+        bool is_scalar = is_plain_scalar(item);
+        bool has_room = (Py_ssize_t)(depth % LEVELS_PER_DUMP) < 2 * PyUnicode_GET_LENGTH(key) + 4;
+        if (is_scalar && has_room) {
+            continue;
+        }
+        Py_INCREF(key);
+        Py_INCREF(item);
+        PyObject *checked = is_scalar ? Py_NewRef(item) : check_value(check, item, depth + 1);
+        if (!has_room && is_result(checked) && is_unreserved(checked)) {
+            Py_SETREF(checked, with_own_room(check, checked));
+        }
+        if (!is_result(checked)) {
+            Py_SETREF(result, Py_XNewRef(checked));
+        } else if (checked != item) {
+            if (result == dict) {
+                Py_SETREF(result, PyDict_Copy(dict));
+            }
+            if (result && PyDict_SetItem(result, key, checked) < 0) {
+                Py_CLEAR(result);
+            }
+        }
+        Py_DECREF(key);
+        Py_DECREF(item);
+        Py_XDECREF(checked);
+        if (!is_result(result)) {
+            break;
+        }
+    }
+    return result;
+}
+
+static inline bool is_plain_container(PyObject *value) {
+    return PyDict_CheckExact(value) || PyList_CheckExact(value) || PyTuple_CheckExact(value);
+}
+
+static PyObject *check_container(Check *check, PyObject *value, size_t depth) {
+    PyObject *landmark = check->landmark;
+    if (depth >= check->depth_left || depth >= MAX_DEPTH || value == landmark) {
+        return declined();
+    }
+    check->landmark = depth & (depth - 1) ? landmark : value;
+    PyObject *checked = PyDict_CheckExact(value) ? check_dict(check, value, depth, true)
+                                                 : check_sequence(check, value, depth);
+    check->landmark = landmark;
+    if (depth && depth % LEVELS_PER_DUMP == 0 && is_result(checked)) {
+        Py_SETREF(checked, as_fragment(check->encoder, dump(check->encoder, checked)));
+    }
+    return checked;
+}
+
+/* Return a plain scalar or container, or as bytes the value's text. */
+static PyObject *convert_value(Check *check, PyObject *value, size_t depth) {
+    Encoder *encoder = check->encoder;
+    Py_INCREF(value);
+    for (int step = 0; step < MAX_CONVERSIONS; step++) {
+        Value *indexed = (Value *)value;
+        if (PyObject_TypeCheck(value, encoder->state->value_type) && indexed->document) {
+            Py_SETREF(value, copy_value(encoder->copier, indexed->document, indexed->token, 0,
+                                        check->depth_left - depth));
+            return value;
+        }
+        Py_SETREF(value, call_convert(check, value, depth));
+        if (!is_result(value) || PyBytes_CheckExact(value) || is_plain_container(value) ||
+            is_plain_scalar(value)) {
+            return value;
+        }
+    }
+    Py_DECREF(value);
+    return declined();
+}
+
+/* As check_value, but a value that is written already comes back as bytes. */
+static PyObject *check_or_write(Check *check, PyObject *value, size_t depth) {
+    if (is_plain_container(value)) {
+        return check_container(check, value, depth);
+    }
+    PyObject *converted = convert_value(check, value, depth);
+    if (converted && is_plain_container(converted)) {
+        Py_SETREF(converted, check_container(check, converted, depth));
+    }
+    return converted;
+}
+
+static PyObject *check_value(Check *check, PyObject *value, size_t depth) {
+    PyObject *checked = check_or_write(check, value, depth);
+    return checked && PyBytes_CheckExact(checked) ? as_fragment(check->encoder, checked) : checked;
+}
+
+static PyObject *encoder_encode(Encoder *self, PyObject *const *args, Py_ssize_t count) {
+    Check check = {.encoder = self};
+    if (!expect_arguments(count, 2) || !read_count(args[1], &check.depth_left)) {
+        return NULL;
+    }
+    PyObject *result =
+        is_plain_scalar(args[0]) ? Py_NewRef(args[0]) : check_or_write(&check, args[0], 0);
+    if (result == Py_NotImplemented) {
+        Py_SETREF(result, Py_NewRef(Py_None));
+    } else if (result && !PyBytes_CheckExact(result)) {
+        Py_SETREF(result, dump(self, result));
+    }
+    return result;
+}
+
+static PyObject *encoder_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    char *names[] = {"dumps", "flags", "fragment", "convert", "copier", NULL};
+    State *state = state_of(type);
+    PyObject *dumps, *flags, *fragment, *convert, *copier;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOOOO!", names, &dumps, &flags, &fragment,
+                                     &convert, state->copier_type, &copier)) {
+        return NULL;
+    }
+    Encoder *self = (Encoder *)type->tp_alloc(type, 0);
+    if (self) {
+        self->state = state;
+        self->dumps = Py_NewRef(dumps);
+        self->flags = Py_NewRef(flags);
+        self->fragment = Py_NewRef(fragment);
+        self->convert = Py_NewRef(convert);
+        self->copier = (Copier *)Py_NewRef(copier);
+    }
+    return (PyObject *)self;
+}
+
+static const PyMethodDef methods[] = {
+    {"encode", METHOD(encoder_encode), METH_FASTCALL, NULL},
+    {0},
+};
+
+static const PyType_Slot slots[] = {
+    {Py_tp_new, encoder_new},
+    {Py_tp_dealloc, encoder_dealloc},
+    {Py_tp_traverse, encoder_traverse},
+    {Py_tp_methods, (void *)methods},
+    {0},
+};
+
+const PyType_Spec encoder_spec = {"jsonvalue.speedups._native.Encoder", sizeof(Encoder), 0,
+                                  SEALED_TYPE | Py_TPFLAGS_HAVE_GC, (PyType_Slot *)slots};

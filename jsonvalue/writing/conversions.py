@@ -1,0 +1,155 @@
+"""What the checker is told about the values that orjson may not be given.
+
+Each conversion takes one step: it returns a value to check in its place or, as bytes, its text.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import json
+from collections import OrderedDict
+from collections.abc import AsyncIterable, Callable, Mapping
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from jsonvalue.errors import WriteError
+from jsonvalue.options import MAX_DIGITS, WriterOptions
+from jsonvalue.speedups.guards import Declined
+from jsonvalue.value.intake import (
+    ARRAY_LIKE,
+    IN_MEMORY,
+    Unchecked,
+    check_int,
+    is_plain_dataclass,
+    is_uuid_type,
+    simplify,
+    with_text_keys,
+)
+from jsonvalue.value.tree import Wrapper
+from jsonvalue.writing.layout import encode_string
+
+if TYPE_CHECKING:
+    from jsonvalue.classes.shapes import Convert
+
+Conversion = Callable[[Any], Any]
+
+_STREAMED = (AsyncIterable, *ARRAY_LIKE)
+_SCALAR_BASES = (date, time, timedelta, str, int, float, Decimal)
+
+
+def conversion_for(options: WriterOptions, kind: type[Any]) -> Conversion:
+    """Dataclasses that have a generated converter, nodes and views are not converted here."""
+    exact: dict[type, Conversion] = {
+        float: partial(_non_finite, options.non_finite),
+        int: _wide_integer,
+        str: encode_string,
+        dict: partial(with_text_keys, at=None),
+        Decimal: _decimal,
+        Unchecked: lambda marked: _not_text(marked.value),
+    }
+    if kind in exact:
+        return exact[kind]
+    if kind in (date, datetime, time):
+        isoformat: Conversion = kind.isoformat
+        return isoformat
+    if issubclass(kind, enum.Enum):
+        return lambda member: _not_text(member.value)
+    if issubclass(kind, _SCALAR_BASES):
+        return simplify
+    if is_uuid_type(kind):
+        return str
+    if dataclasses.is_dataclass(kind):
+        return _decline
+    if copy := _container_copier(kind):
+        return copy
+    if options.default is None or issubclass(kind, (Mapping, *_STREAMED)):
+        return _decline
+    # `default` may use up an unsized iterable, such as a cursor, and the fast path may call it in
+    # vain. A pydantic model has that shape too, but iterates over its own fields.
+    if hasattr(kind, "__iter__") and not (hasattr(kind, "__len__") or hasattr(kind, "model_dump")):
+        return _decline
+    return partial(_call_default, options.default)
+
+
+def _container_copier(kind: type[Any]) -> Conversion | None:
+    """Return what copies a container that can be read twice, with no code of the caller's."""
+    if issubclass(kind, dict) and kind.items in (dict.items, OrderedDict.items):
+        return lambda value: dict(value.items())
+    if kind in (set, frozenset) or (issubclass(kind, tuple) and kind.__iter__ is tuple.__iter__):
+        return list
+    return None
+
+
+def _non_finite(mode: str, number: float) -> bytes | None:
+    if mode == "error":
+        raise Declined
+    return None if mode == "null" else b"NaN" if number != number else json.dumps(number).encode()
+
+
+def _wide_integer(number: int) -> bytes:
+    try:
+        return b"%d" % check_int(number, None)
+    except ValueError:
+        # Past our limit, or past a lower one that the application has set.
+        raise Declined from None
+
+
+def _decimal(number: Decimal) -> object:
+    if not number.is_finite():
+        return simplify(number)
+    text = str(number)
+    return text.encode() if len(text) <= MAX_DIGITS else _decline(number)
+
+
+def _call_default(default: Conversion, value: object) -> object:
+    # A proxy may stand for a type that we know.
+    return _not_text(default(value)) if value.__class__ is type(value) else _decline(value)
+
+
+def _not_text(value: object) -> object:
+    """A caller's bytes must not pass for JSON text."""
+    return _decline(value) if type(value) is bytes else value
+
+
+def _decline(value: object) -> NoReturn:
+    raise Declined
+
+
+def class_writer(options: WriterOptions, kind: type) -> Convert | None:
+    """Return the generated converter of a dataclass. It checks all that it does not mark."""
+    if not is_plain_dataclass(kind) or issubclass(kind, _STREAMED):
+        return None
+    from jsonvalue.classes.describing import describe_type
+    from jsonvalue.classes.generating import compiled
+    from jsonvalue.classes.shapes import Rules
+
+    rules = Rules(reading=False, naming=options.naming, omit_null=options.omit_null, tentative=True)
+    try:
+        return compiled(describe_type(kind, rules), rules).convert
+    except WriteError:
+        return None
+
+
+def contents_of(value: Any) -> Any:
+    """Return a plain value that is about as large, or NotImplemented if it must be streamed."""
+    return _contents_getter(type(value))(value)  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=1024)
+def _contents_getter(kind: type[Any]) -> Conversion:
+    if issubclass(kind, Wrapper):
+        return lambda wrapper: wrapper._raw
+    if kind is Unchecked:
+        return lambda marked: marked.value
+    if issubclass(kind, (enum.Enum, *_SCALAR_BASES)):
+        return lambda scalar: None
+    if is_plain_dataclass(kind):
+        names = [field.name for field in dataclasses.fields(kind)]
+        return lambda instance: [getattr(instance, name, None) for name in names]
+    if copy := _container_copier(kind):
+        return lambda container: copy(container) if len(container) < 2**16 else NotImplemented
+    is_streamed = issubclass(kind, (Mapping, *_STREAMED, *IN_MEMORY))
+    return lambda value: NotImplemented if is_streamed else None
