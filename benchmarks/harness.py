@@ -2,6 +2,7 @@
 
 import gc
 import math
+import os
 import platform
 import statistics
 import subprocess
@@ -14,14 +15,18 @@ from itertools import count, repeat
 from pathlib import Path
 from typing import Any
 
+import jsonvalue
+
 JSONVALUE = [str(Path(sys.executable).with_name("jsonvalue"))]
+# Releases from before the accelerator lack the flag, and are measured for comparison.
+ACCELERATED = getattr(jsonvalue, "ACCELERATED", False)
 
 # A shared machine changes speed within a second, so neighbouring slots must be much shorter.
 _SLOT_SECONDS = 0.01
-_LEAST_SECONDS = 3
+_LEAST_SECONDS = float(os.environ.get("JSONVALUE_BENCH_SECONDS") or 3)
 _WIDE_SPREAD = 0.10
 _PACKAGES = (
-    "orjson ijson msgspec ssrjson pydantic python-box genson datamodel-code-generator "
+    "orjson ijson msgspec ssrjson pysimdjson pydantic python-box genson datamodel-code-generator "
     "pyarrow duckdb polars cattrs mashumaro starlette uvicorn"
 )
 
@@ -96,6 +101,10 @@ def compare(contenders: dict[str, Contender], rounds: int = 8) -> Timings:
     return Timings(seconds)
 
 
+def time_over(top: Contender, bottom: Contender, rounds: int = 8) -> Ratio:
+    return compare({"top": top, "bottom": bottom}, rounds).ratio("top", "bottom")
+
+
 def _calibrate(run: Contender) -> int:
     loops = 1
     while _time(run, loops) * loops < _SLOT_SECONDS:
@@ -156,4 +165,6 @@ def describe_machine() -> str:
     models = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
     hardware = f"{len(models)} x {models[0]}" if models else platform.processor()
     versions = ", ".join(f"{name} {metadata.version(name)}" for name in _PACKAGES.split())
-    return f"{hardware}; {platform.system()}; Python {platform.python_version()}; {versions}"
+    python = f"Python {platform.python_version()}"
+    accelerator = "accelerator in use" if ACCELERATED else "accelerator not in use"
+    return f"{hardware}; {platform.system()}; {python}; {accelerator}; {versions}"

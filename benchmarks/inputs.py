@@ -3,7 +3,7 @@
 import os
 import random
 from collections.abc import Callable, Iterable, Iterator
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +54,11 @@ def orders(seed: int = 1) -> Iterator[dict[str, Any]]:
             "tags": rng.sample(["web", "app", "promo", "repeat"], rng.randint(0, 2)),
             "note": rng.choice(_NOTES),
         }
+
+
+def some_orders(number: int) -> list[dict[str, Any]]:
+    """Orders as a parser gives them: no two share a string value."""
+    return orjson.loads(orjson.dumps(list(islice(orders(), number))))
 
 
 def records_file(
