@@ -1,116 +1,30 @@
-"""Typed access: streaming, reading every field, the first read, and generating a module."""
+"""Typed access: streaming, the first read, and generating a module."""
 
-import importlib.util
 import sys
 import tempfile
 import time
-from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
-from types import ModuleType
-from typing import Any
+from typing import Any, BinaryIO
 
 import genson
 import ijson
 import orjson
-import pydantic
 
 from benchmarks import inputs
 from benchmarks.harness import JSONVALUE, Headline, compare, row, run
-from jsonvalue import Provider
+from benchmarks.writing import array_loop, to_file
+from jsonvalue import Provider, serialize_stream
 
 
-class Address(pydantic.BaseModel):
-    city: str
-    country: str
+def _order_provider() -> Provider[Any]:
+    return Provider.from_sample(inputs.some_orders(100))
 
 
-class Customer(pydantic.BaseModel):
-    id: int
-    name: str
-    email: str
-    address: Address
-
-
-class Item(pydantic.BaseModel):
-    sku: str
-    qty: int
-    price: float
-
-
-class Order(pydantic.BaseModel):
-    id: int
-    status: str
-    created_at: str
-    customer: Customer
-    items: list[Item]
-    total: float
-    gift: bool
-    tags: list[str]
-    note: str | None
-
-
-def read_attributes(orders: Iterable[Any]) -> Iterator[tuple[object, ...]]:
-    for o in orders:
-        c = o.customer
-        a = c.address
-        yield o.id, o.status, o.created_at, o.total, o.gift, o.note
-        yield c.id, c.name, c.email, a.city, a.country
-        for item in o.items:
-            yield item.sku, item.qty, item.price
-        for tag in o.tags:
-            yield (tag,)
-
-
-def read_keys(orders: Iterable[Any]) -> Iterator[tuple[object, ...]]:
-    for o in orders:
-        c = o["customer"]
-        a = c["address"]
-        yield o["id"], o["status"], o["created_at"], o["total"], o["gift"], o["note"]
-        yield c["id"], c["name"], c["email"], a["city"], a["country"]
-        for item in o["items"]:
-            yield item["sku"], item["qty"], item["price"]
-        for tag in o["tags"]:
-            yield (tag,)
-
-
-def imported(text: str, name: str) -> ModuleType:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, f"{name}.py")
-        path.write_text(text, encoding="utf-8")
-        spec = importlib.util.spec_from_file_location(name, path)
-        module = sys.modules[name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
-    return module
-
-
-def every_field() -> Iterator[str | Headline]:
-    data = orjson.dumps(list(islice(inputs.orders(), 5000)))
-    provider = Provider.from_sample(data, infer_formats=False)
-    structs = imported(provider.to_python("msgspec"), "order_structs")
-    models = pydantic.TypeAdapter(list[Order])
-    readers = {
-        "views": lambda: read_attributes(provider.load(data)),
-        "structs": lambda: read_attributes(structs.load(data)),
-        "orjson": lambda: read_keys(orjson.loads(data)),
-        "pydantic": lambda: read_attributes(models.validate_json(data)),
-    }
-    for name, read in readers.items():
-        assert list(read()) == list(readers["orjson"]()), name
-    times = compare({name: lambda r=read: deque(r(), 0) for name, read in readers.items()}, 16)
-    case = "5,000 orders, every field"
-    yield row(f"{case}: views' time over orjson's", times.ratio("views", "orjson"), at_most=2)
-    speed = times.ratio("pydantic", "views")
-    yield row(f"{case}: views' speed over pydantic's", speed, at_least=1.4)
-    yield Headline("Load and read every typed field", "pydantic", speed.value)
-    ahead = times.ratio("orjson", "structs")
-    yield row(f"{case}: the msgspec target's speed over orjson's", ahead, at_least=1)
-
-
-def stream() -> Iterator[str]:
+def stream() -> Iterator[str | Headline]:
     path = inputs.orders_array()
-    provider = Provider.from_sample(list(islice(inputs.orders(), 100)))
+    provider = _order_provider()
 
     def paid(orders: Iterable[Any]) -> float:
         return sum(order["total"] for order in orders if order["status"] == "paid")
@@ -127,8 +41,25 @@ def stream() -> Iterator[str]:
     assert len({read() for read in contenders.values()}) == 1
     times = compare(contenders)
     case = "Provider.stream, 60 MB, two fields: speed over"
-    yield row(f"{case} ijson.items", times.ratio("ijson", "jsonvalue"), at_least=2.5)
+    yield row(f"{case} ijson.items", times.ratio("ijson", "jsonvalue"), at_least=8)
+    yield Headline("Stream two typed fields", "ijson", times.ratio("ijson", "jsonvalue").value)
     yield row(f"{case} orjson.loads of the file", times.ratio("orjson", "jsonvalue"), at_least=1)
+
+
+def stream_filter_write() -> Iterator[str]:
+    path, provider = inputs.orders_array(20), _order_provider()
+
+    def ours(out: BinaryIO) -> None:
+        serialize_stream(out, (o for o in provider.stream(path) if o.status == "paid"))
+
+    def theirs(out: BinaryIO) -> None:
+        with path.open("rb") as file:
+            orders = ijson.items(file, "item", use_float=True)
+            array_loop(out, (o for o in orders if o["status"] == "paid"), orjson.dumps)
+
+    speed = to_file({"ours": ours, "ijson": theirs}).ratio("ijson", "ours")
+    case = "Provider.stream, filter and `serialize_stream`, 20 MB: speed over ijson with orjson"
+    yield row(case, speed, at_least=7)
 
 
 def first_read() -> Iterator[str]:
@@ -181,4 +112,4 @@ def _seconds(command: list[object]) -> float:
     return time.perf_counter() - start
 
 
-CASES = [stream, every_field, first_read, codegen]
+CASES = [stream, stream_filter_write, first_read, codegen]

@@ -31,7 +31,7 @@ def array_to_lines():
         yield row("60 MB array to JSON Lines: peak memory", peak_mb(ours), at_most=60, unit=" MB")
         peers = [
             ("jq", 4, ["jq", "-c", ".[]", source], theirs),
-            ("jaq", 2.5, ["jaq", "-c", ".[]", source], theirs),
+            ("jaq", 5, ["jaq", "-c", ".[]", source], theirs),
             ("DuckDB", 2.5, [sys.executable, "-c", _DUCKDB, source, theirs], None),
         ]
         for name, target, command, stdout in peers:
@@ -44,7 +44,7 @@ def array_to_lines():
             contenders = {"ours": lambda: run(ours), name: lambda c=command, s=stdout: run(c, s)}
             speed = compare(contenders, rounds=4).ratio(name, "ours")
             yield row(case, speed, at_least=target)
-            if name == "jq":
+            if name == "jaq":
                 yield Headline("Array to JSON Lines", name, speed.value)
 
 

@@ -24,9 +24,9 @@ _LIBRARIES = {
 }
 
 
-def _against_peers(verb, contender) -> Iterator[str | Headline]:
+def _against_peers(job, contender, headline=None) -> Iterator[str | Headline]:
     for name in _FILES:
-        case, path = f"{verb} {name}", corpus(name)
+        case, path = job.format(name), corpus(name)
         if path is None:
             yield row(case, NO_CORPUS)
             continue
@@ -36,18 +36,32 @@ def _against_peers(verb, contender) -> Iterator[str | Headline]:
         timings = compare({key: contender(data, *ways) for key, ways in _LIBRARIES.items()})
         for peer in list(_LIBRARIES)[1:]:
             yield row(f"{case}: time over {peer}'s", timings.ratio("jsonvalue", peer))
-        if (verb, name) == ("Load", "twitter.json"):
-            for peer in ("json", "ssrjson"):
-                yield Headline(case, peer, timings.ratio(peer, "jsonvalue").value)
+        if headline and name == "twitter.json":
+            speed = timings.ratio("ssrjson", "jsonvalue").value
+            yield Headline(headline.format(name), "ssrjson", speed)
 
 
 def loads() -> Iterator[str | Headline]:
-    return _against_peers("Load", lambda data, load, write: partial(load, data))
+    """Not the same work: the accelerator checks and indexes the text, and the peers build dicts."""
+    job = "Load {} and read nothing (only the peers must build values)"
+    return _against_peers(job, lambda data, load, write: partial(load, data))
+
+
+def loads_to_python() -> Iterator[str | Headline]:
+    def contender(data, load, write):
+        build = (
+            (lambda: load(data).to_python()) if load is deserialize_bytes else lambda: load(data)
+        )
+        assert build() == json.loads(data)
+        return build
+
+    return _against_peers("Load {} and `to_python()`", contender, "Load {} into dicts")
 
 
 def writes() -> Iterator[str | Headline]:
     """Each call writes a value just loaded, since a str keeps its UTF-8 once it is written."""
-    return _against_peers("Write", lambda data, load, write: Prepared(partial(load, data), write))
+    job = "Write {} as loaded (the accelerator copies its text)"
+    return _against_peers(job, lambda data, load, write: Prepared(partial(load, data), write))
 
 
-CASES = [loads, writes]
+CASES = [loads, loads_to_python, writes]

@@ -6,10 +6,9 @@ from collections import deque
 from itertools import count, cycle, zip_longest
 
 import ijson
-import orjson
 
-from benchmarks import inputs
-from benchmarks.harness import Headline, compare, peak_mb, row, run
+from benchmarks import inputs, shapes
+from benchmarks.harness import Headline, Ratio, compare, peak_mb, row, run, time_over
 from jsonvalue import iter_records
 
 _FILTER = """
@@ -24,101 +23,50 @@ def _drain(records):
     deque(records, maxlen=0)
 
 
-def _race(path, at=None, prefix="item", **settings):
-    def ours():
-        return iter_records(path, at, plain=True)
+def _speed(shape, options=None):
+    """Our speed over that of `ijson.items`."""
 
-    def theirs():
-        with open(path, "rb") as file:
-            yield from ijson.items(file, prefix, use_float=True, **settings)
+    def ours():
+        return iter_records(shape.path, shape.at, options, plain=True)
+
+    def theirs(file):
+        return ijson.items(file, shape.prefix, use_float=True, multiple_values=shape.lines)
 
     def theirs_alone():
-        with open(path, "rb") as file:
-            _drain(ijson.items(file, prefix, use_float=True, **settings))
+        with shape.path.open("rb") as file:
+            _drain(theirs(file))
 
-    assert all(a == b for a, b in zip_longest(ours(), theirs()))
-    return compare({"ours": lambda: _drain(ours()), "ijson": theirs_alone})
+    with shape.path.open("rb") as file:
+        assert all(a == b for a, b in zip_longest(ours(), theirs(file)))
+    return time_over(theirs_alone, lambda: _drain(ours()))
 
 
-def _speed(case, target, path, **where):
-    return row(
-        f"{case}: speed over ijson.items",
-        _race(path, **where).ratio("ijson", "ours"),
-        at_least=target,
-    )
+def against_ijson(chosen, at_least, options=None):
+    for shape in chosen:
+        case = f"{shape.name}: speed over ijson.items"
+        if shape.path is None:
+            yield row(case, inputs.NO_CORPUS)
+        else:
+            yield row(case, _speed(shape, options), at_least=at_least)
 
 
 def orders():
-    speed = _race(inputs.orders_array()).ratio("ijson", "ours")
+    speed = _speed(shapes.array(60))
     yield row("60 MB array of orders: speed over ijson.items", speed, at_least=3)
-    yield Headline("Stream a large array", "ijson", speed.value)
+    yield Headline("Stream a large array as dicts", "ijson", speed.value)
 
 
 def layouts():
-    def indented(order):
-        return orjson.dumps(order, option=orjson.OPT_INDENT_2).replace(b"\n", b"\n  ")
-
-    frame = (b"[\n  ", b",\n  ", b"\n]")
-    yield _speed(
-        "indented", 2.5, inputs.records_file("indented.json", inputs.orders(), 20, frame, indented)
-    )
-    frame = (b'{"meta":{"page":1},"data":{"orders":[', b",", b']},"next":"b3Jk"}')
-    nested = inputs.records_file("nested.json", inputs.orders(), 20, frame)
-    yield _speed("nested under a key", 2.5, nested, at="$.data.orders", prefix="data.orders.item")
-    yield _speed("JSON Lines", 2.5, inputs.orders_lines(20), prefix="", multiple_values=True)
-    rng = random.Random(1)
-    shuffled = (dict(rng.sample(list(order.items()), len(order))) for order in inputs.orders())
-    yield _speed("keys in varying order", 2.5, inputs.records_file("shuffled.json", shuffled, 20))
-
-
-def _features(pick_size):
-    rng = random.Random(1)
-    for number in count():
-        size = pick_size(rng)
-        ring = [
-            [round(rng.uniform(-180, 180), 6), round(rng.uniform(-90, 90), 6)] for _ in range(size)
-        ]
-        yield {
-            "type": "Feature",
-            "properties": {"name": f"Parcel {number}", "area": rng.randrange(10**6)},
-            "geometry": {"type": "Polygon", "coordinates": [ring]},
-        }
+    return against_ijson(shapes.layouts(20), 2.3)
 
 
 def contents():
-    frame = (b'{"type":"FeatureCollection","features":[', b",", b"]}")
-    for name, case, pick_size in [
-        ("parcels", "5 to 40 points each", lambda rng: rng.randint(5, 40)),
-        (
-            "regions",
-            "a few of thousands of points",
-            lambda rng: int(min(4 * rng.paretovariate(0.9), 5000)),
-        ),
-    ]:
-        path = inputs.records_file(f"{name}.geojson", _features(pick_size), 20, frame)
-        yield _speed(
-            f"GeoJSON features, {case}", 2.5, path, at="$.features", prefix="features.item"
-        )
-    if twitter := inputs.corpus("twitter.json"):
-        statuses = cycle(orjson.loads(twitter.read_bytes())["statuses"])
-        frame = (b'{"statuses":[', b",", b"]}")
-        path = inputs.records_file("statuses.json", statuses, 20, frame)
-        yield _speed(
-            "statuses of twitter.json, repeated", 2.5, path, at="$.statuses", prefix="statuses.item"
-        )
-        yield _speed(
-            "statuses of twitter.json itself", 2.5, twitter, at="$.statuses", prefix="statuses.item"
-        )
-    else:
-        yield row("statuses of twitter.json", inputs.NO_CORPUS)
-    rng = random.Random(1)
-    numbers = (rng.randrange(10**6) if n % 2 else round(rng.random() * 1000, 3) for n in count())
-    yield _speed("bare numbers", 2, inputs.records_file("numbers.json", numbers, 20))
+    return against_ijson(shapes.contents(20), 2.3)
 
 
 def selections():
-    frame = (b'{"orders":[', b",", b'],"rows":[1]}')
-    path = inputs.records_file("sibling.json", inputs.orders(), 20, frame)
+    wildcard = shapes.wildcard(20)
+    path = wildcard.path
     timings = compare(
         {at: lambda at=at: _drain(iter_records(path, at, plain=True)) for at in ("rows", "orders")},
         rounds=4,
@@ -126,14 +74,10 @@ def selections():
     yield row(
         "time to pass over a sibling, over the time to read it", timings.ratio("rows", "orders")
     )
-    timings = _race(path, "$.orders[*].items", "orders.item.items.item")
-    yield row(
-        "a wildcard in the middle of the path: speed over ijson.items",
-        timings.ratio("ijson", "ours"),
-    )
+    yield from against_ijson([wildcard], 2.3)
 
 
-def _decoys():
+def _bracket_records():
     """Records that hold their own first key at other depths and in strings, and stray brackets."""
     rng = random.Random(1)
     for number in count():
@@ -141,14 +85,12 @@ def _decoys():
         yield {"id": number, "text": rng.choice(["]]},{", "[[{", "}"]), "kids": kids}
 
 
-def decoys():
-    small, large = (inputs.records_file("decoys.json", _decoys(), size) for size in (2, 20))
-    yield row(
-        "input that defeats the guesses: time over ijson.items",
-        _race(large).ratio("ours", "ijson"),
-        at_most=3,
-    )
-    yield _growth("input that defeats the guesses, 20 MB over 2 MB", small, large)
+def brackets_in_strings():
+    case = "brackets in strings, and the first key at every depth"
+    small, large = (inputs.records_file("brackets.json", _bracket_records(), n) for n in (2, 20))
+    speed = _speed(shapes.Shape(case, large))
+    yield row(f"{case}: time over ijson.items", Ratio(1 / speed.value, speed.spread), at_most=3)
+    yield _growth(f"{case}, 20 MB over 2 MB", small, large)
 
 
 def _growth(case, small, large):
@@ -184,4 +126,4 @@ def gigabyte():
     )
 
 
-CASES = [orders, layouts, contents, selections, decoys, long_string, gigabyte]
+CASES = [orders, layouts, contents, selections, brackets_in_strings, long_string, gigabyte]

@@ -7,20 +7,39 @@ from typing import Any
 import msgspec
 import orjson
 import pydantic
+import simdjson
 from box import Box
 
-from benchmarks.harness import Headline, compare, row
+from benchmarks.harness import Headline, compare, row, time_over
 from benchmarks.inputs import NO_CORPUS, corpus
 from jsonvalue import (
     Provider,
     ReaderOptions,
     WriterOptions,
     deserialize,
+    deserialize_bytes,
     serialize,
     serialize_bytes,
 )
 
-Contenders = dict[str, Callable[[], tuple[object, str | bytes]]]
+Read = Callable[[Any], object]
+Contenders = dict[str, Callable[[], tuple[object, bytes]]]
+
+STRIPE = "stripe-openapi.json"
+# For each public file, one property as read from a view and from dicts.
+PROPERTIES: dict[str, tuple[Read, Read]] = {
+    STRIPE: (
+        lambda v: v.paths["/v1/application_fees"].get.operation_id,
+        lambda v: v["paths"]["/v1/application_fees"]["get"]["operationId"],
+    ),
+    "twitter.json": (lambda v: v.statuses[50].id, lambda v: v["statuses"][50]["id"]),
+    "citm_catalog.json": (lambda v: v.performances[50].id, lambda v: v["performances"][50]["id"]),
+    "canada.json": (lambda v: v.type, lambda v: v["type"]),
+}
+PAGE_PROPERTY: tuple[Read, Read] = (
+    lambda v: v.users[500].address.city,
+    lambda v: v["users"][500]["address"]["city"],
+)
 
 
 def record(number: int) -> dict[str, Any]:
@@ -74,39 +93,54 @@ def compact(value: object) -> str:
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
 
 
+def _check(contenders: Contenders) -> None:
+    found, text = contenders["orjson"]()
+    for name, run in contenders.items():
+        other_found, other_text = run()
+        assert (other_found, orjson.loads(other_text)) == (found, orjson.loads(text)), name
+
+
 def against_orjson(
     case: str, contenders: Contenders, at_most: float, headline: str | None = None
 ) -> Iterator[str | Headline]:
-    results = {name: run() for name, run in contenders.items()}
-    found, text = results["orjson"]
-    for name, (other_found, other_text) in results.items():
-        assert (other_found, orjson.loads(other_text)) == (found, orjson.loads(text)), name
-    ours = compare({"jsonvalue": contenders.pop("jsonvalue"), "orjson": contenders["orjson"]}, 16)
-    yield row(f"{case}: time over orjson's", ours.ratio("jsonvalue", "orjson"), at_most=at_most)
+    _check(contenders)
+    ours = time_over(contenders.pop("jsonvalue"), contenders["orjson"], 16)
+    yield row(f"{case}: time over orjson's", ours, at_most=at_most)
     if headline:
-        yield Headline(headline, "orjson", ours.ratio("orjson", "jsonvalue").value)
-    peers = compare(contenders, rounds=4)
-    for name in contenders:
-        if name != "orjson":
-            yield row(f"{case}: {name} over orjson", peers.ratio(name, "orjson"))
+        yield Headline(headline, "orjson", 1 / ours.value)
+    if len(contenders) > 1:
+        peers = compare(contenders, rounds=4)
+        for name in contenders:
+            if name != "orjson":
+                yield row(f"{case}: {name} over orjson", peers.ratio(name, "orjson"))
 
 
-def one_record() -> Iterator[str]:
-    text = compact(record(500))
-    provider = Provider.from_sample(text)
-    decoder, encoder = msgspec.json.Decoder(UserStruct), msgspec.json.Encoder()
-    contenders: Contenders = {
-        "jsonvalue": lambda: ((v := provider.load(text)).address.city, serialize(v)),
-        "orjson": lambda: ((v := orjson.loads(text))["address"]["city"], orjson.dumps(v).decode()),
-        "json": lambda: ((v := json.loads(text))["address"]["city"], compact(v)),
-        "msgspec": lambda: ((v := decoder.decode(text)).address.city, encoder.encode(v).decode()),
-        "pydantic": lambda: (
-            (v := UserModel.model_validate_json(text)).address.city,
-            v.model_dump_json(),
-        ),
-        "python-box": lambda: ((v := Box.from_json(text)).address.city, v.to_json()),
+def ours_and_orjson(data: bytes, by_attribute: Read, by_key: Read) -> Contenders:
+    provider = Provider.from_sample(data)
+    return {
+        "jsonvalue": lambda: (by_attribute(v := provider.load(data)), serialize_bytes(v)),
+        "orjson": lambda: (by_key(v := orjson.loads(data)), orjson.dumps(v)),
     }
-    yield from against_orjson(f"one record of {len(text)} bytes", contenders, 2.6)
+
+
+def _other_peers(data: bytes, read: Read, by_key: Read, struct: Any, model: Any) -> Contenders:
+    """`read` takes the property from what msgspec and pydantic build."""
+    decoder, encoder = msgspec.json.Decoder(struct), msgspec.json.Encoder()
+    adapter = pydantic.TypeAdapter(model)
+    return {
+        "json": lambda: (by_key(v := json.loads(data)), compact(v).encode()),
+        "msgspec": lambda: (read(v := decoder.decode(data)), encoder.encode(v)),
+        "pydantic": lambda: (read(v := adapter.validate_json(data)), adapter.dump_json(v)),
+        "python-box": lambda: (read(v := Box.from_json(data.decode())), v.to_json().encode()),
+    }
+
+
+def one_record() -> Iterator[str | Headline]:
+    data = orjson.dumps(record(500))
+    reads = (lambda v: v.address.city, lambda v: v["address"]["city"])
+    contenders = ours_and_orjson(data, *reads) | _other_peers(data, *reads, UserStruct, UserModel)
+    case = f"one record of {len(data)} bytes"
+    yield from against_orjson(case, contenders, 0.9, "Typed round trip of one small record")
 
 
 def page_text() -> str:
@@ -114,56 +148,63 @@ def page_text() -> str:
 
 
 def thousand_records() -> Iterator[str | Headline]:
-    text = page_text()
-    provider = Provider.from_sample(text)
-    decoder, encoder = msgspec.json.Decoder(PageStruct), msgspec.json.Encoder()
-    contenders: Contenders = {
-        "jsonvalue": lambda: ((v := provider.load(text)).users[500].address.city, serialize(v)),
-        "orjson": lambda: (
-            (v := orjson.loads(text))["users"][500]["address"]["city"],
-            orjson.dumps(v).decode(),
-        ),
-        "json": lambda: ((v := json.loads(text))["users"][500]["address"]["city"], compact(v)),
-        "msgspec": lambda: (
-            (v := decoder.decode(text)).users[500].address.city,
-            encoder.encode(v).decode(),
-        ),
-        "pydantic": lambda: (
-            (v := PageModel.model_validate_json(text)).users[500].address.city,
-            v.model_dump_json(),
-        ),
-        "python-box": lambda: ((v := Box.from_json(text)).users[500].address.city, v.to_json()),
-    }
-    yield from against_orjson(
-        "1,000 records", contenders, 1.25, "Typed round trip of 1,000 records"
-    )
+    data = page_text().encode()
+    contenders = ours_and_orjson(data, *PAGE_PROPERTY)
+    contenders |= _other_peers(data, *PAGE_PROPERTY, PageStruct, PageModel)
+    yield from against_orjson("1,000 records", contenders, 0.4, "Typed round trip of 1,000 records")
 
 
-def stripe() -> Iterator[str]:
-    path = corpus("stripe-openapi.json")
+def public_file(name: str, at_most: float, all_peers: bool = False) -> Iterator[str | Headline]:
+    path = corpus(name)
     if path is None:
-        yield row("Stripe's OpenAPI file", NO_CORPUS)
+        yield row(name, NO_CORPUS)
         return
     data = path.read_bytes()
-    provider = Provider.from_sample(path)
-    untyped = pydantic.TypeAdapter(dict[str, Any])
+    by_attribute, by_key = PROPERTIES[name]
+    contenders = ours_and_orjson(data, by_attribute, by_key)
+    if all_peers:
+        # Nobody writes classes for such a file by hand, so msgspec and pydantic read it untyped.
+        contenders |= _other_peers(data, by_key, by_key, Any, dict[str, Any])
+    yield from against_orjson(name, contenders, at_most)
 
-    def operation(document: Any) -> object:
-        return document["paths"]["/v1/application_fees"]["get"]["operationId"]
 
-    # Nobody writes classes for this file by hand, so msgspec and pydantic read it untyped.
-    contenders: Contenders = {
-        "jsonvalue": lambda: (
-            (v := provider.load(data)).paths["/v1/application_fees"].get.operation_id,
-            serialize_bytes(v),
-        ),
-        "orjson": lambda: (operation(v := orjson.loads(data)), orjson.dumps(v)),
-        "json": lambda: (operation(v := json.loads(data)), compact(v).encode()),
-        "msgspec": lambda: (operation(v := msgspec.json.decode(data)), msgspec.json.encode(v)),
-        "pydantic": lambda: (operation(v := untyped.validate_json(data)), untyped.dump_json(v)),
-        "python-box": lambda: (operation(v := Box.from_json(data.decode())), v.to_json().encode()),
-    }
-    yield from against_orjson("Stripe's OpenAPI file", contenders, 1.25)
+def stripe() -> Iterator[str | Headline]:
+    return public_file(STRIPE, 0.4, all_peers=True)
+
+
+def public_files() -> Iterator[str | Headline]:
+    yield from public_file("twitter.json", 0.4)
+    yield from public_file("citm_catalog.json", 0.4)
+    # Its long floats are not in their shortest form, so they cannot be copied.
+    yield from public_file("canada.json", 1.0)
+
+
+def against_pysimdjson() -> Iterator[str | Headline]:
+    path = corpus(STRIPE)
+    if path is None:
+        yield row(f"{STRIPE}: time over pysimdjson's", NO_CORPUS)
+        return
+    data = path.read_bytes()
+    provider, (nested, _) = Provider.from_sample(data), PROPERTIES[STRIPE]
+    # As pysimdjson advises: one parser for all calls, and a pointer for a nested value.
+    parser, pointer = simdjson.Parser(), "/paths/~1v1~1application_fees/get/operationId"
+
+    def measure(ours, theirs):
+        assert ours() == theirs()
+        return time_over(ours, theirs, 16)
+
+    case = f"{STRIPE}, time over pysimdjson's: load and"
+    ratio = measure(lambda: provider.load(data).openapi, lambda: parser.parse(data)["openapi"])
+    yield row(f"{case} read one top-level property", ratio, at_most=1.6)
+    ratio = measure(
+        lambda: nested(provider.load(data)), lambda: parser.parse(data).at_pointer(pointer)
+    )
+    yield row(f"{case} read one nested property", ratio, at_most=1.6)
+    yield Headline("Load 4 MB and read one property", "pysimdjson", 1 / ratio.value)
+    ratio = measure(
+        lambda: deserialize_bytes(data).to_python(), lambda: parser.parse(data, recursive=True)
+    )
+    yield row(f"{case} build every value with `to_python()`", ratio)
 
 
 def options_made_anew() -> Iterator[str]:
@@ -197,4 +238,4 @@ def options_made_anew() -> Iterator[str]:
     yield row("the same through `deserialize`, with reader options too", ratio, at_most=1.05)
 
 
-CASES = [one_record, thousand_records, stripe, options_made_anew]
+CASES = [one_record, thousand_records, stripe, public_files, against_pysimdjson, options_made_anew]

@@ -8,23 +8,25 @@ import tracemalloc
 from datetime import datetime
 from decimal import Decimal
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import msgspec
 import orjson
 
 from benchmarks import inputs
-from benchmarks.harness import Headline, compare, row
+from benchmarks.harness import Headline, Prepared, compare, row, time_over
 from jsonvalue import (
     JsonValue,
     Provider,
     WriterOptions,
+    deserialize_bytes,
     serialize,
     serialize_bytes,
     serialize_lines,
     serialize_stream,
 )
+
+_OVER_UNCHECKED = "the same, time over an unchecked `orjson.dumps` loop"
 
 
 def small_record(number):
@@ -68,10 +70,8 @@ def to_file(contenders, rounds=8):
 
 
 def loaded_tree():
-    plain = orjson.loads(inputs.orders_array().read_bytes())
-    tree = JsonValue.of(plain)
-    # The very same objects, so that neither side has the better place in memory.
-    plain = tree._raw
+    data = inputs.orders_array().read_bytes()
+    tree, plain = deserialize_bytes(data), orjson.loads(data)
     times = to_file(
         {
             "ours": lambda out: serialize_stream(out, tree),
@@ -109,12 +109,8 @@ def stdlib_loop(out, records, **settings):
     text.detach()
 
 
-def some_orders(count=20_000):
-    return orjson.loads(orjson.dumps(list(islice(inputs.orders(), count))))
-
-
 def generator_of_dicts():
-    orders = some_orders()
+    orders = inputs.some_orders(20_000)
     times = to_file(
         {
             "ours": lambda out: serialize_stream(out, (order for order in orders)),
@@ -125,32 +121,47 @@ def generator_of_dicts():
     case = "`serialize_stream` from a generator of dicts with some nulls"
     yield row(f"{case}, speed over a `json.dumps` loop", times.ratio("json", "ours"), at_least=4)
     yield Headline("Write records from a generator", "json", times.ratio("json", "ours").value)
-    yield row("the same, time over an unchecked `orjson.dumps` loop", times.ratio("ours", "orjson"))
+    yield row(_OVER_UNCHECKED, times.ratio("ours", "orjson"), at_most=1.35)
 
 
 def lines():
-    orders = some_orders()
+    orders = inputs.some_orders(20_000)
 
-    def loop(dump):
-        out = io.BytesIO()
-        for order in orders:
-            out.write(dump(order) + b"\n")
-        return out.getvalue()
+    def stdlib_lines(out, records):
+        for record in records:
+            out.write(json.dumps(record).encode() + b"\n")
 
-    contenders = {
-        "ours": lambda: written(lambda out: serialize_lines(out, orders)),
-        "json": lambda: loop(lambda order: json.dumps(order).encode()),
-        "orjson": lambda: loop(orjson.dumps),
-    }
+    def orjson_lines(out, records):
+        for record in records:
+            out.write(orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE))
+
+    def from_generator(write):
+        return lambda: written(lambda out: write(out, (order for order in orders)))
+
+    writers = {"ours": serialize_lines, "json": stdlib_lines, "orjson": orjson_lines}
+    contenders = {name: from_generator(write) for name, write in writers.items()}
     first, *others = (list(map(orjson.loads, run().splitlines())) for run in contenders.values())
     assert all(other == first for other in others)
+    del first, others
     times = compare(contenders)
-    yield row("`serialize_lines`, speed over a `json.dumps` loop", times.ratio("json", "ours"))
-    yield row("the same, time over an unchecked `orjson.dumps` loop", times.ratio("ours", "orjson"))
+    case = "`serialize_lines` from a generator of dicts, to memory, speed over a `json.dumps` loop"
+    yield row(case, times.ratio("json", "ours"))
+    yield row(_OVER_UNCHECKED, times.ratio("ours", "orjson"), at_most=1.35)
+
+
+def list_of_dicts():
+    data = orjson.dumps(inputs.some_orders(20_000))
+    parse = partial(orjson.loads, data)
+    assert serialize_bytes(parse()) == data
+    # Parsed anew for each call, since a str keeps its UTF-8 once it is written.
+    ratio = time_over(Prepared(parse, serialize_bytes), Prepared(parse, orjson.dumps))
+    case = "`serialize_bytes` of a list of dicts, time over one unchecked `orjson.dumps`"
+    yield row(case, ratio, at_most=1.8)
+    yield Headline("Write a list of dicts", "orjson", 1 / ratio.value)
 
 
 def generator_of_nodes():
-    orders = some_orders()
+    orders = inputs.some_orders(20_000)
     nodes = list(JsonValue.of(orders))
     times = to_file(
         {
@@ -172,7 +183,7 @@ class Payment:
 
 
 def other_types():
-    orders = some_orders(5000)
+    orders = inputs.some_orders(5000)
     payments = [
         Payment(
             o["id"],
@@ -295,7 +306,7 @@ def options():
         "1,000 records, options made anew over shared options", times.ratio("fresh", "shared")
     )
 
-    orders = JsonValue.of(some_orders(2000))
+    orders = JsonValue.of(inputs.some_orders(2000))
     for name, value in [("indent", 2), ("indent", 4), ("omit_null", True), ("escape", "ascii")]:
         chosen = WriterOptions(**{name: value})
         times = compare(
@@ -311,6 +322,7 @@ CASES = [
     loaded_tree,
     generator_of_dicts,
     lines,
+    list_of_dicts,
     generator_of_nodes,
     other_types,
     round_trips,
