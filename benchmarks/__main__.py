@@ -11,20 +11,29 @@ from benchmarks.harness import Headline, describe_machine
 SUITES = (
     "roundtrip",
     "documents",
+    "trees",
     "reading",
     "writing",
     "classes",
     "converting",
     "inference",
     "access",
+    "fields",
     "tables",
     "web",
+    "fallback",
+    "cliffs",
+    "limits",
     "startup",
 )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks",
+        description=__doc__,
+        epilog="JSONVALUE_BENCH_SECONDS sets the least seconds for each comparison (default: 3).",
+    )
     parser.add_argument("suite", nargs="?", choices=SUITES, help="run only this suite")
     parser.add_argument("word", nargs="?", default="", help="and its cases with this in the name")
     parser.add_argument("--chart", type=Path, metavar="SVG", help="draw this run's headline ratios")
