@@ -5,18 +5,20 @@ from __future__ import annotations
 import dataclasses
 import sys
 from collections.abc import Iterator
+from typing import Any
 
 import click
 
 from jsonvalue.cli.files import check_inputs, or_stdin, source_of
-from jsonvalue.cli.flags import reader_flags
+from jsonvalue.cli.flags import csv_input_flags, reader_flags
 from jsonvalue.cli.progress import job_flags, progress_bar
 from jsonvalue.cli.providing import provider_from, schema_flags
 from jsonvalue.cli.sampling import Sampling, sampling_flags
 from jsonvalue.cli.sections import Sectioned
-from jsonvalue.cli.wording import counted
+from jsonvalue.cli.wording import counted, print_note
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.checking import check
+from jsonvalue.formats.job import Job, check_csv_input, format_of
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import printable
 from jsonvalue.provider.tally import Tally
@@ -36,6 +38,7 @@ from jsonvalue.writing.documents import serialize_stream
 @click.option("--json", "as_json", is_flag=True, help="Write the report as JSON.")
 @job_flags
 @sampling_flags
+@csv_input_flags
 @reader_flags
 def command(
     data: tuple[str, ...],
@@ -47,6 +50,7 @@ def command(
     quiet: bool,
     sampling: Sampling,
     reader: ReaderOptions,
+    **csv: Any,
 ) -> None:
     """Check DATA against a sample or a JSON Schema, and count what differs by path.
 
@@ -60,6 +64,8 @@ def command(
     """
     data = or_stdin(data)
     check_inputs(*data, *samples, schema)
+    job = Job(at=sampling.at, **csv)
+    check_csv_input(job, list(map(format_of, data)))
     try:
         provider = provider_from(samples, schema, schema_at, sampling, reader)
     except JsonError as error:
@@ -67,7 +73,9 @@ def command(
         raise
     with progress_bar(quiet) as bar:
         sources = [source_of(name) for name in data]
-        tally = check(provider, sources, sampling.at, jobs=jobs, progress=bar)
+        tally, notes = check(provider, sources, job, jobs=jobs, progress=bar)
+    for note in notes:
+        print_note(note)
     if as_json:
         serialize_stream(sys.stdout.buffer, _as_data(tally), _REPORT)
     else:

@@ -11,6 +11,7 @@ from jsonvalue.cli.flags import reader_flags
 from jsonvalue.cli.providing import provider_from, schema_flags
 from jsonvalue.cli.sampling import Sampling, sampling_flags
 from jsonvalue.cli.sections import Sectioned
+from jsonvalue.formats.outputs import refuse_to_replace_binary
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable
 from jsonvalue.provider.core import Target
@@ -71,6 +72,8 @@ def command(
         raise click.UsageError("with --schema, --at is another name for --schema-at; give one")
     if output != "-" and any(same_file(name, output) for name in (*samples, schema) if name):
         raise click.UsageError("the output would replace an input")
+    if not (check or output == "-"):
+        refuse_to_replace_binary(output, "name a .py file")
     component = schema_at or sampling.at if schema else schema_at
     provider = provider_from(samples, schema, component, sampling, reader)
     text = provider.to_python(target).encode()

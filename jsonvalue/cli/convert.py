@@ -14,15 +14,16 @@ import click
 
 from jsonvalue.cli.convert_flags import csv_flags, writer_flags
 from jsonvalue.cli.files import Screen, check_inputs, destination_of, or_stdin, same_file, source_of
-from jsonvalue.cli.flags import FORMAT, reader_flags, take_fields
+from jsonvalue.cli.flags import FORMAT, csv_input_flags, reader_flags, take_fields
 from jsonvalue.cli.progress import job_flags, progress_bar
 from jsonvalue.cli.providing import provider_from, schema_flags
 from jsonvalue.cli.sampling import Sampling, sampling_flags
 from jsonvalue.cli.sections import Sectioned
-from jsonvalue.cli.wording import counted, error_message, misuse_message
+from jsonvalue.cli.wording import counted, error_message, print_note
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.conversion import Misuse, run
+from jsonvalue.formats.conversion import check_hints, run
 from jsonvalue.formats.job import FORMATS, Advice, ConvertResult, Format, Job, format_of
+from jsonvalue.formats.outputs import refuse_to_replace_binary
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import printable
 from jsonvalue.reading.batch import OnError
@@ -49,6 +50,7 @@ _OTHER_FORMATS = (
 @job_flags
 @writer_flags
 @csv_flags
+@csv_input_flags
 @click.option(
     "--sample",
     "samples",
@@ -94,6 +96,9 @@ def command(
     if rejects and any(same_file(rejects, name) for name in (*read, output)):
         raise click.UsageError("--rejects needs a file of its own")
     to_terminal = output == "-" and sys.stdout.isatty()
+    # Bad records may hold any bytes, so an earlier run's file need not look like text.
+    if rejects and rejects != "-" and suffix_of(rejects) not in ("", ".log", ".txt"):
+        refuse_to_replace_binary(rejects, "remove it, or give --rejects another name")
     to_format = to_format or _format_by_name(output)
     if to_terminal and to_format in ("parquet", "arrow"):
         raise click.UsageError(f"{to_format} is not for a terminal; name an output file")
@@ -102,11 +107,18 @@ def command(
     job = Job(to_format=to_format, at=sampling.at, reader=reader, writer=writer, **settings)
     provider = None
     if samples or schema or schema_at:
+        check_hints(sampling.hints, [job.from_format or format_of(n) for n in inputs], to_format)
         provider = provider_from(samples, schema, schema_at, sampling, reader)
     elif sampling.sample_is_list or sampling.root_name or sampling.optional != "inferred":
         raise click.UsageError("--sample-is-list, --root-name and --optional need --sample")
     else:
         job = dataclasses.replace(job, hints=sampling.hints, infer_formats=sampling.infer_formats)
+
+    shown: list[str] = []
+
+    def advise(note: str) -> None:
+        shown.append(note)
+        print_note(note)
 
     started = time.monotonic()
     sources = [source_of(name) for name in inputs]
@@ -115,12 +127,17 @@ def command(
         _rejecting(skip_bad, rejects, quiet) as on_error,
         progress_bar(quiet or to_terminal) as bar,
     ):
-        try:
-            result = run(
-                sources, out, job, provider=provider, on_error=on_error, jobs=jobs, progress=bar
-            )
-        except Misuse as misuse:
-            raise click.UsageError(misuse_message(misuse)) from None
+        result = run(
+            sources,
+            out,
+            job,
+            provider=provider,
+            on_error=on_error,
+            jobs=jobs,
+            progress=bar,
+            advise=None if quiet else advise,
+        )
+    result.notes = [note for note in result.notes if note not in shown]
     _report(result, rejects, None if quiet else time.monotonic() - started)
 
 
@@ -151,6 +168,8 @@ def _format_by_name(output: str) -> Format:
             f"cannot write {suffix}; the formats are {', '.join(FORMATS)}, "
             "and --to chooses one whatever the name"
         )
+    if output != "-":
+        refuse_to_replace_binary(output, "--to json replaces it with JSON")
     return format_of(output)
 
 
@@ -182,8 +201,8 @@ def _report(result: ConvertResult, rejects: str | None, seconds: float | None) -
     if result.guarded:
         cells = counted(result.guarded, "cell")
         parts.append(f"{cells} got a leading apostrophe so as not to run as a formula")
-    notes = [
-        f"Note: {note}" for note in result.notes if seconds is not None or type(note) is not Advice
-    ]
-    for line in [*notes, *["; ".join(parts)] * bool(parts)]:
-        click.echo(printable(line), err=True)
+    for note in result.notes:
+        if seconds is not None or type(note) is not Advice:
+            print_note(note)
+    if parts:
+        click.echo(printable("; ".join(parts)), err=True)

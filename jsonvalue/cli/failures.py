@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import signal
 import sys
@@ -12,14 +13,18 @@ from typing import NoReturn
 import click
 
 from jsonvalue.cli import INTERRUPTED
-from jsonvalue.cli.wording import error_message, os_message
+from jsonvalue.cli.wording import error_message, misuse_message, os_message
 from jsonvalue.errors import JsonError
+from jsonvalue.formats.job import Misuse
 
 
 @contextmanager
 def reported() -> Iterator[None]:
     """Turn failures into exit statuses. A signal unwinds the stack, to remove partial files."""
     _replace_closed_streams()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A report may quote keys that the console's encoding lacks. Data is written as bytes.
+        sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, _exit_on_signal)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)
@@ -31,6 +36,8 @@ def reported() -> Iterator[None]:
         sys.stdout.flush()
     except JsonError as error:
         raise click.ClickException(error_message(error)) from None
+    except Misuse as misuse:
+        raise click.UsageError(misuse_message(misuse)) from None
     except BrokenPipeError:
         _drop_stdout()
         sys.exit(128 + 13)

@@ -9,6 +9,8 @@ from typing import Any, BinaryIO
 
 import click
 
+from jsonvalue.path import printable
+
 
 class Screen(io.BufferedIOBase):
     """Stdout where it is a terminal. A failure ends the line, so that its message starts one."""
@@ -48,6 +50,9 @@ def or_stdin(names: tuple[str, ...]) -> tuple[str, ...]:
 def check_inputs(*names: str | None) -> None:
     if names.count("-") > 1:
         raise click.UsageError("only one input can come from stdin")
+    for name in names:
+        if name and name != "-" and os.path.isdir(name):
+            raise click.UsageError(f"{printable(name)} is a folder; name the files in it")
 
 
 def same_file(one: str, other: str) -> bool:

@@ -56,6 +56,34 @@ def take_fields(values: dict[str, Any], base: Any) -> Any:
         raise click.UsageError(str(error)) from None
 
 
+def csv_input_flags(command: Command) -> Command:
+    """Each flag is named as the field of Job that it sets."""
+    option = section("CSV and TSV")
+    flags = [
+        option(
+            "--no-header",
+            "header",
+            flag_value=False,
+            default=True,
+            help="The input's first row is data; the keys are column_1, column_2, ...",
+        ),
+        option(
+            "--null",
+            metavar="TEXT",
+            multiple=True,
+            help="Read a cell of this text, such as NA, as null. May be repeated.",
+        ),
+        option(
+            "--no-quoting",
+            "quoting",
+            flag_value=False,
+            default=True,
+            help="Quotes in the input are ordinary characters.",
+        ),
+    ]
+    return with_flags(command, flags)
+
+
 _reading = section("Reading JSON")
 
 

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import gc
 import sys
+from typing import Any
 
 import click
 
 from jsonvalue.cli.files import check_inputs, or_stdin, source_of
-from jsonvalue.cli.flags import FORMAT, reader_flags
+from jsonvalue.cli.flags import FORMAT, csv_input_flags, reader_flags
 from jsonvalue.cli.progress import job_flags, progress_bar
 from jsonvalue.cli.sampling import Sampling, sampling_flags
 from jsonvalue.cli.sections import Sectioned
+from jsonvalue.cli.wording import print_note
 from jsonvalue.formats.feed import Feed
 from jsonvalue.formats.inferring import gather
-from jsonvalue.formats.job import Format, Job
+from jsonvalue.formats.job import Format, Job, check_csv_input, format_of
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.schema.inference import infer
 from jsonvalue.schema.sampling import record_name
@@ -33,6 +35,7 @@ from jsonvalue.schema.sampling import record_name
 )
 @sampling_flags
 @job_flags
+@csv_input_flags
 @reader_flags
 def command(
     samples: tuple[str, ...],
@@ -42,6 +45,7 @@ def command(
     jobs: int | None,
     quiet: bool,
     reader: ReaderOptions,
+    **csv: Any,
 ) -> None:
     """Show the types that samples have, how often each field is present, and an example.
 
@@ -58,9 +62,12 @@ def command(
     gc.set_threshold(100_000)
     check_inputs(*samples)
     sources = [source_of(name) for name in or_stdin(samples)]
-    job = Job(from_format=from_format, at=sampling.at, reader=reader, hints=sampling.hints)
+    job = Job(from_format=from_format, at=sampling.at, reader=reader, hints=sampling.hints, **csv)
+    check_csv_input(job, [from_format or format_of(source) for source in sources])
     with progress_bar(quiet) as bar, Feed(sources, job, jobs=jobs, progress=bar) as feed:
         gathered = gather(feed, sampling.sample_is_list)
+    for note in feed.result.notes:
+        print_note(note)
     evidence = gathered.finish(sampling.at)
     inferred = infer(
         evidence,

@@ -1,8 +1,10 @@
-"""Help that lists a command's flags under headings, with its own flags first."""
+"""The class of the commands: help under headings, and no flag that overrules itself."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -21,6 +23,29 @@ def section(heading: str) -> Callable[..., Callable[[Any], Any]]:
 
 
 class Sectioned(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if not ctx.resilient_parsing:
+            self._refuse_repeats(ctx, args)
+        return super().parse_args(ctx, args)
+
+    def _refuse_repeats(self, ctx: click.Context, args: list[str]) -> None:
+        """click keeps only a flag's last value, so parse once as if each flag could be repeated."""
+        params = [copy(param) for param in self.params]
+        singles = [p for p in params if isinstance(p, click.Option) and not p.multiple]
+        for flag in singles:
+            flag.multiple = True
+        given: dict[Any, Any] = {}
+        # The real parse reports these.
+        with suppress(click.UsageError):
+            given = click.Command(self.name, params=params).make_parser(ctx).parse_args([*args])[0]
+        for flag in singles:
+            values = given.get(flag.name)
+            if not isinstance(values, list) or len(values) < 2:
+                continue
+            if len({flag.type.convert(value, flag, ctx) for value in values}) > 1:
+                names = "/".join([*flag.opts, *flag.secondary_opts])
+                ctx.fail(f"{names} is given more than once, with different values; give one")
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Options": []}
         for flag in self.get_params(ctx):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+import click
+
 from jsonvalue.errors import JsonError
 from jsonvalue.path import printable
 
@@ -29,6 +31,10 @@ def os_message(error: OSError) -> str:
     if isinstance(error, FileNotFoundError) and str(name).lstrip().startswith(("{", "[")):
         reason = "no such file; JSON text goes to stdin"
     return printable(f"{name}: {reason}" if name else str(reason))
+
+
+def print_note(note: str) -> None:
+    click.echo(printable(f"Note: {note}"), err=True)
 
 
 def counted(count: int, noun: str) -> str:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from jsonvalue.formats.conversion import check_settings
 from jsonvalue.formats.feed import Feed
-from jsonvalue.formats.job import Format, Job, format_of
+from jsonvalue.formats.job import Format, Job, format_of, null_texts
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
 from jsonvalue.reading.batch import OnError
@@ -30,6 +30,9 @@ def to_arrow(
     on_error: OnError | None = None,
     hints: Hints | None = None,
     infer_formats: bool = True,
+    header: bool = True,
+    null: str | Sequence[str] = (),
+    quoting: bool = True,
 ) -> Any:
     """Return the records of a source, or of a list of them, as a `pyarrow.RecordBatchReader`.
 
@@ -46,6 +49,9 @@ def to_arrow(
         reader=reader or ReaderOptions(),
         hints=hints,
         infer_formats=infer_formats,
+        header=header,
+        null=null_texts(null),
+        quoting=quoting,
     )
     check_settings(job, [from_format or format_of(one) for one in sources], provider is not None)
     if provider is not None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -14,8 +14,9 @@ from jsonvalue.formats.arrow_building import Misfit
 from jsonvalue.formats.arrow_choosing import amended_layout, guess_layout, surveyed_layout
 from jsonvalue.formats.arrow_extra import pa, pq
 from jsonvalue.formats.feed import Feed
+from jsonvalue.formats.job import format_suffix
+from jsonvalue.formats.outputs import open_parquet, parquet_codec
 from jsonvalue.formats.pieces import is_file
-from jsonvalue.reading.sources import suffix_of
 from jsonvalue.writing.destinations import Destination, Sink, open_destination
 
 # Of Arrow data in memory. It bounds the memory of a job.
@@ -26,41 +27,46 @@ _BROKEN_OFF = b"\xff\xff\xff\xff\x08\x00\x00\x00"
 
 
 def write(feed: Feed, out: Destination) -> None:
-    form = "stream" if suffix_of(out) == ".arrows" else "file"
+    form = "stream" if format_suffix(out) == ".arrows" else "file"
     form = "parquet" if feed.job.to_format == "parquet" else form
+    opener, codec = open_parquet if form == "parquet" else open_destination, parquet_codec(out)
     guess = guess_layout(feed)
     if guess is not None:
-        with suppress(Misfit), _draft(out) as sink:
+        with suppress(Misfit), _draft(out, opener) as sink:
             batches = feed.map(partial(batches_that_fit, guess.layout))
-            feed.result.records = write_table(sink, form, guess.layout.schema(), batches)
+            feed.result.records = write_table(sink, form, guess.layout.schema(), batches, codec)
             return
     # Opened first, so that an output that cannot be written is known before the long pass.
-    with open_destination(out) as sink:
+    with opener(out) as sink:
         layout = amended_layout(feed, guess) if guess else surveyed_layout(feed)
         batches = feed.map(partial(batches_in, layout))
-        feed.result.records = write_table(sink, form, layout.schema(), batches)
+        feed.result.records = write_table(sink, form, layout.schema(), batches, codec)
 
 
 @contextmanager
-def _draft(out: Destination) -> Iterator[Sink]:
+def _draft(out: Destination, opener: Callable[[Destination], Any]) -> Iterator[Sink]:
     """Open an output of which nothing is seen unless all goes well."""
     if isinstance(out, str | os.PathLike) and (is_file(out) or not os.path.exists(out)):
-        with open_destination(out) as sink:
+        with opener(out) as sink:
             yield sink
         return
     with tempfile.TemporaryFile(prefix="jsonvalue-") as draft:
         yield draft
         draft.seek(0)
-        with open_destination(out) as sink:
+        with opener(out) as sink:
             while chunk := draft.read(_CHUNK):
                 sink.write(chunk)
 
 
-def write_table(sink: Sink, form: str, schema: Any, batches: Iterable[Any]) -> int:
+def write_table(
+    sink: Sink, form: str, schema: Any, batches: Iterable[Any], codec: str | None = None
+) -> int:
     """Write "parquet", an IPC "file" or an IPC "stream", and return the number of rows."""
     outlet = _Outlet(sink)
     if form == "parquet":
-        writer = pq.ParquetWriter(outlet, schema, write_page_checksum=True)
+        writer = pq.ParquetWriter(
+            outlet, schema, compression=codec or "snappy", write_page_checksum=True
+        )
     else:
         writer = (pa.ipc.new_file if form == "file" else pa.ipc.new_stream)(outlet, schema)
     rows = 0

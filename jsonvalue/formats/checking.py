@@ -9,7 +9,7 @@ from functools import partial
 from jsonvalue.formats.feed import Feed, Progress, renumbered
 from jsonvalue.formats.job import Job
 from jsonvalue.formats.pieces import Piece
-from jsonvalue.path import WILDCARD, JsonPath, format_path
+from jsonvalue.path import WILDCARD, format_path
 from jsonvalue.provider import Provider
 from jsonvalue.provider.places import member_for
 from jsonvalue.provider.streaming import Selection
@@ -24,13 +24,13 @@ from jsonvalue.schema.model import ArrayOf, Ref, Schema, Type
 def check(
     provider: Provider[object],
     sources: Sequence[Source],
-    at: JsonPath | None = None,
+    job: Job,
     *,
     jobs: int | None = 1,
     progress: Progress | None = None,
-) -> Tally:
-    """Check every record, in constant memory."""
-    reader, root = provider._options, provider.schema.root
+) -> tuple[Tally, list[str]]:
+    """Check every record, in constant memory. Return the tally, and the notes on the inputs."""
+    reader, root, at = provider._options, provider.schema.root, job.at
     unlike = member_for(root, list) is not None and not isinstance(root, ArrayOf)
     if unlike and at is None and not provider._origin.is_records:
         # A tuple, or a union with an array in it, is checked whole.
@@ -39,7 +39,9 @@ def check(
     else:
         selection = provider._select(at)
     schema = Schema(selection.shape, provider.schema.records)
-    job = Job(at=selection.at, reader=reader, schema=schema, null_is_empty=selection.nullable)
+    job = replace(
+        job, at=selection.at, reader=reader, schema=schema, null_is_empty=selection.nullable
+    )
     work = partial(_tally_of, provider._binding.validator, selection.shape)
     total = Tally()
     with Feed(sources, job, jobs=jobs, on_error=total.add_broken, progress=progress) as feed:
@@ -50,7 +52,7 @@ def check(
                 if feed.piece.span and job.at is None:
                     group.first_path = renumbered(group.first_path, feed.records_before)
             total.merge(tally)
-    return total
+    return total, feed.result.notes
 
 
 def _tally_of(validator: Validator, shape: Type, piece: Piece) -> Iterator[Tally]:

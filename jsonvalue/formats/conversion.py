@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal
@@ -16,8 +16,13 @@ from jsonvalue.formats.job import (
     ConvertResult,
     Format,
     Job,
+    Misuse,
+    check_csv_input,
     format_of,
+    null_texts,
+    unconverted,
 )
+from jsonvalue.formats.outputs import refuse_to_replace_binary
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import JsonPath
 from jsonvalue.reading.batch import OnError
@@ -29,10 +34,6 @@ if TYPE_CHECKING:
     from jsonvalue.schema.hints import Hints
 
 _DELIMITER = r"[^\"'\r\nA-Za-z0-9.+\-\ud800-\udfff]"
-
-
-class Misuse(ValueError):
-    """Settings that do not go together."""
 
 
 def convert(
@@ -53,6 +54,9 @@ def convert(
     delimiter: str | None = None,
     decimal_mark: Literal[".", ","] | None = None,
     pad_rows: bool = False,
+    header: bool = True,
+    null: str | Sequence[str] = (),
+    quoting: bool = True,
     excel: bool = False,
     formula_guard: bool = True,
     jobs: int = 1,
@@ -70,6 +74,8 @@ def convert(
             raise TypeError(f"{name} must be {kind.__name__}, not {type(given).__name__}")
     if not (on_error is None or callable(on_error)):
         raise TypeError(f"on_error must be a function of (error, raw_bytes), not {on_error!r}")
+    if to_format is None:
+        refuse_to_replace_binary(dst, 'to_format="json" replaces it with JSON')
     job = Job(
         from_format=from_format,
         to_format=to_format or format_of(dst),
@@ -83,6 +89,9 @@ def convert(
         delimiter=delimiter,
         decimal_mark=decimal_mark,
         pad_rows=pad_rows,
+        header=header,
+        null=null_texts(null),
+        quoting=quoting,
         excel=excel,
         formula_guard=formula_guard,
     )
@@ -99,9 +108,11 @@ def run(
     on_error: OnError | None = None,
     jobs: int | None = 1,
     progress: Progress | None = None,
+    advise: Callable[[str], object] | None = None,
 ) -> ConvertResult:
     inputs = [job.from_format or format_of(source) for source in sources]
     check_settings(job, inputs, provider is not None)
+    check_hints(job.hints, inputs, job.to_format)
     if {"parquet", "arrow"} & {*inputs, job.to_format}:
         # A missing extra is reported before any input is read.
         import_module("jsonvalue.formats.arrow_extra")
@@ -121,7 +132,7 @@ def run(
         if job.to_format in CSV_FORMATS
         else "arrow"
     )
-    with Feed(sources, job, jobs=jobs, on_error=on_error, progress=progress) as feed:
+    with Feed(sources, job, jobs=jobs, on_error=on_error, progress=progress, advise=advise) as feed:
         import_module(f"jsonvalue.formats.{family}_writing").write(feed, dst)
     return feed.result
 
@@ -138,17 +149,15 @@ def check_settings(job: Job, inputs: list[Format], has_provider: bool) -> None:
     rules = [
         (job.at is not None, all(name in JSON_FORMATS for name in inputs), "at", "JSON input"),
         (has_provider, to_table, "a sample or a schema", "a table as output"),
-        (bool(job.hints), to_table, "a hint", "a table as output"),
         (job.columns is not None, to_csv, "columns", "CSV or TSV output"),
         (job.explode is not None, to_csv, "explode", "CSV or TSV output"),
         (job.excel, to_csv, "excel", "CSV or TSV output"),
         (job.delimiter is not None, to_csv or from_csv, "delimiter", "CSV or TSV"),
-        (job.decimal_mark is not None, from_csv, "the decimal mark", "CSV or TSV input"),
-        (job.pad_rows, from_csv, "padding rows", "CSV or TSV input"),
     ]
     for is_given, applies, setting, need in rules:
         if is_given and not applies:
             raise Misuse(f"{setting} applies only to {need}")
+    check_csv_input(job, inputs)
     if job.delimiter is not None and not re.fullmatch(_DELIMITER, job.delimiter):
         raise Misuse(
             "the delimiter is one character, and no quote, line break, letter or part of a number: "
@@ -156,3 +165,19 @@ def check_settings(job: Job, inputs: list[Format], has_provider: bool) -> None:
         )
     if job.decimal_mark not in (None, ".", ","):
         raise Misuse(f'the decimal mark is "." or ",", not {job.decimal_mark!r}')
+
+
+def check_hints(hints: Hints | None, inputs: list[Format], output: Format) -> None:
+    """Refuse a hint that would be ignored: only Parquet and Arrow output converts values."""
+    if not hints or output not in (*JSON_FORMATS, *CSV_FORMATS):
+        return
+    from jsonvalue.schema.hints import EPOCHS, parse_hints
+
+    from_csv = all(name in CSV_FORMATS for name in inputs)
+    for hint in parse_hints(hints):
+        if output in JSON_FORMATS:
+            if not from_csv or hint.words - {"optional"} != {"str"} or hint.tag is not None:
+                raise Misuse("a hint applies only to a table as output, or as str to CSV input")
+        # On CSV input, a date format keeps a column of digits as text.
+        elif not hint.words.isdisjoint(EPOCHS) or (hint.date_format and not from_csv):
+            raise unconverted(hint.path)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.job import JSON_FORMATS, ConvertResult, Job, format_of
+from jsonvalue.formats.job import CSV_FORMATS, JSON_FORMATS, ConvertResult, Job, format_of
 from jsonvalue.formats.pieces import (
     SPAN_SIZE,
     Origin,
@@ -18,9 +18,12 @@ from jsonvalue.formats.pieces import (
     Piece,
     is_file,
     is_plain_table,
+    may_be_wrapper,
     read_span,
     split,
 )
+from jsonvalue.formats.snapshots import Snapshot
+from jsonvalue.formats.wrappers import find_records_in_head, wrapper_note
 from jsonvalue.reading.batch import OnError
 from jsonvalue.reading.search import Search
 from jsonvalue.reading.sources import Input, Source, is_url
@@ -34,6 +37,8 @@ Work = Callable[[Piece], Iterable[T]]
 # From this size on, workers repay their start.
 _LARGE = 16 * 1024 * 1024
 _MOST_JOBS = 8
+# So much of a long document is searched for its records before the job starts.
+_PREVIEW = 1024 * 1024
 
 
 class Progress(Protocol):
@@ -54,8 +59,12 @@ class Feed:
         jobs: int | None = 1,
         on_error: OnError | None = None,
         progress: Progress | None = None,
+        advise: Callable[[str], object] | None = None,
     ) -> None:
-        """`jobs=None` uses every core if the inputs are large."""
+        """`jobs=None` uses every core if the inputs are large.
+
+        `advise` is given the notes that should not wait for the end of a long job.
+        """
         self.job = job
         self.result = ConvertResult()
         self.on_error = on_error
@@ -63,6 +72,9 @@ class Feed:
         self.piece: Piece | None = None
         self.records_before = 0
         self._progress = progress
+        self._advise = advise
+        self._snapshots: dict[str, Snapshot] = {}
+        self._reads_twice = False
         self._table: dict[tuple[int, int], Findings] = {}
         self._cleanup, self._last_pass = ExitStack(), ExitStack()
         self._sizes = [Input(source, job.reader).size for source in sources]
@@ -88,12 +100,35 @@ class Feed:
             self._last_pass.close()
 
     def pieces(self) -> Iterator[Piece]:
-        every: Iterable[Piece] = chain.from_iterable(split(self.job, o) for o in self.origins)
+        every: Iterable[Piece] = chain.from_iterable(map(self._split, self.origins))
         if self._table:
             every = (Piece(self.job, self.origins[0], *found) for found in self._table.items())
         for number, piece in enumerate(every):
             piece.number = number
             yield piece
+
+    def _split(self, origin: Origin) -> Iterator[Piece]:
+        self._take_snapshot(origin)
+        return split(self.job, origin)
+
+    def _take_snapshot(self, origin: Origin) -> None:
+        if is_file(origin.source) and (path := Piece(self.job, origin).path) not in self._snapshots:
+            self._snapshots[path] = Snapshot(path)
+
+    def _check_unchanged(self, piece: Piece) -> None:
+        if isinstance(piece.origin.source, str | os.PathLike) and piece.path in self._snapshots:
+            read_twice = self._reads_twice or piece.origin.format not in JSON_FORMATS
+            self._snapshots[piece.path].check(read_twice=read_twice, reopened=bool(piece.span))
+
+    @contextmanager
+    def _unchanged(self, piece: Piece) -> Iterator[None]:
+        """Where the input has changed, that is the cause of any failure in reading it."""
+        try:
+            yield
+        except Exception:
+            self._check_unchanged(piece)
+            raise
+        self._check_unchanged(piece)
 
     def map(self, work: Work[T], *, final: bool = True) -> Iterator[T]:
         """Make one pass: yield what `work` yields for each piece, in order.
@@ -131,7 +166,9 @@ class Feed:
         if progress:
             progress.start_pass(size, final=False)
             piece.advance = lambda read: progress.update(read, 0)
-        self._table = find_spans(piece)
+        self._take_snapshot(origin)
+        with self._unchanged(piece):
+            self._table = find_spans(piece)
 
     def _collect(self, runs: Iterator[tuple[Piece, Work[T]]], final: bool) -> Iterator[T]:
         done = records = 0
@@ -143,7 +180,11 @@ class Feed:
             self.piece, self.records_before = piece, place.records
             self._connect(piece, place, final, done, records)
             try:
-                yield from work(piece)
+                with self._unchanged(piece):
+                    for result in work(piece):
+                        # Before it is handed on, since a stream cannot take a wrong record back.
+                        self._check_unchanged(piece)
+                        yield result
             except JsonError as error:
                 place.correct(error, piece)
                 raise
@@ -161,6 +202,7 @@ class Feed:
 
         def reject(error: JsonError, raw: bytes) -> None:
             if final and on_error:
+                self._check_unchanged(piece)
                 place.correct(error, piece)
                 self.result.rejected += 1
                 on_error(error, raw)
@@ -171,15 +213,37 @@ class Feed:
             piece.advance = lambda read: progress.update(done + read, records + piece.outcome.count)
 
     def spool(self, everything: bool) -> None:
-        """Copy to temporary files the inputs that cannot be read twice, but will be."""
+        """Copy to temporary files the inputs that cannot be read twice, but will be.
+
+        `everything` announces more than one pass, between which no input may change.
+        """
+        self._reads_twice = self._reads_twice or everything
         for number, origin in enumerate(self.origins):
             if is_file(origin.source) or not (everything or origin.format not in JSON_FORMATS):
                 continue
             from jsonvalue.formats.spooling import spooled
 
-            path = self._cleanup.enter_context(spooled(origin.source, self.job.reader))
+            limit_rows = origin.format in CSV_FORMATS and self.on_error is None
+            path = self._cleanup.enter_context(spooled(origin.source, self.job.reader, limit_rows))
             self.origins[number] = origin._replace(source=path)
             self._sizes[number] = os.path.getsize(path)
+        self._preview()
+
+    def _preview(self) -> None:
+        """Say at once if the first input is a long object around the records that were meant."""
+        advise, origin, self._advise = self._advise, self.origins[0], None
+        # An eighth, since it may be compressed.
+        is_long = is_file(origin.source) and (self._sizes[0] or 0) > _PREVIEW // 8
+        if not (
+            advise and is_long and origin.format == "json" and may_be_wrapper(self.job, origin)
+        ):
+            return
+        from jsonvalue.formats.csv_source import open_lines
+
+        with open_lines(Piece(self.job, origin).path, self.job.reader) as lines:
+            head = lines.peek(_PREVIEW)
+        if len(head) == _PREVIEW and (steps := find_records_in_head(head)):
+            advise(wrapper_note(steps))
 
 
 class _Place:

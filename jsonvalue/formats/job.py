@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
@@ -30,9 +31,36 @@ _SUFFIXES: dict[str, Format] = {
 }
 
 
+class Misuse(ValueError):
+    """Settings that do not go together."""
+
+
+def unconverted(path: str) -> Misuse:
+    return Misuse(
+        f"the hint for {path} would be ignored: CSV and TSV output writes values as they are, "
+        "and only Parquet and Arrow output converts them"
+    )
+
+
+def format_suffix(file: object) -> str:
+    # The open files of fsspec have a path in place of a name.
+    return suffix_of(file) or suffix_of(getattr(file, "path", None))
+
+
+def named_format(file: object) -> Format | None:
+    return _SUFFIXES.get(format_suffix(file))
+
+
 def format_of(file: object) -> Format:
     """Tell a source's or destination's format by its name. Any unknown suffix is JSON."""
-    return _SUFFIXES.get(suffix_of(file), "json")
+    return named_format(file) or "json"
+
+
+def null_texts(null: str | Sequence[str]) -> tuple[str, ...]:
+    texts = tuple(null) if isinstance(null, Iterable) and not isinstance(null, str) else (null,)
+    if not all(isinstance(text, str) for text in texts):
+        raise TypeError(f"null must be a str or a list of them, not {null!r}")
+    return texts
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -58,8 +86,25 @@ class Job:
     delimiter: str | None = None
     decimal_mark: Literal[".", ","] | None = None
     pad_rows: bool = False
+    header: bool = True
+    null: tuple[str, ...] = ()
+    quoting: bool = True
     excel: bool = False
     formula_guard: bool = True
+
+
+def check_csv_input(job: Job, inputs: list[Format]) -> None:
+    """Refuse the settings for reading CSV if there is none to read."""
+    settings = {
+        "the decimal mark": job.decimal_mark is not None,
+        "padding rows": job.pad_rows,
+        "reading without a header": not job.header,
+        "null": bool(job.null),
+        "reading without quoting": not job.quoting,
+    }
+    for setting, is_given in settings.items():
+        if is_given and not any(name in CSV_FORMATS for name in inputs):
+            raise Misuse(f"{setting} applies only to CSV or TSV input")
 
 
 class Advice(str):

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.job import CSV_FORMATS, JSON_FORMATS, Advice, Format, Job
-from jsonvalue.path import format_path
+from jsonvalue.formats.job import CSV_FORMATS, JSON_FORMATS, Format, Job
+from jsonvalue.formats.wrappers import find_records, wrapper_note
+from jsonvalue.path import Step
 from jsonvalue.reading.batch import Batch, OnError
 from jsonvalue.reading.compression import is_compressed
 from jsonvalue.reading.core import Layout, RecordCore
@@ -23,13 +25,11 @@ from jsonvalue.reading.plan import plan_for
 from jsonvalue.reading.search import Search
 from jsonvalue.reading.sinks import Sink, TreeSink
 from jsonvalue.reading.sources import Input, Source
-from jsonvalue.value.tree import Tree
 
 if TYPE_CHECKING:
     from jsonvalue.formats.csv_reading import Findings
 
 SPAN_SIZE = 2 * 1024 * 1024
-_WRAPPER_DEPTH = 4
 _HEAD_SIZE = 64 * 1024
 
 
@@ -101,19 +101,15 @@ class Piece:
         self.outcome.count = 0
         wrapped = None
         for batch in batches:
-            if not self.outcome.count and self.job.at is None and self.job.explode is None:
-                wrapped = _wrapped_array(batch.values[0])
+            if not self.outcome.count and may_be_wrapper(self.job, self.origin):
+                wrapped = find_records(batch.values[0])
             self.outcome.count += len(batch.values)
             yield batch
         if wrapped is not None and self.outcome.layout == "document":
             self.note_wrapper(wrapped)
 
-    def note_wrapper(self, keys: Iterable[str]) -> None:
-        path = format_path(keys)
-        flag = "--at '" + path.replace("'", "'\\''") + "'"
-        self.outcome.note = Advice(
-            f"the input is one object, and so one record; {flag} reads those in {path}"
-        )
+    def note_wrapper(self, steps: Iterable[Step]) -> None:
+        self.outcome.note = wrapper_note(steps)
 
     def lines(self) -> bytes | None:
         """Return the unchecked text of a span in which each line that is not blank is a record.
@@ -163,16 +159,10 @@ def _ignore(position: int) -> None:
     pass
 
 
-def _wrapped_array(record: Tree) -> tuple[str, ...] | None:
-    """Return the keys that lead to an object's outermost array of objects, if it has just one."""
-    level: list[tuple[tuple[str, ...], Tree]] = [((), record)]
-    for _ in range(_WRAPPER_DEPTH):
-        objects = [(keys, tree) for keys, tree in level if type(tree) is dict]
-        level = [((*keys, key), item) for keys, tree in objects for key, item in tree.items()]
-        found = [keys for keys, v in level if type(v) is list and v and type(v[0]) is dict]
-        if found:
-            return found[0] if len(found) == 1 else None
-    return None
+def may_be_wrapper(job: Job, origin: Origin) -> bool:
+    """Say whether a lone object in this input would become one record, perhaps by mistake."""
+    is_whole = job.at is None and job.explode is None
+    return is_whole and origin.format in JSON_FORMATS and job.to_format != "json"
 
 
 def read_span(path: str, start: int, end: int, size: int) -> Generator[bytes, None, None]:
@@ -206,7 +196,8 @@ def is_file(source: Source) -> bool:
     """Say whether a source is a regular file that any process can open again."""
     if not isinstance(source, str | os.PathLike) or not os.path.isfile(source):
         return False
-    return not os.path.abspath(source).startswith(("/dev/std", "/dev/fd/", "/proc/"))
+    # Such names mean another file in another process, unless they have a process's number.
+    return not re.match(r"/dev/std|/dev/fd/|/proc/(?![0-9]+/fd/)", os.path.abspath(source))
 
 
 def _is_plain_lines(job: Job, origin: Origin) -> bool:

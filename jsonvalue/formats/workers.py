@@ -7,16 +7,18 @@ import os
 import pickle
 import signal
 import sys
-import tempfile
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
-from multiprocessing.connection import Connection
+from itertools import chain, cycle, islice
+from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
 from jsonvalue.formats.pieces import Piece
+from jsonvalue.formats.spooling import temporary_path
 
 T = TypeVar("T")
 
@@ -24,45 +26,56 @@ T = TypeVar("T")
 _AHEAD = 3
 _ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
+# Set in each worker as it starts, so that it is not sent again with every piece.
+_work: Callable[[Piece], Iterable[object]]
+
 
 def run_in_workers(
     work: Callable[[Piece], Iterable[T]], pieces: Iterator[Piece], jobs: int, rejects: bool
-) -> Generator[tuple[Piece, Callable[[Piece], Iterator[T]]], None, None]:
-    """Yield each piece with a function that acts as `work` did on it.
+) -> Generator[tuple[Piece, Callable[[Piece], Iterable[T]]], None, None]:
+    """Yield each piece with a function that acts as `work` did on it. Call it before going on.
 
     Results wait in temporary files, so neither a large one nor a slow consumer takes memory.
     """
+    first = list(islice(pieces, jobs))
+    pieces, jobs = chain(first, pieces), len(first)
     # Forking saves importing everything again, but is safe only in a process of one thread.
     can_fork = sys.platform == "linux" and threading.active_count() == 1
-    context: Any = multiprocessing.get_context("fork" if can_fork else "spawn")
-    workers: list[tuple[Any, Connection]] = []
-    waiting: deque[tuple[Piece, Callable[[Piece], Iterator[T]]]] = deque()
-    with tempfile.TemporaryDirectory(prefix="jsonvalue-") as folder:
-        try:
-            for number, piece in enumerate(pieces):
-                if number < jobs:
-                    ours, theirs = context.Pipe()
-                    inherited = [ours, *(pipe for _, pipe in workers)] if can_fork else []
-                    process = context.Process(
-                        target=_serve, args=(work, theirs, rejects, inherited), daemon=True
-                    )
-                    with _signals_held() if can_fork else nullcontext():
-                        process.start()
-                        workers.append((process, ours))
-                    theirs.close()
-                pipe, path = workers[number % jobs][1], os.path.join(folder, str(number))
-                # If the worker has died, replaying says so in its turn.
-                with suppress(ConnectionError):
-                    pipe.send((piece, path))
-                waiting.append((piece, partial(_replay, pipe, path)))
-                if len(waiting) >= jobs * _AHEAD:
-                    yield waiting.popleft()
-            yield from waiting
-        finally:
-            for process, pipe in workers:
-                process.kill()
-                process.join()
-                pipe.close()
+    with ExitStack() as files, _pool(work, jobs, "fork" if can_fork else "spawn") as pool:
+        if pool is None:
+            yield from ((piece, work) for piece in pieces)
+            return
+        paths = cycle(files.enter_context(temporary_path()) for _ in range(jobs * _AHEAD))
+        waiting: deque[tuple[Piece, Callable[[Piece], Iterable[T]]]] = deque()
+        for piece, path in zip(pieces, paths, strict=False):
+            # Only the name is sent: a pool hangs if a worker dies half-way through a long message.
+            with open(path, "wb") as task:
+                pickle.dump(piece, task)
+            with _death_reported(), _signals_held() if can_fork else nullcontext():
+                future = pool.submit(_record, path, rejects)
+            waiting.append((piece, partial(_replay, future, path)))
+            if len(waiting) == jobs * _AHEAD:
+                yield waiting.popleft()
+        yield from waiting
+
+
+@contextmanager
+def _pool(work: object, jobs: int, method: str) -> Iterator[ProcessPoolExecutor | None]:
+    """Give a pool whose workers stop at once on leaving, or None if there can be no workers."""
+    context = multiprocessing.get_context(method)
+    stop_receiver, stop_sender = context.Pipe(duplex=False)
+    with stop_receiver, stop_sender:
+        pool = None
+        # A daemon, such as a worker of multiprocessing.Pool, may have no children.
+        if not multiprocessing.current_process().daemon:
+            # Some sandboxes have no semaphores.
+            with suppress(NotImplementedError, OSError):
+                pool = ProcessPoolExecutor(jobs, context, _start_worker, (work, stop_receiver))
+        with pool or nullcontext():
+            try:
+                yield pool
+            finally:
+                stop_sender.send_bytes(b"")
 
 
 @contextmanager
@@ -75,58 +88,63 @@ def _signals_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _serve(
-    work: Callable[[Piece], Iterable[object]],
-    pipe: Connection,
-    rejects: bool,
-    inherited: list[Connection],
-) -> None:
-    # The parent alone answers Ctrl-C. With its pipes closed here, its death ends us too.
+@contextmanager
+def _death_reported() -> Iterator[None]:
+    try:
+        yield
+    except BrokenExecutor:
+        raise ChildProcessError("a worker process died, perhaps for want of memory") from None
+
+
+def _start_worker(work: Any, stop: Connection) -> None:
+    global _work
+    _work = work
+    # The parent alone answers Ctrl-C.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    if inherited:
+    if sys.platform == "linux":
         signal.pthread_sigmask(signal.SIG_UNBLOCK, _ENDING_SIGNALS)
-    for other in inherited:
-        other.close()
-    with suppress(EOFError, ConnectionError):
-        while True:
-            piece, path = pipe.recv()
-            failure = None
-            try:
-                with open(path, "wb") as results:
-                    _record(work, piece, rejects, partial(pickle.dump, file=results, protocol=5))
-            except Exception as error:
-                failure = error
-            pipe.send((piece.outcome, failure))
+    threading.Thread(target=_exit_with_parent, args=(stop,), daemon=True).start()
 
 
-def _record(
-    work: Callable[[Piece], Iterable[object]],
-    piece: Piece,
-    rejects: bool,
-    save: Callable[[Any], None],
-) -> None:
-    if rejects:
-        piece.on_error = lambda error, raw: save((True, (error, raw)))
-    for result in work(piece):
-        save((False, result))
+def _exit_with_parent(stop: Connection) -> None:
+    """The pool itself neither interrupts a task nor notices that its owner was killed."""
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    wait([stop, parent.sentinel])
+    os._exit(0)
 
 
-def _replay(pipe: Connection, path: str, piece: Piece) -> Iterator[Any]:
-    try:
-        piece.outcome, failure = pipe.recv()
-    except (EOFError, ConnectionError):
-        raise ChildProcessError("a worker process died, perhaps for want of memory") from None
-    # A failure to save, such as a full disk, may have left half a result.
-    if isinstance(failure, OSError):
-        raise failure
+def _record(path: str, rejects: bool) -> None:
+    """Replace the piece in a file with all that happens while it is worked on."""
+    with open(path, "r+b") as file:
+        piece: Piece = pickle.load(file)
+        file.seek(0)
+        file.truncate()
+        save = partial(pickle.dump, file=file, protocol=5)
+        if rejects:
+            piece.on_error = lambda error, raw: save(("reject", (error, raw)))
+        failure = None
+        try:
+            for result in _work(piece):
+                save(("result", result))
+        except (OSError, MemoryError):
+            # A failure to save, such as a full disk, may have left half a result.
+            raise
+        except Exception as error:
+            failure = error
+        save(("end", (piece.outcome, failure)))
+
+
+def _replay(future: Future[None], path: str, piece: Piece) -> Iterator[Any]:
+    with _death_reported():
+        future.result()
     with open(path, "rb") as results:
-        while results.peek(1):
-            is_reject, item = pickle.load(results)
-            if is_reject:
-                piece.reject(*item)
+        while (event := pickle.load(results))[0] != "end":
+            if event[0] == "reject":
+                piece.reject(*event[1])
             else:
-                yield item
-    os.unlink(path)
+                yield event[1]
+    piece.outcome, failure = event[1]
     if failure is not None:
         raise failure
