@@ -56,7 +56,7 @@ _OTHER_FORMATS = (
     "samples",
     metavar="FILE",
     multiple=True,
-    help="Take a table's columns from this sample, and read the input once.",
+    help="Take a table's columns from this sample, and read the input once. May be repeated.",
 )
 @schema_flags
 @sampling_flags

@@ -121,6 +121,7 @@ def run(
     job = replace(
         job, reader=replace(job.reader, max_depth=depth), writer=replace(job.writer, default=None)
     )
+    job = replace(job, hints_name_columns=job.to_format in JSON_FORMATS)
     if provider is not None:
         from jsonvalue.formats.survey import with_provider
 

@@ -15,6 +15,12 @@ from jsonvalue.reading.engines import Refused, check_limits, unique_members
 from jsonvalue.value.tree import NON_FINITE
 
 DELIMITERS = ",;\t|"
+INSIDE_QUOTES = r'[^"]*+(?:""[^"]*+)*+'
+# Unicode's white space. `str.strip` also takes U+001C to U+001F, which are data.
+SPACES = (
+    " \t\n\v\f\r\x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
+    "\u2028\u2029\u202f\u205f\u3000"
+)
 
 BOOLEANS = {"true": True, "True": True, "TRUE": True}
 BOOLEANS |= {"false": False, "False": False, "FALSE": False}
@@ -44,6 +50,7 @@ FORMULA_STARTS = "=+-@＝＋－＠"
 _formula = re.compile(rf"[\t\r\n\0]|\s*+[{re.escape(FORMULA_STARTS)}]").match
 
 
+@cache
 def json_decoder(read_fraction: Callable[[str], Any]) -> Callable[[str], Any]:
     """Return a strict reader of a cell's JSON. It raises Refused for a repeated key."""
     return json.JSONDecoder(
@@ -98,6 +105,11 @@ def quoted(text: str) -> str:
 
 def unquoted(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if cell[:1] == '"' else cell
+
+
+def text_of(cell: str) -> str:
+    """Return a cell without its quotes or, if it has none, without the spaces around it."""
+    return unquoted(cell) if cell[:1] == '"' else cell.strip(SPACES)
 
 
 def special_characters(delimiter: str, width: int) -> str:

@@ -9,7 +9,7 @@ from operator import setitem
 from typing import Any
 
 from jsonvalue.errors import LimitError
-from jsonvalue.formats.csv_cells import unguarded, unquoted
+from jsonvalue.formats.csv_cells import text_of, unguarded
 from jsonvalue.formats.csv_names import Keys, keys_of, unused_names
 from jsonvalue.formats.csv_source import Row
 from jsonvalue.formats.job import Job
@@ -56,10 +56,12 @@ def _paths(
     row: Row, filled: list[bool], all_quoted: bool, job: Job, notes: list[str]
 ) -> dict[int, Keys]:
     """Give each column keys of its own. One with no name and no cells is left out."""
+    if not job.header:
+        return {number: (f"column_{number + 1}",) for number in range(len(row.cells))}
     wishes: dict[int, Keys] = {}
-    nameless = []
+    nameless = set()
     for number, cell in enumerate(row.cells):
-        name = unquoted(cell.strip())
+        name = text_of(cell)
         if name or (cell == '""' and (not all_quoted or len(row.cells) == 1)):
             wishes[number] = keys_of(unguarded(name) if job.formula_guard else name)
             if len(wishes[number]) > job.reader.max_depth:
@@ -68,7 +70,7 @@ def _paths(
                 raise row.error(flaw, "$")
         elif filled[number] or not (wishes or number + 1 < len(row.cells)):
             wishes[number] = (f"column_{number + 1}",)
-            nameless.append(number)
+            nameless.add(number)
     leaves = set(wishes.values())
     wishes = {number: _beside(keys, leaves) for number, keys in wishes.items()}
     taken: dict[Keys, set[str]] = {}

@@ -8,8 +8,9 @@ from itertools import pairwise, repeat
 from typing import NamedTuple
 
 from jsonvalue.errors import JsonError, LimitError
-from jsonvalue.formats.csv_blocks import Block, block_of, read_blocks, read_span_blocks
+from jsonvalue.formats.csv_blocks import Block, block_of, read_blocks, read_span_blocks, with_nulls
 from jsonvalue.formats.csv_cells import special_characters
+from jsonvalue.formats.csv_doubts import note_on_header, note_on_quotes
 from jsonvalue.formats.csv_header import Header
 from jsonvalue.formats.csv_sniffing import Start, sniff
 from jsonvalue.formats.csv_source import Row
@@ -31,6 +32,7 @@ class Findings(NamedTuple):
 
     start: Start
     tallies: list[Tally]
+    doubts: list[str]
     first: Position
 
 
@@ -39,29 +41,32 @@ def find_spans(piece: Piece) -> dict[tuple[int, int], Findings]:
     start = sniff(piece)
     if start is None:
         return {}
-    tallies, firsts = _tally(piece, start, piece.advance)
+    tallies, doubts, firsts = _tally(piece, start, piece.advance)
     ends = [*(first.offset for first in firsts[1:]), os.path.getsize(piece.path)]
     spans = zip(pairwise([0, *ends]), firsts, strict=False)
-    return {span: Findings(start, tallies, first) for span, first in spans}
+    return {span: Findings(start, tallies, doubts, first) for span, first in spans}
 
 
 def read_batches(piece: Piece) -> Iterator[Batch]:
     if piece.findings and piece.span:
-        start, tallies, first = piece.findings
-        yield from _batches(
-            piece, start, tallies, read_span_blocks(piece, start, first, piece.span[1])
-        )
+        start, tallies, doubts, first = piece.findings
+        blocks = read_span_blocks(piece, start, first, piece.span[1])
+        yield from _batches(piece, start, tallies, doubts, blocks)
     elif found := sniff(piece):
         size = os.path.getsize(piece.path)
-        tallies, _ = _tally(piece, found, lambda read: piece.advance(read // 2))
+        tallies, doubts, _ = _tally(piece, found, lambda read: piece.advance(read // 2))
         blocks = read_blocks(piece, found, lambda read: piece.advance((size + read) // 2))
-        yield from _batches(piece, found, tallies, blocks)
+        yield from _batches(piece, found, tallies, doubts, blocks)
 
 
 def _batches(
-    piece: Piece, start: Start, tallies: list[Tally], blocks: Iterator[Block | Row]
+    piece: Piece,
+    start: Start,
+    tallies: list[Tally],
+    doubts: list[str],
+    blocks: Iterator[Block | Row],
 ) -> Iterator[Batch]:
-    job, notes = piece.job, _on_titles(start)
+    job, notes = piece.job, _on_titles(start) + doubts
     judge = Judge(piece, start, tallies)
     kinds = [(tally.bare | tally.quoted) & ~EMPTY for tally in tallies]
     header = Header(start.header, list(map(bool, kinds)), judge.all_quoted, job, notes)
@@ -74,7 +79,9 @@ def _batches(
 
     def batches(block: Block) -> Iterator[Batch]:
         nonlocal count
-        records = _records(block, readers, header, job.reader.max_depth)
+        records = _records(
+            with_nulls(block, start, job.null), readers, header, job.reader.max_depth
+        )
         if records is not None:
             places = range(count, count := count + block.size)
             yield Batch(records, lambda: zip(repeat(None), places), lambda at: block.rows[at].raw)
@@ -99,8 +106,10 @@ def _wishes(piece: Piece, header: Header) -> dict[int, bool]:
     if piece.job.schema is None and not piece.job.hints:
         return {}
     # Late, since CSV to JSON needs nothing of inference.
-    from jsonvalue.formats.csv_wishes import wants_text
+    from jsonvalue.formats.csv_wishes import check_columns_exist, wants_text
 
+    if piece.job.hints_name_columns:
+        check_columns_exist(piece.job, header.paths)
     return wants_text(piece.job, header.paths)
 
 
@@ -116,25 +125,30 @@ def _on_titles(start: Start) -> list[str]:
 
 def _tally(
     piece: Piece, start: Start, watch: Callable[[int], object]
-) -> tuple[list[Tally], list[Position]]:
-    """Return the tallies, and places about a span apart where reading can start again."""
+) -> tuple[list[Tally], list[str], list[Position]]:
+    """Return the tallies, notes, and places about a span apart where reading can start again."""
     width = len(start.header.cells)
     special = special_characters(start.delimiter, width)
     tallies = [Tally(number, special, piece.job) for number in range(width)]
-    count = 0
+    count, on_quotes = 0, None
     firsts: list[Position] = []
     for block in read_blocks(piece, start, watch):
         if not firsts or (
-            isinstance(block, Block) and block.start.offset >= firsts[-1].offset + SPAN_SIZE
+            isinstance(block, Block)
+            and block.may_start_span
+            and block.start.offset >= firsts[-1].offset + SPAN_SIZE
         ):
             firsts.append(block.start)
         if isinstance(block, Block):
             count += block.size
+            block = with_nulls(block, start, piece.job.null)
+            on_quotes = on_quotes or note_on_quotes(block, start.delimiter)
             for tally in tallies:
                 tally.add(block)
         elif piece.on_error is None:
             raise _error(block, count)
-    return tallies, firsts
+    on_header = note_on_header(start, tallies) if piece.job.header else None
+    return tallies, list(filter(None, (on_header, on_quotes))), firsts
 
 
 def _error(row: Row, count: int) -> JsonError:

@@ -11,16 +11,31 @@ from collections.abc import Iterator
 from typing import Any
 
 from jsonvalue.errors import LimitError
-from jsonvalue.formats.csv_cells import quoted
+from jsonvalue.formats.csv_cells import INSIDE_QUOTES, quoted
+from jsonvalue.formats.csv_lookahead import QUOTING_HINT, Lookahead, end_of, left_open, never_closed
 from jsonvalue.formats.csv_source import Lines, Row, too_large
 from jsonvalue.reading.flaws import Flaw
 
-INSIDE_QUOTES = r'[^"]*+(?:""[^"]*+)*+'
 _inside_quotes = re.compile(INSIDE_QUOTES).match
-_QUOTING = 'a quote inside a quoted cell is written twice: ""'
+# A row takes in more lines than this only once its quotes are known to close.
+_LINES_ON_TRUST = 16
 
 
-def read_rows(lines: Lines, delimiter: str) -> Iterator[Row]:
+def read_rows(lines: Lines, delimiter: str, quoting: bool) -> Iterator[Row]:
+    return (_quoted_rows if quoting else _unquoted_rows)(lines, delimiter)
+
+
+def _unquoted_rows(lines: Lines, delimiter: str) -> Iterator[Row]:
+    for line in lines:
+        if line.flaw:
+            yield line
+            continue
+        cells = line.text.rstrip("\r\n").split(delimiter)
+        # From here on, a cell that starts with a quote is taken for a quoted one.
+        yield line._replace(cells=[quoted(cell) if cell[:1] == '"' else cell for cell in cells])
+
+
+def _quoted_rows(lines: Lines, delimiter: str) -> Iterator[Row]:
     scanner = _Scanner(lines, delimiter)
     mark, new = re.escape(delimiter), tuple.__new__
     pad = "" if delimiter == " " else " *+"
@@ -46,6 +61,8 @@ class _Scanner:
         self._delimiter = delimiter
         self._limit = lines.limit
         self._left_open = 0
+        self._lookahead = Lookahead(lines, delimiter)
+        self._will_close = False
         mark, pad = re.escape(delimiter), "" if delimiter == " " else " *+"
         self._opening = re.compile(f'{pad}"').match
         self._closing = re.compile(f'"{pad}(?=[{mark}\r\n]|\\Z)').match
@@ -54,7 +71,7 @@ class _Scanner:
     def scan(self, first: Row) -> Row:
         if first.flaw and first.flaw.kind is LimitError:
             return first
-        lines = [first]
+        lines, self._will_close = [first], False
         try:
             cells = self._cells(lines)
         except Flaw as flaw:
@@ -93,20 +110,23 @@ class _Scanner:
         index = start + 1
         while (end := _inside_quotes(text, index).end()) == len(text):  # type: ignore[union-attr]
             parts.append(text[start:])
+            if not self._will_close and (
+                len(lines) >= _LINES_ON_TRUST or self._lookahead.has_passed(lines[-1])
+            ):
+                self._lookahead.check(lines[0], lines[-1], blame)
+                self._will_close = True
             line = next(self._lines, None)
             if line is None:
-                reason = "the quote that opens this cell is never closed"
-                raise Flaw(reason, blame, hint=_QUOTING, truncated=True)
+                raise never_closed(blame)
             lines.append(line)
-            if line.offset + len(line.text.rstrip("\r\n")) - lines[0].offset > self._limit:
+            if end_of(line, self._limit) - lines[0].offset > self._limit:
                 raise too_large(self._limit, blame)
             text, start, index = line.text, 0, 0
         if closing := self._closing(text, end):
             return "".join([*parts, text[start : end + 1]]), closing.end()
         if len(lines) > 1:
-            reason = f"the quote that opens this cell is left open until line {lines[-1].line}"
-            raise Flaw(reason, blame, hint=_QUOTING)
+            raise left_open(blame, lines[-1].line)
         # Many programs write tab-separated text with no quoting at all.
         if self._delimiter == "\t" and "\t" not in text[start:end]:
             return None
-        raise Flaw("text follows the quote that closes a cell", end + 1, hint=_QUOTING)
+        raise Flaw("text follows the quote that closes a cell", end + 1, hint=QUOTING_HINT)

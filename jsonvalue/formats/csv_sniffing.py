@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
-from itertools import islice
+from itertools import dropwhile, islice
+from operator import attrgetter
 from typing import NamedTuple
 
-from jsonvalue.formats.csv_cells import DELIMITERS, is_scalar, unquoted
+from jsonvalue.errors import LimitError
+from jsonvalue.formats.csv_cells import DELIMITERS, SPACES, is_scalar, unquoted
 from jsonvalue.formats.csv_rows import read_rows
 from jsonvalue.formats.csv_source import Row, open_lines
 from jsonvalue.formats.job import CSV_FORMATS
@@ -16,6 +18,9 @@ from jsonvalue.reading.flaws import Flaw
 _ROWS = 64
 _BYTES = 1024 * 1024
 _TITLE_ROWS = 20
+_MOST_COLUMNS = 65_536
+# A column takes memory even if it is empty. A larger max_record_bytes allows one for so many bytes.
+_BYTES_PER_COLUMN = 4096
 _separator_line = re.compile(r'(?i)sep=([^"\w\r\n])\1*+\s*+\Z|"sep=([,;\t|])"\s*+\Z').match
 _remark = re.compile(r"#[#\s]").match
 _OTHER_FORMATS = (
@@ -31,6 +36,7 @@ class Start(NamedTuple):
     """How a file begins, if it is cut at this delimiter."""
 
     delimiter: str
+    # Where the file has none, its first row stands in, for the width.
     header: Row
     # The rows above the header that are not empty.
     titles: list[Row]
@@ -38,17 +44,21 @@ class Start(NamedTuple):
     agreement: float
     # Whether the titles may as well be the top of one column, whose cells hold the delimiter.
     in_doubt: bool
+    # The rows up to the one on this line are no records.
+    last_skipped: int
+    # Whether the first rows have every cell in quotes.
+    quotes_all: bool
 
 
 def is_empty(row: Row) -> bool:
-    return not row.flaw and not "".join(row.cells).strip()
+    return not row.flaw and not "".join(row.cells).strip(SPACES)
 
 
 def sniff(piece: Piece) -> Start | None:
     """Return None for a file with nothing in it."""
     job = piece.job
     with open_lines(piece.path, job.reader) as lines:
-        first = next((line for line in lines if line.text.strip()), None)
+        first = next((line for line in lines if line.flaw or line.text.strip(SPACES)), None)
     if first is None:
         return None
     _refuse_other_formats(first)
@@ -62,6 +72,11 @@ def sniff(piece: Piece) -> Start | None:
         start = _choose(piece, "\t" if piece.origin.format == "tsv" else ",")
     if start and start.header.flaw:
         raise start.header.error(start.header.flaw, "$")
+    most = max(_MOST_COLUMNS, job.reader.max_record_bytes // _BYTES_PER_COLUMN)
+    if start and (width := len(start.header.cells)) > most:
+        reason = f"the table has {width:,} columns, and the limit is {most:,}"
+        hint = f"max_record_bytes={width * _BYTES_PER_COLUMN} allows them"
+        raise start.header.error(Flaw(reason, hint=hint, kind=LimitError), "$")
     return start
 
 
@@ -107,22 +122,37 @@ def _merit(start: Start) -> tuple[bool, float, int]:
 
 
 def _start(piece: Piece, delimiter: str, after: int) -> Start | None:
-    head: list[Row] = []
-    with open_lines(piece.path, piece.job.reader) as lines:
-        for row in read_rows(lines, delimiter):
-            if row.line > after and not is_empty(row):
-                head.append(row)
-                if len(head) == _ROWS or (len(head) > 2 and row.offset > _BYTES):
-                    break
+    job, head = piece.job, _head(piece, delimiter, after)
     if not head:
         return None
+    quotes_all = job.quoting and all(cell[:1] in '"' for row in head for cell in row.cells)
+    if not job.header:
+        head = list(dropwhile(attrgetter("flaw"), head)) or head
+        return Start(
+            delimiter, head[0], [], _agreement(head, job.pad_rows), False, after, quotes_all
+        )
     number = _header_number(head)
     # A lone column in which a few cells hold the delimiter is not a title above a table.
     if _agreement(head[number:], piece.job.pad_rows) < 0.6:
         number = 0
     agreement = _agreement(head[number:], piece.job.pad_rows)
     in_doubt = number > 0 and delimiter != "\t" and _may_be_one_column(head, number)
-    return Start(delimiter, head[number], head[:number], agreement, in_doubt)
+    header = head[number]
+    return Start(delimiter, header, head[:number], agreement, in_doubt, header.line, quotes_all)
+
+
+def _head(piece: Piece, delimiter: str, after: int) -> list[Row]:
+    head: list[Row] = []
+    with open_lines(piece.path, piece.job.reader) as lines:
+        for row in read_rows(lines, delimiter, piece.job.quoting):
+            if row.line > after and not is_empty(row):
+                head.append(row)
+                if len(head) == _ROWS or (len(head) > 2 and row.offset > _BYTES):
+                    break
+                # The job will end at this row, so its end need not be found.
+                if row.flaw and row.flaw.kind is LimitError and piece.on_error is None:
+                    break
+    return head
 
 
 def _may_be_one_column(head: list[Row], number: int) -> bool:
@@ -137,7 +167,7 @@ def _may_be_one_column(head: list[Row], number: int) -> bool:
 
 
 def _has_scalar(row: Row) -> bool:
-    return any(is_scalar(unquoted(cell).strip()) for cell in row.cells)
+    return any(is_scalar(unquoted(cell).strip(SPACES)) for cell in row.cells)
 
 
 def _agreement(rows: list[Row], pad_rows: bool) -> float:
@@ -154,7 +184,7 @@ def _header_number(head: list[Row]) -> int:
     for number, row in enumerate(islice(head[:-1], _TITLE_ROWS)):
         if row.flaw:
             break
-        names = [name for cell in row.cells if (name := unquoted(cell).strip())]
+        names = [name for cell in row.cells if (name := unquoted(cell).strip(SPACES))]
         is_comment = row.cells[0].startswith("#") and head[0].cells[0].startswith("#")
         if number and len(names) > 1 and not is_comment:
             set_apart = _follows_gap(head[number - 1], row) and not is_scalar(names[0])
@@ -178,6 +208,6 @@ def _follows_gap(above: Row, row: Row) -> bool:
 def _span(row: Row) -> int:
     """Count the cells up to the last that is not empty."""
     span = len(row.cells)
-    while span and not row.cells[span - 1].strip():
+    while span and not row.cells[span - 1].strip(SPACES):
         span -= 1
     return span

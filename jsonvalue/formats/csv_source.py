@@ -7,7 +7,9 @@ import os
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 from jsonvalue.errors import JsonError, LimitError
@@ -74,6 +76,11 @@ class Lines:
         self.limit = limit
         # Lines that were given back, and come first.
         self.again: deque[Row] = deque()
+        # Gives a second reader of the same lines, from their start.
+        self.reopen: Callable[[], Lines] | None = None
+        # Rows before this offset share one search for a closing quote, which a span would repeat.
+        self.shared_until = 0
+        self._in_long_line, self._last_character = False, ""
         self._texts = texts
         self._text, self._index = "", 0
         self._interruption: Interrupted | None = None
@@ -88,6 +95,8 @@ class Lines:
     def __next__(self) -> Row:
         if self.again:
             return self.again.popleft()
+        if self._in_long_line:
+            self._finish_long_line()
         codec, limit, flaw = self.codec, self.limit, None
         index = self._index
         text = self._text[index : self._text.find("\n", index, index + _USUAL_LINE) + 1]
@@ -103,10 +112,9 @@ class Lines:
             if bad := _undecoded(text):
                 flaw = not_utf8(ord(bad[0]) - 0xDC00, bad.start())
         if size > limit and _size(text.rstrip("\r\n"), codec) > limit:
-            flaw, rest = too_large(limit, 0), text
-            while rest[-1:] not in "\r\n":
-                rest = self._readline()
-                size += _size(rest, codec)
+            # The rest is read only if reading goes on.
+            flaw, self._in_long_line = too_large(limit, 0), text[-1] != "\n"
+            self._last_character = text[-1]
         line = tuple.__new__(Row, ([], text, self.number, self.offset, codec, flaw))
         self.number += 1
         self.offset += size
@@ -114,6 +122,8 @@ class Lines:
 
     def peek(self, size: int) -> str:
         """Return the next characters, or nothing if lines were given back."""
+        if self._in_long_line:
+            self._finish_long_line()
         if len(self._text) - self._index < size:
             self._fill(size)
         return "" if self.again else self._text[self._index : self._index + size]
@@ -132,6 +142,41 @@ class Lines:
         self.number += text.count("\n")
         self.offset += size
         return taken
+
+    def skip(self, size: int = _READ_SIZE, until: str | None = None) -> None:
+        """Pass over whole lines in so many characters and before `until`, but leave the last."""
+        if size <= 0 or self._in_long_line:
+            return
+        size = min(size, _READ_SIZE)
+        if len(self._text) - self._index < size:
+            self._fill(size)
+        text, start = self._text, self._index
+        end = start + size
+        if until and (found := text.find(until, start, end)) >= 0:
+            end = found
+        for _ in range(2):
+            end = max(start, text.rfind("\n", start, end), text.rfind("\r", start, end))
+            end -= end > start and text[end - 1 : end + 1] == "\r\n"
+        if end > start:
+            passed = text[start : end + 1 + (text[end : end + 2] == "\r\n")]
+            self._index += len(passed)
+            self.number += passed.count("\n") + passed.count("\r") - passed.count("\r\n")
+            self.offset += _size(passed, self.codec)
+
+    def _finish_long_line(self) -> None:
+        self._in_long_line, rest = False, self._last_character
+        while rest[-1:] not in "\r\n":
+            rest = self._readline()
+            self.offset += _size(rest, self.codec)
+        # The limit may fall between the two characters of a line break.
+        if rest[-1:] == "\r" and self._next_character() == "\n":
+            self._index += 1
+            self.offset += _size("\n", self.codec)
+
+    def _next_character(self) -> str:
+        if self._index == len(self._text):
+            self._fill(1)
+        return self._text[self._index : self._index + 1]
 
     def _readline(self) -> str:
         """Return a line, or as much of one as shows that it is too large."""
@@ -166,22 +211,45 @@ class Lines:
 def open_lines(
     path: str, options: ReaderOptions, watch: Callable[[int], object] | None = None
 ) -> Iterator[Lines]:
+    with ExitStack() as stack:
+        lines = _open(stack, path, options, watch)
+        # Without a byte order mark, a NUL in the first name of a UTF-8 file looks like UTF-16.
+        is_guess = options.encoding is None and lines.codec != "utf-8" and not lines.offset
+        if is_guess and not any(_line_breaks(lines.peek(_READ_SIZE))):
+            as_utf8 = replace(options, encoding="utf-8")
+            if "\n" in (narrow := _open(stack, path, as_utf8, watch)).peek(_READ_SIZE):
+                lines, options = narrow, as_utf8
+        lines.reopen = partial(_open, stack, path, options, None)
+        yield lines
+
+
+def _open(
+    stack: ExitStack, path: str, options: ReaderOptions, watch: Callable[[int], object] | None
+) -> Lines:
     source, transcoder = Input(path, options), Transcoder(options.encoding)
     source.watch = watch
-    with source.opened() as chunks:
-        texts = _decoded(_utf8(chunks, Unpacker(options.buffer_size), transcoder))
-        lines = Lines(texts, Position(0, 1, 1), "", options.max_record_bytes)
-        # The first bytes tell the encoding.
-        lines.peek(1)
-        lines.codec, lines.offset = transcoder.codec, transcoder.mark_size
-        yield lines
+    chunks = stack.enter_context(source.opened())
+    texts = _decoded(_utf8(chunks, Unpacker(options.buffer_size), transcoder))
+    lines = Lines(texts, Position(0, 1, 1), "", options.max_record_bytes)
+    # The first bytes tell the encoding.
+    lines.peek(1)
+    lines.codec, lines.offset = transcoder.codec, transcoder.mark_size
+    return lines
 
 
 @contextmanager
 def open_lines_at(path: str, options: ReaderOptions, start: Position) -> Iterator[Lines]:
     """Start at a line of a plain UTF-8 file."""
-    with closing(read_span(path, start.offset, os.path.getsize(path), _READ_SIZE)) as data:
-        yield Lines(_decoded(data), start, "utf-8", options.max_record_bytes)
+    with ExitStack() as stack:
+
+        def reopen() -> Lines:
+            data = read_span(path, start.offset, os.path.getsize(path), _READ_SIZE)
+            texts = _decoded(stack.enter_context(closing(data)))
+            return Lines(texts, start, "utf-8", options.max_record_bytes)
+
+        lines = reopen()
+        lines.reopen = reopen
+        yield lines
 
 
 def _decoded(data: Iterator[bytes]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from jsonvalue.formats import csv_cells
 from jsonvalue.formats.csv_blocks import Block
-from jsonvalue.formats.csv_cells import BOOLEANS, NUMBERS, is_integer, unquoted
+from jsonvalue.formats.csv_cells import BOOLEANS, NUMBERS, SPACES, is_integer, unquoted
 from jsonvalue.formats.job import Job
 from jsonvalue.options import MAX_DIGITS
 from jsonvalue.value.tree import NON_FINITE
@@ -107,7 +107,7 @@ class Tally:
                 self.quoted |= kind
                 if kind != JSON and not self.needless_quotes:
                     self.needless_quotes = not self._needs_quotes(text)
-            elif text := cell.strip():
+            elif text := cell.strip(SPACES):
                 kind = kind_of(text, self._allow_nan)
                 self.bare |= kind
             else:
@@ -115,7 +115,7 @@ class Tally:
             self.lead += -1 if kind == TEXT else bool(kind & NUMBER)
             if kind not in self.examples:
                 line = block.rows[cells.index(cell)].line
-                self.examples[kind] = Example(line, text.strip()[:_EXAMPLE_SIZE])
+                self.examples[kind] = Example(line, text.strip(SPACES)[:_EXAMPLE_SIZE])
 
     def _sift(self, cells: list[str]) -> list[str]:
         """The fast lane: count in bulk the cells of kinds already seen, and return the others."""

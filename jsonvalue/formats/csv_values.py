@@ -10,7 +10,7 @@ from functools import partial
 import orjson
 
 from jsonvalue.formats import csv_cells
-from jsonvalue.formats.csv_cells import BOOLEANS, is_integer, unguarded, unquoted
+from jsonvalue.formats.csv_cells import BOOLEANS, SPACES, is_integer, text_of, unguarded, unquoted
 from jsonvalue.formats.job import Job
 from jsonvalue.formats.pieces import Piece
 from jsonvalue.reading import dialect
@@ -69,7 +69,7 @@ def text_reader(job: Job, empty: str | None, trim: bool) -> CellReader:
     def read(cell: str) -> str | None:
         if cell[:1] == '"':
             return unguard(unquoted(cell)) or empty
-        return unguard(cell.strip() if trim else cell) or None
+        return unguard(cell.strip(SPACES) if trim else cell) or None
 
     return read
 
@@ -86,7 +86,7 @@ def value_reader(piece: Piece, mark: str, quotes_mark_text: bool) -> CellReader:
             return int(cell)
         if mark == "." and _is_usual(cell) and "." in cell:
             return fraction(cell)
-        text = unquoted(cell.strip())
+        text = text_of(cell)
         if quotes_mark_text and cell[:1] == '"' and not csv_cells.is_json(text):
             return read_text(cell)
         if text in words:

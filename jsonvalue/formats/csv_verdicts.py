@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+import shlex
+from functools import cache, partial
 from itertools import pairwise
 
 from jsonvalue.formats.csv_blocks import row_at
-from jsonvalue.formats.csv_cells import unquoted
+from jsonvalue.formats.csv_cells import SPACES, text_of, unquoted
 from jsonvalue.formats.csv_names import name_needs_quotes
 from jsonvalue.formats.csv_sniffing import Start
 from jsonvalue.formats.csv_typing import (
@@ -37,6 +39,8 @@ from jsonvalue.reading.flaws import Flaw
 from jsonvalue.value.tree import Tree
 
 _NAME_THE_MARK = 'name the mark with decimal_mark="," or decimal_mark="."'
+# What may stand for a missing value: NA, n/a, -, \N.
+_is_word = re.compile(r"[^0-9\x00-\x1f]{1,12}").fullmatch
 
 
 class Judge:
@@ -45,25 +49,32 @@ class Judge:
         self._read_decimal_commas = False
         self._advice: dict[str, None] = {}
         self._delimiter = start.delimiter
-        self._header = header = start.header.cells
+        header = start.header.cells
+        # Only a real header's quotes and spaces say something about its columns.
+        self._header = header if piece.job.header else [""] * len(header)
         self._needless = [
             cell[:1] == '"' and not name_needs_quotes(unquoted(cell), start.delimiter)
             for cell in header
         ]
         # Where a program quotes everything, its quotes say nothing.
         self.all_quoted = (
-            any(self._needless)
+            piece.job.quoting
+            and (start.quotes_all or not piece.job.null)
+            and any(self._needless)
             and all(cell[:1] in '"' for cell in header)
             and not any(tally.bare for tally in tallies)
         )
         self._empty = None if self.all_quoted else ""
         # Spaces around the names show that those around the cells are layout too.
         self._trim = (
-            any(cell != cell.strip() for cell in header)
+            any(cell != cell.strip(SPACES) for cell in self._header)
             and len(header) > 1
             and all(left.endswith(" ") or right[:1] in " " for left, right in pairwise(header))
         )
         kinds = [self._deciding(tally) for tally in tallies]
+        # Columns of one type share a reader, since a table may have many thousands.
+        self._as_text = text_column(self._job, self._empty, self._trim)
+        self._as_values = cache(partial(value_column, piece))
         self._marks = {
             mark
             for mark, proof in ((".", POINT), (",", COMMA))
@@ -72,21 +83,20 @@ class Judge:
 
     def reader(self, tally: Tally, wants_text: bool | None) -> ColumnReader:
         """`wants_text` is None unless a hint or a given type speaks of the column."""
-        as_text = text_column(self._job, self._empty, self._trim)
         if wants_text:
-            return as_text
+            return self._as_text
         if wants_text is not None:
-            return self._cell_by_cell(tally) or as_text
+            return self._cell_by_cell(tally) or self._as_text
         kinds = self._deciding(tally)
         mark = self._job.decimal_mark or self._mark(tally, kinds)
         if mark and not kinds & RULES_OUT[mark]:
             quotes_mark_text = self._quotes_mark_text(tally)
             if quotes_mark_text and self._only_for_commas(tally):
                 self._keep(tally, tally.quoted)
-            return value_column(self._piece, mark, quotes_mark_text)
-        if mark and tally.lead > 0 and (tally.bare | tally.quoted) & RULES_OUT[mark]:
+            return self._as_values(mark, quotes_mark_text)
+        if mark and tally.lead >= 0 and (tally.bare | tally.quoted) & RULES_OUT[mark]:
             self._note_odd_cell(tally, RULES_OUT[mark])
-        return as_text
+        return self._as_text
 
     def notes(self) -> list[str]:
         """What was changed comes before advice, since only the first few notes are shown."""
@@ -103,14 +113,14 @@ class Judge:
         as_value, allow_nan = value_reader(self._piece, mark, False), self._job.reader.allow_nan
 
         def read(cell: str) -> Tree:
-            is_text = kind_of(unquoted(cell.strip()), allow_nan) & RULES_OUT[mark]
+            is_text = kind_of(text_of(cell), allow_nan) & RULES_OUT[mark]
             return as_text(cell) if is_text else as_value(cell)
 
         return each_cell(read)
 
     def _quotes_mark_text(self, tally: Tally) -> bool:
         """A quoted name says that the column mixes text, which is quoted, with other values."""
-        if self._header[tally.number][:1] != '"' or self.all_quoted:
+        if self._header[tally.number][:1] != '"' or self.all_quoted or not self._job.quoting:
             return False
         return not (self._job.decimal_mark and self._only_for_commas(tally))
 
@@ -171,14 +181,15 @@ class Judge:
         line, text = tally.example(kinds)
         # Codes with leading zeros are text on purpose, as is all that quotes mark.
         if tally.bare & NUMBER and not re.fullmatch("0[0-9]+", text):
+            remedy = f"; --null {shlex.quote(text)} reads it as null" if _is_word(text) else ""
             self._advise(
                 f"the column {self._name(tally)} is text, since {quote(text, 40)} "
-                f"on line {line} is unlike its other cells"
+                f"on line {line} is unlike its other cells{remedy}"
             )
 
     def _advise(self, note: str) -> None:
         self._advice[note] = None
 
     def _name(self, tally: Tally) -> str:
-        name = unquoted(self._header[tally.number]).strip()
+        name = unquoted(self._header[tally.number]).strip(SPACES)
         return quote(name or f"column_{tally.number + 1}", 40)

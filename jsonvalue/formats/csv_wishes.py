@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from jsonvalue.errors import PathNotFoundError
 from jsonvalue.formats.csv_columns import kinds_at
-from jsonvalue.formats.csv_names import Keys
+from jsonvalue.formats.csv_names import Keys, name_of
 from jsonvalue.formats.job import Job
 from jsonvalue.path import WILDCARD
 from jsonvalue.schema import traits
 from jsonvalue.schema.hints import Hint, parse_hints
+from jsonvalue.value.tree import list_keys
 
 _TEXTS = frozenset({"str", "uuid", "date", "datetime", "time"})
 
@@ -23,6 +25,18 @@ def wants_text(job: Job, paths: dict[int, Keys]) -> dict[int, bool]:
         for number, kind in kinds.items()
         if kind == traits.STRING or (kind and not kind & traits.STRING)
     }
+
+
+def check_columns_exist(job: Job, paths: dict[int, Keys]) -> None:
+    """Refuse a hint that names no column. Inference does so too, but JSON output has none."""
+    for hint in parse_hints(job.hints):
+        if not any(_names(hint, keys) for keys in paths.values()):
+            known = list_keys(list(map(name_of, paths.values()))).replace(
+                "the key", "the column", 1
+            )
+            raise PathNotFoundError(
+                "a hint names no column", hint.path, hint=f"the table has {known}"
+            )
 
 
 def _means_text(hint: Hint) -> bool:

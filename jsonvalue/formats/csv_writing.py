@@ -6,14 +6,19 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 
-from jsonvalue.formats.csv_columns import Layout, lay_out
+from jsonvalue.formats.csv_columns import Layout, kinds_at, lay_out
 from jsonvalue.formats.csv_lines import Lines, Table, Unwritable
 from jsonvalue.formats.csv_spelling import read_quickly, respelled
 from jsonvalue.formats.feed import Feed
-from jsonvalue.formats.job import JSON_FORMATS
+from jsonvalue.formats.job import JSON_FORMATS, Job, unconverted
 from jsonvalue.formats.pieces import Piece
 from jsonvalue.formats.survey import fitting_batches, sift, survey
+from jsonvalue.reading.compression import is_compressed
 from jsonvalue.reading.dialect import BYTE_ORDER_MARK
+from jsonvalue.reading.encoding import choose_codec
+from jsonvalue.schema import traits
+from jsonvalue.schema.hints import parse_hints
+from jsonvalue.schema.model import Schema
 from jsonvalue.writing.destinations import Destination, open_destination
 
 # Bytes of input in one step: few enough that its records stay in the processor's cache.
@@ -22,9 +27,11 @@ _STEP = 32 * 1024
 
 def write(feed: Feed, out: Destination) -> None:
     with open_destination(out) as sink:
-        layout = lay_out(survey(feed), feed.job.explode, feed.job.columns)
+        found = survey(feed)
+        _refuse_number_hints(feed.job, found.schema)
+        layout = lay_out(found, feed.job.explode, feed.job.columns)
         header = Table(layout, feed.job).header()
-        if feed.job.excel:
+        if feed.job.excel or _is_mistakable(header.text):
             sink.write(BYTE_ORDER_MARK)
         for lines in chain([header], feed.map(partial(_lines_of, layout))):
             sink.write(lines.text)
@@ -32,6 +39,20 @@ def write(feed: Feed, out: Destination) -> None:
             feed.result.guarded += lines.guarded
             if feed.may_wait:
                 sink.flush()
+
+
+def _refuse_number_hints(job: Job, schema: Schema) -> None:
+    """A hint may say that text is a number, but the cell would be written as text all the same."""
+    for hint in parse_hints(job.hints):
+        keys = tuple(step for step in hint.steps if isinstance(step, str))
+        is_number = hint.words & {"int", "float", "decimal"} and "str" not in hint.words
+        if is_number and keys == hint.steps and kinds_at(schema, keys) & traits.STRING:
+            raise unconverted(hint.path)
+
+
+def _is_mistakable(header: bytes) -> bool:
+    """Without a byte order mark, a first name such as "a\\0" would be read back as UTF-16."""
+    return is_compressed(header) or choose_codec(header, None)[0] != "utf-8"
 
 
 def _lines_of(layout: Layout, piece: Piece) -> Iterator[Lines]:

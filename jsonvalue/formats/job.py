@@ -80,6 +80,8 @@ class Job:
     # What their sample showed beyond them. The survey takes this out, since it does not pickle.
     sample_facts: Facts | None = None
     hints: Hints | None = None
+    # Whether the hints are only for the CSV reader, since no types are inferred.
+    hints_name_columns: bool = False
     infer_formats: bool = True
     columns: tuple[str, ...] | None = None
     explode: JsonPath | None = None

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jsonvalue import JsonError, ReaderOptions, WriterOptions, convert
-from jsonvalue.formats import csv_blocks, csv_reading, feed
+from jsonvalue.formats import csv_blocks, csv_reading, csv_rows, feed
 from jsonvalue.formats.job import Job
 
 KINDS = [
@@ -89,6 +89,37 @@ def test_spans_give_what_one_piece_does(data, reader, rejecting, to_format, jobs
         patch.setattr(feed, "SPAN_SIZE", 50)
         patch.setattr(csv_reading, "SPAN_SIZE", 50)
         assert outcome(data, "auto", reader, rejecting, **options) == whole
+
+
+@settings(max_examples=1500)
+@given(
+    st.lists(st.sampled_from([*'"",,\n\n\n\r é', '","', "\r\n", "1,2\n", "x" * 30]), max_size=60),
+    st.sampled_from([{}, {"max_record_bytes": 28}, {"max_record_bytes": 45}]),
+    st.sampled_from(["utf-8", "utf-8", "utf-16"]),
+)
+def test_looking_ahead_for_a_quote_gives_what_holding_the_lines_does(parts, reader, codec):
+    data = "".join(["a,b\n", *parts]).encode(codec)
+    options = {"to_format": "jsonl", "delimiter": ","}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(csv_rows, "_LINES_ON_TRUST", 1)
+        ahead = outcome(data, "auto", reader, True, **options)
+        patch.setattr(csv_rows, "_LINES_ON_TRUST", 1000)
+        assert ahead == outcome(data, "auto", reader, True, **options)
+
+
+@settings(max_examples=200)
+@given(
+    tables(),
+    st.sampled_from([{"quoting": False}, {"header": False}, {"null": ["n/a", "1", "12"]}]),
+)
+def test_the_lanes_and_spans_agree_under_the_reading_flags(data, flags):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(csv_blocks, "_BLOCK_SIZE", 30)
+        general = outcome(data, "ijson", {}, True, to_format="jsonl", **flags)
+        assert outcome(data, "auto", {}, True, to_format="jsonl", **flags) == general
+        patch.setattr(feed, "SPAN_SIZE", 50)
+        patch.setattr(csv_reading, "SPAN_SIZE", 50)
+        assert outcome(data, "auto", {}, True, to_format="jsonl", **flags) == general
 
 
 def test_a_long_file_is_typed_once_and_its_errors_keep_their_places(tmp_path, monkeypatch):

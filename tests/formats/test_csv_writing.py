@@ -329,7 +329,7 @@ def test_a_field_that_appears_between_the_passes_is_not_dropped(tmp_path):
             path.write_text('{"a":1}\n{"a":2,"b":3}\n')
             return super().write(data)
 
-    with pytest.raises(JsonError, match='changed while it was being read: the key "b"'):
+    with pytest.raises(JsonError, match="changed while it was being read"):
         convert(path, Growing(), to_format="csv", excel=True, writer=WriterOptions(buffer_size=1))
 
 
