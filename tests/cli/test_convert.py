@@ -265,3 +265,65 @@ def test_running_out_of_memory_is_one_message(cli):
     cap = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_DATA, (2**26, 2**26))}
     done = cli("convert", stdin=b'"' + b"x" * 2**26, **cap)
     assert (done.returncode, done.stderr) == (1, b"Error: out of memory\n")
+
+
+@pytest.mark.parametrize(
+    ("data", "path"),
+    [
+        ('{"refs":[{"id":1}],"rows":[{"a":1},{"a":2},{"a":3}]}', "$.rows"),
+        ('{"refs":[{"id":1}],"d":{"rows":[{"a":1},{"a":2},{"a":3}]}}', "$.d.rows"),
+        ('{"u1":{"a":1},"u2":{"a":2},"u3":{"a":3}}', "$[*]"),
+        ('{"n":3,"users":{"u1":{"a":1},"u2":{"a":2},"u3":{"a":3}}}', "$.users[*]"),
+    ],
+)
+def test_a_note_names_the_largest_collection(cli, data, path):
+    note = cli("convert", "--to", "csv", stdin=data.encode()).stderr.decode()
+    assert f"--at '{path}'" in note
+    assert (
+        cli("convert", "--to", "csv", "--at", path, stdin=data.encode()).stdout == b"a\n1\n2\n3\n"
+    )
+
+
+@pytest.mark.parametrize("output", ["a.csv", "a.parquet", "a.jsonl"])
+def test_the_note_comes_before_a_long_document_has_been_read(cli, tmp_path, output):
+    data = b'{"refs":[{"id":"]"}],"rows":[' + b'{"a":"some text"},' * 100_000
+    (tmp_path / "in.json").write_bytes(data)
+    note, error = cli("convert", "in.json", output).stderr.splitlines()
+    assert b"--at '$.rows'" in note and error.startswith(b"Error: ")
+    (tmp_path / "in.json").write_bytes(data + b"{}]}")
+    assert cli("convert", "in.json", output).stderr.count(b"$.rows'") == 1
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "convert --to csv --explode a --explode b",
+        "convert -o a.json --output=b.json",
+        "convert --allow-nan --no-allow-nan",
+        "infer --at a --at b",
+        "check --schema a --schema b",
+        "codegen --target views --target msgspec",
+    ],
+)
+def test_a_flag_may_not_overrule_itself(cli, arguments):
+    done = cli(*arguments.split(), stdin=b"{}")
+    assert done.returncode == 2 and b"is given more than once" in done.stderr
+
+
+def test_a_flag_may_be_repeated_with_the_same_value(cli):
+    done = cli("convert", "-qq", "--to", "JSONL", "--to", "jsonl", stdin=b"[1]")
+    assert (done.returncode, done.stdout) == (0, b"1\n")
+
+
+@pytest.mark.parametrize("command", ["convert", "infer", "codegen", "check --sample"])
+def test_a_folder_is_no_input(cli, command):
+    done = cli(*command.split(), ".")
+    assert done.returncode == 2 and b". is a folder" in done.stderr
+
+
+@pytest.mark.parametrize("command", ["check --sample a.json", "infer"])
+def test_a_report_escapes_what_the_console_cannot_show(cli, tmp_path, command):
+    (tmp_path / "a.json").write_text('{"id":1}')
+    env = {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    done = cli(*command.split(), stdin='{"名前":"é名"}'.encode(), env=env)
+    assert b"\\u540d\\u524d" in done.stdout

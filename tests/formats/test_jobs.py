@@ -1,11 +1,18 @@
 import gzip
 import io
 import json
+import multiprocessing
+import os
+import pickle
+import signal
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from jsonvalue import JsonError, PathNotFoundError, WriterOptions, convert
+from jsonvalue import JsonError, PathNotFoundError, Provider, WriterOptions, convert
 
 LINES = [json.dumps({"id": n, "text": "é" * 80, "kids": [n]}) for n in range(12_000)]
 
@@ -62,3 +69,56 @@ def test_jobs_start_from_a_process_with_threads(tmp_path):
     path = write(tmp_path / "a.jsonl", LINES)
     with ThreadPoolExecutor(1) as pool:
         assert pool.submit(outcome, path, 2).result() == outcome(path, 1)
+
+
+def test_jobs_run_in_one_process_inside_a_worker_of_a_pool(tmp_path):
+    path = write(tmp_path / "a.jsonl", LINES)
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        result = pool.apply(convert, (path, tmp_path / "a.csv"), {"jobs": 2})
+    assert result.records == len(LINES)
+
+
+def test_the_values_of_a_sample_are_not_sent_to_workers(tmp_path, monkeypatch):
+    provider = Provider.from_sample({"id": 1, "text": "a secret", "kids": [1]})
+    sent, dump = [], pickle.dump
+    monkeypatch.setattr(
+        pickle, "dump", lambda *given, **how: sent.append(given[0]) or dump(*given, **how)
+    )
+    for name in ("a.csv", "a.parquet"):
+        convert(write(tmp_path / "a.jsonl", LINES), tmp_path / name, provider=provider, jobs=2)
+    assert sent and b"a secret" not in pickle.dumps(sent)
+
+
+@pytest.fixture
+def stalled(tmp_path):
+    """A job of two workers on a piped input, which waits for its output to be read."""
+    if sys.platform != "linux":
+        pytest.skip("needs /proc")
+    (tmp_path / "tmp").mkdir()
+    command = [sys.executable, "-m", "jsonvalue", "convert", "--from", "csv", "--jobs", "2"]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, env={**os.environ, "TMPDIR": tmp_path / "tmp"}, **pipes) as job:
+        job.stdin.write(b"a,b\n" + (b"1," + b"x" * 1000 + b"\n") * 20_000)
+        job.stdin.close()
+        assert job.stdout.read(1) == b"["
+        workers = Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()
+        assert len(workers) == 2
+        yield job, list(map(int, workers))
+        job.kill()
+
+
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGTERM"])
+def test_a_killed_job_leaves_no_files_and_no_workers(stalled, tmp_path, name):
+    job, _ = stalled
+    job.send_signal(getattr(signal, name))
+    # The pipes end only once the workers, which share them, have gone.
+    job.stdout.read()
+    assert (job.stderr.read(), list((tmp_path / "tmp").iterdir())) == (b"", [])
+
+
+def test_the_death_of_a_worker_is_one_message(stalled):
+    job, workers = stalled
+    os.kill(workers[0], signal.SIGKILL)
+    job.stdout.read()
+    assert job.stderr.read() == b"Error: a worker process died, perhaps for want of memory\n"
+    assert job.wait() == 1
