@@ -28,6 +28,15 @@ import duckdb, sys
 source = f"read_csv('{sys.argv[1]}', sample_size=-1)"
 duckdb.sql(f"COPY (SELECT * FROM {source}) TO '{sys.argv[2]}' (FORMAT json)")
 """
+_REFUSED = """
+import io, sys
+from jsonvalue import LimitError, ReaderOptions, convert
+try:
+    convert(sys.argv[1], io.BytesIO(), reader=ReaderOptions(max_record_bytes=1_000_000))
+except LimitError:
+    sys.exit(0)
+sys.exit("the cell was not refused")
+"""
 # Left to itself Miller gives each element a column, and stops at the first longer array.
 _MILLER = ["mlr", "--ijsonl", "--ocsv", "json-stringify", "-f", "items,tags"]
 
@@ -108,4 +117,58 @@ def csv_read_back():
         yield Headline("CSV to JSON Lines", "DuckDB", timings.ratio("peer", "ours").value)
 
 
-CASES = [csv_against_duckdb, csv_against_miller, csv_ten_times, csv_read_back]
+def _plain_rows(count):
+    return "".join(f"{number},name {number}\n" for number in range(count))
+
+
+def _wide(width):
+    return ",".join(f"c{n}" for n in range(width)) + "\n" + (",".join("1" * width) + "\n") * 2
+
+
+# Each makes a file at a scale of 1 or 10.
+_GROWING = {
+    "500,000 clean CSV rows": lambda scale: "a,b\n" + _plain_rows(500_000 * scale),
+    "the same below a stray quote": lambda scale: 'a,b\n1,"oops\n' + _plain_rows(500_000 * scale),
+    "15,000 rows that each reopen a quote": lambda scale: "a,b\n" + '5","6\n' * 15_000 * scale,
+    "6,500 columns": lambda scale: _wide(6500 * scale),
+}
+
+
+def _growth(case, make, command):
+    with tempfile.TemporaryDirectory() as folder:
+        small, large = Path(folder, "small.csv"), Path(folder, "large.csv")
+        small.write_text(make(1))
+        large.write_text(make(10))
+        timings = compare(
+            {"small": lambda: run([*command, small]), "large": lambda: run([*command, large])},
+            rounds=2,
+        )
+        yield row(f"{case}: time", timings.median("small"), unit=" s")
+        yield row(f"{case}: time at ten times that", timings.ratio("large", "small"), at_most=13)
+        yield row(f"{case}: peak memory", peak_mb([*command, small]), unit=" MB")
+        yield row(f"{case}: peak memory at ten times that", peak_mb([*command, large]), unit=" MB")
+
+
+def csv_growth():
+    command = [*_CONVERT, "--skip-bad", "--jobs", "1", "--to", "jsonl"]
+    for case, make in _GROWING.items():
+        yield from _growth(case, make, command)
+
+
+def csv_large_cell():
+    command = [sys.executable, "-c", _REFUSED]
+    yield from _growth(
+        "a CSV cell of 10 MB, refused at 1 MB",
+        lambda scale: "a,b\n1," + "x" * 10_000_000 * scale,
+        command,
+    )
+
+
+CASES = [
+    csv_against_duckdb,
+    csv_against_miller,
+    csv_ten_times,
+    csv_read_back,
+    csv_growth,
+    csv_large_cell,
+]
