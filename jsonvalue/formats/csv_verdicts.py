@@ -40,7 +40,7 @@ from jsonvalue.value.tree import Tree
 
 _NAME_THE_MARK = 'name the mark with decimal_mark="," or decimal_mark="."'
 # What may stand for a missing value: NA, n/a, -, \N.
-_is_word = re.compile(r"[^0-9\x00-\x1f]{1,12}").fullmatch
+_is_word = re.compile(r"[^\d\x00-\x1f]{1,12}").fullmatch
 
 
 class Judge:

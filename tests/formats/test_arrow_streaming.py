@@ -1,6 +1,8 @@
 """`to_arrow`, as the libraries that take a RecordBatchReader see it."""
 
 import gc
+import glob
+import os
 import tempfile
 from datetime import UTC, datetime
 
@@ -48,9 +50,14 @@ def test_bad_input_raises_at_once_or_with_a_provider_when_it_is_reached():
 
 
 def test_the_copy_of_a_pipe_goes_with_a_reader_that_is_never_read(tmp_path, monkeypatch):
+    def copies():
+        # On Linux a copy has no name, and shows only among the open files.
+        held = map(os.path.realpath, glob.glob("/proc/self/fd/*"))
+        return [*tmp_path.iterdir(), *(path for path in held if path.startswith(str(tmp_path)))]
+
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     reader = to_arrow(iter([b'{"n":1}']))
-    assert list(tmp_path.iterdir())
+    assert copies()
     del reader
     gc.collect()
-    assert not list(tmp_path.iterdir())
+    assert not copies()
