@@ -10,6 +10,7 @@ from typing import Any, Final
 from jsonvalue.classes.naming import key_for
 from jsonvalue.classes.shapes import (
     ArrayOf,
+    Constrained,
     Custom,
     Instance,
     Keyed,
@@ -21,7 +22,7 @@ from jsonvalue.classes.shapes import (
 )
 from jsonvalue.errors import JsonError, ShapeError, WriteError
 from jsonvalue.path import Trail, format_trail, printable, quote
-from jsonvalue.value.intake import colliding_keys, key_text
+from jsonvalue.value.intake import colliding_keys, key_text, to_dict
 from jsonvalue.value.tree import absence, describe, list_keys
 
 UNSET: Final = object()
@@ -68,7 +69,7 @@ def attributes(shape: Instance, value: Any, at: Trail) -> list[Any]:
 def as_dict(shape: Shape, value: Any, at: Trail) -> dict[Any, Any]:
     if not shape.admits(type(value)):
         raise shape.mismatch(value, at)
-    return dict(value.items())
+    return to_dict(value, at)
 
 
 def entries(shape: MapOf, value: Any, at: Trail, reading: bool) -> Iterable[tuple[Any, str, Any]]:
@@ -173,6 +174,8 @@ def call_converter(shape: Custom, value: Any, at: Trail) -> Any:
 
 def objection(shape: Shape, value: Any, at: Trail, error: Exception) -> ShapeError:
     reason = error.reason if isinstance(error, JsonError) else str(error)
+    if isinstance(shape, Constrained):
+        return shape.mismatch(value, at)
     hint = f"{type(error).__name__}: {printable(reason[:300])}"
     if isinstance(shape, Record | TupleOf):
         expected = f"a valid {shape.kind.__name__}"

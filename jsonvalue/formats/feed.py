@@ -224,7 +224,10 @@ class Feed:
             from jsonvalue.formats.spooling import spooled
 
             limit_rows = origin.format in CSV_FORMATS and self.on_error is None
-            path = self._cleanup.enter_context(spooled(origin.source, self.job.reader, limit_rows))
+            copy = spooled(origin.source, self.job.reader, limit_rows)
+            path, is_lines = self._cleanup.enter_context(copy)
+            if is_lines and origin.by_name and origin.format == "json":
+                origin = origin._replace(format="jsonl")
             self.origins[number] = origin._replace(source=path)
             self._sizes[number] = os.path.getsize(path)
         self._preview()

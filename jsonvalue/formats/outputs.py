@@ -35,10 +35,11 @@ def _is_text(path: str) -> bool:
         if is_compressed(file.read(16)) and not path.lower().endswith(tuple(SUFFIXES)):
             return False
     try:
-        with open_lines(path, ReaderOptions(max_record_bytes=_HEAD_SIZE)) as lines:
+        with open_lines(path, ReaderOptions()) as lines:
             head = lines.peek(_HEAD_SIZE)
-            # This raises if the file cannot be unpacked or decoded.
-            next(lines, None)
+            if not head:
+                # This raises if the file cannot be unpacked or decoded.
+                next(lines, None)
     except JsonError:
         return False
     return not _binary(head)

@@ -49,15 +49,19 @@ def _descriptor_path(descriptor: int) -> str | None:
 
 
 @contextmanager
-def spooled(source: Source, options: ReaderOptions, limit_rows: bool = False) -> Iterator[str]:
+def spooled(
+    source: Source, options: ReaderOptions, limit_rows: bool = False
+) -> Iterator[tuple[str, bool]]:
     """Give the path of a file that holds the source as it is stored; text becomes UTF-8.
 
+    With it comes whether a server called the source JSON Lines.
     `limit_rows` refuses a line of CSV that is too large without waiting for its end.
     """
     names_codec = options.encoding is not None and not is_utf8(options.encoding)
+    original = Input(source, options, as_text=True)
     with temporary_path() as path:
         end, line_start = Position(0, 1, 1), 0
-        with open(path, "wb") as copy, Input(source, options, as_text=True).opened() as chunks:
+        with open(path, "wb") as copy, original.opened() as chunks:
             try:
                 for chunk in chunks:
                     data = chunk.encode(errors="surrogatepass") if isinstance(chunk, str) else chunk
@@ -75,7 +79,7 @@ def spooled(source: Source, options: ReaderOptions, limit_rows: bool = False) ->
                         raise flaw.placed(Position(line_start, end.line, 1), "$")
             except Interrupted as interruption:
                 raise interruption.placed(end, "$") from None
-        yield path
+        yield path, original.served_as_lines
 
 
 def _is_plain(head: bytes) -> bool:
