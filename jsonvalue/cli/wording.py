@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+import click
+
 from jsonvalue.errors import JsonError
 from jsonvalue.path import printable
 from jsonvalue.reading.sources import public_url
@@ -32,6 +34,10 @@ def os_message(error: OSError) -> str:
     if "://" in str(name):
         name = public_url(str(name))
     return printable(f"{name}: {reason}" if name else str(reason))
+
+
+def print_note(note: str) -> None:
+    click.echo(printable(f"Note: {note}"), err=True)
 
 
 def counted(count: int, noun: str) -> str:
