@@ -29,7 +29,7 @@ Layout = Literal["array", "values", "document"]
 
 # The most that is read at a time. Such a run stays in the cache, and its records are gone before
 # the garbage collector comes to look at them.
-WINDOW = 64 * 1024
+WINDOW = 32 * 1024
 EMPTY = "the input is empty: it holds no JSON value"
 # A broken first line is noticed by this line at the latest.
 _FEW_LINES = 3

@@ -1,4 +1,4 @@
-/* Python objects from tokens. orjson builds every container that it reads exactly. */
+/* Python objects from tokens. See `suits_orjson` for the trees that orjson builds. */
 #include "native.h"
 
 #include <float.h>
@@ -6,8 +6,9 @@
 
 /* Under orjson's own limit of 1,024, with room to spare. */
 #define ORJSON_DEPTH 1000
+#define SMALL_TREE 256
 #define SHORT_STRING 256
-#define KEY_CACHE_BITS 8
+#define KEY_CACHE_BITS 9
 
 PyObject *build_string(const uint8_t *text, const Token *string) {
     const char *contents = (const char *)text + string->start + 1;
@@ -212,9 +213,16 @@ static PyObject *build_with_orjson(Document *document, const Token *token) {
     return tree;
 }
 
+/* orjson is quicker on long floats, and on a small tree, whose keys it has cached. Elsewhere it
+ * only parses the text a second time. */
+static bool suits_orjson(const Document *document, const Token *container) {
+    return !(document->flags & HAS_WHAT_ORJSON_MISREADS) && !document->scanner->exact_fractions &&
+           document->depth <= ORJSON_DEPTH &&
+           (size_of(container) <= SMALL_TREE || (document->flags & HAS_LONG_FLOAT));
+}
+
 PyObject *build_tree(Document *document, const Token *token, bool plain) {
-    if (is_container(token) && !(document->flags & HAS_WHAT_ORJSON_MISREADS) &&
-        !document->scanner->exact_fractions && document->depth <= ORJSON_DEPTH) {
+    if (is_container(token) && suits_orjson(document, token)) {
         return build_with_orjson(document, token);
     }
     TreeBuilder builder = {document, plain, {NULL}};

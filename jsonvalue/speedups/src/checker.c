@@ -31,7 +31,7 @@ typedef struct {
     PyObject *landmark;
 } Check;
 
-static bool has_surrogate(PyObject *string) {
+Py_NO_INLINE static bool has_surrogate(PyObject *string) {
     Py_ssize_t length = PyUnicode_GET_LENGTH(string);
     unsigned found = 0;
     /* No early exit, so that the compiler can vectorize the loops. */
@@ -55,8 +55,16 @@ static inline bool is_plain_string(PyObject *value) {
 }
 
 static inline bool is_plain_int(PyObject *value) {
+    if (!PyLong_CheckExact(value)) {
+        return false;
+    }
+#if PY_VERSION_HEX >= 0x030C0000
+    bool is_small = PyUnstable_Long_IsCompact((PyLongObject *)value);
+#else
+    bool is_small = Py_ABS(Py_SIZE(value)) <= 2;
+#endif
     int overflow;
-    return PyLong_CheckExact(value) && (PyLong_AsLongLongAndOverflow(value, &overflow), !overflow);
+    return is_small || (PyLong_AsLongLongAndOverflow(value, &overflow), !overflow);
 }
 
 static inline bool is_plain_scalar(PyObject *value) {
@@ -88,7 +96,7 @@ static PyObject *as_fragment(Encoder *encoder, PyObject *text) {
 
 /* These return what orjson may be given, which is the value itself if all of it is plain. `depth`
  * is the number of containers around it. */
-static PyObject *check_value(Check *check, PyObject *value, size_t depth);
+static inline PyObject *check_value(Check *check, PyObject *value, size_t depth);
 
 /* Return a number, a boolean or None as a fragment, for which orjson makes room. */
 static PyObject *with_own_room(Check *check, PyObject *scalar) {
@@ -168,7 +176,7 @@ static PyObject *call_convert(Check *check, PyObject *value, size_t depth) {
 
 static PyObject *check_dict(Check *check, PyObject *dict, size_t depth, bool may_spell_keys);
 
-static PyObject *check_with_spelled_keys(Check *check, PyObject *dict, size_t depth) {
+Py_NO_INLINE static PyObject *check_with_spelled_keys(Check *check, PyObject *dict, size_t depth) {
     PyObject *spelled = spell_int_keys(dict);
     if (spelled == Py_NotImplemented) {
         Py_SETREF(spelled, call_convert(check, dict, depth));
@@ -182,7 +190,9 @@ static PyObject *check_with_spelled_keys(Check *check, PyObject *dict, size_t de
 
 static PyObject *check_dict(Check *check, PyObject *dict, size_t depth, bool may_spell_keys) {
     PyObject *result = Py_NewRef(dict), *key, *item;
-    for (Py_ssize_t place = 0; PyDict_Next(dict, &place, &key, &item);) {
+    /* Counting spares the call that would find the end, which shows on small records. */
+    for (Py_ssize_t place = 0, seen = 0;
+         seen++ < PyDict_GET_SIZE(dict) && PyDict_Next(dict, &place, &key, &item);) {
         if (!is_plain_string(key)) {
             Py_DECREF(result);
             return may_spell_keys ? check_with_spelled_keys(check, dict, depth) : declined();
@@ -222,7 +232,7 @@ static inline bool is_plain_container(PyObject *value) {
     return PyDict_CheckExact(value) || PyList_CheckExact(value) || PyTuple_CheckExact(value);
 }
 
-static PyObject *check_container(Check *check, PyObject *value, size_t depth) {
+static inline PyObject *check_container(Check *check, PyObject *value, size_t depth) {
     PyObject *landmark = check->landmark;
     if (depth >= check->depth_left || depth >= MAX_DEPTH || value == landmark) {
         return declined();
@@ -238,7 +248,7 @@ static PyObject *check_container(Check *check, PyObject *value, size_t depth) {
 }
 
 /* Return a plain scalar or container, or as bytes the value's text. */
-static PyObject *convert_value(Check *check, PyObject *value, size_t depth) {
+Py_NO_INLINE static PyObject *convert_value(Check *check, PyObject *value, size_t depth) {
     Encoder *encoder = check->encoder;
     Py_INCREF(value);
     for (int step = 0; step < MAX_CONVERSIONS; step++) {
@@ -259,7 +269,7 @@ static PyObject *convert_value(Check *check, PyObject *value, size_t depth) {
 }
 
 /* As check_value, but a value that is written already comes back as bytes. */
-static PyObject *check_or_write(Check *check, PyObject *value, size_t depth) {
+static inline PyObject *check_or_write(Check *check, PyObject *value, size_t depth) {
     if (is_plain_container(value)) {
         return check_container(check, value, depth);
     }
@@ -270,7 +280,7 @@ static PyObject *check_or_write(Check *check, PyObject *value, size_t depth) {
     return converted;
 }
 
-static PyObject *check_value(Check *check, PyObject *value, size_t depth) {
+static inline PyObject *check_value(Check *check, PyObject *value, size_t depth) {
     PyObject *checked = check_or_write(check, value, depth);
     return checked && PyBytes_CheckExact(checked) ? as_fragment(check->encoder, checked) : checked;
 }

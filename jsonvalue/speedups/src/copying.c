@@ -2,6 +2,8 @@
 #include "copying.h"
 
 #define SHORT_TOKEN 32
+/* In bytes. So many stay in the cache while orjson reads and writes them. */
+#define NUMBERS_PER_CALL 16384
 
 static inline CopyStatus status_of(bool ok) {
     return ok ? COPY_OK : COPY_FAILED;
@@ -69,10 +71,20 @@ static CopyStatus write_decimal(Copy *copy, const Token *token) {
     return status_of(ok);
 }
 
+static inline CopyStatus leave_gap(Copy *copy, const uint8_t *number, size_t size) {
+    size_t gap = output_size(&copy->out);
+    return status_of(output_add(&copy->numbers, ",", 1) &&
+                     output_add(&copy->numbers, number, size) &&
+                     output_add(&copy->gaps, &gap, sizeof gap));
+}
+
 static CopyStatus write_odd_float(Copy *copy, const Token *token) {
     const uint8_t *text = copy->document->text + token->start, *digits = text + (*text == '-');
     size_t size = size_of(token);
     bool is_exact = copy->document->scanner->exact_fractions;
+    if (size > 16 && !is_exact && !(copy->document->flags & HAS_WHAT_ORJSON_MISREADS)) {
+        return leave_gap(copy, text, size);
+    }
     const uint8_t *exponent = digits;
     while (exponent < text + size && (*exponent | 32) != 'e') {
         exponent++;
@@ -93,9 +105,7 @@ static CopyStatus write_odd_float(Copy *copy, const Token *token) {
             return status;
         }
     }
-    size_t gap = output_size(&copy->out);
-    return status_of(output_add(&copy->numbers, ",", 1) && output_add(&copy->numbers, text, size) &&
-                     output_add(&copy->gaps, &gap, sizeof gap));
+    return leave_gap(copy, text, size);
 }
 
 static CopyStatus write_odd_scalar(Copy *copy, const Token *token) {
@@ -233,43 +243,68 @@ CopyStatus write_member(Copy *copy, const Token *key, const Token *value, bool *
     return write_value(copy, value, depth, depth_left);
 }
 
-/* `spelled` is the text of an array with one number for each gap. */
-static PyObject *fill_gaps(const Copy *copy, PyObject *spelled) {
-    char *number;
+/* How far the text and its gaps have been merged into `out`. */
+typedef struct {
+    Output out;
+    size_t text_done;
+    const uint8_t *next_gap;
+} Merge;
+
+/* `spelled` is the text of an array with a number for each of the next gaps. */
+static bool fill_gaps(const Copy *copy, Merge *merge, PyObject *spelled) {
+    char *at;
     Py_ssize_t size;
-    Output out = {0};
-    if (PyBytes_AsStringAndSize(spelled, &number, &size) < 0 ||
-        !output_reserve(&out, output_size(&copy->out) + (size_t)size)) {
+    if (PyBytes_AsStringAndSize(spelled, &at, &size) < 0) {
+        return false;
+    }
+    for (char *last = at + size - 1; at < last && merge->next_gap < copy->gaps.at;) {
+        char *number = at + 1, *comma = memchr(number, ',', (size_t)(last - number));
+        size_t gap, done = merge->text_done;
+        memcpy(&gap, merge->next_gap, sizeof gap);
+        at = comma ? comma : last;
+        if (!output_add(&merge->out, copy->out.start + done, gap - done) ||
+            !output_add(&merge->out, number, (size_t)(at - number))) {
+            return false;
+        }
+        merge->text_done = gap;
+        merge->next_gap += sizeof gap;
+    }
+    return true;
+}
+
+/* `start` is at a comma, and `end` at the comma after the last number or at the end. */
+static PyObject *respell(const Copy *copy, const uint8_t *start, const uint8_t *end) {
+    PyObject *array = PyBytes_FromStringAndSize(NULL, end - start + 1);
+    if (!array) {
         return NULL;
     }
-    const char *end = number + size;
-    size_t done = 0, gap;
-    for (const uint8_t *next = copy->gaps.start; next < copy->gaps.at; next += sizeof gap) {
-        memcpy(&gap, next, sizeof gap);
-        memcpy(out.at, copy->out.start + done, gap - done);
-        out.at += gap - done;
-        done = gap;
-        if (end - number > 1) {
-            const char *start = number + 1;
-            number = memchr(start, ',', (size_t)(end - start));
-            number = number ? number : (char *)end - 1;
-            memcpy(out.at, start, (size_t)(number - start));
-            out.at += number - start;
-        }
-    }
-    return output_add(&out, copy->out.start + done, output_size(&copy->out) - done)
-               ? output_finish(&out)
-               : NULL;
+    char *text = memcpy(PyBytes_AS_STRING(array), start, (size_t)(end - start));
+    text[0] = '[';
+    text[end - start] = ']';
+    Py_SETREF(array, PyObject_CallOneArg(copy->style->respell_numbers, array));
+    return array;
 }
 
 static PyObject *finish_with_numbers(Copy *copy) {
-    *copy->numbers.start = '[';
-    PyObject *numbers = output_add(&copy->numbers, "]", 1) ? output_finish(&copy->numbers) : NULL;
-    PyObject *spelled = numbers ? PyObject_CallOneArg(copy->style->respell_numbers, numbers) : NULL;
-    Py_XDECREF(numbers);
-    PyObject *text = spelled && output_reserve(&copy->out, 0) ? fill_gaps(copy, spelled) : NULL;
-    Py_XDECREF(spelled);
-    return text;
+    Merge merge = {.next_gap = copy->gaps.start};
+    const uint8_t *end = copy->numbers.at;
+    bool ok = output_reserve(&copy->out, 0) &&
+              output_reserve(&merge.out, output_size(&copy->out) + output_size(&copy->numbers));
+    for (const uint8_t *start = copy->numbers.start, *cut; ok && start < end; start = cut) {
+        cut = end - start > NUMBERS_PER_CALL ? start + NUMBERS_PER_CALL : end;
+        while (cut < end && *cut != ',') {
+            cut++;
+        }
+        PyObject *spelled = respell(copy, start, cut);
+        ok = spelled && fill_gaps(copy, &merge, spelled);
+        Py_XDECREF(spelled);
+    }
+    ok = ok && output_add(&merge.out, copy->out.start + merge.text_done,
+                          output_size(&copy->out) - merge.text_done);
+    if (!ok) {
+        Py_CLEAR(merge.out.bytes);
+    }
+    return ok ? output_finish(&merge.out) : NULL;
 }
 
 PyObject *finish_copy(Copy *copy, CopyStatus status) {

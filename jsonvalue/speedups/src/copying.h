@@ -10,7 +10,7 @@ typedef struct {
     const Copier *style;
     Document *document;
     Output out;
-    /* The numbers that orjson is to respell, all in one call: their text with a comma before each,
+    /* The numbers that orjson is to respell, many at a time: their text with a comma before each,
      * and as size_t the offsets in `out` where they belong. */
     Output numbers;
     Output gaps;

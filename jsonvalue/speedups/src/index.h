@@ -49,6 +49,8 @@ enum {
     HAS_NON_FINITE = 4,
     /* A wide integer, NaN, a number past a double's range or a lone surrogate. */
     HAS_WHAT_ORJSON_MISREADS = 8,
+    /* One with an exponent, or with more than 15 digits. */
+    HAS_LONG_FLOAT = 16,
 };
 
 typedef struct {

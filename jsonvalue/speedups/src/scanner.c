@@ -206,6 +206,21 @@ static inline const uint8_t *skip_digits(const uint8_t *at) {
     return at;
 }
 
+/* Fractions are often long, and of lengths that the processor cannot predict. */
+static inline const uint8_t *skip_fraction(const uint8_t *at, const uint8_t *end) {
+#ifdef USE_SSE2
+    if (end - at >= 16) {
+        __m128i block = load_block(at);
+        unsigned others = (unsigned)_mm_movemask_epi8(_mm_or_si128(
+            _mm_cmplt_epi8(block, _mm_set1_epi8('0')), _mm_cmpgt_epi8(block, _mm_set1_epi8('9'))));
+        return others ? at + lowest_bit(others) : skip_digits(at + 16);
+    }
+#else
+    (void)end;
+#endif
+    return skip_digits(at);
+}
+
 static Scanned scan_odd_float(const uint8_t *start, const uint8_t *at) {
     ptrdiff_t exponent_digits = 0;
     if ((*at | 32) == 'e') {
@@ -217,14 +232,15 @@ static Scanned scan_odd_float(const uint8_t *start, const uint8_t *at) {
         }
     }
     bool may_overflow = exponent_digits > 2 || at - start > 200;
-    return (Scanned){at, at - start > MAX_NUMBER_SIZE ? KIND_END : KIND_ODD_FLOAT,
-                     HAS_ODD_TOKEN | (may_overflow ? HAS_WHAT_ORJSON_MISREADS : 0)};
+    unsigned flags = HAS_ODD_TOKEN | (may_overflow ? HAS_WHAT_ORJSON_MISREADS : 0) |
+                     (exponent_digits || at - start > 16 ? HAS_LONG_FLOAT : 0);
+    return (Scanned){at, at - start > MAX_NUMBER_SIZE ? KIND_END : KIND_ODD_FLOAT, flags};
 }
 
-static inline Scanned scan_number(const uint8_t *start, bool allow_nan) {
+static inline Scanned scan_number(const uint8_t *start, const ScanRules *rules) {
     const uint8_t *digits = start + (*start == '-');
     if (!is_digit(*digits)) {
-        if (!allow_nan) {
+        if (!rules->allow_nan) {
             return (Scanned){digits, KIND_END, 0};
         }
         return scan_word(digits, *start == 'N' ? "NaN" : "Infinity", KIND_NON_FINITE,
@@ -235,7 +251,7 @@ static inline Scanned scan_number(const uint8_t *start, bool allow_nan) {
         if (!is_digit(*++at)) {
             return (Scanned){at, KIND_END, 0};
         }
-        at = skip_digits(at + 1);
+        at = skip_fraction(at + 1, rules->end);
         bool is_tiny = *digits == '0' && at - digits >= 6 && !memcmp(digits, "0.0000", 6);
         bool is_shortest = at - digits <= 16 && (at[-1] != '0' || at[-2] == '.') && !is_tiny;
         return is_shortest && (*at | 32) != 'e' ? (Scanned){at, KIND_FLOAT, 0}
@@ -320,7 +336,7 @@ value:
     } else if (*at == 'n') {
         scanned = scan_word(at, "null", KIND_NULL, 0);
     } else {
-        scanned = scan_number(at, rules.allow_nan);
+        scanned = scan_number(at, &rules);
     }
     if (scanned.kind == KIND_END || (size_t)(scanned.at - at) > MAX_TOKEN_SIZE) {
         at = scanned.at;
