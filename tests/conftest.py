@@ -16,6 +16,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Gzip data holds the time, and parallel workers must agree on the tests' names."""
+    return argname if isinstance(val, bytes) and b"\x1f\x8b" in val else None
+
+
 def outside_folder(name):
     root = os.environ.get("JSONVALUE_TEST_DATA")
     if not root or not Path(root, name).is_dir():

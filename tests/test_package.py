@@ -3,8 +3,11 @@ import shutil
 import subprocess
 import sys
 import tarfile
+import tomllib
 import zipfile
 from pathlib import Path
+
+import pytest
 
 import jsonvalue
 
@@ -41,8 +44,16 @@ def test_the_command_runs_from_a_checkout():
     assert python(ROOT / "cli.py", "convert", "--to", "jsonl", input="[1, 2]") == "1\n2\n"
 
 
+def build(kind, project, folder, **environment):
+    call = f"import sys, setuptools.build_meta as meta; meta.build_{kind}(sys.argv[1])"
+    python("-c", call, folder, cwd=project, env={**os.environ, **environment})
+
+
 def unpacked_sdist(project, folder):
-    python("-m", "hatchling", "build", "-t", "sdist", "-d", folder, cwd=project)
+    """Build from a copy, because setuptools writes in the project's folder."""
+    generated = shutil.ignore_patterns(".git", ".venv*", "*.egg-info", "build", "data")
+    copy = shutil.copytree(project, folder / "copy", ignore=generated)
+    build("sdist", copy, folder)
     (sdist,) = folder.glob("*.tar.gz")
     with tarfile.open(sdist) as archive:
         archive.extractall(folder, filter="data")
@@ -56,9 +67,10 @@ def test_the_sdist_leaves_out_what_work_in_a_checkout_leaves_behind(tmp_path):
         "paid.json.gz",
         "notes/todo.md",
         ".venv-lowest/versions.txt",
-        "benchmarks/data/orders.json",
+        "benchmarks/results/orders.json",
         "fuzz/corpus/0a1b",
         "jsonvalue/__pycache__/path.pyc",
+        "jsonvalue/speedups/_native.so",
     ):
         (used / stray).parent.mkdir(exist_ok=True)
         (used / stray).write_text("stray")
@@ -67,12 +79,22 @@ def test_the_sdist_leaves_out_what_work_in_a_checkout_leaves_behind(tmp_path):
     assert before == after and Path("tests/test_package.py") in after
 
 
-def test_the_wheel_holds_only_the_package_and_does_the_main_job(tmp_path, samples):
+def test_a_release_wheel_is_not_built_without_the_accelerator(tmp_path):
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["cibuildwheel"]
+    source = unpacked_sdist(ROOT, tmp_path)
+    with pytest.raises(AssertionError, match="error: .*'(.*/)?false'"):
+        build("wheel", source, tmp_path, CC="false", **settings["environment"])
+
+
+def test_a_wheel_made_with_no_compiler_holds_only_the_package_and_does_the_main_job(
+    tmp_path, samples
+):
     source = unpacked_sdist(ROOT, tmp_path / "source")
-    python("-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=source)
+    build("wheel", source, tmp_path, CC="false", JSONVALUE_REQUIRE_SPEEDUPS="0")
     (wheel,) = tmp_path.glob("*.whl")
     names = zipfile.ZipFile(wheel).namelist()
-    assert "jsonvalue/py.typed" in names
+    assert {"jsonvalue/py.typed", "jsonvalue/speedups/_native.pyi"} <= set(names)
+    assert not any(name.endswith((".c", ".h", ".so")) for name in names)
     assert {name.partition("/")[0] for name in names if ".dist-info" not in name} == {"jsonvalue"}
     site = tmp_path / "site"
     python("-m", "pip", "install", "--no-deps", "--no-index", "--target", site, wheel)
