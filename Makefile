@@ -1,15 +1,25 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+C_FILES := $(wildcard jsonvalue/speedups/src/*.[ch])
+C_WARNINGS := -Wall -Wextra -Werror
+sysconfig = $$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_config_var("$(1)"))')
 
-.PHONY: demo test test-newest test-lowest test-install lint api bench fuzz providers
+.PHONY: demo test test-unaccelerated test-sanitized test-portable test-newest test-lowest
+.PHONY: test-install lint api bench fuzz providers
 
 demo: $(VENV)/.core
 	$(BIN)/python examples/demo.py
 	$(BIN)/jsonvalue convert samples/orders.json --at '$$.orders' --to jsonl
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q -n auto
+
+test-unaccelerated:
+	JSONVALUE_NO_SPEEDUPS=1 $(MAKE) test
+
+test-sanitized test-portable: test-%: $(VENV)/.test
+	bash .ci/special-build $* $(abspath $(BIN))/python
 
 # The newest Python on conda-forge, unless NEWEST names an interpreter.
 NEWEST ?= .venv-python/bin/python
@@ -27,6 +37,11 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+	for path in -UJSONVALUE_PORTABLE -DJSONVALUE_PORTABLE; do \
+		$(CC) -std=c11 -O2 $(C_WARNINGS) $$path -isystem $(call sysconfig,INCLUDEPY) \
+			-shared -fPIC -o /dev/null $(filter %.c,$(C_FILES)) || exit 1; \
+	done
 
 api: $(VENV)/.test
 	$(BIN)/python tests/test_public_api.py
@@ -48,12 +63,12 @@ fuzz: $(VENV)/.fuzz
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.core: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q -e .
-	touch $@
-
-$(addprefix $(VENV)/.,test dev bench fuzz): $(VENV)/.%: pyproject.toml $(CONSTRAINTS) | $(BIN)/python
-	$(BIN)/python -m pip install -q $(addprefix -c ,$(CONSTRAINTS)) -e '.[$*]'
+# Installing builds the C module in place. The old one goes first, or it would hide a failed build.
+INSTALLS := $(addprefix $(VENV)/.,core test dev bench fuzz)
+$(INSTALLS): $(VENV)/.%: pyproject.toml setup.py $(C_FILES) $(CONSTRAINTS) | $(BIN)/python
+	rm -f jsonvalue/speedups/_native$(call sysconfig,EXT_SUFFIX)
+	$(BIN)/python -m pip install -q $(addprefix -c ,$(CONSTRAINTS)) -e '.$(filter-out [core],[$*])'
+	$(BIN)/jsonvalue --version
 	touch $@
 
 .venv-python/bin/python:

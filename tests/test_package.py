@@ -82,7 +82,7 @@ def test_the_sdist_leaves_out_what_work_in_a_checkout_leaves_behind(tmp_path):
 def test_a_release_wheel_is_not_built_without_the_accelerator(tmp_path):
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["cibuildwheel"]
     source = unpacked_sdist(ROOT, tmp_path)
-    with pytest.raises(AssertionError, match="error: .*'(.*/)?false'"):
+    with pytest.raises(AssertionError, match=r"error: .*'(.*/)?false'"):
         build("wheel", source, tmp_path, CC="false", **settings["environment"])
 
 

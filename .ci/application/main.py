@@ -1,4 +1,7 @@
-"""An application that does the main job with an installed jsonvalue, and no extras."""
+"""An application that does the main job with an installed jsonvalue, and no extras.
+
+Its argument says whether that is meant to be "with" or "without" the accelerator.
+"""
 
 import csv
 import gzip
@@ -30,6 +33,8 @@ def command(*arguments, status=0):
 assert cli.OWNER == providers.OWNER == "application"
 assert Path(jsonvalue.__file__).is_relative_to(sys.prefix), jsonvalue.__file__
 assert not any(map(importlib.util.find_spec, ["pyarrow", "dask", "starlette"]))
+assert jsonvalue.ACCELERATED is (sys.argv[1] == "with")
+assert f"{sys.argv[1]} the C accelerator" in command("--version")
 expected = json.loads(Path("orders.json").read_bytes())
 
 orders = jsonvalue.Provider.from_sample("orders.json")
@@ -57,3 +62,12 @@ for target in ("views", "msgspec"):
     importlib.invalidate_caches()
     generated = importlib.import_module(f"orders_{target}")
     assert generated.provider.load_file("orders.json").orders[0].customer.name == "Ada Marsh"
+
+for path in sorted(Path(os.environ.get("JSONVALUE_TEST_DATA", "."), "corpus").glob("*.json")):
+    data = path.read_bytes()
+    document = json.loads(data)
+    jsonvalue.serialize_stream("copy.json", jsonvalue.Provider.from_sample(path).load(data))
+    assert json.loads(Path("copy.json").read_bytes()) == document, path
+    command("convert", path, "copy.jsonl")
+    lines = list(map(json.loads, Path("copy.jsonl").read_bytes().splitlines()))
+    assert lines == (document if isinstance(document, list) else [document]), path

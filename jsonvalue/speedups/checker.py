@@ -87,7 +87,9 @@ class Encoder:
             if type(checked) in _UNRESERVED:
                 room -= _ROOM_PER_SCALAR
                 # In an object, it is the key that has made room.
-                has_room = levels < 2 * len(key) + 4 if is_dict else room > _LEVELS_PER_DUMP
+                has_room = (
+                    levels < 2 * len(key) + 4 if type(key) is str else room > _LEVELS_PER_DUMP
+                )
                 if not has_room:
                     checked, room = self._dumps(checked), _ROOM_AFTER_FRAGMENT
             elif type(checked) is str and not is_dict:

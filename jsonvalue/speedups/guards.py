@@ -20,6 +20,10 @@ _LONG_NUMBER = b"0" * 20
 _OVERLONG = b"0" * (MAX_DIGITS // 3)
 # Digits after a letter, a point or a quote belong to a fraction, an exponent or a string.
 _integer = re.compile(rb"(?<![\w.+\"-])-?[0-9]++(?![0-9.eE])").match
+# Digits become "0", an exponent's mark "e", what may follow a number " ", and all else "x".
+_FLOAT_MARKS = dict(zip(b"0123456789eE,]} \t\r\n", b"0000000000ee       ", strict=True))
+_FLOAT_PARTS = bytes(_FLOAT_MARKS.get(byte, ord("x")) for byte in range(256))
+_find_long_exponent = re.compile(rb"e0000*+(?![ex])").search
 _NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'[]{}"')
 _DEPTH_CHANGES = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 # With a recursion limit above this, stdlib's scanner could overflow the C stack.
@@ -53,6 +57,12 @@ def has_overlong_number(data: bytes) -> bool:
         and _OVERLONG[::65] in data[::64].translate(_NUMERALS)
         and _OVERLONG in data.translate(_NUMERALS)
     )
+
+
+def has_huge_float(data: bytes) -> bool:
+    """Say whether the text may hold a number that is too large, or too long, for a float."""
+    marks = data.translate(_FLOAT_PARTS, b"+")
+    return bool(_find_long_exponent(marks)) or marks.rfind(b"0" * 100) >= 0
 
 
 def is_deeper(data: bytes, limit: int) -> bool:

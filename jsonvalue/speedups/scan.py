@@ -121,7 +121,7 @@ class Scanner:
             if guards.may_overflow_stack(encoded):
                 return NotImplemented
             text = encoded.decode().strip(" \t\r\n")
-            tree, end = self._value_reader(self._allow_nan, self._unique_keys)(text, 0)
+            tree, end = self._value_reader(encoded, self._allow_nan, self._unique_keys)(text, 0)
         except _FAILURES:
             return NotImplemented
         is_sound = end == len(text) and not guards.is_deeper(encoded, self._max_depth)
@@ -150,14 +150,14 @@ class Scanner:
         Return the run if there is one, where it ends, and whether the next member is cut off by
         the end of `data`.
         """
-        read = self._value_reader(self._allow_nan and allow_nan, self._unique_keys or unique_keys)
+        allow_nan, unique_keys = self._allow_nan and allow_nan, self._unique_keys or unique_keys
         depth_left = self._max_depth - depth
         for end in (start + _WINDOW, len(data)):
             window = bytes(data[start:end])
             if guards.may_overflow_stack(window):
                 return None, start, False
             text, is_valid = _decoded(window)
-            run = Run(text)
+            run, read = Run(text), self._value_reader(window, allow_nan, unique_keys)
             try:
                 _take_members(run, read, framing, depth_left, max_size, seen_keys, stop)
                 is_cut = False
@@ -168,21 +168,18 @@ class Scanner:
         size = run.end if text.isascii() else len(text[: run.end].encode())
         return run or None, start + size, is_cut and end >= len(data)
 
-    def _value_reader(self, allow_nan: bool, unique_keys: bool) -> ReadValue:
+    def _value_reader(self, data: bytes, allow_nan: bool, unique_keys: bool) -> ReadValue:
+        float_is_right = not (self._exact_fractions or guards.has_huge_float(data))
         # int() refuses what is past our own limit on digits, unless the application changed that.
         is_bounded = 0 < sys.get_int_max_str_digits() <= MAX_DIGITS
         decoder: Any = json.JSONDecoder(
-            parse_float=self._read_number if self._exact_fractions else self._read_float,
+            parse_float=None if float_is_right else self._read_number,
             parse_int=None if is_bounded else self._read_number,
             parse_constant=self._non_finite.__getitem__ if allow_nan else _decline,
             object_pairs_hook=guards.unique_members if unique_keys else None,
         )
         read: ReadValue = decoder.scan_once
         return read
-
-    def _read_float(self, text: str) -> Any:
-        number = float(text)
-        return number if len(text) < 300 and -1e308 < number < 1e308 else self._read_number(text)
 
 
 def _decline(text: str) -> None:
