@@ -23,7 +23,7 @@ class EventScanner(Scanner):
 
     load_tree = load
 
-    def _value_reader(self, allow_nan: bool, unique_keys: bool) -> ReadValue:
+    def _value_reader(self, data: bytes, allow_nan: bool, unique_keys: bool) -> ReadValue:
         parser = Parser(multiple_values=True)
         return partial(_read_value, parser, self._exact_fractions, unique_keys)
 
