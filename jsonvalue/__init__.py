@@ -12,9 +12,12 @@ from jsonvalue.errors import (
     SourceError,
     WriteError,
 )
+from jsonvalue.moved import register_old_modules as _register_old_modules
 from jsonvalue.options import ReaderOptions, WriterOptions
 
 __version__ = "0.1.0"
+
+_register_old_modules()
 
 # Loaded on first use, so that the command starts with only the layers that it needs.
 _HOMES = {
