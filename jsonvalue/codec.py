@@ -12,20 +12,20 @@ from jsonvalue.classes.generating import compiled
 from jsonvalue.classes.reflecting import interpreter
 from jsonvalue.classes.shapes import ArrayOf, Constrained, Convert, Leaf, Rules, Shape, reachable
 from jsonvalue.errors import ShapeError
+from jsonvalue.io.sources import is_source
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import JsonPath, Trail, format_path, format_trail, parse_path
-from jsonvalue.reading.batch import Batch, OnError, each_record
+from jsonvalue.reading.batches import Batch, OnError, each_record
 from jsonvalue.reading.documents import tree_of
-from jsonvalue.reading.plan import plan_for as reading_plan
+from jsonvalue.reading.plan import read_plan as reading_plan
 from jsonvalue.reading.records import Batches, Records, records_of
-from jsonvalue.reading.sources import is_source
 from jsonvalue.value.tree import Tree, Wrapper, too_deep
 from jsonvalue.writing.documents import converted_encoder, serialize_bytes
-from jsonvalue.writing.plan import plan_for as writing_plan
+from jsonvalue.writing.plan import write_plan as writing_plan
 
 if TYPE_CHECKING:
+    from jsonvalue.io.sources import Source
     from jsonvalue.reading.asynchronous import AsyncRecords, AsyncSource
-    from jsonvalue.reading.sources import Source
 
 T = TypeVar("T")
 R = TypeVar("R")

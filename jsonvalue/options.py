@@ -59,9 +59,9 @@ class ReaderOptions:
 
     def explain(self) -> str:
         """Say which lane these options take, and which field rules out the fast one."""
-        from jsonvalue.reading.plan import plan_for
+        from jsonvalue.reading.plan import read_plan
 
-        return plan_for(self).explain()
+        return read_plan(self).explain()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,9 +103,9 @@ class WriterOptions:
 
     def explain(self) -> str:
         """Say which lane these options take, and which field rules out the fast one."""
-        from jsonvalue.writing.plan import plan_for
+        from jsonvalue.writing.plan import write_plan
 
-        return plan_for(self).explain()
+        return write_plan(self).explain()
 
 
 def _check_flags(options: object, *names: str) -> None:

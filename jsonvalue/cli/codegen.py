@@ -12,10 +12,10 @@ from jsonvalue.cli.providing import provider_from, schema_flags
 from jsonvalue.cli.sampling import Sampling, sampling_flags
 from jsonvalue.cli.sections import Sectioned
 from jsonvalue.formats.outputs import refuse_to_replace_binary
+from jsonvalue.io.destinations import open_destination
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable
 from jsonvalue.provider.core import Target
-from jsonvalue.writing.destinations import open_destination
 
 
 @click.command("codegen", Sectioned)

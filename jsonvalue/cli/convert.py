@@ -24,11 +24,11 @@ from jsonvalue.errors import JsonError
 from jsonvalue.formats.conversion import check_hints, run
 from jsonvalue.formats.job import FORMATS, Advice, ConvertResult, Format, Job, format_of
 from jsonvalue.formats.outputs import refuse_to_replace_binary
+from jsonvalue.io.destinations import open_destination
+from jsonvalue.io.names import suffix_of
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import printable
-from jsonvalue.reading.batch import OnError
-from jsonvalue.reading.sources import suffix_of
-from jsonvalue.writing.destinations import open_destination
+from jsonvalue.reading.batches import OnError
 
 _REJECTS_SHOWN = 5
 _SPREADSHEETS = (".ods", ".xls", ".xlsx")

@@ -11,9 +11,9 @@ from jsonvalue.cli.files import source_of
 from jsonvalue.cli.flags import Command, Decorator, checked_path, with_flags
 from jsonvalue.cli.sampling import Sampling
 from jsonvalue.formats.job import JSON_FORMATS, format_of
+from jsonvalue.io.names import is_url, public_url
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable
-from jsonvalue.reading.sources import is_url, public_url
 
 if TYPE_CHECKING:
     from jsonvalue.provider import Provider

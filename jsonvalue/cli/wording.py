@@ -7,8 +7,8 @@ import re
 import click
 
 from jsonvalue.errors import JsonError
+from jsonvalue.io.names import public_url
 from jsonvalue.path import printable
-from jsonvalue.reading.sources import public_url
 
 _SETTING = r'\b([a-z_]+)=(?:"([^"]*)"|(True|False)|(\.\.\.|\d+))'
 _OPTION_NAME = r"\bmax_(?:depth|record_bytes)\b"

@@ -19,7 +19,7 @@ from jsonvalue.formats.arrow_lines import has_lane
 from jsonvalue.formats.feed import Feed
 from jsonvalue.formats.job import JSON_FORMATS
 from jsonvalue.formats.survey import conclude, evidence_of, survey
-from jsonvalue.reading.batch import Batch
+from jsonvalue.reading.batches import Batch
 from jsonvalue.schema.evidence import Evidence
 from jsonvalue.schema.hints import parse_hints
 

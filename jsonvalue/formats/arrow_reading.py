@@ -18,11 +18,11 @@ from jsonvalue.formats.arrow_pandas import PandasMetadata
 from jsonvalue.formats.arrow_values import Decoder, Unreadable, variant_error
 from jsonvalue.formats.pieces import Piece
 from jsonvalue.formats.survey import sift
+from jsonvalue.io.compression import Decompressor, is_compressed
+from jsonvalue.io.raw_errors import TransportError
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import Trail, format_trail, printable
-from jsonvalue.reading.batch import Batch
-from jsonvalue.reading.compression import Unpacker, is_compressed
-from jsonvalue.reading.flaws import Interrupted
+from jsonvalue.reading.batches import Batch
 from jsonvalue.value.tree import Tree
 
 _CHUNK = 64 * 1024
@@ -86,13 +86,13 @@ def _unpacked(path: str, max_record_bytes: int) -> Iterator[str]:
             yield path
             return
         with tempfile.TemporaryDirectory(prefix="jsonvalue-") as folder:
-            unpacker = Unpacker(_CHUNK, max_record_bytes)
+            unpacker = Decompressor(_CHUNK, max_record_bytes)
             try:
                 with open(f"{folder}/table", "wb") as plain:
                     while chunk := file.read(_CHUNK):
                         plain.writelines(unpacker.feed(chunk))
                     plain.writelines(unpacker.feed(b"", final=True))
-            except Interrupted as interruption:
+            except TransportError as interruption:
                 kind = LimitError if interruption.kind is LimitError else JsonError
                 raise kind(interruption.reason, hint=interruption.hint) from None
             yield plain.name

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 from jsonvalue.formats.conversion import check_settings
 from jsonvalue.formats.feed import Feed
 from jsonvalue.formats.job import Format, Job, format_of, null_texts
+from jsonvalue.io.sources import Source
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
-from jsonvalue.reading.batch import OnError
-from jsonvalue.reading.sources import Source
+from jsonvalue.reading.batches import OnError
 
 if TYPE_CHECKING:
     from jsonvalue.provider import Provider

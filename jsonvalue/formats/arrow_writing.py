@@ -17,7 +17,7 @@ from jsonvalue.formats.feed import Feed
 from jsonvalue.formats.job import format_suffix
 from jsonvalue.formats.outputs import open_parquet, parquet_codec
 from jsonvalue.formats.pieces import is_file
-from jsonvalue.writing.destinations import Destination, Sink, open_destination
+from jsonvalue.io.destinations import ByteSink, Destination, open_destination
 
 # Of Arrow data in memory. It bounds the memory of a job.
 _ROW_GROUP_BYTES = 16 * 1024 * 1024
@@ -44,7 +44,7 @@ def write(feed: Feed, out: Destination) -> None:
 
 
 @contextmanager
-def _draft(out: Destination, opener: Callable[[Destination], Any]) -> Iterator[Sink]:
+def _draft(out: Destination, opener: Callable[[Destination], Any]) -> Iterator[ByteSink]:
     """Open an output of which nothing is seen unless all goes well."""
     if isinstance(out, str | os.PathLike) and (is_file(out) or not os.path.exists(out)):
         with opener(out) as sink:
@@ -59,7 +59,7 @@ def _draft(out: Destination, opener: Callable[[Destination], Any]) -> Iterator[S
 
 
 def write_table(
-    sink: Sink, form: str, schema: Any, batches: Iterable[Any], codec: str | None = None
+    sink: ByteSink, form: str, schema: Any, batches: Iterable[Any], codec: str | None = None
 ) -> int:
     """Write "parquet", an IPC "file" or an IPC "stream", and return the number of rows."""
     outlet = _Outlet(sink)
@@ -94,7 +94,7 @@ class _Outlet:
 
     closed = False
 
-    def __init__(self, sink: Sink) -> None:
+    def __init__(self, sink: ByteSink) -> None:
         self.shut = False
         self._sink = sink
 

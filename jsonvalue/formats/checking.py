@@ -9,14 +9,14 @@ from functools import partial
 from jsonvalue.formats.feed import Feed, Progress, renumbered
 from jsonvalue.formats.job import Job
 from jsonvalue.formats.pieces import Piece
+from jsonvalue.io.sources import Source
 from jsonvalue.path import WILDCARD, format_path
 from jsonvalue.provider import Provider
 from jsonvalue.provider.places import member_for
 from jsonvalue.provider.streaming import Selection
 from jsonvalue.provider.tally import Tally
 from jsonvalue.provider.validation import Validator
-from jsonvalue.reading.batch import Batch
-from jsonvalue.reading.sources import Source
+from jsonvalue.reading.batches import Batch
 from jsonvalue.schema.bulk import find_bulk, read_around
 from jsonvalue.schema.model import ArrayOf, Ref, Schema, Type
 

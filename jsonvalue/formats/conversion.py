@@ -23,11 +23,11 @@ from jsonvalue.formats.job import (
     unconverted,
 )
 from jsonvalue.formats.outputs import refuse_to_replace_binary
+from jsonvalue.io.destinations import Destination
+from jsonvalue.io.sources import Source
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import JsonPath
-from jsonvalue.reading.batch import OnError
-from jsonvalue.reading.sources import Source
-from jsonvalue.writing.destinations import Destination
+from jsonvalue.reading.batches import OnError
 
 if TYPE_CHECKING:
     from jsonvalue.provider import Provider

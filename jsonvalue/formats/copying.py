@@ -7,15 +7,15 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from jsonvalue.errors import WriteError
+from jsonvalue.io.raw_errors import RawError
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import Trail
 from jsonvalue.reading import dialect
-from jsonvalue.reading.batch import Trails
-from jsonvalue.reading.flaws import Flaw
+from jsonvalue.reading.batches import Trails
 from jsonvalue.reading.frames import NO_LIMIT, Frame, Scanned
 from jsonvalue.reading.frames import Run as ScannedRun
-from jsonvalue.reading.plan import Plan
-from jsonvalue.reading.sinks import Sink
+from jsonvalue.reading.plan import ReadPlan
+from jsonvalue.reading.sinks import RecordSink
 from jsonvalue.value.tree import Tree
 from jsonvalue.writing.formatter import Formatter
 from jsonvalue.writing.layout import encode_string, line_break
@@ -47,12 +47,12 @@ def record_layout(writer: WriterOptions, lines: bool) -> tuple[bytes, int]:
     return (writer.newline.encode(), 0) if lines else (b"," + line_break(writer, 1), 1)
 
 
-class TextSink(Sink):
+class TextSink(RecordSink):
     """It puts out Runs and Parts."""
 
     builds_values = False
 
-    def __init__(self, plan: Plan, writer: WriterOptions, lines: bool) -> None:
+    def __init__(self, plan: ReadPlan, writer: WriterOptions, lines: bool) -> None:
         super().__init__(plan)
         self.writer = writer
         self.formatter = Formatter(writer)
@@ -75,7 +75,7 @@ class TextSink(Sink):
         if text in dialect.NON_FINITE and self.writer.non_finite != "literal":
             if self.writer.non_finite == "null":
                 return b"null"
-            raise Flaw(
+            raise RawError(
                 f"{text.decode()} cannot be written as JSON",
                 hint='non_finite="null" or non_finite="literal" writes it',
                 kind=WriteError,

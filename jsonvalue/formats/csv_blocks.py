@@ -13,7 +13,7 @@ from jsonvalue.formats.csv_sniffing import Start, is_empty
 from jsonvalue.formats.csv_source import Lines, Row, open_lines, open_lines_at
 from jsonvalue.formats.job import Job
 from jsonvalue.formats.pieces import Piece
-from jsonvalue.reading.flaws import Flaw, Position
+from jsonvalue.io.raw_errors import Position, RawError
 
 # In either lane, a block ends with the row that takes it past this many characters.
 _BLOCK_SIZE = 64 * 1024
@@ -165,7 +165,7 @@ def _squared(row: Row, header: Row, job: Job) -> Row:
         if job.header and row.line == header.line + 1:
             hint += f"; if line {header.line} is a title, leave an empty line below it"
     reason = f"a row has {found} where the {'header' if job.header else 'first row'} has {width}"
-    return row._replace(flaw=Flaw(reason, row.start_of(width), hint=hint))
+    return row._replace(flaw=RawError(reason, row.start_of(width), hint=hint))
 
 
 def _regular_block(lines: Lines, start: Start, quoting: bool) -> Block | None:

@@ -13,8 +13,8 @@ from jsonvalue.formats.csv_cells import text_of, unguarded
 from jsonvalue.formats.csv_names import Keys, keys_of, unused_names
 from jsonvalue.formats.csv_source import Row
 from jsonvalue.formats.job import Job
+from jsonvalue.io.raw_errors import RawError
 from jsonvalue.path import quote
-from jsonvalue.reading.flaws import Flaw
 from jsonvalue.value.tree import Tree
 
 
@@ -65,7 +65,7 @@ def _paths(
         if name or (cell == '""' and (not all_quoted or len(row.cells) == 1)):
             wishes[number] = keys_of(unguarded(name) if job.formula_guard else name)
             if len(wishes[number]) > job.reader.max_depth:
-                flaw = Flaw("a name has more parts than max_depth", kind=LimitError)
+                flaw = RawError("a name has more parts than max_depth", kind=LimitError)
                 flaw.index = row.start_of(number)
                 raise row.error(flaw, "$")
         elif filled[number] or not (wishes or number + 1 < len(row.cells)):

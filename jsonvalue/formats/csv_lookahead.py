@@ -8,7 +8,7 @@ from typing import Literal
 from jsonvalue.errors import LimitError
 from jsonvalue.formats.csv_cells import INSIDE_QUOTES
 from jsonvalue.formats.csv_source import Lines, Row, too_large
-from jsonvalue.reading.flaws import Flaw
+from jsonvalue.io.raw_errors import RawError
 
 QUOTING_HINT = (
     'a quote inside a quoted cell is written twice: ""; '
@@ -16,14 +16,14 @@ QUOTING_HINT = (
 )
 
 
-def never_closed(index: int) -> Flaw:
+def never_closed(index: int) -> RawError:
     reason = "the quote that opens this cell is never closed"
-    return Flaw(reason, index, hint=QUOTING_HINT, truncated=True)
+    return RawError(reason, index, hint=QUOTING_HINT, truncated=True)
 
 
-def left_open(index: int, line: int) -> Flaw:
+def left_open(index: int, line: int) -> RawError:
     reason = f"the quote that opens this cell is left open until line {line}"
-    return Flaw(reason, index, hint=QUOTING_HINT)
+    return RawError(reason, index, hint=QUOTING_HINT)
 
 
 def end_of(line: Row, limit: int) -> int:

@@ -18,9 +18,9 @@ from jsonvalue.formats.csv_typing import EMPTY, Tally
 from jsonvalue.formats.csv_values import ColumnReader
 from jsonvalue.formats.csv_verdicts import Judge
 from jsonvalue.formats.pieces import SPAN_SIZE, Piece
+from jsonvalue.io.raw_errors import Position, RawError
 from jsonvalue.path import quote
-from jsonvalue.reading.batch import Batch
-from jsonvalue.reading.flaws import Flaw, Position
+from jsonvalue.reading.batches import Batch
 from jsonvalue.value.tree import Tree, deeper_than
 
 _NOTES_SHOWN = 4
@@ -90,7 +90,7 @@ def _batches(
                 yield from batches(block_of([row]))
         else:
             (row,) = block.rows
-            flaw = Flaw("a cell is nested too deeply", hint="see max_depth", kind=LimitError)
+            flaw = RawError("a cell is nested too deeply", hint="see max_depth", kind=LimitError)
             piece.reject(row.error(flaw, f"$[{count}]"), row.raw)
 
     for block in blocks:

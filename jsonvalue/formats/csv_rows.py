@@ -14,7 +14,7 @@ from jsonvalue.errors import LimitError
 from jsonvalue.formats.csv_cells import INSIDE_QUOTES, quoted
 from jsonvalue.formats.csv_lookahead import QUOTING_HINT, Lookahead, end_of, left_open, never_closed
 from jsonvalue.formats.csv_source import Lines, Row, too_large
-from jsonvalue.reading.flaws import Flaw
+from jsonvalue.io.raw_errors import RawError
 
 _inside_quotes = re.compile(INSIDE_QUOTES).match
 # A row takes in more lines than this only once its quotes are known to close.
@@ -74,7 +74,7 @@ class _Scanner:
         lines, self._will_close = [first], False
         try:
             cells = self._cells(lines)
-        except Flaw as flaw:
+        except RawError as flaw:
             # A stray quote swallowed the lines after it, which may be sound rows.
             self._lines.again.extendleft(reversed(lines[1:]))
             return first._replace(flaw=first.flaw or flaw)
@@ -129,4 +129,4 @@ class _Scanner:
         # Many programs write tab-separated text with no quoting at all.
         if self._delimiter == "\t" and "\t" not in text[start:end]:
             return None
-        raise Flaw("text follows the quote that closes a cell", end + 1, hint=QUOTING_HINT)
+        raise RawError("text follows the quote that closes a cell", end + 1, hint=QUOTING_HINT)

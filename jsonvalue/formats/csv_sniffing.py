@@ -13,7 +13,7 @@ from jsonvalue.formats.csv_rows import read_rows
 from jsonvalue.formats.csv_source import Row, open_lines
 from jsonvalue.formats.job import CSV_FORMATS
 from jsonvalue.formats.pieces import Piece
-from jsonvalue.reading.flaws import Flaw
+from jsonvalue.io.raw_errors import RawError
 
 _ROWS = 64
 _BYTES = 1024 * 1024
@@ -76,7 +76,7 @@ def sniff(piece: Piece) -> Start | None:
     if start and (width := len(start.header.cells)) > most:
         reason = f"the table has {width:,} columns, and the limit is {most:,}"
         hint = f"max_record_bytes={width * _BYTES_PER_COLUMN} allows them"
-        raise start.header.error(Flaw(reason, hint=hint, kind=LimitError), "$")
+        raise start.header.error(RawError(reason, hint=hint, kind=LimitError), "$")
     return start
 
 
@@ -84,7 +84,7 @@ def _refuse_other_formats(first: Row) -> None:
     for pattern, name, format_ in _OTHER_FORMATS:
         if re.match(pattern, first.text):
             hint = f'from_format="{format_}" reads it' if format_ else "save the table as CSV first"
-            raise first.error(Flaw(f"this looks like {name}, and not like CSV", hint=hint), "$")
+            raise first.error(RawError(f"this looks like {name}, and not like CSV", hint=hint), "$")
 
 
 def _choose(piece: Piece, usual: str) -> Start | None:
@@ -100,12 +100,14 @@ def _choose(piece: Piece, usual: str) -> Start | None:
         return starts["\t"]
     if tied >= {",", ";"}:
         hint = f"name it with {_setting(piece, ';')} or {_setting(piece, ',')}"
-        raise best.header.error(Flaw("the delimiter may be a semicolon or a comma", hint=hint), "$")
+        raise best.header.error(
+            RawError("the delimiter may be a semicolon or a comma", hint=hint), "$"
+        )
     if best.in_doubt:
         reason = "this may be the header below a title, or a cell of the only column"
         mark, other = best.delimiter, ";" if best.delimiter == "," else ","
         hint = f"{_setting(piece, mark)} makes it the header, and {_setting(piece, other)} a cell"
-        raise best.header.error(Flaw(reason, hint=hint), "$")
+        raise best.header.error(RawError(reason, hint=hint), "$")
     return best
 
 

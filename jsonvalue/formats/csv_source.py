@@ -14,12 +14,12 @@ from typing import Any, NamedTuple, Self
 
 from jsonvalue.errors import JsonError, LimitError
 from jsonvalue.formats.pieces import read_span
+from jsonvalue.io.compression import Decompressor
+from jsonvalue.io.encoding import Transcoder
+from jsonvalue.io.raw_errors import Position, RawError, TransportError
+from jsonvalue.io.sources import SourceReader
 from jsonvalue.options import ReaderOptions
-from jsonvalue.reading.compression import Unpacker
 from jsonvalue.reading.diagnosis import not_utf8
-from jsonvalue.reading.encoding import Transcoder
-from jsonvalue.reading.flaws import Flaw, Interrupted, Position
-from jsonvalue.reading.sources import Input
 
 _READ_SIZE = 64 * 1024
 _USUAL_LINE = 4096
@@ -36,7 +36,7 @@ class Row(NamedTuple):
     line: int
     offset: int
     codec: str
-    flaw: Flaw | None = None
+    flaw: RawError | None = None
 
     @property
     def raw(self) -> bytes:
@@ -55,7 +55,7 @@ class Row(NamedTuple):
             index = max(self.text.find(cell, index), index) + len(cell) + 1
         return index
 
-    def error(self, flaw: Flaw, path: str) -> JsonError:
+    def error(self, flaw: RawError, path: str) -> JsonError:
         before = self.text[: flaw.index or 0]
         starts = [0, *(found.end() for found in _line_breaks(before))]
         offset = self.offset + _size(before, self.codec)
@@ -83,7 +83,7 @@ class Lines:
         self._in_long_line, self._last_character = False, ""
         self._texts = texts
         self._text, self._index = "", 0
-        self._interruption: Interrupted | None = None
+        self._interruption: TransportError | None = None
 
     @property
     def position(self) -> Position:
@@ -200,7 +200,7 @@ class Lines:
             while ready < size and (text := next(self._texts, None)) is not None:
                 parts.append(text)
                 ready += len(text)
-        except Interrupted as interruption:
+        except TransportError as interruption:
             # It is raised at the line that it cuts short.
             self._interruption = interruption
         self._text, self._index = "".join(parts), 0
@@ -226,10 +226,10 @@ def open_lines(
 def _open(
     stack: ExitStack, path: str, options: ReaderOptions, watch: Callable[[int], object] | None
 ) -> Lines:
-    source, transcoder = Input(path, options), Transcoder(options.encoding)
+    source, transcoder = SourceReader(path, options), Transcoder(options.encoding)
     source.watch = watch
     chunks = stack.enter_context(source.opened())
-    unpacker = Unpacker(options.buffer_size, options.max_record_bytes)
+    unpacker = Decompressor(options.buffer_size, options.max_record_bytes)
     texts = _decoded(_utf8(chunks, unpacker, transcoder))
     lines = Lines(texts, Position(0, 1, 1), "", options.max_record_bytes)
     # The first bytes tell the encoding.
@@ -257,7 +257,7 @@ def _decoded(data: Iterator[bytes]) -> Iterator[str]:
     return codecs.iterdecode(data, "utf-8", "surrogateescape")
 
 
-def _utf8(chunks: Iterator[Any], unpacker: Unpacker, transcoder: Transcoder) -> Iterator[bytes]:
+def _utf8(chunks: Iterator[Any], unpacker: Decompressor, transcoder: Transcoder) -> Iterator[bytes]:
     for chunk in chunks:
         for data in unpacker.feed(chunk):
             yield from transcoder.feed(data)
@@ -266,8 +266,8 @@ def _utf8(chunks: Iterator[Any], unpacker: Unpacker, transcoder: Transcoder) -> 
     yield from transcoder.feed(b"", final=True)
 
 
-def too_large(limit: int, index: int) -> Flaw:
+def too_large(limit: int, index: int) -> RawError:
     reason = f"a row is larger than {limit:,} bytes"
-    return Flaw(
+    return RawError(
         reason, index, hint="look for a stray quote, or raise max_record_bytes", kind=LimitError
     )

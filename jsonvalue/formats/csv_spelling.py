@@ -17,7 +17,7 @@ import orjson
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import format_trail
 from jsonvalue.reading import dialect
-from jsonvalue.reading.batch import Batch
+from jsonvalue.reading.batches import Batch
 from jsonvalue.value.tree import NON_FINITE, Tree, too_deep
 from jsonvalue.writing.layout import drop_nulls, encode_string, escape_text
 from jsonvalue.writing.leaves import scalar_text

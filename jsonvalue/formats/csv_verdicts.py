@@ -34,8 +34,8 @@ from jsonvalue.formats.csv_values import (
     value_reader,
 )
 from jsonvalue.formats.pieces import Piece
+from jsonvalue.io.raw_errors import RawError
 from jsonvalue.path import quote
-from jsonvalue.reading.flaws import Flaw
 from jsonvalue.value.tree import Tree
 
 _NAME_THE_MARK = 'name the mark with decimal_mark="," or decimal_mark="."'
@@ -158,7 +158,7 @@ class Judge:
         line, text = tally.example(MAYBE_POINT | MAYBE_COMMA)
         row = row_at(self._piece, self._start, line)
         reason = f"{quote(text, 40)} under {self._name(tally)} may be a fraction or thousands"
-        raise row.error(Flaw(reason, row.start_of(tally.number), hint=_NAME_THE_MARK), "$")
+        raise row.error(RawError(reason, row.start_of(tally.number), hint=_NAME_THE_MARK), "$")
 
     def _mark_among_commas(self, tally: Tally, kinds: int) -> str | None:
         """Where a comma needs quotes anyway, they cannot show that "1,5" is text."""

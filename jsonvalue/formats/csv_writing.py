@@ -13,13 +13,12 @@ from jsonvalue.formats.feed import Feed
 from jsonvalue.formats.job import JSON_FORMATS, Job, unconverted
 from jsonvalue.formats.pieces import Piece
 from jsonvalue.formats.survey import fitting_batches, sift, survey
-from jsonvalue.reading.compression import is_compressed
-from jsonvalue.reading.dialect import BYTE_ORDER_MARK
-from jsonvalue.reading.encoding import choose_codec
+from jsonvalue.io.compression import is_compressed
+from jsonvalue.io.destinations import Destination, open_destination
+from jsonvalue.io.encoding import BYTE_ORDER_MARK, choose_codec
 from jsonvalue.schema import traits
 from jsonvalue.schema.hints import parse_hints
 from jsonvalue.schema.model import Schema
-from jsonvalue.writing.destinations import Destination, open_destination
 
 # Bytes of input in one step: few enough that its records stay in the processor's cache.
 _STEP = 32 * 1024

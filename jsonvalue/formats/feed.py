@@ -24,9 +24,10 @@ from jsonvalue.formats.pieces import (
 )
 from jsonvalue.formats.snapshots import Snapshot
 from jsonvalue.formats.wrappers import find_records_in_head, wrapper_note
-from jsonvalue.reading.batch import OnError
-from jsonvalue.reading.search import Search
-from jsonvalue.reading.sources import Input, Source, is_url
+from jsonvalue.io.names import is_url
+from jsonvalue.io.sources import Source, SourceReader
+from jsonvalue.reading.batches import OnError
+from jsonvalue.reading.selection import PathProgress
 
 if TYPE_CHECKING:
     from jsonvalue.formats.csv_reading import Findings
@@ -77,7 +78,7 @@ class Feed:
         self._reads_twice = False
         self._table: dict[tuple[int, int], Findings] = {}
         self._cleanup, self._last_pass = ExitStack(), ExitStack()
-        self._sizes = [Input(source, job.reader).size for source in sources]
+        self._sizes = [SourceReader(source, job.reader).size for source in sources]
         self.origins = [
             Origin(
                 source,
@@ -255,7 +256,7 @@ class _Place:
     def __init__(self, origin: Origin | None) -> None:
         self.records = 0
         self._label = origin and origin.label
-        self._search: Search | None = None
+        self._search: PathProgress | None = None
         self._offset = self._lines = 0
         self._corrected: JsonError | None = None
 

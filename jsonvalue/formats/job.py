@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
+from jsonvalue.io.names import suffix_of
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import JsonPath
-from jsonvalue.reading.sources import suffix_of
 
 if TYPE_CHECKING:
     from jsonvalue.schema.facts import Facts

@@ -14,11 +14,11 @@ from jsonvalue.formats.copying import Part, Run, TextSink, record_layout
 from jsonvalue.formats.feed import Feed
 from jsonvalue.formats.job import JSON_FORMATS
 from jsonvalue.formats.pieces import Piece
+from jsonvalue.io.destinations import ByteSink, Destination, open_destination
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import format_trail
 from jsonvalue.reading import dialect
-from jsonvalue.reading.plan import plan_for
-from jsonvalue.writing.destinations import Destination, Sink, open_destination
+from jsonvalue.reading.plan import read_plan
 from jsonvalue.writing.layout import escape_text, line_break
 
 # A record is held back up to this size, so that a flaw in it leaves no half of it behind.
@@ -48,7 +48,7 @@ def _copy(writer: WriterOptions, lines: bool, whole: bool, piece: Piece) -> Iter
     if piece.origin.format not in JSON_FORMATS:
         yield from _from_trees(writer, lines, piece)
         return
-    core = piece.core(TextSink(plan_for(piece.job.reader), writer, lines), whole=whole)
+    core = piece.core(TextSink(read_plan(piece.job.reader), writer, lines), whole=whole)
     outcome, head = piece.outcome, bytearray()
     for item in piece.read(core):
         if core.selection.many and not outcome.count:
@@ -90,7 +90,7 @@ def _note_wrapper(piece: Piece, compact: bytes) -> None:
 def _from_trees(writer: WriterOptions, lines: bool, piece: Piece) -> Iterator[Run]:
     from jsonvalue.value.nodes import wrap
     from jsonvalue.writing.documents import serialize_bytes
-    from jsonvalue.writing.plan import plan_for as writing_plan
+    from jsonvalue.writing.plan import write_plan as writing_plan
 
     compact = replace(writer, indent=None, final_newline=False, escape="minimal")
     encode, plan = (
@@ -120,7 +120,9 @@ def _from_trees(writer: WriterOptions, lines: bool, piece: Piece) -> Iterator[Ru
 class _Output:
     """Puts records in an array, on lines, or alone if the input turns out to be one value."""
 
-    def __init__(self, sink: Sink, writer: WriterOptions, lines: bool, whole_records: bool) -> None:
+    def __init__(
+        self, sink: ByteSink, writer: WriterOptions, lines: bool, whole_records: bool
+    ) -> None:
         self.records = 0
         self._sink = sink
         self._writer = writer

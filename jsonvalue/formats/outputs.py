@@ -9,11 +9,12 @@ from contextlib import AbstractContextManager
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.job import Misuse, named_format
 from jsonvalue.formats.pieces import is_file
+from jsonvalue.io.atomic import atomic_write
+from jsonvalue.io.compression import is_compressed
+from jsonvalue.io.destinations import ByteSink, Destination, is_name, open_destination
+from jsonvalue.io.names import COMPRESSION_SUFFIXES
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable
-from jsonvalue.reading.compression import SUFFIXES, is_compressed
-from jsonvalue.writing.destinations import Destination, Sink, is_name, open_destination
-from jsonvalue.writing.replacing import replacing
 
 _HEAD_SIZE = 64 * 1024
 # Control characters, but for white space, the escape of colour codes and ASCII's separators.
@@ -32,7 +33,7 @@ def _is_text(path: str) -> bool:
     from jsonvalue.formats.csv_source import open_lines
 
     with open(path, "rb") as file:
-        if is_compressed(file.read(16)) and not path.lower().endswith(tuple(SUFFIXES)):
+        if is_compressed(file.read(16)) and not path.lower().endswith(tuple(COMPRESSION_SUFFIXES)):
             return False
     try:
         with open_lines(path, ReaderOptions()) as lines:
@@ -50,10 +51,10 @@ def parquet_codec(out: Destination) -> str | None:
     return _PARQUET_CODECS.get(os.path.splitext(out)[1].lower()) if is_name(out) else None
 
 
-def open_parquet(out: Destination) -> AbstractContextManager[Sink]:
+def open_parquet(out: Destination) -> AbstractContextManager[ByteSink]:
     """Other programs read Parquet whose pages are compressed, but not a compressed file of it."""
     if not (is_name(out) and parquet_codec(out)):
         return open_destination(out)
     if not os.path.exists(out):
-        return replacing(os.fspath(out), None)
-    return replacing(os.fspath(out), os.stat(out)) if is_file(out) else open(out, "wb")
+        return atomic_write(os.fspath(out), None)
+    return atomic_write(os.fspath(out), os.stat(out)) if is_file(out) else open(out, "wb")

@@ -12,18 +12,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.job import CSV_FORMATS, JSON_FORMATS, Format, Job
 from jsonvalue.formats.wrappers import find_records, wrapper_note
+from jsonvalue.io.compression import is_compressed
+from jsonvalue.io.encoding import BYTE_ORDER_MARK, choose_codec
+from jsonvalue.io.raw_errors import Position
+from jsonvalue.io.sources import Source, SourceReader
 from jsonvalue.path import Step
-from jsonvalue.reading.batch import Batch, OnError
-from jsonvalue.reading.compression import is_compressed
-from jsonvalue.reading.core import WINDOW, Layout, RecordCore
-from jsonvalue.reading.dialect import BYTE_ORDER_MARK
-from jsonvalue.reading.encoding import choose_codec
-from jsonvalue.reading.flaws import Position
-from jsonvalue.reading.lines import looks_like_lines
-from jsonvalue.reading.plan import plan_for
-from jsonvalue.reading.search import Search
-from jsonvalue.reading.sinks import Sink, TreeSink
-from jsonvalue.reading.sources import Input, Source
+from jsonvalue.reading.batches import Batch, OnError
+from jsonvalue.reading.delimited import looks_like_lines
+from jsonvalue.reading.plan import read_plan
+from jsonvalue.reading.push import CHUNK_SIZE
+from jsonvalue.reading.record_push import RecordPushReader, TopLevel
+from jsonvalue.reading.selection import PathProgress
+from jsonvalue.reading.sinks import RecordSink, TreeSink
 
 if TYPE_CHECKING:
     from jsonvalue.formats.csv_reading import Findings
@@ -48,8 +48,8 @@ class Outcome:
 
     # Records read, whether or not they were rejected afterwards.
     count = 0
-    layout: Layout = "values"
-    search: Search | None = None
+    layout: TopLevel = "values"
+    search: PathProgress | None = None
     note: str | None = None
 
 
@@ -93,7 +93,7 @@ class Piece:
         """Yield the records as trees, whatever the format."""
         keep_raw = keep_raw or self.keeps_spelling
         if self.origin.format in JSON_FORMATS:
-            batches = self.read(self.core(TreeSink(plan_for(self.job.reader)), keep_raw=keep_raw))
+            batches = self.read(self.core(TreeSink(read_plan(self.job.reader)), keep_raw=keep_raw))
         else:
             module = "csv_reading" if self.origin.format in CSV_FORMATS else "arrow_reading"
             batches = import_module(f"jsonvalue.formats.{module}").read_batches(self)
@@ -130,24 +130,28 @@ class Piece:
         assert isinstance(self.origin.source, str | os.PathLike)
         return os.fspath(self.origin.source)
 
-    def core(self, sink: Sink, *, keep_raw: bool = False, whole: bool = False) -> RecordCore:
-        core = RecordCore(sink, self.job.at, on_error=self.on_error, keep_raw=keep_raw, whole=whole)
+    def core(
+        self, sink: RecordSink, *, keep_raw: bool = False, whole: bool = False
+    ) -> RecordPushReader:
+        core = RecordPushReader(
+            sink, self.job.at, on_error=self.on_error, keep_raw=keep_raw, whole=whole
+        )
         core.selection.null_is_empty = self.job.null_is_empty
         by_flag = self.origin.format == "jsonl" and not self.origin.by_name
         if self.span or (by_flag and self.job.reader.framing == "auto"):
             core.framing = "lines"
         return core
 
-    def read(self, core: RecordCore) -> Iterator[Any]:
+    def read(self, core: RecordPushReader) -> Iterator[Any]:
         """Drive a core over this piece of JSON."""
         if self.span:
             core.start, core.unpacker, core.ends_source = Position(self.span[0], 1, 1), None, False
             core.transcoder.assume_utf8()
             core.reread = partial(read_span, self.path, size=SPAN_SIZE)
-            yield from core.read_all(read_span(self.path, *self.span, WINDOW))
+            yield from core.read_all(read_span(self.path, *self.span, CHUNK_SIZE))
             self.outcome.search = core.selection.search
         else:
-            source = Input(self.origin.source, self.job.reader)
+            source = SourceReader(self.origin.source, self.job.reader)
             source.suffix = ".jsonl" if self.origin.format == "jsonl" else ""
             source.heeds_type = self.origin.by_name
             source.watch = self.advance

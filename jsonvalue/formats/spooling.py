@@ -8,13 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from jsonvalue.formats.csv_source import too_large
+from jsonvalue.io.compression import is_compressed
+from jsonvalue.io.encoding import BYTE_ORDER_MARK, choose_codec, is_utf8
+from jsonvalue.io.raw_errors import Position, TransportError
+from jsonvalue.io.sources import Source, SourceReader
 from jsonvalue.options import ReaderOptions
 from jsonvalue.reading.buffer import position_after
-from jsonvalue.reading.compression import is_compressed
-from jsonvalue.reading.dialect import BYTE_ORDER_MARK
-from jsonvalue.reading.encoding import choose_codec, is_utf8
-from jsonvalue.reading.flaws import Interrupted, Position
-from jsonvalue.reading.sources import Input, Source
 
 # Up to this far past the limit, a row is left to the CSV reader, whose error says more.
 _LEEWAY = 1024 * 1024
@@ -58,7 +57,7 @@ def spooled(
     `limit_rows` refuses a line of CSV that is too large without waiting for its end.
     """
     names_codec = options.encoding is not None and not is_utf8(options.encoding)
-    original = Input(source, options, as_text=True)
+    original = SourceReader(source, options, as_text=True)
     with temporary_path() as path:
         end, line_start = Position(0, 1, 1), 0
         with open(path, "wb") as copy, original.opened() as chunks:
@@ -77,7 +76,7 @@ def spooled(
                     if limit_rows and end.offset - line_start > options.max_record_bytes + _LEEWAY:
                         flaw = too_large(options.max_record_bytes, 0)
                         raise flaw.placed(Position(line_start, end.line, 1), "$")
-            except Interrupted as interruption:
+            except TransportError as interruption:
                 raise interruption.placed(end, "$") from None
         yield path, original.served_as_lines
 

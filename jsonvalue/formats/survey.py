@@ -14,7 +14,7 @@ from jsonvalue.formats.feed import Feed
 from jsonvalue.formats.job import Job
 from jsonvalue.formats.pieces import Piece
 from jsonvalue.path import WILDCARD, JsonPath, Trail, parse_path, quote
-from jsonvalue.reading.batch import Batch
+from jsonvalue.reading.batches import Batch
 from jsonvalue.schema.evidence import Evidence
 from jsonvalue.schema.facts import Facts, facts_of
 from jsonvalue.schema.hints import Hint

@@ -27,13 +27,13 @@ from jsonvalue.formats.feed import renumbered
 from jsonvalue.formats.job import JSON_FORMATS, Job, format_of
 from jsonvalue.formats.pieces import Origin, Piece
 from jsonvalue.formats.survey import evidence_in, for_inference, survey_by, with_provider
+from jsonvalue.io.compression import is_compressed
+from jsonvalue.io.encoding import choose_codec
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
 from jsonvalue.provider import Provider, core
 from jsonvalue.provider.binding import binding_for
-from jsonvalue.reading.compression import is_compressed
-from jsonvalue.reading.encoding import choose_codec
-from jsonvalue.reading.lines import looks_like_lines
+from jsonvalue.reading.delimited import looks_like_lines
 from jsonvalue.reading.records import iter_records
 from jsonvalue.schema.evidence import Evidence
 from jsonvalue.schema.inference import infer_schema

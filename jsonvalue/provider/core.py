@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
 
 from jsonvalue.errors import JsonError
+from jsonvalue.io.sources import is_source
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
 from jsonvalue.provider.accessors import Read
@@ -17,19 +18,18 @@ from jsonvalue.provider.keeping import Kept, reading_again
 from jsonvalue.provider.places import needs_decimals
 from jsonvalue.provider.streaming import Selection, expansion, select
 from jsonvalue.provider.validation import Mismatch
-from jsonvalue.reading.batch import each_record
+from jsonvalue.reading.batches import each_record
 from jsonvalue.reading.documents import read_tree, tree_of
-from jsonvalue.reading.plan import plan_for
+from jsonvalue.reading.plan import read_plan
 from jsonvalue.reading.records import Batches, records_of
-from jsonvalue.reading.sources import is_source
 from jsonvalue.schema.model import Ref, Schema, Type
 from jsonvalue.value.intake import copy_in
 from jsonvalue.value.tree import Tree
 
 if TYPE_CHECKING:
+    from jsonvalue.io.sources import Source
     from jsonvalue.reading.asynchronous import AsyncRecords, AsyncSource
     from jsonvalue.reading.records import Expand, OnError, Records
-    from jsonvalue.reading.sources import Source
     from jsonvalue.schema.evidence import Evidence
     from jsonvalue.schema.hints import Hints
 
@@ -70,7 +70,7 @@ class Provider(Generic[T]):
         self._binding = binding
         self._origin = origin
         self._options = _exact_if_needed(origin.reader, binding.schema)
-        plan = plan_for(self._options)
+        plan = read_plan(self._options)
         self._try_load = plan.try_lazy if self._is_lazy else plan.try_tree
         self._read_root = self._reader(binding.schema.root)
 
@@ -122,7 +122,7 @@ class Provider(Generic[T]):
         from jsonvalue.schema.json_schema import import_schema
 
         if isinstance(json_schema, str) and json_schema.lstrip().startswith("{"):
-            tree = plan_for(None).load_text(json_schema)
+            tree = read_plan(None).load_text(json_schema)
         elif is_source(json_schema):
             tree = read_tree(cast("Source", json_schema), None)
         else:

@@ -9,11 +9,11 @@ from functools import partial
 from typing import Any
 
 from jsonvalue.errors import JsonError
+from jsonvalue.io.names import is_url
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
 from jsonvalue.reading.documents import read_tree
 from jsonvalue.reading.records import Batches
-from jsonvalue.reading.sources import is_url
 from jsonvalue.value.tree import SAFE_DEPTH, Tree, deeper_than, too_deep
 
 

@@ -11,7 +11,7 @@ from jsonvalue.path import WILDCARD, JsonPath, Trail, parse_path
 from jsonvalue.provider.accessors import Read
 from jsonvalue.provider.binding import Binding
 from jsonvalue.provider.places import member_for, record_type, types_at
-from jsonvalue.reading.batch import Batch, each_record
+from jsonvalue.reading.batches import Batch, each_record
 from jsonvalue.schema.model import ArrayOf, Nullable, Type
 from jsonvalue.value.tree import Tree
 

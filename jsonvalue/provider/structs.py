@@ -42,7 +42,7 @@ from jsonvalue.value.nodes import JsonObject, JsonValue, wrap
 from jsonvalue.value.tree import Tree, too_deep
 
 if TYPE_CHECKING:
-    from jsonvalue.reading.batch import Batch
+    from jsonvalue.reading.batches import Batch
     from jsonvalue.reading.records import Expand
 
 T = TypeVar("T", covariant=True)

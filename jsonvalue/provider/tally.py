@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from jsonvalue.errors import JsonError
 from jsonvalue.path import format_trail
 from jsonvalue.provider.validation import Validator
-from jsonvalue.reading.batch import Batch
+from jsonvalue.reading.batches import Batch
 from jsonvalue.schema.model import Type
 
 # Unknown keys may never repeat, and memory must not grow with them.

@@ -31,10 +31,10 @@ from jsonvalue.schema.model import (
 if TYPE_CHECKING:
     from msgspec import field
 
+    from jsonvalue.io.sources import Source
     from jsonvalue.provider.structs import Float, Struct
     from jsonvalue.reading.asynchronous import AsyncRecords, AsyncSource
     from jsonvalue.reading.records import OnError, Records
-    from jsonvalue.reading.sources import Source
 else:
     # Loaded on first use: a module of views needs neither msgspec nor asyncio.
     _HOMES = {

@@ -7,14 +7,16 @@ from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Awaita
 from contextlib import ExitStack, aclosing
 from typing import Any, Generic, Literal, Protocol, Self, TypeAlias, TypeVar, overload
 
+from jsonvalue.io.names import LINES_SUFFIXES, suffix_of
+from jsonvalue.io.sources import Source, SourceReader
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
-from jsonvalue.reading.batch import Batch, OnError
-from jsonvalue.reading.core import Chunk, RecordCore
-from jsonvalue.reading.plan import plan_for
+from jsonvalue.reading.batches import Batch, OnError
+from jsonvalue.reading.plan import read_plan
+from jsonvalue.reading.push import Chunk
+from jsonvalue.reading.record_push import RecordPushReader
 from jsonvalue.reading.records import Expand, as_nodes, as_plain, envelope_of
 from jsonvalue.reading.sinks import TreeSink
-from jsonvalue.reading.sources import LINES_SUFFIXES, Input, Source, suffix_of
 from jsonvalue.value.nodes import Json
 
 T = TypeVar("T")
@@ -42,8 +44,8 @@ class AsyncBatches:
         lazy: bool = False,
         null_is_empty: bool = False,
     ) -> None:
-        plan = plan_for(options, plain)
-        self.core = RecordCore(TreeSink(plan, lazy), at, on_error=on_error, keep_raw=keep_raw)
+        plan = read_plan(options, plain)
+        self.core = RecordPushReader(TreeSink(plan, lazy), at, on_error=on_error, keep_raw=keep_raw)
         self.core.selection.null_is_empty = null_is_empty
         self.core.named_lines = suffix_of(source) in LINES_SUFFIXES
         self._batches = self._read(self._chunks_of(source, plan.options))
@@ -60,7 +62,7 @@ class AsyncBatches:
             return _read_chunks(source, options.buffer_size)
         if isinstance(source, AsyncIterable):
             return (chunk async for chunk in source)
-        opened = Input(source, options)
+        opened = SourceReader(source, options)
         self.core.attach(opened)
         # The file belongs to another thread.
         self.core.reread = None
@@ -85,7 +87,7 @@ async def _read_chunks(reader: AsyncReadable, size: int) -> AsyncGenerator[Chunk
         yield chunk
 
 
-async def _chunks_in_thread(source: Input) -> AsyncGenerator[Chunk, None]:
+async def _chunks_in_thread(source: SourceReader) -> AsyncGenerator[Chunk, None]:
     """Files and URLs block, so a thread of their own reads them, and closes them in its turn."""
     import asyncio
     from concurrent.futures import ThreadPoolExecutor

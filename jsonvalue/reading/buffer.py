@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from jsonvalue.reading.flaws import Position
+from jsonvalue.io.raw_errors import Position
 
 # Gives the source's bytes between two offsets once more.
 Reread = Callable[[int, int], Iterable[bytes]]
@@ -12,7 +12,7 @@ Reread = Callable[[int, int], Iterable[bytes]]
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
-class Buffer:
+class InputBuffer:
     """UTF-8 in `data`, of which everything before `pos` has been read."""
 
     def __init__(self, start: Position, codec: str = "utf-8", reread: Reread | None = None) -> None:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
+from jsonvalue.io.encoding import ENCODING_HINT
+from jsonvalue.io.raw_errors import RawError
 from jsonvalue.path import quote
-from jsonvalue.reading.encoding import ENCODING_HINT
-from jsonvalue.reading.flaws import Flaw
 
 _AT_START = (
     (
@@ -44,7 +44,7 @@ _ANYWHERE = (
 )
 
 
-def unexpected(token: bytes, ahead: bytes, expected: str, at_start: bool) -> Flaw:
+def unexpected(token: bytes, ahead: bytes, expected: str, at_start: bool) -> RawError:
     """Describe a token that cannot stand here. `ahead` is the text from the token on."""
     looks = (*_AT_START, *_ANYWHERE) if at_start else _ANYWHERE
     hint = next((look for pattern, look in looks if re.match(pattern, ahead)), None)
@@ -59,8 +59,8 @@ def unexpected(token: bytes, ahead: bytes, expected: str, at_start: bool) -> Fla
         shown = quote(token.decode(), 30)
     if hint is None and "key" in expected and token[:1].isalpha():
         hint = "a JSON key takes double quotes"
-    return Flaw(f"expected {expected}, found {shown}", hint=hint)
+    return RawError(f"expected {expected}, found {shown}", hint=hint)
 
 
-def not_utf8(byte: int, index: int | None, hint: str | None = None) -> Flaw:
-    return Flaw(f"the byte 0x{byte:02x} is not valid UTF-8", index, hint=hint or ENCODING_HINT)
+def not_utf8(byte: int, index: int | None, hint: str | None = None) -> RawError:
+    return RawError(f"the byte 0x{byte:02x} is not valid UTF-8", index, hint=hint or ENCODING_HINT)

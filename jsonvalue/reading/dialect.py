@@ -11,7 +11,6 @@ from jsonvalue.value import tree
 
 NON_FINITE = {name.encode(): value for name, value in tree.NON_FINITE.items()}
 WHITESPACE = b" \t\r\n"
-BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 RECORD_SEPARATOR = b"\x1e"
 
 # Loose patterns, for finding where things end. One that is cut short runs to the end of the text.

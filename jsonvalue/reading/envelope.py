@@ -64,7 +64,7 @@ class Envelope:
         return copy_in(self.top.get(0, {}))
 
 
-class Keeper(Frame):
+class EnvelopeFrame(Frame):
     """A container off the path. It adds its members to the envelope until that is full."""
 
     def __init__(self, parent: Frame, is_object: bool, envelope: Envelope, holder: Any) -> None:
@@ -86,4 +86,4 @@ class Keeper(Frame):
         self.envelope.put(self.kept, self.key, value)
 
     def open(self, is_object: bool) -> Frame:
-        return Keeper(self, is_object, self.envelope, self.kept)
+        return EnvelopeFrame(self, is_object, self.envelope, self.kept)

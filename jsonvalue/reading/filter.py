@@ -11,13 +11,14 @@ import re
 from json.decoder import scanstring  # type: ignore[attr-defined]
 
 from jsonvalue.errors import LimitError
+from jsonvalue.io.encoding import BYTE_ORDER_MARK
+from jsonvalue.io.raw_errors import RawError
 from jsonvalue.options import MAX_DIGITS
 from jsonvalue.reading import dialect
-from jsonvalue.reading.buffer import Buffer
+from jsonvalue.reading.buffer import InputBuffer
 from jsonvalue.reading.diagnosis import not_utf8
 from jsonvalue.reading.events import SAFE_TOKEN, SAFE_WORD
-from jsonvalue.reading.flaws import Flaw
-from jsonvalue.reading.plan import Plan
+from jsonvalue.reading.plan import ReadPlan
 from jsonvalue.value.tree import Tree
 
 _LONGEST_WORD = MAX_DIGITS + 20
@@ -34,8 +35,8 @@ _NUMBER = rb"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"
 _QUOTE, _SLASH = b'"/'
 
 
-class Filter:
-    def __init__(self, buffer: Buffer, plan: Plan) -> None:
+class TokenFilter:
+    def __init__(self, buffer: InputBuffer, plan: ReadPlan) -> None:
         self._buffer = buffer
         self._plan = plan
         # The index of the last piece, or of the token that is unfinished.
@@ -79,15 +80,15 @@ class Filter:
             if left < 2 and not final:
                 return None
             if left < 2 and self._plan.options.allow_comments:
-                raise Flaw("the input ends inside a comment", len(data), truncated=True)
+                raise RawError("the input ends inside a comment", len(data), truncated=True)
             if data.startswith((b"//", b"/*"), start):
                 return b"" if self._pass_comment(final) else None
         elif data[start] >= 0x80:
             # A stray character is described, and a byte order mark told, by its next bytes.
             if left < 4 and not final:
                 return None
-            if data.startswith(dialect.BYTE_ORDER_MARK, start):
-                size = len(dialect.BYTE_ORDER_MARK)
+            if data.startswith(BYTE_ORDER_MARK, start):
+                size = len(BYTE_ORDER_MARK)
         buffer.pos = start + size
         return buffer.text(start, buffer.pos)
 
@@ -109,14 +110,14 @@ class Filter:
             return None
         self._check_text(end, whole=not unfinished)
         if unfinished:
-            raise Flaw("the input ends inside a string", len(data), truncated=True)
+            raise RawError("the input ends inside a string", len(data), truncated=True)
         if data[end] in b"\r\n":
-            raise Flaw(
+            raise RawError(
                 "a string is not closed on its line", end, hint="a line break is written \\n"
             )
         if data[end] < 0x20:
-            raise Flaw(f"a string holds the control character U+{data[end]:04X} unescaped", end)
-        raise Flaw("a string holds an invalid escape", end, hint="a backslash is written \\\\")
+            raise RawError(f"a string holds the control character U+{data[end]:04X} unescaped", end)
+        raise RawError("a string holds an invalid escape", end, hint="a backslash is written \\\\")
 
     def drop_string(self) -> None:
         """Check and drop the scanned part of a string that nobody wants. It will read as empty."""
@@ -133,7 +134,7 @@ class Filter:
 
     def _pass_comment(self, final: bool) -> bool:
         if not self._plan.options.allow_comments:
-            raise Flaw("a comment is not JSON", hint="allow_comments=True reads it")
+            raise RawError("a comment is not JSON", hint="allow_comments=True reads it")
         data, start = self._buffer.data, self.start
         resume = start + max(self.scanned - 1, 2)
         if data[start + 1] == _SLASH:
@@ -145,7 +146,7 @@ class Filter:
         if end >= 0:
             self._buffer.pos, self.scanned = end, 0
         elif final:
-            raise Flaw("the input ends inside a comment", len(data), truncated=True)
+            raise RawError("the input ends inside a comment", len(data), truncated=True)
         else:
             self.scanned = len(data) - start
         return end >= 0
@@ -160,14 +161,14 @@ class Filter:
         text = token.decode()
         if token in dialect.NON_FINITE:
             if not self._plan.options.allow_nan:
-                raise Flaw(f"{text} is not JSON", hint="allow_nan=True reads it")
+                raise RawError(f"{text} is not JSON", hint="allow_nan=True reads it")
             return self._plan.non_finite[text]
         if dialect.has_too_many_digits(text):
-            raise Flaw(f"a number has more than {MAX_DIGITS:,} digits", kind=LimitError)
+            raise RawError(f"a number has more than {MAX_DIGITS:,} digits", kind=LimitError)
         try:
             return self._plan.read_number(text) if build_numbers else 0
         except ArithmeticError:
-            raise Flaw("a number's exponent is too large to hold", kind=LimitError) from None
+            raise RawError("a number's exponent is too large to hold", kind=LimitError) from None
 
 
 def stand_in_for(token: bytes) -> bytes | None:

@@ -9,7 +9,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from jsonvalue.path import Key, Trail
-from jsonvalue.reading.plan import Plan
+from jsonvalue.reading.plan import ReadPlan
 from jsonvalue.value.tree import Tree
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class Frame(ABC):
     # Whether its members may have records inside them, which are due before the member ends.
     leads_to_records = False
 
-    def __init__(self, plan: Plan, parent: Frame | None, is_object: bool) -> None:
+    def __init__(self, plan: ReadPlan, parent: Frame | None, is_object: bool) -> None:
         self.plan = plan
         self.is_object = is_object
         self.brackets = b"{}" if is_object else b"[]"
@@ -80,7 +80,7 @@ class Frame(ABC):
         """`text` is the container's, if the frame `keeps_text`."""
 
 
-class Builder(Frame):
+class BuildFrame(Frame):
     """Builds its container as a tree, and hands it to `done`."""
 
     def __init__(self, parent: Frame, is_object: bool, done: Callable[[Tree], object]) -> None:
@@ -98,7 +98,7 @@ class Builder(Frame):
         self._add(value)
 
     def open(self, is_object: bool) -> Frame:
-        return Builder(self, is_object, self._add)
+        return BuildFrame(self, is_object, self._add)
 
     def close(self, text: bytes) -> None:
         self._done(self._tree)
@@ -110,7 +110,7 @@ class Builder(Frame):
             self._tree.append(tree)
 
 
-class Skipper(Frame):
+class SkipFrame(Frame):
     """Its members are checked as strictly as any frame's, and it keeps none."""
 
     def drop_long_string(self) -> bool:
@@ -123,10 +123,10 @@ class Skipper(Frame):
         pass
 
     def open(self, is_object: bool) -> Frame:
-        return Skipper(self.plan, self, is_object)
+        return SkipFrame(self.plan, self, is_object)
 
 
-class TextKeeper(Skipper):
+class TextFrame(SkipFrame):
     """Hands its container's text to `done`.
 
     A record is built only once it is whole: its objects can take twenty times the memory of its
@@ -143,8 +143,8 @@ class TextKeeper(Skipper):
         self._done(text)
 
 
-def skipper_for(frame: Frame) -> Frame:
+def skip_frame_for(frame: Frame) -> Frame:
     """Return a frame that takes the current member of `frame` in its place, and drops it."""
-    skipper = Skipper(frame.plan, None, frame.is_object)
+    skipper = SkipFrame(frame.plan, None, frame.is_object)
     skipper.depth, skipper.trail, skipper.key = frame.depth, frame.trail, frame.key
     return skipper

@@ -9,16 +9,16 @@ from typing import Any
 
 import orjson
 
+from jsonvalue.io.encoding import is_utf8, to_utf8
 from jsonvalue.options import ReaderOptions
 from jsonvalue.reading import dialect
-from jsonvalue.reading.encoding import is_utf8, to_utf8
 from jsonvalue.speedups import ACCELERATED, STATUS, Scanner
 from jsonvalue.value.tree import NON_FINITE, Tree
 
 _OTHER_CALLS = "; deserialize takes text, deserialize_bytes bytes, and deserialize_stream a file"
 
 
-class Plan:
+class ReadPlan:
     """It holds no state of a read, so threads share it.
 
     Where a method takes `lazy`, it may then give an index in place of a tree. Only the reader of a
@@ -92,13 +92,13 @@ class Plan:
         return self._walk(document) if value is NotImplemented else value
 
     def _walk(self, document: str | bytes) -> Tree:
-        from jsonvalue.reading.whole import walk_document
+        from jsonvalue.reading.document_push import read_by_events
 
-        return walk_document(document, self)
+        return read_by_events(document, self)
 
 
 def _event_scanner() -> Any:
-    from jsonvalue.reading.event_scan import EventScanner
+    from jsonvalue.reading.events import EventScanner
 
     return EventScanner
 
@@ -107,11 +107,11 @@ def _decline(data: object) -> Any:
     return NotImplemented
 
 
-_cached_plan = lru_cache(maxsize=128)(Plan)
-DEFAULT_PLAN = Plan(ReaderOptions())
+_cached_plan = lru_cache(maxsize=128)(ReadPlan)
+DEFAULT_PLAN = ReadPlan(ReaderOptions())
 
 
-def plan_for(options: ReaderOptions | None, plain: bool = False) -> Plan:
+def read_plan(options: ReaderOptions | None, plain: bool = False) -> ReadPlan:
     if options is None:
         return _cached_plan(DEFAULT_PLAN.options, True) if plain else DEFAULT_PLAN
     if not isinstance(options, ReaderOptions):

@@ -8,13 +8,13 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar, cast, overload
 
 from jsonvalue.errors import JsonError
+from jsonvalue.io.sources import Source, SourceReader
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
-from jsonvalue.reading.batch import Batch, OnError
-from jsonvalue.reading.core import Layout, RecordCore
-from jsonvalue.reading.plan import plan_for
+from jsonvalue.reading.batches import Batch, OnError
+from jsonvalue.reading.plan import read_plan
+from jsonvalue.reading.record_push import RecordPushReader, TopLevel
 from jsonvalue.reading.sinks import TreeSink
-from jsonvalue.reading.sources import Input, Source
 from jsonvalue.value.nodes import Json, read_node, wrap
 
 __all__ = [
@@ -47,9 +47,9 @@ class Batches:
         lazy: bool = False,
         null_is_empty: bool = False,
     ) -> None:
-        plan = plan_for(options, plain)
-        self.input = Input(source, plan.options)
-        self.core = RecordCore(
+        plan = read_plan(options, plain)
+        self.input = SourceReader(source, plan.options)
+        self.core = RecordPushReader(
             TreeSink(plan, lazy), at, entries=entries, on_error=on_error, keep_raw=keep_raw
         )
         self.core.selection.null_is_empty = null_is_empty
@@ -59,14 +59,14 @@ class Batches:
         return self._batches
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> TopLevel:
         return self.core.layout
 
     def close(self) -> None:
         self._batches.close()
 
 
-def envelope_of(core: RecordCore) -> Json:
+def envelope_of(core: RecordPushReader) -> Json:
     return wrap(core.selection.envelope.snapshot())
 
 
@@ -189,8 +189,8 @@ class RecordReader:
         plain: bool = False,
         on_error: OnError | None = None,
     ) -> None:
-        sink = TreeSink(plan_for(options, plain), lazy=not plain)
-        self._core = RecordCore(sink, at, on_error=on_error)
+        sink = TreeSink(read_plan(options, plain), lazy=not plain)
+        self._core = RecordPushReader(sink, at, on_error=on_error)
         self._expand = as_plain if plain else as_nodes
         self._failure: BaseException | None = None
         self._closed = False

@@ -4,24 +4,34 @@ from __future__ import annotations
 
 from typing import Any
 
-from jsonvalue.errors import JsonError, ShapeError
-from jsonvalue.path import WILDCARD, JsonPath, Trail, format_path, format_trail, parse_path
-from jsonvalue.reading.batch import Batch
+from jsonvalue.errors import JsonError, PathNotFoundError, ShapeError
+from jsonvalue.path import (
+    WILDCARD,
+    JsonPath,
+    Step,
+    Trail,
+    format_path,
+    format_trail,
+    parse_path,
+    pointer_hint,
+)
+from jsonvalue.reading.batches import Batch
 from jsonvalue.reading.envelope import TAKEN, Envelope
 from jsonvalue.reading.frames import Run
-from jsonvalue.reading.search import Search, sketch
-from jsonvalue.reading.sinks import Sink
+from jsonvalue.reading.sinks import RecordSink
 from jsonvalue.value.navigate import matching_keys
-from jsonvalue.value.tree import Tree
+from jsonvalue.value.tree import CONTAINERS, Tree, describe
 
 # A longer path is followed only by frames, which need no recursion.
 _MOST_STEPS_IN_RUNS = 100
 
 
-class Selection:
+class RecordSelector:
     """The path leads to targets. A target's members are the records, or it is one itself."""
 
-    def __init__(self, sink: Sink, at: JsonPath | None, entries: bool, keep_raw: bool) -> None:
+    def __init__(
+        self, sink: RecordSink, at: JsonPath | None, entries: bool, keep_raw: bool
+    ) -> None:
         self.sink = sink
         self.entries = entries
         self.path = () if at is None else parse_path(at)
@@ -36,7 +46,7 @@ class Selection:
         self.envelope = Envelope(wanted=sink.builds_values)
         # Whether the records are known to be a sequence, and not one lone value.
         self.many = WILDCARD in self.path
-        self.search = Search(self.path)
+        self.search = PathProgress(self.path)
         self.uses_index = sink.plan.indexes and not entries
         # Without an index the path is followed through trees, which have no text to give.
         self.takes_runs = len(self.steps) <= _MOST_STEPS_IN_RUNS and (
@@ -114,10 +124,49 @@ class Selection:
         if tree is None and self.null_is_empty:
             self.search.matched = True
         elif self.entries:
-            raise ShapeError("an object", sketch(tree), format_trail(at))
+            raise ShapeError("an object", describe_briefly(tree), format_trail(at))
         else:
             self.search.note_dead_end(len(self.steps), tree, at)
 
 
 def _no_text(index: int) -> bytes:
     return b""
+
+
+class PathProgress:
+    def __init__(self, path: tuple[Step, ...]) -> None:
+        self.matched = False
+        self._path = path
+        # The first of the dead ends that lie furthest along the path.
+        self._miss: tuple[int, str, Trail] = (-1, "", None)
+        self._deepest_empty = -1
+
+    def note_dead_end(self, level: int, tree: Any, at: Trail) -> None:
+        """Note a value in which step number `level` finds nothing."""
+        if self.matched:
+            return
+        if self._path[level] is WILDCARD and type(tree) in CONTAINERS:
+            self._deepest_empty = max(self._deepest_empty, level)
+        elif level > self._miss[0]:
+            self._miss = level, describe_briefly(tree), at
+
+    def merge(self, later: PathProgress) -> None:
+        self.matched = self.matched or later.matched
+        self._miss = max(self._miss, later._miss, key=lambda miss: miss[0])
+        self._deepest_empty = max(self._deepest_empty, later._deepest_empty)
+
+    def finish(self) -> None:
+        """Raise if the path matched nothing. Running into an empty array is no fault of its own."""
+        level, found, at = self._miss
+        if not self.matched and level > self._deepest_empty:
+            step = self._path[level]
+            raise PathNotFoundError(
+                f"{format_trail(at)} is {found}, so the path matches nothing",
+                format_trail(at if step is WILDCARD else (at, step)),
+                hint=pointer_hint(step),
+            )
+
+
+def describe_briefly(tree: Any) -> str:
+    """Describe a value, less what a container that was read piece by piece no longer knows."""
+    return "an array" if type(tree) is list else describe(tree)

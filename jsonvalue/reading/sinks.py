@@ -6,20 +6,20 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from jsonvalue.path import Trail
-from jsonvalue.reading.batch import Batch, Trails
-from jsonvalue.reading.frames import Frame, Run, TextKeeper
-from jsonvalue.reading.plan import Plan
+from jsonvalue.reading.batches import Batch, Trails
+from jsonvalue.reading.frames import Frame, Run, TextFrame
+from jsonvalue.reading.plan import ReadPlan
 from jsonvalue.value.tree import Tree
 
 
-class Sink(ABC):
+class RecordSink(ABC):
     # Whether it makes values. If not, no number need be held and no envelope is kept.
     builds_values: bool
     takes_runs = True
     # Whether a run may hold NaN. If not, the walker meets it, and so can say where it is.
     takes_nan = True
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: ReadPlan) -> None:
         self.plan = plan
         # What is ready for the consumer, in order.
         self.out: list[Any] = []
@@ -35,12 +35,12 @@ class Sink(ABC):
         """Return the frame for a record that is read piece by piece."""
 
 
-class TreeSink(Sink):
+class TreeSink(RecordSink):
     """Makes batches of trees or, if `lazy`, of whatever a node or a view is made from."""
 
     builds_values = True
 
-    def __init__(self, plan: Plan, lazy: bool = False) -> None:
+    def __init__(self, plan: ReadPlan, lazy: bool = False) -> None:
         super().__init__(plan)
         self._lazy = lazy
 
@@ -54,4 +54,4 @@ class TreeSink(Sink):
         def done(text: bytes) -> None:
             self.take_scalar(text, self.plan.load_record(text, self._lazy), trail)
 
-        return TextKeeper(parent, is_object, done)
+        return TextFrame(parent, is_object, done)

@@ -12,13 +12,13 @@ from itertools import takewhile
 from typing import Any, cast
 
 from jsonvalue.errors import JsonError, LimitError
+from jsonvalue.io.compression import is_compressed
+from jsonvalue.io.raw_errors import TransportError
+from jsonvalue.io.sources import Source
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import parse_path
-from jsonvalue.reading.batch import Batch
-from jsonvalue.reading.compression import is_compressed
-from jsonvalue.reading.flaws import Interrupted
+from jsonvalue.reading.batches import Batch
 from jsonvalue.reading.records import Batches
-from jsonvalue.reading.sources import Source
 from jsonvalue.value.tree import Tree
 
 Keys = tuple[str, ...]
@@ -59,7 +59,7 @@ def _path_after(source: Source, reader: ReaderOptions, size: int) -> str:
                     break
                 size -= len(chunk)
                 if size <= 0:
-                    any(head.core.abort(Interrupted("the head ends")))
+                    any(head.core.abort(TransportError("the head ends")))
                     break
     except JsonError as stop:
         return stop.path

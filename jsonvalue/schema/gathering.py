@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from jsonvalue.errors import JsonError
+from jsonvalue.io.sources import Source
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath, format_path, parse_path
-from jsonvalue.reading.batch import Batch
-from jsonvalue.reading.sources import Source
+from jsonvalue.reading.batches import Batch
 from jsonvalue.schema.bulk import Watch, find_bulk, read_around
 from jsonvalue.schema.evidence import Evidence
 from jsonvalue.schema.hints import Hints

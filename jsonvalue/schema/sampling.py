@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from typing import NamedTuple, cast
 
 from jsonvalue.errors import JsonError
+from jsonvalue.io.sources import Source, is_source
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import WILDCARD, JsonPath, Step, parse_path
 from jsonvalue.reading.records import Batches
-from jsonvalue.reading.sources import Source, is_source
 from jsonvalue.schema import naming
 from jsonvalue.schema.evidence import Evidence
 from jsonvalue.schema.gathering import Gathered

@@ -10,11 +10,10 @@ from contextlib import AsyncExitStack, aclosing, suppress
 from types import ModuleType
 from typing import Any, TypeVar
 
+from jsonvalue.io.destinations import Destination, is_name, open_destination, unencodable
 from jsonvalue.options import WriterOptions
-from jsonvalue.writing.destinations import Destination, is_name, open_destination
-from jsonvalue.writing.plan import Plan, plan_for
-from jsonvalue.writing.streams import unencodable
-from jsonvalue.writing.walk import END, Pull, Walk
+from jsonvalue.writing.plan import WritePlan, write_plan
+from jsonvalue.writing.stream_encoder import END, AwaitItem, StreamEncoder
 
 T = TypeVar("T")
 
@@ -23,8 +22,8 @@ def aiter_chunks(
     value: object, options: WriterOptions | None = None
 ) -> AsyncGenerator[bytes, None]:
     """Like `iter_chunks`, and an asynchronous iterable anywhere in `value` is an array."""
-    plan = plan_for(options)
-    return _chunks(plan, Walk(plan, awaits=True), value)
+    plan = write_plan(options)
+    return _chunks(plan, StreamEncoder(plan, awaits=True), value)
 
 
 async def aserialize_stream(
@@ -34,8 +33,8 @@ async def aserialize_stream(
 
     `out` may also have a `write` that is awaited, or a `drain`. No record is taken while it waits.
     """
-    plan = plan_for(options)
-    walk = Walk(plan, awaits=True)
+    plan = write_plan(options)
+    walk = StreamEncoder(plan, awaits=True)
     buffer = walk.buffer
     async with AsyncExitStack() as stack:
         sink = await _open(out, stack)
@@ -53,13 +52,15 @@ async def aserialize_stream(
     return buffer.taken
 
 
-async def _chunks(plan: Plan, walk: Walk, value: object) -> AsyncGenerator[bytes, None]:
+async def _chunks(
+    plan: WritePlan, walk: StreamEncoder, value: object
+) -> AsyncGenerator[bytes, None]:
     buffer = walk.buffer
     asyncio = _running_asyncio()
-    unfinished: list[Pull] = []
+    unfinished: list[AwaitItem] = []
     try:
         for step in walk.run(value):
-            if type(step) is Pull:
+            if type(step) is AwaitItem:
                 if not unfinished or unfinished[-1] is not step:
                     unfinished.append(step)
                 step.item = await anext(step.source, END)

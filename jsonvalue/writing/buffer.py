@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from jsonvalue.options import WriterOptions
 
 if TYPE_CHECKING:
-    from jsonvalue.writing.destinations import Sink
+    from jsonvalue.io.destinations import ByteSink
 
 _PATIENCE = 0.05
 
 
-class Buffer:
+class OutputBuffer:
     __slots__ = ("_every", "_flush_due", "_patience", "data", "deadline", "limit", "taken")
 
     def __init__(self, options: WriterOptions) -> None:
@@ -58,13 +58,13 @@ class Buffer:
         self.deadline = monotonic() + self._patience
         self._flush_due = False
 
-    def send(self, sink: Sink) -> None:
+    def send(self, sink: ByteSink) -> None:
         sink.write(self.take())
         if self.wants_flush:
             sink.flush()
         self.mark_sent()
 
-    def salvage(self, sink: Sink) -> None:
+    def salvage(self, sink: ByteSink) -> None:
         """Pass on the records from before a failure, without hiding that failure."""
         if self.data:
             with suppress(Exception):

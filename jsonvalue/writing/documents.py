@@ -5,44 +5,46 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from jsonvalue.io.destinations import Destination, open_destination
 from jsonvalue.options import WriterOptions
-from jsonvalue.writing.destinations import Destination, open_destination
-from jsonvalue.writing.engine import WORTH_COPYING
-from jsonvalue.writing.plan import Plan, plan_for
-from jsonvalue.writing.walk import Walk, chunks
+from jsonvalue.writing.fast_encoder import WORTH_COPYING
+from jsonvalue.writing.plan import WritePlan, write_plan
+from jsonvalue.writing.stream_encoder import StreamEncoder, chunks
 
 # The default options are spelled out below, since for a small record each call adds a fifth.
-_encode_by_default = plan_for(None).engine.encode
-_DEFAULT_DEPTH = plan_for(None).options.max_depth
+_encode_by_default = write_plan(None).engine.encode
+_DEFAULT_DEPTH = write_plan(None).options.max_depth
 
 
 def serialize(value: object, options: WriterOptions | None = None) -> str:
     """Return `value` as JSON text."""
     if options is None:
-        return (_encode_by_default(value, _DEFAULT_DEPTH) or _walk(plan_for(None), value)).decode()
-    return _encode(plan_for(options), value).decode()
+        return (
+            _encode_by_default(value, _DEFAULT_DEPTH) or _walk(write_plan(None), value)
+        ).decode()
+    return _encode(write_plan(options), value).decode()
 
 
 def serialize_bytes(value: object, options: WriterOptions | None = None) -> bytes:
     """Return `value` as JSON in UTF-8."""
     if options is None:
-        text = _encode_by_default(value, _DEFAULT_DEPTH) or _walk(plan_for(None), value)
+        text = _encode_by_default(value, _DEFAULT_DEPTH) or _walk(write_plan(None), value)
     else:
-        text = _encode(plan_for(options), value)
+        text = _encode(write_plan(options), value)
     return b"%b" % text if len(text) < WORTH_COPYING else text
 
 
-def _encode(plan: Plan, value: object) -> bytes:
+def _encode(plan: WritePlan, value: object) -> bytes:
     return plan.whole(value) or _walk(plan, value)
 
 
-def _walk(plan: Plan, value: object) -> bytes:
+def _walk(plan: WritePlan, value: object) -> bytes:
     return b"".join(chunks(plan, value))
 
 
 def converted_encoder(options: WriterOptions) -> Callable[[object], bytes]:
     """Return what `serialize_bytes` is to the output of a class's converter, which is checked."""
-    plan = plan_for(options)
+    plan = write_plan(options)
     general = partial(serialize_bytes, options=options)
     if not (plan.restyles or plan.ending):
         return plan.engine.for_converted(options.max_depth, general)
@@ -57,7 +59,7 @@ def converted_encoder(options: WriterOptions) -> Callable[[object], bytes]:
 
 def iter_chunks(value: object, options: WriterOptions | None = None) -> Iterator[bytes]:
     """Yield `value` as JSON in UTF-8, doing the work for each chunk only when it is asked for."""
-    return chunks(plan_for(options), value)
+    return chunks(write_plan(options), value)
 
 
 def serialize_stream(out: Destination, value: object, options: WriterOptions | None = None) -> int:
@@ -66,8 +68,8 @@ def serialize_stream(out: Destination, value: object, options: WriterOptions | N
     A file object is flushed and left open. A file name is compressed by its suffix, and is
     replaced only on success.
     """
-    plan = plan_for(options)
-    walk = Walk(plan)
+    plan = write_plan(options)
+    walk = StreamEncoder(plan)
     buffer = walk.buffer
     with open_destination(out) as sink:
         try:

@@ -6,7 +6,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from jsonvalue.options import ReaderOptions, WriterOptions
-from jsonvalue.reading.plan import plan_for
+from jsonvalue.reading.plan import read_plan
 from jsonvalue.speedups import ACCELERATED
 from jsonvalue.writing import layout
 
@@ -23,7 +23,7 @@ class Formatter:
     def __init__(self, options: WriterOptions) -> None:
         self._options = options
         self._copier = layout.new_copier(options, None) if ACCELERATED else None
-        self._index = plan_for(ReaderOptions()).try_lazy
+        self._index = read_plan(ReaderOptions()).try_lazy
 
     def format(self, text: bytes, depth: int) -> bytes:
         if self._copier:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from jsonvalue.options import WriterOptions
 from jsonvalue.speedups import ACCELERATED, STATUS
 from jsonvalue.value.tree import Wrapper
-from jsonvalue.writing.engine import ORJSON_DEPTH, Engine, respell_numbers
+from jsonvalue.writing.fast_encoder import ORJSON_DEPTH, FastEncoder, respell_numbers
 from jsonvalue.writing.layout import escape_text, new_copier
 
 if TYPE_CHECKING:
@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from jsonvalue.writing.formatter import Formatter
 
 
-class Plan:
+class WritePlan:
     def __init__(self, options: WriterOptions) -> None:
         self.options = options
-        self.engine = Engine(options)
+        self.engine = FastEncoder(options)
         self.newline = options.newline.encode()
         self.ending = self.newline if options.final_newline else b""
         self.colon = b":" if options.indent is None else b": "
@@ -36,8 +36,8 @@ class Plan:
         self._orjson_indents = is_usual_indent and options.max_depth >= ORJSON_DEPTH
 
     @cached_property
-    def for_lines(self) -> Plan:
-        return Plan(replace(self.options, indent=None))
+    def for_lines(self) -> WritePlan:
+        return WritePlan(replace(self.options, indent=None))
 
     @cached_property
     def copier(self) -> Copier:
@@ -99,13 +99,13 @@ class Plan:
         return "; ".join([f"orjson writes the values{copying}, {STATUS}", *notes])
 
 
-_DEFAULT = Plan(WriterOptions())
-_cached_plan = lru_cache(maxsize=128)(Plan)
+_DEFAULT = WritePlan(WriterOptions())
+_cached_plan = lru_cache(maxsize=128)(WritePlan)
 # Hashing options takes longer than writing a small record, so the last ones are known on sight.
 _latest = (_DEFAULT.options, _DEFAULT)
 
 
-def plan_for(options: WriterOptions | None) -> Plan:
+def write_plan(options: WriterOptions | None) -> WritePlan:
     global _latest
     if options is None:
         return _DEFAULT

@@ -11,14 +11,14 @@ from types import TracebackType
 from typing import Self
 
 from jsonvalue.errors import WriteError
+from jsonvalue.io.destinations import Destination, open_destination
 from jsonvalue.options import WriterOptions
 from jsonvalue.value.nodes import read_node
 from jsonvalue.value.tree import Wrapper, describe
-from jsonvalue.writing.buffer import Buffer
-from jsonvalue.writing.destinations import Destination, open_destination
+from jsonvalue.writing.buffer import OutputBuffer
 from jsonvalue.writing.layout import line_break
-from jsonvalue.writing.plan import Plan, plan_for
-from jsonvalue.writing.walk import chunks
+from jsonvalue.writing.plan import WritePlan, write_plan
+from jsonvalue.writing.stream_encoder import chunks
 
 _NOT_RECORDS = (str, bytes, bytearray, Mapping)
 
@@ -35,8 +35,8 @@ def serialize_lines(
     With `append`, a named file grows in place, and keeps the lines from before a failure.
     """
     numbered = enumerate(as_records(records))
-    plan = plan_for(options).for_lines
-    buffer = Buffer(plan.options)
+    plan = write_plan(options).for_lines
+    buffer = OutputBuffer(plan.options)
     data, limit, newline = buffer.data, buffer.limit, plan.newline
     encode, depth_left = plan.encoder_at(0), plan.options.max_depth
     with open_destination(out, append=append) as sink:
@@ -69,7 +69,7 @@ def as_records(records: object) -> Iterable[object]:
     raise TypeError(f"records must be an iterable of records, not {found}")
 
 
-def _walk_record(plan: Plan, record: object, index: int, depth: int) -> bytes:
+def _walk_record(plan: WritePlan, record: object, index: int, depth: int) -> bytes:
     return b"".join(chunks(plan, record, (None, index), depth))
 
 
@@ -91,12 +91,12 @@ class RecordWriter:
     ) -> None:
         if append and not lines:
             raise ValueError("an array cannot be appended to; append=True needs lines=True")
-        self._plan = plan = plan_for(options).for_lines if lines else plan_for(options)
+        self._plan = plan = write_plan(options).for_lines if lines else write_plan(options)
         self._lines = lines
         self._depth = 0 if lines else 1
         self._lock = RLock()
         self._line_break = line_break(plan.options, 1)
-        self._buffer = Buffer(plan.options)
+        self._buffer = OutputBuffer(plan.options)
         self._count = 0
         self._failed = False
         self._destination = ExitStack()

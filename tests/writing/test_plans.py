@@ -6,11 +6,11 @@ import weakref
 import pytest
 
 from jsonvalue import ACCELERATED, ReaderOptions, WriterOptions, iter_chunks, serialize
-from jsonvalue.writing.plan import plan_for
+from jsonvalue.writing.plan import write_plan
 
 
 def test_options_made_anew_find_the_same_plan():
-    assert plan_for(WriterOptions(indent=3)) is plan_for(WriterOptions(indent=3))
+    assert write_plan(WriterOptions(indent=3)) is write_plan(WriterOptions(indent=3))
 
 
 def test_the_cache_of_plans_is_bounded():

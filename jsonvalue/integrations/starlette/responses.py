@@ -11,8 +11,8 @@ from starlette.types import Receive, Scope, Send
 
 from jsonvalue.integrations.starlette.sending import Delivery, spent
 from jsonvalue.options import WriterOptions
-from jsonvalue.writing.plan import Plan, plan_for
-from jsonvalue.writing.watchful import WatchfulWalk, short_text
+from jsonvalue.writing.plan import WritePlan, write_plan
+from jsonvalue.writing.response_encoder import ResponseEncoder, short_text
 
 _WITHOUT_BODY = frozenset((*range(100, 200), 204, 205, 304))
 
@@ -35,19 +35,19 @@ class _Encoded(Response):
         if media_type is not None:
             self.media_type = media_type
         self.background = background
-        plan = plan_for(options)
+        plan = write_plan(options)
         if status_code in _WITHOUT_BODY:
             self.body = b""
         elif not self._lines and (body := short_text(plan, content)):
             self.body = body
         else:
-            walk = WatchfulWalk(plan, content, self._lines)
+            walk = ResponseEncoder(plan, content, self._lines)
             body = walk.whole()
             if body is None:
                 self._streams = True
-                self._begun: WatchfulWalk | None = walk
+                self._begun: ResponseEncoder | None = walk
                 # A response can serve as an app, and be sent many times.
-                self._again: tuple[Plan, object] | None = plan, content
+                self._again: tuple[WritePlan, object] | None = plan, content
             else:
                 self.body = body
         self.init_headers(headers)
@@ -60,7 +60,7 @@ class _Encoded(Response):
         if walk is None:
             if self._again is None:
                 raise spent()
-            walk = WatchfulWalk(*self._again, self._lines)
+            walk = ResponseEncoder(*self._again, self._lines)
         start = {"status": self.status_code, "headers": self.raw_headers}
         try:
             await Delivery(walk, start, scope, send, self._lines, repeated).run(receive)

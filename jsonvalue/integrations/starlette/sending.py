@@ -12,8 +12,8 @@ from starlette.types import Message, Receive, Scope, Send
 
 from jsonvalue.integrations.starlette.inbox import Inbox
 from jsonvalue.integrations.starlette.waiting import Interruption, OwnThread
-from jsonvalue.writing.walk import END, Pull
-from jsonvalue.writing.watchful import WatchfulWalk
+from jsonvalue.writing.response_encoder import ResponseEncoder
+from jsonvalue.writing.stream_encoder import END, AwaitItem
 
 # As nginx logs it.
 _CLIENT_LEFT = 499
@@ -32,7 +32,7 @@ class Delivery:
 
     def __init__(
         self,
-        walk: WatchfulWalk,
+        walk: ResponseEncoder,
         start: Message,
         scope: Scope,
         send: Send,
@@ -102,7 +102,7 @@ class Delivery:
                 buffer.mark_sent()
             step = await self._thread.call(walk.advance) if walk.blocking else walk.advance()
             due = False
-            if type(step) is Pull:
+            if type(step) is AwaitItem:
                 step.item = await anext(step.source, END)
             elif step is END:
                 return await self._send_chunk(buffer.take(), more=False)
@@ -145,7 +145,7 @@ class Delivery:
                     stack.push_async_callback(self._close_source, source)
 
     async def _close_source(self, source: Any) -> None:
-        if type(source) is not Pull:
+        if type(source) is not AwaitItem:
             if hasattr(source, "close"):
                 await self._thread.call(source.close)
         elif hasattr(source.source, "aclose"):

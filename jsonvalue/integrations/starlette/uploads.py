@@ -11,8 +11,8 @@ from starlette.requests import Request
 from starlette.types import Message
 
 from jsonvalue.integrations.starlette.inbox import Inbox
-from jsonvalue.reading.compression import Unpacker, is_compressed
-from jsonvalue.reading.flaws import Interrupted
+from jsonvalue.io.compression import Decompressor, is_compressed
+from jsonvalue.io.raw_errors import TransportError
 
 _PIECE = 64 * 1024
 _HEAD = 16
@@ -85,7 +85,7 @@ class Upload:
                         yield chunk
 
     async def _unpacked(self, chunks: AsyncGenerator[bytes, None]) -> AsyncGenerator[bytes, None]:
-        unpacker, size, head, final = Unpacker(_PIECE), 0, b"", False
+        unpacker, size, head, final = Decompressor(_PIECE), 0, b"", False
         async with aclosing(chunks):
             while not final:
                 chunk = await anext(chunks, b"")
@@ -105,10 +105,10 @@ class Upload:
             raise HTTPException(413, f"the body is larger than {self._most:,} bytes")
 
 
-def _pieces(unpacker: Unpacker, chunk: bytes, final: bool) -> Iterator[bytes]:
+def _pieces(unpacker: Decompressor, chunk: bytes, final: bool) -> Iterator[bytes]:
     try:
         yield from unpacker.feed(chunk, final)
-    except Interrupted as flaw:
+    except TransportError as flaw:
         raise HTTPException(400, flaw.reason) from None
     except ImportError as error:
         raise HTTPException(415, f"this server cannot unpack {unpacker.name}") from error

@@ -37,7 +37,7 @@ def respell_numbers(array: bytes) -> bytes:
     return orjson.dumps(orjson.loads(array))
 
 
-class Engine:
+class FastEncoder:
     """The encoders for one set of options. Threads share it."""
 
     def __init__(self, options: WriterOptions) -> None:

@@ -14,7 +14,7 @@ _ACCESS_LIST = "system.posix_acl_access"
 
 
 @contextmanager
-def replacing(name: str, old: os.stat_result | None) -> Iterator[BinaryIO]:
+def atomic_write(name: str, old: os.stat_result | None) -> Iterator[BinaryIO]:
     """Give a file that takes the place of `name`, or of its link's target, on success."""
     target = os.path.realpath(name)
     folder = os.path.dirname(target)

@@ -7,24 +7,24 @@ from functools import partial
 from itertools import count, islice, repeat
 from typing import Any, Literal
 
+from jsonvalue.io.raw_errors import RawError
 from jsonvalue.path import WILDCARD, Key, Trail
-from jsonvalue.reading.envelope import TAKEN, Keeper
-from jsonvalue.reading.flaws import Flaw
+from jsonvalue.reading.envelope import TAKEN, EnvelopeFrame
 from jsonvalue.reading.frames import NO_LIMIT, Frame, Run, Scanned
-from jsonvalue.reading.selection import Selection
+from jsonvalue.reading.selection import RecordSelector
 from jsonvalue.value.tree import Tree
 
 # One more than an error message lists.
 _KEYS_REMEMBERED = 21
 
 
-class Records(Frame):
+class RecordsFrame(Frame):
     """A container whose members are the records."""
 
     # At the top level, how many records there have been.
     count = 0
 
-    def __init__(self, selection: Selection, parent: Frame | None, is_object: bool) -> None:
+    def __init__(self, selection: RecordSelector, parent: Frame | None, is_object: bool) -> None:
         super().__init__(selection.sink.plan, parent, is_object)
         self.selection = selection
         self.sink = selection.sink
@@ -65,14 +65,14 @@ def _trails(parent: Trail, keys: int | Iterable[Key], size: int) -> Iterator[Tra
     return zip(repeat(parent, size), count(keys) if isinstance(keys, int) else keys, strict=False)
 
 
-class Seeker(Records):
+class PathFrame(RecordsFrame):
     """A container on the path. Its members lead on, are targets, or belong to the envelope.
 
     At the top level it is the root frame, where `level` is -1 and every value is on the path.
     """
 
     def __init__(
-        self, selection: Selection, parent: Seeker | None = None, is_object: bool = False
+        self, selection: RecordSelector, parent: PathFrame | None = None, is_object: bool = False
     ) -> None:
         super().__init__(selection, parent, is_object)
         self.level: int = self.depth - 1
@@ -160,17 +160,17 @@ class Seeker(Records):
     def open(self, is_object: bool) -> Frame:
         selection, token = self.selection, b"{" if is_object else b"["
         if not self._on_path():
-            return Keeper(self, is_object, self._envelope, self._kept)
+            return EnvelopeFrame(self, is_object, self._envelope, self._kept)
         self._led_on = True
         if not self._has_targets:
-            return Seeker(selection, self, is_object)
+            return PathFrame(selection, self, is_object)
         if selection.entries and not is_object:
             selection.note_wrong_target([], self.member_trail())
         self._found_record()
         if self.is_record(token):
             return super().open(is_object)
         selection.many = True
-        return Records(selection, self, is_object)
+        return RecordsFrame(selection, self, is_object)
 
     def close(self, text: bytes) -> None:
         if not self._led_on:
@@ -191,7 +191,7 @@ class Seeker(Records):
             self._envelope.put(self._kept, key, rest)
 
 
-class PathRoot(Seeker):
+class PathRoot(PathFrame):
     """The top level when there is a path: it applies to each top-level value."""
 
     def _keeps_rests(self) -> bool:
@@ -203,10 +203,10 @@ class PathRoot(Seeker):
             self._keep(0, rest)
 
 
-class PlainRoot(Records):
+class PlainRoot(RecordsFrame):
     """The top level without a path: the elements of one array, or else the values themselves."""
 
-    def __init__(self, selection: Selection, split_array: bool) -> None:
+    def __init__(self, selection: RecordSelector, split_array: bool) -> None:
         super().__init__(selection, None, False)
         self.layout: Literal["array", "values", "document"] = "document"
         self._split_array = split_array
@@ -235,7 +235,7 @@ class PlainRoot(Records):
         self._check_alone()
         if not self.is_record(b"{" if is_object else b"["):
             self.layout, self.selection.many = "array", True
-            return Records(self.selection, self, is_object)
+            return RecordsFrame(self.selection, self, is_object)
         frame = super().open(is_object)
         self._counted(1)
         return frame
@@ -248,7 +248,7 @@ class PlainRoot(Records):
     def _check_alone(self) -> None:
         # Going on would mix the elements of the first array with whole values.
         if self.layout == "array":
-            raise Flaw(
+            raise RawError(
                 "another value follows the top-level array",
                 hint='framing="values" makes each top-level value a record, '
                 'and at="$[*]" reads the elements of them all',

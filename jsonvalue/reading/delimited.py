@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 
 from jsonvalue.errors import JsonError, LimitError, ParseError, WriteError
-from jsonvalue.reading.batch import Reject
-from jsonvalue.reading.buffer import Buffer
-from jsonvalue.reading.dialect import RECORD_SEPARATOR
-from jsonvalue.reading.flaws import Flaw, too_large
-from jsonvalue.reading.seekers import Records
-from jsonvalue.reading.walker import Rules, Walker
+from jsonvalue.io.raw_errors import RawError, too_large
+from jsonvalue.reading.batches import Reject
+from jsonvalue.reading.buffer import InputBuffer
+from jsonvalue.reading.dialect import RECORD_SEPARATOR, WHITESPACE
+from jsonvalue.reading.event_reader import EventReader, EventRules
+from jsonvalue.reading.path_frames import PlainRoot, RecordsFrame
 from jsonvalue.speedups.framing import LINES
 
 _SNIFFED = 64 * 1024
@@ -37,14 +37,18 @@ def looks_like_lines(head: bytes | bytearray, final: bool) -> bool | None:
 
 
 class LineReader:
-    def __init__(self, root: Records, buffer: Buffer, rules: Rules, rejects: bool) -> None:
+    def __init__(
+        self, root: RecordsFrame, buffer: InputBuffer, rules: EventRules, rejects: bool
+    ) -> None:
         self.buffer = buffer
         self._root = root
         self._out = root.sink.out
         self._rejects = rejects
         self._limit = rules.max_record_bytes
         self._rules = rules._replace(
-            one_value=Flaw("another value follows on the line", hint='framing="values" reads both')
+            one_value=RawError(
+                "another value follows on the line", hint='framing="values" reads both'
+            )
         )
         # Whether the rest of an overlong, rejected line is being passed over.
         self._skipping = False
@@ -67,7 +71,7 @@ class LineReader:
             self._skipping = not final
             self._take_line(len(buffer.data), last=final)
 
-    def place(self, flaw: Flaw) -> JsonError:
+    def place(self, flaw: RawError) -> JsonError:
         return flaw.placed(self.buffer.position(len(self.buffer.data)), "$")
 
     def _take_lines(self, end: int) -> None:
@@ -94,7 +98,9 @@ class LineReader:
             if len(line) > self._limit:
                 line = line[: self._limit]
                 raise too_large(self._limit, "a line").placed(start, "$")
-            Walker(self._root, Buffer(start, buffer.codec), self._rules).feed(line, final=True)
+            EventReader(self._root, InputBuffer(start, buffer.codec), self._rules).feed(
+                line, final=True
+            )
         except (ParseError, LimitError, WriteError) as error:
             del self._out[delivered:]
             self._root.count = count
@@ -106,3 +112,50 @@ class LineReader:
             if not self._rejects:
                 raise
             self._out.append(Reject(error, line))
+
+
+class SequenceReader:
+    def __init__(self, root: PlainRoot, buffer: InputBuffer, rules: EventRules) -> None:
+        self.buffer = buffer
+        self._root = root
+        self._rules = rules._replace(resumes=True)
+        self._walker = EventReader(root, buffer, self._rules)
+        self._records_before = 0
+        # While the rest of a broken value is passed over: its error, and its text so far.
+        self._error: JsonError | None = None
+        self._rejected = bytearray()
+
+    def feed(self, data: bytes, *, patient: bool = False, final: bool = False) -> None:
+        while True:
+            if self._error is None:
+                try:
+                    return self._walker.feed(data, patient=patient, final=final)
+                except (ParseError, LimitError, WriteError) as error:
+                    if isinstance(error, ParseError) and error.truncated:
+                        raise
+                    self._error = error
+                    start, data = self._walker.unread()
+                    self.buffer = InputBuffer(start, self.buffer.codec)
+            broken, separator, rest = data.partition(RECORD_SEPARATOR)
+            self._pass_over(broken)
+            if not (separator or final):
+                return
+            self._reject(self._error)
+            data = separator + rest
+
+    def place(self, flaw: RawError) -> JsonError:
+        if self._error is None:
+            return self._walker.place(flaw)
+        return flaw.placed(self.buffer.position(0), "$")
+
+    def _pass_over(self, text: bytes) -> None:
+        self._rejected += text[: self._rules.max_record_bytes - len(self._rejected)]
+        self.buffer.data += text
+        self.buffer.pos = len(text)
+        self.buffer.settle()
+
+    def _reject(self, error: JsonError) -> None:
+        self._root.sink.out.append(Reject(error, bytes(self._rejected).rstrip(WHITESPACE)))
+        self._root.count = self._records_before = self._records_before + self._walker.values
+        self._walker = EventReader(self._root, self.buffer, self._rules)
+        self._error, self._rejected = None, bytearray()

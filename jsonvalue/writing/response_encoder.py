@@ -16,22 +16,22 @@ from jsonvalue.speedups import count_fitting
 from jsonvalue.value.intake import IN_MEMORY
 from jsonvalue.value.tree import Wrapper
 from jsonvalue.writing.conversions import contents_of
-from jsonvalue.writing.plan import Plan
+from jsonvalue.writing.plan import WritePlan
 from jsonvalue.writing.records import as_records
-from jsonvalue.writing.walk import CHUNK_DUE, END, Pull, Signal, Steps, Walk
+from jsonvalue.writing.stream_encoder import CHUNK_DUE, END, AwaitItem, Signal, Steps, StreamEncoder
 
 
-def short_text(plan: Plan, value: object) -> bytes | None:
+def short_text(plan: WritePlan, value: object) -> bytes | None:
     """Return the text of a small value, for which a walk would be most of the work."""
     size = plan.options.buffer_size
     text = plan.whole(value) if count_fitting((value,), size, contents_of) else None
     return text if text and len(text) <= size else None
 
 
-class WatchfulWalk(Walk):
+class ResponseEncoder(StreamEncoder):
     """Writes one document, or with `lines` one line for each record."""
 
-    def __init__(self, plan: Plan, value: object, lines: bool) -> None:
+    def __init__(self, plan: WritePlan, value: object, lines: bool) -> None:
         super().__init__(plan.for_lines if lines else plan, awaits=True)
         # Iterators and Pulls that are begun and not finished, the outermost first.
         self.unfinished: list[object] = []
@@ -41,7 +41,7 @@ class WatchfulWalk(Walk):
         self._announcing = False
         self._steps = self._lines(value) if lines else self._document(value)
 
-    def advance(self) -> Signal | Pull | None:
+    def advance(self) -> Signal | AwaitItem | None:
         """Write up to a chunk that is due, a Pull or the END. None means an iterator is next."""
         step = next(self._steps, END)
         if self._announcing:
@@ -61,17 +61,17 @@ class WatchfulWalk(Walk):
         self._steps.close()
         self.unfinished.clear()
 
-    def _document(self, value: object) -> Generator[Signal | Pull, None, None]:
+    def _document(self, value: object) -> Generator[Signal | AwaitItem, None, None]:
         yield from self.run(value)
         self.buffer.data += self._plan.ending
 
-    def _records(self, source: Iterable[object] | Pull, at: Trail, depth: int) -> Steps:
+    def _records(self, source: Iterable[object] | AwaitItem, at: Trail, depth: int) -> Steps:
         steps = super()._records(source, at, depth)
         # With flush_every, a top-level list or tuple comes this way too.
         return steps if isinstance(source, (Wrapper, *IN_MEMORY)) else self._watch(source, steps)
 
     def _watch(self, source: object, steps: Iterator[Any]) -> Generator[Any, None, None]:
-        blocks = type(source) is not Pull
+        blocks = type(source) is not AwaitItem
         self.met_iterator = True
         self.unfinished.append(source)
         self.blocking += blocks
@@ -83,21 +83,23 @@ class WatchfulWalk(Walk):
         self.blocking -= blocks
         self.unfinished.pop()
 
-    def _lines(self, records: Any) -> Generator[Signal | Pull, None, None]:
+    def _lines(self, records: Any) -> Generator[Signal | AwaitItem, None, None]:
         if isinstance(records, AsyncIterable):
-            pull = Pull(aiter(records))
+            pull = AwaitItem(aiter(records))
             return self._watch(pull, self._each_line(pull))
         steps = self._each_line(as_records(records))
         return steps if isinstance(records, (Wrapper, *IN_MEMORY)) else self._watch(records, steps)
 
-    def _each_line(self, source: Iterable[object] | Pull) -> Generator[Signal | Pull, None, None]:
+    def _each_line(
+        self, source: Iterable[object] | AwaitItem
+    ) -> Generator[Signal | AwaitItem, None, None]:
         plan, buffer = self._plan, self.buffer
         data, limit, newline = buffer.data, buffer.limit, plan.newline
         encode, depth_left = plan.encoder_at(0), plan.options.max_depth
-        pull = source if isinstance(source, Pull) else None
+        pull = source if isinstance(source, AwaitItem) else None
         # Records are written whole only while they prove small.
         small = False
-        for index, record in enumerate(count() if isinstance(source, Pull) else source):
+        for index, record in enumerate(count() if isinstance(source, AwaitItem) else source):
             if pull:
                 yield pull
                 record = pull.item

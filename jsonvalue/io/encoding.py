@@ -6,9 +6,9 @@ import codecs
 import json
 from collections.abc import Iterator
 
-from jsonvalue.reading.dialect import BYTE_ORDER_MARK
-from jsonvalue.reading.flaws import Interrupted
+from jsonvalue.io.raw_errors import TransportError
 
+BYTE_ORDER_MARK = codecs.BOM_UTF8
 ENCODING_HINT = 'name the encoding that the file was saved in, such as encoding="cp1252"'
 
 
@@ -79,5 +79,7 @@ class Transcoder:
         except UnicodeDecodeError as error:
             yield error.object[: error.start].decode(self.codec, "ignore").encode(errors="ignore")
             if final:
-                raise Interrupted("the input ends inside a character", truncated=True) from None
-            raise Interrupted(f"the input is not valid {self.codec}", hint=ENCODING_HINT) from None
+                raise TransportError("the input ends inside a character", truncated=True) from None
+            raise TransportError(
+                f"the input is not valid {self.codec}", hint=ENCODING_HINT
+            ) from None

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import base64
 import http.client
+import io
 import re
 import string
 from collections.abc import Callable, Iterator
 from functools import partial
+from http.client import HTTPException, HTTPResponse, IncompleteRead
 from typing import Any
 from urllib import request
 from urllib.error import HTTPError, URLError
 from urllib.parse import quote, unquote_to_bytes, urlsplit
 
 from jsonvalue.errors import SourceError
+from jsonvalue.io.compression import Decompressor
+from jsonvalue.io.names import public_url
+from jsonvalue.io.raw_errors import TransportError
+from jsonvalue.io.sources import check_complete
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable
-from jsonvalue.reading.compression import Unpacker
-from jsonvalue.reading.flaws import Interrupted
-from jsonvalue.reading.http_response import StrictResponse
-from jsonvalue.reading.sources import check_complete, public_url
 
 _HEADERS = {"Accept": "application/json, */*", "User-Agent": "jsonvalue"}
 _DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -44,7 +46,7 @@ def download(url: str, options: ReaderOptions, on_type: Callable[[str], None]) -
             on_type(body.headers.get_content_type())
             chunks = _chunks(body, options.buffer_size)
             for coding in reversed(_codings(body)):
-                unpacker = Unpacker(
+                unpacker = Decompressor(
                     options.buffer_size, options.max_record_bytes, deflate=coding == "deflate"
                 )
                 chunks = unpacker.unpack(chunks)
@@ -58,7 +60,7 @@ def download(url: str, options: ReaderOptions, on_type: Callable[[str], None]) -
         status = printable(f"HTTP {error.code} {reason}")
         raise SourceError(f"{shown} answered {status}", status=error.code) from None
     except http.client.IncompleteRead:
-        raise Interrupted("the connection closed inside the body", truncated=True) from None
+        raise TransportError("the connection closed inside the body", truncated=True) from None
     except (http.client.InvalidURL, ValueError):
         # Their own words would repeat the whole URL.
         hint = "in a login, write / as %2F, ? as %3F, # as %23 and brackets as %5B and %5D"
@@ -163,3 +165,67 @@ class _HttpHandler(_StrictHandler, request.HTTPHandler):
 
 class _HttpsHandler(_StrictHandler, request.HTTPSHandler):
     pass
+
+
+_MAX_LINE = 64 * 1024
+_MAX_HEADER_LINES = 1000
+_is_interim = re.compile(rb"HTTP/\S+\s+1(?!01)\d\d\s").match
+_is_field = re.compile(rb"[!-9;-~]+:|[ \t]").match
+
+
+class StrictResponse(HTTPResponse):
+    def begin(self) -> None:
+        stream = _WholeLines(self.fp.detach())
+        try:
+            self.fp = io.BufferedReader(io.BytesIO(_read_head(stream)))
+            super().begin()
+        finally:
+            self.fp = stream
+        if self.listed("Transfer-Encoding")[-1:] == ["chunked"]:
+            # http.client misses it after another coding, and would give chunk sizes as data.
+            self.chunked, self.chunk_left, self.length = True, None, None
+        elif lengths := set(self.listed("Content-Length")):
+            length = lengths.pop()
+            if lengths or not re.fullmatch("[0-9]{1,19}", length):
+                raise HTTPException("its Content-Length is not one number")
+            if self.length is None:
+                self.length = int(length)
+
+    def listed(self, header: str) -> list[str]:
+        """Return the comma-separated items of a header, in lower case."""
+        items = ",".join(self.headers.get_all(header, ())).lower().split(",")
+        return [item.strip() for item in items if item.strip()]
+
+
+class _WholeLines(io.BufferedReader):
+    """Refuses a cut line: the chunk size `00ff`, cut to `00`, would end the body."""
+
+    def readline(self, size: int | None = -1, /) -> bytes:
+        line = super().readline(size)
+        if line and not line.endswith(b"\n") and len(line) != size:
+            raise IncompleteRead(line)
+        return line
+
+
+def _read_head(stream: _WholeLines) -> bytes:
+    """Return the status line and headers of the final response, past any such as 103."""
+    lines: list[bytes] = []
+    for _ in range(_MAX_HEADER_LINES):
+        try:
+            line = stream.readline(_MAX_LINE)
+        except IncompleteRead:
+            line = b""
+        if not line:
+            raise HTTPException("the connection closed before the end of the headers")
+        if not line.endswith(b"\n"):
+            break
+        if not lines and not line.lstrip().startswith(b"HTTP/"):
+            raise HTTPException("the answer is not HTTP")
+        if line in (b"\r\n", b"\n"):
+            if not _is_interim(lines[0]):
+                return b"".join(lines) + line
+            lines.clear()
+        # http.client ignores all headers after a malformed one, even Content-Length.
+        elif not lines or _is_field(line):
+            lines.append(line)
+    raise HTTPException("the headers are too long")

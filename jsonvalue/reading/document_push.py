@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import io
 
-from jsonvalue.reading.core import EMPTY, Core
-from jsonvalue.reading.flaws import Flaw
-from jsonvalue.reading.frames import Builder, Frame, Skipper
-from jsonvalue.reading.plan import Plan
-from jsonvalue.reading.walker import Rules, Walker
+from jsonvalue.io.raw_errors import RawError
+from jsonvalue.reading.event_reader import EventReader, EventRules
+from jsonvalue.reading.frames import BuildFrame, Frame, SkipFrame
+from jsonvalue.reading.plan import ReadPlan
+from jsonvalue.reading.push import EMPTY_INPUT, PushReader
 from jsonvalue.value.tree import Tree
 
 # A longer text is checked as it arrives, so that a wrong or endless input fails early.
@@ -16,7 +16,7 @@ _UNCHECKED_SIZE = 16 * 1024 * 1024
 _PIECE_SIZE = 64 * 1024
 
 
-class _Root(Skipper):
+class _Root(SkipFrame):
     tree: Tree = None
 
     def drop_long_string(self) -> bool:
@@ -26,20 +26,20 @@ class _Root(Skipper):
         self._keep(value)
 
     def open(self, is_object: bool) -> Frame:
-        return Builder(self, is_object, self._keep)
+        return BuildFrame(self, is_object, self._keep)
 
     def _keep(self, tree: Tree) -> None:
         self.tree = tree
 
 
-class DocumentCore(Core):
+class DocumentPushReader(PushReader):
     """Yields the document once the input has ended: as a tree or, if `lazy`, perhaps an index.
 
     The text is gathered for the scanner to take whole. The walker builds what that declines, and a
     long text of which only a tree is wanted.
     """
 
-    def __init__(self, plan: Plan, lazy: bool = False, gathers: bool = True) -> None:
+    def __init__(self, plan: ReadPlan, lazy: bool = False, gathers: bool = True) -> None:
         super().__init__(plan, [])
         self._lazy = lazy and plan.indexes
         self._root = _Root(plan, None, False)
@@ -55,7 +55,7 @@ class DocumentCore(Core):
             if value is not NotImplemented:
                 return self._out.append(value)
         elif patient and self._text.tell() < _UNCHECKED_SIZE:
-            self._reader = self._reader or self._walker(Skipper(self.plan, None, False))
+            self._reader = self._reader or self._walker(SkipFrame(self.plan, None, False))
             return None
         elif self._lazy:
             return self._check(self._text, patient)
@@ -66,7 +66,7 @@ class DocumentCore(Core):
         self._build(b"", patient, final)
 
     def _check(self, text: io.BytesIO, patient: bool) -> None:
-        walker = self._reader = self._reader or self._walker(Skipper(self.plan, None, False))
+        walker = self._reader = self._reader or self._walker(SkipFrame(self.plan, None, False))
         text.seek(self._checked)
         while piece := text.read(_PIECE_SIZE):
             walker.feed(piece, patient=True)
@@ -74,26 +74,26 @@ class DocumentCore(Core):
         self._checked = text.tell()
 
     def _build(self, data: bytes, patient: bool, final: bool) -> None:
-        if not isinstance(self._reader, Walker):
+        if not isinstance(self._reader, EventReader):
             self._reader = self._walker(self._root)
         walker = self._reader
         walker.feed(data, patient=patient, final=final)
         if final and not walker.values:
-            raise walker.place(Flaw(EMPTY, len(walker.buffer.data), truncated=True))
+            raise walker.place(RawError(EMPTY_INPUT, len(walker.buffer.data), truncated=True))
         if final:
             self._out.append(self._root.tree)
 
-    def _walker(self, root: Frame) -> Walker:
-        second = Flaw(
+    def _walker(self, root: Frame) -> EventReader:
+        second = RawError(
             "another value follows the document",
             hint="read JSON Lines and concatenated values with iter_records, or with stream",
         )
-        return Walker(root, self._new_buffer(), Rules(one_value=second))
+        return EventReader(root, self._new_buffer(), EventRules(one_value=second))
 
 
-def walk_document(document: str | bytes, plan: Plan) -> Tree:
+def read_by_events(document: str | bytes, plan: ReadPlan) -> Tree:
     """Read text or bytes that the scanner has declined."""
-    core = DocumentCore(plan, gathers=False)
+    core = DocumentPushReader(plan, gathers=False)
     # Bytes in memory may come from a stranger, and a few of them can unpack to gigabytes.
     core.patient, core.unpacker = True, None
     (tree,) = core.read_all([document])

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from importlib import import_module
-from typing import Any
+from typing import IO, Any
 
-from jsonvalue.errors import LimitError
-from jsonvalue.reading.flaws import Interrupted
-
-SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd")
+from jsonvalue.errors import LimitError, WriteError
+from jsonvalue.io.raw_errors import TransportError
 
 _MAGIC = {
     b"\x1f\x8b": "gzip",
@@ -87,7 +87,7 @@ def import_zstd() -> Any:
         ) from None
 
 
-class Unpacker:
+class Decompressor:
     """Passes plain input through. Either way, no piece is larger than `size`.
 
     A `max_record_bytes` above 512 MiB allows a window of that size. `deflate` says that input
@@ -119,7 +119,7 @@ class Unpacker:
             piece = chunk[start : start + self._size]
             yield from self._unpack(self.name, piece) if self.name else (piece,)
         if final and self._member is not None:
-            raise Interrupted(f"the {self.name} data ends too early", truncated=True)
+            raise TransportError(f"the {self.name} data ends too early", truncated=True)
 
     def _unpack(self, name: str, data: bytes) -> Iterator[bytes]:
         while True:
@@ -150,15 +150,68 @@ class Unpacker:
             return MemoryError(f"no memory for the window of the {self.name} data")
         if "too much memory" in cause or "Memory usage limit" in cause:
             can_raise = self._max_window < _LARGEST_WINDOW
-            return Interrupted(
+            return TransportError(
                 f"the {self.name} data was compressed with a window (dictionary) that needs more "
                 f"than the {self._max_window >> 20:,} MiB of memory allowed",
                 hint=f"max_record_bytes={_LARGEST_WINDOW} allows 2 GiB" if can_raise else None,
                 kind=LimitError,
             )
         if "Dictionary mismatch" in cause:
-            return Interrupted(
+            return TransportError(
                 "the zstd data needs the dictionary file that it was compressed with",
                 hint="unpack it first, with zstd -d -D",
             )
-        return Interrupted(f"the {self.name} data is damaged ({cause})")
+        return TransportError(f"the {self.name} data is damaged ({cause})")
+
+
+@dataclass(frozen=True)
+class Compression:
+    """`start()` makes a compressor. `sync(compressor)` gives up what it holds, if it can."""
+
+    start: Callable[[], Any]
+    open: Callable[[IO[bytes]], Any]
+    sync: Callable[[Any], bytes] = lambda compressor: b""
+
+    def compress(self, data: bytes) -> bytes:
+        """Return a whole member, trailer and all."""
+        compressor = self.start()
+        return b"".join((compressor.compress(data), compressor.flush()))
+
+    def last_byte(self, file: IO[bytes]) -> bytes:
+        last = b""
+        try:
+            with self.open(file) as content:
+                while block := content.read(1 << 20):
+                    last = block[-1:]
+        except Exception as error:  # The four libraries share no class of error.
+            raise WriteError(f"cannot append to a damaged compressed file ({error})") from error
+        return last
+
+
+def compression_for(name: str) -> Compression | None:
+    suffix = os.path.splitext(name)[1].lower()
+    if suffix in (".gz", ".gzip"):
+        import gzip
+        import zlib
+
+        # 31 asks zlib for gzip's header, which then holds no name and no time.
+        return Compression(
+            lambda: zlib.compressobj(wbits=31), gzip.open, lambda it: it.flush(zlib.Z_SYNC_FLUSH)
+        )
+    if suffix == ".bz2":
+        import bz2
+
+        return Compression(bz2.BZ2Compressor, bz2.open)
+    if suffix == ".xz":
+        import lzma
+
+        return Compression(lzma.LZMACompressor, lzma.open)
+    if suffix in (".zst", ".zstd"):
+        zstd = import_zstd()
+        checked = {zstd.CompressionParameter.checksum_flag: True}
+        return Compression(
+            lambda: zstd.ZstdCompressor(options=checked),
+            zstd.open,
+            lambda it: it.flush(it.FLUSH_BLOCK),
+        )
+    return None

@@ -11,11 +11,10 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, Protocol, TypeAlias
 
+from jsonvalue.io.encoding import ENCODING_HINT, is_utf8
+from jsonvalue.io.names import is_url, public_url, suffix_of
+from jsonvalue.io.raw_errors import TransportError
 from jsonvalue.options import ReaderOptions
-from jsonvalue.path import printable
-from jsonvalue.reading.compression import SUFFIXES
-from jsonvalue.reading.encoding import ENCODING_HINT, is_utf8
-from jsonvalue.reading.flaws import Interrupted
 
 
 class Readable(Protocol):
@@ -30,7 +29,6 @@ _BYTES = (bytes, bytearray, memoryview)
 _REREAD_SIZE = 1024 * 1024
 # A read sets aside all that it is asked for, however little there is.
 _LARGEST_READ = 64 * 1024 * 1024
-LINES_SUFFIXES = (".jsonl", ".ndjson")
 _LINES_TYPE = r"(application|text)/(.+\+|x-)?(ndjson|jsonl|json-?lines)"
 
 
@@ -46,34 +44,7 @@ def _is_response(source: object) -> bool:
     return hasattr(type(source), "content") and hasattr(source, "status_code")
 
 
-def is_url(source: object) -> bool:
-    return isinstance(source, str) and source[:8].lower().startswith(("http://", "https://"))
-
-
-def public_url(url: str) -> str:
-    """Return a URL for a message: without the login, and the query, which often holds a token."""
-    scheme, _, rest = url.partition("://")
-    authority = re.split("[/?#]", rest)[0]
-    rest = rest.removeprefix(authority)
-    if ":" in authority and "@" in rest:
-        # This may be a password with an unescaped / ? or # in it, so no part is safe to show.
-        return f"{scheme}://..."
-    return printable(f"{scheme}://{authority.rpartition('@')[2]}{re.split('[?#]', rest)[0]}")
-
-
-def suffix_of(source: object) -> str:
-    """Return the lower-case suffix of a source's or destination's name, under any compression's."""
-    name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
-    if not isinstance(name, str | os.PathLike):
-        return ""
-    text = os.fsdecode(name).lower()
-    if is_url(text):
-        text = text.partition("#")[0].partition("?")[0]
-    stem, suffix = os.path.splitext(text)
-    return os.path.splitext(stem)[1] if suffix in SUFFIXES else suffix
-
-
-class Input:
+class SourceReader:
     """A source, checked at once and opened when its chunks are first asked for."""
 
     def __init__(self, source: Source, options: ReaderOptions, as_text: bool = False) -> None:
@@ -149,7 +120,7 @@ class Input:
     def _open(self) -> Iterator[bytes | str]:
         source, size = self._source, min(self._options.buffer_size, _LARGEST_READ)
         if is_url(source):
-            from jsonvalue.reading.urls import download
+            from jsonvalue.io.urls import download
 
             yield from download(source, self._options, self._note_type)
         elif isinstance(source, str | os.PathLike):
@@ -215,10 +186,10 @@ def _read_file(file: Any, size: int) -> Iterator[bytes | str]:
                 _wait_for(file)
                 chunk = read(size)
         except EOFError as error:
-            raise Interrupted(f"the input ends too early ({error})", truncated=True) from None
+            raise TransportError(f"the input ends too early ({error})", truncated=True) from None
         except UnicodeDecodeError as error:
             reason = f"the text from here on is not all valid {error.encoding}"
-            raise Interrupted(reason, hint=ENCODING_HINT) from None
+            raise TransportError(reason, hint=ENCODING_HINT) from None
         if chunk:
             yield chunk
         elif chunk is not None:
@@ -229,7 +200,7 @@ def check_complete(response: object) -> None:
     """http.client takes a connection that drops before Content-Length for the end."""
     client = sys.modules.get("http.client")
     if client and isinstance(response, client.HTTPResponse) and response.length:
-        raise Interrupted("the connection closed before the whole body arrived", truncated=True)
+        raise TransportError("the connection closed before the whole body arrived", truncated=True)
 
 
 def _prompt_reader(file: Any) -> Callable[[int], Any]:

@@ -11,14 +11,15 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from jsonvalue.errors import JsonError, LimitError
+from jsonvalue.io.encoding import BYTE_ORDER_MARK
+from jsonvalue.io.raw_errors import Position, RawError, too_large
 from jsonvalue.path import Trail, format_trail, quote
 from jsonvalue.reading import dialect
-from jsonvalue.reading.buffer import Buffer
+from jsonvalue.reading.buffer import InputBuffer
 from jsonvalue.reading.diagnosis import unexpected
 from jsonvalue.reading.events import FAILURES, Event, Parser, nearest_float
-from jsonvalue.reading.filter import Filter, could_go_on, stand_in_for
-from jsonvalue.reading.flaws import Flaw, Position, too_large
-from jsonvalue.reading.frames import NO_LIMIT, Frame, skipper_for
+from jsonvalue.reading.filter import TokenFilter, could_go_on, stand_in_for
+from jsonvalue.reading.frames import NO_LIMIT, Frame, skip_frame_for
 from jsonvalue.speedups import framing
 
 # What came last. A member may start after the first two.
@@ -28,7 +29,7 @@ _OPEN, _COMMA, _KEY, _COLON, _VALUE = range(5)
 _IN_ARRAY = (b"", b"null", b"", b"", b"null")
 _IN_OBJECT = (b"", b'"":null', b'""', b'"":', b'"":null')
 
-_SEPARATORS = (dialect.RECORD_SEPARATOR, dialect.BYTE_ORDER_MARK)
+_SEPARATORS = (dialect.RECORD_SEPARATOR, BYTE_ORDER_MARK)
 _LONG_STRING = 1024 * 1024
 # A member that the scan declines is entered and scanned again. Going no further than this below
 # where a chunk began bounds how often any byte is scanned.
@@ -43,7 +44,7 @@ _LINE_ENDS = rb"[ \t]{0,64}+(?:(/?\Z)|[ \t\r\n]|/[/*])"
 _event_texts = re.compile(rb"%s|[\[\]{}]|[-+.\w]++" % dialect.STRING).finditer
 
 
-class Rules(NamedTuple):
+class EventRules(NamedTuple):
     """What differs between the jobs that the walker does."""
 
     max_record_bytes: int = NO_LIMIT
@@ -53,7 +54,7 @@ class Rules(NamedTuple):
     # Whether the values are an RFC 7464 sequence, in which an RS starts each.
     is_sequence: bool = False
     # What to say of a second top-level value, if that is an error.
-    one_value: Flaw | None = None
+    one_value: RawError | None = None
     # Whether a broken top-level value may be asked for, with `unread`.
     resumes: bool = False
 
@@ -62,12 +63,12 @@ class _OpenRecord(NamedTuple):
     position: Position
     trail: Trail
     depth: int
-    # The offset that it may not pass, counted as `Buffer.gone` is.
+    # The offset that it may not pass, counted as `InputBuffer.gone` is.
     limit: int
 
 
-class Walker:
-    def __init__(self, root: Frame, buffer: Buffer, rules: Rules) -> None:
+class EventReader:
+    def __init__(self, root: Frame, buffer: InputBuffer, rules: EventRules) -> None:
         self.buffer = buffer
         self.values = 0
         # Kept up only where the rules resume at the next line.
@@ -79,12 +80,12 @@ class Walker:
         self._taker = root
         self._last = _OPEN
         self._record: _OpenRecord | None = None
-        self._filter = Filter(buffer, root.plan)
+        self._filter = TokenFilter(buffer, root.plan)
         # It is made when it is needed, and is dropped after a failure or a top-level value.
         self._parser: Parser | None = None
         self._scan_depth = 0
         self._awaited_size = 0
-        # Up to here, counted as `Buffer.gone` is, ijson gets one token at a time.
+        # Up to here, counted as `InputBuffer.gone` is, ijson gets one token at a time.
         self._retrace_until = 0
 
     def feed(self, data: bytes, *, patient: bool = False, final: bool = False) -> None:
@@ -98,10 +99,10 @@ class Walker:
             self._walk(patient, final, 0 if final else min(_CHUNKS_HELD * len(data), _MOST_HELD))
             if final and len(self._frames) > 1:
                 raise self._ends_early()
-        except Flaw as flaw:
+        except RawError as flaw:
             raise self.place(flaw) from None
 
-    def place(self, flaw: Flaw) -> JsonError:
+    def place(self, flaw: RawError) -> JsonError:
         index = self._filter.start if flaw.index is None else flaw.index
         self._check_reach(index)
         frame = self._frames[-1]
@@ -179,7 +180,7 @@ class Walker:
             if text != frame.brackets[1:]:
                 text = b"," + text
             elif not self._options.allow_trailing_commas:
-                raise Flaw(
+                raise RawError(
                     f"a comma before {text.decode()} is not JSON",
                     hint="allow_trailing_commas=True reads it",
                 )
@@ -261,7 +262,7 @@ class Walker:
         follower = buffer.data[buffer.pos : buffer.pos + 1]
         is_cut = follower == dialect.RECORD_SEPARATOR or (self._rules.is_sequence and not follower)
         if is_cut and self._rules.separators and not token.startswith(b'"'):
-            raise Flaw(
+            raise RawError(
                 "a value that no whitespace follows may have been cut short", truncated=not follower
             )
         if not self.one_per_line:
@@ -272,7 +273,7 @@ class Walker:
             return False
         if not after:
             if self.values and buffer.position(start).column == 1:
-                raise Flaw("more text follows on the line")
+                raise RawError("more text follows on the line")
             self.one_per_line = False
         return True
 
@@ -300,16 +301,16 @@ class Walker:
             return frame.take_key(text, key)
         frame.key = key
         if self._options.duplicate_keys == "error":
-            raise Flaw(
+            raise RawError(
                 f"the key {quote(key, 40)} is repeated",
                 hint='duplicate_keys="last" or duplicate_keys="first" picks one',
             )
-        self._taker = skipper_for(frame)
+        self._taker = skip_frame_for(frame)
 
     def _enter(self, token: bytes) -> None:
         buffer, taker = self.buffer, self._taker
         if taker.depth >= self._options.max_depth:
-            raise Flaw(
+            raise RawError(
                 f"the value is nested deeper than {self._options.max_depth:,} levels",
                 hint="raise max_depth to read it",
                 kind=LimitError,
@@ -387,17 +388,17 @@ class Walker:
             return f'"," or "{frame.brackets[1:].decode()}"'
         return '":"' if self._last == _KEY else "a key"
 
-    def _unexpected(self, token: bytes) -> Flaw:
+    def _unexpected(self, token: bytes) -> RawError:
         if token == dialect.RECORD_SEPARATOR and self._rules.is_sequence:
-            return Flaw("the record is cut short by the next record separator")
+            return RawError("the record is cut short by the next record separator")
         start = self._filter.start
         at_start = len(self._frames) == 1 and not self.values
         return unexpected(token, self.buffer.text(start, start + 200), self._expected(), at_start)
 
-    def _ends_early(self) -> Flaw:
+    def _ends_early(self) -> RawError:
         frame = self._frames[-1]
         inside = "a value" if frame.depth == 0 else "an object" if frame.is_object else "an array"
-        return Flaw(f"the input ends inside {inside}", len(self.buffer.data), truncated=True)
+        return RawError(f"the input ends inside {inside}", len(self.buffer.data), truncated=True)
 
 
 def _priming(frame: Frame, state: int) -> bytes:

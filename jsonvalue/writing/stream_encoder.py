@@ -18,11 +18,11 @@ from jsonvalue.speedups import count_fitting
 from jsonvalue.value.intake import circular, with_text_keys
 from jsonvalue.value.nodes import read_node
 from jsonvalue.value.tree import CONTAINERS, SCALARS, Wrapper
-from jsonvalue.writing.buffer import Buffer
+from jsonvalue.writing.buffer import OutputBuffer
 from jsonvalue.writing.conversions import contents_of
 from jsonvalue.writing.layout import escape_text, line_break
 from jsonvalue.writing.leaves import resolve, scalar_text
-from jsonvalue.writing.plan import Plan
+from jsonvalue.writing.plan import WritePlan
 
 _FIRST_RUN = 64
 # orjson sets aside about 250 bytes for each element of a list.
@@ -38,7 +38,7 @@ CHUNK_DUE: Final = Signal.CHUNK_DUE
 END: Final = Signal.END
 
 
-class Pull:
+class AwaitItem:
     """Asks the driver to await the next item of `source`, and to leave it, or END, in `item`."""
 
     __slots__ = ("item", "source")
@@ -49,24 +49,24 @@ class Pull:
 
 
 # A container's steps. It yields a child's steps to have them run, which keeps Python's stack flat.
-Steps: TypeAlias = Generator["Steps | Signal | Pull", None, None]
+Steps: TypeAlias = Generator["Steps | Signal | AwaitItem", None, None]
 
 
-class Walk:
-    def __init__(self, plan: Plan, *, awaits: bool = False) -> None:
-        self.buffer = Buffer(plan.options)
+class StreamEncoder:
+    def __init__(self, plan: WritePlan, *, awaits: bool = False) -> None:
+        self.buffer = OutputBuffer(plan.options)
         self._plan = plan
         self._options = plan.options
         self._awaits = awaits
         self._parents: set[int] = set()
 
-    def run(self, value: object, at: Trail = None, depth: int = 0) -> Iterator[Signal | Pull]:
+    def run(self, value: object, at: Trail = None, depth: int = 0) -> Iterator[Signal | AwaitItem]:
         """Write `value` into the buffer, pausing when a chunk is due or an item must be awaited."""
         steps = self._place(b"", value, at, depth, False)
         stack = [steps] if steps else []
         while stack:
             for step in stack[-1]:
-                if step is CHUNK_DUE or type(step) is Pull:
+                if step is CHUNK_DUE or type(step) is AwaitItem:
                     yield step
                 else:
                     stack.append(step)  # type: ignore[arg-type]
@@ -114,7 +114,7 @@ class Walk:
         elif is_object:
             contents = self._runs(form if trusted else with_text_keys(form, at), at, depth, trusted)
         elif self._awaits and isinstance(form, AsyncIterable):
-            contents = self._records(Pull(aiter(form)), at, depth)
+            contents = self._records(AwaitItem(aiter(form)), at, depth)
         elif counts_records or (type(form) is not list and isinstance(source, Iterator)):
             contents = self._records(form, at, depth)
         else:
@@ -220,16 +220,16 @@ class Walk:
             if len(buffer.data) >= buffer.limit:
                 yield CHUNK_DUE
 
-    def _records(self, source: Iterable[object] | Pull, at: Trail, depth: int) -> Steps:
+    def _records(self, source: Iterable[object] | AwaitItem, at: Trail, depth: int) -> Steps:
         """Write each record before asking for the next, which may be the same dict, changed."""
         plan, buffer = self._plan, self.buffer
         data, limit = buffer.data, buffer.limit
         encode, depth_left = plan.encoder_at(depth + 1), self._options.max_depth - depth - 1
         lead, comma = self._lead(False, depth), self._lead(True, depth)
-        pull = source if isinstance(source, Pull) else None
+        pull = source if isinstance(source, AwaitItem) else None
         # Records are written whole only while they prove small.
         small = False
-        for number, record in enumerate(count() if isinstance(source, Pull) else source, 1):
+        for number, record in enumerate(count() if isinstance(source, AwaitItem) else source, 1):
             if pull:
                 yield pull
                 record = pull.item
@@ -254,9 +254,9 @@ class Walk:
         return (b"," if follows else b"") + line_break(self._options, depth + 1)
 
 
-def chunks(plan: Plan, value: object, at: Trail = None, depth: int = 0) -> Iterator[bytes]:
+def chunks(plan: WritePlan, value: object, at: Trail = None, depth: int = 0) -> Iterator[bytes]:
     """Yield the text of `value`. Only a document, which has no trail, gets the final newline."""
-    walk = Walk(plan)
+    walk = StreamEncoder(plan)
     buffer = walk.buffer
     for _ in walk.run(value, at, depth):
         if buffer.data:

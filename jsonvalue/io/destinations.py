@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import codecs
 import errno
 import io
 import os
 import stat
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from inspect import CO_COROUTINE
 from typing import Any, Protocol, TypeAlias, TypeGuard
 
-from jsonvalue.writing.compression import Compression, compression_for
-from jsonvalue.writing.replacing import replacing
-from jsonvalue.writing.streams import Stream, write_all
+from jsonvalue.errors import WriteError
+from jsonvalue.io.atomic import atomic_write
+from jsonvalue.io.compression import Compression, compression_for
+from jsonvalue.path import quote
 
 _MOST_LINKS = 40
 
@@ -23,7 +26,7 @@ class Writable(Protocol):
     def write(self, data: Any, /) -> object: ...
 
 
-class Sink(Protocol):
+class ByteSink(Protocol):
     def write(self, data: bytes, /) -> object: ...
     def flush(self) -> object: ...
 
@@ -36,7 +39,7 @@ def is_name(out: object) -> TypeGuard[str | os.PathLike[str]]:
     return isinstance(out, str) or (isinstance(out, os.PathLike) and not hasattr(out, "flush"))
 
 
-def open_destination(out: Destination, *, append: bool = False) -> AbstractContextManager[Sink]:
+def open_destination(out: Destination, *, append: bool = False) -> AbstractContextManager[ByteSink]:
     """Open `out` for bytes. A name is compressed by its suffix and replaced only on success.
 
     With `append`, a named file grows in place, and each write must be whole lines.
@@ -55,10 +58,59 @@ def _is_coroutine(function: object) -> bool:
     return bool(getattr(getattr(function, "__code__", None), "co_flags", 0) & CO_COROUTINE)
 
 
-class _Borrowed(Stream):
+class FileWriter:
+    """A caller's file object, given UTF-8 bytes."""
+
+    def __init__(self, file: Any) -> None:
+        self._file = file
+        # Wrappers such as NamedTemporaryFile show what they take only by refusing a write.
+        self._takes_text = True if isinstance(file, io.TextIOBase) else None
+        self._undecoded = b""
+
+    def write(self, data: bytes) -> None:
+        if not data:
+            return
+        if self._takes_text is None:
+            try:
+                write_all(self._file, data)
+            except TypeError:
+                self._takes_text = True
+            else:
+                self._takes_text = False
+                return
+        if self._takes_text:
+            self._write_text(data)
+        else:
+            write_all(self._file, data)
+
+    def flush(self) -> None:
+        while hasattr(self._file, "flush"):
+            try:
+                self._file.flush()
+            except BlockingIOError:
+                _wait_for_room(self._file)
+            else:
+                return
+
+    def _write_text(self, data: bytes) -> None:
+        file = self._file
+        data = self._undecoded + data
+        text, used = codecs.utf_8_decode(data, "strict", False)
+        self._undecoded = data[used:]
+        try:
+            if _drops_text(file):
+                self.flush()
+                write_all(file.buffer, text.encode(file.encoding, file.errors))
+            else:
+                file.write(text)
+        except UnicodeEncodeError as error:
+            raise unencodable(error) from None
+
+
+class _Borrowed(FileWriter):
     """A caller's file object: flushed, and left open."""
 
-    def __enter__(self) -> Sink:
+    def __enter__(self) -> ByteSink:
         return self
 
     def __exit__(self, failure: object, *details: object) -> None:
@@ -67,7 +119,7 @@ class _Borrowed(Stream):
 
 
 @contextmanager
-def _open_name(name: str, append: bool) -> Iterator[Sink]:
+def _open_name(name: str, append: bool) -> Iterator[ByteSink]:
     compression = compression_for(name)
     try:
         old = os.stat(name)
@@ -83,14 +135,14 @@ def _open_name(name: str, append: bool) -> Iterator[Sink]:
             sys.stdout.flush()
         with (
             io.FileIO(name if descriptor is None else os.dup(descriptor), "w") as device,
-            _compressing(Stream(device), compression, live=True) as sink,
+            _compressing(FileWriter(device), compression, live=True) as sink,
         ):
             yield sink
     elif append:
         with io.FileIO(name, "a") as log:
             yield _Appender(log, compression, _ends_mid_line(name, compression))
     else:
-        with replacing(name, old) as draft, _compressing(draft, compression, live=False) as sink:
+        with atomic_write(name, old) as draft, _compressing(draft, compression, live=False) as sink:
             yield sink
 
 
@@ -107,7 +159,7 @@ def _descriptor_named(name: str) -> int | None:
 
 
 @contextmanager
-def _compressing(sink: Sink, compression: Compression | None, live: bool) -> Iterator[Sink]:
+def _compressing(sink: ByteSink, compression: Compression | None, live: bool) -> Iterator[ByteSink]:
     if compression is None:
         yield sink
     else:
@@ -118,7 +170,7 @@ def _compressing(sink: Sink, compression: Compression | None, live: bool) -> Ite
 
 
 class _Compressed:
-    def __init__(self, sink: Sink, compression: Compression, live: bool) -> None:
+    def __init__(self, sink: ByteSink, compression: Compression, live: bool) -> None:
         self._sink = sink
         self._compression = compression
         self._compressor = compression.start()
@@ -178,3 +230,48 @@ class _Appender:
                 with suppress(OSError):
                     file.truncate(start)
                 raise
+
+
+def unencodable(error: UnicodeEncodeError) -> WriteError:
+    return WriteError(
+        f"the text file's encoding cannot hold {quote(error.object[error.start])}",
+        hint='open it as binary or as UTF-8, or use escape="ascii"',
+    )
+
+
+def _drops_text(file: Any) -> bool:
+    """Say whether this is Python's text layer over a file that may take only part of a write."""
+    try:
+        return isinstance(file, io.TextIOWrapper) and not os.get_blocking(file.fileno())
+    except (OSError, AttributeError):
+        return False
+
+
+def write_all(file: Any, data: bytes) -> None:
+    rest: bytes | memoryview = data
+    while rest:
+        try:
+            taken = file.write(rest)
+        except BlockingIOError as error:
+            taken = getattr(error, "characters_written", 0)
+            _wait_for_room(file)
+        else:
+            if not taken and isinstance(file, io.RawIOBase):
+                taken = 0
+                _wait_for_room(file)
+            elif type(taken) is not int:
+                return  # An object that does not count has taken it all.
+            elif taken <= 0:
+                raise OSError(errno.EIO, "the file object took none of the bytes")
+        rest = memoryview(rest)[taken:] if taken < len(rest) else b""
+
+
+def _wait_for_room(file: Any) -> None:
+    import selectors
+
+    try:
+        with selectors.DefaultSelector() as selector:
+            selector.register(file.fileno(), selectors.EVENT_WRITE)
+            selector.select()
+    except (OSError, AttributeError, ValueError):
+        time.sleep(0.001)

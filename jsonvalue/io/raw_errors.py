@@ -13,7 +13,7 @@ class Position(NamedTuple):
     column: int
 
 
-class Flaw(Exception):
+class RawError(Exception):
     """`index` is a place in the buffer; None means the start of the current token."""
 
     def __init__(
@@ -41,12 +41,12 @@ class Flaw(Exception):
         return error
 
 
-class Interrupted(Flaw):
+class TransportError(RawError):
     """The bytes stopped making sense below JSON: in the transport, compression or encoding."""
 
 
-def too_large(limit: int, what: str = "a record") -> Flaw:
-    return Flaw(
+def too_large(limit: int, what: str = "a record") -> RawError:
+    return RawError(
         f"{what} is larger than {limit:,} bytes",
         hint="raise max_record_bytes, or select smaller records with at=...",
         kind=LimitError,
