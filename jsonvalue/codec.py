@@ -17,11 +17,11 @@ from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import JsonPath, Trail, format_path, format_trail, parse_path
 from jsonvalue.reading.batches import Batch, OnError, each_record
 from jsonvalue.reading.documents import tree_of
-from jsonvalue.reading.plan import read_plan as reading_plan
+from jsonvalue.reading.plan import read_plan
 from jsonvalue.reading.records import Batches, Records, records_of
 from jsonvalue.value.tree import Tree, Wrapper, too_deep
 from jsonvalue.writing.documents import converted_encoder, serialize_bytes
-from jsonvalue.writing.plan import write_plan as writing_plan
+from jsonvalue.writing.plan import write_plan
 
 if TYPE_CHECKING:
     from jsonvalue.io.sources import Source
@@ -71,7 +71,7 @@ class Codec(Generic[T]):
         if mode not in ("generated", "reflect"):
             raise ValueError(f"mode must be 'generated' or 'reflect', not {mode!r}")
         self._arguments = kind, reader, writer, mode
-        given_reader, given_writer = reading_plan(reader).options, writing_plan(writer).options
+        given_reader, given_writer = read_plan(reader).options, write_plan(writer).options
         reader = reader or dataclasses.replace(given_reader, naming=given_writer.naming)
         writer = writer or dataclasses.replace(given_writer, naming=given_reader.naming)
         self._mode = mode
@@ -92,7 +92,7 @@ class Codec(Generic[T]):
             restores_floats=exact and reader.numbers == "float",
         )
         self._options = dataclasses.replace(reader, numbers="decimal") if exact else reader
-        self._try_load = reading_plan(self._options).try_tree
+        self._try_load = read_plan(self._options).try_tree
         self._shape = describe_type(kind, self._reading)
         self._read = self._converter(self._shape, self._reading)
 

@@ -90,12 +90,12 @@ def _note_wrapper(piece: Piece, compact: bytes) -> None:
 def _from_trees(writer: WriterOptions, lines: bool, piece: Piece) -> Iterator[Run]:
     from jsonvalue.value.nodes import wrap
     from jsonvalue.writing.documents import serialize_bytes
-    from jsonvalue.writing.plan import write_plan as writing_plan
+    from jsonvalue.writing.plan import write_plan
 
     compact = replace(writer, indent=None, final_newline=False, escape="minimal")
     encode, plan = (
-        writing_plan(compact).engine.tree,
-        writing_plan(replace(writer, escape="minimal")),
+        write_plan(compact).engine.tree,
+        write_plan(replace(writer, escape="minimal")),
     )
     separator, depth = record_layout(writer, lines)
     piece.keeps_spelling = True

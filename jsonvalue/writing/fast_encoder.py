@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import orjson
@@ -40,8 +40,10 @@ def respell_numbers(array: bytes) -> bytes:
 class FastEncoder:
     """The encoders for one set of options. Threads share it."""
 
-    def __init__(self, options: WriterOptions) -> None:
+    def __init__(self, options: WriterOptions, checks_instances: bool = False) -> None:
+        """With `checks_instances`, what a dataclass's converter gives is checked like any data."""
         self._options = options
+        self._checks_instances = checks_instances
         self._flags = _PASSTHROUGH | (orjson.OPT_SORT_KEYS if options.sort_keys else 0)
         self._writer: Callable[[Any], Any] = lru_cache(maxsize=1024)(partial(class_writer, options))
         self._step: Callable[[Any], Any] = lru_cache(maxsize=1024)(self._step_for)
@@ -112,14 +114,20 @@ class FastEncoder:
     def _instance(self, write: Callable[[Any, None], Any], value: object, depth_left: int) -> Any:
         """A generated converter checks each member, so the checker need not look again."""
         plain = write(value, None)
-        if depth_left >= HOOK_DEPTH:
-            try:
-                return orjson.dumps(plain, self._hook_for(depth_left), self._flags)
-            except TypeError as error:
-                _check_cause(error)
-                if error.__cause__ is not None:
-                    return NotImplemented
-        return plain
+        if self._checks_instances or depth_left < HOOK_DEPTH:
+            return plain
+        try:
+            return orjson.dumps(plain, self._hook_for(depth_left), self._flags)
+        except TypeError as error:
+            _check_cause(error)
+            if error.__cause__ is not None:
+                return NotImplemented
+        # Trying orjson again for each instance inside this one would take quadratic time.
+        return self._checking.encode(plain, depth_left) or NotImplemented
+
+    @cached_property
+    def _checking(self) -> FastEncoder:
+        return FastEncoder(self._options, checks_instances=True)
 
     def _hook(self, depth_left: int) -> Callable[[Any], Any]:
         """Return what orjson calls for the values that a converter has left as they were."""
