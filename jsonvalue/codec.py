@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, overload
 
+from jsonvalue.classes.compiler import compiled
 from jsonvalue.classes.describing import describe_type
-from jsonvalue.classes.generating import compiled
 from jsonvalue.classes.reflecting import interpreter
 from jsonvalue.classes.shapes import ArrayOf, Constrained, Convert, Leaf, Rules, Shape, reachable
 from jsonvalue.errors import ShapeError

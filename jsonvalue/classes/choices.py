@@ -12,8 +12,8 @@ from jsonvalue.classes.leaves import CHOICE, anything, subclass_of
 from jsonvalue.classes.shapes import Leaf, Rules, with_article
 from jsonvalue.errors import JsonError
 from jsonvalue.path import Trail, printable
-from jsonvalue.value import numbers
-from jsonvalue.value.intake import copy_in
+from jsonvalue.value import scalars
+from jsonvalue.value.from_python import tree_from_python
 from jsonvalue.value.tree import CONTAINERS, NUMBERS, Tree, equal, with_floats
 
 _SHOWN = 12
@@ -34,7 +34,7 @@ def enum_leaf(kind: type[enum.Enum], rules: Rules) -> Leaf:
     return Leaf(
         with_article(kind.__name__),
         subclass_of(kind),
-        copy_in,
+        tree_from_python,
         kind if simple else None,
         rank=lambda _: CHOICE,
         needs_decimals=Decimal in kinds,
@@ -72,7 +72,7 @@ def _reader(values: Sequence[Any], rules: Rules, kind: type[enum.Enum] | None) -
             if equal(tree, raw) or equal(tree, rounded):
                 return value
         if quoted and type(raw) is str:
-            return read(numbers.unquote(raw), at)
+            return read(scalars.unquote(raw), at)
         if kind is None or type(raw) not in (str, int):
             raise ValueError("not one of the choices")
         # Flags combine, and `_missing_` may know other spellings.
@@ -96,7 +96,7 @@ def _usual(inputs: Sequence[Any], outputs: Sequence[Any]) -> tuple[type, dict[An
 
 def _trees(values: Sequence[Any]) -> list[Tree]:
     try:
-        return [copy_in(value) for value in values]
+        return [tree_from_python(value) for value in values]
     except JsonError as error:
         raise TypeError(f"among its choices, {error.reason}") from None
 

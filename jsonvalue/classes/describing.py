@@ -38,7 +38,7 @@ from jsonvalue.classes.shapes import (
 )
 from jsonvalue.classes.unions import Chooser
 from jsonvalue.errors import WriteError
-from jsonvalue.value.intake import ARRAY_LIKE, is_plain_dataclass
+from jsonvalue.value.from_python import ARRAY_LIKE, is_plain_dataclass
 
 _ARRAYS: dict[Any, Callable[[Any], Any]] = {
     **dict.fromkeys((list, abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable), list),

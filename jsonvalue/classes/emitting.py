@@ -14,7 +14,6 @@ from typing import Any
 import msgspec
 
 from jsonvalue.classes import steps
-from jsonvalue.classes.generated import Unit, indented
 from jsonvalue.classes.shapes import (
     ArrayOf,
     Custom,
@@ -27,6 +26,7 @@ from jsonvalue.classes.shapes import (
     TupleOf,
     optional_case,
 )
+from jsonvalue.classes.source import CodeNamespace, indented
 
 Lines = list[str]
 
@@ -51,7 +51,7 @@ def _integers(items: list[Any]) -> list[int] | None:
 class Emitter:
     def __init__(self, rules: Rules) -> None:
         self._rules, self._reading = rules, rules.reading
-        self._unit = Unit(
+        self._unit = CodeNamespace(
             **{name: getattr(steps, name) for name in _STEPS.split()},
             integers=_integers,
             PLAIN=frozenset((str, int, bool, NoneType)),

@@ -9,8 +9,8 @@ from jsonvalue.classes.shapes import Custom, Leaf, Rules, Shape
 from jsonvalue.classes.steps import applied
 from jsonvalue.errors import ShapeError
 from jsonvalue.path import Trail
-from jsonvalue.value import numbers
-from jsonvalue.value.intake import key_text
+from jsonvalue.value import scalars
+from jsonvalue.value.from_python import key_text
 from jsonvalue.value.tree import NON_FINITE
 
 _WORDS = {"true": True, "false": False, "null": None, **NON_FINITE}
@@ -30,7 +30,7 @@ def key_leaf(shape: Shape, rules: Rules) -> Leaf:
         except ShapeError:
             pass
         try:
-            return shape.convert(_WORDS[text] if text in _WORDS else numbers.unquote(text), at)
+            return shape.convert(_WORDS[text] if text in _WORDS else scalars.unquote(text), at)
         except ShapeError:
             raise ValueError("not such a key") from None
 

@@ -13,10 +13,18 @@ from typing import Any
 
 from jsonvalue.classes.shapes import Admits, Convert, Leaf, Rules, with_article
 from jsonvalue.path import Trail
-from jsonvalue.value import formats, numbers
-from jsonvalue.value.intake import Unchecked, is_uuid_type, simplify
-from jsonvalue.value.nodes import CASES, JsonValue, wrap
-from jsonvalue.value.tree import NUMBERS, SCALARS, Shaped, Tree, copy_out, non_finite, with_floats
+from jsonvalue.value import scalars
+from jsonvalue.value.from_python import Unchecked, is_uuid_type, to_json_compatible
+from jsonvalue.value.nodes import NODE_CLASSES, JsonValue, wrap
+from jsonvalue.value.tree import (
+    NUMBERS,
+    SCALARS,
+    Tree,
+    TypedWrapper,
+    non_finite,
+    tree_to_python,
+    with_floats,
+)
 
 # The ranks of a union's cases. A catch-all comes after what is narrower.
 CHOICE, EXACT, WIDER, QUOTED, ANYTHING = range(5)
@@ -30,18 +38,18 @@ def _parse_base64(text: str) -> bytes:
 
 
 _TEXTS: dict[type, tuple[str, Callable[[str], Any]]] = {
-    date: ("a date", formats.parse_date),
-    datetime: ("a date-time", formats.parse_datetime),
-    time: ("a time", formats.parse_time),
-    timedelta: ("a duration", formats.parse_timedelta),
+    date: ("a date", scalars.parse_date),
+    datetime: ("a date-time", scalars.parse_datetime),
+    time: ("a time", scalars.parse_time),
+    timedelta: ("a duration", scalars.parse_timedelta),
     bytes: ("bytes as base64", _parse_base64),
     bytearray: ("bytes as base64", lambda text: bytearray(_parse_base64(text))),
 }
 # Each with its reader, and the other classes that it may be written from.
 _NUMBER_LEAVES: dict[type, tuple[str, Callable[[Any], Any], tuple[type, ...]]] = {
-    int: ("an integer", numbers.exact_int, ()),
-    float: ("a number", numbers.float_or_int, (int,)),
-    Decimal: ("a decimal number", numbers.exact_decimal, (int,)),
+    int: ("an integer", scalars.exact_int, ()),
+    float: ("a number", scalars.float_or_int, (int,)),
+    Decimal: ("a decimal number", scalars.exact_decimal, (int,)),
 }
 _TEMPORAL = (date, datetime, time, timedelta)
 _PLAIN: dict[type, str] = {NoneType: "null", bool: "true or false", str: "a string"}
@@ -55,7 +63,7 @@ def leaf_for(kind: type, rules: Rules) -> Leaf | None:
     if kind in _NUMBER_LEAVES:
         return _number_reader(kind, rules) if rules.reading else _number_writer(kind)
     if kind in _TEXTS or (is_uuid_type(kind) and kind.__module__ == "uuid"):
-        label, parse = _TEXTS.get(kind, ("a UUID", formats.parse_uuid))
+        label, parse = _TEXTS.get(kind, ("a UUID", scalars.parse_uuid))
         if rules.reading:
             binary = kind in (bytes, bytearray)
             return Leaf(
@@ -66,7 +74,7 @@ def leaf_for(kind: type, rules: Rules) -> Leaf | None:
                 temporal=kind in _TEMPORAL,
             )
         return _text_writer(kind, label)
-    if issubclass(kind, JsonValue) or (issubclass(kind, Shaped) and kind._has_shape()):
+    if issubclass(kind, JsonValue) or (issubclass(kind, TypedWrapper) and kind._has_shape()):
         return _wrapper(kind, rules)
     return None
 
@@ -77,7 +85,7 @@ def subclass_of(*kinds: type, but: tuple[type, ...] = ()) -> Admits:
 
 def anything(rules: Rules) -> Leaf:
     def read(raw: Tree, at: Trail) -> Any:
-        return copy_out(with_floats(raw) if rules.restores_floats else raw)
+        return tree_to_python(with_floats(raw) if rules.restores_floats else raw)
 
     step = read if rules.reading else _write_anything
     return Leaf("any value", subclass_of(object), step, object, rank=lambda _: ANYTHING)
@@ -92,7 +100,7 @@ def _unchanged(value: Any, at: Trail) -> Any:
 
 
 def _written(value: Any, at: Trail) -> Any:
-    plain = value if value is None or type(value) is bool else simplify(value)
+    plain = value if value is None or type(value) is bool else to_json_compatible(value)
     return non_finite(plain) if type(plain) is float and not math.isfinite(plain) else plain
 
 
@@ -112,7 +120,7 @@ def _number_reader(kind: type, rules: Rules) -> Leaf:
         return EXACT + order.get(found, order[float]).index(kind) / 4
 
     def read(raw: Tree, at: Trail) -> Any:
-        return exact(numbers.unquote(raw) if type(raw) is str else raw)
+        return exact(scalars.unquote(raw) if type(raw) is str else raw)
 
     kinds = NUMBERS | {str} if quoted else NUMBERS
     return Leaf(label, kinds.__contains__, read, kind, rank=rank, needs_decimals=kind is Decimal)
@@ -131,7 +139,7 @@ def _text_writer(kind: type, label: str) -> Leaf:
     is_kind = subclass_of(kind, but=(datetime,) if kind is date else ())
     return Leaf(
         label,
-        lambda found: is_kind(found) and not formats.is_nat_type(found),
+        lambda found: is_kind(found) and not scalars.is_nat_type(found),
         _written,
         None if kind in (time, timedelta) else kind,
         temporal=kind in _TEMPORAL,
@@ -142,8 +150,8 @@ def or_nat(leaf: Leaf) -> Leaf:
     """Return a writer of times that also writes pandas' NaT, as null."""
     return dataclasses.replace(
         leaf,
-        admits=lambda kind: leaf.admits(kind) or formats.is_nat_type(kind),
-        step=lambda value, at: None if formats.is_nat_type(type(value)) else leaf.step(value, at),
+        admits=lambda kind: leaf.admits(kind) or scalars.is_nat_type(kind),
+        step=lambda value, at: None if scalars.is_nat_type(type(value)) else leaf.step(value, at),
     )
 
 
@@ -152,13 +160,15 @@ def _base64(data: bytes, at: Trail) -> str:
 
 
 def _wrapper(kind: Any, rules: Rules) -> Leaf:
-    is_view = issubclass(kind, Shaped)
+    is_view = issubclass(kind, TypedWrapper)
     exact = is_view and kind._needs_decimals()
     label = with_article(kind.__name__)
     if not rules.reading:
         return Leaf(label, subclass_of(kind), lambda value, at: value._raw, needs_decimals=exact)
     make = kind._checked if is_view else wrap
-    kinds = {dict} if is_view else {raw for raw, case in CASES.items() if issubclass(case, kind)}
+    kinds = (
+        {dict} if is_view else {raw for raw, case in NODE_CLASSES.items() if issubclass(case, kind)}
+    )
 
     def read(raw: Tree, at: Trail) -> Any:
         return make(with_floats(raw) if rules.restores_floats and not exact else raw, at)

@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 from jsonvalue.errors import ShapeError
 from jsonvalue.options import Naming
 from jsonvalue.path import Trail, format_trail, printable
-from jsonvalue.value.formats import TOO_FINE, is_too_fine
+from jsonvalue.value.scalars import TOO_FINE, is_too_fine
 from jsonvalue.value.tree import SCALARS, describe
 
 Convert: TypeAlias = Callable[[Any, Trail], Any]

@@ -22,8 +22,8 @@ from jsonvalue.classes.shapes import (
 )
 from jsonvalue.errors import JsonError, ShapeError, WriteError
 from jsonvalue.path import Trail, format_trail, printable, quote
-from jsonvalue.value.intake import colliding_keys, key_text, to_dict
-from jsonvalue.value.tree import absence, describe, list_keys
+from jsonvalue.value.from_python import colliding_keys, key_text, to_dict
+from jsonvalue.value.tree import describe, describe_missing_key, list_keys
 
 UNSET: Final = object()
 _CONTAINERS = (list, tuple, dict, set, frozenset, deque)
@@ -138,7 +138,9 @@ def _missing(record: Record, member: Member, value: Any, at: Trail) -> ShapeErro
     hint = None
     if alike and record.rules.reading:
         hint = f"naming, case_insensitive or a Rename could match {quote(alike[0], 40)}"
-    return ShapeError(member.shape.label, absence(keys), format_trail((at, member.key)), hint=hint)
+    return ShapeError(
+        member.shape.label, describe_missing_key(keys), format_trail((at, member.key)), hint=hint
+    )
 
 
 def applied(shape: Custom, value: Any, at: Trail) -> Any:

@@ -28,7 +28,7 @@ from jsonvalue.classes.shapes import (
 from jsonvalue.classes.steps import UNSET, applied, folded
 from jsonvalue.errors import ShapeError
 from jsonvalue.path import Trail, format_trail
-from jsonvalue.value.tree import absence
+from jsonvalue.value.tree import describe_missing_key
 
 Choose: TypeAlias = Callable[[Any, Trail], int]
 
@@ -129,7 +129,7 @@ class Chooser:
         members, place = _members(cases[0], value, at), (at, cases[0].sought[tag].key)
         if tag in members:
             raise Shape(label, cases[0].admits).mismatch(members[tag], place)
-        raise ShapeError(label, absence([*map(str, value)]), format_trail(place))
+        raise ShapeError(label, describe_missing_key([*map(str, value)]), format_trail(place))
 
     def _fits(self, shape: Shape, value: Any, sight: int) -> bool:
         if isinstance(shape, Leaf):

@@ -10,7 +10,7 @@ from typing import Any
 from jsonvalue.formats.arrow_columns import DECIMAL_DIGITS, Column
 from jsonvalue.formats.arrow_extra import pa, pc
 from jsonvalue.options import WriterOptions
-from jsonvalue.value import formats, numbers
+from jsonvalue.value import scalars
 from jsonvalue.value.nodes import wrap
 from jsonvalue.value.tree import NUMBERS, NonFinite, Tree
 
@@ -94,9 +94,9 @@ def cell(column: Column, value: Tree) -> Any:
         if kind == "uuid":
             return value.bytes
     if kind == "datetime" and type(value) is str:
-        return _in_zone(formats.parse_datetime(value), column)
+        return _in_zone(scalars.parse_datetime(value), column)
     if kind == "date" and type(value) is str:
-        return formats.parse_date(value)
+        return scalars.parse_date(value)
     if kind in ("int", "float", "decimal") and type(value) in NUMBERS:
         return _number(column, value)
     if type(value) not in _READY.get(kind, ()):
@@ -111,9 +111,9 @@ def _in_zone(moment: datetime | time, column: Column) -> datetime | time:
     return moment
 
 
-def _number(column: Column, value: Any) -> numbers.Number:
+def _number(column: Column, value: Any) -> scalars.Number:
     if column.kind == "decimal":
-        exact = numbers.exact_decimal(value)
+        exact = scalars.exact_decimal(value)
         scaled = exact.quantize(Decimal(1).scaleb(-column.scale), context=_EXACTLY)
         if scaled != exact:
             raise ValueError("too many digits")
@@ -121,10 +121,10 @@ def _number(column: Column, value: Any) -> numbers.Number:
     if column.kind == "float":
         if type(value) is int and abs(value) > EXACT_INTEGERS:
             raise ValueError("too many digits")
-        return numbers.exact_float(value)
+        return scalars.exact_float(value)
     if type(value) is not int and not column.takes_whole_fractions:
         raise ValueError("a fraction")
-    whole = numbers.exact_int(value)
+    whole = scalars.exact_int(value)
     if not -(2**63) <= whole < 2**63:
         raise ValueError("out of range")
     return whole

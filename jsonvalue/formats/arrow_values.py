@@ -23,7 +23,7 @@ from jsonvalue.formats.csv_names import unused
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import quote
 from jsonvalue.reading.plan import plan_for
-from jsonvalue.value.intake import key_text
+from jsonvalue.value.from_python import key_text
 from jsonvalue.value.tree import CONTAINERS, Tree, non_finite
 
 Read = Callable[[Any], list[Tree]]

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from jsonvalue.classes.generated import Unit, indented
+from jsonvalue.classes.source import CodeNamespace, indented
 from jsonvalue.path import Trail
 from jsonvalue.provider.places import members_of
 from jsonvalue.provider.scalars import PLAIN_KINDS, converter_of, wire_types
@@ -52,11 +52,13 @@ def value_reader(binding: Binding, shape: Type) -> Read:
     return unit.define("read", "value, at", _reading(binding, unit, shape, "at"))
 
 
-def _unit(binding: Binding, shape: Type) -> Unit:
-    return Unit(new=object.__new__, read=binding.read, missing=binding.missing, shape=shape)
+def _unit(binding: Binding, shape: Type) -> CodeNamespace:
+    return CodeNamespace(
+        new=object.__new__, read=binding.read, missing=binding.missing, shape=shape
+    )
 
 
-def _reading(binding: Binding, unit: Unit, shape: Type, at: str) -> list[str]:
+def _reading(binding: Binding, unit: CodeNamespace, shape: Type, at: str) -> list[str]:
     """Write the statements that read `value`."""
     lines = ["if value is None:", "    return None"] if isinstance(shape, Nullable) else []
     for member in members_of(shape):
@@ -73,7 +75,7 @@ def _reading(binding: Binding, unit: Unit, shape: Type, at: str) -> list[str]:
     return [*lines, f"return read(shape, value, {at})"]
 
 
-def _scalar(unit: Unit, scalar: Scalar) -> list[str]:
+def _scalar(unit: CodeNamespace, scalar: Scalar) -> list[str]:
     if scalar.choices is not None or scalar.wire == "quoted":
         return []
     if scalar.kind in PLAIN_KINDS:
@@ -89,7 +91,7 @@ def _scalar(unit: Unit, scalar: Scalar) -> list[str]:
     ]
 
 
-def _new_view(binding: Binding, unit: Unit, shape: ArrayOf | MapOf | Ref) -> list[str]:
+def _new_view(binding: Binding, unit: CodeNamespace, shape: ArrayOf | MapOf | Ref) -> list[str]:
     name = unit.constant(binding.class_of(shape), "View")
     record = binding.schema.record(shape.name) if isinstance(shape, Ref) else None
     if record is None or not record.cases:

@@ -35,7 +35,7 @@ from jsonvalue.schema.model import (
 )
 from jsonvalue.speedups import ACCELERATED
 from jsonvalue.value.nodes import wrap
-from jsonvalue.value.tree import Tree, absence, describe
+from jsonvalue.value.tree import Tree, describe, describe_missing_key
 
 if TYPE_CHECKING or ACCELERATED:
     from jsonvalue.provider.indexed import field_descriptor, value_reader
@@ -105,7 +105,7 @@ class Binding:
         return ShapeError(expectation(shape), actual or describe(raw), format_trail(at), hint=hint)
 
     def missing(self, shape: Type, parent: Tree, at: Trail) -> ShapeError:
-        error = self.mismatch(shape, None, at, absence(parent))
+        error = self.mismatch(shape, None, at, describe_missing_key(parent))
         error.hint = unlike_hint(self.schema, parent, at) or error.hint
         return error
 

@@ -24,8 +24,8 @@ from jsonvalue.schema.model import (
     TupleOf,
     Type,
 )
-from jsonvalue.value.intake import ARRAY_LIKE, colliding_keys, copy_in, key_text
-from jsonvalue.value.navigate import matching_keys, step_error, steps_in
+from jsonvalue.value.from_python import ARRAY_LIKE, colliding_keys, key_text, tree_from_python
+from jsonvalue.value.navigate import matching_keys, parse_path_in, step_error
 from jsonvalue.value.tree import CONTAINERS, Tree, Wrapper, describe, too_deep
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ def construct(binding: Binding, record: Record, arguments: Mapping[str, object])
     if missing:
         raise TypeError(f"{record.name} needs a value for {', '.join(missing)}")
     if tag and members[tag[0]] != tag[1]:
-        actual = describe(copy_in(members[tag[0]]))
+        actual = describe(tree_from_python(members[tag[0]]))
         raise ShapeError(quote(tag[1]), actual, format_trail((None, tag[0])))
     case = case_of(binding.schema, record.name, members)
     if case is not record:
@@ -84,7 +84,7 @@ def encode(binding: Binding, shape: Type, value: Any, at: Trail) -> Tree:
         if any(isinstance(member, Ref) and member.name in names for member in members_of(shape)):
             return value._raw
     if isinstance(value, Wrapper) or value is None:
-        return _checked(binding, shape, copy_in(value), at)
+        return _checked(binding, shape, tree_from_python(value), at)
     if value is ABSENT:
         raise ShapeError(expectation(shape), "ABSENT", format_trail(at))
     is_object = isinstance(value, Mapping)
@@ -96,7 +96,7 @@ def encode(binding: Binding, shape: Type, value: Any, at: Trail) -> Tree:
         case ArrayOf() | TupleOf():
             elements = list(value)
             if isinstance(member, TupleOf) and len(member.items) != len(elements):
-                return _checked(binding, shape, copy_in(elements, at), at)
+                return _checked(binding, shape, tree_from_python(elements, at), at)
             tree = []
             for index, element in enumerate(elements):
                 item = member.item if isinstance(member, ArrayOf) else member.items[index]
@@ -120,7 +120,7 @@ def encode(binding: Binding, shape: Type, value: Any, at: Trail) -> Tree:
                 if not required.optional and key not in tree:
                     raise binding.missing(required.type, tree, (at, key))
         case _:
-            tree = _checked(binding, shape, copy_in(value, at), at)
+            tree = _checked(binding, shape, tree_from_python(value, at), at)
     return tree
 
 
@@ -157,8 +157,8 @@ def _encode_scalar(binding: Binding, shape: Type, value: Any, at: Trail) -> Tree
             except (ValueError, OverflowError):
                 actual = f"{value!r}, which that form cannot hold"
                 raise ShapeError(expectation(scalar), actual, format_trail(at)) from None
-            return _checked(binding, shape, copy_in(spelled, at), at)
-    tree = copy_in(value, at)
+            return _checked(binding, shape, tree_from_python(spelled, at), at)
+    tree = tree_from_python(value, at)
     # A value may come in its wire form. One that merely has a JSON form, as a date has, may not.
     if type(tree) is str and not isinstance(value, str) and member_for(shape, str) != ANY:
         raise ShapeError(expectation(shape), f"a {type(value).__name__}", format_trail(at))
@@ -193,7 +193,7 @@ def _replaced(view: Typed, changes: Mapping[JsonPath, object], fields: dict[str,
         shape = Ref(view._record.base)
     try:
         for path, value in [*_field_edits(view, shape, fields), *changes.items()]:
-            steps = steps_in(raw, path, at, adds=True)
+            steps = parse_path_in(raw, path, at, adds=True)
             if not steps:
                 raise JsonError("a change needs a path into the value", format_trail(at))
             # A wildcard's first place would use an iterator up.

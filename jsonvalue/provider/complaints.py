@@ -21,7 +21,7 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
-from jsonvalue.value.formats import TOO_FINE, is_too_fine
+from jsonvalue.value.scalars import TOO_FINE, is_too_fine
 from jsonvalue.value.tree import Tree
 
 _SCALARS = {

@@ -15,7 +15,7 @@ from jsonvalue.provider.complaints import suggestion
 from jsonvalue.provider.views import REPR_ITEMS, Typed, joined, show_part, show_value
 from jsonvalue.schema.model import Type
 from jsonvalue.speedups import Array
-from jsonvalue.value.intake import is_uuid_type, key_text
+from jsonvalue.value.from_python import is_uuid_type, key_text
 from jsonvalue.value.navigate import step_error
 from jsonvalue.value.nodes import JsonArray, JsonObject, read_node
 from jsonvalue.value.tree import equal, list_keys, slice_of

@@ -23,7 +23,7 @@ from jsonvalue.reading.plan import plan_for
 from jsonvalue.reading.records import Batches, records_of
 from jsonvalue.reading.sources import is_source
 from jsonvalue.schema.model import Ref, Schema, Type
-from jsonvalue.value.intake import copy_in
+from jsonvalue.value.from_python import tree_from_python
 from jsonvalue.value.tree import Tree
 
 if TYPE_CHECKING:
@@ -126,7 +126,7 @@ class Provider(Generic[T]):
         elif is_source(json_schema):
             tree = read_tree(cast("Source", json_schema), None)
         else:
-            tree = copy_in(json_schema)
+            tree = tree_from_python(json_schema)
         schema = import_schema(tree, at, root_name)
         return Provider(binding_for(schema, inferred=False), Origin(reader or ReaderOptions()))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from jsonvalue.classes.generated import Unit, indented
+from jsonvalue.classes.source import CodeNamespace, indented
 from jsonvalue.provider.places import ANY, member_for, members_of
 from jsonvalue.provider.scalars import PLAIN_KINDS, reader_of
 from jsonvalue.schema.model import (
@@ -34,7 +34,7 @@ class Fitting:
     def __init__(self, schema: Schema, drift: bool) -> None:
         self._schema = schema
         self._drift = drift
-        self._unit = Unit(scalar_fits=_scalar_fits)
+        self._unit = CodeNamespace(scalar_fits=_scalar_fits)
         self._names: dict[Type, str] = {}
 
     def function(self, shape: Type) -> Fits:

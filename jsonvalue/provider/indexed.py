@@ -16,7 +16,7 @@ from jsonvalue.provider.places import ANY, is_real_tuple, member_for
 from jsonvalue.provider.scalars import reader_of
 from jsonvalue.schema.model import Field, Nullable, Record, Ref, Scalar, TupleOf, Type
 from jsonvalue.speedups import _native
-from jsonvalue.value.nodes import CASES
+from jsonvalue.value.nodes import NODE_CLASSES
 
 if TYPE_CHECKING:
     from jsonvalue.provider.binding import Binding
@@ -48,7 +48,7 @@ def value_reader(binding: Binding, shape: Type) -> Read:
         "nullable": isinstance(shape, Nullable),
         "boolean": member_for(shape, bool) == Scalar("bool"),
         "scalar_classes": {
-            kind: node for kind, node in CASES.items() if member_for(shape, kind) == ANY
+            kind: node for kind, node in NODE_CLASSES.items() if member_for(shape, kind) == ANY
         },
     }
     for kind, describe in _DESCRIBERS.items():
@@ -82,12 +82,12 @@ def _numbers(binding: Binding, member: Type) -> dict[str, Any]:
 
 def _arrays(binding: Binding, member: Type) -> dict[str, Any]:
     if not isinstance(member, TupleOf):
-        return {"array_class": CASES[list] if member == ANY else binding.class_of(member)}
+        return {"array_class": NODE_CLASSES[list] if member == ANY else binding.class_of(member)}
     return {"items": tuple(map(binding.reader, member.items))} if is_real_tuple(member) else {}
 
 
 def _objects(binding: Binding, member: Type) -> dict[str, Any]:
-    table = {"object_class": CASES[dict] if member == ANY else binding.class_of(member)}
+    table = {"object_class": NODE_CLASSES[dict] if member == ANY else binding.class_of(member)}
     if isinstance(member, Ref) and (record := binding.schema.record(member.name)).cases:
         cases = {tag: binding.class_of(Ref(case)) for tag, case in record.cases}
         table |= {"tag": record.tag, "cases": cases}

@@ -9,7 +9,7 @@ from __future__ import annotations
 import dataclasses
 from typing import TYPE_CHECKING, Any
 
-from jsonvalue.classes.generated import indented
+from jsonvalue.classes.source import indented
 from jsonvalue.errors import JsonError
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import format_path, parse_path

@@ -11,7 +11,7 @@ from typing import Any
 
 from jsonvalue.schema.hints import parse_formatted
 from jsonvalue.schema.model import Scalar
-from jsonvalue.value import formats, numbers
+from jsonvalue.value import scalars
 from jsonvalue.value.tree import NUMBERS, Tree
 
 Reader = Callable[[Tree], Any]
@@ -28,14 +28,14 @@ _MICROS_IN = {"epoch_s": 1_000_000, "epoch_ms": 1_000}
 
 _READERS: dict[str, Reader] = {
     "bool": bool,
-    "int": numbers.exact_int,
-    "float": numbers.float_or_int,
-    "decimal": numbers.exact_decimal,
+    "int": scalars.exact_int,
+    "float": scalars.float_or_int,
+    "decimal": scalars.exact_decimal,
     "str": str,
-    "date": formats.parse_date,
-    "datetime": formats.parse_datetime,
-    "time": formats.parse_time,
-    "uuid": formats.parse_uuid,
+    "date": scalars.parse_date,
+    "datetime": scalars.parse_datetime,
+    "time": scalars.parse_time,
+    "uuid": scalars.parse_uuid,
 }
 
 
@@ -81,11 +81,11 @@ def reader_of(scalar: Scalar) -> Reader:
 
 
 def _read_quoted(convert: Reader, raw: Tree) -> Any:
-    return convert(numbers.unquote(raw) if type(raw) is str else raw)
+    return convert(scalars.unquote(raw) if type(raw) is str else raw)
 
 
 def _read_epoch(unit: int, raw: Tree) -> datetime:
-    number = numbers.exact_decimal(raw)
+    number = scalars.exact_decimal(raw)
     # A Fraction of 1e999999999 would take all the memory there is.
     if not number.is_finite() or (number and abs(number.adjusted()) > 30):
         raise ValueError("out of range")
@@ -130,7 +130,7 @@ def spell(scalar: Scalar, value: Any) -> Any:
     """Return a value that passes `is_value_of` in its wire form, which reads back as equal."""
     wire = scalar.wire
     if wire == "quoted":
-        number = numbers.exact_decimal(value)
+        number = scalars.exact_decimal(value)
         # Decimal would write 0.00000001 as 1E-8, which few that quote their amounts would take.
         spelled: Any = format(number, "f" if abs(number.adjusted()) < _PLAIN_DIGITS else "")
     elif wire in _MICROS_IN:

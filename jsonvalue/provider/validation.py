@@ -21,7 +21,7 @@ from jsonvalue.schema.model import (
     TupleOf,
     Type,
 )
-from jsonvalue.value.tree import Tree, absence, describe
+from jsonvalue.value.tree import Tree, describe, describe_missing_key
 
 Kind: TypeAlias = Literal["missing", "type", "drift"]
 
@@ -59,7 +59,7 @@ class Finding(NamedTuple):
         return self.wanted or expectation(self.shape)
 
     def worded(self) -> Mismatch:
-        actual = absence(self.raw) if self.kind == "missing" else describe(self.raw)
+        actual = describe_missing_key(self.raw) if self.kind == "missing" else describe(self.raw)
         return Mismatch(format_trail(self.at), self.kind, self.expected, actual)
 
 

@@ -13,8 +13,8 @@ from jsonvalue.speedups import Record as RecordBase
 from jsonvalue.value.nodes import Json, JsonObject, read_node
 from jsonvalue.value.tree import (
     SAFE_DEPTH,
-    Shaped,
     Tree,
+    TypedWrapper,
     deeper_than,
     equal,
     hash_of,
@@ -32,7 +32,7 @@ _REPR_TEXT = 80
 _EXPORTS = ("as_dict", "dict", "json", "model_dump", "to_dict", "to_json", "to_python")
 
 
-class Typed(Shaped):
+class Typed(TypedWrapper):
     """A tree, read as the type `_shape` of the schema in `_binding`."""
 
     __slots__ = ()

@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Awaita
 from contextlib import ExitStack, aclosing
 from typing import Any, Generic, Literal, Protocol, Self, TypeAlias, TypeVar, overload
 
+from jsonvalue.io.threads import WorkerThread
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
 from jsonvalue.reading.batch import Batch, OnError
@@ -86,18 +87,14 @@ async def _read_chunks(reader: AsyncReadable, size: int) -> AsyncGenerator[Chunk
 
 
 async def _chunks_in_thread(source: Input) -> AsyncGenerator[Chunk, None]:
-    """Files and URLs block, so a thread of their own reads them, and closes them in its turn."""
-    import asyncio
-    from concurrent.futures import ThreadPoolExecutor
-
-    loop, thread, stack = asyncio.get_running_loop(), ThreadPoolExecutor(1), ExitStack()
+    """Read a file or a URL in a thread, which closes it after any read that is still blocked."""
+    thread, stack = WorkerThread(), ExitStack()
     try:
         chunks = stack.enter_context(source.opened())
-        while (chunk := await loop.run_in_executor(thread, next, chunks, None)) is not None:
+        while (chunk := await thread.call(next, chunks, None)) is not None:
             yield chunk
     finally:
-        thread.submit(stack.close)
-        thread.shutdown(wait=False)
+        thread.close(cleanup=stack.close)
 
 
 class AsyncRecords(Generic[T]):

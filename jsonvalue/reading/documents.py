@@ -9,7 +9,7 @@ from jsonvalue.errors import ParseError
 from jsonvalue.options import ReaderOptions
 from jsonvalue.reading.plan import DEFAULT_PLAN, plan_for
 from jsonvalue.reading.sources import Input, Source, is_source
-from jsonvalue.value.intake import copy_in
+from jsonvalue.value.from_python import tree_from_python
 from jsonvalue.value.nodes import Json, read_node
 from jsonvalue.value.tree import Tree, Wrapper
 
@@ -65,4 +65,4 @@ def tree_of(data: object, options: ReaderOptions, for_files: str, lazy: bool = F
         return plan_for(options).load_bytes(data, lazy)
     if not isinstance(data, Wrapper) and is_source(data):
         return read_tree(cast("Source", data), options, lazy)
-    return copy_in(data)
+    return tree_from_python(data)

@@ -53,7 +53,7 @@ class Envelope:
             container.append(tree)
 
     def snapshot(self) -> Tree:
-        from jsonvalue.value.intake import copy_in
+        from jsonvalue.value.from_python import tree_from_python
 
         if not self.is_open:
             raise LimitError(
@@ -61,7 +61,7 @@ class Envelope:
                 hint="read the one that you need in a pass of its own, with at=...",
             )
         # A copy, because reading may go on and add to it.
-        return copy_in(self.top.get(0, {}))
+        return tree_from_python(self.top.get(0, {}))
 
 
 class Keeper(Frame):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from jsonvalue.value.formats import UUID_TEXT
+from jsonvalue.value.scalars import UUID_TEXT
 
 # The likeliest first.
 _TAGS = (

@@ -20,7 +20,7 @@ from jsonvalue.schema.gathering import Gathered
 from jsonvalue.schema.hints import Hints
 from jsonvalue.schema.inference import Optional, check_options, infer_schema
 from jsonvalue.schema.model import Schema
-from jsonvalue.value.intake import copy_in
+from jsonvalue.value.from_python import tree_from_python
 from jsonvalue.value.navigate import select, step_error
 from jsonvalue.value.tree import Tree, Wrapper
 
@@ -137,7 +137,7 @@ def _take(
         with closing(Batches(cast(Source, sample), at, reader)) as batches:
             leading, whole = gathered.read(batches, lambda: batches.layout, keep)
             return _Taken(leading, whole, batches.layout == "array")
-    tree = copy_in(sample)
+    tree = tree_from_python(sample)
     if gathered.is_records:
         records = _records(tree, parse_path(at or ()))
         gathered.values.add(records)

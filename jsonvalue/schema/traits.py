@@ -15,8 +15,8 @@ from typing import Any
 
 from jsonvalue.options import MAX_DIGITS
 from jsonvalue.schema.hints import EPOCHS, Hint, parse_formatted
-from jsonvalue.value import formats
-from jsonvalue.value.numbers import exact_decimal, exact_int
+from jsonvalue.value import scalars
+from jsonvalue.value.scalars import exact_decimal, exact_int
 from jsonvalue.value.tree import NonFinite
 
 NULL = 1 << 0
@@ -65,18 +65,18 @@ OF_TYPE: dict[type, int] = {
 }
 
 # "09:00-17:00" is opening hours far more often than nine o'clock at an offset of 17 hours.
-_TIME = rf"(?!\d\d:\d\d[+-]|.*[+-]\d\d:\d\d:|.*-(?:1[3-9]|2)){formats.TIME}"
+_TIME = rf"(?!\d\d:\d\d[+-]|.*[+-]\d\d:\d\d:|.*-(?:1[3-9]|2)){scalars.TIME}"
 _FORMATS: list[tuple[int, str, Callable[[str], Any] | None]] = [
-    (NOT_DATETIME, formats.DATETIME, datetime.fromisoformat),
-    (NOT_DATE, formats.DATE, date.fromisoformat),
-    (NOT_UUID, formats.UUID_TEXT, None),
+    (NOT_DATETIME, scalars.DATETIME, datetime.fromisoformat),
+    (NOT_DATE, scalars.DATE, date.fromisoformat),
+    (NOT_UUID, scalars.UUID_TEXT, None),
     (NOT_TIME, _TIME, time.fromisoformat),
 ]
 _NOT_TOO_LONG = rf"(?=.{{1,{MAX_DIGITS}}}\n)"
 _QUOTED_INT = rf"{_NOT_TOO_LONG}[+-]?\d+"
 _QUOTED_NUMBER = rf"{_NOT_TOO_LONG}[+-]?(?:\d++\.?\d*|\.\d+)(?:[eE][+-]?\d{{1,9}})?"
 _is_usual_datetime = re.compile(
-    rf"{formats.DATE}T\d\d:\d\d:\d\d(?:\.\d{{1,6}})?(?P<zulu>Z)?", re.ASCII
+    rf"{scalars.DATE}T\d\d:\d\d:\d\d(?:\.\d{{1,6}})?(?P<zulu>Z)?", re.ASCII
 ).fullmatch
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 _EPOCH_SECONDS = (-62_135_596_800, 253_402_300_800)
@@ -214,7 +214,7 @@ def _checks_for(word: str) -> list[tuple[int, Check]]:
     if word == "decimal":
         return [(STRING, partial(_all_match, _QUOTED_NUMBER))]
     if word == "time":
-        return [(STRING, partial(_all_parse, formats.parse_time))]
+        return [(STRING, partial(_all_parse, scalars.parse_time))]
     if word in EPOCHS:
         return [(NUMBER, partial(_all_epochs, 1 if word == "epoch_s" else 1000))]
     if "%" in word:

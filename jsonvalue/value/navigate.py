@@ -24,7 +24,7 @@ from jsonvalue.value.tree import CONTAINERS, Tree, describe, too_deep
 REMOVE: Final = object()
 
 
-def steps_in(tree: Tree, path: JsonPath, at: Trail, *, adds: bool = False) -> tuple[Step, ...]:
+def parse_path_in(tree: Tree, path: JsonPath, at: Trail, *, adds: bool = False) -> tuple[Step, ...]:
     """Parse a path into `tree`, and refuse a JSON Pointer such as `/a/b`, which parses as one key.
 
     A key that `tree` has is never refused, nor is one that is spelled `$["/a/b"]` or in a tuple.

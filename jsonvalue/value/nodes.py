@@ -10,8 +10,8 @@ from jsonvalue.errors import JsonError, ShapeError
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import WILDCARD, JsonPath, Step, Trail, format_trail, parse_path, printable
 from jsonvalue.speedups import ACCELERATED
-from jsonvalue.value import formats, navigate, numbers
-from jsonvalue.value.intake import copy_in
+from jsonvalue.value import navigate, scalars
+from jsonvalue.value.from_python import tree_from_python
 from jsonvalue.value.tree import (
     CONTAINERS,
     NUMBERS,
@@ -19,13 +19,13 @@ from jsonvalue.value.tree import (
     NonFinite,
     Tree,
     Wrapper,
-    copy_out,
     deeper_than,
     describe,
     equal,
     hash_of,
     slice_of,
     too_deep,
+    tree_to_python,
 )
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class JsonValue(Wrapper):
     @staticmethod
     def of(value: object) -> Json:
         """Copy and check Python data."""
-        return wrap(copy_in(value))
+        return wrap(tree_from_python(value))
 
     def __getitem__(self, key: str | int) -> Json:
         if not isinstance(key, str) and (not isinstance(key, int) or isinstance(key, bool)):
@@ -93,7 +93,7 @@ class JsonValue(Wrapper):
         """Return every value that `path` matches, which may be none."""
         steps = parse_path(path)
         if navigate.may_be_pointer(path) and not self._matches(steps[0]):
-            navigate.steps_in(self._raw, path, self._at)
+            navigate.parse_path_in(self._raw, path, self._at)
         found = [self._read_as(read_node)]
         for step in steps:
             found = [child for node in found for child in node._matches(step)]
@@ -109,18 +109,18 @@ class JsonValue(Wrapper):
 
     def set(self, path: JsonPath, value: object) -> Json:
         """Return a tree with `value` at `path`. Only the last key of the path may be new."""
-        steps = navigate.steps_in(self._raw, path, self._at, adds=True)
-        new = copy_in(value, navigate.trail_after(self._at, steps))
+        steps = navigate.parse_path_in(self._raw, path, self._at, adds=True)
+        new = tree_from_python(value, navigate.trail_after(self._at, steps))
         return wrap(navigate.edit(self._raw, steps, new, self._at), self._at)
 
     def remove(self, path: JsonPath) -> Json:
         """Return a tree without the member or element at `path`."""
-        steps = navigate.steps_in(self._raw, path, self._at)
+        steps = navigate.parse_path_in(self._raw, path, self._at)
         return wrap(navigate.edit(self._raw, steps, navigate.REMOVE, self._at), self._at)
 
     def to_python(self) -> Any:
         """Return plain data that the caller owns."""
-        return self._build_plain() if self._is_indexed else copy_out(self._raw)
+        return self._build_plain() if self._is_indexed else tree_to_python(self._raw)
 
     def as_str(self) -> str:
         return self._read("a string", _STRING, str)
@@ -129,28 +129,28 @@ class JsonValue(Wrapper):
         return self._read("a boolean", (bool,), bool)
 
     def as_int(self) -> int:
-        return self._read("an integer", NUMBERS, numbers.exact_int)
+        return self._read("an integer", NUMBERS, scalars.exact_int)
 
     def as_float(self) -> float:
-        return self._read("a number that a float holds", NUMBERS, numbers.exact_float)
+        return self._read("a number that a float holds", NUMBERS, scalars.exact_float)
 
     def as_decimal(self) -> Decimal:
-        return self._read("a number", NUMBERS, numbers.exact_decimal)
+        return self._read("a number", NUMBERS, scalars.exact_decimal)
 
     def as_date(self) -> date:
-        return self._read("an ISO date", _STRING, formats.parse_date)
+        return self._read("an ISO date", _STRING, scalars.parse_date)
 
     def as_datetime(self) -> datetime:
-        return self._read("an ISO date-time in whole microseconds", _STRING, formats.parse_datetime)
+        return self._read("an ISO date-time in whole microseconds", _STRING, scalars.parse_datetime)
 
     def as_time(self) -> time:
-        return self._read("an ISO time in whole microseconds", _STRING, formats.parse_time)
+        return self._read("an ISO time in whole microseconds", _STRING, scalars.parse_time)
 
     def as_timedelta(self) -> timedelta:
-        return self._read("a duration such as PT90S or 00:01:30", _STRING, formats.parse_timedelta)
+        return self._read("a duration such as PT90S or 00:01:30", _STRING, scalars.parse_timedelta)
 
     def as_uuid(self) -> UUID:
-        return self._read("a hyphenated UUID", _STRING, formats.parse_uuid)
+        return self._read("a hyphenated UUID", _STRING, scalars.parse_uuid)
 
     def as_array(self) -> JsonArray:
         if not isinstance(self, JsonArray):
@@ -177,7 +177,7 @@ class JsonValue(Wrapper):
 
     def __repr__(self) -> str:
         try:
-            text = str(self) if self._tree_type in CONTAINERS else repr(copy_out(self._raw))
+            text = str(self) if self._tree_type in CONTAINERS else repr(tree_to_python(self._raw))
         except (JsonError, ValueError):
             text = f"<{describe(self._outline())}>"
         cut = "..." if len(text) > _REPR_LIMIT else ""
@@ -198,8 +198,8 @@ class JsonValue(Wrapper):
             try:
                 return convert(self._raw)
             except ValueError:
-                if formats.is_too_fine(self._raw, convert):
-                    hint = f"{formats.TOO_FINE}; as_str() reads it as text"
+                if scalars.is_too_fine(self._raw, convert):
+                    hint = f"{scalars.TOO_FINE}; as_str() reads it as text"
         raise self._mismatch(expected, hint)
 
     def _mismatch(self, expected: str, hint: str | None = None) -> ShapeError:
@@ -208,7 +208,7 @@ class JsonValue(Wrapper):
     def _adopt(self, value: object, *kinds: type) -> None:
         if hasattr(self, "_raw"):
             raise TypeError("a JsonValue cannot be changed")
-        raw = copy_in(value)
+        raw = tree_from_python(value)
         if type(raw) not in kinds:
             raise TypeError(f"{type(self).__name__} cannot hold {describe(raw)}")
         self._raw, self._at = raw, None
@@ -308,7 +308,7 @@ class JsonObject(JsonValue, Mapping[str, "Json"]):
 
 Json: TypeAlias = JsonNull | JsonBool | JsonNumber | JsonString | JsonArray | JsonObject
 
-CASES: dict[type, type[Json]] = {
+NODE_CLASSES: dict[type, type[Json]] = {
     type(None): JsonNull,
     bool: JsonBool,
     str: JsonString,
@@ -321,7 +321,7 @@ _new = object.__new__
 
 def wrap(tree: Tree, at: Trail = None) -> Json:
     """Make the node for a tree that no caller holds."""
-    node = _new(CASES[type(tree)])
+    node = _new(NODE_CLASSES[type(tree)])
     node._raw = tree
     node._at = at
     return node
@@ -330,7 +330,7 @@ def wrap(tree: Tree, at: Trail = None) -> Json:
 def _indexed_node_reader() -> Callable[[Any, Trail], Json]:
     from jsonvalue.speedups._native import Reader
 
-    return Reader(wrap, scalar_classes=CASES, array_class=JsonArray, object_class=JsonObject)
+    return Reader(wrap, scalar_classes=NODE_CLASSES, array_class=JsonArray, object_class=JsonObject)
 
 
 # Like `wrap`, and it also takes an index.

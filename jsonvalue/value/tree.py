@@ -67,7 +67,7 @@ class Wrapper(Value):
         return self
 
 
-class Shaped(Wrapper):
+class TypedWrapper(Wrapper):
     """The base of typed views, with what a class that has one as a member needs of it."""
 
     __slots__ = ()
@@ -111,7 +111,7 @@ def deeper_than(tree: Tree, limit: int) -> bool:
     return True
 
 
-def copy_out(tree: Tree) -> Any:
+def tree_to_python(tree: Tree) -> Any:
     """Return plain data that shares no container with the tree."""
     return _copy(tree, NonFinite, float)
 
@@ -200,7 +200,7 @@ def describe(tree: Tree) -> str:
     return f"the number {text if len(text) <= 40 else text[:40] + '...'}"
 
 
-def absence(keys: Collection[str]) -> str:
+def describe_missing_key(keys: Collection[str]) -> str:
     return f"no such key (the object has {list_keys(keys)})"
 
 

@@ -7,9 +7,9 @@ import io
 import sys
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import AsyncExitStack, aclosing, suppress
-from types import ModuleType
 from typing import Any, TypeVar
 
+from jsonvalue.io.threads import WorkerThread, under_asyncio
 from jsonvalue.options import WriterOptions
 from jsonvalue.writing.destinations import Destination, is_name, open_destination
 from jsonvalue.writing.plan import Plan, plan_for
@@ -55,7 +55,7 @@ async def aserialize_stream(
 
 async def _chunks(plan: Plan, walk: Walk, value: object) -> AsyncGenerator[bytes, None]:
     buffer = walk.buffer
-    asyncio = _running_asyncio()
+    asyncio = sys.modules["asyncio"] if under_asyncio() else None
     unfinished: list[Pull] = []
     try:
         for step in walk.run(value):
@@ -87,7 +87,11 @@ async def _open(out: Destination, stack: AsyncExitStack) -> _Blocking | _Awaited
             raise TypeError(f"out must be a file name or have write(), not {type(out).__name__}")
         return _Awaited(out)
     destination = open_destination(out)
-    sink = _Blocking(None, threaded=not isinstance(out, io.BytesIO | io.StringIO))
+    thread = None
+    if under_asyncio() and not isinstance(out, io.BytesIO | io.StringIO):
+        thread = WorkerThread()
+        stack.callback(thread.close)
+    sink = _Blocking(None, thread)
 
     def enter() -> None:
         sink.sink = destination.__enter__()
@@ -101,9 +105,9 @@ async def _open(out: Destination, stack: AsyncExitStack) -> _Blocking | _Awaited
 class _Blocking:
     """A name or an ordinary file, written from a thread so that the event loop goes on."""
 
-    def __init__(self, sink: Any, threaded: bool) -> None:
+    def __init__(self, sink: Any, thread: WorkerThread | None) -> None:
         self.sink = sink
-        self._asyncio = _running_asyncio() if threaded else None
+        self._thread = thread
 
     async def write(self, chunk: bytes, flush: bool) -> None:
         await self.call(self._write, chunk, flush)
@@ -114,18 +118,10 @@ class _Blocking:
             self.sink.flush()
 
     async def call(self, function: Callable[..., T], *args: Any) -> T:
-        asyncio = self._asyncio
-        if asyncio is None:
+        if self._thread is None:
             return function(*args)
-        call = asyncio.get_running_loop().run_in_executor(None, function, *args)
-        try:
-            result: T = await asyncio.shield(call)
-        except asyncio.CancelledError:
-            # A thread cannot be cancelled, and its file must not be closed under it.
-            with suppress(Exception):
-                await asyncio.shield(call)
-            raise
-        return result
+        # A cancelled task must not close the file while the thread is writing to it.
+        return await self._thread.call_to_completion(function, *args)
 
 
 class _Awaited:
@@ -169,13 +165,3 @@ class _Awaited:
 
 async def _settled(result: Awaitable[object] | object) -> object:
     return await result if inspect.isawaitable(result) else result
-
-
-def _running_asyncio() -> ModuleType | None:
-    """Return asyncio if it runs this task. Under another event loop we do without it."""
-    asyncio = sys.modules.get("asyncio")
-    if asyncio:
-        with suppress(RuntimeError):
-            asyncio.get_running_loop()
-            return asyncio
-    return None

@@ -13,26 +13,23 @@ from collections.abc import AsyncIterable, Callable, Mapping
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
-from jsonvalue.errors import WriteError
 from jsonvalue.options import MAX_DIGITS, WriterOptions
+from jsonvalue.path import Trail
 from jsonvalue.speedups.guards import Declined
-from jsonvalue.value.intake import (
+from jsonvalue.value.from_python import (
     ARRAY_LIKE,
     IN_MEMORY,
     Unchecked,
     check_int,
     is_plain_dataclass,
     is_uuid_type,
-    simplify,
+    to_json_compatible,
     with_text_keys,
 )
 from jsonvalue.value.tree import Wrapper
 from jsonvalue.writing.layout import encode_string
-
-if TYPE_CHECKING:
-    from jsonvalue.classes.shapes import Convert
 
 Conversion = Callable[[Any], Any]
 
@@ -58,7 +55,7 @@ def conversion_for(options: WriterOptions, kind: type[Any]) -> Conversion:
     if issubclass(kind, enum.Enum):
         return lambda member: _not_text(member.value)
     if issubclass(kind, _SCALAR_BASES):
-        return simplify
+        return to_json_compatible
     if is_uuid_type(kind):
         return str
     if dataclasses.is_dataclass(kind):
@@ -99,7 +96,7 @@ def _wide_integer(number: int) -> bytes:
 
 def _decimal(number: Decimal) -> object:
     if not number.is_finite():
-        return simplify(number)
+        return to_json_compatible(number)
     text = str(number)
     return text.encode() if len(text) <= MAX_DIGITS else _decline(number)
 
@@ -118,19 +115,13 @@ def _decline(value: object) -> NoReturn:
     raise Declined
 
 
-def class_writer(options: WriterOptions, kind: type) -> Convert | None:
+def class_writer(options: WriterOptions, kind: type) -> Callable[[Any, Trail], Any] | None:
     """Return the generated converter of a dataclass. It checks all that it does not mark."""
     if not is_plain_dataclass(kind) or issubclass(kind, _STREAMED):
         return None
-    from jsonvalue.classes.describing import describe_type
-    from jsonvalue.classes.generating import compiled
-    from jsonvalue.classes.shapes import Rules
+    from jsonvalue.classes.compiler import lenient_writer
 
-    rules = Rules(reading=False, naming=options.naming, omit_null=options.omit_null, tentative=True)
-    try:
-        return compiled(describe_type(kind, rules), rules).convert
-    except WriteError:
-        return None
+    return lenient_writer(kind, options.naming, options.omit_null)
 
 
 def contents_of(value: Any) -> Any:

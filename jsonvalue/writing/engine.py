@@ -16,7 +16,7 @@ import orjson
 from jsonvalue.options import WriterOptions
 from jsonvalue.speedups import ACCELERATED, Encoder
 from jsonvalue.speedups.guards import Declined
-from jsonvalue.value.intake import Unchecked
+from jsonvalue.value.from_python import Unchecked
 from jsonvalue.value.tree import Tree, Wrapper
 from jsonvalue.writing.conversions import class_writer, conversion_for
 from jsonvalue.writing.layout import new_copier

@@ -14,12 +14,12 @@ import orjson
 from jsonvalue.errors import WriteError
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import Trail, format_trail
-from jsonvalue.value.intake import (
+from jsonvalue.value.from_python import (
     UNKNOWN,
     Unchecked,
     check_decimal,
     check_int,
-    simplify,
+    to_json_compatible,
     unknown_type,
 )
 from jsonvalue.value.tree import SCALARS, Wrapper
@@ -41,7 +41,7 @@ def resolve(value: Any, at: Trail, options: WriterOptions, awaits: bool) -> tupl
         if type(value) in _RESOLVED or isinstance(value, Wrapper):
             return value, value
         asynchronous = isinstance(value, AsyncIterable)
-        form = value if asynchronous and awaits else simplify(value, at, options.naming)
+        form = value if asynchronous and awaits else to_json_compatible(value, at, options.naming)
         if form is not UNKNOWN:
             return value, form
         if asynchronous:

@@ -15,7 +15,7 @@ from typing import Any, Final, TypeAlias
 from jsonvalue.errors import LimitError
 from jsonvalue.path import Key, Trail, format_trail
 from jsonvalue.speedups import count_fitting
-from jsonvalue.value.intake import circular, with_text_keys
+from jsonvalue.value.from_python import circular_reference, with_text_keys
 from jsonvalue.value.nodes import read_node
 from jsonvalue.value.tree import CONTAINERS, SCALARS, Wrapper
 from jsonvalue.writing.buffer import Buffer
@@ -95,7 +95,7 @@ class Walk:
                 data += lead + text
             return None
         if id(value) in self._parents:
-            raise circular(at)
+            raise circular_reference(at)
         if depth >= options.max_depth:
             raise LimitError(
                 f"the value is nested more than {options.max_depth:,} levels deep",

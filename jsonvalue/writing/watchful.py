@@ -13,7 +13,7 @@ from typing import Any
 
 from jsonvalue.path import Trail
 from jsonvalue.speedups import count_fitting
-from jsonvalue.value.intake import IN_MEMORY
+from jsonvalue.value.from_python import IN_MEMORY
 from jsonvalue.value.tree import Wrapper
 from jsonvalue.writing.conversions import contents_of
 from jsonvalue.writing.plan import Plan

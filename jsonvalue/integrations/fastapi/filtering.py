@@ -1,20 +1,31 @@
-"""Whether FastAPI would leave anything out of a value, judged by pydantic's core schema.
+"""Whether FastAPI would leave anything out of a route's return value.
 
-Only the schemas listed here are understood. Any other, even a new one, is left to FastAPI.
+FastAPI filters a value by the route's return annotation, and applications rely on that to hide
+members such as passwords. So jsonvalue writes a value only if the filter would keep all of it.
+This is judged from pydantic's core schema. A schema that is not listed here goes to FastAPI.
 """
 
 from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, MappingView, Set
-from dataclasses import fields, is_dataclass
+from dataclasses import InitVar, fields, is_dataclass
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from itertools import chain
 from operator import attrgetter, methodcaller
 from types import NoneType
-from typing import Any, TypeAlias
+from typing import (
+    Annotated,
+    Any,
+    ForwardRef,
+    Literal,
+    TypeAlias,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 from uuid import UUID
 
 from pydantic import BaseModel, TypeAdapter
@@ -46,6 +57,9 @@ _HARMLESS |= {"dataclass_name", "generic_origin", "collect_init_only", "post_ini
 _HARMLESS |= {"slots", "kw_only", "init", "init_only", "variadic_item_index", "extra_behavior"}
 # Deeper than a value is likely to be, and well within Python's stack.
 _MAX_DEPTH = 100
+# Where an alias, a NewType and a type variable keep what they stand for.
+_LINKS = ("__value__", "__supertype__", "__bound__", "__default__")
+_PYDANTIC_MARKS = ("__pydantic_validator__", "__get_pydantic_core_schema__", "__pydantic_config__")
 
 
 class ResponseFilter:
@@ -210,3 +224,60 @@ def _members(record: CoreSchema) -> dict[str, CoreSchema]:
         return {key: field["schema"] for key, field in record["fields"].items()}
     found = record["schema"]["fields"]
     return {field["name"]: field["schema"] for field in found if not field.get("init_only")}
+
+
+def may_use_pydantic(annotation: object) -> bool:
+    """Say whether a model or a rule of pydantic's is anywhere in it, or a name is undefined."""
+    pending = [annotation]
+    # By id, since metadata may not be hashable. The values keep each id in use.
+    seen: dict[int, object] = {}
+    while pending:
+        part = pending.pop()
+        if id(part) in seen:
+            continue
+        seen[id(part)] = part
+        if isinstance(part, str | ForwardRef) or _is_pydantic(part):
+            return True
+        try:
+            pending += _annotation_parts(part)
+        except (NameError, AttributeError, TypeError):
+            return True
+    return False
+
+
+def _is_pydantic(part: object) -> bool:
+    is_theirs = type(part).__module__.startswith("pydantic")
+    return is_theirs or any(hasattr(part, mark) for mark in _PYDANTIC_MARKS)
+
+
+def _annotation_parts(part: Any) -> list[object]:
+    origin, arguments = get_origin(part), get_args(part)
+    if origin is Literal:
+        return []
+    if origin is Annotated:
+        return [arguments[0], *filter(_is_pydantic, arguments[1:])]
+    if origin is not None:
+        return [origin, *arguments]
+    if isinstance(part, InitVar):
+        return [part.type]
+    if isinstance(part, type):
+        return _class_parts(part)
+    return [*getattr(part, "__constraints__", ()), *(getattr(part, link, None) for link in _LINKS)]
+
+
+def _class_parts(cls: type) -> list[object]:
+    is_record = is_dataclass(cls) or issubclass(cls, dict | tuple)
+    # Our own generic classes, such as typed views, hold nothing but JSON.
+    if not is_record and any(base.__module__.startswith("jsonvalue.") for base in cls.__mro__):
+        return []
+    found: list[object] = [*getattr(cls, "__orig_bases__", ())]
+    # A class that is defined in a function can name itself, though its module does not know it.
+    names = {each.__name__: each for each in (cls, *getattr(cls, "__type_params__", ()))}
+    try:
+        found += get_type_hints(cls, localns=names, include_extras=True).values()
+    except NameError:
+        if is_record:
+            raise
+    attributes = [value for base in cls.__mro__ for value in vars(base).values()]
+    defaults = [field.default for field in fields(cls)] if is_dataclass(cls) else []
+    return found + list(filter(_is_pydantic, attributes + defaults))

@@ -1,10 +1,10 @@
-"""`JsonRoute`: choosing who answers a route, and wrapping the endpoints that we answer."""
+"""`JsonRoute`: deciding whether jsonvalue or FastAPI writes a route's response."""
 
 from __future__ import annotations
 
 import inspect
 from collections import abc
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine, Iterator
 from dataclasses import replace
 from functools import partial, update_wrapper
 from typing import Any, ClassVar, TypeAlias, cast, get_args, get_origin
@@ -16,9 +16,7 @@ from fastapi.routing import APIRoute
 from pydantic import BaseModel, PydanticUserError, TypeAdapter
 from starlette.routing import get_name
 
-from jsonvalue.integrations.fastapi.annotations import may_use_pydantic
-from jsonvalue.integrations.fastapi.filtering import ResponseFilter
-from jsonvalue.integrations.fastapi.streams import mapped
+from jsonvalue.integrations.fastapi.filtering import ResponseFilter, may_use_pydantic
 from jsonvalue.integrations.starlette import JsonLinesResponse, JsonResponse
 from jsonvalue.options import WriterOptions
 
@@ -196,3 +194,35 @@ def _is(endpoint: Any, *tests: Callable[[Any], bool]) -> bool:
         endpoint = endpoint.func
     layers = (endpoint, inspect.unwrap(endpoint), inspect.unwrap(type(endpoint).__call__))
     return any(test(layer) for test in tests for layer in layers)
+
+
+def mapped(function: Callable[[Any], object], value: object) -> object | None:
+    """Return an iterator of the same kind as `value`, or None if that is no iterator."""
+    if isinstance(value, AsyncIterable):
+        return _AsyncMapped(function, aiter(value))
+    return _Mapped(function, value) if isinstance(value, Iterator) else None
+
+
+# Not generators: closing one that has not started would leave the inner iterator open.
+class _Mapped(Iterator[object]):
+    def __init__(self, function: Callable[[Any], object], records: Iterator[object]) -> None:
+        self._function, self._records = function, records
+
+    def __next__(self) -> object:
+        return self._function(next(self._records))
+
+    def close(self) -> None:
+        if close := getattr(self._records, "close", None):
+            close()
+
+
+class _AsyncMapped(AsyncIterator[object]):
+    def __init__(self, function: Callable[[Any], object], records: AsyncIterator[object]) -> None:
+        self._function, self._records = function, records
+
+    async def __anext__(self) -> object:
+        return self._function(await anext(self._records))
+
+    async def aclose(self) -> None:
+        if aclose := getattr(self._records, "aclose", None):
+            await aclose()

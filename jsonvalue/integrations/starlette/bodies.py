@@ -1,16 +1,22 @@
-"""Typed request data, with the HTTP status for whatever is wrong with it."""
+"""Reading a request's body as typed data, with the right HTTP status for each error."""
 
 from __future__ import annotations
 
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing, contextmanager
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from anyio.lowlevel import checkpoint
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
+from starlette.types import Message
 
 from jsonvalue.errors import JsonError, LimitError, PathNotFoundError, ShapeError
-from jsonvalue.integrations.starlette.uploads import Upload
+from jsonvalue.integrations.starlette.inbox import Inbox
 from jsonvalue.path import JsonPath
 from jsonvalue.provider import Provider
+from jsonvalue.reading.compression import Unpacker, is_compressed
+from jsonvalue.reading.flaws import Interrupted
 
 if TYPE_CHECKING:
     from jsonvalue.codec import Codec
@@ -19,6 +25,9 @@ if TYPE_CHECKING:
     from jsonvalue.value.nodes import Json
 
 T = TypeVar("T")
+_PIECE = 64 * 1024
+_HEAD = 16
+_LINES_TYPES = ("application/jsonl", "application/x-ndjson", "application/ndjson")
 
 
 async def read_body(
@@ -109,3 +118,98 @@ def _refusal(error: JsonError) -> HTTPException:
     if not (status == 422 and isinstance(error.__cause__, ValueError)):
         detail = detail.removesuffix(f"; {error.hint}")
     return HTTPException(status, detail.encode(errors="backslashreplace").decode())
+
+
+class Upload:
+    """A source for the readers, which they find no compression in."""
+
+    def __init__(self, request: Request, max_bytes: int | None) -> None:
+        if max_bytes is not None and (type(max_bytes) is not int or max_bytes < 1):
+            raise ValueError(
+                f"max_bytes must be None or a whole number of 1 or more, not {max_bytes!r}"
+            )
+        self._request = request
+        self._most = max_bytes
+        declared = request.headers.get("content-length", "")
+        if declared.isdecimal():
+            # float takes any number of digits.
+            self._check(float(declared))
+        media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+        # The readers take the framing from a source's name.
+        self.name = "body.jsonl" if media_type in _LINES_TYPES else "body.json"
+        self._inbox = Inbox.of(request.scope)
+        self._inbox.claim()
+        self._pieces = self._unpacked(self._as_sent())
+
+    def __aiter__(self) -> AsyncGenerator[bytes, None]:
+        return self._pieces
+
+    async def aclose(self) -> None:
+        await self._pieces.aclose()
+        self._inbox.release()
+
+    async def whole(self) -> bytes:
+        # Through body(), which keeps the bytes for whoever asks next.
+        with self._counting():
+            data = await self._request.body()
+        self._check(len(data))
+        return b"".join([piece async for piece in self]) if is_compressed(data) else data
+
+    @contextmanager
+    def _counting(self) -> Iterator[None]:
+        """Stand between the request and the server. Starlette has no public way to do that."""
+        request, receive, size = self._request, self._request.receive, 0
+
+        async def counted() -> Message:
+            nonlocal size
+            message = await self._inbox.receive(receive)
+            size += len(message.get("body", b""))
+            self._check(size)
+            return message
+
+        request._receive = counted
+        try:
+            yield
+        finally:
+            request._receive = receive
+            self._inbox.release()
+
+    async def _as_sent(self) -> AsyncGenerator[bytes, None]:
+        size = 0
+        with self._counting():
+            async with aclosing(self._request.stream()) as chunks:
+                async for chunk in chunks:
+                    # A body that was read before comes without a message to count.
+                    size += len(chunk)
+                    self._check(size)
+                    if chunk:
+                        yield chunk
+
+    async def _unpacked(self, chunks: AsyncGenerator[bytes, None]) -> AsyncGenerator[bytes, None]:
+        unpacker, size, head, final = Unpacker(_PIECE), 0, b"", False
+        async with aclosing(chunks):
+            while not final:
+                chunk = await anext(chunks, b"")
+                final = not chunk
+                for piece in _pieces(unpacker, chunk, final):
+                    size += len(piece)
+                    self._check(size)
+                    # A reader would unpack the second layer, and count none of it.
+                    if len(head) < _HEAD and is_compressed(head := head + piece[:_HEAD]):
+                        raise HTTPException(400, "the body is compressed twice")
+                    yield piece
+                    # One chunk can unpack to many pieces, with no wait between them.
+                    await checkpoint()
+
+    def _check(self, size: float) -> None:
+        if self._most is not None and size > self._most:
+            raise HTTPException(413, f"the body is larger than {self._most:,} bytes")
+
+
+def _pieces(unpacker: Unpacker, chunk: bytes, final: bool) -> Iterator[bytes]:
+    try:
+        yield from unpacker.feed(chunk, final)
+    except Interrupted as flaw:
+        raise HTTPException(400, flaw.reason) from None
+    except ImportError as error:
+        raise HTTPException(415, f"this server cannot unpack {unpacker.name}") from error

@@ -6,8 +6,8 @@ import keyword
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from jsonvalue.classes.describing import describe_type
 from jsonvalue.classes.emitting import Emitter, Lines, safe_name
-from jsonvalue.classes.generated import indented
 from jsonvalue.classes.shapes import (
     ArrayOf,
     Convert,
@@ -23,7 +23,10 @@ from jsonvalue.classes.shapes import (
     is_nullable,
     optional_case,
 )
+from jsonvalue.classes.source import indented
 from jsonvalue.classes.subclasses import shape_of
+from jsonvalue.errors import WriteError
+from jsonvalue.options import Naming
 from jsonvalue.path import Trail
 
 
@@ -35,6 +38,14 @@ class Compiled(NamedTuple):
 @lru_cache(maxsize=1024)
 def compiled(shape: Shape, rules: Rules) -> Compiled:
     return _Generator(rules).compile(shape)
+
+
+def lenient_writer(kind: type, naming: Naming | None, omit_null: bool) -> Convert | None:
+    rules = Rules(reading=False, naming=naming, omit_null=omit_null, tentative=True)
+    try:
+        return compiled(describe_type(kind, rules), rules).convert
+    except WriteError:
+        return None
 
 
 def _subclass_writer(base: Instance, value: Any, at: Trail) -> Convert:

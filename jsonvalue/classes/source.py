@@ -11,7 +11,7 @@ from typing import Any
 _numbers = count(1)
 
 
-class Unit:
+class CodeNamespace:
     """The globals that some generated functions share. No user's text is ever code in them."""
 
     def __init__(self, **names: object) -> None:

@@ -31,7 +31,7 @@ from jsonvalue.classes.subclasses import shape_of
 from jsonvalue.errors import JsonError, ShapeError
 from jsonvalue.options import Naming
 from jsonvalue.path import Trail, format_trail
-from jsonvalue.value.intake import ARRAY_LIKE, colliding_keys, key_text
+from jsonvalue.value.from_python import ARRAY_LIKE, colliding_keys, key_text
 from jsonvalue.value.tree import Wrapper, too_deep
 
 # A longer array is converted as it is written, and not copied first.

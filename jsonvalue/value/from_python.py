@@ -16,7 +16,7 @@ from typing import Any, Final
 from jsonvalue.errors import LimitError, WriteError
 from jsonvalue.options import MAX_DIGITS, Naming
 from jsonvalue.path import Trail, format_trail, printable, quote
-from jsonvalue.value.formats import format_moment, format_timedelta, is_nat_type
+from jsonvalue.value.scalars import format_moment, format_timedelta, is_nat_type
 from jsonvalue.value.tree import Tree, Wrapper, non_finite, too_deep
 
 UNKNOWN: Final = object()
@@ -38,7 +38,7 @@ class Unchecked:
         self.value = value
 
 
-def simplify(value: object, at: Trail = None, naming: Naming | None = None) -> Any:
+def to_json_compatible(value: object, at: Trail = None, naming: Naming | None = None) -> Any:
     """Take one step from a Python object towards JSON, or return UNKNOWN.
 
     The result is a scalar of an exact type, a new `dict` whose contents are untouched, or an
@@ -46,7 +46,9 @@ def simplify(value: object, at: Trail = None, naming: Naming | None = None) -> A
     """
     if isinstance(value, enum.Enum):
         inner = value.value
-        return inner if inner is None or type(inner) is bool else simplify(inner, at, naming)
+        return (
+            inner if inner is None or type(inner) is bool else to_json_compatible(inner, at, naming)
+        )
     if isinstance(value, Wrapper):
         raw = value._raw
         return iter(raw) if type(raw) is list else raw.copy() if type(raw) is dict else raw
@@ -66,7 +68,7 @@ def simplify(value: object, at: Trail = None, naming: Naming | None = None) -> A
     if isinstance(value, Mapping):
         return to_dict(value, at)
     if is_plain_dataclass(type(value)):
-        from jsonvalue.classes.members import members_of
+        from jsonvalue.classes.interpreter import members_of
 
         return members_of(value, at, naming)
     if isinstance(value, ARRAY_LIKE):
@@ -109,7 +111,7 @@ def with_text_keys(members: dict[Any, Any], at: Trail) -> dict[str, Any]:
 
 def key_text(key: object, at: Trail) -> str:
     """Spell an object's key. Numbers, booleans and None are spelled as stdlib json does."""
-    plain = key if type(key) in _READY else simplify(key)
+    plain = key if type(key) in _READY else to_json_compatible(key)
     if type(plain) is str:
         return plain
     if type(plain) is int:
@@ -146,11 +148,11 @@ def colliding_keys(key: str, at: Trail) -> WriteError:
     return WriteError(f"two keys are both spelled {quote(key, 40)}", format_trail(at))
 
 
-def circular(at: Trail) -> WriteError:
+def circular_reference(at: Trail) -> WriteError:
     return WriteError("circular reference: the value contains itself", format_trail(at))
 
 
-def copy_in(value: object, at: Trail = None) -> Tree:
+def tree_from_python(value: object, at: Trail = None) -> Tree:
     """Return a checked tree that shares no container with the caller's data."""
     try:
         return _copy(value, at, set())
@@ -164,7 +166,7 @@ def _copy(value: Any, at: Trail, parents: set[int]) -> Tree:
         return value
     if isinstance(value, Wrapper):
         return value._raw
-    plain = value if kind in (int, float, dict, list) else simplify(value, at)
+    plain = value if kind in (int, float, dict, list) else to_json_compatible(value, at)
     if plain is UNKNOWN:
         raise unknown_type(value, at)
     if isinstance(plain, float):
@@ -176,7 +178,7 @@ def _copy(value: Any, at: Trail, parents: set[int]) -> Tree:
     if type(plain) in _READY:
         return plain
     if id(value) in parents:
-        raise circular(at)
+        raise circular_reference(at)
     parents.add(id(value))
     copy: Any
     # Plain loops: a comprehension would spend a second frame on each level.

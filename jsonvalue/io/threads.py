@@ -1,0 +1,86 @@
+"""Making blocking calls from async code, without stalling the event loop.
+
+asyncio and concurrent.futures are imported late, because they are slow to load.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from contextvars import copy_context
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+T = TypeVar("T")
+
+
+def under_asyncio() -> bool:
+    """Say whether asyncio runs the current task, and not another event loop such as trio."""
+    if asyncio := sys.modules.get("asyncio"):
+        with suppress(RuntimeError):
+            return asyncio.current_task() is not None
+    return False
+
+
+def await_in_asyncio(future: Future[T]) -> Awaitable[T]:
+    import asyncio
+
+    return asyncio.wrap_future(future, loop=asyncio.get_running_loop())
+
+
+class WorkerThread:
+    """One thread that runs calls in order, with its creator's context variables.
+
+    It starts at the first call. A shared pool would move a generator between threads, which
+    sqlite3 forbids, and a few blocked calls would leave no thread for other tasks.
+    `await_future` waits for a call's result, in the way that the running event loop requires.
+    """
+
+    def __init__(
+        self, await_future: Callable[[Future[Any]], Awaitable[Any]] = await_in_asyncio
+    ) -> None:
+        self._await_future = await_future
+        self._context = copy_context()
+        self._executor: ThreadPoolExecutor | None = None
+        self._last_call: Future[Any] | None = None
+
+    async def call(self, function: Callable[..., T], *args: Any) -> T:
+        """If the task is cancelled, return at once. A call that has started keeps running."""
+        result: T = await self._await_future(self._submit(function, *args))
+        return result
+
+    async def call_to_completion(self, function: Callable[..., T], *args: Any) -> T:
+        """If the task is cancelled, wait for the call before raising. This needs asyncio."""
+        import asyncio
+
+        call = await_in_asyncio(self._submit(function, *args))
+        try:
+            return await asyncio.shield(call)
+        except asyncio.CancelledError:
+            with suppress(Exception):
+                await asyncio.shield(call)
+            raise
+
+    async def wait_until_idle(self) -> None:
+        """Wait for a call that is still running because its task was cancelled."""
+        if self._last_call is not None and not self._last_call.done():
+            await self.call(lambda: None)
+
+    def close(self, cleanup: Callable[[], object] | None = None) -> None:
+        """Let the thread end after its pending calls and `cleanup`, without waiting for it."""
+        if cleanup is not None:
+            self._submit(cleanup)
+        self._last_call = None
+        if self._executor is not None:
+            self._executor.shutdown(wait=False)
+
+    def _submit(self, function: Callable[..., T], *args: Any) -> Future[T]:
+        if self._executor is None:
+            from concurrent.futures import ThreadPoolExecutor
+
+            self._executor = ThreadPoolExecutor(1, "jsonvalue")
+        self._last_call = future = self._executor.submit(self._context.run, function, *args)
+        return future
