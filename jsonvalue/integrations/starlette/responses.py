@@ -19,9 +19,9 @@ from starlette.types import Message, Receive, Scope, Send
 from jsonvalue.integrations.starlette.inbox import Inbox
 from jsonvalue.io.threads import WorkerThread, await_in_asyncio, under_asyncio
 from jsonvalue.options import WriterOptions
-from jsonvalue.writing.plan import Plan, plan_for
-from jsonvalue.writing.walk import END, Pull
-from jsonvalue.writing.watchful import WatchfulWalk, short_text
+from jsonvalue.writing.plan import WritePlan, write_plan
+from jsonvalue.writing.response_encoder import ResponseEncoder, short_text
+from jsonvalue.writing.stream_encoder import END, AwaitItem
 
 _WITHOUT_BODY = frozenset((*range(100, 200), 204, 205, 304))
 # As nginx logs it.
@@ -46,19 +46,19 @@ class _Encoded(Response):
         if media_type is not None:
             self.media_type = media_type
         self.background = background
-        plan = plan_for(options)
+        plan = write_plan(options)
         if status_code in _WITHOUT_BODY:
             self.body = b""
         elif not self._lines and (body := short_text(plan, content)):
             self.body = body
         else:
-            walk = WatchfulWalk(plan, content, self._lines)
+            walk = ResponseEncoder(plan, content, self._lines)
             body = walk.whole()
             if body is None:
                 self._streams = True
-                self._begun: WatchfulWalk | None = walk
+                self._begun: ResponseEncoder | None = walk
                 # A response can serve as an app, and be sent many times.
-                self._again: tuple[Plan, object] | None = plan, content
+                self._again: tuple[WritePlan, object] | None = plan, content
             else:
                 self.body = body
         self.init_headers(headers)
@@ -71,7 +71,7 @@ class _Encoded(Response):
         if walk is None:
             if self._again is None:
                 raise spent()
-            walk = WatchfulWalk(*self._again, self._lines)
+            walk = ResponseEncoder(*self._again, self._lines)
         start = {"status": self.status_code, "headers": self.raw_headers}
         try:
             await Delivery(walk, start, scope, send, self._lines, repeated).run(receive)
@@ -114,7 +114,7 @@ class Delivery:
 
     def __init__(
         self,
-        walk: WatchfulWalk,
+        walk: ResponseEncoder,
         start: Message,
         scope: Scope,
         send: Send,
@@ -184,7 +184,7 @@ class Delivery:
                 buffer.mark_sent()
             step = await self._thread.call(walk.advance) if walk.blocking else walk.advance()
             due = False
-            if type(step) is Pull:
+            if type(step) is AwaitItem:
                 step.item = await anext(step.source, END)
             elif step is END:
                 return await self._send_chunk(buffer.take(), more=False)
@@ -227,7 +227,7 @@ class Delivery:
                     stack.push_async_callback(self._close_source, source)
 
     async def _close_source(self, source: Any) -> None:
-        if type(source) is not Pull:
+        if type(source) is not AwaitItem:
             if hasattr(source, "close"):
                 await self._thread.call(source.close)
         elif hasattr(source.source, "aclose"):
