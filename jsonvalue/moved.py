@@ -11,7 +11,17 @@ from importlib import import_module
 from types import ModuleType
 
 # For each old module, where each of its pickled names is now.
-_MOVED: dict[str, dict[str, str]] = {}
+_MOVED: dict[str, dict[str, str]] = {
+    "jsonvalue.provider.building": {
+        "Absent": "jsonvalue.provider.construct.Absent",
+        "replace": "jsonvalue.provider.construct.replace",
+    },
+    "jsonvalue.provider.keeping": {
+        "Kept": "jsonvalue.provider.settings.KeptSample",
+        "_read": "jsonvalue.provider.settings._read",
+    },
+    "jsonvalue.schema.evidence": {"Evidence": "jsonvalue.schema.infer.evidence.Evidence"},
+}
 
 
 class _OldModule(ModuleType):

@@ -21,7 +21,7 @@ from jsonvalue.formats.checking import check
 from jsonvalue.formats.job import Job, check_csv_input, format_of
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import printable
-from jsonvalue.provider.tally import Tally
+from jsonvalue.provider.validation import MismatchReport
 from jsonvalue.writing.documents import serialize_stream
 
 
@@ -89,7 +89,7 @@ def command(
 _REPORT = WriterOptions(indent=2, final_newline=True, escape="ascii")
 
 
-def _as_data(tally: Tally) -> dict[str, object]:
+def _as_data(tally: MismatchReport) -> dict[str, object]:
     groups = [dataclasses.asdict(group) for group in tally.groups]
     return {
         "ok": not tally.failed,
@@ -101,7 +101,7 @@ def _as_data(tally: Tally) -> dict[str, object]:
     }
 
 
-def _as_lines(tally: Tally, quiet: bool) -> Iterator[str]:
+def _as_lines(tally: MismatchReport, quiet: bool) -> Iterator[str]:
     groups = tally.groups
     width = max((len(f"{group.count:,}") for group in groups), default=0)
     for group in groups:

@@ -18,8 +18,8 @@ from jsonvalue.formats.feed import Feed
 from jsonvalue.formats.inferring import gather
 from jsonvalue.formats.job import Format, Job, check_csv_input, format_of
 from jsonvalue.options import ReaderOptions, WriterOptions
-from jsonvalue.schema.inference import infer
-from jsonvalue.schema.sampling import record_name
+from jsonvalue.schema.infer.inference import infer
+from jsonvalue.schema.infer.samples import record_class_name
 
 
 @click.command(
@@ -71,7 +71,7 @@ def command(
     evidence = gathered.finish(sampling.at)
     inferred = infer(
         evidence,
-        root_name=sampling.root_name or record_name(sampling.at),
+        root_name=sampling.root_name or record_class_name(sampling.at),
         infer_formats=sampling.infer_formats,
         optional=sampling.optional,
         numbers=reader.numbers,

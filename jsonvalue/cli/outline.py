@@ -17,9 +17,9 @@ from rich.tree import Tree
 from jsonvalue.cli.wording import counted
 from jsonvalue.path import printable, quote
 from jsonvalue.schema import model
-from jsonvalue.schema.drafts import refs_in
-from jsonvalue.schema.inference import Usage
+from jsonvalue.schema.infer.inference import RecordUsage
 from jsonvalue.schema.model import Field, Record, Schema
+from jsonvalue.schema.queries import refs_in
 
 _EXAMPLE_LENGTH = 40
 _SHORTEST_EXAMPLE = 6
@@ -38,7 +38,7 @@ class _Branch(NamedTuple):
         return _Branch(self.tree.add(label), self.room - _GUIDE_WIDTH)
 
 
-def print_outline(schema: Schema, usage: dict[str, Usage], records: int | None) -> None:
+def print_outline(schema: Schema, usage: dict[str, RecordUsage], records: int | None) -> None:
     """Draw each record once, at the outermost place that has it."""
     title = Text.assemble(("$", _STYLES[0]), "  ", (_type_text(schema.root), _STYLES[1]))
     if records is not None:
@@ -62,7 +62,7 @@ def print_outline(schema: Schema, usage: dict[str, Usage], records: int | None) 
 
 
 def _draw(
-    branch: _Branch, record: Record, schema: Schema, usage: dict[str, Usage]
+    branch: _Branch, record: Record, schema: Schema, usage: dict[str, RecordUsage]
 ) -> Iterator[tuple[_Branch, model.Type]]:
     used = usage[record.name]
     yield from _draw_fields(branch, list(record.fields), used)
@@ -76,7 +76,7 @@ def _draw(
 
 
 def _draw_fields(
-    branch: _Branch, fields: list[Field], used: Usage
+    branch: _Branch, fields: list[Field], used: RecordUsage
 ) -> Iterator[tuple[_Branch, model.Type]]:
     rows = [
         (

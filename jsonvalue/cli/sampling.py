@@ -56,10 +56,10 @@ def _split_hint(text: str) -> tuple[str, str]:
 
 def _checked_name(ctx: click.Context, param: click.Parameter, name: str | None) -> str | None:
     if name is not None:
-        from jsonvalue.schema.drafts import root_wish
+        from jsonvalue.schema.drafts import root_class_name
 
         try:
-            root_wish(name)
+            root_class_name(name)
         except ValueError as error:
             raise click.BadParameter(str(error).removeprefix("root_name ")) from None
     return name

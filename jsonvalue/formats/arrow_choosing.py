@@ -20,8 +20,8 @@ from jsonvalue.formats.feed import Feed
 from jsonvalue.formats.job import JSON_FORMATS
 from jsonvalue.formats.survey import conclude, evidence_of, survey
 from jsonvalue.reading.batches import Batch
-from jsonvalue.schema.evidence import Evidence
 from jsonvalue.schema.hints import parse_hints
+from jsonvalue.schema.infer.evidence import Evidence
 
 # How many of the reader's batches a guess is made from. An input that is no longer needs none.
 _GLANCE = 16

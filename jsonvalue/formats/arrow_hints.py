@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from jsonvalue.formats.arrow_columns import Column, Layout
 from jsonvalue.path import WILDCARD, Step
-from jsonvalue.schema.hints import Hint, kind_of_format
+from jsonvalue.schema.hints import Hint
+from jsonvalue.schema.scalars import kind_of_format
 
 _KIND_OF_WORD = {
     "epoch_s": "datetime",

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from jsonvalue.formats.arrow_columns import Column, Layout
 from jsonvalue.formats.csv_names import is_encodable
-from jsonvalue.schema.facts import Facts
+from jsonvalue.schema.infer.evidence import ColumnStats
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
@@ -36,7 +36,7 @@ class _TooWide(Exception):
     pass
 
 
-def layout_of(schema: Schema, facts: Facts | None, *, complete: bool) -> Layout:
+def layout_of(schema: Schema, facts: ColumnStats | None, *, complete: bool) -> Layout:
     """`complete` says that the facts are those of all records, and not of a sample."""
     for depth in _DEPTHS:
         try:
@@ -55,14 +55,14 @@ class _Planner:
         # Whether the types say more than the columns do.
         self._finer = False
 
-    def layout(self, facts: Facts | None) -> Layout:
+    def layout(self, facts: ColumnStats | None) -> Layout:
         root = self._schema.root
         record = self._column([root], facts, frozenset(), 0)
         wrapped = record.kind != "struct" or isinstance(root, Nullable)
         return Layout(record, wrapped, self._complete or not self._finer)
 
     def _column(
-        self, types: Sequence[Type], facts: Facts | None, within: frozenset[Type], depth: int
+        self, types: Sequence[Type], facts: ColumnStats | None, within: frozenset[Type], depth: int
     ) -> Column:
         """There are several `types` where the cases of a union, or a tuple's places, meet."""
         self._room -= depth > 1
@@ -76,7 +76,7 @@ class _Planner:
         return replace(column, required=not (self._complete or nullable))
 
     def _of_members(
-        self, members: list[Type], facts: Facts | None, within: frozenset[Type], depth: int
+        self, members: list[Type], facts: ColumnStats | None, within: frozenset[Type], depth: int
     ) -> Column:
         scalars = [member for member in members if isinstance(member, Scalar)]
         if members and len(scalars) == len(members):
@@ -100,7 +100,7 @@ class _Planner:
         return _JSON if item.kind == "json" else Column("list", children=(item,))
 
     def _struct(
-        self, refs: list[Ref], facts: Facts | None, within: frozenset[Type], depth: int
+        self, refs: list[Ref], facts: ColumnStats | None, within: frozenset[Type], depth: int
     ) -> Column:
         records = [self._schema.record(ref.name) for ref in refs]
         records += [self._schema.record(case) for base in records for _, case in base.cases]
@@ -121,7 +121,7 @@ class _Planner:
         ]
         return Column("struct", children=tuple(children)) if children else _JSON
 
-    def _leaf(self, scalars: list[Scalar], facts: Facts | None) -> Column:
+    def _leaf(self, scalars: list[Scalar], facts: ColumnStats | None) -> Column:
         self._finer |= len(scalars) > 1 or scalars[0].choices is not None
         kinds = {scalar.kind for scalar in scalars}
         wires = {scalar.wire for scalar in scalars} - {None, "z"}
@@ -142,7 +142,7 @@ class _Planner:
         self._finer |= kinds != {"str"}
         return Column("str")
 
-    def _asked(self, facts: Facts) -> Column | None:
+    def _asked(self, facts: ColumnStats) -> Column | None:
         """Return the column for a hinted type that stays text when it is only guessed."""
         is_zoned = facts.utc or facts.offsets
         # Later records may be in zones of which an empty sample tells nothing.
@@ -156,7 +156,7 @@ class _Planner:
             return Column("datetime", utc=True, converts_offsets=True, spelling=spelling)
         return None
 
-    def _number(self, kinds: Collection[str], facts: Facts | None) -> Column:
+    def _number(self, kinds: Collection[str], facts: ColumnStats | None) -> Column:
         if "decimal" not in kinds and "float" in kinds:
             return _JSON if facts and facts.past_2_53 else Column("float")
         if facts and facts.past_int64:
@@ -169,7 +169,7 @@ class _Planner:
             return _JSON
         return Column("decimal", scale=facts.scale if self._complete else _OPEN_SCALE)
 
-    def _hinted(self, scalars: list[Scalar], facts: Facts | None) -> Column:
+    def _hinted(self, scalars: list[Scalar], facts: ColumnStats | None) -> Column:
         """A quoted number, an epoch or a date format becomes what the hint says that it is."""
         self._finer = True
         scalar = replace(max(scalars, key=lambda scalar: scalar.wire or ""), choices=None)
@@ -186,7 +186,7 @@ class _Planner:
         return Column("time", wire=scalar) if kind == "time" and not is_zoned else Column("str")
 
 
-def _timestamp(scalars: list[Scalar], facts: Facts | None) -> Column | None:
+def _timestamp(scalars: list[Scalar], facts: ColumnStats | None) -> Column | None:
     """A timestamp has no offset of its own, so only times all in UTC, or all naive, become one."""
     if facts is None or facts.blank:
         in_utc = all(scalar.wire == "z" for scalar in scalars)
@@ -196,7 +196,7 @@ def _timestamp(scalars: list[Scalar], facts: Facts | None) -> Column | None:
     return Column("datetime", utc=facts.utc, spelling=_spelling(facts))
 
 
-def _spelling(facts: Facts) -> str | None:
+def _spelling(facts: ColumnStats) -> str | None:
     return re.sub(r"\d", "0", facts.example) if isinstance(facts.example, str) else None
 
 

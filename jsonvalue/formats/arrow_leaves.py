@@ -84,9 +84,9 @@ def cell(column: Column, value: Tree) -> Any:
     """Return a value other than null as pyarrow takes it for this column."""
     kind = column.kind
     if column.wire is not None:
-        from jsonvalue.provider.scalars import reader_of
+        from jsonvalue.schema.scalars import scalar_reader
 
-        value = reader_of(column.wire)(value)
+        value = scalar_reader(column.wire)(value)
         if kind in ("date", "datetime"):
             return value
         if kind == "time":

@@ -64,7 +64,7 @@ def _suspects(lines: list[bytes], piece: Piece) -> Iterator[list[int]]:
     if schema := piece.job.schema:
         from jsonvalue.provider.validation import Validator
 
-        fits = Validator(schema).fits(schema.root, drift=True)
+        fits = Validator(schema).predicate(schema.root, drift=True)
     for at, line in enumerate(lines):
         try:
             record = orjson.loads(line)

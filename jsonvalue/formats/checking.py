@@ -12,13 +12,12 @@ from jsonvalue.formats.pieces import Piece
 from jsonvalue.io.sources import Source
 from jsonvalue.path import WILDCARD, format_path
 from jsonvalue.provider import Provider
-from jsonvalue.provider.places import member_for
-from jsonvalue.provider.streaming import Selection
-from jsonvalue.provider.tally import Tally
-from jsonvalue.provider.validation import Validator
+from jsonvalue.provider.core import TypedPath, reader_options_of, settings_of, typed_path
+from jsonvalue.provider.validation import MismatchReport, Validator
 from jsonvalue.reading.batches import Batch
-from jsonvalue.schema.bulk import find_bulk, read_around
+from jsonvalue.schema.infer.samples import find_large_array, stream_large_array
 from jsonvalue.schema.model import ArrayOf, Ref, Schema, Type
+from jsonvalue.schema.queries import member_for
 
 
 def check(
@@ -28,23 +27,23 @@ def check(
     *,
     jobs: int | None = 1,
     progress: Progress | None = None,
-) -> tuple[Tally, list[str]]:
+) -> tuple[MismatchReport, list[str]]:
     """Check every record, in constant memory. Return the tally, and the notes on the inputs."""
-    reader, root, at = provider._options, provider.schema.root, job.at
+    reader, root, at = reader_options_of(provider), provider.schema.root, job.at
     unlike = member_for(root, list) is not None and not isinstance(root, ArrayOf)
-    if unlike and at is None and not provider._origin.is_records:
+    if unlike and at is None and not settings_of(provider).is_records:
         # A tuple, or a union with an array in it, is checked whole.
-        selection = Selection(None, root)
+        selection = TypedPath(None, root)
         reader = replace(reader, framing="values") if reader.framing == "auto" else reader
     else:
-        selection = provider._select(at)
-    schema = Schema(selection.shape, provider.schema.records)
+        selection = typed_path(provider, at)
+    schema = Schema(selection.type, provider.schema.records)
     job = replace(
         job, at=selection.at, reader=reader, schema=schema, null_is_empty=selection.nullable
     )
-    work = partial(_tally_of, provider._binding.validator, selection.shape)
-    total = Tally()
-    with Feed(sources, job, jobs=jobs, on_error=total.add_broken, progress=progress) as feed:
+    work = partial(_tally_of, Validator(provider.schema), selection.type)
+    total = MismatchReport()
+    with Feed(sources, job, jobs=jobs, on_error=total.add_syntax_error, progress=progress) as feed:
         for tally in feed.map(work):
             assert feed.piece is not None
             for group in tally.groups:
@@ -55,10 +54,10 @@ def check(
     return total, feed.result.notes
 
 
-def _tally_of(validator: Validator, shape: Type, piece: Piece) -> Iterator[Tally]:
+def _tally_of(validator: Validator, shape: Type, piece: Piece) -> Iterator[MismatchReport]:
     tally = _tally_of_bulk(validator, shape, piece)
     if tally is None:
-        tally = Tally()
+        tally = MismatchReport()
         for batch in piece.batches():
             tally.add(validator, shape, batch)
         if _is_unselected_json(piece) and piece.outcome.layout != "array" and tally.records == 1:
@@ -72,16 +71,16 @@ def _is_unselected_json(piece: Piece) -> bool:
     return piece.origin.format == "json" and not piece.span and piece.job.at is None
 
 
-def _tally_of_bulk(validator: Validator, shape: Type, piece: Piece) -> Tally | None:
+def _tally_of_bulk(validator: Validator, shape: Type, piece: Piece) -> MismatchReport | None:
     """Check a large object around one long array without holding it, if the piece is one."""
     source, reader = piece.origin.source, piece.job.reader
-    keys = find_bulk(source, reader) if _is_unselected_json(piece) else None
+    keys = find_large_array(source, reader) if _is_unselected_json(piece) else None
     item = keys and _item_at(validator.schema, shape, keys)
     if not keys or not item:
         return None
-    tally = Tally()
+    tally = MismatchReport()
     take = partial(tally.add, validator, item, within=format_path((*keys, WILDCARD)))
-    document = read_around(source, keys, reader, take, piece.advance)
+    document = stream_large_array(source, keys, reader, take, piece.advance)
     if document is None:
         return None
     tally.add(validator, shape, Batch([document], partial(iter, [None]), lambda index: b""))

@@ -172,7 +172,8 @@ def check_hints(hints: Hints | None, inputs: list[Format], output: Format) -> No
     """Refuse a hint that would be ignored: only Parquet and Arrow output converts values."""
     if not hints or output not in (*JSON_FORMATS, *CSV_FORMATS):
         return
-    from jsonvalue.schema.hints import EPOCHS, parse_hints
+    from jsonvalue.schema.hints import parse_hints
+    from jsonvalue.schema.scalars import EPOCHS
 
     from_csv = all(name in CSV_FORMATS for name in inputs)
     for hint in parse_hints(hints):

@@ -12,9 +12,8 @@ from jsonvalue.errors import JsonError, PathNotFoundError
 from jsonvalue.formats.csv_names import Keys, can_name, is_encodable, keys_of, name_of, unused
 from jsonvalue.formats.survey import Survey
 from jsonvalue.path import WILDCARD, JsonPath, format_path, parse_path, quote
-from jsonvalue.schema import traits
-from jsonvalue.schema.facts import Facts
-from jsonvalue.schema.hints import EPOCHS
+from jsonvalue.schema.infer import flags
+from jsonvalue.schema.infer.evidence import ColumnStats
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
@@ -27,6 +26,7 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
+from jsonvalue.schema.scalars import EPOCHS
 from jsonvalue.value.tree import list_keys
 
 # As many as a spreadsheet shows. An object that would take a table past this stays JSON text.
@@ -55,7 +55,7 @@ class _Place:
     keys: Keys
     # Several, where the cases of a tagged union differ.
     types: list[Type]
-    facts: Facts | None
+    facts: ColumnStats | None
     # The records that it lies in. One that holds itself is flattened once.
     within: frozenset[Ref] = frozenset()
     members: list[_Place] = field(default_factory=list)
@@ -91,12 +91,12 @@ def lay_out(found: Survey, explode: JsonPath | None, names: Sequence[str] | None
         hint = _explode_hint(target, leaves, exploded)
         raise PathNotFoundError("there is no array to explode", format_path(target), hint=hint)
     columns = [Column(name_of(p.keys), p.keys, _is_mixed(p.kinds)) for p in leaves if p.keys]
-    if not root.members or root.kinds & ~traits.OBJECT:
+    if not root.members or root.kinds & ~flags.OBJECT:
         name = unused("value", objects.get((), ()))
-        kinds = root.kinds & ~traits.OBJECT if root.members else root.kinds
+        kinds = root.kinds & ~flags.OBJECT if root.members else root.kinds
         columns.append(Column(name, (), _is_mixed(kinds)))
     if names is not None:
-        open_ended = {p.keys for p in leaves if p.kinds & traits.OBJECT}
+        open_ended = {p.keys for p in leaves if p.kinds & flags.OBJECT}
         picked = [column for name in names for column in _pick(name, columns, open_ended)]
         columns = list(dict.fromkeys(picked))
     return Layout(columns, objects, exploded)
@@ -125,9 +125,9 @@ def _explode_keys(path: JsonPath) -> Keys:
 
 def _explode_hint(target: Keys, leaves: list[_Place], exploded: list[Keys]) -> str:
     for place in leaves:
-        if place.kinds == traits.OBJECT and place.keys == target[: len(place.keys)] != target:
+        if place.kinds == flags.OBJECT and place.keys == target[: len(place.keys)] != target:
             return f'{format_path(place.keys)} is JSON text; the hint "record" gives it columns'
-    arrays = exploded + [place.keys for place in leaves if place.kinds & traits.ARRAY]
+    arrays = exploded + [place.keys for place in leaves if place.kinds & flags.ARRAY]
     known = ", ".join(map(format_path, arrays[:20]))
     return f"the columns that hold arrays are {known}" if known else "no column holds arrays"
 
@@ -142,14 +142,14 @@ def _flatten(
         place = pending.popleft()
         on_path = target is not None and target[: len(place.keys)] == place.keys
         # A place that is always null may well be an array that this input happens to lack.
-        if on_path and (place.kinds & traits.ARRAY or (place.keys == target and not place.kinds)):
+        if on_path and (place.kinds & flags.ARRAY or (place.keys == target and not place.kinds)):
             exploded.append(place.keys)
             _enter_arrays(place)
         members = _members(schema, place)
         if place is root:
             members = [member for member in members if is_encodable(member.keys[0])]
         elif not (
-            place.kinds == traits.OBJECT
+            place.kinds == flags.OBJECT
             and (on_path or place.within.isdisjoint(place.types))
             and (on_path or width + len(members) <= _MOST_COLUMNS)
             and len(place.keys) < _MOST_LEVELS
@@ -173,7 +173,7 @@ def _enter_arrays(place: _Place) -> None:
         else:
             items.append(type_.item if isinstance(type_, ArrayOf) else type_)
     # Facts cannot join the elements with their neighbours, so then the types alone speak.
-    if place.facts is not None and not place.kinds & ~traits.ARRAY:
+    if place.facts is not None and not place.kinds & ~flags.ARRAY:
         place.facts = place.facts.elements()
     else:
         place.facts = None
@@ -218,15 +218,15 @@ def _kinds(type_: Type) -> int:
     if isinstance(type_, Scalar):
         is_number = type_.kind in ("int", "float", "decimal") and type_.wire != "quoted"
         if is_number or type_.wire in EPOCHS:
-            return traits.NUMBER
-        return traits.BOOL if type_.kind == "bool" else traits.STRING
+            return flags.NUMBER
+        return flags.BOOL if type_.kind == "bool" else flags.STRING
     if isinstance(type_, ArrayOf | TupleOf):
-        return traits.ARRAY
-    return traits.KINDS if isinstance(type_, AnyType) else traits.OBJECT
+        return flags.ARRAY
+    return flags.KINDS if isinstance(type_, AnyType) else flags.OBJECT
 
 
 def _is_mixed(kinds: int) -> bool:
-    return bool(kinds & traits.STRING and kinds & ~traits.STRING)
+    return bool(kinds & flags.STRING and kinds & ~flags.STRING)
 
 
 def _leaves(root: _Place) -> Iterator[_Place]:

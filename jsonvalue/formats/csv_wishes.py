@@ -7,8 +7,8 @@ from jsonvalue.formats.csv_columns import kinds_at
 from jsonvalue.formats.csv_names import Keys, name_of
 from jsonvalue.formats.job import Job
 from jsonvalue.path import WILDCARD
-from jsonvalue.schema import traits
 from jsonvalue.schema.hints import Hint, parse_hints
+from jsonvalue.schema.infer import flags
 from jsonvalue.value.tree import list_keys
 
 _TEXTS = frozenset({"str", "uuid", "date", "datetime", "time"})
@@ -21,9 +21,9 @@ def wants_text(job: Job, paths: dict[int, Keys]) -> dict[int, bool]:
         return {n: True for n, keys in paths.items() if any(_names(hint, keys) for hint in hints)}
     kinds = {number: kinds_at(job.schema, keys) for number, keys in paths.items()}
     return {
-        number: kind == traits.STRING
+        number: kind == flags.STRING
         for number, kind in kinds.items()
-        if kind == traits.STRING or (kind and not kind & traits.STRING)
+        if kind == flags.STRING or (kind and not kind & flags.STRING)
     }
 
 

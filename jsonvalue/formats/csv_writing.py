@@ -16,8 +16,8 @@ from jsonvalue.formats.survey import fitting_batches, sift, survey
 from jsonvalue.io.compression import is_compressed
 from jsonvalue.io.destinations import Destination, open_destination
 from jsonvalue.io.encoding import BYTE_ORDER_MARK, choose_codec
-from jsonvalue.schema import traits
 from jsonvalue.schema.hints import parse_hints
+from jsonvalue.schema.infer import flags
 from jsonvalue.schema.model import Schema
 
 # Bytes of input in one step: few enough that its records stay in the processor's cache.
@@ -45,7 +45,7 @@ def _refuse_number_hints(job: Job, schema: Schema) -> None:
     for hint in parse_hints(job.hints):
         keys = tuple(step for step in hint.steps if isinstance(step, str))
         is_number = hint.words & {"int", "float", "decimal"} and "str" not in hint.words
-        if is_number and keys == hint.steps and kinds_at(schema, keys) & traits.STRING:
+        if is_number and keys == hint.steps and kinds_at(schema, keys) & flags.STRING:
             raise unconverted(hint.path)
 
 

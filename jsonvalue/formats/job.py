@@ -11,8 +11,8 @@ from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import JsonPath
 
 if TYPE_CHECKING:
-    from jsonvalue.schema.facts import Facts
     from jsonvalue.schema.hints import Hints
+    from jsonvalue.schema.infer.evidence import ColumnStats
     from jsonvalue.schema.model import Schema
 
 Format: TypeAlias = Literal["json", "jsonl", "csv", "tsv", "parquet", "arrow"]
@@ -78,7 +78,7 @@ class Job:
     # Whether those types allow a null in the place of the array of records.
     null_is_empty: bool = False
     # What their sample showed beyond them. The survey takes this out, since it does not pickle.
-    sample_facts: Facts | None = None
+    sample_facts: ColumnStats | None = None
     hints: Hints | None = None
     # Whether the hints are only for the CSV reader, since no types are inferred.
     hints_name_columns: bool = False

@@ -15,12 +15,11 @@ from jsonvalue.formats.job import Job
 from jsonvalue.formats.pieces import Piece
 from jsonvalue.path import WILDCARD, JsonPath, Trail, parse_path, quote
 from jsonvalue.reading.batches import Batch
-from jsonvalue.schema.evidence import Evidence
-from jsonvalue.schema.facts import Facts, facts_of
 from jsonvalue.schema.hints import Hint
-from jsonvalue.schema.inference import infer_schema
+from jsonvalue.schema.infer.evidence import ColumnStats, Evidence, column_stats
+from jsonvalue.schema.infer.inference import infer_schema
+from jsonvalue.schema.infer.samples import reader_for_hints
 from jsonvalue.schema.model import AnyType, Nullable, Schema
-from jsonvalue.schema.sampling import exact_reader
 from jsonvalue.value.tree import Tree
 
 if TYPE_CHECKING:
@@ -37,24 +36,24 @@ class Survey(NamedTuple):
     """The type of one record. There are `facts` only if it was inferred from all of them."""
 
     schema: Schema
-    facts: Facts | None
+    facts: ColumnStats | None
 
 
 def with_provider(job: Job, provider: Provider[Any]) -> Job:
     """Return the job with the provider's type of one record, its place, and its reader."""
-    from jsonvalue.provider import Provider
+    from jsonvalue.provider.core import Provider, reader_options_of, typed_path
 
     if not isinstance(provider, Provider):
         raise TypeError(f"provider must be a Provider, not {type(provider).__name__}")
     if job.hints:
         raise JsonError("a provider's types are fixed", hint="give the hints to from_sample")
-    selection = provider._select(job.at)
-    reader = provider._options if job.reader == Job().reader else job.reader
-    if provider._options.numbers == "decimal":
+    selection = typed_path(provider, job.at)
+    reader = reader_options_of(provider) if job.reader == Job().reader else job.reader
+    if reader_options_of(provider).numbers == "decimal":
         reader = replace(reader, numbers="decimal")
     return replace(
         job,
-        schema=Schema(selection.shape, provider.schema.records),
+        schema=Schema(selection.type, provider.schema.records),
         sample_facts=_sample_facts(provider, selection.at),
         at=selection.at,
         null_is_empty=selection.nullable,
@@ -62,12 +61,14 @@ def with_provider(job: Job, provider: Provider[Any]) -> Job:
     )
 
 
-def _sample_facts(provider: Provider[Any], at: JsonPath | None) -> Facts | None:
+def _sample_facts(provider: Provider[Any], at: JsonPath | None) -> ColumnStats | None:
     """Find the facts about the records in the samples that a provider was inferred from."""
-    origin = provider._origin
+    from jsonvalue.provider.core import settings_of
+
+    origin = settings_of(provider)
     if origin.evidence is None:
         return None
-    facts = facts_of(origin.evidence)
+    facts = column_stats(origin.evidence)
     if origin.is_records:
         return facts
     steps = parse_path(at or ())
@@ -100,13 +101,13 @@ def survey_by(
 ) -> Survey:
     """Infer from the evidence of all records. A very wide table has it gathered twice."""
     evidence = evidence or gather(job)
-    facts = facts_of(evidence)
+    facts = column_stats(evidence)
     if _has_lost_keys(facts) and not _has_root_hint(job):
         room = _SPARSEST * facts.values().count // facts.count
         if room > _FEWEST_LOST_KEYS:
             hints: Any = {**(job.hints or {}), (): "record"}
             wide = gather(replace(job, hints=hints))
-            facts = facts_of(wide)
+            facts = column_stats(wide)
             if len(facts.keys) <= room and not _has_lost_keys(facts):
                 evidence = wide
     return conclude(evidence, job)
@@ -129,7 +130,7 @@ def _evidence_among(numbers: range, piece: Piece) -> Iterable[Evidence]:
     return evidence_in(piece) if piece.number in numbers else ()
 
 
-def _has_lost_keys(facts: Facts) -> bool:
+def _has_lost_keys(facts: ColumnStats) -> bool:
     """Where evidence has given up keys that were too many, any key at all leads to values."""
     return facts.field(unused("", set(facts.keys))).count > 0
 
@@ -140,7 +141,7 @@ def _has_root_hint(job: Job) -> bool:
 
 def for_inference(job: Job) -> Job:
     """Check the hints, and read exactly if one of them asks for a Decimal."""
-    return replace(job, reader=exact_reader(job.reader, Evidence(job.hints)))
+    return replace(job, reader=reader_for_hints(job.reader, Evidence(job.hints)))
 
 
 def evidence_in(piece: Piece) -> Iterator[Evidence]:
@@ -153,7 +154,7 @@ def evidence_in(piece: Piece) -> Iterator[Evidence]:
 
 def conclude(evidence: Evidence, job: Job) -> Survey:
     """Infer a record's type. Its own keys are fields, even where they look like data."""
-    facts = facts_of(evidence)
+    facts = column_stats(evidence)
     if not evidence.count:
         return Survey(Schema(AnyType()), facts)
     if not facts.keys or _has_lost_keys(facts) or not all(hint.steps for hint in evidence.hints):
@@ -187,7 +188,7 @@ def fitting_batches(piece: Piece) -> Iterator[Batch]:
         yield from batches
         return
     validator = _validator(piece.job.schema)
-    fits = validator.fits(piece.job.schema.root, drift=True)
+    fits = validator.predicate(piece.job.schema.root, drift=True)
     for batch in batches:
         if all(map(fits, batch.values)):
             yield batch
@@ -231,7 +232,7 @@ def _misfit(validator: Validator, tree: Tree, trail: Trail) -> JsonError | None:
             continue
         # Other drift, a new tag value or a null in an optional field, has a column to go to.
         if found.kind != "drift" or found.wanted == "no such key":
-            said = found.worded()
+            said = found.to_mismatch()
             if found.kind != "drift":
                 return ShapeError(said.expected, said.actual, said.path, hint=FROM_ALL_RECORDS)
             assert found.at is not None

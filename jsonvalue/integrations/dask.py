@@ -31,13 +31,14 @@ from jsonvalue.io.compression import is_compressed
 from jsonvalue.io.encoding import choose_codec
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
-from jsonvalue.provider import Provider, core
-from jsonvalue.provider.binding import binding_for
+from jsonvalue.provider import Provider
+from jsonvalue.provider.core import inferred_provider, without_samples
+from jsonvalue.provider.settings import ProviderSettings
 from jsonvalue.reading.delimited import looks_like_lines
 from jsonvalue.reading.records import iter_records
-from jsonvalue.schema.evidence import Evidence
-from jsonvalue.schema.inference import infer_schema
-from jsonvalue.schema.sampling import record_name
+from jsonvalue.schema.infer.evidence import Evidence
+from jsonvalue.schema.infer.inference import infer_schema
+from jsonvalue.schema.infer.samples import record_class_name
 
 if TYPE_CHECKING:
     from jsonvalue.formats.arrow_columns import Layout
@@ -66,7 +67,7 @@ def read_records(
         raise TypeError("a provider has a reader of its own; give reader to from_sample")
     job = _job(provider, at=at, reader=reader)
     parts = _parts(urlpath, job, blocksize, storage_options)
-    task = delayed(partial(_records, provider and _without_sample(provider), at, job.reader))
+    task = delayed(partial(_records, provider and without_samples(provider), at, job.reader))
     bag: dask.bag.Bag = dask.bag.from_delayed(list(map(task, parts)))  # type: ignore[no-untyped-call]
     return bag
 
@@ -89,12 +90,11 @@ def infer(
         raise JsonError("the files have no records to infer from")
     schema = infer_schema(
         evidence,
-        root_name=root_name or record_name(at),
+        root_name=root_name or record_class_name(at),
         infer_formats=infer_formats,
         numbers=(reader or job.reader).numbers,
     )
-    origin = core.Origin(job.reader, True, at, evidence=evidence)
-    return Provider(binding_for(schema, inferred=True), origin)
+    return inferred_provider(schema, ProviderSettings(job.reader, True, at, evidence=evidence))
 
 
 def to_parquet(
@@ -190,11 +190,6 @@ class _Named:
 def _job(provider: Provider[Any] | None, *, reader: ReaderOptions | None, **settings: Any) -> Job:
     job = Job(reader=reader or ReaderOptions(), **settings)
     return for_inference(job) if provider is None else with_provider(job, provider)
-
-
-def _without_sample(provider: Provider[Any]) -> Provider[Any]:
-    """A pickled provider holds values from its samples, which workers have no need to see."""
-    return Provider(provider._binding, replace(provider._origin, sample=None, evidence=None))
 
 
 def _parts(urlpath: Paths, job: Job, blocksize: int | None, options: Any) -> list[Any]:

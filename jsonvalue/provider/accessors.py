@@ -6,20 +6,31 @@ Each accessor has the usual case of its type written out, and leaves the rest to
 from __future__ import annotations
 
 from collections.abc import Callable
+from datetime import date, datetime
+from decimal import Decimal
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from jsonvalue.classes.source import CodeNamespace, indented
-from jsonvalue.path import Trail
-from jsonvalue.provider.places import members_of
-from jsonvalue.provider.scalars import PLAIN_KINDS, converter_of, wire_types
-from jsonvalue.schema.model import ArrayOf, Field, MapOf, Nullable, Ref, Scalar, Type
-from jsonvalue.value.tree import Tree
+from jsonvalue.provider.views import Read, View, ViewBinding
+from jsonvalue.schema.model import (
+    ArrayOf,
+    Field,
+    MapOf,
+    Nullable,
+    Record,
+    Ref,
+    Scalar,
+    TupleOf,
+    Type,
+)
+from jsonvalue.schema.queries import ANY, is_real_tuple, member_for, members_of
+from jsonvalue.schema.scalars import PLAIN_KINDS, converter_of, scalar_reader, wire_types
+from jsonvalue.speedups import ACCELERATED
+from jsonvalue.value.nodes import NODE_CLASSES
 
-if TYPE_CHECKING:
-    from jsonvalue.provider.binding import Binding
-    from jsonvalue.provider.views import View
-
-Read = Callable[[Tree, Trail], Any]
+if TYPE_CHECKING or ACCELERATED:
+    from jsonvalue.speedups import _native
 
 
 def refuse_change(view: View, *value: object) -> NoReturn:
@@ -30,7 +41,7 @@ def read_only(field: Field, getter: Callable[[Any], Any]) -> property:
     return property(getter, refuse_change, refuse_change, f"The member {field.key!r}.")
 
 
-def field_descriptor(binding: Binding, view_class: type[View], field: Field) -> object:
+def _python_field(binding: ViewBinding, view_class: type[View], field: Field) -> object:
     unit = _unit(binding, field.type)
     key = ascii(field.key)
     if field.optional:
@@ -47,18 +58,18 @@ def field_descriptor(binding: Binding, view_class: type[View], field: Field) -> 
     return read_only(field, unit.define(name, "self", [*fetch, *body]))
 
 
-def value_reader(binding: Binding, shape: Type) -> Read:
+def _python_reader(binding: ViewBinding, shape: Type) -> Read:
     unit = _unit(binding, shape)
     return unit.define("read", "value, at", _reading(binding, unit, shape, "at"))
 
 
-def _unit(binding: Binding, shape: Type) -> CodeNamespace:
+def _unit(binding: ViewBinding, shape: Type) -> CodeNamespace:
     return CodeNamespace(
         new=object.__new__, read=binding.read, missing=binding.missing, shape=shape
     )
 
 
-def _reading(binding: Binding, unit: CodeNamespace, shape: Type, at: str) -> list[str]:
+def _reading(binding: ViewBinding, unit: CodeNamespace, shape: Type, at: str) -> list[str]:
     """Write the statements that read `value`."""
     lines = ["if value is None:", "    return None"] if isinstance(shape, Nullable) else []
     for member in members_of(shape):
@@ -91,7 +102,7 @@ def _scalar(unit: CodeNamespace, scalar: Scalar) -> list[str]:
     ]
 
 
-def _new_view(binding: Binding, unit: CodeNamespace, shape: ArrayOf | MapOf | Ref) -> list[str]:
+def _new_view(binding: ViewBinding, unit: CodeNamespace, shape: ArrayOf | MapOf | Ref) -> list[str]:
     name = unit.constant(binding.class_of(shape), "View")
     record = binding.schema.record(shape.name) if isinstance(shape, Ref) else None
     if record is None or not record.cases:
@@ -102,3 +113,86 @@ def _new_view(binding: Binding, unit: CodeNamespace, shape: ArrayOf | MapOf | Re
         f"view = new({unit.constant(cases, 'cases')}.get(tag, {name}) "
         f"if type(tag) is str else {name})",
     ]
+
+
+def _native_field(binding: ViewBinding, view_class: type[View], field: Field) -> object:
+    def missing(view: View) -> None:
+        raise binding.missing(field.type, view._outline(), (view._at, field.key))
+
+    table, numbers = _fields_of(view_class._record)
+    read = binding.reader(field.type)
+    absent = None if field.optional else missing
+    return _native.Field(
+        view_class, table, numbers[field.key], field.key, read, absent, refuse_change
+    )
+
+
+# One table serves all the fields of a class, so that a view is bound once.
+@lru_cache(maxsize=4096)
+def _fields_of(record: Record) -> tuple[_native.Fields, dict[str, int]]:
+    numbers = {field.key: number for number, field in enumerate(record.fields)}
+    keys = tuple(field.key.encode(errors="surrogatepass") for field in record.fields)
+    return _native.Fields(keys), numbers
+
+
+def _native_reader(binding: ViewBinding, shape: Type) -> Read:
+    table: dict[str, Any] = {
+        "nullable": isinstance(shape, Nullable),
+        "boolean": member_for(shape, bool) == Scalar("bool"),
+        "scalar_classes": {
+            kind: node for kind, node in NODE_CLASSES.items() if member_for(shape, kind) == ANY
+        },
+    }
+    for kind, describe in _DESCRIBERS.items():
+        if member := member_for(shape, kind):
+            table |= describe(binding, member)
+    return _native.Reader(partial(binding.read, shape), **table)
+
+
+def _strings(binding: ViewBinding, member: Type) -> dict[str, Any]:
+    if not isinstance(member, Scalar):
+        return {}
+    table: dict[str, Any] = {"read_string": scalar_reader(member)}
+    if member.choices is None and member.wire in (None, "z"):
+        table["string"] = member.kind
+        if member.kind == "uuid":
+            from uuid import UUID
+
+            table["string_model"] = UUID(int=0)
+        else:
+            table["string_model"] = (date if member.kind == "date" else datetime).fromisoformat
+    return table
+
+
+def _numbers(binding: ViewBinding, member: Type) -> dict[str, Any]:
+    if not isinstance(member, Scalar):
+        return {}
+    is_plain = member.choices is None and member.wire is None
+    kind = member.kind if is_plain else ""
+    return {"read_number": scalar_reader(member), "number": kind, "number_model": Decimal}
+
+
+def _arrays(binding: ViewBinding, member: Type) -> dict[str, Any]:
+    if not isinstance(member, TupleOf):
+        return {"array_class": NODE_CLASSES[list] if member == ANY else binding.class_of(member)}
+    return {"items": tuple(map(binding.reader, member.items))} if is_real_tuple(member) else {}
+
+
+def _objects(binding: ViewBinding, member: Type) -> dict[str, Any]:
+    table = {"object_class": NODE_CLASSES[dict] if member == ANY else binding.class_of(member)}
+    if isinstance(member, Ref) and (record := binding.schema.record(member.name)).cases:
+        cases = {tag: binding.class_of(Ref(case)) for tag, case in record.cases}
+        table |= {"tag": record.tag, "cases": cases}
+    return table
+
+
+_DESCRIBERS: dict[type, Callable[[ViewBinding, Type], dict[str, Any]]] = {
+    str: _strings,
+    int: _numbers,
+    list: _arrays,
+    dict: _objects,
+}
+
+
+field_descriptor = _native_field if ACCELERATED else _python_field
+value_reader = _native_reader if ACCELERATED else _python_reader

@@ -8,18 +8,16 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 from importlib import import_module
 from types import new_class
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakValueDictionary
 
 from jsonvalue.errors import ShapeError
 from jsonvalue.path import Key, Trail, format_trail
-from jsonvalue.provider.accessors import Read, read_only
-from jsonvalue.provider.complaints import expectation, mismatch_hint, unlike_hint
-from jsonvalue.provider.containers import ArrayView, MapView, TupleView
-from jsonvalue.provider.places import case_of, is_real_tuple, member_for
-from jsonvalue.provider.scalars import reader_of
+from jsonvalue.provider.accessors import field_descriptor, read_only, value_reader
+from jsonvalue.provider.construct import construct
+from jsonvalue.provider.messages import expectation, mismatch_hint, unlike_hint
 from jsonvalue.provider.validation import Validator
-from jsonvalue.provider.views import Typed, View
+from jsonvalue.provider.views import ArrayView, MapView, Read, TupleView, Typed, View
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
@@ -33,14 +31,10 @@ from jsonvalue.schema.model import (
     TupleOf,
     Type,
 )
-from jsonvalue.speedups import ACCELERATED
+from jsonvalue.schema.queries import case_of, is_real_tuple, member_for
+from jsonvalue.schema.scalars import scalar_reader
 from jsonvalue.value.nodes import wrap
 from jsonvalue.value.tree import Tree, describe, describe_missing_key
-
-if TYPE_CHECKING or ACCELERATED:
-    from jsonvalue.provider.indexed import field_descriptor, value_reader
-else:
-    from jsonvalue.provider.accessors import field_descriptor, value_reader
 
 _new = object.__new__
 
@@ -93,7 +87,7 @@ class Binding:
                 return wrap(raw, at)
             case Scalar():
                 try:
-                    return reader_of(member)(raw)
+                    return scalar_reader(member)(raw)
                 except ValueError:
                     pass
             case TupleOf(items) if len(items) == len(raw):
@@ -115,6 +109,9 @@ class Binding:
             if found.kind == "missing":
                 raise self.missing(found.shape, found.raw, found.at)
             raise self.mismatch(found.shape, found.raw, found.at)
+
+    def construct(self, record: Record, arguments: Mapping[str, object]) -> Tree:
+        return construct(self, record, arguments)
 
     def restore(self, shape: Type, raw: Tree, keys: Sequence[Key]) -> Any:
         """Make a view again from its pickle."""

@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
 
-from jsonvalue.errors import JsonError
+from jsonvalue.errors import JsonError, PathNotFoundError
 from jsonvalue.io.sources import is_source
 from jsonvalue.options import ReaderOptions
-from jsonvalue.path import JsonPath
-from jsonvalue.provider.accessors import Read
+from jsonvalue.path import WILDCARD, JsonPath, Trail, parse_path
 from jsonvalue.provider.binding import Binding, binding_for
-from jsonvalue.provider.complaints import suggestion
-from jsonvalue.provider.keeping import Kept, reading_again
-from jsonvalue.provider.places import needs_decimals
-from jsonvalue.provider.streaming import Selection, expansion, select
+from jsonvalue.provider.messages import suggestion
+from jsonvalue.provider.settings import KeptSample, ProviderSettings, reading_again
 from jsonvalue.provider.validation import Mismatch
-from jsonvalue.reading.batches import each_record
+from jsonvalue.provider.views import Read
+from jsonvalue.reading.batches import Batch, each_record
 from jsonvalue.reading.documents import read_tree, tree_of
 from jsonvalue.reading.plan import read_plan
 from jsonvalue.reading.records import Batches, records_of
-from jsonvalue.schema.model import Ref, Schema, Type
+from jsonvalue.schema.model import ArrayOf, Nullable, Ref, Schema, Type
+from jsonvalue.schema.queries import member_for, needs_decimals, record_type, types_at
 from jsonvalue.value.from_python import tree_from_python
 from jsonvalue.value.tree import Tree
 
@@ -30,29 +29,16 @@ if TYPE_CHECKING:
     from jsonvalue.io.sources import Source
     from jsonvalue.reading.asynchronous import AsyncRecords, AsyncSource
     from jsonvalue.reading.records import Expand, OnError, Records
-    from jsonvalue.schema.evidence import Evidence
     from jsonvalue.schema.hints import Hints
 
 T = TypeVar("T", covariant=True)
 
 Target = Literal["views", "msgspec"]
 
+# The name that stored pickles use.
+Origin = ProviderSettings
+
 _FOR_FILES = "load takes JSON text; for a file name or a URL, use load_file"
-
-
-@dataclasses.dataclass(frozen=True)
-class Origin:
-    """What a provider knows besides its types.
-
-    A record provider's root type is the record, which `stream` finds at `at`.
-    """
-
-    reader: ReaderOptions
-    is_records: bool = False
-    at: JsonPath | None = None
-    sample: Callable[[], Tree] | None = None
-    # What the samples showed beyond the types, such as time zones, for choosing table columns.
-    evidence: Evidence | None = None
 
 
 class Provider(Generic[T]):
@@ -64,12 +50,12 @@ class Provider(Generic[T]):
     # Whether what it makes can read from an index.
     _is_lazy = True
 
-    def __init__(self, binding: Binding, origin: Origin | None = None) -> None:
-        if not isinstance(binding, Binding) or origin is None:
+    def __init__(self, binding: Binding, settings: ProviderSettings | None = None) -> None:
+        if not isinstance(binding, Binding) or settings is None:
             raise TypeError("make a provider with Provider.from_sample or Provider.from_schema")
         self._binding = binding
-        self._origin = origin
-        self._options = _exact_if_needed(origin.reader, binding.schema)
+        self._settings = settings
+        self._options = _exact_if_needed(settings.reader, binding.schema)
         plan = read_plan(self._options)
         self._try_load = plan.try_lazy if self._is_lazy else plan.try_tree
         self._read_root = self._reader(binding.schema.root)
@@ -89,7 +75,7 @@ class Provider(Generic[T]):
 
         With `at` or `sample_is_list`, or from JSON Lines, each record is a sample.
         """
-        from jsonvalue.schema.sampling import is_read, sample_schema
+        from jsonvalue.schema.infer.samples import is_read, sample_schema
 
         sampled = sample_schema(
             samples,
@@ -104,11 +90,13 @@ class Provider(Generic[T]):
         options = _exact_if_needed(sampled.reader, sampled.schema)
         # A sample that turned out to need Decimals has been read through floats.
         rounded = options != sampled.reader and is_read(samples[0])
-        sample: Callable[[], Tree] = Kept(sampled.first)
+        sample: Callable[[], Tree] = KeptSample(sampled.first)
         if rounded or not sampled.first_is_whole:
             sample = reading_again(samples[0], options, at, sampled.is_records)
-        origin = Origin(sampled.reader, sampled.is_records, at, sample, sampled.evidence)
-        return Provider(binding_for(sampled.schema, inferred=True), origin)
+        settings = ProviderSettings(
+            sampled.reader, sampled.is_records, at, sample, sampled.evidence
+        )
+        return inferred_provider(sampled.schema, settings)
 
     @staticmethod
     def from_schema(
@@ -128,7 +116,9 @@ class Provider(Generic[T]):
         else:
             tree = tree_from_python(json_schema)
         schema = import_schema(tree, at, root_name)
-        return Provider(binding_for(schema, inferred=False), Origin(reader or ReaderOptions()))
+        return Provider(
+            binding_for(schema, inferred=False), ProviderSettings(reader or ReaderOptions())
+        )
 
     @property
     def schema(self) -> Schema:
@@ -141,9 +131,9 @@ class Provider(Generic[T]):
 
     def sample(self) -> T:
         """Return the first sample, or the first record of a record provider."""
-        if self._origin.sample is None:
+        if self._settings.sample is None:
             raise JsonError("this provider has no sample", hint="only from_sample keeps one")
-        value: T = self._read_root(self._origin.sample(), None)
+        value: T = self._read_root(self._settings.sample(), None)
         return value
 
     def load(self, data: object, *, validate: bool = False) -> T:
@@ -195,7 +185,9 @@ class Provider(Generic[T]):
     def validate(self, data: object) -> list[Mismatch]:
         """Return every mismatch, and all drift, in anything that `load` takes."""
         validator, root = self._binding.validator, self.schema.root
-        return [f.worded() for f in validator.findings(root, self._tree_of(data), None, drift=True)]
+        return [
+            f.to_mismatch() for f in validator.findings(root, self._tree_of(data), None, drift=True)
+        ]
 
     def to_json_schema(self) -> dict[str, Any]:
         from jsonvalue.schema.json_schema import export_schema
@@ -204,17 +196,17 @@ class Provider(Generic[T]):
 
     def to_python(self, target: Target = "views") -> str:
         """Return the text of a typed module that needs no sample."""
-        from jsonvalue.provider.modules import module_text
+        from jsonvalue.provider.codegen.module import module_text
 
-        return module_text(self.schema, self._binding.inferred, self._origin, target)
+        return module_text(self.schema, self._binding.inferred, self._settings, target)
 
     def __repr__(self) -> str:
-        from jsonvalue.provider.annotations import Annotator
+        from jsonvalue.provider.codegen.annotations import Annotator
 
         return f"Provider[{Annotator(self.schema).annotation(self.schema.root)}]"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._binding, self._origin)
+        return type(self), (self._binding, self._settings)
 
     def _reader(self, shape: Type) -> Read:
         return self._binding.reader(shape)
@@ -225,17 +217,12 @@ class Provider(Generic[T]):
     def _tree_of(self, data: object, lazy: bool = False) -> Tree:
         return tree_of(data, self._options, _FOR_FILES, lazy)
 
-    def _select(self, at: JsonPath | None) -> Selection:
-        if self._origin.is_records:
-            return Selection(self._origin.at if at is None else at, self.schema.root)
-        return select(self._binding, at)
-
     def _streaming(
         self, at: JsonPath | None, validate: bool, on_error: OnError | None
     ) -> tuple[JsonPath | None, dict[str, Any], Expand[Any]]:
         """Return the path, the reader's keywords, and what makes typed records of its batches."""
-        selection = self._select(at)
-        shape = selection.shape
+        selection = typed_path(self, at)
+        shape = selection.type
         reading = {
             "on_error": on_error,
             "keep_raw": on_error is not None,
@@ -243,7 +230,11 @@ class Provider(Generic[T]):
             "null_is_empty": selection.nullable,
         }
         readers = self._reader(shape), self._batch_reader(shape)
-        return selection.at, reading, expansion(self._binding, shape, *readers, validate, on_error)
+        return (
+            selection.at,
+            reading,
+            _batch_converter(self._binding, shape, *readers, validate, on_error),
+        )
 
 
 class _Types:
@@ -271,3 +262,79 @@ class _Types:
 def _exact_if_needed(options: ReaderOptions, schema: Schema) -> ReaderOptions:
     """A Decimal must never pass through a float."""
     return dataclasses.replace(options, numbers="decimal") if needs_decimals(schema) else options
+
+
+# What other packages need of a provider. These are functions so that they stay out of its API.
+
+
+def inferred_provider(schema: Schema, settings: ProviderSettings) -> Provider[Any]:
+    """Return the provider of a schema that was inferred from samples."""
+    return Provider(binding_for(schema, inferred=True), settings)
+
+
+def settings_of(provider: Provider[Any]) -> ProviderSettings:
+    return provider._settings
+
+
+def reader_options_of(provider: Provider[Any]) -> ReaderOptions:
+    """Return the options that it reads with: the user's, with Decimals if its types need them."""
+    return provider._options
+
+
+def without_samples(provider: Provider[Any]) -> Provider[Any]:
+    """Return a copy whose pickle holds no values from the samples."""
+    settings = dataclasses.replace(provider._settings, sample=None, evidence=None)
+    return Provider(provider._binding, settings)
+
+
+@dataclasses.dataclass(frozen=True)
+class TypedPath:
+    """A path to read, its records' type, and whether their array may be null."""
+
+    at: JsonPath | None
+    type: Type
+    nullable: bool = False
+
+
+def typed_path(provider: Provider[Any], at: JsonPath | None) -> TypedPath:
+    """Return the path of the records that `provider.stream(source, at)` reads, and their type."""
+    binding, schema, settings = provider._binding, provider.schema, provider._settings
+    if settings.is_records:
+        return TypedPath(settings.at if at is None else at, schema.root)
+    steps = () if at is None else parse_path(at)
+    try:
+        shape = record_type(schema, steps)
+    except PathNotFoundError:
+        # A JSON Schema may describe just the record, and say nothing of what stands around it.
+        if binding.inferred or types_at(schema, steps[:1]):
+            raise
+        return TypedPath(at, record_type(schema, ()))
+    nullable = steps[-1:] != (WILDCARD,) and any(
+        isinstance(holder, Nullable) and isinstance(member_for(holder, list), ArrayOf)
+        for holder in types_at(schema, steps)
+    )
+    return TypedPath(at, shape, nullable)
+
+
+def _batch_converter(
+    binding: Binding,
+    shape: Type,
+    read: Read,
+    read_all: Expand[Any],
+    validate: bool,
+    on_error: OnError | None,
+) -> Expand[Any]:
+    """`read_all` does for a whole batch what `read` does for one record."""
+    fits = binding.validator.predicate(shape, drift=False)
+
+    def read_valid(raw: Tree, at: Trail) -> Any:
+        if not fits(raw):
+            binding.check(shape, raw, at)
+        return read(raw, at)
+
+    def expand(batch: Batch) -> Iterable[Any]:
+        if all(map(fits, batch.values)) if validate else on_error is None:
+            return read_all(batch)
+        return each_record(read_valid if validate else read, on_error, batch)
+
+    return expand

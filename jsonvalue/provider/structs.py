@@ -21,11 +21,12 @@ import orjson
 
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import Trail, format_trail
-from jsonvalue.provider.accessors import Read
 from jsonvalue.provider.binding import Binding, binding_in
-from jsonvalue.provider.building import ABSENT, encode
-from jsonvalue.provider.core import Origin, Provider
-from jsonvalue.provider.places import case_of, every_type, member_for
+from jsonvalue.provider.codegen.annotations import msgspec_takes_key
+from jsonvalue.provider.construct import ABSENT, encode
+from jsonvalue.provider.core import Provider
+from jsonvalue.provider.settings import ProviderSettings
+from jsonvalue.provider.views import Read
 from jsonvalue.schema.model import (
     ArrayOf,
     MapOf,
@@ -38,6 +39,7 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
+from jsonvalue.schema.queries import case_of, every_type, member_for
 from jsonvalue.value.nodes import JsonObject, JsonValue, wrap
 from jsonvalue.value.tree import Tree, too_deep
 
@@ -57,10 +59,6 @@ _REFUSED = (msgspec.DecodeError, ValueError, ArithmeticError, RecursionError)
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _FINE_CLOCK = b"0:00.0000000"
 _escaped_clock = re.compile(rb"\\u00(?:3[0-9aA]|2[eE])").search
-
-
-def msgspec_takes_key(key: str) -> bool:
-    return not re.search(r'["\\\x00-\x1f\ud800-\udfff]', key)
 
 
 class Struct(msgspec.Struct):
@@ -156,8 +154,8 @@ class StructProvider(Provider[T]):
     _binding: StructBinding
     _is_lazy = False
 
-    def __init__(self, binding: StructBinding, origin: Origin) -> None:
-        super().__init__(binding, origin)
+    def __init__(self, binding: StructBinding, settings: ProviderSettings) -> None:
+        super().__init__(binding, settings)
         self._decoders: dict[Type, Callable[[Any], Any] | None] = {}
         self._is_native = _is_native(binding)
         self._has_clocks = any(

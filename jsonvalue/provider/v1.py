@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
 from jsonvalue.provider.binding import Binding
-from jsonvalue.provider.core import Origin, Provider
+from jsonvalue.provider.core import Provider
+from jsonvalue.provider.settings import ProviderSettings
 from jsonvalue.provider.views import View
 from jsonvalue.schema.model import (
     AnyType,
@@ -65,7 +66,7 @@ def bind_views(
     """Give the module's View classes their accessors, and return their provider."""
     binding = Binding(schema, inferred)
     binding.adopt(module)
-    return Provider(binding, Origin(reader or ReaderOptions(), is_records, at))
+    return Provider(binding, ProviderSettings(reader or ReaderOptions(), is_records, at))
 
 
 def bind_structs(
@@ -80,8 +81,8 @@ def bind_structs(
     """Return the provider of the module's Struct classes."""
     from jsonvalue.provider.structs import StructBinding, StructProvider
 
-    origin = Origin(reader or ReaderOptions(), is_records, at)
-    return StructProvider(StructBinding(schema, inferred, module), origin)
+    settings = ProviderSettings(reader or ReaderOptions(), is_records, at)
+    return StructProvider(StructBinding(schema, inferred, module), settings)
 
 
 __all__ = [

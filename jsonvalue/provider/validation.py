@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from jsonvalue.errors import JsonError
 from jsonvalue.path import WILDCARD, Trail, format_trail, quote
-from jsonvalue.provider.complaints import expectation
-from jsonvalue.provider.fits import Fits, Fitting
-from jsonvalue.provider.places import ANY, case_of, member_for
+from jsonvalue.provider.messages import expectation
+from jsonvalue.provider.predicates import Fits, Fitting
+from jsonvalue.reading.batches import Batch
 from jsonvalue.schema.model import (
     ArrayOf,
     Field,
@@ -21,6 +22,7 @@ from jsonvalue.schema.model import (
     TupleOf,
     Type,
 )
+from jsonvalue.schema.queries import ANY, case_of, member_for
 from jsonvalue.value.tree import Tree, describe, describe_missing_key
 
 Kind: TypeAlias = Literal["missing", "type", "drift"]
@@ -58,7 +60,7 @@ class Finding(NamedTuple):
     def expected(self) -> str:
         return self.wanted or expectation(self.shape)
 
-    def worded(self) -> Mismatch:
+    def to_mismatch(self) -> Mismatch:
         actual = describe_missing_key(self.raw) if self.kind == "missing" else describe(self.raw)
         return Mismatch(format_trail(self.at), self.kind, self.expected, actual)
 
@@ -76,7 +78,7 @@ class Validator:
     def __reduce__(self) -> tuple[Any, ...]:
         return Validator, (self.schema,)
 
-    def fits(self, shape: Type, *, drift: bool) -> Fits:
+    def predicate(self, shape: Type, *, drift: bool) -> Fits:
         """Return the fast test for having no findings. False may also mean very deep."""
         generated = self._fittings[drift].function(shape)
 
@@ -90,7 +92,7 @@ class Validator:
 
     def findings(self, shape: Type, raw: Tree, at: Trail, *, drift: bool) -> Iterator[Finding]:
         """Yield the findings in the order of the data; an object's missing keys come first."""
-        if self.fits(shape, drift=drift)(raw):
+        if self.predicate(shape, drift=drift)(raw):
             return
         pending = [self._parts(shape, raw, at, None, drift)]
         while pending:
@@ -109,13 +111,13 @@ class Validator:
             case Ref(name):
                 yield from self._members(case_of(self.schema, name, raw), raw, at, pattern, drift)
             case ArrayOf(item) | MapOf(item):
-                fits = self.fits(item, drift=drift)
+                fits = self.predicate(item, drift=drift)
                 for key, value in raw.items() if type(raw) is dict else enumerate(raw):
                     if not fits(value):
                         yield item, value, (at, key), (pattern, WILDCARD)
             case TupleOf(items) if len(items) == len(raw):
                 for place, item in enumerate(items):
-                    if not self.fits(item, drift=drift)(raw[place]):
+                    if not self.predicate(item, drift=drift)(raw[place]):
                         yield item, raw[place], (at, place), (pattern, place)
             case member if member != ANY and not (raw is None and isinstance(shape, Nullable)):
                 yield Finding("type", shape, raw, at, pattern)
@@ -149,6 +151,87 @@ class Validator:
         # Kept, because one new key makes every record of a file come this way.
         if (record.name, drift) not in self._checks:
             self._checks[record.name, drift] = {
-                field.key: (field, self.fits(field.type, drift=drift)) for field in record.fields
+                field.key: (field, self.predicate(field.type, drift=drift))
+                for field in record.fields
             }
         return self._checks[record.name, drift]
+
+
+# Unknown keys may never repeat, and memory must not grow with them.
+MAX_DRIFT_GROUPS = 1000
+
+
+@dataclass
+class MismatchGroup:
+    """Findings of one kind at one path within a record, and the first of them."""
+
+    path: str
+    kind: str
+    expected: str
+    first_path: str
+    first_actual: str
+    # Which of several inputs it is in.
+    first_input: str | None = None
+    count: int = 1
+
+
+class MismatchReport:
+    """It pickles, and the tallies of a file's parts merge, in order, to that of the whole."""
+
+    def __init__(self) -> None:
+        self.records = 0
+        # Records with a finding other than drift, and lines that are not JSON.
+        self.failed = 0
+        # Drift that found no room for a group of its own.
+        self.other_drift = 0
+        self._groups: dict[tuple[str, str, str], MismatchGroup] = {}
+        self._drift_groups = 0
+
+    @property
+    def groups(self) -> list[MismatchGroup]:
+        """Mismatches before drift, and the commonest first."""
+        return sorted(
+            self._groups.values(), key=lambda g: (g.kind == "drift", -g.count, g.path, g.kind)
+        )
+
+    def add(self, validator: Validator, shape: Type, batch: Batch, within: str = "$") -> None:
+        """`within` is the path that the groups' paths start from."""
+        self.records += len(batch.values)
+        fits = validator.predicate(shape, drift=True)
+        for raw, at in zip(batch.values, batch.trails(), strict=True):
+            if fits(raw):
+                continue
+            failed = False
+            for found in validator.findings(shape, raw, at, drift=True):
+                failed = failed or found.kind != "drift"
+                key = (within + format_trail(found.pattern)[1:], found.kind, found.expected)
+                if key in self._groups:
+                    self._groups[key].count += 1
+                else:
+                    first = found.to_mismatch()
+                    self._count(MismatchGroup(*key, first.path, first.actual))
+            self.failed += failed
+
+    def add_syntax_error(self, error: JsonError, raw: bytes) -> None:
+        """Count a line that is not JSON. This is an `on_error` callback."""
+        self.records += 1
+        self.failed += 1
+        place = error.path if error.line is None else f"line {error.line}"
+        self._count(MismatchGroup("$", "syntax", "JSON", place, error.reason))
+
+    def merge(self, later: MismatchReport) -> None:
+        self.records += later.records
+        self.failed += later.failed
+        self.other_drift += later.other_drift
+        for group in later._groups.values():
+            self._count(replace(group))
+
+    def _count(self, group: MismatchGroup) -> None:
+        key = (group.path, group.kind, group.expected)
+        if key in self._groups:
+            self._groups[key].count += group.count
+        elif group.kind == "drift" and self._drift_groups == MAX_DRIFT_GROUPS:
+            self.other_drift += group.count
+        else:
+            self._groups[key] = group
+            self._drift_groups += group.kind == "drift"

@@ -3,23 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
 from jsonvalue.path import quote
 from jsonvalue.schema import naming
 from jsonvalue.schema.model import (
-    ArrayOf,
     Field,
-    MapOf,
-    Nullable,
     Record,
-    Ref,
     Schema,
-    TupleOf,
     Type,
-    UnionOf,
 )
+from jsonvalue.schema.queries import refs_in, with_refs
 
 # Arrays, tuples and mappings nest this deep in one field. What lies deeper is any JSON, since
 # Python can neither compare nor parse a type that is nested hundreds of levels.
@@ -137,7 +132,7 @@ class Drafts:
         return Schema(with_refs(root, names.__getitem__), tuple(records)), names
 
 
-def root_wish(root_name: str) -> str:
+def root_class_name(root_name: str) -> str:
     """Check the name that the user gives to the root. Words, as in "line item", are joined."""
     if not isinstance(root_name, str):
         raise TypeError(f"root_name must be a string, not {root_name!r}")
@@ -148,33 +143,6 @@ def root_wish(root_name: str) -> str:
             "has a capital, and not be a name that Python or the generated module uses"
         )
     return name
-
-
-def parts_of(type_: Type) -> tuple[Type, ...]:
-    match type_:
-        case ArrayOf(inner) | MapOf(inner) | Nullable(inner):
-            return (inner,)
-        case TupleOf(parts) | UnionOf(parts):
-            return parts
-    return ()
-
-
-def refs_in(type_: Type) -> Iterator[str]:
-    if isinstance(type_, Ref):
-        yield type_.name
-    for part in parts_of(type_):
-        yield from refs_in(part)
-
-
-def with_refs(type_: Type, rename: Callable[[str], str]) -> Type:
-    match type_:
-        case Ref(name):
-            return Ref(rename(name))
-        case ArrayOf(inner) | MapOf(inner) | Nullable(inner):
-            return type(type_)(with_refs(inner, rename))
-        case TupleOf(parts) | UnionOf(parts):
-            return type(type_)(tuple(with_refs(part, rename) for part in parts))
-    return type_
 
 
 def _outline(draft: Draft) -> tuple[object, list[str]]:

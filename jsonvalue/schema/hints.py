@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import re
 import types
 import typing
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any, TypeAlias
 
 from jsonvalue.errors import JsonError
 from jsonvalue.path import WILDCARD, JsonPath, Step, format_path, parse_path, quote
-from jsonvalue.schema.model import ScalarKind
+from jsonvalue.schema.scalars import EPOCHS, SCALARS, is_date_format
 from jsonvalue.value.nodes import Json
 
 Hints: TypeAlias = Mapping[JsonPath, Any] | Mapping[str, Any]
 
-SCALARS = ("bool", "int", "float", "decimal", "str", "date", "datetime", "time", "uuid")
-EPOCHS = ("epoch_s", "epoch_ms")
 
 _WORDS = {word: word for word in (*SCALARS, *EPOCHS, "json", "optional", "map", "record")} | {
     "array": "array",
@@ -151,30 +147,3 @@ def joined(hints: Iterable[Hint]) -> Hint | None:
     texts += [f"tag:{hint.tag}" for hint in found if hint.tag is not None]
     texts += [hint.date_format for hint in found if hint.date_format]
     return combine(found[0].steps, texts)
-
-
-def parse_formatted(pattern: str, text: str) -> datetime:
-    """Read a date format. Of the zones that `%Z` may name, only UTC and GMT have a sure offset."""
-    moment = datetime.strptime(text, pattern)
-    if moment.tzinfo is not None or "%Z" not in pattern.replace("%%", ""):
-        return moment
-    # strptime drops the name, and takes those of this machine's zone too.
-    if not re.search("UTC|GMT", text, re.IGNORECASE):
-        raise ValueError("a zone's name is no offset")
-    return moment.replace(tzinfo=UTC)
-
-
-def is_date_format(text: str) -> bool:
-    try:
-        datetime.strptime(datetime(2004, 2, 3, tzinfo=UTC).strftime(text), text)
-    except (ValueError, re.error):
-        return False
-    return True
-
-
-def kind_of_format(date_format: str) -> ScalarKind:
-    """Return the least type that holds all of a date format."""
-    directives = set(re.findall("%(.)", date_format))
-    if directives.isdisjoint("HIMSfpXczZ"):
-        return "date"
-    return "time" if directives.isdisjoint("YymbBdjxcGUWV") else "datetime"

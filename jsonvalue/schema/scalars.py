@@ -1,112 +1,196 @@
-"""The scalar types of a place: those that its values show, or those that a hint asks for."""
+"""Scalars to and from their wire forms. Each function raises ValueError rather than round."""
 
 from __future__ import annotations
 
-from jsonvalue.path import quote
-from jsonvalue.schema import traits
-from jsonvalue.schema.hints import EPOCHS, SCALARS, Hint, kind_of_format
-from jsonvalue.schema.model import Scalar, ScalarKind
-from jsonvalue.schema.traits import BOOL, NUMBER, STRING, Claims
+import re
+from collections.abc import Callable
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+from fractions import Fraction
+from functools import lru_cache, partial
+from typing import Any
 
-_FORMATS: dict[ScalarKind, int] = {
-    "datetime": traits.NOT_DATETIME,
-    "date": traits.NOT_DATE,
-    "time": traits.NOT_TIME,
-    "uuid": traits.NOT_UUID,
+from jsonvalue.schema.model import Scalar, ScalarKind
+from jsonvalue.value import scalars
+from jsonvalue.value.tree import NUMBERS, Tree
+
+Reader = Callable[[Tree], Any]
+
+
+SCALARS = ("bool", "int", "float", "decimal", "str", "date", "datetime", "time", "uuid")
+
+
+EPOCHS = ("epoch_s", "epoch_ms")
+NUMBER_KINDS = ("int", "float", "decimal")
+PLAIN_KINDS = ("bool", "int", "float", "str")
+
+_STRINGS = frozenset((str,))
+_PLAIN_DIGITS = 100
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_MICROS_IN = {"epoch_s": 1_000_000, "epoch_ms": 1_000}
+
+
+_READERS: dict[str, Reader] = {
+    "bool": bool,
+    "int": scalars.exact_int,
+    "float": scalars.float_or_int,
+    "decimal": scalars.exact_decimal,
+    "str": str,
+    "date": scalars.parse_date,
+    "datetime": scalars.parse_datetime,
+    "time": scalars.parse_time,
+    "uuid": scalars.parse_uuid,
 }
 
 
-def guess_scalars(seen: int, *, infer_formats: bool, fractions: str) -> dict[int, Scalar]:
-    """Return a type for each kind of scalar that was seen.
-
-    `fractions` is "decimal" when all are to be exact, and "float" when they were read exactly only
-    for the sake of a hint elsewhere. It is "as read" when a Decimal in the sample is meant as one.
-    """
-    found = {}
-    if seen & BOOL:
-        found[BOOL] = Scalar("bool")
-    if seen & NUMBER:
-        found[NUMBER] = Scalar(_number_kind(seen, fractions))
-    if seen & STRING:
-        kinds = [kind for kind, bit in _FORMATS.items() if infer_formats and not seen & bit]
-        found[STRING] = _formatted(kinds[0], seen) if kinds else Scalar("str")
-    return found
+def wire_types(scalar: Scalar) -> frozenset[type]:
+    """Return the types that a tree may hold where this scalar is."""
+    if scalar.wire == "quoted":
+        return NUMBERS | _STRINGS
+    if scalar.kind in NUMBER_KINDS or scalar.wire in _MICROS_IN:
+        return NUMBERS
+    return frozenset((bool,)) if scalar.kind == "bool" else _STRINGS
 
 
-def _number_kind(seen: int, fractions: str) -> ScalarKind:
-    if not seen & (traits.FLOAT | traits.DECIMAL):
-        return "int"
-    exact = fractions == "decimal" or (fractions == "as read" and seen & traits.DECIMAL)
-    # A float would round the integer, or could not hold the number at all.
-    return "decimal" if exact or seen & (traits.PAST_2_53 | traits.PAST_FLOAT) else "float"
+def is_respelled(scalar: Scalar) -> bool:
+    """Say whether the Python value, written by itself, may differ from the JSON that it was."""
+    return scalar.wire is not None or scalar.kind in ("datetime", "time", "uuid")
 
 
-def _formatted(kind: ScalarKind, seen: int) -> Scalar:
-    if kind not in ("datetime", "time"):
-        return Scalar(kind)
-    return Scalar(kind, "z" if seen & traits.ZULU else None, naive=bool(seen & traits.NAIVE))
+def converter_of(scalar: Scalar) -> Reader:
+    """Return the function that reads a value which is known to be of one of the `wire_types`."""
+    if scalar.wire == "quoted":
+        return partial(_read_quoted, _READERS[scalar.kind])
+    if scalar.wire in _MICROS_IN:
+        return partial(_read_epoch, _MICROS_IN[scalar.wire])
+    if scalar.wire and "%" in scalar.wire:
+        return partial(_read_formatted, scalar.kind, scalar.wire)
+    return _READERS[scalar.kind]
 
 
-def hinted_scalars(hint: Hint, seen: int, claims: Claims) -> dict[int, Scalar]:
-    """Return the hinted type for each kind of scalar. A hint that a value refutes is an error."""
-    words = {word for word in (*SCALARS, *EPOCHS) if word in hint.words}
-    numbers: list[ScalarKind] = ["int", "float", "decimal"]
-    number = next((word for word in numbers if word in words), None)
-    texts: list[ScalarKind] = ["str", *_FORMATS]
-    text = next((word for word in texts if word in words), None)
-    found: dict[int, Scalar] = {}
-    if "bool" in words:
-        found[BOOL] = Scalar("bool")
-    for epoch in words.intersection(EPOCHS):
-        if claims.refuted(epoch, NUMBER, seen):
-            raise hint.misfit(f"some number is not a time in whole microseconds as {epoch}")
-        found[NUMBER] = Scalar("datetime", epoch)
-        if text == "datetime" and not seen & STRING:
-            text = None
-    if hint.date_format:
-        if claims.refuted(hint.date_format, STRING, seen):
-            raise hint.misfit(f"some string is not of the form {quote(hint.date_format)}")
-        kind = text or kind_of_format(hint.date_format)
-        _check_holds(hint, kind, hint.date_format)
-        found[STRING] = Scalar(kind, hint.date_format)
-    elif text:
-        found[STRING] = _hinted_text(hint, text, seen, claims)
-    if number:
-        found |= _hinted_number(hint, number, seen, claims, STRING not in found)
-    # `str` beside other kinds makes a union. Any other type that meets no value is a mistake.
-    if found and seen & traits.KINDS and not seen & sum(found) and "str" not in words:
-        advice = 'for numbers, use "epoch_s" or "epoch_ms"' if text and seen & NUMBER else None
-        if seen & traits.ARRAY:
-            advice = hint.for_elements
-        raise hint.misfit(f"the sample has {traits.name_kinds(seen)}", advice)
-    return found
+@lru_cache(maxsize=1024)
+def scalar_reader(scalar: Scalar) -> Reader:
+    """Return the function that reads any tree as this scalar."""
+    kinds, convert = wire_types(scalar), converter_of(scalar)
+    choices = None if scalar.choices is None else frozenset(scalar.choices)
+
+    def read(raw: Tree) -> Any:
+        if type(raw) not in kinds:
+            raise ValueError("another kind of JSON")
+        if choices is not None and (float(raw) if type(raw) is Decimal else raw) not in choices:
+            raise ValueError("not one of the choices")
+        return convert(raw)
+
+    return read
 
 
-def _hinted_text(hint: Hint, kind: ScalarKind, seen: int, claims: Claims) -> Scalar:
-    if claims.refuted(kind, STRING, seen) if kind == "time" else seen & _FORMATS.get(kind, 0):
-        advice = None if kind == "uuid" else 'give its format, such as "%d/%m/%Y"'
-        raise hint.misfit(f"some string is not a {kind} that Python holds exactly", advice)
-    return _formatted(kind, 0 if seen & _FORMATS.get(kind, 0) else seen)
+def _read_quoted(convert: Reader, raw: Tree) -> Any:
+    return convert(scalars.unquote(raw) if type(raw) is str else raw)
 
 
-def _hinted_number(
-    hint: Hint, kind: ScalarKind, seen: int, claims: Claims, takes_strings: bool
-) -> dict[int, Scalar]:
-    found = {}
-    if claims.refuted(kind, NUMBER, seen):
-        raise hint.misfit("some number is not whole", "use float or Decimal")
-    if kind == "float" and seen & traits.PAST_FLOAT:
-        raise hint.misfit("some number is out of a float's range", "use Decimal")
-    if takes_strings and seen & STRING:
-        if claims.refuted(kind, STRING, seen):
-            name = "an int" if kind == "int" else f"a {kind}"
-            raise hint.misfit(f"some string does not spell {name}")
-        found[STRING] = Scalar(kind, "quoted")
-    if seen & NUMBER or not found:
-        found[NUMBER] = Scalar(kind)
-    return found
+def _read_epoch(unit: int, raw: Tree) -> datetime:
+    number = scalars.exact_decimal(raw)
+    # A Fraction of 1e999999999 would take all the memory there is.
+    if not number.is_finite() or (number and abs(number.adjusted()) > 30):
+        raise ValueError("out of range")
+    micros = raw * unit if type(raw) is int else Fraction(number) * unit
+    if micros.denominator != 1:
+        raise ValueError("finer than a microsecond")
+    try:
+        return _EPOCH + int(micros) * _MICROSECOND
+    except OverflowError:
+        raise ValueError("out of range") from None
 
 
-def _check_holds(hint: Hint, kind: ScalarKind, date_format: str) -> None:
-    if kind not in ("datetime", kind_of_format(date_format)):
-        raise hint.misfit(f"a {kind} cannot hold all of {quote(date_format)}", "use datetime")
+def _read_formatted(kind: str, pattern: str, raw: str) -> date | time:
+    moment = parse_formatted(pattern, raw)
+    return moment.date() if kind == "date" else moment.timetz() if kind == "time" else moment
+
+
+def is_value_of(scalar: Scalar, value: object) -> bool:
+    """Say whether `value` is of the Python type that this scalar is read as."""
+    if scalar.kind == "uuid":
+        from uuid import UUID
+
+        return isinstance(value, UUID)
+    if isinstance(value, bool):
+        return scalar.kind == "bool"
+    if isinstance(value, datetime):
+        return scalar.kind == "datetime"
+    return isinstance(value, _PYTHON_TYPES.get(scalar.kind, ()))
+
+
+_PYTHON_TYPES: dict[str, tuple[type, ...]] = {
+    "int": (int,),
+    "float": (int, float, Decimal),
+    "decimal": (int, float, Decimal),
+    "str": (str,),
+    "date": (date,),
+    "time": (time,),
+}
+
+
+def spell(scalar: Scalar, value: Any) -> Any:
+    """Return a value that passes `is_value_of` in its wire form, which reads back as equal."""
+    wire = scalar.wire
+    if wire == "quoted":
+        number = scalars.exact_decimal(value)
+        # Decimal would write 0.00000001 as 1E-8, which few that quote their amounts would take.
+        spelled: Any = format(number, "f" if abs(number.adjusted()) < _PLAIN_DIGITS else "")
+    elif wire in _MICROS_IN:
+        spelled = _spell_epoch(_MICROS_IN[wire], value)
+    elif wire and "%" in wire:
+        spelled = value.strftime(wire)
+    elif isinstance(value, date | time):
+        spelled = value.isoformat()
+        if wire == "z" and spelled.endswith("+00:00"):
+            spelled = spelled.removesuffix("+00:00") + "Z"
+    else:
+        return str(value) if scalar.kind == "uuid" else value
+    read = converter_of(scalar)(spelled)
+    # Python never finds a time in a repeated hour equal to one in another zone.
+    same = read == value or (isinstance(value, datetime) and _same_instant(read, value))
+    if not same and scalar.kind not in NUMBER_KINDS:
+        raise ValueError("the wire form does not hold all of the value")
+    return spelled
+
+
+def _same_instant(left: datetime, right: datetime) -> bool:
+    return left.utcoffset() is not None and right.utcoffset() is not None and not left - right
+
+
+def _spell_epoch(unit: int, moment: datetime) -> int | Decimal:
+    if moment.utcoffset() is None:
+        raise ValueError("a naive date-time is no instant")
+    micros = (moment - _EPOCH) // _MICROSECOND
+    if micros % unit == 0:
+        return micros // unit
+    return Decimal(f"{micros}e-{len(str(unit)) - 1}")
+
+
+def parse_formatted(pattern: str, text: str) -> datetime:
+    """Read a date format. Of the zones that `%Z` may name, only UTC and GMT have a sure offset."""
+    moment = datetime.strptime(text, pattern)
+    if moment.tzinfo is not None or "%Z" not in pattern.replace("%%", ""):
+        return moment
+    # strptime drops the name, and takes those of this machine's zone too.
+    if not re.search("UTC|GMT", text, re.IGNORECASE):
+        raise ValueError("a zone's name is no offset")
+    return moment.replace(tzinfo=UTC)
+
+
+def is_date_format(text: str) -> bool:
+    try:
+        datetime.strptime(datetime(2004, 2, 3, tzinfo=UTC).strftime(text), text)
+    except (ValueError, re.error):
+        return False
+    return True
+
+
+def kind_of_format(date_format: str) -> ScalarKind:
+    """Return the least type that holds all of a date format."""
+    directives = set(re.findall("%(.)", date_format))
+    if directives.isdisjoint("HIMSfpXczZ"):
+        return "date"
+    return "time" if directives.isdisjoint("YymbBdjxcGUWV") else "datetime"

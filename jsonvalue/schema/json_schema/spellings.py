@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, cast
 
-from jsonvalue.schema.hints import EPOCHS, SCALARS, is_date_format, kind_of_format
 from jsonvalue.schema.model import Scalar, ScalarKind
+from jsonvalue.schema.scalars import EPOCHS, SCALARS, is_date_format, kind_of_format
 
 # Holds the kind and wire form where the standard keywords cannot say them.
 EXTENSION = "x-jsonvalue"

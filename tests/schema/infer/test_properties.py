@@ -14,9 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jsonvalue import JsonValue, Provider, WriterOptions, deserialize, serialize
-from jsonvalue.schema import places
-from jsonvalue.schema.evidence import Evidence
-from jsonvalue.schema.inference import infer_schema
+from jsonvalue.schema.infer import stats
+from jsonvalue.schema.infer.evidence import Evidence
+from jsonvalue.schema.infer.inference import infer_schema
 from tests.schema.strategies import samples
 
 LITERAL = WriterOptions(non_finite="literal")
@@ -97,9 +97,9 @@ def test_evidence_gives_the_same_types_in_any_order_and_grouping(limit, samples,
     trees = [JsonValue.of(sample)._raw for sample in samples]
     with pytest.MonkeyPatch.context() as patch:
         if limit:
-            patch.setattr(places, "MAX_KEYS", limit + 1)
-            patch.setattr(places, "MAX_LABELS", limit - 1)
-            patch.setattr(places, "_MAX_DATA_KEYS", limit - 2)
+            patch.setattr(stats, "MAX_KEYS", limit + 1)
+            patch.setattr(stats, "MAX_LABELS", limit - 1)
+            patch.setattr(stats, "_MAX_DATA_KEYS", limit - 2)
         one_pass = infer_schema(evidence_of(trees))
         assert infer_schema(merged(trees, rng)) == one_pass
         mixed = [shuffled(tree, rng) for tree in rng.sample(trees, len(trees))]

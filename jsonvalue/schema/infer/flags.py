@@ -14,7 +14,8 @@ from operator import attrgetter
 from typing import Any
 
 from jsonvalue.options import MAX_DIGITS
-from jsonvalue.schema.hints import EPOCHS, Hint, parse_formatted
+from jsonvalue.schema.hints import Hint
+from jsonvalue.schema.scalars import EPOCHS, parse_formatted
 from jsonvalue.value import scalars
 from jsonvalue.value.scalars import exact_decimal, exact_int
 from jsonvalue.value.tree import NonFinite
@@ -84,14 +85,14 @@ _EPOCH_SECONDS = (-62_135_596_800, 253_402_300_800)
 Check = Callable[[Sequence[Any]], bool]
 
 
-def json_kinds(traits: int) -> int:
+def json_kinds(flags: int) -> int:
     """Keep the kinds of JSON other than null, with every number counted as one kind."""
-    return traits & KINDS | (NUMBER if traits & NUMBER else 0)
+    return flags & KINDS | (NUMBER if flags & NUMBER else 0)
 
 
-def name_kinds(traits: int) -> str:
+def name_kinds(flags: int) -> str:
     names = {BOOL: "booleans", NUMBER: "numbers", STRING: "strings", ARRAY: "arrays"}
-    found = [name for bit, name in (names | {OBJECT: "objects"}).items() if traits & bit]
+    found = [name for bit, name in (names | {OBJECT: "objects"}).items() if flags & bit]
     return " and ".join(found) or "only null"
 
 
@@ -113,9 +114,9 @@ def of_decimals(column: Sequence[Decimal]) -> int:
     return 1 << _FIRST_SCALE_BIT + _MAX_SCALE + 1 | (0 if _fit_floats(column) else PAST_FLOAT)
 
 
-def scale_of(traits: int) -> int | None:
+def scale_of(flags: int) -> int | None:
     """Return the most digits after a Decimal's point. None: over 18, or over 20 before it."""
-    bits = traits % (1 << _FIRST_HINT_BIT) >> _FIRST_SCALE_BIT
+    bits = flags % (1 << _FIRST_HINT_BIT) >> _FIRST_SCALE_BIT
     scale = max(bits.bit_length() - 1, 0)
     return scale if scale <= _MAX_SCALE else None
 
@@ -162,10 +163,10 @@ def _usual_datetimes(column: Sequence[str]) -> int:
 
 
 def _zones(moments: list[Any], column: Sequence[str]) -> int:
-    traits = ZULU if "Z" in "".join(column) else 0
+    flags = ZULU if "Z" in "".join(column) else 0
     for zone in set(map(attrgetter("tzinfo"), moments)):
-        traits |= NAIVE if zone is None else OFFSET if zone.utcoffset(None) else UTC
-    return traits
+        flags |= NAIVE if zone is None else OFFSET if zone.utcoffset(None) else UTC
+    return flags
 
 
 @lru_cache
@@ -202,8 +203,8 @@ class Claims:
         open_ = [(bit, check) for bit, of, check in self.checks if of & kind and not known & bit]
         return sum(bit for bit, check in open_ if not check(column))
 
-    def refuted(self, word: str, kinds: int, traits: int) -> bool:
-        return bool(traits & self._bits.get((word, kinds), 0))
+    def refuted(self, word: str, kinds: int, flags: int) -> bool:
+        return bool(flags & self._bits.get((word, kinds), 0))
 
 
 def _checks_for(word: str) -> list[tuple[int, Check]]:

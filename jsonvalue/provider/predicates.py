@@ -6,8 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 from jsonvalue.classes.source import CodeNamespace, indented
-from jsonvalue.provider.places import ANY, member_for, members_of
-from jsonvalue.provider.scalars import PLAIN_KINDS, reader_of
 from jsonvalue.schema.model import (
     ArrayOf,
     Field,
@@ -20,6 +18,8 @@ from jsonvalue.schema.model import (
     TupleOf,
     Type,
 )
+from jsonvalue.schema.queries import ANY, member_for, members_of
+from jsonvalue.schema.scalars import PLAIN_KINDS, scalar_reader
 from jsonvalue.value.tree import Tree
 
 Fits = Callable[[Tree], bool]
@@ -117,7 +117,7 @@ class Fitting:
                     tests.append(f"type({value}) is int")
                 if member.kind in ("bool", "str"):
                     continue
-            read = self._unit.constant(reader_of(member), "read")
+            read = self._unit.constant(scalar_reader(member), "read")
             test = f"scalar_fits({read}, {value})"
             if member.wire == "quoted" and member_for(shape, int) != member:
                 test = f"type({value}) is str and {test}"

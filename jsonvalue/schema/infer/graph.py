@@ -8,10 +8,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from jsonvalue.schema.columns import Label
 from jsonvalue.schema.hints import Hint
-from jsonvalue.schema.keys import is_data
-from jsonvalue.schema.places import VARIED, Intake, Place, union_of
+from jsonvalue.schema.infer.stats import VARIED, Intake, Label, Place, union_of
+from jsonvalue.schema.naming import is_data
 from jsonvalue.value.tree import Tree
 
 # A hint, and how many steps of its path lead here.
@@ -25,13 +24,13 @@ class Node:
         "arrays",
         "elements",
         "example",
+        "flags",
         "group",
         "guides",
         "inbox",
         "joined",
         "length",
         "opened",
-        "traits",
         "visit",
     )
 
@@ -41,7 +40,7 @@ class Node:
         self.opened = False
         # The last walk that came by this node, or by any that it stands for.
         self.visit = 0
-        self.traits = self.arrays = self.length = 0
+        self.flags = self.arrays = self.length = 0
         self.example: Tree = None
         self.elements: list[Node] = []
         self.group: Group | None = None
@@ -199,7 +198,7 @@ class Graph:
         self.intake.settle(place)
         new = Node() if node.opened else node
         node.inbox, new.opened = [], True
-        new.traits, new.example = place.traits, place.example
+        new.flags, new.example = place.flags, place.example
         new.arrays, new.length = place.arrays, place.length
         new.elements = [_holding(element) for element in place.elements]
         if place.shapes:
@@ -230,7 +229,7 @@ class Graph:
         node.inbox += other.inbox
         if node.opened and other.inbox:
             self._stale.append(node)
-        node.traits |= other.traits
+        node.flags |= other.flags
         if node.example is None:
             node.example = other.example
         if other.arrays:

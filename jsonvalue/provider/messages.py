@@ -8,8 +8,6 @@ from decimal import Decimal
 from itertools import islice
 
 from jsonvalue.path import WILDCARD, Key, Step, Trail, format_path, printable, quote
-from jsonvalue.provider.places import children, keys_of, member_for, members_of
-from jsonvalue.provider.scalars import reader_of
 from jsonvalue.schema.model import (
     ArrayOf,
     MapOf,
@@ -21,6 +19,8 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
+from jsonvalue.schema.queries import children, keys_of, member_for, members_of
+from jsonvalue.schema.scalars import scalar_reader
 from jsonvalue.value.scalars import TOO_FINE, is_too_fine
 from jsonvalue.value.tree import Tree
 
@@ -107,7 +107,7 @@ def mismatch_hint(schema: Schema, shape: Type, raw: Tree, at: Trail, inferred: b
 def _is_too_fine(member: Type | None, raw: Tree) -> bool:
     if not isinstance(member, Scalar) or member.kind not in ("datetime", "time"):
         return False
-    read = reader_of(member)
+    read = scalar_reader(member)
     if member.wire not in _EPOCHS:
         return is_too_fine(raw, read)
     try:

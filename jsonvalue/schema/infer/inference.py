@@ -7,11 +7,16 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from jsonvalue.schema import traits
-from jsonvalue.schema.drafts import MAX_NESTING, Draft, Drafts, Fields, Site, root_wish
-from jsonvalue.schema.evidence import Evidence
-from jsonvalue.schema.graph import Case, Graph, Group, Node, total
-from jsonvalue.schema.hints import joined
+from jsonvalue.path import quote
+from jsonvalue.schema.drafts import MAX_NESTING, Draft, Drafts, Fields, Site, root_class_name
+from jsonvalue.schema.hints import Hint, joined
+from jsonvalue.schema.infer import flags
+from jsonvalue.schema.infer.evidence import Evidence
+from jsonvalue.schema.infer.flags import BOOL, NUMBER, STRING, Claims
+from jsonvalue.schema.infer.graph import Case, Graph, Group, Node, total
+from jsonvalue.schema.infer.heuristics import is_common
+from jsonvalue.schema.infer.stats import VARIED
+from jsonvalue.schema.infer.structure import hint_at, settle_shapes
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
@@ -19,22 +24,20 @@ from jsonvalue.schema.model import (
     Nullable,
     Ref,
     Scalar,
+    ScalarKind,
     Schema,
     TupleOf,
     Type,
     UnionOf,
 )
-from jsonvalue.schema.places import VARIED
-from jsonvalue.schema.scalars import guess_scalars, hinted_scalars
-from jsonvalue.schema.shaping import hint_at, settle_shapes
-from jsonvalue.schema.unions import is_common
+from jsonvalue.schema.scalars import EPOCHS, SCALARS, kind_of_format
 from jsonvalue.value.tree import Tree
 
 Optional = Literal["inferred", "all"]
 
 
 @dataclass
-class Usage:
+class RecordUsage:
     """How many objects a record was seen in, how many had each key, and a value under it."""
 
     count: int
@@ -45,7 +48,7 @@ class Usage:
 @dataclass(frozen=True)
 class Inferred:
     schema: Schema
-    usage: dict[str, Usage]
+    usage: dict[str, RecordUsage]
 
 
 def infer_schema(
@@ -82,14 +85,14 @@ def infer(
     if numbers == "float" and not any("decimal" in hint.words for hint in evidence.hints):
         numbers = "as read"
     builder = _Builder(graph, infer_formats, optional == "all", numbers)
-    return builder.build(root_name and root_wish(root_name))
+    return builder.build(root_name and root_class_name(root_name))
 
 
 def check_options(root_name: str | None, optional: str) -> None:
     if optional not in ("inferred", "all"):
         raise ValueError(f"optional must be 'inferred' or 'all', not {optional!r}")
     if root_name is not None:
-        root_wish(root_name)
+        root_class_name(root_name)
 
 
 class _Builder:
@@ -114,9 +117,9 @@ class _Builder:
         while self._pending:
             self._fill(*self._pending.popleft())
         schema, names = self._drafts.finish(root, self._drafts.share())
-        usage: dict[str, Usage] = {}
+        usage: dict[str, RecordUsage] = {}
         for id_, case in self._seen.items():
-            used = usage.setdefault(names[id_], Usage(0, {}, {}))
+            used = usage.setdefault(names[id_], RecordUsage(0, {}, {}))
             used.count += case.count
             for key, member in case.members.items():
                 used.present[key] = used.present.get(key, 0) + member.present
@@ -128,9 +131,9 @@ class _Builder:
         node = node.find()
         hint = hint_at(node) if node.guides else None
         words = hint.words if hint else frozenset()
-        seen = node.traits
+        seen = node.flags
         if not site.has_room(node) or "json" in words:
-            return Nullable(AnyType()) if seen & traits.NULL or "optional" in words else AnyType()
+            return Nullable(AnyType()) if seen & flags.NULL or "optional" in words else AnyType()
         scalars = guess_scalars(seen, infer_formats=self._infer_formats, fractions=self._fractions)
         if hint:
             scalars |= hinted_scalars(hint, seen, self._graph.intake.claims)
@@ -150,7 +153,7 @@ class _Builder:
         elif group is not None or words & {"map", "record"}:
             members.append(MapOf(AnyType()))
         type_ = UnionOf(tuple(members)) if len(members) > 1 else (*members, AnyType())[0]
-        return Nullable(type_) if seen & traits.NULL or "optional" in words else type_
+        return Nullable(type_) if seen & flags.NULL or "optional" in words else type_
 
     def _tuple(self, positions: list[Node], site: Site) -> TupleOf:
         sites = [site] * len(positions)
@@ -215,3 +218,107 @@ def _example(node: Node) -> Tree:
             break
         node = inner
     return node.example
+
+
+_NOT_OF_FORMAT: dict[ScalarKind, int] = {
+    "datetime": flags.NOT_DATETIME,
+    "date": flags.NOT_DATE,
+    "time": flags.NOT_TIME,
+    "uuid": flags.NOT_UUID,
+}
+
+
+def guess_scalars(seen: int, *, infer_formats: bool, fractions: str) -> dict[int, Scalar]:
+    """Return a type for each kind of scalar that was seen.
+
+    `fractions` is "decimal" when all are to be exact, and "float" when they were read exactly only
+    for the sake of a hint elsewhere. It is "as read" when a Decimal in the sample is meant as one.
+    """
+    found = {}
+    if seen & BOOL:
+        found[BOOL] = Scalar("bool")
+    if seen & NUMBER:
+        found[NUMBER] = Scalar(_number_kind(seen, fractions))
+    if seen & STRING:
+        kinds = [kind for kind, bit in _NOT_OF_FORMAT.items() if infer_formats and not seen & bit]
+        found[STRING] = _formatted(kinds[0], seen) if kinds else Scalar("str")
+    return found
+
+
+def _number_kind(seen: int, fractions: str) -> ScalarKind:
+    if not seen & (flags.FLOAT | flags.DECIMAL):
+        return "int"
+    exact = fractions == "decimal" or (fractions == "as read" and seen & flags.DECIMAL)
+    # A float would round the integer, or could not hold the number at all.
+    return "decimal" if exact or seen & (flags.PAST_2_53 | flags.PAST_FLOAT) else "float"
+
+
+def _formatted(kind: ScalarKind, seen: int) -> Scalar:
+    if kind not in ("datetime", "time"):
+        return Scalar(kind)
+    return Scalar(kind, "z" if seen & flags.ZULU else None, naive=bool(seen & flags.NAIVE))
+
+
+def hinted_scalars(hint: Hint, seen: int, claims: Claims) -> dict[int, Scalar]:
+    """Return the hinted type for each kind of scalar. A hint that a value refutes is an error."""
+    words = {word for word in (*SCALARS, *EPOCHS) if word in hint.words}
+    numbers: list[ScalarKind] = ["int", "float", "decimal"]
+    number = next((word for word in numbers if word in words), None)
+    texts: list[ScalarKind] = ["str", *_NOT_OF_FORMAT]
+    text = next((word for word in texts if word in words), None)
+    found: dict[int, Scalar] = {}
+    if "bool" in words:
+        found[BOOL] = Scalar("bool")
+    for epoch in words.intersection(EPOCHS):
+        if claims.refuted(epoch, NUMBER, seen):
+            raise hint.misfit(f"some number is not a time in whole microseconds as {epoch}")
+        found[NUMBER] = Scalar("datetime", epoch)
+        if text == "datetime" and not seen & STRING:
+            text = None
+    if hint.date_format:
+        if claims.refuted(hint.date_format, STRING, seen):
+            raise hint.misfit(f"some string is not of the form {quote(hint.date_format)}")
+        kind = text or kind_of_format(hint.date_format)
+        _check_holds(hint, kind, hint.date_format)
+        found[STRING] = Scalar(kind, hint.date_format)
+    elif text:
+        found[STRING] = _hinted_text(hint, text, seen, claims)
+    if number:
+        found |= _hinted_number(hint, number, seen, claims, STRING not in found)
+    # `str` beside other kinds makes a union. Any other type that meets no value is a mistake.
+    if found and seen & flags.KINDS and not seen & sum(found) and "str" not in words:
+        advice = 'for numbers, use "epoch_s" or "epoch_ms"' if text and seen & NUMBER else None
+        if seen & flags.ARRAY:
+            advice = hint.for_elements
+        raise hint.misfit(f"the sample has {flags.name_kinds(seen)}", advice)
+    return found
+
+
+def _hinted_text(hint: Hint, kind: ScalarKind, seen: int, claims: Claims) -> Scalar:
+    if claims.refuted(kind, STRING, seen) if kind == "time" else seen & _NOT_OF_FORMAT.get(kind, 0):
+        advice = None if kind == "uuid" else 'give its format, such as "%d/%m/%Y"'
+        raise hint.misfit(f"some string is not a {kind} that Python holds exactly", advice)
+    return _formatted(kind, 0 if seen & _NOT_OF_FORMAT.get(kind, 0) else seen)
+
+
+def _hinted_number(
+    hint: Hint, kind: ScalarKind, seen: int, claims: Claims, takes_strings: bool
+) -> dict[int, Scalar]:
+    found = {}
+    if claims.refuted(kind, NUMBER, seen):
+        raise hint.misfit("some number is not whole", "use float or Decimal")
+    if kind == "float" and seen & flags.PAST_FLOAT:
+        raise hint.misfit("some number is out of a float's range", "use Decimal")
+    if takes_strings and seen & STRING:
+        if claims.refuted(kind, STRING, seen):
+            name = "an int" if kind == "int" else f"a {kind}"
+            raise hint.misfit(f"some string does not spell {name}")
+        found[STRING] = Scalar(kind, "quoted")
+    if seen & NUMBER or not found:
+        found[NUMBER] = Scalar(kind)
+    return found
+
+
+def _check_holds(hint: Hint, kind: ScalarKind, date_format: str) -> None:
+    if kind not in ("datetime", kind_of_format(date_format)):
+        raise hint.misfit(f"a {kind} cannot hold all of {quote(date_format)}", "use datetime")

@@ -9,8 +9,7 @@ from decimal import Decimal
 import pytest
 
 from jsonvalue import JsonError, JsonValue, PathNotFoundError, Provider
-from jsonvalue.schema.evidence import Evidence
-from jsonvalue.schema.facts import facts_of
+from jsonvalue.schema.infer.evidence import Evidence, column_stats
 from tests.schema.sketch import inferred
 
 PAGE = {"page": 1, "rows": [{"a": 1}, {"a": 2, "b": "x"}]}
@@ -79,7 +78,7 @@ def facts(*values):
     evidence = Evidence()
     for number, value in enumerate(values):
         evidence.add([{"type": str(number), "rows": [{"v": value}]}])
-    return facts_of(evidence).field("rows").elements().field("v")
+    return column_stats(evidence).field("rows").elements().field("v")
 
 
 @pytest.mark.parametrize(

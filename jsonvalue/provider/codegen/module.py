@@ -7,25 +7,22 @@ accessors from the same emitter as the classes made at run time.
 from __future__ import annotations
 
 import dataclasses
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from jsonvalue.classes.source import indented
 from jsonvalue.errors import JsonError
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import format_path, parse_path
-from jsonvalue.provider.annotations import Annotator, literal
-from jsonvalue.provider.places import record_type, streamable_paths, tag_of
-from jsonvalue.provider.structs import msgspec_takes_key
+from jsonvalue.provider.codegen.annotations import Annotator, literal, msgspec_takes_key
+from jsonvalue.provider.settings import ProviderSettings
 from jsonvalue.schema.model import Field, Record, Schema, Type
-
-if TYPE_CHECKING:
-    from jsonvalue.provider.core import Origin
+from jsonvalue.schema.queries import record_type, streamable_paths, tag_of
 
 _WIDTH = 88
 _TYPED_PATHS = 12
 
 
-def module_text(schema: Schema, inferred: bool, origin: Origin, target: str) -> str:
+def module_text(schema: Schema, inferred: bool, settings: ProviderSettings, target: str) -> str:
     if target not in ("views", "msgspec"):
         raise ValueError(f"target must be 'views' or 'msgspec', not {target!r}")
     names = Annotator(schema, structs=target == "msgspec")
@@ -35,8 +32,8 @@ def module_text(schema: Schema, inferred: bool, origin: Origin, target: str) -> 
     if target == "msgspec":
         blocks += [_struct_union(record, names) for record in records if record.cases]
     blocks.append(_schema(schema, names.name("v1")))
-    blocks.append(_provider(schema, inferred, origin, target, names))
-    blocks += _functions(schema, origin, names)
+    blocks.append(_provider(schema, inferred, settings, target, names))
+    blocks += _functions(schema, settings, names)
     body = [line for block in blocks for line in ["", "", *block]]
     if not records:
         del body[0]
@@ -130,18 +127,18 @@ def _schema(schema: Schema, v1: str) -> list[str]:
 
 
 def _provider(
-    schema: Schema, inferred: bool, origin: Origin, target: str, names: Annotator
+    schema: Schema, inferred: bool, settings: ProviderSettings, target: str, names: Annotator
 ) -> list[str]:
     v1 = names.name("v1")
     arguments = [f"{names.name('globals')}()", "_SCHEMA"]
     if not inferred:
         arguments.append("inferred=False")
-    if origin.is_records:
+    if settings.is_records:
         arguments.append("is_records=True")
-    if origin.at is not None:
-        arguments.append(f"at={literal(format_path(parse_path(origin.at)))}")
-    if origin.reader != ReaderOptions():
-        arguments.append(f"reader={_spelled(origin.reader, v1)}")
+    if settings.at is not None:
+        arguments.append(f"at={literal(format_path(parse_path(settings.at)))}")
+    if settings.reader != ReaderOptions():
+        arguments.append(f"reader={_spelled(settings.reader, v1)}")
     bind = "bind_structs" if target == "msgspec" else "bind_views"
     start = f"provider: {names.name('Provider')}[{names.annotation(schema.root)}] = {v1}.{bind}("
     flat = f"{start}{', '.join(arguments)})"
@@ -163,7 +160,7 @@ def _spelled(value: Any, v1: str) -> str:
     return f"{v1}.{type(value).__name__}({', '.join(arguments)})"
 
 
-def _functions(schema: Schema, origin: Origin, names: Annotator) -> list[list[str]]:
+def _functions(schema: Schema, settings: ProviderSettings, names: Annotator) -> list[list[str]]:
     v1, root = names.name("v1"), names.annotation(schema.root)
     validate = f"validate: {names.name('bool')} = False"
     return [
@@ -177,12 +174,14 @@ def _functions(schema: Schema, origin: Origin, names: Annotator) -> list[list[st
             '    """Read one document from a file name, a Path or a URL."""',
             "    return provider.load_file(source, validate=validate)",
         ],
-        _stream("stream", "", schema, origin, names),
-        _stream("astream", "Async", schema, origin, names),
+        _stream("stream", "", schema, settings, names),
+        _stream("astream", "Async", schema, settings, names),
     ]
 
 
-def _stream(name: str, mode: str, schema: Schema, origin: Origin, names: Annotator) -> list[str]:
+def _stream(
+    name: str, mode: str, schema: Schema, settings: ProviderSettings, names: Annotator
+) -> list[str]:
     v1 = names.name("v1")
 
     def signature(at: str, record: Type | None) -> list[str]:
@@ -197,7 +196,7 @@ def _stream(name: str, mode: str, schema: Schema, origin: Origin, names: Annotat
         return _signature(f"def {name}", parameters, f"{v1}.{mode}Records[{item}]")
 
     lines = []
-    if not origin.is_records:
+    if not settings.is_records:
         typed: list[tuple[str, Type | None]] = [
             (f"{names.name('Literal')}[{literal(path)}]", record)
             for path, record in streamable_paths(schema, _TYPED_PATHS)
@@ -208,7 +207,7 @@ def _stream(name: str, mode: str, schema: Schema, origin: Origin, names: Annotat
             lines[-1] += " ..."
     return [
         *lines,
-        *signature(f"{v1}.JsonPath | None = None", schema.root if origin.is_records else None),
+        *signature(f"{v1}.JsonPath | None = None", schema.root if settings.is_records else None),
         '    """Yield typed records in constant memory."""',
         f"    return provider.{name}(source, at, validate=validate, on_error=on_error)",
     ]

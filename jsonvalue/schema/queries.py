@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
 from jsonvalue.errors import JsonError, PathNotFoundError
 from jsonvalue.path import WILDCARD, Key, Step, Trail, format_path
-from jsonvalue.provider.scalars import is_respelled, wire_types
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
@@ -22,6 +21,7 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
+from jsonvalue.schema.scalars import is_respelled, wire_types
 from jsonvalue.value.tree import Tree
 
 ANY = AnyType()
@@ -83,15 +83,39 @@ def tag_of(schema: Schema, record: Record) -> tuple[str, str] | None:
     return None
 
 
+def parts_of(type_: Type) -> tuple[Type, ...]:
+    match type_:
+        case ArrayOf(inner) | MapOf(inner) | Nullable(inner):
+            return (inner,)
+        case TupleOf(parts) | UnionOf(parts):
+            return parts
+    return ()
+
+
+def with_refs(type_: Type, rename: Callable[[str], str]) -> Type:
+    match type_:
+        case Ref(name):
+            return Ref(rename(name))
+        case ArrayOf(inner) | MapOf(inner) | Nullable(inner):
+            return type(type_)(with_refs(inner, rename))
+        case TupleOf(parts) | UnionOf(parts):
+            return type(type_)(tuple(with_refs(part, rename) for part in parts))
+    return type_
+
+
+def refs_in(type_: Type) -> Iterator[str]:
+    """Yield the names of the records that a type refers to directly."""
+    if isinstance(type_, Ref):
+        yield type_.name
+    for part in parts_of(type_):
+        yield from refs_in(part)
+
+
 def unnamed_parts(shape: Type) -> Iterator[Type]:
     """Yield a type and every type within it, without going into records."""
     yield shape
-    match shape:
-        case ArrayOf(inner) | MapOf(inner) | Nullable(inner):
-            yield from unnamed_parts(inner)
-        case TupleOf(parts) | UnionOf(parts):
-            for part in parts:
-                yield from unnamed_parts(part)
+    for part in parts_of(shape):
+        yield from unnamed_parts(part)
 
 
 @lru_cache(maxsize=256)

@@ -7,26 +7,18 @@ distinct things passes a limit. Such a count only grows, so the order of arrival
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain, repeat
-from operator import itemgetter
+from operator import countOf, itemgetter
+from types import NoneType
+from typing import Any, TypeAlias
 
-from jsonvalue.schema import traits
-from jsonvalue.schema.columns import (
-    LONGEST_LABEL,
-    Column,
-    Label,
-    Objects,
-    by_key,
-    by_kind,
-    by_label,
-    example_of,
-    number_objects,
-)
 from jsonvalue.schema.hints import Hint
-from jsonvalue.schema.keys import is_data
-from jsonvalue.schema.traits import ARRAY, DECIMAL, INT, NULL, OBJECT, PLAIN_TEXT, STRING
-from jsonvalue.value.tree import Tree
+from jsonvalue.schema.infer import flags
+from jsonvalue.schema.infer.flags import ARRAY, DECIMAL, INT, NULL, OBJECT, PLAIN_TEXT, STRING
+from jsonvalue.schema.naming import is_data, tag_rank
+from jsonvalue.value.tree import CONTAINERS, Tree
 
 VARIED = -1
 MAX_TUPLE = 20
@@ -51,17 +43,17 @@ class Place:
         "elements",
         "example",
         "first",
+        "flags",
         "label_size",
         "length",
         "parts",
         "shapes",
-        "traits",
         "values",
     )
 
     def __init__(self, first: int = 0) -> None:
         self.first = first
-        self.count = self.traits = self.arrays = self.length = 0
+        self.count = self.flags = self.arrays = self.length = 0
         self.label_size = LONGEST_LABEL
         self.example: Tree = None
         self.elements: Sequence[Place] = ()
@@ -115,7 +107,7 @@ class Intake:
     """Takes one run of samples into places. `clock` is where the order of their keys starts."""
 
     def __init__(self, hints: Sequence[Hint], trees: Sequence[Tree] = (), clock: int = 0) -> None:
-        self.claims = traits.Claims(hints)
+        self.claims = flags.Claims(hints)
         self.clock = clock
         # How many places were settled, and roughly how much memory their values took.
         self.steps = self.weight = 0
@@ -132,7 +124,7 @@ class Intake:
         while pending:
             place = pending.pop()
             self.settle(place)
-            if place.traits & (ARRAY | OBJECT):
+            if place.flags & (ARRAY | OBJECT):
                 pending += [child for child in place.children() if child.values or child.parts]
 
     def settle(self, place: Place) -> None:
@@ -157,7 +149,7 @@ class Intake:
             if not part.count:
                 continue
             place.count += part.count
-            place.traits |= part.traits
+            place.flags |= part.flags
             if place.example is None:
                 place.example = part.example
             if part.arrays:
@@ -176,7 +168,7 @@ class Intake:
         self.steps += 1
         self.weight += len(values)
         for kind, column in by_kind(values):
-            place.traits |= kind
+            place.flags |= kind
             if kind == OBJECT:
                 self._take_objects(place, column)
             elif kind == ARRAY:
@@ -189,14 +181,14 @@ class Intake:
     def _take_scalars(self, place: Place, kind: int, column: Column) -> None:
         if kind == STRING:
             self.weight += len(column[0]) * len(column) >> 6
-            if place.traits & PLAIN_TEXT != PLAIN_TEXT:
-                place.traits |= traits.of_strings(column, place.traits)
+            if place.flags & PLAIN_TEXT != PLAIN_TEXT:
+                place.flags |= flags.of_strings(column, place.flags)
         elif kind == INT:
-            place.traits |= traits.of_integers(column)
+            place.flags |= flags.of_integers(column)
         elif kind == DECIMAL:
-            place.traits |= traits.of_decimals(column)
+            place.flags |= flags.of_decimals(column)
         if self.claims.checks:
-            place.traits |= self.claims.test(kind, column, place.traits)
+            place.flags |= self.claims.test(kind, column, place.flags)
 
     def _take_objects(self, place: Place, objects: Objects) -> None:
         columns = by_key(objects)
@@ -309,3 +301,104 @@ def _take_length(place: Place, length: int, arrays: int) -> None:
         place.length = VARIED
         place.elements = [union_of(place.elements)]
     place.arrays += arrays
+
+
+# The likely tags of an object, as pairs of key and value.
+Label: TypeAlias = tuple[tuple[str, str], ...]
+Column: TypeAlias = Sequence[Tree]
+Objects: TypeAlias = Sequence[dict[str, Tree]]
+Columns: TypeAlias = Mapping[str, Column]
+
+LONGEST_LABEL = 3
+
+_MAX_TAG_LENGTH = 100
+_EXAMPLE_LENGTH = 80
+_LONG_TEXT = 200
+
+
+def by_kind(values: Column) -> list[tuple[int, Column]]:
+    first = type(values[0])
+    if first is str and len(values[0]) < _LONG_TEXT:
+        # Joining is the quickest way to learn that all are strings.
+        try:
+            "".join(values)
+        except TypeError:
+            pass
+        else:
+            return [(STRING, values)]
+    elif countOf(map(type, values), first) == len(values):
+        return [(flags.OF_TYPE[first], values)]
+    types = set(map(type, values))
+    if len(types) == 2 and NoneType in types:
+        (only,) = types - {NoneType}
+        return [(NULL, ()), (flags.OF_TYPE[only], [v for v in values if v is not None])]
+    return [(flags.OF_TYPE[one], [v for v in values if type(v) is one]) for one in types]
+
+
+def by_key(objects: Objects) -> Columns:
+    keys = objects[0]
+    if len(keys) > 1 and len(objects) > 1 and sum(map(len, objects)) == len(keys) * len(objects):
+        # If each object has the first one's keys, the total leaves room for no other.
+        try:
+            rows = map(itemgetter(*keys), objects)
+            return dict(zip(keys, zip(*rows, strict=False), strict=False))
+        except KeyError:
+            pass
+    columns: dict[str, list[Tree]] = defaultdict(list)
+    for item in objects:
+        for key, value in item.items():
+            columns[key].append(value)
+    return columns
+
+
+def by_label(
+    objects: Objects, columns: Columns, hinted: set[str], size: int
+) -> Mapping[Label, Objects]:
+    """Group objects by their likeliest tags, `size` at most. The `hinted` keys go first."""
+    keys = [*filter(tag_rank, columns)]
+    if hinted:
+        keys = [*{*keys, *hinted.intersection(columns)}]
+    keys = [key for key in keys if str in map(type, columns[key])]
+    if not keys:
+        return {(): objects}
+    keys.sort(key=lambda key: (key not in hinted, tag_rank(key), key))
+    size = min(size, LONGEST_LABEL if hinted else LONGEST_LABEL - 1)
+    tags = [
+        [
+            tag if type(tag) is str and len(tag) <= _MAX_TAG_LENGTH else None
+            for tag in map(dict.get, objects, repeat(key))
+        ]
+        for key in keys
+    ]
+    groups: dict[Label, list[Tree]] = {}
+    by_row: dict[tuple[Any, ...], list[Tree]] = {}
+    for row, item in zip(zip(*tags, strict=True), objects, strict=True):
+        group = by_row.get(row)
+        if group is None:
+            label = [pair for pair in zip(keys, row, strict=True) if pair[1] is not None]
+            group = by_row[row] = groups.setdefault(tuple(label[:size]), [])
+        group.append(item)
+    return groups
+
+
+def number_objects(trees: Sequence[Tree], clock: int) -> tuple[dict[int, int], int]:
+    """Number the objects in the order of the text, by id, with a tick for each of their keys."""
+    positions: dict[int, int] = {}
+    pending = [tree for tree in reversed(trees) if type(tree) in CONTAINERS]
+    while pending:
+        inside = pending.pop()
+        if type(inside) is dict:
+            positions.setdefault(id(inside), clock)
+            clock += len(inside)
+            inside = inside.values()
+        for item in reversed(inside):
+            if type(item) in CONTAINERS:
+                pending.append(item)
+    return positions, clock
+
+
+def example_of(values: Column) -> Tree:
+    for value in values:
+        if value is not None and value != "" and type(value) not in CONTAINERS:
+            return value[:_EXAMPLE_LENGTH] if type(value) is str else value
+    return None

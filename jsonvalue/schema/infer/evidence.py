@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from jsonvalue.errors import JsonError
-from jsonvalue.schema.hints import Hints, parse_hints
-from jsonvalue.schema.places import VARIED, Intake, Place, Shape, union_of
-from jsonvalue.schema.traits import ARRAY
+from jsonvalue.path import WILDCARD, Step
+from jsonvalue.schema.hints import Hint, Hints, parse_hints
+from jsonvalue.schema.infer import flags
+from jsonvalue.schema.infer.flags import ARRAY
+from jsonvalue.schema.infer.stats import VARIED, Intake, Place, Shape, union_of
 from jsonvalue.value.tree import Tree
 
 # Samples wait until their columns are long enough to be worth a step, within these bounds.
@@ -68,7 +72,7 @@ class Evidence:
         """Return the evidence of one array of no fixed length that holds these samples."""
         self._flush()
         array = Place()
-        array.count, array.arrays, array.traits, array.length = 1, 1, ARRAY, VARIED
+        array.count, array.arrays, array.flags, array.length = 1, 1, ARRAY, VARIED
         array.elements = [self._root]
         return self._copy_of([array])
 
@@ -142,12 +146,12 @@ def _row(place: Place) -> tuple[Any, ...]:
         (label, shape.count, shape.data_keys, None if shape.rest else list(shape.fields))
         for label, shape in (place.shapes or {}).items()
     ]
-    scalars = place.first, place.count, place.traits, place.example
+    scalars = place.first, place.count, place.flags, place.example
     return *scalars, place.arrays, place.length, place.label_size, shapes
 
 
 def _restore(place: Place, row: tuple[Any, ...]) -> None:
-    place.first, place.count, place.traits, place.example = row[:4]
+    place.first, place.count, place.flags, place.example = row[:4]
     place.arrays, place.length, place.label_size, shapes = row[4:]
     place.elements = [Place() for _ in range(1 if place.length == VARIED else place.length)]
     place.shapes = {} if shapes else None
@@ -159,3 +163,69 @@ def _restore(place: Place, row: tuple[Any, ...]) -> None:
         else:
             shape.fields = {key: Place() for key in keys}
         place.shapes[label] = shape  # type: ignore[index]
+
+
+def column_stats(evidence: Evidence) -> ColumnStats:
+    """Return the facts about the samples themselves. Walk down from there beside the types."""
+    return ColumnStats(*evidence.reading(), evidence.hints)
+
+
+class ColumnStats:
+    """A place that holds no value has a `count` of 0, and nothing is true of it."""
+
+    def __init__(self, place: Place, intake: Intake, hints: Sequence[Hint]) -> None:
+        """The paths of `hints` start at this place."""
+        intake.settle(place)
+        self._place, self._intake = place, intake
+        self._hints = hints
+        # The types that hints name here: a type alone does not tell if it was asked for.
+        self.hinted = {word for hint in hints if not hint.steps for word in hint.words}
+        seen = place.flags
+        self.count = place.count
+        self.example = place.example
+        self.blank = not seen & flags.KINDS
+        self.arrays = bool(seen & flags.ARRAY)
+        self.scale = flags.scale_of(seen)
+        self.floats = bool(seen & flags.FLOAT)
+        self.decimals = bool(seen & flags.DECIMAL)
+        self.past_2_53 = bool(seen & flags.PAST_2_53)
+        self.past_int64 = bool(seen & flags.PAST_INT64)
+        # Zones mean something only where every string is a date-time, or every one a time.
+        if seen & flags.NOT_DATETIME and seen & flags.NOT_TIME:
+            seen = 0
+        self.naive = bool(seen & flags.NAIVE)
+        self.utc = bool(seen & flags.UTC)
+        self.offsets = bool(seen & flags.OFFSET)
+
+    @property
+    def keys(self) -> list[str]:
+        """The keys of the objects here, in the order first seen. Empty if they were too many."""
+        firsts: dict[str, int] = {}
+        for shape in self._shapes:
+            for key, field in shape.fields.items():
+                firsts[key] = min(field.first, firsts.get(key, field.first))
+        return sorted(firsts, key=firsts.__getitem__)
+
+    def field(self, key: str) -> ColumnStats:
+        found = (shape.fields.get(key, shape.rest) for shape in self._shapes)
+        return self._of([place for place in found if place is not None], key)
+
+    def values(self) -> ColumnStats:
+        """The values under every key."""
+        return self._of([place for shape in self._shapes for place in shape.children()])
+
+    def elements(self, index: int | None = None) -> ColumnStats:
+        """Every element of the arrays here, or those at one position of a tuple."""
+        elements = list(self._place.elements)
+        if index is None or self._place.length == VARIED:
+            return self._of(elements)
+        return self._of(elements[index : index + 1])
+
+    @cached_property
+    def _shapes(self) -> list[Shape]:
+        return list((self._place.shapes or {}).values())
+
+    def _of(self, places: list[Place], step: Step = WILDCARD) -> ColumnStats:
+        below = [hint for hint in self._hints if hint.steps[:1] in ((step,), (WILDCARD,))]
+        hints = [replace(hint, steps=hint.steps[1:]) for hint in below]
+        return ColumnStats(union_of(places), self._intake, hints)

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Final, TypeVar
+from typing import Any, Final, TypeVar
 
 from jsonvalue.errors import JsonError, PathNotFoundError, ShapeError
 from jsonvalue.path import WILDCARD, JsonPath, Key, Step, Trail, format_trail, quote
-from jsonvalue.provider.complaints import expectation, no_field, suggestion
-from jsonvalue.provider.places import ANY, case_of, member_for, members_of, tag_of
-from jsonvalue.provider.scalars import is_value_of, spell
-from jsonvalue.provider.views import Typed, View
+from jsonvalue.provider.messages import expectation, no_field, suggestion
+from jsonvalue.provider.views import Typed, View, ViewBinding
 from jsonvalue.schema.model import (
     ArrayOf,
     Field,
@@ -24,12 +22,11 @@ from jsonvalue.schema.model import (
     TupleOf,
     Type,
 )
+from jsonvalue.schema.queries import ANY, case_of, member_for, members_of, tag_of
+from jsonvalue.schema.scalars import is_value_of, spell
 from jsonvalue.value.from_python import ARRAY_LIKE, colliding_keys, key_text, tree_from_python
 from jsonvalue.value.navigate import matching_keys, parse_path_in, step_error
 from jsonvalue.value.tree import CONTAINERS, Tree, Wrapper, describe, too_deep
-
-if TYPE_CHECKING:
-    from jsonvalue.provider.binding import Binding
 
 V = TypeVar("V")
 
@@ -44,7 +41,7 @@ class Absent(enum.Enum):
 ABSENT: Final = Absent.ABSENT
 
 
-def construct(binding: Binding, record: Record, arguments: Mapping[str, object]) -> Tree:
+def construct(binding: ViewBinding, record: Record, arguments: Mapping[str, object]) -> Tree:
     """Return the object for a constructor's keyword arguments."""
     by_name = {field.name: field for field in record.fields}
     for name in arguments:
@@ -77,7 +74,7 @@ def _omits_none(field: Field) -> bool:
     return field.optional and not isinstance(field.type, Nullable)
 
 
-def encode(binding: Binding, shape: Type, value: Any, at: Trail) -> Tree:
+def encode(binding: ViewBinding, shape: Type, value: Any, at: Trail) -> Tree:
     """Return the tree that reads as `value`. It shares no container with the caller's data."""
     if isinstance(value, View) and value._binding is binding:
         names = (value._record.name, value._record.base)
@@ -140,13 +137,13 @@ def _renamed(record: Record, members: Mapping[Any, object]) -> Mapping[Any, obje
     return {keys.get(given, given): item for given, item in members.items()} if keys else members
 
 
-def _fields_of(binding: Binding, shape: Type | None, members: Any) -> dict[str, Field]:
+def _fields_of(binding: ViewBinding, shape: Type | None, members: Any) -> dict[str, Field]:
     if not isinstance(shape, Ref):
         return {}
     return {field.key: field for field in case_of(binding.schema, shape.name, members).fields}
 
 
-def _encode_scalar(binding: Binding, shape: Type, value: Any, at: Trail) -> Tree:
+def _encode_scalar(binding: ViewBinding, shape: Type, value: Any, at: Trail) -> Tree:
     if isinstance(value, enum.Enum):
         value = value.value
     scalars = [member for member in members_of(shape) if isinstance(member, Scalar)]
@@ -168,7 +165,7 @@ def _encode_scalar(binding: Binding, shape: Type, value: Any, at: Trail) -> Tree
     return tree
 
 
-def _checked(binding: Binding, shape: Type, tree: Tree, at: Trail) -> Tree:
+def _checked(binding: ViewBinding, shape: Type, tree: Tree, at: Trail) -> Tree:
     binding.check(shape, tree, at)
     return tree
 
@@ -229,7 +226,7 @@ def _field_edits(
 
 
 def _edit(
-    binding: Binding, shape: Type, raw: Tree, at: Trail, steps: Sequence[Step], value: object
+    binding: ViewBinding, shape: Type, raw: Tree, at: Trail, steps: Sequence[Step], value: object
 ) -> Tree:
     step, rest = steps[0], steps[1:]
     member = member_for(shape, type(raw)) or ANY

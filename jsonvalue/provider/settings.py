@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jsonvalue.errors import JsonError
 from jsonvalue.io.names import is_url
@@ -16,8 +17,26 @@ from jsonvalue.reading.documents import read_tree
 from jsonvalue.reading.records import Batches
 from jsonvalue.value.tree import SAFE_DEPTH, Tree, deeper_than, too_deep
 
+if TYPE_CHECKING:
+    from jsonvalue.schema.infer.evidence import Evidence
 
-class Kept:
+
+@dataclass(frozen=True)
+class ProviderSettings:
+    """What a provider knows besides its types.
+
+    A record provider's root type is the record, which `stream` finds at `at`.
+    """
+
+    reader: ReaderOptions
+    is_records: bool = False
+    at: JsonPath | None = None
+    sample: Callable[[], Tree] | None = None
+    # What the samples showed beyond the types, such as time zones, for choosing table columns.
+    evidence: Evidence | None = None
+
+
+class KeptSample:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
 
@@ -27,7 +46,7 @@ class Kept:
     def __reduce__(self) -> tuple[Any, ...]:
         if deeper_than(self._tree, SAFE_DEPTH):
             raise too_deep("pickle")
-        return Kept, (self._tree,)
+        return KeptSample, (self._tree,)
 
 
 def reading_again(

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 
-from jsonvalue.provider.places import members_of
 from jsonvalue.schema.model import (
     ArrayOf,
     Field,
@@ -16,6 +16,7 @@ from jsonvalue.schema.model import (
     TupleOf,
     Type,
 )
+from jsonvalue.schema.queries import members_of
 
 _HOMES = {
     "builtins": "bool float int object str tuple globals",
@@ -117,3 +118,7 @@ class Annotator:
 
 def _import_order(name: str) -> tuple[int, str]:
     return 0 if name.isupper() else 1 if name[0].isupper() else 2, name.lower()
+
+
+def msgspec_takes_key(key: str) -> bool:
+    return not re.search(r'["\\\x00-\x1f\ud800-\udfff]', key)

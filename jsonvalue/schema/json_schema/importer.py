@@ -11,7 +11,7 @@ from itertools import chain
 
 from jsonvalue.path import JsonPath
 from jsonvalue.schema import naming
-from jsonvalue.schema.drafts import Draft, Drafts, Fields, Site, root_wish
+from jsonvalue.schema.drafts import Draft, Drafts, Fields, Site, root_class_name
 from jsonvalue.schema.json_schema.alternatives import (
     ARRAY_KEYWORDS,
     OBJECT_KEYWORDS,
@@ -24,7 +24,6 @@ from jsonvalue.schema.json_schema.alternatives import (
 )
 from jsonvalue.schema.json_schema.document import Document
 from jsonvalue.schema.json_schema.spellings import either, read_scalar
-from jsonvalue.schema.keys import tag_rank
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
@@ -37,6 +36,7 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
+from jsonvalue.schema.naming import tag_rank
 from jsonvalue.value.tree import Tree, too_deep
 
 Alternatives = Sequence[Alternative]
@@ -46,7 +46,7 @@ _SCALAR_GROUPS = (("boolean",), ("integer", "number"), ("string",))
 
 def import_schema(tree: Tree, at: JsonPath | None = None, root_name: str | None = None) -> Schema:
     """Return the types that the schema at `at` describes. A `$ref` may lead anywhere in `tree`."""
-    wish = None if root_name is None else root_wish(root_name)
+    wish = None if root_name is None else root_class_name(root_name)
     try:
         return _Importer(Document(tree)).run(at, wish)
     except RecursionError:

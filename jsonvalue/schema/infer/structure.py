@@ -7,14 +7,19 @@ from itertools import count
 
 from jsonvalue.errors import PathNotFoundError
 from jsonvalue.path import WILDCARD, Step, format_path, pointer_hint, quote
-from jsonvalue.schema import traits
-from jsonvalue.schema.graph import Graph, Group, Node
 from jsonvalue.schema.hints import Hint, joined
-from jsonvalue.schema.mappings import is_mapping
+from jsonvalue.schema.infer import flags
+from jsonvalue.schema.infer.graph import Graph, Group, Node
+from jsonvalue.schema.infer.heuristics import (
+    Route,
+    find_tag,
+    is_mapping,
+    is_tuple,
+    join_members,
+    repeats,
+)
+from jsonvalue.schema.infer.stats import MAX_HINTED_KEYS, MAX_LABELS, MAX_TUPLE, VARIED
 from jsonvalue.schema.naming import field_name
-from jsonvalue.schema.places import MAX_HINTED_KEYS, MAX_LABELS, MAX_TUPLE, VARIED
-from jsonvalue.schema.recursion import Route, repeats
-from jsonvalue.schema.unions import find_tag, is_tuple, join_members
 from jsonvalue.value.tree import list_keys
 
 # The records that hold a node, outermost first, each with the route from it.
@@ -62,7 +67,7 @@ def _walk(graph: Graph, visit: int) -> list[Node]:
         hint = hint_at(node) if node.guides else None
         if hint and "json" in hint.words:
             continue
-        if hint and not node.traits & traits.KINDS:
+        if hint and not node.flags & flags.KINDS:
             graph.suppose(node, hint.words)
         if node.arrays and not _keeps_positions(graph, node, hint):
             graph.make_array(node)
@@ -175,7 +180,7 @@ def _check_matched(hint: Hint, nodes: list[Node]) -> None:
     elif node.arrays:
         advice = f"{here} is an array: write {every} for its elements"
     else:
-        advice = f"{here} holds {traits.name_kinds(node.traits)}"
+        advice = f"{here} holds {flags.name_kinds(node.flags)}"
     if done == 0 and hint.steps:
         advice = pointer_hint(hint.steps[0]) or advice
     raise PathNotFoundError("a hint matches nothing in the sample", hint.path, hint=advice)
@@ -194,9 +199,9 @@ def _near_miss(steps: tuple[Step, ...], done: int, keys: Collection[str]) -> str
 
 
 def _check_structure(node: Node, hint: Hint) -> None:
-    found = traits.name_kinds(node.traits)
+    found = flags.name_kinds(node.flags)
     group = node.group and node.group.find()
-    if node.traits & traits.KINDS:
+    if node.flags & flags.KINDS:
         if group is None and (hint.words & {"map", "record"} or hint.tag is not None):
             advice = hint.for_elements if node.arrays else None
             raise hint.misfit(f"it is for objects, and the sample has {found}", advice)

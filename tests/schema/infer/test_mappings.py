@@ -5,7 +5,7 @@ from itertools import product
 
 import pytest
 
-from jsonvalue.schema.evidence import Evidence
+from jsonvalue.schema.infer.evidence import Evidence
 from tests.schema.sketch import inferred, of_records, type_of
 
 NAMES = ["".join(letters) for letters in product("bdkmrs", "aeiou", "lntv", "aio")]
