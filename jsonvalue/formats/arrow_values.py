@@ -22,6 +22,7 @@ from jsonvalue.formats.arrow_periods import period_speller
 from jsonvalue.formats.csv_names import unused
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import quote
+from jsonvalue.reading.documents import load_text
 from jsonvalue.reading.plan import read_plan
 from jsonvalue.value.from_python import key_text
 from jsonvalue.value.tree import CONTAINERS, Tree, non_finite
@@ -52,8 +53,8 @@ class Decoder:
         self.notes: list[str] = []
         self._leaf_types = leaf_types
         reader = replace(reader, encoding="utf-8")
-        self._load = read_plan(reader).load_text
-        self._load_exactly = read_plan(replace(reader, numbers="decimal")).load_text
+        self._load = partial(load_text, read_plan(reader))
+        self._load_exactly = partial(load_text, read_plan(replace(reader, numbers="decimal")))
 
     def objects(self, fields: list[Any]) -> Callable[[list[Any], int], list[Tree]]:
         """Return the function from these fields' arrays, and their length, to objects."""

@@ -60,7 +60,7 @@ class Row(NamedTuple):
         starts = [0, *(found.end() for found in _line_breaks(before))]
         offset = self.offset + _size(before, self.codec)
         line, column = self.line + len(starts) - 1, len(before) - starts[-1] + 1
-        return flaw.placed(Position(offset, line, column), path)
+        return flaw.located(Position(offset, line, column), path)
 
 
 def _size(text: str, codec: str) -> int:
@@ -187,7 +187,7 @@ class Lines:
                 break
             if not self._fill(min(2 * len(text) + 1, most)):
                 if self._interruption:
-                    raise self._interruption.placed(self.position, "$")
+                    raise self._interruption.located(self.position, "$")
                 break
         self._index += len(text)
         return text
@@ -226,8 +226,8 @@ def open_lines(
 def _open(
     stack: ExitStack, path: str, options: ReaderOptions, watch: Callable[[int], object] | None
 ) -> Lines:
-    source, transcoder = SourceReader(path, options), Transcoder(options.encoding)
-    source.watch = watch
+    source = SourceReader(path, options, on_progress=watch)
+    transcoder = Transcoder(options.encoding)
     chunks = stack.enter_context(source.opened())
     unpacker = Decompressor(options.buffer_size, options.max_record_bytes)
     texts = _decoded(_utf8(chunks, unpacker, transcoder))

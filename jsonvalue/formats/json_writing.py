@@ -51,7 +51,7 @@ def _copy(writer: WriterOptions, lines: bool, whole: bool, piece: Piece) -> Iter
     core = piece.core(TextSink(read_plan(piece.job.reader), writer, lines), whole=whole)
     outcome, head = piece.outcome, bytearray()
     for item in piece.read(core):
-        if core.selection.many and not outcome.count:
+        if core.selector.many and not outcome.count:
             yield _SEQUENCE
         if type(item) is Run:
             outcome.count += item.records
@@ -65,9 +65,9 @@ def _copy(writer: WriterOptions, lines: bool, whole: bool, piece: Piece) -> Iter
             head += b"".join(item.texts)[:_HEAD]
         outcome.count += item.last
         yield item
-    if core.selection.many:
+    if core.selector.many:
         yield _SEQUENCE
-    elif lines and piece.job.at is None and core.layout == "document":
+    elif lines and piece.job.at is None and core.top_level == "document":
         _note_wrapper(piece, bytes(head))
 
 

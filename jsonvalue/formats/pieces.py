@@ -15,7 +15,7 @@ from jsonvalue.formats.wrappers import find_records, wrapper_note
 from jsonvalue.io.compression import is_compressed
 from jsonvalue.io.encoding import BYTE_ORDER_MARK, choose_codec
 from jsonvalue.io.raw_errors import Position
-from jsonvalue.io.sources import Source, SourceReader
+from jsonvalue.io.sources import Source, SourceReader, StreamInfo
 from jsonvalue.path import Step
 from jsonvalue.reading.batches import Batch, OnError
 from jsonvalue.reading.delimited import looks_like_lines
@@ -133,30 +133,43 @@ class Piece:
     def core(
         self, sink: RecordSink, *, keep_raw: bool = False, whole: bool = False
     ) -> RecordPushReader:
-        core = RecordPushReader(
-            sink, self.job.at, on_error=self.on_error, keep_raw=keep_raw, whole=whole
-        )
-        core.selection.null_is_empty = self.job.null_is_empty
         by_flag = self.origin.format == "jsonl" and not self.origin.by_name
-        if self.span or (by_flag and self.job.reader.framing == "auto"):
-            core.framing = "lines"
-        return core
+        is_lines = self.span or (by_flag and self.job.reader.framing == "auto")
+        if self.span:
+            stream = StreamInfo(
+                "utf-8",
+                may_be_compressed=False,
+                start=Position(self.span[0], 1, 1),
+                is_partial=True,
+                reread=partial(read_span, self.path, size=SPAN_SIZE),
+            )
+        else:
+            self._source = SourceReader(
+                self.origin.source,
+                self.job.reader,
+                is_lines=self.origin.format == "jsonl" or (None if self.origin.by_name else False),
+                on_progress=self.advance,
+            )
+            stream = self._source.info()
+        return RecordPushReader(
+            sink,
+            stream,
+            self.job.at,
+            framing="lines" if is_lines else None,
+            on_error=self.on_error,
+            keep_raw=keep_raw,
+            null_is_empty=self.job.null_is_empty,
+            whole=whole,
+        )
 
     def read(self, core: RecordPushReader) -> Iterator[Any]:
         """Drive a core over this piece of JSON."""
         if self.span:
-            core.start, core.unpacker, core.ends_source = Position(self.span[0], 1, 1), None, False
-            core.transcoder.assume_utf8()
-            core.reread = partial(read_span, self.path, size=SPAN_SIZE)
             yield from core.read_all(read_span(self.path, *self.span, CHUNK_SIZE))
-            self.outcome.search = core.selection.search
+            self.outcome.search = core.selector.progress
         else:
-            source = SourceReader(self.origin.source, self.job.reader)
-            source.suffix = ".jsonl" if self.origin.format == "jsonl" else ""
-            source.heeds_type = self.origin.by_name
-            source.watch = self.advance
-            yield from core.pull(source)
-        self.outcome.layout = core.layout
+            yield from core.read_source(self._source)
+        self.outcome.layout = core.top_level
 
 
 def _ignore(position: int) -> None:

@@ -75,9 +75,9 @@ def spooled(
                     end = position_after(end, data)
                     if limit_rows and end.offset - line_start > options.max_record_bytes + _LEEWAY:
                         flaw = too_large(options.max_record_bytes, 0)
-                        raise flaw.placed(Position(line_start, end.line, 1), "$")
+                        raise flaw.located(Position(line_start, end.line, 1), "$")
             except TransportError as interruption:
-                raise interruption.placed(end, "$") from None
+                raise interruption.located(end, "$") from None
         yield path, original.served_as_lines
 
 

@@ -1,4 +1,4 @@
-"""Recognising compressed input by its content, and unpacking it in pieces of bounded size."""
+"""Compression: input is recognised by its content, and output is chosen by its suffix."""
 
 from __future__ import annotations
 

@@ -46,7 +46,7 @@ def to_utf8(document: str | bytes, encoding: str | None) -> bytes:
 
 
 class Transcoder:
-    """Turns chunks of text or bytes into UTF-8. UTF-8 itself passes unchecked: engines check it."""
+    """Turns chunks of text or bytes into UTF-8. UTF-8 passes unchecked: the parsers check it."""
 
     def __init__(self, encoding: str | None) -> None:
         self._encoding = encoding
@@ -55,12 +55,9 @@ class Transcoder:
         self.codec = ""
         self.mark_size = 0
 
-    def assume_utf8(self) -> None:
-        self._encoding = "utf-8"
-
     def feed(self, chunk: str | bytes, final: bool = False) -> Iterator[bytes]:
         if isinstance(chunk, str):
-            # A lone surrogate becomes invalid UTF-8, which the walker reports in its place.
+            # A lone surrogate becomes invalid UTF-8, which the parser reports with its position.
             chunk, self._encoding = chunk.encode(errors="surrogatepass"), "utf-8"
         if not self.codec:
             head = self._head = self._head + chunk

@@ -1,4 +1,4 @@
-"""What went wrong in the input, before its line, column and path are worked out."""
+"""Errors in the input whose line, column and path are still to be worked out."""
 
 from __future__ import annotations
 
@@ -13,8 +13,14 @@ class Position(NamedTuple):
     column: int
 
 
+START = Position(0, 1, 1)
+
+
 class RawError(Exception):
-    """`index` is a place in the buffer; None means the start of the current token."""
+    """`located` makes the public error, of class `kind`.
+
+    `index` is an index into the reader's buffer; None means the start of the current token.
+    """
 
     def __init__(
         self,
@@ -31,7 +37,7 @@ class RawError(Exception):
         self.truncated = truncated
         self.kind = kind
 
-    def placed(self, position: Position, path: str) -> JsonError:
+    def located(self, position: Position, path: str) -> JsonError:
         offset, line, column = position
         error = self.kind(
             self.reason, path, hint=self.hint, line=line, column=column, offset=offset
@@ -42,7 +48,7 @@ class RawError(Exception):
 
 
 class TransportError(RawError):
-    """The bytes stopped making sense below JSON: in the transport, compression or encoding."""
+    """An error below the level of JSON: in the connection, the compression or the encoding."""
 
 
 def too_large(limit: int, what: str = "a record") -> RawError:

@@ -7,13 +7,13 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
-from typing import Any, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from jsonvalue.io.encoding import ENCODING_HINT, is_utf8
-from jsonvalue.io.names import is_url, public_url, suffix_of
-from jsonvalue.io.raw_errors import TransportError
+from jsonvalue.io.names import LINES_SUFFIXES, is_url, public_url, suffix_of
+from jsonvalue.io.raw_errors import START, Position, TransportError
 from jsonvalue.options import ReaderOptions
 
 
@@ -25,6 +25,11 @@ Source: TypeAlias = (
     str | os.PathLike[str] | bytes | bytearray | memoryview | Readable | Iterator[bytes | str]
 )
 
+# It is told how many bytes of a source have been read so far.
+OnProgress = Callable[[int], object]
+# It gives a source's bytes between two offsets once more.
+Reread = Callable[[int, int], Iterable[bytes]]
+
 _BYTES = (bytes, bytearray, memoryview)
 _REREAD_SIZE = 1024 * 1024
 # A read sets aside all that it is asked for, however little there is.
@@ -35,7 +40,7 @@ _LINES_TYPE = r"(application|text)/(.+\+|x-)?(ndjson|jsonl|json-?lines)"
 def is_source(source: object) -> bool:
     if isinstance(source, (str, os.PathLike, Iterator, *_BYTES)):
         return True
-    # A response counts, so that it gets Input's advice and is not taken for plain data.
+    # A response counts, so that it gets SourceReader's advice and is not taken for plain data.
     return hasattr(source, "read") or _is_response(source)
 
 
@@ -44,11 +49,37 @@ def _is_response(source: object) -> bool:
     return hasattr(type(source), "content") and hasattr(source, "status_code")
 
 
+class StreamInfo(NamedTuple):
+    """What a reader may assume about the chunks that it is given."""
+
+    encoding: str | None
+    # True if the next chunk is always there at once, as from a regular file.
+    never_blocks: bool = False
+    may_be_compressed: bool = True
+    # Where the first chunk stands in its file, and whether the chunks are only part of that file.
+    start: Position = START
+    is_partial: bool = False
+    reread: Reread | None = None
+    # Whether the name or the media type says JSON Lines. Call it after the first chunk.
+    says_lines: Callable[[], bool] = lambda: False
+
+
 class SourceReader:
     """A source, checked at once and opened when its chunks are first asked for."""
 
-    def __init__(self, source: Source, options: ReaderOptions, as_text: bool = False) -> None:
-        """`as_text` has a text file decode itself, so that `encoding` need not be heeded."""
+    def __init__(
+        self,
+        source: Source,
+        options: ReaderOptions,
+        *,
+        as_text: bool = False,
+        is_lines: bool | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> None:
+        """With `as_text`, a text file gives text, and so `encoding` does not apply to it.
+
+        `is_lines` overrules what the name and the media type say about JSON Lines.
+        """
         if not is_source(source):
             raise TypeError(
                 "a source is a file name, a URL, bytes, a file object or an iterator of chunks, "
@@ -59,18 +90,17 @@ class SourceReader:
                 "a response is not a source; pass its .content, or to stream it, "
                 "its .iter_bytes() or .iter_content(65536)"
             )
-        self.suffix = suffix_of(source)
+        if is_lines is None and suffix_of(source) in LINES_SUFFIXES:
+            is_lines = True
+        self._is_lines = is_lines
         # Whether a URL's media type is that of JSON Lines. It is known by the first chunk.
         self.served_as_lines = False
-        # False where the caller has named the format.
-        self.heeds_type = True
         self.encoding = options.encoding
         # The size of the source as stored, if it is known.
         self.size: int | None = None
-        # It is told how much of that has been read.
-        self.watch: Callable[[int], object] | None = None
+        self._on_progress = on_progress
         self._options = options
-        self._source: Any = source if as_text else self._under_text(source)
+        self._source: Any = source if as_text else self._binary_layer(source)
         if isinstance(source, _BYTES):
             self.size = memoryview(source).nbytes
         elif isinstance(source, str | os.PathLike) and not is_url(source):
@@ -80,9 +110,17 @@ class SourceReader:
                 self.size = _regular_size(os.fstat(source.fileno()))
             except (OSError, ValueError, TypeError):
                 self.size = None
-        self.can_reread = self.size is not None and not hasattr(source, "read")
+        self._can_reread = self.size is not None and not hasattr(source, "read")
         self._file: io.FileIO | None = None
-        self.patient = self.size is not None or type(source) in (io.BytesIO, io.StringIO)
+        self.never_blocks = self.size is not None or type(source) in (io.BytesIO, io.StringIO)
+
+    def info(self) -> StreamInfo:
+        return StreamInfo(
+            self.encoding,
+            self.never_blocks,
+            reread=self._reread if self._can_reread else None,
+            says_lines=lambda: self.served_as_lines if self._is_lines is None else self._is_lines,
+        )
 
     @contextmanager
     def opened(self) -> Iterator[Iterator[bytes | str]]:
@@ -100,12 +138,12 @@ class SourceReader:
             if not isinstance(chunk, (str, *_BYTES)):
                 raise TypeError(f"a source's chunks are bytes or text, not {type(chunk).__name__}")
             position += len(chunk)
-            if self.watch:
-                self.watch(position)
+            if self._on_progress:
+                self._on_progress(position)
             yield chunk
 
-    def reread(self, start: int, end: int) -> Iterator[bytes]:
-        """Yield again some of what has been read, from the very file even if its name has moved."""
+    def _reread(self, start: int, end: int) -> Iterator[bytes]:
+        """Use the file that is open, since its name may have moved to another."""
         for at in range(start, end, _REREAD_SIZE):
             size = min(_REREAD_SIZE, end - at)
             if self._file is None:
@@ -138,9 +176,9 @@ class SourceReader:
                 yield chunk
 
     def _note_type(self, media_type: str) -> None:
-        self.served_as_lines = self.heeds_type and re.fullmatch(_LINES_TYPE, media_type) is not None
+        self.served_as_lines = re.fullmatch(_LINES_TYPE, media_type) is not None
 
-    def _under_text(self, source: Source) -> Source:
+    def _binary_layer(self, source: Source) -> Source:
         """Read an untouched text file as bytes: its own read waits for a full buffer."""
         if type(source) is not io.TextIOWrapper or source.errors not in (
             "strict",
@@ -155,8 +193,8 @@ class SourceReader:
         # The wrapper closes its buffer when it is collected.
         self._wrapper = source
         self.encoding = self.encoding or (None if is_utf8(source.encoding) else source.encoding)
-        under: Readable = source.buffer
-        return under
+        binary: Readable = source.buffer
+        return binary
 
 
 def _stat(name: str | os.PathLike[str]) -> os.stat_result:
@@ -178,11 +216,11 @@ def _regular_size(status: os.stat_result) -> int | None:
 
 
 def _read_file(file: Any, size: int) -> Iterator[bytes | str]:
-    read = _prompt_reader(file)
+    read = _short_read_method(file)
     while True:
         try:
             chunk = read(size)
-            if chunk is None or (not chunk and _never_blocks(file)):
+            if chunk is None or (not chunk and _is_non_blocking(file)):
                 _wait_for(file)
                 chunk = read(size)
         except EOFError as error:
@@ -193,17 +231,17 @@ def _read_file(file: Any, size: int) -> Iterator[bytes | str]:
         if chunk:
             yield chunk
         elif chunk is not None:
-            return check_complete(file)
+            return _check_complete(file)
 
 
-def check_complete(response: object) -> None:
+def _check_complete(response: object) -> None:
     """http.client takes a connection that drops before Content-Length for the end."""
     client = sys.modules.get("http.client")
     if client and isinstance(response, client.HTTPResponse) and response.length:
         raise TransportError("the connection closed before the whole body arrived", truncated=True)
 
 
-def _prompt_reader(file: Any) -> Callable[[int], Any]:
+def _short_read_method(file: Any) -> Callable[[int], Any]:
     """Return the method that gives what has arrived without waiting for more."""
     read1 = getattr(type(file), "read1", io.BufferedIOBase.read1)
     if read1 is not io.BufferedIOBase.read1:
@@ -213,7 +251,7 @@ def _prompt_reader(file: Any) -> Callable[[int], Any]:
     return file.read  # type: ignore[no-any-return]
 
 
-def _never_blocks(file: Any) -> bool:
+def _is_non_blocking(file: Any) -> bool:
     """A buffered reader of a non-blocking pipe gives b"" both for "not yet" and for the end."""
     raw = getattr(file, "raw", None)
     return isinstance(raw, io.FileIO) and os.name == "posix" and not os.get_blocking(raw.fileno())

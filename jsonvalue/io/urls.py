@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import base64
-import http.client
 import io
 import re
 import string
 from collections.abc import Callable, Iterator
 from functools import partial
-from http.client import HTTPException, HTTPResponse, IncompleteRead
+from http.client import HTTPException, HTTPResponse, IncompleteRead, InvalidURL
 from typing import Any
 from urllib import request
 from urllib.error import HTTPError, URLError
@@ -19,7 +18,6 @@ from jsonvalue.errors import SourceError
 from jsonvalue.io.compression import Decompressor
 from jsonvalue.io.names import public_url
 from jsonvalue.io.raw_errors import TransportError
-from jsonvalue.io.sources import check_complete
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable
 
@@ -59,15 +57,17 @@ def download(url: str, options: ReaderOptions, on_type: Callable[[str], None]) -
         reason = re.sub(r"\w+://\S+", lambda target: public_url(target[0]), str(error.reason))
         status = printable(f"HTTP {error.code} {reason}")
         raise SourceError(f"{shown} answered {status}", status=error.code) from None
-    except http.client.IncompleteRead:
-        raise TransportError("the connection closed inside the body", truncated=True) from None
-    except (http.client.InvalidURL, ValueError):
+    except IncompleteRead:
+        raise TransportError(
+            "the connection closed before the whole body arrived", truncated=True
+        ) from None
+    except (InvalidURL, ValueError):
         # Their own words would repeat the whole URL.
         hint = "in a login, write / as %2F, ? as %3F, # as %23 and brackets as %5B and %5D"
         raise SourceError(
             f"{shown} is not a URL that can be requested", hint=hint if "@" in url else None
         ) from None
-    except (OSError, http.client.HTTPException) as error:
+    except (OSError, HTTPException) as error:
         cause = error.reason if isinstance(error, URLError) else error
         if isinstance(cause, TimeoutError):
             raise SourceError(
@@ -79,7 +79,9 @@ def download(url: str, options: ReaderOptions, on_type: Callable[[str], None]) -
 
 def _chunks(body: StrictResponse, size: int) -> Iterator[bytes]:
     yield from iter(partial(body.read1, size), b"")
-    check_complete(body)
+    # http.client takes a connection that drops before Content-Length for the end.
+    if body.length:
+        raise IncompleteRead(b"")
 
 
 def _codings(body: StrictResponse) -> list[str]:
@@ -87,10 +89,10 @@ def _codings(body: StrictResponse) -> list[str]:
     named = body.listed("Content-Encoding") + body.listed("Transfer-Encoding")
     for coding in named:
         if coding in _UNSUPPORTED_CODINGS:
-            raise http.client.HTTPException(f'its encoding "{coding}" is not supported')
+            raise HTTPException(f'its encoding "{coding}" is not supported')
     codings = [coding for coding in named if coding in _CODINGS]
     if len(codings) > _MAX_CODINGS:
-        raise http.client.HTTPException(f"it is compressed more than {_MAX_CODINGS} times")
+        raise HTTPException(f"it is compressed more than {_MAX_CODINGS} times")
     return codings
 
 
@@ -174,6 +176,8 @@ _is_field = re.compile(rb"[!-9;-~]+:|[ \t]").match
 
 
 class StrictResponse(HTTPResponse):
+    """A response that notices a cut connection, which http.client often takes for the end."""
+
     def begin(self) -> None:
         stream = _WholeLines(self.fp.detach())
         try:

@@ -17,7 +17,7 @@ from jsonvalue.provider.settings import KeptSample, ProviderSettings, reading_ag
 from jsonvalue.provider.validation import Mismatch
 from jsonvalue.provider.views import Read
 from jsonvalue.reading.batches import Batch, each_record
-from jsonvalue.reading.documents import read_tree, tree_of
+from jsonvalue.reading.documents import load_text, read_tree, tree_of
 from jsonvalue.reading.plan import read_plan
 from jsonvalue.reading.records import Batches, records_of
 from jsonvalue.schema.model import ArrayOf, Nullable, Ref, Schema, Type
@@ -28,7 +28,8 @@ from jsonvalue.value.tree import Tree
 if TYPE_CHECKING:
     from jsonvalue.io.sources import Source
     from jsonvalue.reading.asynchronous import AsyncRecords, AsyncSource
-    from jsonvalue.reading.records import Expand, OnError, Records
+    from jsonvalue.reading.batches import OnError
+    from jsonvalue.reading.records import Expand, Records
     from jsonvalue.schema.hints import Hints
 
 T = TypeVar("T", covariant=True)
@@ -110,7 +111,7 @@ class Provider(Generic[T]):
         from jsonvalue.schema.json_schema import import_schema
 
         if isinstance(json_schema, str) and json_schema.lstrip().startswith("{"):
-            tree = read_plan(None).load_text(json_schema)
+            tree = load_text(read_plan(None), json_schema)
         elif is_source(json_schema):
             tree = read_tree(cast("Source", json_schema), None)
         else:

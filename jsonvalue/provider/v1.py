@@ -35,7 +35,8 @@ if TYPE_CHECKING:
     from jsonvalue.io.sources import Source
     from jsonvalue.provider.structs import Float, Struct
     from jsonvalue.reading.asynchronous import AsyncRecords, AsyncSource
-    from jsonvalue.reading.records import OnError, Records
+    from jsonvalue.reading.batches import OnError
+    from jsonvalue.reading.records import Records
 else:
     # Loaded on first use: a module of views needs neither msgspec nor asyncio.
     _HOMES = {

@@ -8,7 +8,7 @@ from contextlib import ExitStack, aclosing
 from typing import Any, Generic, Literal, Protocol, Self, TypeAlias, TypeVar, overload
 
 from jsonvalue.io.names import LINES_SUFFIXES, suffix_of
-from jsonvalue.io.sources import Source, SourceReader
+from jsonvalue.io.sources import Source, SourceReader, StreamInfo
 from jsonvalue.io.threads import WorkerThread
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
@@ -46,10 +46,16 @@ class AsyncBatches:
         null_is_empty: bool = False,
     ) -> None:
         plan = read_plan(options, plain)
-        self.core = RecordPushReader(TreeSink(plan, lazy), at, on_error=on_error, keep_raw=keep_raw)
-        self.core.selection.null_is_empty = null_is_empty
-        self.core.named_lines = suffix_of(source) in LINES_SUFFIXES
-        self._batches = self._read(self._chunks_of(source, plan.options))
+        chunks, stream = _open(source, plan.options)
+        self.reader = RecordPushReader(
+            TreeSink(plan, lazy),
+            stream,
+            at,
+            on_error=on_error,
+            keep_raw=keep_raw,
+            null_is_empty=null_is_empty,
+        )
+        self._batches = self._read(chunks)
 
     def __aiter__(self) -> AsyncIterator[Batch]:
         return self._batches
@@ -57,30 +63,30 @@ class AsyncBatches:
     async def aclose(self) -> None:
         await self._batches.aclose()
 
-    def _chunks_of(self, source: Any, options: ReaderOptions) -> AsyncGenerator[Chunk, None]:
-        # `read` comes first: iterating a stream reader waits for whole lines.
-        if inspect.iscoroutinefunction(getattr(source, "read", None)):
-            return _read_chunks(source, options.buffer_size)
-        if isinstance(source, AsyncIterable):
-            return (chunk async for chunk in source)
-        opened = SourceReader(source, options)
-        self.core.attach(opened)
-        # The file belongs to another thread.
-        self.core.reread = None
-        return _chunks_in_thread(opened)
-
     async def _read(self, chunks: AsyncGenerator[Chunk, None]) -> AsyncGenerator[Batch, None]:
         async with aclosing(chunks):
             final = False
             while not final:
                 try:
-                    batches = self.core.feed(await anext(chunks))
+                    batches = self.reader.feed(await anext(chunks))
                 except StopAsyncIteration:
-                    batches, final = self.core.feed(b"", final=True), True
+                    batches, final = self.reader.feed(b"", final=True), True
                 except Exception as error:
-                    batches = self.core.abort(error)
+                    batches = self.reader.abort(error)
                 for batch in batches:
                     yield batch
+
+
+def _open(source: Any, options: ReaderOptions) -> tuple[AsyncGenerator[Chunk, None], StreamInfo]:
+    stream = StreamInfo(options.encoding, says_lines=lambda: suffix_of(source) in LINES_SUFFIXES)
+    # `read` comes first: iterating a stream reader waits for whole lines.
+    if inspect.iscoroutinefunction(getattr(source, "read", None)):
+        return _read_chunks(source, options.buffer_size), stream
+    if isinstance(source, AsyncIterable):
+        return (chunk async for chunk in source), stream
+    blocking = SourceReader(source, options)
+    # The file belongs to the other thread, so this one must not read it again.
+    return _chunks_in_thread(blocking), blocking.info()._replace(reread=None)
 
 
 async def _read_chunks(reader: AsyncReadable, size: int) -> AsyncGenerator[Chunk, None]:
@@ -127,7 +133,7 @@ class AsyncRecords(Generic[T]):
     @property
     def envelope(self) -> Json:
         """The document without its records, as far as it has been read."""
-        return envelope_of(self._batches.core)
+        return envelope_of(self._batches.reader)
 
     async def aclose(self) -> None:
         """Stop reading the source."""

@@ -1,13 +1,9 @@
-"""The bytes that wait to be read, and the position of those that are gone."""
+"""The input that is still to be parsed, and the line and column of any byte in it."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-
 from jsonvalue.io.raw_errors import Position
-
-# Gives the source's bytes between two offsets once more.
-Reread = Callable[[int, int], Iterable[bytes]]
+from jsonvalue.io.sources import Reread
 
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
@@ -19,15 +15,15 @@ class InputBuffer:
         """With `reread`, lines and columns are counted only when a position is asked for."""
         self.data = bytearray()
         self.pos = 0
-        # UTF-8 bytes that came before `data`.
-        self.gone = 0
+        # How many bytes of UTF-8 came before `data`.
+        self.base_offset = 0
         self.codec = codec
         self._reread = reread
         self._counted = start
         self._uncounted = 0
         self._kept: bytearray | None = None
 
-    def settle(self) -> None:
+    def compact(self) -> None:
         """Drop what has been read. Indexes into `data` move."""
         if self.pos:
             if self._reread:
@@ -37,7 +33,7 @@ class InputBuffer:
             if self._kept is not None:
                 self._kept += self.data[: self.pos]
             del self.data[: self.pos]
-            self.gone += self.pos
+            self.base_offset += self.pos
             self.pos = 0
 
     def position(self, index: int) -> Position:
@@ -54,7 +50,7 @@ class InputBuffer:
 
     def start_keeping(self) -> None:
         """Keep a copy of everything from `pos` on."""
-        self.settle()
+        self.compact()
         self._kept = bytearray()
 
     def stop_keeping(self) -> bytes:

@@ -53,9 +53,9 @@ class LineReader:
         # Whether the rest of an overlong, rejected line is being passed over.
         self._skipping = False
 
-    def feed(self, data: bytes, *, patient: bool = False, final: bool = False) -> None:
+    def feed(self, data: bytes, *, never_blocks: bool = False, final: bool = False) -> None:
         buffer = self.buffer
-        buffer.settle()
+        buffer.compact()
         searched = len(buffer.data)
         buffer.data += data
         if self._skipping:
@@ -71,13 +71,13 @@ class LineReader:
             self._skipping = not final
             self._take_line(len(buffer.data), last=final)
 
-    def place(self, flaw: RawError) -> JsonError:
-        return flaw.placed(self.buffer.position(len(self.buffer.data)), "$")
+    def locate(self, flaw: RawError) -> JsonError:
+        return flaw.located(self.buffer.position(len(self.buffer.data)), "$")
 
     def _take_lines(self, end: int) -> None:
         buffer, root = self.buffer, self._root
-        end += buffer.gone
-        while buffer.gone + buffer.pos < end:
+        end += buffer.base_offset
+        while buffer.base_offset + buffer.pos < end:
             run, stop, _ = root.scan(buffer.data, buffer.pos, LINES, self._limit)
             if run is not None:
                 root.take_run(run)
@@ -91,13 +91,13 @@ class LineReader:
         buffer = self.buffer
         line = buffer.text(buffer.pos, end).removesuffix(b"\n").removesuffix(b"\r")
         size = end - buffer.pos
-        buffer.settle()
+        buffer.compact()
         start, buffer.pos = buffer.position(0), size
         delivered, count = len(self._out), self._root.count
         try:
             if len(line) > self._limit:
                 line = line[: self._limit]
-                raise too_large(self._limit, "a line").placed(start, "$")
+                raise too_large(self._limit, "a line").located(start, "$")
             EventReader(self._root, InputBuffer(start, buffer.codec), self._rules).feed(
                 line, final=True
             )
@@ -119,22 +119,22 @@ class SequenceReader:
         self.buffer = buffer
         self._root = root
         self._rules = rules._replace(resumes=True)
-        self._walker = EventReader(root, buffer, self._rules)
+        self._event_reader = EventReader(root, buffer, self._rules)
         self._records_before = 0
         # While the rest of a broken value is passed over: its error, and its text so far.
         self._error: JsonError | None = None
         self._rejected = bytearray()
 
-    def feed(self, data: bytes, *, patient: bool = False, final: bool = False) -> None:
+    def feed(self, data: bytes, *, never_blocks: bool = False, final: bool = False) -> None:
         while True:
             if self._error is None:
                 try:
-                    return self._walker.feed(data, patient=patient, final=final)
+                    return self._event_reader.feed(data, never_blocks=never_blocks, final=final)
                 except (ParseError, LimitError, WriteError) as error:
                     if isinstance(error, ParseError) and error.truncated:
                         raise
                     self._error = error
-                    start, data = self._walker.unread()
+                    start, data = self._event_reader.unread()
                     self.buffer = InputBuffer(start, self.buffer.codec)
             broken, separator, rest = data.partition(RECORD_SEPARATOR)
             self._pass_over(broken)
@@ -143,19 +143,19 @@ class SequenceReader:
             self._reject(self._error)
             data = separator + rest
 
-    def place(self, flaw: RawError) -> JsonError:
+    def locate(self, flaw: RawError) -> JsonError:
         if self._error is None:
-            return self._walker.place(flaw)
-        return flaw.placed(self.buffer.position(0), "$")
+            return self._event_reader.locate(flaw)
+        return flaw.located(self.buffer.position(0), "$")
 
     def _pass_over(self, text: bytes) -> None:
         self._rejected += text[: self._rules.max_record_bytes - len(self._rejected)]
         self.buffer.data += text
         self.buffer.pos = len(text)
-        self.buffer.settle()
+        self.buffer.compact()
 
     def _reject(self, error: JsonError) -> None:
         self._root.sink.out.append(Reject(error, bytes(self._rejected).rstrip(WHITESPACE)))
-        self._root.count = self._records_before = self._records_before + self._walker.values
-        self._walker = EventReader(self._root, self.buffer, self._rules)
+        self._root.count = self._records_before = self._records_before + self._event_reader.values
+        self._event_reader = EventReader(self._root, self.buffer, self._rules)
         self._error, self._rejected = None, bytearray()

@@ -1,10 +1,11 @@
-"""The push core for one whole document."""
+"""The push reader for one whole document."""
 
 from __future__ import annotations
 
 import io
 
 from jsonvalue.io.raw_errors import RawError
+from jsonvalue.io.sources import StreamInfo
 from jsonvalue.reading.event_reader import EventReader, EventRules
 from jsonvalue.reading.frames import BuildFrame, Frame, SkipFrame
 from jsonvalue.reading.plan import ReadPlan
@@ -39,51 +40,55 @@ class DocumentPushReader(PushReader):
     long text of which only a tree is wanted.
     """
 
-    def __init__(self, plan: ReadPlan, lazy: bool = False, gathers: bool = True) -> None:
-        super().__init__(plan, [])
+    def __init__(
+        self, plan: ReadPlan, stream: StreamInfo, lazy: bool = False, gathers: bool = True
+    ) -> None:
+        super().__init__(plan, stream, [])
         self._lazy = lazy and plan.indexes
         self._root = _Root(plan, None, False)
         self._text = io.BytesIO() if gathers and plan.fast else None
         self._checked = 0
 
-    def _read(self, data: bytes, patient: bool, final: bool) -> None:
+    def _read(self, data: bytes, never_blocks: bool, final: bool) -> None:
         if self._text is None:
-            return self._build(data, patient, final)
+            return self._build(data, never_blocks, final)
         self._text.write(data)
         if final:
-            value = self.plan.try_utf8(self._text.getvalue(), self._lazy)
+            value = self._plan.try_utf8(self._text.getvalue(), self._lazy)
             if value is not NotImplemented:
                 return self._out.append(value)
-        elif patient and self._text.tell() < _UNCHECKED_SIZE:
-            self._reader = self._reader or self._walker(SkipFrame(self.plan, None, False))
+        elif never_blocks and self._text.tell() < _UNCHECKED_SIZE:
+            self._reader = self._reader or self._event_reader(SkipFrame(self._plan, None, False))
             return None
         elif self._lazy:
-            return self._check(self._text, patient)
+            return self._check(self._text, never_blocks)
         text, self._text, self._reader = self._text, None, None
         text.seek(0)
         while piece := text.read(_PIECE_SIZE):
             self._build(piece, True, False)
-        self._build(b"", patient, final)
+        self._build(b"", never_blocks, final)
 
-    def _check(self, text: io.BytesIO, patient: bool) -> None:
-        walker = self._reader = self._reader or self._walker(SkipFrame(self.plan, None, False))
+    def _check(self, text: io.BytesIO, never_blocks: bool) -> None:
+        reader = self._reader = self._reader or self._event_reader(
+            SkipFrame(self._plan, None, False)
+        )
         text.seek(self._checked)
         while piece := text.read(_PIECE_SIZE):
-            walker.feed(piece, patient=True)
-        walker.feed(b"", patient=patient)
+            reader.feed(piece, never_blocks=True)
+        reader.feed(b"", never_blocks=never_blocks)
         self._checked = text.tell()
 
-    def _build(self, data: bytes, patient: bool, final: bool) -> None:
+    def _build(self, data: bytes, never_blocks: bool, final: bool) -> None:
         if not isinstance(self._reader, EventReader):
-            self._reader = self._walker(self._root)
-        walker = self._reader
-        walker.feed(data, patient=patient, final=final)
-        if final and not walker.values:
-            raise walker.place(RawError(EMPTY_INPUT, len(walker.buffer.data), truncated=True))
+            self._reader = self._event_reader(self._root)
+        reader = self._reader
+        reader.feed(data, never_blocks=never_blocks, final=final)
+        if final and not reader.values:
+            raise reader.locate(RawError(EMPTY_INPUT, len(reader.buffer.data), truncated=True))
         if final:
             self._out.append(self._root.tree)
 
-    def _walker(self, root: Frame) -> EventReader:
+    def _event_reader(self, root: Frame) -> EventReader:
         second = RawError(
             "another value follows the document",
             hint="read JSON Lines and concatenated values with iter_records, or with stream",
@@ -93,8 +98,7 @@ class DocumentPushReader(PushReader):
 
 def read_by_events(document: str | bytes, plan: ReadPlan) -> Tree:
     """Read text or bytes that the scanner has declined."""
-    core = DocumentPushReader(plan, gathers=False)
     # Bytes in memory may come from a stranger, and a few of them can unpack to gigabytes.
-    core.patient, core.unpacker = True, None
-    (tree,) = core.read_all([document])
+    stream = StreamInfo(plan.options.encoding, never_blocks=True, may_be_compressed=False)
+    (tree,) = DocumentPushReader(plan, stream, gathers=False).read_all([document])
     return tree

@@ -1,4 +1,4 @@
-"""The walker: follows ijson's events through the structure, and fills the frames.
+"""The reader: follows ijson's events through the structure, and fills the frames.
 
 Wherever whole members lie ahead, the scan takes them. Everything else goes to ijson, so every error
 is found here, whichever path met it first.
@@ -63,7 +63,7 @@ class _OpenRecord(NamedTuple):
     position: Position
     trail: Trail
     depth: int
-    # The offset that it may not pass, counted as `InputBuffer.gone` is.
+    # The offset that it may not pass, counted as `InputBuffer.base_offset` is.
     limit: int
 
 
@@ -85,30 +85,32 @@ class EventReader:
         self._parser: Parser | None = None
         self._scan_depth = 0
         self._awaited_size = 0
-        # Up to here, counted as `InputBuffer.gone` is, ijson gets one token at a time.
+        # Up to here, counted as `InputBuffer.base_offset` is, ijson gets one token at a time.
         self._retrace_until = 0
 
-    def feed(self, data: bytes, *, patient: bool = False, final: bool = False) -> None:
-        """Read on. If `patient`, more is sure to come at once, and records may wait for it."""
-        self.buffer.settle()
+    def feed(self, data: bytes, *, never_blocks: bool = False, final: bool = False) -> None:
+        """Read on. If `never_blocks`, more is sure to come at once, and records may wait for it."""
+        self.buffer.compact()
         self.buffer.data += data
-        if patient and len(self.buffer.data) < self._awaited_size:
+        if never_blocks and len(self.buffer.data) < self._awaited_size:
             return
         self._awaited_size, self._scan_depth = 0, len(self._frames) + _SCANNED_LEVELS
         try:
-            self._walk(patient, final, 0 if final else min(_CHUNKS_HELD * len(data), _MOST_HELD))
+            self._walk(
+                never_blocks, final, 0 if final else min(_CHUNKS_HELD * len(data), _MOST_HELD)
+            )
             if final and len(self._frames) > 1:
                 raise self._ends_early()
         except RawError as flaw:
-            raise self.place(flaw) from None
+            raise self.locate(flaw) from None
 
-    def place(self, flaw: RawError) -> JsonError:
+    def locate(self, flaw: RawError) -> JsonError:
         index = self._filter.start if flaw.index is None else flaw.index
         self._check_reach(index)
         frame = self._frames[-1]
         in_member = self._last in ((_KEY, _COLON) if frame.is_object else (_OPEN, _COMMA))
         trail = frame.member_trail() if in_member else frame.trail
-        return flaw.placed(self.buffer.position(index), format_trail(trail))
+        return flaw.located(self.buffer.position(index), format_trail(trail))
 
     @property
     def record_line(self) -> int | None:
@@ -123,17 +125,23 @@ class EventReader:
         start = self._filter.start
         return buffer.position(start), bytes(buffer.data[start:])
 
-    def _walk(self, patient: bool, final: bool, may_hold: int) -> None:
+    def _walk(self, never_blocks: bool, final: bool, may_hold: int) -> None:
         buffer = self.buffer
         while True:
             if self._may_scan():
                 is_cut = self._scan()
                 left = len(buffer.data) - buffer.pos
-                if is_cut and left <= may_hold and (patient or not self._taker.leads_to_records):
+                if (
+                    is_cut
+                    and left <= may_hold
+                    and (never_blocks or not self._taker.leads_to_records)
+                ):
                     self._awaited_size = 2 * left
                     return
             # A top-level scalar has no comma or bracket to end its piece.
-            in_steps = len(self._frames) == 1 or buffer.gone + buffer.pos < self._retrace_until
+            in_steps = (
+                len(self._frames) == 1 or buffer.base_offset + buffer.pos < self._retrace_until
+            )
             if not in_steps and (piece := self._filter.next_safe_text()):
                 self._read_piece(piece)
                 continue
@@ -208,7 +216,7 @@ class EventReader:
         events = self._parse(piece)
         if events is None:
             # ijson gives no position, so the piece is fed again in small steps.
-            buffer.pos, self._retrace_until = start, buffer.gone + buffer.pos
+            buffer.pos, self._retrace_until = start, buffer.base_offset + buffer.pos
             return
         tail = 0
         for (event, value), token in zip(events, _event_texts(piece), strict=True):
@@ -319,7 +327,7 @@ class EventReader:
         frame = taker.open(token == b"{")
         if is_record:
             buffer.pos = self._filter.start
-            buffer.settle()
+            buffer.compact()
             may_be_unread = self.one_per_line and self.values > 0
             if (
                 frame.keeps_text
@@ -327,7 +335,7 @@ class EventReader:
                 or (self._rules.resumes and self._rules.is_sequence)
             ):
                 buffer.start_keeping()
-            limit = buffer.gone + self._rules.max_record_bytes
+            limit = buffer.base_offset + self._rules.max_record_bytes
             self._record = _OpenRecord(buffer.position(0), frame.trail, frame.depth, limit)
             buffer.pos = 1
         self._frames.append(frame)
@@ -362,9 +370,9 @@ class EventReader:
             if index - start <= self._rules.max_record_bytes:
                 return
             record = _OpenRecord(self.buffer.position(start), self._taker.member_trail(), 0, -1)
-        if record and self.buffer.gone + index > record.limit:
+        if record and self.buffer.base_offset + index > record.limit:
             flaw = too_large(self._rules.max_record_bytes)
-            raise flaw.placed(record.position, format_trail(record.trail))
+            raise flaw.located(record.position, format_trail(record.trail))
 
     def _await_token(self) -> None:
         text, limit = self._filter, self._rules.max_record_bytes

@@ -24,10 +24,10 @@ class RecordsFrame(Frame):
     # At the top level, how many records there have been.
     count = 0
 
-    def __init__(self, selection: RecordSelector, parent: Frame | None, is_object: bool) -> None:
-        super().__init__(selection.sink.plan, parent, is_object)
-        self.selection = selection
-        self.sink = selection.sink
+    def __init__(self, selector: RecordSelector, parent: Frame | None, is_object: bool) -> None:
+        super().__init__(selector.sink.plan, parent, is_object)
+        self.selector = selector
+        self.sink = selector.sink
 
     def is_record(self, token: bytes) -> bool:
         return True
@@ -72,14 +72,14 @@ class PathFrame(RecordsFrame):
     """
 
     def __init__(
-        self, selection: RecordSelector, parent: PathFrame | None = None, is_object: bool = False
+        self, selector: RecordSelector, parent: PathFrame | None = None, is_object: bool = False
     ) -> None:
-        super().__init__(selection, parent, is_object)
+        super().__init__(selector, parent, is_object)
         self.level: int = self.depth - 1
-        self._step = selection.steps[self.level] if parent else WILDCARD
+        self._step = selector.steps[self.level] if parent else WILDCARD
         self.leads_to_records = self._step is WILDCARD
-        self._has_targets = self.depth == len(selection.steps)
-        self._envelope = selection.envelope
+        self._has_targets = self.depth == len(selector.steps)
+        self._envelope = selector.envelope
         self._kept: Any = {} if is_object else []
         self._keys: dict[Key, None] = {}
         self._led_on = False
@@ -93,11 +93,11 @@ class PathFrame(RecordsFrame):
         return self._step is WILDCARD or self._step == self.key
 
     def is_record(self, token: bytes) -> bool:
-        selection = self.selection
-        if token == b"null" and selection.null_is_empty:
+        selector = self.selector
+        if token == b"null" and selector.null_is_empty:
             return False
         return (
-            self._has_targets and self._on_path() and not (selection.members_only or token == b"[")
+            self._has_targets and self._on_path() and not (selector.members_only or token == b"[")
         )
 
     def drop_long_string(self) -> bool:
@@ -115,7 +115,7 @@ class PathFrame(RecordsFrame):
             self._keys.update(dict.fromkeys(islice(keys, _KEYS_REMEMBERED)))
 
     def scan(self, data: bytearray, start: int, framing: int, max_record_bytes: int) -> Scanned:
-        selection, step = self.selection, self._step
+        selector, step = self.selector, self._step
         scan = partial(self.plan.scanner.scan, data, start, framing, self.depth)
         if step is not WILDCARD:
             # The run is of members off the path, so it stops before the one that is on it.
@@ -124,10 +124,10 @@ class PathFrame(RecordsFrame):
                 isinstance(stop, str) if self.is_object else isinstance(stop, int) and stop >= 0
             )
             return scan(NO_LIMIT, seen_keys=self.seen, stop=stop if is_ahead else None)
-        if not selection.takes_runs:
+        if not selector.takes_runs:
             return None, start, False
         # A repeated key on the path gives records each time, which a tree would hide.
-        needs_trees = self._keeps_rests() or not (selection.uses_index and selection.search.matched)
+        needs_trees = self._keeps_rests() or not (selector.uses_index and selector.progress.matched)
         return scan(max_record_bytes, self.sink.takes_nan, needs_trees, self.seen)
 
     def _keeps_rests(self) -> bool:
@@ -138,7 +138,7 @@ class PathFrame(RecordsFrame):
         self._remember(keys)
         if self._step is WILDCARD:
             trails = tuple(_trails(self.trail, keys, len(run)))
-            rests = self.selection.take_run(run, trails, self.depth, len(run) if is_kept else 0)
+            rests = self.selector.take_run(run, trails, self.depth, len(run) if is_kept else 0)
             self._led_on = True
         else:
             rests = run.trees() if is_kept else []
@@ -152,33 +152,33 @@ class PathFrame(RecordsFrame):
         if self._on_path():
             self._led_on = True
             if self._has_targets:
-                self.selection.note_wrong_target(value, self.member_trail())
+                self.selector.note_wrong_target(value, self.member_trail())
             else:
-                self.selection.search.note_dead_end(self.depth, value, self.member_trail())
+                self.selector.progress.note_dead_end(self.depth, value, self.member_trail())
         self._keep(self.key, value)
 
     def open(self, is_object: bool) -> Frame:
-        selection, token = self.selection, b"{" if is_object else b"["
+        selector, token = self.selector, b"{" if is_object else b"["
         if not self._on_path():
             return EnvelopeFrame(self, is_object, self._envelope, self._kept)
         self._led_on = True
         if not self._has_targets:
-            return PathFrame(selection, self, is_object)
-        if selection.entries and not is_object:
-            selection.note_wrong_target([], self.member_trail())
+            return PathFrame(selector, self, is_object)
+        if selector.entries and not is_object:
+            selector.note_wrong_target([], self.member_trail())
         self._found_record()
         if self.is_record(token):
             return super().open(is_object)
-        selection.many = True
-        return RecordsFrame(selection, self, is_object)
+        selector.many = True
+        return RecordsFrame(selector, self, is_object)
 
     def close(self, text: bytes) -> None:
         if not self._led_on:
             sketch = self._keys if self.is_object else []
-            self.selection.search.note_dead_end(self.level, sketch, self.trail)
+            self.selector.progress.note_dead_end(self.level, sketch, self.trail)
 
     def _found_record(self) -> None:
-        self._led_on = self.selection.search.matched = True
+        self._led_on = self.selector.progress.matched = True
         self._keep(self.key, TAKEN)
 
     def _keep(self, key: Key, rest: Any) -> None:
@@ -186,7 +186,7 @@ class PathFrame(RecordsFrame):
             self._envelope.restart()
             self._kept, key = self._envelope.top, 0
         elif not self.is_object:
-            rest = self.selection.remainder(rest, self.level)
+            rest = self.selector.remainder(rest, self.level)
         if rest is not TAKEN:
             self._envelope.put(self._kept, key, rest)
 
@@ -199,16 +199,16 @@ class PathRoot(PathFrame):
         return self._envelope.is_wanted
 
     def take_run(self, run: Run) -> None:
-        for rest in self.selection.take_run(run, (None,) * len(run), 0, int(self._keeps_rests())):
+        for rest in self.selector.take_run(run, (None,) * len(run), 0, int(self._keeps_rests())):
             self._keep(0, rest)
 
 
 class PlainRoot(RecordsFrame):
     """The top level without a path: the elements of one array, or else the values themselves."""
 
-    def __init__(self, selection: RecordSelector, split_array: bool) -> None:
-        super().__init__(selection, None, False)
-        self.layout: Literal["array", "values", "document"] = "document"
+    def __init__(self, selector: RecordSelector, split_array: bool) -> None:
+        super().__init__(selector, None, False)
+        self.top_level: Literal["array", "values", "document"] = "document"
         self._split_array = split_array
 
     def is_record(self, token: bytes) -> bool:
@@ -218,7 +218,7 @@ class PlainRoot(RecordsFrame):
         return None, self.count
 
     def scan(self, data: bytearray, start: int, framing: int, max_record_bytes: int) -> Scanned:
-        if self.layout == "array":
+        if self.top_level == "array":
             return None, start, False
         return super().scan(data, start, framing, max_record_bytes)
 
@@ -234,8 +234,8 @@ class PlainRoot(RecordsFrame):
     def open(self, is_object: bool) -> Frame:
         self._check_alone()
         if not self.is_record(b"{" if is_object else b"["):
-            self.layout, self.selection.many = "array", True
-            return RecordsFrame(self.selection, self, is_object)
+            self.top_level, self.selector.many = "array", True
+            return RecordsFrame(self.selector, self, is_object)
         frame = super().open(is_object)
         self._counted(1)
         return frame
@@ -243,11 +243,11 @@ class PlainRoot(RecordsFrame):
     def _counted(self, more: int) -> None:
         self.count += more
         if self.count > 1:
-            self.layout = "values"
+            self.top_level = "values"
 
     def _check_alone(self) -> None:
         # Going on would mix the elements of the first array with whole values.
-        if self.layout == "array":
+        if self.top_level == "array":
             raise RawError(
                 "another value follows the top-level array",
                 hint='framing="values" makes each top-level value a record, '

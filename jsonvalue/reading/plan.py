@@ -9,20 +9,18 @@ from typing import Any
 
 import orjson
 
-from jsonvalue.io.encoding import is_utf8, to_utf8
+from jsonvalue.io.encoding import is_utf8
 from jsonvalue.options import ReaderOptions
 from jsonvalue.reading import dialect
 from jsonvalue.speedups import ACCELERATED, STATUS, Scanner
-from jsonvalue.value.tree import NON_FINITE, Tree
-
-_OTHER_CALLS = "; deserialize takes text, deserialize_bytes bytes, and deserialize_stream a file"
+from jsonvalue.value.tree import NON_FINITE
 
 
 class ReadPlan:
     """It holds no state of a read, so threads share it.
 
-    Where a method takes `lazy`, it may then give an index in place of a tree. Only the reader of a
-    node or a view takes one.
+    Throughout this package, `lazy` allows an index to be returned in place of a tree. Only
+    `read_node` and the readers of views accept one.
     """
 
     def __init__(self, options: ReaderOptions, plain: bool = False) -> None:
@@ -44,7 +42,7 @@ class ReadPlan:
             non_finite=self.non_finite,
         )
         self._is_utf8 = options.encoding is None or is_utf8(options.encoding)
-        # For a small document each call counts, so callers try these before `load`. They take
+        # For a small document each call counts, so callers try these first. They take
         # anything, and return NotImplemented for all but clean JSON in bytes or a str.
         self.try_lazy: Callable[[object], Any] = self.scanner.load if self._is_utf8 else _decline
         self.try_tree: Callable[[object], Any] = (
@@ -65,36 +63,8 @@ class ReadPlan:
         ]
         return "; ".join([f"the scan, {STATUS}", *(cost for applies, cost in costs if applies)])
 
-    def load_text(self, text: str, lazy: bool = False) -> Tree:
-        if not isinstance(text, str):
-            raise TypeError(f"expected JSON text as a str, not {type(text).__name__}{_OTHER_CALLS}")
-        return self._load(str.__str__(text), lazy)
-
-    def load_bytes(self, data: object, lazy: bool = False) -> Tree:
-        if not isinstance(data, bytes | bytearray | memoryview):
-            raise TypeError(f"expected JSON as bytes, not {type(data).__name__}{_OTHER_CALLS}")
-        # A copy unless it is bytes, so that the caller cannot change it under an index.
-        return self._load(bytes(data), lazy)
-
-    def load_record(self, text: bytes, lazy: bool) -> Tree:
-        """Read UTF-8 that the ijson reader has already passed."""
-        value = self.try_utf8(text, lazy)
-        return self._walk(text.decode(errors="replace")) if value is NotImplemented else value
-
     def try_utf8(self, text: bytes, lazy: bool) -> Any:
         return (self.scanner.load if lazy else self.scanner.load_tree)(text)
-
-    def _load(self, document: str | bytes, lazy: bool) -> Tree:
-        try:
-            value = self.try_utf8(to_utf8(document, self.options.encoding), lazy)
-        except UnicodeError:
-            value = NotImplemented
-        return self._walk(document) if value is NotImplemented else value
-
-    def _walk(self, document: str | bytes) -> Tree:
-        from jsonvalue.reading.document_push import read_by_events
-
-        return read_by_events(document, self)
 
 
 def _event_scanner() -> Any:

@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar, cast, overload
 
 from jsonvalue.errors import JsonError
-from jsonvalue.io.sources import Source, SourceReader
+from jsonvalue.io.sources import OnProgress, Source, SourceReader, StreamInfo
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
 from jsonvalue.reading.batches import Batch, OnError
@@ -16,16 +16,6 @@ from jsonvalue.reading.plan import read_plan
 from jsonvalue.reading.record_push import RecordPushReader, TopLevel
 from jsonvalue.reading.sinks import TreeSink
 from jsonvalue.value.nodes import Json, read_node, wrap
-
-__all__ = [
-    "Batches",
-    "OnError",
-    "RecordReader",
-    "Records",
-    "iter_entries",
-    "iter_records",
-    "records_of",
-]
 
 T = TypeVar("T")
 Expand = Callable[[Batch], Iterable[T]]
@@ -46,28 +36,34 @@ class Batches:
         plain: bool = False,
         lazy: bool = False,
         null_is_empty: bool = False,
+        on_progress: OnProgress | None = None,
     ) -> None:
         plan = read_plan(options, plain)
-        self.input = SourceReader(source, plan.options)
-        self.core = RecordPushReader(
-            TreeSink(plan, lazy), at, entries=entries, on_error=on_error, keep_raw=keep_raw
+        chunks = SourceReader(source, plan.options, on_progress=on_progress)
+        self.reader = RecordPushReader(
+            TreeSink(plan, lazy),
+            chunks.info(),
+            at,
+            entries=entries,
+            on_error=on_error,
+            keep_raw=keep_raw,
+            null_is_empty=null_is_empty,
         )
-        self.core.selection.null_is_empty = null_is_empty
-        self._batches: Generator[Batch, None, None] = self.core.pull(self.input)
+        self._batches: Generator[Batch, None, None] = self.reader.read_source(chunks)
 
     def __iter__(self) -> Iterator[Batch]:
         return self._batches
 
     @property
     def layout(self) -> TopLevel:
-        return self.core.layout
+        return self.reader.top_level
 
     def close(self) -> None:
         self._batches.close()
 
 
-def envelope_of(core: RecordPushReader) -> Json:
-    return wrap(core.selection.envelope.snapshot())
+def envelope_of(reader: RecordPushReader) -> Json:
+    return wrap(reader.selector.envelope.snapshot())
 
 
 # A subclass of chain, because its __next__ costs a tiny record no Python frame.
@@ -75,7 +71,8 @@ class Records(chain, Generic[T]):  # type: ignore[type-arg]
     """An iterator of records. It closes a file that it opened at the end, or on `close`."""
 
     _batches: Batches
-    # chain frees this when a second thread is refused, and the first would crash inside it.
+    # When a second thread is refused, chain drops this iterator while the first is still in it.
+    # Without a reference of our own, that would crash.
     _runs: Iterator[Iterable[T]]
 
     if TYPE_CHECKING:
@@ -85,7 +82,7 @@ class Records(chain, Generic[T]):  # type: ignore[type-arg]
     @property
     def envelope(self) -> Json:
         """The document without its records, as far as it has been read."""
-        return envelope_of(self._batches.core)
+        return envelope_of(self._batches.reader)
 
     def close(self) -> None:
         """Stop reading the source."""
@@ -178,7 +175,7 @@ def iter_entries(
 class RecordReader:
     """Reads records from chunks that the caller pushes.
 
-    A chunk with a flaw returns the records before it, and the next call raises the error.
+    A chunk with an error in it returns the records before it, and the next call raises the error.
     """
 
     def __init__(
@@ -189,8 +186,9 @@ class RecordReader:
         plain: bool = False,
         on_error: OnError | None = None,
     ) -> None:
-        sink = TreeSink(read_plan(options, plain), lazy=not plain)
-        self._core = RecordPushReader(sink, at, on_error=on_error)
+        plan = read_plan(options, plain)
+        sink, stream = TreeSink(plan, lazy=not plain), StreamInfo(plan.options.encoding)
+        self._reader = RecordPushReader(sink, stream, at, on_error=on_error)
         self._expand = as_plain if plain else as_nodes
         self._failure: BaseException | None = None
         self._closed = False
@@ -198,7 +196,7 @@ class RecordReader:
     @property
     def envelope(self) -> Json:
         """The document without its records, as far as it has been read."""
-        return envelope_of(self._core)
+        return envelope_of(self._reader)
 
     def feed(self, chunk: bytes | bytearray | memoryview | str) -> list[Any]:
         """Return the records that this chunk completes."""
@@ -215,12 +213,12 @@ class RecordReader:
         records: list[Any] = []
         if self._failure is None:
             try:
-                for batch in self._core.feed(chunk, final):
+                for batch in self._reader.feed(chunk, final):
                     records += self._expand(batch)
             except JsonError as error:
                 self._failure = error
             except BaseException as error:
-                # Some of this chunk is gone, as when on_error raises, so reading cannot go on.
+                # Some of this chunk is lost, as when on_error raises, so reading cannot go on.
                 self._failure = error
                 raise
         if self._failure is not None and (final or not records):

@@ -30,7 +30,12 @@ class RecordSelector:
     """The path leads to targets. A target's members are the records, or it is one itself."""
 
     def __init__(
-        self, sink: RecordSink, at: JsonPath | None, entries: bool, keep_raw: bool
+        self,
+        sink: RecordSink,
+        at: JsonPath | None,
+        entries: bool,
+        keep_raw: bool,
+        null_is_empty: bool,
     ) -> None:
         self.sink = sink
         self.entries = entries
@@ -42,11 +47,11 @@ class RecordSelector:
         self.members_only = entries or self.path[-1:] == (WILDCARD,)
         self.steps = self.path[:-1] if self.path[-1:] == (WILDCARD,) else self.path
         # Whether a null where the array should be counts as no records, and not as one.
-        self.null_is_empty = False
+        self.null_is_empty = null_is_empty
         self.envelope = Envelope(wanted=sink.builds_values)
         # Whether the records are known to be a sequence, and not one lone value.
         self.many = WILDCARD in self.path
-        self.search = PathProgress(self.path)
+        self.progress = PathProgress(self.path)
         self.uses_index = sink.plan.indexes and not entries
         # Without an index the path is followed through trees, which have no text to give.
         self.takes_runs = len(self.steps) <= _MOST_STEPS_IN_RUNS and (
@@ -70,8 +75,8 @@ class RecordSelector:
             if places:
                 self.sink.take_run(records, places.__iter__)
             # Until the path has matched, every dead end is noted.
-            first = len(run) - kept if places or self.search.matched else 0
-            self.search.matched = self.search.matched or bool(places)
+            first = len(run) - kept if places or self.progress.matched else 0
+            self.progress.matched = self.progress.matched or bool(places)
         trees = map(run.tree, range(first, len(run))) if first else run.trees()
         self._records, self._trails = [], []
         try:
@@ -87,7 +92,7 @@ class RecordSelector:
             return self._visit_target(tree, at)
         keys = list(matching_keys(tree, self.steps[level]))
         if not keys:
-            self.search.note_dead_end(level, tree, at)
+            self.progress.note_dead_end(level, tree, at)
         for key in keys:
             tree[key] = self._visit(tree[key], level + 1, (at, key))
         if type(tree) is dict:
@@ -117,16 +122,16 @@ class RecordSelector:
         else:
             self._records.append(tree)
             self._trails.append(at)
-        self.search.matched = True
+        self.progress.matched = True
         return TAKEN
 
     def note_wrong_target(self, tree: Any, at: Trail) -> None:
         if tree is None and self.null_is_empty:
-            self.search.matched = True
+            self.progress.matched = True
         elif self.entries:
             raise ShapeError("an object", describe_briefly(tree), format_trail(at))
         else:
-            self.search.note_dead_end(len(self.steps), tree, at)
+            self.progress.note_dead_end(len(self.steps), tree, at)
 
 
 def _no_text(index: int) -> bytes:
@@ -134,6 +139,8 @@ def _no_text(index: int) -> bytes:
 
 
 class PathProgress:
+    """How far a path has got in a stream, so that an error can say why it matched nothing."""
+
     def __init__(self, path: tuple[Step, ...]) -> None:
         self.matched = False
         self._path = path

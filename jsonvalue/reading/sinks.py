@@ -7,6 +7,7 @@ from typing import Any
 
 from jsonvalue.path import Trail
 from jsonvalue.reading.batches import Batch, Trails
+from jsonvalue.reading.documents import load_checked
 from jsonvalue.reading.frames import Frame, Run, TextFrame
 from jsonvalue.reading.plan import ReadPlan
 from jsonvalue.value.tree import Tree
@@ -52,6 +53,6 @@ class TreeSink(RecordSink):
 
     def open(self, parent: Frame, is_object: bool, trail: Trail) -> Frame:
         def done(text: bytes) -> None:
-            self.take_scalar(text, self.plan.load_record(text, self._lazy), trail)
+            self.take_scalar(text, load_checked(self.plan, text, self._lazy), trail)
 
         return TextFrame(parent, is_object, done)

@@ -21,7 +21,7 @@ from jsonvalue.provider import Provider
 if TYPE_CHECKING:
     from jsonvalue.codec import Codec
     from jsonvalue.reading.asynchronous import AsyncRecords
-    from jsonvalue.reading.records import OnError
+    from jsonvalue.reading.batches import OnError
     from jsonvalue.value.nodes import Json
 
 T = TypeVar("T")

@@ -14,11 +14,14 @@ from typing import Any, NamedTuple, cast
 from jsonvalue.errors import JsonError, LimitError
 from jsonvalue.io.compression import is_compressed
 from jsonvalue.io.raw_errors import TransportError
-from jsonvalue.io.sources import Source, is_source
+from jsonvalue.io.sources import Source, SourceReader, is_source
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import WILDCARD, JsonPath, Step, format_path, parse_path
 from jsonvalue.reading.batches import Batch
+from jsonvalue.reading.plan import read_plan
+from jsonvalue.reading.record_push import RecordPushReader
 from jsonvalue.reading.records import Batches
+from jsonvalue.reading.sinks import TreeSink
 from jsonvalue.schema import naming
 from jsonvalue.schema.hints import Hints
 from jsonvalue.schema.infer.evidence import Evidence
@@ -267,16 +270,16 @@ def find_large_array(source: Source, reader: ReaderOptions) -> Keys | None:
 
 def _path_after(source: Source, reader: ReaderOptions, size: int) -> str:
     """Return where the reader stands after so many bytes, or `$` once it has a whole record."""
-    head = Batches(source, None, reader)
-    head.core.attach(head.input)
+    file = SourceReader(source, reader)
+    head = RecordPushReader(TreeSink(read_plan(reader)), file.info())
     try:
-        with head.input.opened() as chunks:
+        with file.opened() as chunks:
             for chunk in chunks:
-                if any(head.core.feed(chunk)):
+                if any(head.feed(chunk)):
                     break
                 size -= len(chunk)
                 if size <= 0:
-                    any(head.core.abort(TransportError("the head ends")))
+                    any(head.abort(TransportError("the head ends")))
                     break
     except JsonError as stop:
         return stop.path
@@ -292,8 +295,7 @@ def stream_large_array(
     """
     before: list[str] | None = None
     count = 0
-    with closing(Batches(source, keys, reader)) as batches:
-        batches.input.watch = watch
+    with closing(Batches(source, keys, reader, on_progress=watch)) as batches:
         for batch in batches:
             if cast(Any, next(batch.trails()))[1] != count:
                 return None
@@ -318,7 +320,7 @@ def stream_large_array(
 def _holder(batches: Batches, keys: Keys) -> tuple[Tree, dict[str, Tree]] | None:
     """Return what has been read around the array, and the object in it that held the array."""
     try:
-        document = holder = batches.core.selection.envelope.snapshot()
+        document = holder = batches.reader.selector.envelope.snapshot()
     except LimitError:
         return None
     for key in keys[:-1]:
