@@ -65,3 +65,15 @@ def collection_on_a_full_stack(monkeypatch):
     monkeypatch.setattr(
         sys, "unraisablehook", lambda lost: lost.exc_type is RecursionError or report(lost)
     )
+
+
+@pytest.fixture
+def failing():
+    """Make a generator that yields `count` records and then raises."""
+
+    def records(count, failure=RuntimeError):
+        for number in range(count):
+            yield {"n": number}
+        raise failure("the source broke")
+
+    return records

@@ -25,7 +25,7 @@ from jsonvalue.formats.csv_spelling import json_lines
 from jsonvalue.formats.job import Job
 from jsonvalue.path import Trail, format_trail, quote
 from jsonvalue.value.tree import CONTAINERS, NonFinite, Tree
-from jsonvalue.writing.leaves import scalar_text
+from jsonvalue.writing.scalars import scalar_text
 
 # An exploded record may give any number of rows, each with a copy of its other cells.
 _ROWS_AT_ONCE = 512

@@ -20,7 +20,7 @@ from jsonvalue.reading import dialect
 from jsonvalue.reading.batches import Batch
 from jsonvalue.value.tree import NON_FINITE, Tree, too_deep
 from jsonvalue.writing.layout import drop_nulls, encode_string, escape_text
-from jsonvalue.writing.leaves import scalar_text
+from jsonvalue.writing.scalars import scalar_text
 
 _decode_values = msgspec.json.Decoder(float_hook=orjson.Fragment).decode_lines
 # msgspec reads -0 as 0. A false alarm, from inside a string, only costs time.
@@ -69,7 +69,7 @@ def respelled(batch: Batch, options: ReaderOptions) -> list[Tree]:
     trees = []
     for text, trail in zip(texts, batch.trails(), strict=True):
         try:
-            trees.append(decode(dialect.scrub(text + b"\n", options).decode()))
+            trees.append(decode(dialect.strip_extensions(text + b"\n", options).decode()))
         except RecursionError:
             raise too_deep("write as CSV", format_trail(trail)) from None
     return trees

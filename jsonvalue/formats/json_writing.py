@@ -94,7 +94,7 @@ def _from_trees(writer: WriterOptions, lines: bool, piece: Piece) -> Iterator[Ru
 
     compact = replace(writer, indent=None, final_newline=False, escape="minimal")
     encode, plan = (
-        write_plan(compact).engine.tree,
+        write_plan(compact).fast.tree,
         write_plan(replace(writer, escape="minimal")),
     )
     separator, depth = record_layout(writer, lines)

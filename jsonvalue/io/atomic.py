@@ -18,22 +18,22 @@ def atomic_write(name: str, old: os.stat_result | None) -> Iterator[BinaryIO]:
     """Give a file that takes the place of `name`, or of its link's target, on success."""
     target = os.path.realpath(name)
     folder = os.path.dirname(target)
-    draft = os.path.join(folder, f".jsonvalue-{os.urandom(8).hex()}.tmp")
+    temporary = os.path.join(folder, f".jsonvalue-{os.urandom(8).hex()}.tmp")
     # A rename would get round the protection of a read-only file.
     if old and not os.access(target, os.W_OK):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), name)
     mode = 0o600 if old else 0o666
     files: list[BinaryIO] = []
     try:
-        with _blaming(name):
+        with _errors_naming(name):
             nameless = _open_nameless(folder, mode)
-            files.append(nameless or _create(draft, mode))
+            files.append(nameless or _create(temporary, mode))
         yield files[0]
-        with _blaming(name):
-            if nameless and not _link(nameless, draft):
+        with _errors_naming(name):
+            if nameless and not _link(nameless, temporary):
                 import shutil
 
-                files.append(_create(draft, mode))
+                files.append(_create(temporary, mode))
                 nameless.seek(0)
                 shutil.copyfileobj(nameless, files[1])
             files[-1].flush()
@@ -41,13 +41,13 @@ def atomic_write(name: str, old: os.stat_result | None) -> Iterator[BinaryIO]:
                 _copy_permissions(target, old, files[-1].fileno())
             for file in files:
                 file.close()
-            os.replace(draft, target)
+            os.replace(temporary, target)
     except BaseException:
         for file in files:
             with suppress(OSError):
                 file.close()
         with suppress(OSError):
-            os.unlink(draft)
+            os.unlink(temporary)
         raise
 
 
@@ -90,8 +90,8 @@ def _copy_permissions(target: str, old: os.stat_result, descriptor: int) -> None
 
 
 @contextmanager
-def _blaming(name: str) -> Iterator[None]:
-    """Name the caller's file in an error, and not the draft."""
+def _errors_naming(name: str) -> Iterator[None]:
+    """Make an error name the caller's file, and not the temporary one."""
     try:
         yield
     except OSError as error:

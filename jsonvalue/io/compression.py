@@ -102,7 +102,7 @@ class Decompressor:
         self.name: str | None = None
         self._member: Any = None
 
-    def unpack(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+    def decompress_all(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         """Feed a whole input."""
         for chunk in chunks:
             yield from self.feed(chunk)
@@ -117,11 +117,11 @@ class Decompressor:
             self._head, self.name = None, _format_of(chunk) or self._unmarked
         for start in range(0, len(chunk), self._size):
             piece = chunk[start : start + self._size]
-            yield from self._unpack(self.name, piece) if self.name else (piece,)
+            yield from self._decompress(self.name, piece) if self.name else (piece,)
         if final and self._member is not None:
             raise TransportError(f"the {self.name} data ends too early", truncated=True)
 
-    def _unpack(self, name: str, data: bytes) -> Iterator[bytes]:
+    def _decompress(self, name: str, data: bytes) -> Iterator[bytes]:
         while True:
             if self._member is None:
                 # Tapes and xz pad between members with zeros. Bare deflate may start with one.
@@ -145,7 +145,7 @@ class Decompressor:
                 return
 
     def _failure(self, cause: str) -> Exception:
-        """Only the libraries' words tell sound data that they refuse from damaged data."""
+        """Only the libraries' messages tell a refused window size from damaged data."""
         if "Allocation error" in cause:
             return MemoryError(f"no memory for the window of the {self.name} data")
         if "too much memory" in cause or "Memory usage limit" in cause:

@@ -50,7 +50,7 @@ def open_destination(out: Destination, *, append: bool = False) -> AbstractConte
         raise TypeError(f"out must be a file name or a file object, not {type(out).__name__}")
     if _is_coroutine(out.write) or _is_coroutine(getattr(out, "drain", None)):
         raise TypeError("out is asynchronous; write to it with aserialize_stream")
-    return _Borrowed(out)
+    return _CallersFile(out)
 
 
 def _is_coroutine(function: object) -> bool:
@@ -88,7 +88,7 @@ class FileWriter:
             try:
                 self._file.flush()
             except BlockingIOError:
-                _wait_for_room(self._file)
+                _wait_until_writable(self._file)
             else:
                 return
 
@@ -107,7 +107,7 @@ class FileWriter:
             raise unencodable(error) from None
 
 
-class _Borrowed(FileWriter):
+class _CallersFile(FileWriter):
     """A caller's file object: flushed, and left open."""
 
     def __enter__(self) -> ByteSink:
@@ -142,7 +142,7 @@ def _open_name(name: str, append: bool) -> Iterator[ByteSink]:
         with io.FileIO(name, "a") as log:
             yield _Appender(log, compression, _ends_mid_line(name, compression))
     else:
-        with atomic_write(name, old) as draft, _compressing(draft, compression, live=False) as sink:
+        with atomic_write(name, old) as file, _compressing(file, compression, live=False) as sink:
             yield sink
 
 
@@ -180,7 +180,7 @@ class _Compressed:
         self._sink.write(self._compressor.compress(data))
 
     def flush(self) -> None:
-        # Nobody reads a draft, and its bytes should not depend on when it was flushed.
+        # Nobody reads a temporary file, and its bytes should not depend on when it was flushed.
         if self._live:
             self._sink.write(self._compression.sync(self._compressor))
 
@@ -254,19 +254,19 @@ def write_all(file: Any, data: bytes) -> None:
             taken = file.write(rest)
         except BlockingIOError as error:
             taken = getattr(error, "characters_written", 0)
-            _wait_for_room(file)
+            _wait_until_writable(file)
         else:
             if not taken and isinstance(file, io.RawIOBase):
                 taken = 0
-                _wait_for_room(file)
+                _wait_until_writable(file)
             elif type(taken) is not int:
-                return  # An object that does not count has taken it all.
+                return  # A write that returns no count has taken it all.
             elif taken <= 0:
                 raise OSError(errno.EIO, "the file object took none of the bytes")
         rest = memoryview(rest)[taken:] if taken < len(rest) else b""
 
 
-def _wait_for_room(file: Any) -> None:
+def _wait_until_writable(file: Any) -> None:
     import selectors
 
     try:

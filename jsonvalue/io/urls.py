@@ -44,10 +44,10 @@ def download(url: str, options: ReaderOptions, on_type: Callable[[str], None]) -
             on_type(body.headers.get_content_type())
             chunks = _chunks(body, options.buffer_size)
             for coding in reversed(_codings(body)):
-                unpacker = Decompressor(
+                decompressor = Decompressor(
                     options.buffer_size, options.max_record_bytes, deflate=coding == "deflate"
                 )
-                chunks = unpacker.unpack(chunks)
+                chunks = decompressor.decompress_all(chunks)
             yield from chunks
     except SourceError:
         raise
@@ -62,7 +62,7 @@ def download(url: str, options: ReaderOptions, on_type: Callable[[str], None]) -
             "the connection closed before the whole body arrived", truncated=True
         ) from None
     except (InvalidURL, ValueError):
-        # Their own words would repeat the whole URL.
+        # Their own messages would show the whole URL, with any password.
         hint = "in a login, write / as %2F, ? as %3F, # as %23 and brackets as %5B and %5D"
         raise SourceError(
             f"{shown} is not a URL that can be requested", hint=hint if "@" in url else None

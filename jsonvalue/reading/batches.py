@@ -1,4 +1,4 @@
-"""Records as the reader hands them on: a few at a time, with where they came from."""
+"""Batches: records as the reader delivers them, a few at a time, with their paths."""
 
 from __future__ import annotations
 
@@ -23,14 +23,14 @@ class Batch(NamedTuple):
 
     # Trees, unless the reader was told to be lazy: see `Plan`.
     values: list[Tree]
-    # Yields each record's place. Top-level values are numbered as if they were an array.
+    # Yields each record's path. Top-level values are numbered as if they were an array.
     trails: Trails
     # Gives the source text of `values[index]`, if the reader was told to keep it.
     raw: RawText
 
 
 class Reject(NamedTuple):
-    """A line that could not be read, in its place among the batches."""
+    """A line that could not be read, delivered in order among the batches."""
 
     error: JsonError
     raw: bytes

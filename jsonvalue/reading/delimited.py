@@ -1,4 +1,4 @@
-"""JSON Lines: each line is read alone, and a broken one is blamed by its own number."""
+"""Records between separators, where reading can go on after a broken one."""
 
 from __future__ import annotations
 
@@ -37,6 +37,8 @@ def looks_like_lines(head: bytes | bytearray, final: bool) -> bool | None:
 
 
 class LineReader:
+    """JSON Lines. Each line is read alone, so an error has the number of the broken line."""
+
     def __init__(
         self, root: RecordsFrame, buffer: InputBuffer, rules: EventRules, rejects: bool
     ) -> None:
@@ -71,8 +73,8 @@ class LineReader:
             self._skipping = not final
             self._take_line(len(buffer.data), last=final)
 
-    def locate(self, flaw: RawError) -> JsonError:
-        return flaw.located(self.buffer.position(len(self.buffer.data)), "$")
+    def locate(self, error: RawError) -> JsonError:
+        return error.located(self.buffer.position(len(self.buffer.data)), "$")
 
     def _take_lines(self, end: int) -> None:
         buffer, root = self.buffer, self._root
@@ -87,7 +89,7 @@ class LineReader:
                 self._take_line(buffer.data.find(b"\n", buffer.pos) + 1, last=False)
 
     def _take_line(self, end: int, last: bool) -> None:
-        """Give the walker a line that the scan does not take."""
+        """Give the event reader a line that the scan does not take."""
         buffer = self.buffer
         line = buffer.text(buffer.pos, end).removesuffix(b"\n").removesuffix(b"\r")
         size = end - buffer.pos
@@ -115,6 +117,8 @@ class LineReader:
 
 
 class SequenceReader:
+    """JSON text sequences (RFC 7464), in which the character RS starts each record."""
+
     def __init__(self, root: PlainRoot, buffer: InputBuffer, rules: EventRules) -> None:
         self.buffer = buffer
         self._root = root
@@ -143,10 +147,10 @@ class SequenceReader:
             self._reject(self._error)
             data = separator + rest
 
-    def locate(self, flaw: RawError) -> JsonError:
+    def locate(self, error: RawError) -> JsonError:
         if self._error is None:
-            return self._event_reader.locate(flaw)
-        return flaw.located(self.buffer.position(0), "$")
+            return self._event_reader.locate(error)
+        return error.located(self.buffer.position(0), "$")
 
     def _pass_over(self, text: bytes) -> None:
         self._rejected += text[: self._rules.max_record_bytes - len(self._rejected)]

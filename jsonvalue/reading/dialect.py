@@ -25,7 +25,7 @@ _UP_TO_TRAILING_COMMA = (
 )
 
 
-def scrub(data: bytes, options: ReaderOptions) -> bytes:
+def strip_extensions(data: bytes, options: ReaderOptions) -> bytes:
     """Blank the comments and trailing commas that the options allow."""
     if options.allow_comments and b"/" in data:
         data = re.sub(_UP_TO_COMMENT, rb"\1 \2", data, flags=re.DOTALL)

@@ -36,8 +36,8 @@ class _Root(SkipFrame):
 class DocumentPushReader(PushReader):
     """Yields the document once the input has ended: as a tree or, if `lazy`, perhaps an index.
 
-    The text is gathered for the scanner to take whole. The walker builds what that declines, and a
-    long text of which only a tree is wanted.
+    The text is gathered for the scanner to take whole. The event reader builds what that declines,
+    and a long text of which only a tree is wanted.
     """
 
     def __init__(
@@ -98,7 +98,7 @@ class DocumentPushReader(PushReader):
 
 def read_by_events(document: str | bytes, plan: ReadPlan) -> Tree:
     """Read text or bytes that the scanner has declined."""
-    # Bytes in memory may come from a stranger, and a few of them can unpack to gigabytes.
+    # Bytes in memory may be untrusted, and a few of them can decompress to gigabytes.
     stream = StreamInfo(plan.options.encoding, never_blocks=True, may_be_compressed=False)
     (tree,) = DocumentPushReader(plan, stream, gathers=False).read_all([document])
     return tree

@@ -85,12 +85,15 @@ def read_tree(source: Source, options: ReaderOptions | None = None, lazy: bool =
 
 
 def tree_of(data: object, options: ReaderOptions, for_files: str, lazy: bool = False) -> Tree:
-    """Read JSON text, bytes, a node, plain data, a `Path` or an open file."""
+    """Read JSON text, bytes, a node, plain data, a `Path` or an open file.
+
+    `for_files` is the hint for a string that is not JSON and looks like a file name.
+    """
     if isinstance(data, str):
         try:
             return load_text(read_plan(options), data, lazy)
         except ParseError as error:
-            # A string may come from a stranger, so it is never opened. It can still be recognised.
+            # The string may be untrusted, so it is never opened as a file.
             if len(data) < 1000 and re.fullmatch(_FILE_NAME, data):
                 error.hint = for_files
             raise

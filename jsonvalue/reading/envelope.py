@@ -1,4 +1,4 @@
-"""The values around the records, kept while they are small."""
+"""The envelope: the values around the records, such as a cursor, kept while they are small."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from jsonvalue.path import Key
 from jsonvalue.reading.frames import Frame, Run
 from jsonvalue.value.tree import Tree
 
-# Stands where records were taken out.
+# Marks the place of records that were taken out of a tree.
 TAKEN: Final = object()
 
 _BUDGET = 1024 * 1024
@@ -28,14 +28,14 @@ class Envelope:
         self.top: dict[Key, Tree] = {}
 
     @property
-    def is_open(self) -> bool:
+    def is_kept(self) -> bool:
         return self._left >= 0
 
     def give_up(self) -> None:
         self._left = -1
 
     def put(self, container: Any, key: Key, tree: Tree) -> None:
-        """Add a member to a container of the envelope, if it still has room."""
+        """Add a member to a container of the envelope, unless the envelope is full."""
         pending = [key, tree]
         while pending and self._left >= 0:
             item = pending.pop()
@@ -55,7 +55,7 @@ class Envelope:
     def snapshot(self) -> Tree:
         from jsonvalue.value.from_python import tree_from_python
 
-        if not self.is_open:
+        if not self.is_kept:
             raise LimitError(
                 f"the values around the records are too large to keep (over {_BUDGET:,} bytes)",
                 hint="read the one that you need in a pass of its own, with at=...",
@@ -78,7 +78,7 @@ class EnvelopeFrame(Frame):
         return True
 
     def take_run(self, run: Run) -> None:
-        if self.envelope.is_open:
+        if self.envelope.is_kept:
             for key, tree in zip(self.keys_in(run), run.trees(), strict=False):
                 self.envelope.put(self.kept, key, tree)
 

@@ -1,7 +1,7 @@
-"""The reader: follows ijson's events through the structure, and fills the frames.
+"""The event reader: follows ijson's events through the structure, and fills the frames.
 
-Wherever whole members lie ahead, the scan takes them. Everything else goes to ijson, so every error
-is found here, whichever path met it first.
+Wherever whole members lie ahead, the scan (see `speedups/scan.py`) takes them in one run. All that
+it declines goes to ijson, so every syntax error is found here.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from jsonvalue.reading.filter import TokenFilter, could_go_on, stand_in_for
 from jsonvalue.reading.frames import NO_LIMIT, Frame, skip_frame_for
 from jsonvalue.speedups import framing
 
-# What came last. A member may start after the first two.
+# The kind of the last token. A member may start after the first two.
 _OPEN, _COMMA, _KEY, _COLON, _VALUE = range(5)
 # Text that takes a parser from an opening bracket to each of those states. A comma is sent only
 # with what follows it, since it may turn out to be a trailing one.
@@ -45,7 +45,7 @@ _event_texts = re.compile(rb"%s|[\[\]{}]|[-+.\w]++" % dialect.STRING).finditer
 
 
 class EventRules(NamedTuple):
-    """What differs between the jobs that the walker does."""
+    """What differs between reading a document, a stream of records and one line."""
 
     max_record_bytes: int = NO_LIMIT
     build_numbers: bool = True
@@ -53,9 +53,9 @@ class EventRules(NamedTuple):
     separators: bool = False
     # Whether the values are an RFC 7464 sequence, in which an RS starts each.
     is_sequence: bool = False
-    # What to say of a second top-level value, if that is an error.
+    # The error for a second top-level value, if only one is allowed.
     one_value: RawError | None = None
-    # Whether a broken top-level value may be asked for, with `unread`.
+    # Whether the caller goes on after a broken top-level value, and so may call `unread`.
     resumes: bool = False
 
 
@@ -63,21 +63,22 @@ class _OpenRecord(NamedTuple):
     position: Position
     trail: Trail
     depth: int
-    # The offset that it may not pass, counted as `InputBuffer.base_offset` is.
+    # The offset in the UTF-8 stream at which the record becomes too large.
     limit: int
 
 
 class EventReader:
     def __init__(self, root: Frame, buffer: InputBuffer, rules: EventRules) -> None:
         self.buffer = buffer
+        # How many top-level values have ended.
         self.values = 0
-        # Kept up only where the rules resume at the next line.
+        # Whether each so far had a line to itself. Tracked only if the rules say `resumes`.
         self.one_per_line = rules.resumes and not rules.is_sequence
         self._rules = rules
         self._options = root.plan.options
         self._frames = [root]
         # The frame that takes the current member: the innermost, unless a repeated key drops it.
-        self._taker = root
+        self._receiver = root
         self._last = _OPEN
         self._record: _OpenRecord | None = None
         self._filter = TokenFilter(buffer, root.plan)
@@ -85,32 +86,32 @@ class EventReader:
         self._parser: Parser | None = None
         self._scan_depth = 0
         self._awaited_size = 0
-        # Up to here, counted as `InputBuffer.base_offset` is, ijson gets one token at a time.
+        # Up to this offset in the stream, ijson gets one token at a time, to locate an error.
         self._retrace_until = 0
 
     def feed(self, data: bytes, *, never_blocks: bool = False, final: bool = False) -> None:
-        """Read on. If `never_blocks`, more is sure to come at once, and records may wait for it."""
+        """Parse more input. With `never_blocks`, finished records may wait for the next chunk."""
         self.buffer.compact()
         self.buffer.data += data
         if never_blocks and len(self.buffer.data) < self._awaited_size:
             return
         self._awaited_size, self._scan_depth = 0, len(self._frames) + _SCANNED_LEVELS
         try:
-            self._walk(
+            self._parse_buffer(
                 never_blocks, final, 0 if final else min(_CHUNKS_HELD * len(data), _MOST_HELD)
             )
             if final and len(self._frames) > 1:
                 raise self._ends_early()
-        except RawError as flaw:
-            raise self.locate(flaw) from None
+        except RawError as error:
+            raise self.locate(error) from None
 
-    def locate(self, flaw: RawError) -> JsonError:
-        index = self._filter.start if flaw.index is None else flaw.index
-        self._check_reach(index)
+    def locate(self, error: RawError) -> JsonError:
+        index = self._filter.start if error.index is None else error.index
+        self._check_record_size(index)
         frame = self._frames[-1]
         in_member = self._last in ((_KEY, _COLON) if frame.is_object else (_OPEN, _COMMA))
         trail = frame.member_trail() if in_member else frame.trail
-        return flaw.located(self.buffer.position(index), format_trail(trail))
+        return error.located(self.buffer.position(index), format_trail(trail))
 
     @property
     def record_line(self) -> int | None:
@@ -125,7 +126,7 @@ class EventReader:
         start = self._filter.start
         return buffer.position(start), bytes(buffer.data[start:])
 
-    def _walk(self, never_blocks: bool, final: bool, may_hold: int) -> None:
+    def _parse_buffer(self, never_blocks: bool, final: bool, may_hold: int) -> None:
         buffer = self.buffer
         while True:
             if self._may_scan():
@@ -134,7 +135,7 @@ class EventReader:
                 if (
                     is_cut
                     and left <= may_hold
-                    and (never_blocks or not self._taker.leads_to_records)
+                    and (never_blocks or not self._receiver.leads_to_records)
                 ):
                     self._awaited_size = 2 * left
                     return
@@ -148,14 +149,14 @@ class EventReader:
             token = self._filter.next_token(final)
             if token is None:
                 return self._await_token()
-            self._check_reach(buffer.pos)
+            self._check_record_size(buffer.pos)
             if token and not self._read_token(token, final):
                 return
 
     def _may_scan(self) -> bool:
         if self._last > _COMMA or self._filter.scanned or len(self._frames) > self._scan_depth:
             return False
-        # The first value decides the layout, and is seldom small enough to be worth a scan.
+        # The first top-level value is often the whole document, and too large for a scan to take.
         return len(self._frames) > 1 or (self.values > 0 and not self._rules.one_value)
 
     def _scan(self) -> bool:
@@ -168,7 +169,7 @@ class EventReader:
         run, end, is_cut = frame.scan(buffer.data, buffer.pos, kind, self._rules.max_record_bytes)
         if run is None:
             return is_cut
-        self._check_reach(end)
+        self._check_record_size(end)
         frame.take_run(run)
         buffer.pos = end
         if not frame.depth:
@@ -212,7 +213,7 @@ class EventReader:
 
     def _read_piece(self, piece: bytes) -> None:
         buffer, start = self.buffer, self._filter.start
-        self._check_reach(start + 1)
+        self._check_record_size(start + 1)
         events = self._parse(piece)
         if events is None:
             # ijson gives no position, so the piece is fed again in small steps.
@@ -221,7 +222,7 @@ class EventReader:
         tail = 0
         for (event, value), token in zip(events, _event_texts(piece), strict=True):
             self._filter.start, buffer.pos = start + token.start(), start + token.end()
-            self._check_reach(buffer.pos)
+            self._check_record_size(buffer.pos)
             self._take_event(event, value, token[0])
             tail = len(piece) - token.end()
         buffer.pos += tail
@@ -239,7 +240,11 @@ class EventReader:
         if not frame.depth and token in _SEPARATORS and self._rules.separators:
             return True
         is_word = token[0] not in b'"[]{}:,'
-        if not frame.depth and token[0] not in b"[]{}:," and not self._judge_scalar(token, final):
+        if (
+            not frame.depth
+            and token[0] not in b"[]{}:,"
+            and not self._check_top_level_scalar(token, final)
+        ):
             return False
         at_end = is_word and final and buffer.pos == len(buffer.data) and could_go_on(token)
         text = stand_in_for(token)
@@ -253,7 +258,7 @@ class EventReader:
         ((event, value),) = events
         if text is not token:
             if event == "string":
-                self._check_size(token)
+                self._check_scalar_size(token)
             value = self._filter.rare_value(token, self._rules.build_numbers)
         if at_end and frame.depth:
             # The 12 of a cut-off [1, 12 may have been 123.
@@ -261,7 +266,7 @@ class EventReader:
         self._take_event(event, value, token, from_ijson=text is token)
         return True
 
-    def _judge_scalar(self, token: bytes, final: bool) -> bool:
+    def _check_top_level_scalar(self, token: bytes, final: bool) -> bool:
         """Look past a top-level scalar, or return False to wait until that is possible.
 
         The 12 of the broken line `12:00 started` must not become a record.
@@ -294,10 +299,10 @@ class EventReader:
             raise self._rules.one_value
         if event in ("start_map", "start_array"):
             return self._enter(token)
-        self._check_size(token)
+        self._check_scalar_size(token)
         if from_ijson and type(value) is Decimal and self._options.numbers == "float":
             value = nearest_float(value)
-        self._taker.take_scalar(token, value)
+        self._receiver.take_scalar(token, value)
         self._end_value()
 
     def _take_key(self, text: bytes, key: str) -> None:
@@ -313,18 +318,18 @@ class EventReader:
                 f"the key {quote(key, 40)} is repeated",
                 hint='duplicate_keys="last" or duplicate_keys="first" picks one',
             )
-        self._taker = skip_frame_for(frame)
+        self._receiver = skip_frame_for(frame)
 
     def _enter(self, token: bytes) -> None:
-        buffer, taker = self.buffer, self._taker
-        if taker.depth >= self._options.max_depth:
+        buffer, receiver = self.buffer, self._receiver
+        if receiver.depth >= self._options.max_depth:
             raise RawError(
                 f"the value is nested deeper than {self._options.max_depth:,} levels",
                 hint="raise max_depth to read it",
                 kind=LimitError,
             )
-        is_record = taker.is_record(token)
-        frame = taker.open(token == b"{")
+        is_record = receiver.is_record(token)
+        frame = receiver.open(token == b"{")
         if is_record:
             buffer.pos = self._filter.start
             buffer.compact()
@@ -339,7 +344,7 @@ class EventReader:
             self._record = _OpenRecord(buffer.position(0), frame.trail, frame.depth, limit)
             buffer.pos = 1
         self._frames.append(frame)
-        self._taker, self._last = frame, _OPEN
+        self._receiver, self._last = frame, _OPEN
 
     def _close(self) -> None:
         frame, text = self._frames.pop(), b""
@@ -352,33 +357,33 @@ class EventReader:
         self._end_value()
 
     def _end_value(self) -> None:
-        self._taker = self._frames[-1]
+        self._receiver = self._frames[-1]
         if len(self._frames) > 1:
             self._last = _VALUE
         else:
             self._last, self._parser = _OPEN, None
             self.values += 1
 
-    def _check_size(self, token: bytes) -> None:
-        if len(token) > self._rules.max_record_bytes and self._taker.is_record(token):
+    def _check_scalar_size(self, token: bytes) -> None:
+        if len(token) > self._rules.max_record_bytes and self._receiver.is_record(token):
             raise too_large(self._rules.max_record_bytes)
 
-    def _check_reach(self, index: int) -> None:
-        """Raise if a record reaches `index`, and that is past its limit."""
+    def _check_record_size(self, index: int) -> None:
+        """Raise if the open record would be too large on reaching `index` in the buffer."""
         record, start = self._record, self._filter.start
-        if self._filter.in_string and self._expects_value() and self._taker.is_record(b'"'):
+        if self._filter.in_string and self._expects_value() and self._receiver.is_record(b'"'):
             if index - start <= self._rules.max_record_bytes:
                 return
-            record = _OpenRecord(self.buffer.position(start), self._taker.member_trail(), 0, -1)
+            record = _OpenRecord(self.buffer.position(start), self._receiver.member_trail(), 0, -1)
         if record and self.buffer.base_offset + index > record.limit:
-            flaw = too_large(self._rules.max_record_bytes)
-            raise flaw.located(record.position, format_trail(record.trail))
+            error = too_large(self._rules.max_record_bytes)
+            raise error.located(record.position, format_trail(record.trail))
 
     def _await_token(self) -> None:
         text, limit = self._filter, self._rules.max_record_bytes
-        self._check_reach(text.start + text.scanned)
+        self._check_record_size(text.start + text.scanned)
         is_value = text.in_string and self._expects_value()
-        if is_value and text.scanned > _LONG_STRING and self._taker.drop_long_string():
+        if is_value and text.scanned > _LONG_STRING and self._receiver.drop_long_string():
             text.drop_string()
         if text.scanned > max(limit, 2 * _LONG_STRING):
             raise too_large(limit, "a string or a comment")

@@ -64,6 +64,8 @@ _is_unfinished = re.compile(r'(?:"[^"\n]*+|[-+.\w]*+)\Z', re.ASCII).match
 
 
 class EventScanner(Scanner):
+    """The scan under `engine="ijson"`: it builds whole values from ijson's events."""
+
     def load(self, data: object, /) -> Any:
         return NotImplemented
 

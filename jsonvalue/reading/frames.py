@@ -1,4 +1,4 @@
-"""Frames: the containers that the walker has open, and what becomes of their members."""
+"""Frames: one for each open container, which decides what becomes of its members."""
 
 from __future__ import annotations
 
@@ -24,11 +24,11 @@ NO_LIMIT = sys.maxsize
 
 
 class Frame(ABC):
-    """It gets its members in runs from the scan, and otherwise one by one from ijson."""
+    """A frame gets its members in runs from the scan, and otherwise one by one from ijson."""
 
     # Whether `close` needs the container's text.
     keeps_text = False
-    # Whether its members may have records inside them, which are due before the member ends.
+    # Whether its members may have records inside them, to be delivered before the member ends.
     leads_to_records = False
 
     def __init__(self, plan: ReadPlan, parent: Frame | None, is_object: bool) -> None:
@@ -51,7 +51,7 @@ class Frame(ABC):
         return False
 
     def drop_long_string(self) -> bool:
-        """Agree, or not, that the current member, a very long string, is never built."""
+        """Say whether the current member, a very long string, may be skipped and not built."""
         return False
 
     def scan(self, data: bytearray, start: int, framing: int, max_record_bytes: int) -> Scanned:
@@ -111,7 +111,7 @@ class BuildFrame(Frame):
 
 
 class SkipFrame(Frame):
-    """Its members are checked as strictly as any frame's, and it keeps none."""
+    """Keeps none of its members. Their syntax is still checked."""
 
     def drop_long_string(self) -> bool:
         return True

@@ -14,7 +14,7 @@ from jsonvalue.reading.frames import NO_LIMIT, Frame, Run, Scanned
 from jsonvalue.reading.selection import RecordSelector
 from jsonvalue.value.tree import Tree
 
-# One more than an error message lists.
+# Keys are kept for the error that says a path matches nothing: one more than that lists.
 _KEYS_REMEMBERED = 21
 
 
@@ -66,8 +66,9 @@ def _trails(parent: Trail, keys: int | Iterable[Key], size: int) -> Iterator[Tra
 
 
 class PathFrame(RecordsFrame):
-    """A container on the path. Its members lead on, are targets, or belong to the envelope.
+    """A container on the path. Each member is further along the path, at its end, or off it.
 
+    Those off the path go to the envelope, as does what is left of the others without their records.
     At the top level it is the root frame, where `level` is -1 and every value is on the path.
     """
 
@@ -82,7 +83,7 @@ class PathFrame(RecordsFrame):
         self._envelope = selector.envelope
         self._kept: Any = {} if is_object else []
         self._keys: dict[Key, None] = {}
-        self._led_on = False
+        self._path_goes_on = False
         if parent:
             parent._keep(parent.key, self._kept)
 
@@ -108,9 +109,9 @@ class PathFrame(RecordsFrame):
 
     def take_key(self, text: bytes, key: str) -> None:
         self.key = key
-        self._remember((key,))
+        self._remember_keys((key,))
 
-    def _remember(self, keys: Any) -> None:
+    def _remember_keys(self, keys: Any) -> None:
         if len(self._keys) < _KEYS_REMEMBERED:
             self._keys.update(dict.fromkeys(islice(keys, _KEYS_REMEMBERED)))
 
@@ -126,31 +127,34 @@ class PathFrame(RecordsFrame):
             return scan(NO_LIMIT, seen_keys=self.seen, stop=stop if is_ahead else None)
         if not selector.takes_runs:
             return None, start, False
-        # A repeated key on the path gives records each time, which a tree would hide.
-        needs_trees = self._keeps_rests() or not (selector.uses_index and selector.progress.matched)
+        # A repeated key on the path gives records each time, but a tree keeps only the last. So
+        # where trees will be built, the scan must decline repeated keys.
+        needs_trees = self._keeps_remainders() or not (
+            selector.uses_index and selector.progress.matched
+        )
         return scan(max_record_bytes, self.sink.takes_nan, needs_trees, self.seen)
 
-    def _keeps_rests(self) -> bool:
-        return self._envelope.is_open
+    def _keeps_remainders(self) -> bool:
+        return self._envelope.is_kept
 
     def take_run(self, run: Run) -> None:
-        keys, is_kept = list(islice(self.keys_in(run), len(run))), self._keeps_rests()
-        self._remember(keys)
+        keys, is_kept = list(islice(self.keys_in(run), len(run))), self._keeps_remainders()
+        self._remember_keys(keys)
         if self._step is WILDCARD:
             trails = tuple(_trails(self.trail, keys, len(run)))
-            rests = self.selector.take_run(run, trails, self.depth, len(run) if is_kept else 0)
-            self._led_on = True
+            remainders = self.selector.take_run(run, trails, self.depth, len(run) if is_kept else 0)
+            self._path_goes_on = True
         else:
-            rests = run.trees() if is_kept else []
-        for key, rest in zip(keys, rests, strict=False):
-            self._keep(key, rest)
+            remainders = run.trees() if is_kept else []
+        for key, remainder in zip(keys, remainders, strict=False):
+            self._keep(key, remainder)
 
     def take_scalar(self, text: bytes, value: Tree) -> None:
         if self.is_record(text):
             super().take_scalar(text, value)
             return self._found_record()
         if self._on_path():
-            self._led_on = True
+            self._path_goes_on = True
             if self._has_targets:
                 self.selector.note_wrong_target(value, self.member_trail())
             else:
@@ -161,7 +165,7 @@ class PathFrame(RecordsFrame):
         selector, token = self.selector, b"{" if is_object else b"["
         if not self._on_path():
             return EnvelopeFrame(self, is_object, self._envelope, self._kept)
-        self._led_on = True
+        self._path_goes_on = True
         if not self._has_targets:
             return PathFrame(selector, self, is_object)
         if selector.entries and not is_object:
@@ -173,34 +177,36 @@ class PathFrame(RecordsFrame):
         return RecordsFrame(selector, self, is_object)
 
     def close(self, text: bytes) -> None:
-        if not self._led_on:
+        if not self._path_goes_on:
             sketch = self._keys if self.is_object else []
             self.selector.progress.note_dead_end(self.level, sketch, self.trail)
 
     def _found_record(self) -> None:
-        self._led_on = self.selector.progress.matched = True
+        self._path_goes_on = self.selector.progress.matched = True
         self._keep(self.key, TAKEN)
 
-    def _keep(self, key: Key, rest: Any) -> None:
+    def _keep(self, key: Key, remainder: Any) -> None:
         if self.depth == 0:
             self._envelope.restart()
             self._kept, key = self._envelope.top, 0
         elif not self.is_object:
-            rest = self.selector.remainder(rest, self.level)
-        if rest is not TAKEN:
-            self._envelope.put(self._kept, key, rest)
+            remainder = self.selector.remainder(remainder, self.level)
+        if remainder is not TAKEN:
+            self._envelope.put(self._kept, key, remainder)
 
 
 class PathRoot(PathFrame):
     """The top level when there is a path: it applies to each top-level value."""
 
-    def _keeps_rests(self) -> bool:
+    def _keeps_remainders(self) -> bool:
         # Each value starts the envelope anew.
         return self._envelope.is_wanted
 
     def take_run(self, run: Run) -> None:
-        for rest in self.selector.take_run(run, (None,) * len(run), 0, int(self._keeps_rests())):
-            self._keep(0, rest)
+        for remainder in self.selector.take_run(
+            run, (None,) * len(run), 0, int(self._keeps_remainders())
+        ):
+            self._keep(0, remainder)
 
 
 class PlainRoot(RecordsFrame):
@@ -227,12 +233,12 @@ class PlainRoot(RecordsFrame):
         self._counted(len(run))
 
     def take_scalar(self, text: bytes, value: Tree) -> None:
-        self._check_alone()
+        self._refuse_after_array()
         super().take_scalar(text, value)
         self._counted(1)
 
     def open(self, is_object: bool) -> Frame:
-        self._check_alone()
+        self._refuse_after_array()
         if not self.is_record(b"{" if is_object else b"["):
             self.top_level, self.selector.many = "array", True
             return RecordsFrame(self.selector, self, is_object)
@@ -245,7 +251,7 @@ class PlainRoot(RecordsFrame):
         if self.count > 1:
             self.top_level = "values"
 
-    def _check_alone(self) -> None:
+    def _refuse_after_array(self) -> None:
         # Going on would mix the elements of the first array with whole values.
         if self.top_level == "array":
             raise RawError(

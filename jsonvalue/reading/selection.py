@@ -1,4 +1,4 @@
-"""Which values a path makes records of."""
+"""Selecting records by a path, inside the runs of values that the scan gives."""
 
 from __future__ import annotations
 
@@ -27,7 +27,10 @@ _MOST_STEPS_IN_RUNS = 100
 
 
 class RecordSelector:
-    """The path leads to targets. A target's members are the records, or it is one itself."""
+    """The state of one path in one stream, which its frames share.
+
+    A value at the end of the path is a target. The records are its members, or the target itself.
+    """
 
     def __init__(
         self,
@@ -80,11 +83,13 @@ class RecordSelector:
         trees = map(run.tree, range(first, len(run))) if first else run.trees()
         self._records, self._trails = [], []
         try:
-            rests = [self._visit(t, level, at) for t, at in zip(trees, trails[first:], strict=True)]
+            remainders = [
+                self._visit(t, level, at) for t, at in zip(trees, trails[first:], strict=True)
+            ]
         finally:
             if self._records and not self.uses_index:
                 self.sink.out.append(Batch(self._records, self._trails.__iter__, _no_text))
-        return rests[len(rests) - kept :]
+        return remainders[len(remainders) - kept :]
 
     def _visit(self, tree: Tree, level: int, at: Trail) -> Tree:
         """Take the records out of a tree, and return what is left."""
@@ -105,7 +110,7 @@ class RecordSelector:
         return tree
 
     def remainder(self, item: Tree, level: int) -> Tree:
-        """An element that an index picked leaves a null, so that the others keep their places."""
+        """In the envelope, an element taken by its index becomes null, so others keep theirs."""
         return None if item is TAKEN and self.steps[level] is not WILDCARD else item
 
     def _visit_target(self, tree: Tree, at: Trail) -> Tree:
@@ -163,7 +168,7 @@ class PathProgress:
         self._deepest_empty = max(self._deepest_empty, later._deepest_empty)
 
     def finish(self) -> None:
-        """Raise if the path matched nothing. Running into an empty array is no fault of its own."""
+        """Raise if the path matched nothing. A wildcard that meets an empty array is no error."""
         level, found, at = self._miss
         if not self.matched and level > self._deepest_empty:
             step = self._path[level]
@@ -175,5 +180,5 @@ class PathProgress:
 
 
 def describe_briefly(tree: Any) -> str:
-    """Describe a value, less what a container that was read piece by piece no longer knows."""
+    """Describe a value without an array's length, which a stream does not keep."""
     return "an array" if type(tree) is list else describe(tree)

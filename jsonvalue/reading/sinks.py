@@ -1,4 +1,4 @@
-"""Sinks: what a job makes of the records that the path selects."""
+"""Sinks: what the selected records become, such as Python values or copied text."""
 
 from __future__ import annotations
 
@@ -16,8 +16,9 @@ from jsonvalue.value.tree import Tree
 class RecordSink(ABC):
     # Whether it makes values. If not, no number need be held and no envelope is kept.
     builds_values: bool
+    # If not, every record comes through `take_scalar` or `open`.
     takes_runs = True
-    # Whether a run may hold NaN. If not, the walker meets it, and so can say where it is.
+    # Whether a run may hold NaN. If not, it goes to the event reader, which can say where it is.
     takes_nan = True
 
     def __init__(self, plan: ReadPlan) -> None:

@@ -1,7 +1,8 @@
-"""Text that waits to be written, and the rule for when it has waited enough."""
+"""The output buffer, and the rules for when it is flushed."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
 from time import monotonic
 from typing import TYPE_CHECKING
@@ -11,11 +12,11 @@ from jsonvalue.options import WriterOptions
 if TYPE_CHECKING:
     from jsonvalue.io.destinations import ByteSink
 
-_PATIENCE = 0.05
+_FLUSH_SECONDS = 0.05
 
 
 class OutputBuffer:
-    __slots__ = ("_every", "_flush_due", "_patience", "data", "deadline", "limit", "taken")
+    __slots__ = ("_every", "_flush_due", "_interval", "data", "deadline", "limit", "taken")
 
     def __init__(self, options: WriterOptions) -> None:
         self.data = bytearray()
@@ -23,9 +24,9 @@ class OutputBuffer:
         self.taken = 0
         self._every = options.flush_every
         self._flush_due = False
-        # Until the deadline, and under the limit, a loop need not call end_record. The clock
-        # starts with the first record, which is therefore always late.
-        self.deadline = self._patience = -float("inf")
+        # Before the deadline, and under the limit, a loop need not call end_record. It starts in
+        # the past, so that the first record is flushed at once.
+        self.deadline = self._interval = -float("inf")
 
     @property
     def total(self) -> int:
@@ -40,7 +41,7 @@ class OutputBuffer:
         """Say whether a chunk is due, now that an array's first `count` records are in."""
         if self._every is None:
             if monotonic() >= self.deadline:
-                self._patience = _PATIENCE
+                self._interval = _FLUSH_SECONDS
                 return True
         elif not count % self._every:
             self._flush_due = True
@@ -55,8 +56,18 @@ class OutputBuffer:
 
     def mark_sent(self) -> None:
         # Timed from the end of the write, or a slow destination would get one record at a time.
-        self.deadline = monotonic() + self._patience
+        self.deadline = monotonic() + self._interval
         self._flush_due = False
+
+    def send_all(self, pauses: Iterator[object], sink: ByteSink) -> None:
+        """Send a chunk at each pause of the encoder that fills this buffer, and one at its end."""
+        try:
+            for _ in pauses:
+                self.send(sink)
+        except BaseException:
+            self.salvage(sink)
+            raise
+        sink.write(self.take())
 
     def send(self, sink: ByteSink) -> None:
         sink.write(self.take())

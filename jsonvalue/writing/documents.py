@@ -9,10 +9,11 @@ from jsonvalue.io.destinations import Destination, open_destination
 from jsonvalue.options import WriterOptions
 from jsonvalue.writing.fast_encoder import WORTH_COPYING
 from jsonvalue.writing.plan import WritePlan, write_plan
-from jsonvalue.writing.stream_encoder import StreamEncoder, chunks
+from jsonvalue.writing.stream_encoder import StreamEncoder, chunks, encode_slowly
 
-# The default options are spelled out below, since for a small record each call adds a fifth.
-_encode_by_default = write_plan(None).engine.encode
+# The functions below special-case the default options: on a small record, one more Python call
+# adds a fifth to the time.
+_encode_by_default = write_plan(None).fast.encode
 _DEFAULT_DEPTH = write_plan(None).options.max_depth
 
 
@@ -20,7 +21,7 @@ def serialize(value: object, options: WriterOptions | None = None) -> str:
     """Return `value` as JSON text."""
     if options is None:
         return (
-            _encode_by_default(value, _DEFAULT_DEPTH) or _walk(write_plan(None), value)
+            _encode_by_default(value, _DEFAULT_DEPTH) or encode_slowly(write_plan(None), value)
         ).decode()
     return _encode(write_plan(options), value).decode()
 
@@ -28,27 +29,23 @@ def serialize(value: object, options: WriterOptions | None = None) -> str:
 def serialize_bytes(value: object, options: WriterOptions | None = None) -> bytes:
     """Return `value` as JSON in UTF-8."""
     if options is None:
-        text = _encode_by_default(value, _DEFAULT_DEPTH) or _walk(write_plan(None), value)
+        text = _encode_by_default(value, _DEFAULT_DEPTH) or encode_slowly(write_plan(None), value)
     else:
         text = _encode(write_plan(options), value)
     return b"%b" % text if len(text) < WORTH_COPYING else text
 
 
 def _encode(plan: WritePlan, value: object) -> bytes:
-    return plan.whole(value) or _walk(plan, value)
-
-
-def _walk(plan: WritePlan, value: object) -> bytes:
-    return b"".join(chunks(plan, value))
+    return plan.whole(value) or encode_slowly(plan, value)
 
 
 def converted_encoder(options: WriterOptions) -> Callable[[object], bytes]:
-    """Return what `serialize_bytes` is to the output of a class's converter, which is checked."""
+    """Return a `serialize_bytes` for the output of a class's converter, which needs no check."""
     plan = write_plan(options)
     general = partial(serialize_bytes, options=options)
     if not (plan.restyles or plan.ending):
-        return plan.engine.for_converted(options.max_depth, general)
-    fast = plan.engine.for_converted(options.max_depth, lambda plain: b"")
+        return plan.fast.for_converted(options.max_depth, general)
+    fast = plan.fast.for_converted(options.max_depth, lambda plain: b"")
 
     def encode(plain: object) -> bytes:
         text = fast(plain)
@@ -68,16 +65,7 @@ def serialize_stream(out: Destination, value: object, options: WriterOptions | N
     A file object is flushed and left open. A file name is compressed by its suffix, and is
     replaced only on success.
     """
-    plan = write_plan(options)
-    walk = StreamEncoder(plan)
-    buffer = walk.buffer
+    encoder = StreamEncoder(write_plan(options))
     with open_destination(out) as sink:
-        try:
-            for _ in walk.run(value):
-                buffer.send(sink)
-        except BaseException:
-            buffer.salvage(sink)
-            raise
-        buffer.data += plan.ending
-        sink.write(buffer.take())
-    return buffer.taken
+        encoder.buffer.send_all(encoder.write(value), sink)
+    return encoder.buffer.taken

@@ -1,6 +1,6 @@
 """The fast path: orjson behind the checker, and the copier for indexed values.
 
-Each encoder returns compact text, or None for a value that the walk must take. None of them
+Each encoder returns compact text, or None for a value that is left to StreamEncoder. None of them
 consumes an iterator. `depth_left` is how many levels the value may have.
 """
 
@@ -23,14 +23,18 @@ from jsonvalue.writing.layout import new_copier
 
 # orjson refuses lists and dicts from this depth on.
 ORJSON_DEPTH = 255
-# What orjson's hook writes needs levels of its own, since orjson's count starts again.
+# orjson's `default` hook encodes values apart, and they may nest beyond orjson's own limit.
 HOOK_DEPTH = ORJSON_DEPTH + 32
-# orjson's result keeps all the room that it set aside, which is 4 KB or more. A copy does not.
+# orjson's result keeps its whole buffer, which is 4 KB or more. A copy does not.
 WORTH_COPYING = 1 << 20
 # Generated converters pass on only the date-times that orjson spells as we do.
 _PASSTHROUGH = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_SUBCLASS
-# The walk meets these again, and says where. AttributeError is from a field that is not set.
-_REFUSALS = (Declined, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
+# StreamEncoder meets these again, and adds the path. AttributeError is from an unset field.
+_DECLINING_ERRORS = (Declined, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
+
+
+def dump_scalar(value: float | bool | None) -> bytes:
+    return orjson.dumps(value)
 
 
 def respell_numbers(array: bytes) -> bytes:
@@ -98,7 +102,7 @@ class FastEncoder:
     def _convert(self, value: object, depth_left: int) -> Any:
         try:
             return self._step(type(value))(value, depth_left)
-        except _REFUSALS:
+        except _DECLINING_ERRORS:
             return NotImplemented
 
     def _step_for(self, kind: type) -> Callable[[Any, int], Any]:
@@ -147,5 +151,5 @@ class FastEncoder:
 def _check_cause(error: TypeError) -> None:
     """orjson turns whatever its hook raises, even Ctrl-C, into a TypeError."""
     cause = error.__cause__
-    if cause is not None and not isinstance(cause, _REFUSALS):
+    if cause is not None and not isinstance(cause, _DECLINING_ERRORS):
         raise cause

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class WritePlan:
     def __init__(self, options: WriterOptions) -> None:
         self.options = options
-        self.engine = FastEncoder(options)
+        self.fast = FastEncoder(options)
         self.newline = options.newline.encode()
         self.ending = self.newline if options.final_newline else b""
         self.colon = b":" if options.indent is None else b": "
@@ -31,6 +31,7 @@ class WritePlan:
             "escape": options.escape != "minimal",
         }
         self._passes = [name for name, needed in passes.items() if needed]
+        # Whether compact text needs `restyle`.
         self.restyles = bool(self._passes)
         is_usual_indent = (self._passes, options.indent, options.newline) == (["indent"], 2, "\n")
         self._orjson_indents = is_usual_indent and options.max_depth >= ORJSON_DEPTH
@@ -60,18 +61,14 @@ class WritePlan:
         """Return the fast path's text for a value that is inside `depth` containers."""
         depth_left = self.options.max_depth - depth
         if not self.restyles:
-            return self.engine.encode(value, depth_left)
+            return self.fast.encode(value, depth_left)
         if isinstance(value, Wrapper):
             if value._is_indexed:
                 copy = self.copier.copy(value, depth, depth_left)
                 return None if copy is NotImplemented else escape_text(copy, self.options)
-            if (
-                self._orjson_indents
-                and not depth
-                and (text := self.engine.indented_tree(value._raw))
-            ):
+            if self._orjson_indents and not depth and (text := self.fast.indented_tree(value._raw)):
                 return text
-        text = self.engine.encode(value, depth_left)
+        text = self.fast.encode(value, depth_left)
         return text and self.restyle(text, depth)
 
     def restyle(self, compact: bytes, depth: int) -> bytes:
@@ -84,9 +81,10 @@ class WritePlan:
     def encoder_at(self, depth: int) -> Callable[[object, int], bytes | None]:
         """Return `encode` for a loop, to be called with each value and the levels that are left.
 
-        Without a pass over the text this is the engine's own, and so costs no Python frame.
+        Without `restyles`, this is the fast encoder's own method,
+        which costs no Python frame.
         """
-        return (lambda value, _: self.encode(value, depth)) if self.restyles else self.engine.encode
+        return (lambda value, _: self.encode(value, depth)) if self.restyles else self.fast.encode
 
     def explain(self) -> str:
         options = self.options
@@ -101,7 +99,7 @@ class WritePlan:
 
 _DEFAULT = WritePlan(WriterOptions())
 _cached_plan = lru_cache(maxsize=128)(WritePlan)
-# Hashing options takes longer than writing a small record, so the last ones are known on sight.
+# Hashing options takes longer than writing a small record, so the last ones used are remembered.
 _latest = (_DEFAULT.options, _DEFAULT)
 
 

@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from threading import RLock
-from time import monotonic
 from types import TracebackType
 from typing import Self
 
@@ -17,8 +16,8 @@ from jsonvalue.value.nodes import read_node
 from jsonvalue.value.tree import Wrapper, describe
 from jsonvalue.writing.buffer import OutputBuffer
 from jsonvalue.writing.layout import line_break
-from jsonvalue.writing.plan import WritePlan, write_plan
-from jsonvalue.writing.stream_encoder import chunks
+from jsonvalue.writing.plan import write_plan
+from jsonvalue.writing.stream_encoder import StreamEncoder, encode_slowly
 
 _NOT_RECORDS = (str, bytes, bytearray, Mapping)
 
@@ -34,30 +33,15 @@ def serialize_lines(
 
     With `append`, a named file grows in place, and keeps the lines from before a failure.
     """
-    numbered = enumerate(as_records(records))
-    plan = write_plan(options).for_lines
-    buffer = OutputBuffer(plan.options)
-    data, limit, newline = buffer.data, buffer.limit, plan.newline
-    encode, depth_left = plan.encoder_at(0), plan.options.max_depth
+    records = as_records(records)
+    encoder = StreamEncoder(write_plan(options).for_lines, whole_lines=True)
     with open_destination(out, append=append) as sink:
-        try:
-            for index, record in numbered:
-                text = encode(record, depth_left) or _walk_record(plan, record, index, 0)
-                # In one step, so that an interruption cannot leave half a line.
-                data += text + newline
-                if len(data) < limit and monotonic() < buffer.deadline:
-                    continue
-                if buffer.end_record(index + 1):
-                    buffer.send(sink)
-        except BaseException:
-            buffer.salvage(sink)
-            raise
-        sink.write(buffer.take())
-    return buffer.taken
+        encoder.buffer.send_all(encoder.write_lines(records), sink)
+    return encoder.buffer.taken
 
 
 def as_records(records: object) -> Iterable[object]:
-    """Refuse what would be iterated as characters or keys, and lose the rest."""
+    """Refuse a string or a mapping: iterating would give only its characters or its keys."""
     if isinstance(records, Wrapper):
         if records._tree_type is list:
             return records._children(read_node)
@@ -67,10 +51,6 @@ def as_records(records: object) -> Iterable[object]:
     else:
         found = f"a {type(records).__name__}"
     raise TypeError(f"records must be an iterable of records, not {found}")
-
-
-def _walk_record(plan: WritePlan, record: object, index: int, depth: int) -> bytes:
-    return b"".join(chunks(plan, record, (None, index), depth))
 
 
 class RecordWriter:
@@ -110,7 +90,7 @@ class RecordWriter:
             if not self._open:
                 raise self._closed()
             text = plan.encode(record, self._depth)
-            text = text or _walk_record(plan, record, self._count, self._depth)
+            text = text or encode_slowly(plan, record, (None, self._count), self._depth)
             if self._lines:
                 buffer.data += text + plan.newline
             else:

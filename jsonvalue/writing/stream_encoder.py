@@ -1,7 +1,7 @@
-"""The general lane: a walk that writes any value, in pieces, at any depth.
+"""The streaming encoder: writes any value, in pieces, at any depth, and words every error.
 
-It hands whatever it can to the fast lane: a small container whole, a long one in runs of items,
-an iterator record by record. It does no input or output, so every variant shares it.
+It hands all that it can to the fast path: a small container whole, a long one in runs of items, an
+iterator record by record. It does no I/O, so blocking, asynchronous and web output all share it.
 """
 
 from __future__ import annotations
@@ -21,12 +21,15 @@ from jsonvalue.value.tree import CONTAINERS, SCALARS, Wrapper
 from jsonvalue.writing.buffer import OutputBuffer
 from jsonvalue.writing.conversions import contents_of
 from jsonvalue.writing.layout import escape_text, line_break
-from jsonvalue.writing.leaves import resolve, scalar_text
 from jsonvalue.writing.plan import WritePlan
+from jsonvalue.writing.scalars import resolve, scalar_text
 
 _FIRST_RUN = 64
 # orjson sets aside about 250 bytes for each element of a list.
 _LONGEST_RUN = 2048
+# The depth of the sequence of JSON Lines, which is no container: its records are at depth 0.
+_NO_CONTAINER = -1
+_LEVELS_ALWAYS_RETRIED = 8
 
 
 class Signal(enum.Enum):
@@ -50,49 +53,71 @@ class AwaitItem:
 
 # A container's steps. It yields a child's steps to have them run, which keeps Python's stack flat.
 Steps: TypeAlias = Generator["Steps | Signal | AwaitItem", None, None]
+# What the caller of the encoder sees.
+Pauses: TypeAlias = Generator[Signal | AwaitItem, None, None]
+
+
+def _run(steps: Steps) -> Pauses:
+    stack = [steps]
+    while stack:
+        for step in stack[-1]:
+            if step is CHUNK_DUE or type(step) is AwaitItem:
+                yield step
+            else:
+                stack.append(step)  # type: ignore[arg-type]
+                break
+        else:
+            stack.pop()
 
 
 class StreamEncoder:
-    def __init__(self, plan: WritePlan, *, awaits: bool = False) -> None:
+    """Writes into `buffer`. Its caller empties that at each CHUNK_DUE.
+
+    In its methods, `is_tree` marks loaded data, which needs no conversion. `depth` is the number of
+    containers around the value at hand.
+    """
+
+    def __init__(self, plan: WritePlan, *, awaits: bool = False, whole_lines: bool = False) -> None:
+        """`awaits` allows async iterables. With `whole_lines`, no chunk ends inside a line."""
         self.buffer = OutputBuffer(plan.options)
         self._plan = plan
         self._options = plan.options
         self._awaits = awaits
+        self._whole_lines = whole_lines
+        # The ids of the open containers, to catch a cycle.
         self._parents: set[int] = set()
+        # How many of the open containers the fast path has declined.
+        self._declined = 0
 
-    def run(self, value: object, at: Trail = None, depth: int = 0) -> Iterator[Signal | AwaitItem]:
-        """Write `value` into the buffer, pausing when a chunk is due or an item must be awaited."""
-        steps = self._place(b"", value, at, depth, False)
-        stack = [steps] if steps else []
-        while stack:
-            for step in stack[-1]:
-                if step is CHUNK_DUE or type(step) is AwaitItem:
-                    yield step
-                else:
-                    stack.append(step)  # type: ignore[arg-type]
-                    break
-            else:
-                stack.pop()
+    def write(self, value: object, at: Trail = None, depth: int = 0) -> Pauses:
+        """Write a value. Only a document, which has no trail, gets the final newline."""
+        if steps := self._write_value(b"", value, at, depth, False):
+            yield from _run(steps)
+        if at is None:
+            self.buffer.data += self._plan.ending
 
-    def _place(
+    def write_lines(self, records: Iterable[object] | AwaitItem) -> Pauses:
+        return _run(self._records(records, None, _NO_CONTAINER))
+
+    def _write_value(
         self,
-        lead: bytes,
+        separator: bytes,
         value: Any,
         at: Trail,
         depth: int,
-        trusted: bool,
+        is_tree: bool,
         omit_null: bool = False,
     ) -> Steps | None:
-        """Write `lead` and the value, or return the steps that will write the value."""
+        """Write `separator` and the value, or return the steps that will write the value."""
         options = self._options
-        source, form = (value, value) if trusted else resolve(value, at, options, self._awaits)
+        source, form = (value, value) if is_tree else resolve(value, at, options, self._awaits)
         if isinstance(form, Wrapper) and not form._is_indexed:
-            form, trusted = form._raw, True
+            form, is_tree = form._raw, True
         data = self.buffer.data
         if type(form) in SCALARS:
             text = scalar_text(form, at, options)
             if not (omit_null and text == b"null"):
-                data += lead + text
+                data += separator + text
             return None
         if id(value) in self._parents:
             raise circular_reference(at)
@@ -102,7 +127,7 @@ class StreamEncoder:
                 format_trail(at),
                 hint="raise max_depth to allow it",
             )
-        data += lead
+        data += separator
         counts_records = options.flush_every and not depth
         is_object = type(form) is dict
         if isinstance(form, Wrapper):
@@ -112,13 +137,13 @@ class StreamEncoder:
             else:
                 contents = self._copies(form, at, depth)
         elif is_object:
-            contents = self._runs(form if trusted else with_text_keys(form, at), at, depth, trusted)
+            contents = self._runs(form if is_tree else with_text_keys(form, at), at, depth, is_tree)
         elif self._awaits and isinstance(form, AsyncIterable):
             contents = self._records(AwaitItem(aiter(form)), at, depth)
         elif counts_records or (type(form) is not list and isinstance(source, Iterator)):
             contents = self._records(form, at, depth)
         else:
-            contents = self._runs(form, at, depth, trusted)
+            contents = self._runs(form, at, depth, is_tree)
         return self._enclose(value, b"{}" if is_object else b"[]", contents, depth)
 
     def _enclose(self, value: object, brackets: bytes, contents: Steps, depth: int) -> Steps:
@@ -140,7 +165,7 @@ class StreamEncoder:
             container, read_node, depth + 1, depth_left, buffer.limit
         ):
             if isinstance(piece, tuple):
-                yield self._singly([piece], start, False, at, depth, False)
+                yield self._one_by_one([piece], start, False, at, depth, False)
                 continue
             if buffer.total > start:
                 buffer.data += b","
@@ -148,7 +173,7 @@ class StreamEncoder:
             if len(buffer.data) >= buffer.limit:
                 yield CHUNK_DUE
 
-    def _runs(self, container: Any, at: Trail, depth: int, trusted: bool) -> Steps:
+    def _runs(self, container: Any, at: Trail, depth: int, is_tree: bool) -> Steps:
         """Write what is in memory in runs of items, each of about the buffer's size."""
         buffer = self.buffer
         start = buffer.total
@@ -157,6 +182,8 @@ class StreamEncoder:
         rest = iter(sorted(container) if is_object and self._options.sort_keys else container)
         waiting: list[Any] = []
         length, done = _FIRST_RUN, 0
+        # Retrying at every level of a deep value that was declined would take quadratic time.
+        tries_fast_path = self._declined < _LEVELS_ALWAYS_RETRIED or self._declined.bit_count() == 1
         while True:
             if type(container) is list:
                 waiting = container[done : done + length]
@@ -165,25 +192,28 @@ class StreamEncoder:
             if not waiting:
                 return
             ahead = ((key, container[key]) for key in waiting) if is_object else waiting
-            fitting = count_fitting(ahead, buffer.limit, contents_of)
+            fitting = count_fitting(ahead, buffer.limit, contents_of) if tries_fast_path else 0
             items = waiting[: fitting or 1]
             run = {key: container[key] for key in items} if is_object else items
-            if not (fitting and self._write_run(run, buffer.total > start, depth, trusted)):
+            if not (fitting and self._write_run(run, buffer.total > start, depth, is_tree)):
                 pairs = ((key, container[key]) for key in items) if is_object else None
-                yield self._singly(
-                    pairs or enumerate(items, done), start, fitting > 1, at, depth, trusted
+                is_declined = fitting > 0 or not tries_fast_path
+                self._declined += is_declined
+                yield self._one_by_one(
+                    pairs or enumerate(items, done), start, fitting > 1, at, depth, is_tree
                 )
+                self._declined -= is_declined
             elif len(buffer.data) >= buffer.limit:
                 yield CHUNK_DUE
             del waiting[: len(items)]
             done += len(items)
             length = min(2 * fitting + _FIRST_RUN, _LONGEST_RUN)
 
-    def _write_run(self, run: object, follows: bool, depth: int, trusted: bool) -> bool:
-        """Write the items of a small container, if the fast lane takes them."""
+    def _write_run(self, run: object, follows: bool, depth: int, is_tree: bool) -> bool:
+        """Write the items of a small container, if the fast path takes them."""
         plan = self._plan
-        room = self._options.max_depth - depth
-        text = (plan.engine.tree if trusted else plan.engine.encode)(run, room)
+        depth_left = self._options.max_depth - depth
+        text = (plan.fast.tree if is_tree else plan.fast.encode)(run, depth_left)
         if text is None:
             return False
         if plan.restyles:
@@ -197,71 +227,90 @@ class StreamEncoder:
             data += memoryview(text)[1:-closing]
         return True
 
-    def _singly(
+    def _one_by_one(
         self,
         pairs: Iterable[tuple[Key, object]],
         start: int,
         small: bool,
         at: Trail,
         depth: int,
-        trusted: bool,
+        is_tree: bool,
     ) -> Steps:
         """Write members or elements one by one. `start` is where their container's text began."""
         plan, buffer, options = self._plan, self.buffer, self._options
         for key, item in pairs:
-            lead = self._lead(buffer.total > start, depth)
+            separator = self._separator(buffer.total > start, depth)
             if isinstance(key, str):
-                lead += scalar_text(key, at, options) + plan.colon
+                separator += scalar_text(key, at, options) + plan.colon
             omit_null = options.omit_null and isinstance(key, str)
             if small and type(item) in CONTAINERS and (text := plan.encode(item, depth + 1)):
-                buffer.data += lead + text
-            elif steps := self._place(lead, item, (at, key), depth + 1, trusted, omit_null):
+                buffer.data += separator + text
+            elif steps := self._write_value(
+                separator, item, (at, key), depth + 1, is_tree, omit_null
+            ):
                 yield steps
             if len(buffer.data) >= buffer.limit:
                 yield CHUNK_DUE
 
     def _records(self, source: Iterable[object] | AwaitItem, at: Trail, depth: int) -> Steps:
-        """Write each record before asking for the next, which may be the same dict, changed."""
-        plan, buffer = self._plan, self.buffer
+        """Write the elements of an array, or lines.
+
+        Each record is written before the next is asked for, which may be the same dict, changed.
+        """
+        plan, buffer, whole_lines = self._plan, self.buffer, self._whole_lines
         data, limit = buffer.data, buffer.limit
         encode, depth_left = plan.encoder_at(depth + 1), self._options.max_depth - depth - 1
-        lead, comma = self._lead(False, depth), self._lead(True, depth)
-        pull = source if isinstance(source, AwaitItem) else None
-        # Records are written whole only while they prove small.
-        small = False
+        if depth == _NO_CONTAINER:
+            separator, comma, newline = b"", b"", plan.newline
+        else:
+            separator, comma, newline = (
+                self._separator(False, depth),
+                self._separator(True, depth),
+                b"",
+            )
+        awaited = source if isinstance(source, AwaitItem) else None
+        # Records go to the fast path whole only while they prove small.
+        small = whole_lines
         for number, record in enumerate(count() if isinstance(source, AwaitItem) else source, 1):
-            if pull:
-                yield pull
-                record = pull.item
+            if awaited:
+                yield awaited
+                record = awaited.item
                 if record is END:
                     return
             if small and (text := encode(record, depth_left)):
-                data += comma
-                data += text
+                # In one step, so that an interruption cannot leave half a line.
+                data += text + newline if newline else comma + text
                 if len(data) < limit and monotonic() < buffer.deadline:
                     continue
-                small = len(text) < limit
+                small = whole_lines or len(text) < limit
+            elif whole_lines:
+                data += encode_slowly(plan, record, (at, number - 1)) + newline
             else:
                 before = buffer.total
-                if steps := self._place(lead, record, (at, number - 1), depth + 1, False):
+                if steps := self._write_value(
+                    separator, record, (at, number - 1), depth + 1, False
+                ):
                     yield steps
-                lead = comma
+                data += newline
+                separator = comma
                 small = buffer.total - before < limit
             if buffer.end_record(number):
                 yield CHUNK_DUE
 
-    def _lead(self, follows: bool, depth: int) -> bytes:
+    def _separator(self, follows: bool, depth: int) -> bytes:
         return (b"," if follows else b"") + line_break(self._options, depth + 1)
 
 
 def chunks(plan: WritePlan, value: object, at: Trail = None, depth: int = 0) -> Iterator[bytes]:
-    """Yield the text of `value`. Only a document, which has no trail, gets the final newline."""
-    walk = StreamEncoder(plan)
-    buffer = walk.buffer
-    for _ in walk.run(value, at, depth):
+    encoder = StreamEncoder(plan)
+    buffer = encoder.buffer
+    for _ in encoder.write(value, at, depth):
         if buffer.data:
             yield buffer.take()
         buffer.mark_sent()
-    if at is None:
-        buffer.data += plan.ending
     yield buffer.take()
+
+
+def encode_slowly(plan: WritePlan, value: object, at: Trail = None, depth: int = 0) -> bytes:
+    """Return the text of a value that the fast path has declined, or raise its error."""
+    return b"".join(chunks(plan, value, at, depth))

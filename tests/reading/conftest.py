@@ -21,7 +21,7 @@ STREAMS = [(source, engine) for source in SOURCES for engine in ("auto", "ijson"
 
 @pytest.fixture(params=[("whole", "auto"), ("whole", "ijson"), *STREAMS], ids=" ".join)
 def load(request):
-    """Read one document to plain data, on each lane and from each kind of source."""
+    """Read one document to plain data, with each engine and from each kind of source."""
     source, engine = request.param
 
     def read(data, options=ReaderOptions(), **fields):  # noqa: B008
@@ -35,7 +35,7 @@ def load(request):
 
 @pytest.fixture(params=STREAMS, ids=" ".join)
 def records(request):
-    """Iterate plain records, on each lane and from each kind of source."""
+    """Iterate plain records, with each engine and from each kind of source."""
     source, engine = request.param
 
     def read(data, at=None, on_error=None, **fields):

@@ -36,15 +36,3 @@ class Watched(io.BytesIO):
 @pytest.fixture
 def watched():
     return Watched()
-
-
-@pytest.fixture
-def failing():
-    """Make a generator that yields `count` records and then raises."""
-
-    def records(count, failure=RuntimeError):
-        for number in range(count):
-            yield {"n": number}
-        raise failure("the source broke")
-
-    return records

@@ -128,7 +128,7 @@ def test_flush_every_counts_records(watched, write, source, buffer_size):
 @pytest.fixture
 def clock(monkeypatch):
     now = [0.0]
-    for module in ("buffer", "walk", "records"):
+    for module in ("buffer", "stream_encoder"):
         monkeypatch.setattr(f"jsonvalue.writing.{module}.monotonic", lambda: now[0])
     return now
 

@@ -1,4 +1,4 @@
-"""The general lane's treatment of one value: what it stands for, and a scalar's text."""
+"""One value for the streaming encoder: what it is written as, and the text of a scalar."""
 
 from __future__ import annotations
 
@@ -8,8 +8,6 @@ import math
 from collections.abc import AsyncIterable
 from decimal import Decimal
 from typing import Any
-
-import orjson
 
 from jsonvalue.errors import WriteError
 from jsonvalue.options import WriterOptions
@@ -23,6 +21,7 @@ from jsonvalue.value.from_python import (
     unknown_type,
 )
 from jsonvalue.value.tree import SCALARS, Wrapper
+from jsonvalue.writing.fast_encoder import dump_scalar
 from jsonvalue.writing.layout import encode_string, escape_text
 
 _RESOLVED = (SCALARS - {Decimal}) | {dict, list, tuple}
@@ -54,7 +53,7 @@ def resolve(value: Any, at: Trail, options: WriterOptions, awaits: bool) -> tupl
         try:
             value = options.default(value)
         except TypeError as error:
-            # The way that such a function declines, in stdlib json and in orjson.
+            # This is how `default` declines a value in stdlib json and in orjson too.
             raise unknown_type(value, at, "default does not convert it") from error
     raise unknown_type(value, at, "default keeps returning values that have none")
 
@@ -68,7 +67,7 @@ def scalar_text(value: Any, at: Trail, options: WriterOptions) -> bytes:
     if type(value) is Decimal:
         return str(check_decimal(value, at)).encode()
     if not isinstance(value, float) or math.isfinite(value):
-        return orjson.dumps(value)
+        return dump_scalar(value)
     if options.non_finite == "error":
         raise WriteError(
             f"JSON has no {json.dumps(value)}",
