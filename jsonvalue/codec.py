@@ -8,9 +8,17 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, overload
 
 from jsonvalue.classes.compiler import compiled
-from jsonvalue.classes.describing import describe_type
-from jsonvalue.classes.reflecting import interpreter
-from jsonvalue.classes.shapes import ArrayOf, Constrained, Convert, Leaf, Rules, Shape, reachable
+from jsonvalue.classes.interpreter import interpreter
+from jsonvalue.classes.introspection import describe_type
+from jsonvalue.classes.specs import (
+    ArraySpec,
+    ConstrainedSpec,
+    ConversionRules,
+    Convert,
+    LeafSpec,
+    TypeSpec,
+    reachable,
+)
 from jsonvalue.errors import ShapeError
 from jsonvalue.io.sources import is_source
 from jsonvalue.options import ReaderOptions, WriterOptions
@@ -32,7 +40,7 @@ R = TypeVar("R")
 
 Mode = Literal["generated", "reflect"]
 
-_FOR_FILES = "decode takes JSON text; for a file, give it a Path"
+_FILE_HINT = "decode takes JSON text; for a file, give it a Path"
 _TOO_DEEP = object()
 
 
@@ -76,14 +84,18 @@ class Codec(Generic[T]):
         writer = writer or dataclasses.replace(given_writer, naming=given_reader.naming)
         self._mode = mode
 
-        self._writing = Rules(reading=False, naming=writer.naming, omit_null=writer.omit_null)
-        self._written = describe_type(kind, self._writing)
-        self._write = self._converter(self._written, self._writing)
+        self._write_rules = ConversionRules(
+            reading=False, naming=writer.naming, omit_null=writer.omit_null
+        )
+        self._write_spec = describe_type(kind, self._write_rules)
+        self._write = self._converter(self._write_spec, self._write_rules)
         self._writer, self._encode = writer, converted_encoder(writer)
 
         # A Decimal must never pass through a float.
-        exact = any(isinstance(s, Leaf) and s.needs_decimals for s in reachable(self._written))
-        self._reading = Rules(
+        exact = any(
+            isinstance(s, LeafSpec) and s.needs_decimals for s in reachable(self._write_spec)
+        )
+        self._read_rules = ConversionRules(
             reading=True,
             naming=reader.naming,
             omit_null=writer.omit_null,
@@ -93,15 +105,15 @@ class Codec(Generic[T]):
         )
         self._options = dataclasses.replace(reader, numbers="decimal") if exact else reader
         self._try_load = read_plan(self._options).try_tree
-        self._shape = describe_type(kind, self._reading)
-        self._read = self._converter(self._shape, self._reading)
+        self._read_spec = describe_type(kind, self._read_rules)
+        self._read = self._converter(self._read_spec, self._read_rules)
 
     @property
     def source(self) -> str:
         """The generated readers and writers. It is empty when the mode is "reflect"."""
         if self._mode == "reflect":
             return ""
-        sides = (self._shape, self._reading), (self._written, self._writing)
+        sides = (self._read_spec, self._read_rules), (self._write_spec, self._write_rules)
         return "\n\n".join(compiled(*side).source for side in sides)
 
     def decode(self, data: object) -> T:
@@ -111,13 +123,15 @@ class Codec(Generic[T]):
         """
         read = self._read
         if (tree := self._try_load(data)) is NotImplemented:
-            tree = tree_of(data, self._options, _FOR_FILES)
-            if self._reading.restores_floats and (isinstance(data, Wrapper) or not is_source(data)):
-                read = self._read_given
+            tree = tree_of(data, self._options, _FILE_HINT)
+            if self._read_rules.restores_floats and (
+                isinstance(data, Wrapper) or not is_source(data)
+            ):
+                read = self._read_python_data
         try:
             return read(tree, None)  # type: ignore[no-any-return]
         except (ShapeError, RecursionError) as error:
-            raise self._placed(error, tree, None) from error.__cause__
+            raise self._public_error(error, tree, None) from error.__cause__
 
     def encode(self, obj: T) -> bytes:
         """Return `obj` as JSON in UTF-8."""
@@ -152,7 +166,7 @@ class Codec(Generic[T]):
         """
         keep_raw = on_error is not None
         batches = Batches(source, at, self._options, on_error=on_error, keep_raw=keep_raw)
-        return records_of(batches, partial(self._expand, self._record_reader(), on_error))
+        return records_of(batches, partial(self._convert_batch, self._record_reader(), on_error))
 
     @overload
     def astream(
@@ -174,7 +188,7 @@ class Codec(Generic[T]):
 
         keep_raw = on_error is not None
         batches = AsyncBatches(source, at, self._options, on_error=on_error, keep_raw=keep_raw)
-        return AsyncRecords(batches, partial(self._expand, self._record_reader(), on_error))
+        return AsyncRecords(batches, partial(self._convert_batch, self._record_reader(), on_error))
 
     def __repr__(self) -> str:
         kind = self._arguments[0]
@@ -183,38 +197,42 @@ class Codec(Generic[T]):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._arguments
 
-    def _converter(self, shape: Shape, rules: Rules) -> Convert:
+    def _converter(self, spec: TypeSpec, rules: ConversionRules) -> Convert:
         if self._mode == "reflect":
-            return interpreter(shape, rules)
-        return compiled(shape, rules).convert
+            return interpreter(spec, rules)
+        return compiled(spec, rules).convert
 
     @cached_property
-    def _read_given(self) -> Convert:
+    def _read_python_data(self) -> Convert:
         """The reader of data that was not parsed here, whose Decimals never stood for floats."""
-        rules = dataclasses.replace(self._reading, restores_floats=False)
+        rules = dataclasses.replace(self._read_rules, restores_floats=False)
         return self._converter(describe_type(self._arguments[0], rules), rules)
 
     def _record_reader(self) -> Convert:
-        shape = self._shape
-        if isinstance(shape, Constrained) and isinstance(shape.wire, ArrayOf):
+        spec = self._read_spec
+        if isinstance(spec, ConstrainedSpec) and isinstance(spec.wire, ArraySpec):
             raise TypeError("a stream cannot check a constraint on the whole array; use decode")
         return (
-            self._converter(shape.item, self._reading) if isinstance(shape, ArrayOf) else self._read
+            self._converter(spec.item, self._read_rules)
+            if isinstance(spec, ArraySpec)
+            else self._read
         )
 
-    def _expand(self, convert: Convert, on_error: OnError | None, batch: Batch) -> Iterable[Any]:
+    def _convert_batch(
+        self, convert: Convert, on_error: OnError | None, batch: Batch
+    ) -> Iterable[Any]:
         def read(tree: Tree, at: Trail) -> Any:
             try:
                 return convert(tree, at)
             except (ShapeError, RecursionError) as error:
-                raise self._placed(error, tree, at) from error.__cause__
+                raise self._public_error(error, tree, at) from error.__cause__
 
         return each_record(read, on_error, batch)
 
-    def _placed(self, error: Exception, tree: Tree, at: Trail) -> Exception:
+    def _public_error(self, error: Exception, tree: Tree, at: Trail) -> Exception:
         if not isinstance(error, ShapeError):
             return too_deep("read", format_trail(at))
-        if self._reading.case_insensitive:
+        if self._read_rules.case_insensitive:
             error.path = _as_spelled(error.path, tree, len(parse_path(format_trail(at))))
         return error
 

@@ -1,1 +1,8 @@
-"""The user's own classes: their descriptions, and converters to and from plain data."""
+"""Converting the user's own classes, such as dataclasses, to and from plain data.
+
+Start at `specs`, which describes types. `introspection` builds a spec from an annotation, with
+`declarations`, `leaves`, `unions`, `constraints` and `naming`. `compiler` turns a spec into Python
+source, and `interpreter` follows one without generating code. Both call `runtime` for every check
+and error that they share. `markers` holds the public `Rename` and `Converter`, and `source` runs
+generated code.
+"""

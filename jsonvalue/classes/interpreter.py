@@ -1,139 +1,231 @@
-"""A dataclass one level at a time, for writers that take values whatever their annotations say.
+"""Converting values by following a spec, without generating code.
 
-A declared type counts here only where it changes how a value is written: bytes, converters, and
-the keys of TypedDicts. A value that is not of its declared type is left as it is.
+`interpreter` is `Codec`'s reflect mode, which the generated code must agree with. `members_of` is
+the fallback for a dataclass that `serialize` or `JsonValue.of` meets.
 """
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterable, AsyncIterator, Iterator, Mapping, ValuesView
-from functools import lru_cache
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator, Mapping, ValuesView
+from functools import lru_cache, partial
 from itertools import count, repeat
 from types import NoneType
 from typing import Any, cast
 
-from jsonvalue.classes.describing import describe_type
-from jsonvalue.classes.shapes import (
-    ArrayOf,
-    Custom,
-    Instance,
-    Keyed,
-    Leaf,
-    MapOf,
-    OneOf,
-    Rules,
-    Shape,
-    TupleOf,
+from jsonvalue.classes import runtime
+from jsonvalue.classes.introspection import describe_type, subclass_spec
+from jsonvalue.classes.specs import (
+    ArraySpec,
+    ConversionRules,
+    Convert,
+    ConverterSpec,
+    DataclassSpec,
+    LeafSpec,
+    MapSpec,
+    TupleSpec,
+    TypedDictSpec,
+    TypeSpec,
+    UnionSpec,
     reachable,
 )
-from jsonvalue.classes.steps import attributes, call_converter
-from jsonvalue.classes.subclasses import shape_of
 from jsonvalue.errors import JsonError, ShapeError
 from jsonvalue.options import Naming
 from jsonvalue.path import Trail, format_trail
 from jsonvalue.value.from_python import ARRAY_LIKE, colliding_keys, key_text
 from jsonvalue.value.tree import Wrapper, too_deep
 
-# A longer array is converted as it is written, and not copied first.
-_SHORT = 64
+# `members_of` converts a longer array while it is written, to avoid a copy.
+_MAX_COPIED_ITEMS = 64
+
+
+def interpreter(spec: TypeSpec, rules: ConversionRules) -> Convert:
+    return partial(_convert, spec, reading=rules.reading)
+
+
+# No comprehensions: each would use another stack frame for every level of nesting.
+def _convert(spec: TypeSpec, value: Any, at: Trail, reading: bool = False) -> Any:
+    if isinstance(spec, UnionSpec):
+        spec = spec.cases[spec.choose(value, at)]
+    if not reading and isinstance(spec, DataclassSpec) and type(value) is not spec.cls:
+        spec = subclass_spec(spec, value, at)
+    match spec:
+        case LeafSpec():
+            return spec.convert(value, at)
+        case DataclassSpec() if reading:
+            return _read_dataclass(spec, value, at)
+        case DataclassSpec():
+            return _write_dataclass(_convert, spec, value, at)
+        case TypedDictSpec():
+            result = runtime.rename_keys(spec, value, at)
+            for member in spec.members:
+                key = member.name if reading else member.key
+                if key in result:
+                    result[key] = _convert(member.spec, result[key], (at, member.key), reading)
+                elif member.make_default:
+                    result[key] = member.make_default()
+            return result
+        case ArraySpec():
+            items = runtime.as_list(spec, value, at)
+            for index, item in enumerate(items):
+                items[index] = _convert(spec.item, item, (at, index), reading)
+            return runtime.build_collection(spec, items, at)
+        case TupleSpec():
+            items = runtime.as_list(spec, value, at)
+            for index, item in enumerate(items):
+                items[index] = _convert(spec.items[index], item, (at, index), reading)
+            return runtime.build_tuple(spec, items, at) if reading else items
+        case MapSpec():
+            result = {}
+            for key, text, item in runtime.map_entries(spec, value, at, reading):
+                result[key] = _convert(spec.item, item, (at, text), reading)
+            return spec.build(result)
+        case ConverterSpec() if reading:
+            return runtime.apply_converter(spec, _convert(spec.wire, value, at, reading), at)
+        case ConverterSpec():
+            return _convert(spec.wire, runtime.apply_converter(spec, value, at), at, reading)
+    raise AssertionError(spec)
+
+
+def _read_dataclass(spec: DataclassSpec, value: Any, at: Trail) -> Any:
+    found = runtime.record_input(spec, value, at)
+    values = {}
+    for member in spec.members:
+        if member.key in found:
+            values[member] = _convert(member.spec, found[member.key], (at, member.key), True)
+        elif member.make_default:
+            values[member] = member.make_default()
+    try:
+        instance = spec.cls(
+            *[values[member] for member in spec.positional],
+            **{member.name: values[member] for member in spec.by_keyword},
+        )
+        for member in spec.set_later:
+            if member in values:
+                object.__setattr__(instance, member.name, values[member])
+    except runtime.REJECTIONS as error:
+        raise runtime.rejection_error(spec, found, at, error) from error
+    return instance
+
+
+def _write_dataclass(
+    write: Callable[[TypeSpec, Any, Trail], Any], spec: DataclassSpec, value: Any, at: Trail
+) -> dict[str, Any]:
+    result = {}
+    for member, item in zip(spec.members, runtime.member_values(spec, value, at), strict=True):
+        result[member.key] = write(member.spec, item, (at, member.key))
+    return result
 
 
 @lru_cache(maxsize=1024)
-def _description(kind: type, naming: Naming | None) -> Instance:
-    return cast(Instance, describe_type(kind, Rules(reading=False, naming=naming, tentative=True)))
+def _lenient_spec(cls: type, naming: Naming | None) -> DataclassSpec:
+    return cast(
+        DataclassSpec,
+        describe_type(cls, ConversionRules(reading=False, naming=naming, lenient=True)),
+    )
 
 
 def members_of(value: Any, at: Trail, naming: Naming | None) -> dict[str, Any]:
-    """Return the members of a dataclass under their keys."""
-    kind: Any = type(value)
+    """Return a dataclass's members by key, for writers that accept a value of any type.
+
+    An annotation is applied only where it changes the output: bytes, converters, and the keys of
+    TypedDicts. Everything else, including a value of the wrong type, is left to the caller.
+    """
+    cls: Any = type(value)
     try:
-        shape = _description(kind, naming)
+        spec = _lenient_spec(cls, naming)
     except JsonError as error:
         error.path = format_trail(at)
         raise
     try:
-        return _members(shape, value, at)
+        return _write_dataclass(_apply_annotation, spec, value, at)
     except RecursionError:
         raise too_deep("write", format_trail(at)) from None
 
 
 @lru_cache(maxsize=4096)
-def _respells(shape: Shape) -> bool:
-    """Say whether a value of this type is written otherwise than it would be without the type."""
+def _needs_annotation(spec: TypeSpec) -> bool:
+    """Say whether a value would be written differently without its annotation."""
 
-    def parts(part: Shape) -> list[Shape]:
-        # An instance finds its own class's description, which lacks only the type arguments.
-        return list(part.arguments) if isinstance(part, Instance) else part.parts()
+    def children(child: TypeSpec) -> list[TypeSpec]:
+        # A nested dataclass gets its own `members_of` call, which knows all but its type arguments.
+        return list(child.type_arguments) if isinstance(child, DataclassSpec) else child.children()
 
     return any(
-        isinstance(part, Custom)
-        or (isinstance(part, Leaf) and part.respells)
-        or (isinstance(part, Keyed) and any(m.name != m.key for m in part.members))
-        for part in reachable(shape, parts)
+        isinstance(child, ConverterSpec)
+        or (isinstance(child, LeafSpec) and child.needs_annotation)
+        or (isinstance(child, TypedDictSpec) and any(m.name != m.key for m in child.members))
+        for child in reachable(spec, children)
     )
 
 
-def _members(shape: Instance, value: Any, at: Trail) -> dict[str, Any]:
-    pairs = zip(shape.members, attributes(shape, value, at), strict=True)
-    return {m.key: _respell(m.shape, item, (at, m.key)) for m, item in pairs}
-
-
-def _respell(shape: Shape, value: Any, at: Trail) -> Any:
-    if not _respells(shape):
+def _apply_annotation(spec: TypeSpec, value: Any, at: Trail) -> Any:
+    if not _needs_annotation(spec):
         return value
-    if isinstance(shape, OneOf):
-        return _respell(case, value, at) if (case := _case(shape, value, at)) else value
-    if isinstance(shape, Instance) and type(value) is not shape.kind and shape.admits(type(value)):
-        shape = shape_of(shape, value, at)
-    match shape:
-        case Custom() if value is not None or shape.admits(NoneType):
-            return _respell(shape.wire, call_converter(shape, value, at), at)
-        case Leaf() if shape.respells and shape.admits(type(value)):
-            return shape.convert(value, at)
-        case Instance() if type(value) is shape.kind:
-            return _members(shape, value, at)
-        case ArrayOf() if isinstance(value, AsyncIterable):
-            return _awaited(shape.item, value, at)
-        case ArrayOf() if isinstance(value, ARRAY_LIKE):
-            items = _Respelt(shape.item, value, at)
+    if isinstance(spec, UnionSpec):
+        return (
+            _apply_annotation(case, value, at) if (case := _union_case(spec, value, at)) else value
+        )
+    if (
+        isinstance(spec, DataclassSpec)
+        and type(value) is not spec.cls
+        and spec.accepts(type(value))
+    ):
+        spec = subclass_spec(spec, value, at)
+    match spec:
+        case ConverterSpec() if value is not None or spec.accepts(NoneType):
+            return _apply_annotation(spec.wire, runtime.call_converter(spec, value, at), at)
+        case LeafSpec() if spec.needs_annotation and spec.accepts(type(value)):
+            return spec.convert(value, at)
+        case DataclassSpec() if type(value) is spec.cls:
+            return _write_dataclass(_apply_annotation, spec, value, at)
+        case ArraySpec() if isinstance(value, AsyncIterable):
+            return _apply_to_async_items(spec.item, value, at)
+        case ArraySpec() if isinstance(value, ARRAY_LIKE):
+            items = _LazyArray(spec.item, value, at)
             if isinstance(value, Iterator):
                 return iter(items)
-            return list(items) if len(items) <= _SHORT else items
-        case TupleOf() if shape.admits(type(value)) and len(value) == len(shape.items):
-            return list(map(_respell, shape.items, value, zip(repeat(at), count())))
-        case MapOf() | Keyed() if isinstance(value, Mapping) and not isinstance(value, Wrapper):
-            return _entries(shape, value, at)
+            return list(items) if len(items) <= _MAX_COPIED_ITEMS else items
+        case TupleSpec() if spec.accepts(type(value)) and len(value) == len(spec.items):
+            return list(map(_apply_annotation, spec.items, value, zip(repeat(at), count())))
+        case MapSpec() | TypedDictSpec() if isinstance(value, Mapping) and not isinstance(
+            value, Wrapper
+        ):
+            return _apply_to_mapping(spec, value, at)
     return value
 
 
-class _Respelt(ValuesView[Any]):
-    """An array that is converted as it is written. To a writer, a view is data in memory."""
+class _LazyArray(ValuesView[Any]):
+    """An array that is converted while it is written. Writers treat a view as data in memory."""
 
-    def __init__(self, shape: Shape, items: Any, at: Trail) -> None:
+    def __init__(self, spec: TypeSpec, items: Any, at: Trail) -> None:
         super().__init__(items)
-        self._shape, self._items, self._at = shape, items, at
+        self._shape, self._items, self._at = spec, items, at
 
     def __iter__(self) -> Iterator[Any]:
-        return map(_respell, repeat(self._shape), self._items, zip(repeat(self._at), count()))
+        return map(
+            _apply_annotation, repeat(self._shape), self._items, zip(repeat(self._at), count())
+        )
 
 
-def _case(union: OneOf, value: Any, at: Trail) -> Shape | None:
+def _union_case(union: UnionSpec, value: Any, at: Trail) -> TypeSpec | None:
     try:
         return union.cases[union.choose(value, at)]
     except ShapeError:
-        # No case admits an iterator, which generated code must leave alone.
+        # Array specs do not accept iterators, because generated code must not consume them.
         is_stream = isinstance(value, Iterator | AsyncIterable)
-        return next((c for c in union.cases if is_stream and isinstance(c, ArrayOf)), None)
+        return next((c for c in union.cases if is_stream and isinstance(c, ArraySpec)), None)
 
 
-def _entries(shape: MapOf | Keyed, value: Mapping[Any, Any], at: Trail) -> dict[str, Any]:
+def _apply_to_mapping(
+    spec: MapSpec | TypedDictSpec, value: Mapping[Any, Any], at: Trail
+) -> dict[str, Any]:
     result = {}
     for given, item in value.items():
-        if isinstance(shape, MapOf):
-            key = key_text(_respell(shape.key, given, at), at)
-            item = _respell(shape.item, item, (at, key))
-        elif member := shape.sought.get(given):
-            key, item = member.key, _respell(member.shape, item, (at, member.key))
+        if isinstance(spec, MapSpec):
+            key = key_text(_apply_annotation(spec.key, given, at), at)
+            item = _apply_annotation(spec.item, item, (at, key))
+        elif member := spec.by_input_key.get(given):
+            key, item = member.key, _apply_annotation(member.spec, item, (at, member.key))
         else:
             key = key_text(given, at)
         if key in result:
@@ -142,11 +234,13 @@ def _entries(shape: MapOf | Keyed, value: Mapping[Any, Any], at: Trail) -> dict[
     return result
 
 
-async def _awaited(shape: Shape, items: AsyncIterable[Any], at: Trail) -> AsyncIterator[Any]:
-    source, places = aiter(items), count()
+async def _apply_to_async_items(
+    spec: TypeSpec, items: AsyncIterable[Any], at: Trail
+) -> AsyncIterator[Any]:
+    source, indexes = aiter(items), count()
     try:
         async for item in source:
-            yield _respell(shape, item, (at, next(places)))
+            yield _apply_annotation(spec, item, (at, next(indexes)))
     finally:
         if hasattr(source, "aclose"):
             await source.aclose()

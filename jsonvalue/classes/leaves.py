@@ -1,113 +1,96 @@
-"""Scalars, and the values that are passed on whole: `Any`, `JsonValue` and typed views."""
+"""The specs of types that one function converts.
+
+These are scalars, enums, Literals and dict keys, and the types whose values are passed on whole:
+`Any`, `JsonValue` and typed views.
+"""
 
 from __future__ import annotations
 
-import binascii
 import dataclasses
+import enum
+import json
 import math
-from collections.abc import Callable
-from datetime import date, datetime, time, timedelta
+from collections.abc import Sequence
+from datetime import date, datetime
 from decimal import Decimal
-from types import NoneType
 from typing import Any
 
-from jsonvalue.classes.shapes import Admits, Convert, Leaf, Rules, with_article
-from jsonvalue.path import Trail
+from jsonvalue.classes.runtime import apply_converter
+from jsonvalue.classes.specs import (
+    AcceptsClass,
+    ConversionRules,
+    ConverterSpec,
+    LeafSpec,
+    TypeSpec,
+    with_article,
+)
+from jsonvalue.errors import JsonError, ShapeError
+from jsonvalue.path import Trail, printable
 from jsonvalue.value import scalars
-from jsonvalue.value.from_python import Unchecked, is_uuid_type, to_json_compatible
+from jsonvalue.value.from_python import Unchecked, key_text, to_json_compatible, tree_from_python
 from jsonvalue.value.nodes import NODE_CLASSES, JsonValue, wrap
+from jsonvalue.value.scalars import ScalarType
 from jsonvalue.value.tree import (
+    CONTAINERS,
+    NON_FINITE,
     NUMBERS,
     SCALARS,
     Tree,
     TypedWrapper,
+    equal,
     non_finite,
     tree_to_python,
     with_floats,
 )
 
-# The ranks of a union's cases. A catch-all comes after what is narrower.
+# The ranks of a union's cases, from the first to be tried to the last: an enum or a Literal, an
+# exact match, a more general type, a number in a string, and `Any`.
 CHOICE, EXACT, WIDER, QUOTED, ANYTHING = range(5)
 
-_URL_SAFE = str.maketrans("-_", "+/")
+_MAX_CHOICES_SHOWN = 12
+# The keys that stand for a value which is neither a string nor a finite number.
+_KEY_LITERALS = {"true": True, "false": False, "null": None, **NON_FINITE}
 
 
-def _parse_base64(text: str) -> bytes:
-    padded = text.translate(_URL_SAFE) + "=" * (-len(text) % 4)
-    return binascii.a2b_base64(padded, strict_mode=True)
+def leaf_for(cls: type, rules: ConversionRules) -> LeafSpec | None:
+    """Return the spec of a scalar type, a node class or a view class, and otherwise None."""
+    scalar = scalars.scalar_type(cls)
+    if scalar is None:
+        is_view = issubclass(cls, TypedWrapper) and cls._has_shape()
+        return _wrapper_leaf(cls, rules) if is_view or issubclass(cls, JsonValue) else None
+    if scalar.form == "same":
+        return LeafSpec(scalar.label, subclass_of(cls), _write_scalar, cls, rank=lambda _: WIDER)
+    if scalar.form == "number":
+        return _number_reader(cls, scalar, rules) if rules.reading else _number_writer(cls, scalar)
+    return _text_reader(scalar) if rules.reading else _text_writer(cls, scalar)
 
 
-_TEXTS: dict[type, tuple[str, Callable[[str], Any]]] = {
-    date: ("a date", scalars.parse_date),
-    datetime: ("a date-time", scalars.parse_datetime),
-    time: ("a time", scalars.parse_time),
-    timedelta: ("a duration", scalars.parse_timedelta),
-    bytes: ("bytes as base64", _parse_base64),
-    bytearray: ("bytes as base64", lambda text: bytearray(_parse_base64(text))),
-}
-# Each with its reader, and the other classes that it may be written from.
-_NUMBER_LEAVES: dict[type, tuple[str, Callable[[Any], Any], tuple[type, ...]]] = {
-    int: ("an integer", scalars.exact_int, ()),
-    float: ("a number", scalars.float_or_int, (int,)),
-    Decimal: ("a decimal number", scalars.exact_decimal, (int,)),
-}
-_TEMPORAL = (date, datetime, time, timedelta)
-_PLAIN: dict[type, str] = {NoneType: "null", bool: "true or false", str: "a string"}
+def subclass_of(*classes: type, but: tuple[type, ...] = ()) -> AcceptsClass:
+    return lambda cls: issubclass(cls, classes) and not issubclass(cls, but)
 
 
-def leaf_for(kind: type, rules: Rules) -> Leaf | None:
-    """Return the leaf for a class, if it is one."""
-    if kind in _PLAIN:
-        step: Convert = _written if kind is str else _unchanged
-        return Leaf(_PLAIN[kind], subclass_of(kind), step, kind, rank=lambda _: WIDER)
-    if kind in _NUMBER_LEAVES:
-        return _number_reader(kind, rules) if rules.reading else _number_writer(kind)
-    if kind in _TEXTS or (is_uuid_type(kind) and kind.__module__ == "uuid"):
-        label, parse = _TEXTS.get(kind, ("a UUID", scalars.parse_uuid))
-        if rules.reading:
-            binary = kind in (bytes, bytearray)
-            return Leaf(
-                label,
-                subclass_of(str),
-                lambda text, at: parse(text),
-                respells=binary,
-                temporal=kind in _TEMPORAL,
-            )
-        return _text_writer(kind, label)
-    if issubclass(kind, JsonValue) or (issubclass(kind, TypedWrapper) and kind._has_shape()):
-        return _wrapper(kind, rules)
-    return None
-
-
-def subclass_of(*kinds: type, but: tuple[type, ...] = ()) -> Admits:
-    return lambda kind: issubclass(kind, kinds) and not issubclass(kind, but)
-
-
-def anything(rules: Rules) -> Leaf:
+def any_leaf(rules: ConversionRules) -> LeafSpec:
     def read(raw: Tree, at: Trail) -> Any:
         return tree_to_python(with_floats(raw) if rules.restores_floats else raw)
 
-    step = read if rules.reading else _write_anything
-    return Leaf("any value", subclass_of(object), step, object, rank=lambda _: ANYTHING)
+    function = read if rules.reading else _write_anything
+    return LeafSpec("any value", subclass_of(object), function, object, rank=lambda _: ANYTHING)
 
 
 def _write_anything(value: Any, at: Trail) -> Any:
-    return _written(value, at) if type(value) in SCALARS else Unchecked(value)
+    return _write_scalar(value, at) if type(value) in SCALARS else Unchecked(value)
 
 
-def _unchanged(value: Any, at: Trail) -> Any:
-    return value
-
-
-def _written(value: Any, at: Trail) -> Any:
+def _write_scalar(value: Any, at: Trail) -> Any:
     plain = value if value is None or type(value) is bool else to_json_compatible(value)
     return non_finite(plain) if type(plain) is float and not math.isfinite(plain) else plain
 
 
-def _number_reader(kind: type, rules: Rules) -> Leaf:
-    label, exact, _ = _NUMBER_LEAVES[kind]
-    # Other libraries quote a Decimal, to keep it from the floats of whoever reads it.
-    quoted = rules.numbers_from_strings or kind is Decimal
+def _number_reader(cls: type, scalar: ScalarType, rules: ConversionRules) -> LeafSpec:
+    label, exact = scalar.label, scalar.read
+    # Other libraries write a Decimal as a string, so that no reader rounds it to a float.
+    quoted = rules.numbers_from_strings or cls is Decimal
+    # For each type of JSON number, the declared types from the best match to the worst.
     order = {
         int: (int, Decimal, float),
         float: (float, Decimal, int),
@@ -116,62 +99,218 @@ def _number_reader(kind: type, rules: Rules) -> Leaf:
 
     def rank(found: type) -> float:
         if found is str:
-            return QUOTED + order[int].index(kind) / 4
-        return EXACT + order.get(found, order[float]).index(kind) / 4
+            return QUOTED + order[int].index(cls) / 4
+        return EXACT + order.get(found, order[float]).index(cls) / 4
 
     def read(raw: Tree, at: Trail) -> Any:
         return exact(scalars.unquote(raw) if type(raw) is str else raw)
 
-    kinds = NUMBERS | {str} if quoted else NUMBERS
-    return Leaf(label, kinds.__contains__, read, kind, rank=rank, needs_decimals=kind is Decimal)
-
-
-def _number_writer(kind: type) -> Leaf:
-    label, _, others = _NUMBER_LEAVES[kind]
-    admits = subclass_of(kind, *others, but=(bool,))
-    usual = None if kind is Decimal else kind
-    return Leaf(label, admits, _written, usual, needs_decimals=kind is Decimal)
-
-
-def _text_writer(kind: type, label: str) -> Leaf:
-    if kind in (bytes, bytearray):
-        return Leaf("bytes", subclass_of(bytes, bytearray, memoryview), _base64, respells=True)
-    is_kind = subclass_of(kind, but=(datetime,) if kind is date else ())
-    return Leaf(
-        label,
-        lambda found: is_kind(found) and not scalars.is_nat_type(found),
-        _written,
-        None if kind in (time, timedelta) else kind,
-        temporal=kind in _TEMPORAL,
+    classes = NUMBERS | {str} if quoted else NUMBERS
+    return LeafSpec(
+        label, classes.__contains__, read, cls, rank=rank, needs_decimals=cls is Decimal
     )
 
 
-def or_nat(leaf: Leaf) -> Leaf:
-    """Return a writer of times that also writes pandas' NaT, as null."""
+def _number_writer(cls: type, scalar: ScalarType) -> LeafSpec:
+    accepts = subclass_of(cls, int, but=(bool,))
+    fast_type = cls if scalar.orjson_writes else None
+    return LeafSpec(scalar.label, accepts, _write_scalar, fast_type, needs_decimals=cls is Decimal)
+
+
+def _text_reader(scalar: ScalarType) -> LeafSpec:
+    read = scalar.read
+    return LeafSpec(
+        scalar.label,
+        subclass_of(str),
+        lambda text, at: read(text),
+        needs_annotation=scalar.form == "base64",
+        is_temporal=scalar.form == "temporal",
+    )
+
+
+def _text_writer(cls: type, scalar: ScalarType) -> LeafSpec:
+    if scalar.form == "base64":
+        accepts = subclass_of(bytes, bytearray, memoryview)
+        return LeafSpec(
+            "bytes", accepts, lambda data, at: scalar.write(data), needs_annotation=True
+        )
+    is_instance_type = subclass_of(cls, but=(datetime,) if cls is date else ())
+    return LeafSpec(
+        scalar.label,
+        lambda found: is_instance_type(found) and not scalars.is_nat_type(found),
+        _write_scalar,
+        cls if scalar.orjson_writes else None,
+        is_temporal=scalar.form == "temporal",
+    )
+
+
+def or_nat(leaf: LeafSpec) -> LeafSpec:
+    """Extend the writer of a date, time or duration to write pandas' NaT as null."""
     return dataclasses.replace(
         leaf,
-        admits=lambda kind: leaf.admits(kind) or scalars.is_nat_type(kind),
-        step=lambda value, at: None if scalars.is_nat_type(type(value)) else leaf.step(value, at),
+        accepts=lambda cls: leaf.accepts(cls) or scalars.is_nat_type(cls),
+        function=lambda value, at: (
+            None if scalars.is_nat_type(type(value)) else leaf.function(value, at)
+        ),
     )
 
 
-def _base64(data: bytes, at: Trail) -> str:
-    return binascii.b2a_base64(bytes(data), newline=False).decode()
-
-
-def _wrapper(kind: Any, rules: Rules) -> Leaf:
-    is_view = issubclass(kind, TypedWrapper)
-    exact = is_view and kind._needs_decimals()
-    label = with_article(kind.__name__)
+def _wrapper_leaf(cls: Any, rules: ConversionRules) -> LeafSpec:
+    is_view = issubclass(cls, TypedWrapper)
+    exact = is_view and cls._needs_decimals()
+    label = with_article(cls.__name__)
     if not rules.reading:
-        return Leaf(label, subclass_of(kind), lambda value, at: value._raw, needs_decimals=exact)
-    make = kind._checked if is_view else wrap
-    kinds = (
-        {dict} if is_view else {raw for raw, case in NODE_CLASSES.items() if issubclass(case, kind)}
+        return LeafSpec(label, subclass_of(cls), lambda value, at: value._raw, needs_decimals=exact)
+    make = cls._checked if is_view else wrap
+    classes = (
+        {dict} if is_view else {raw for raw, case in NODE_CLASSES.items() if issubclass(case, cls)}
     )
 
     def read(raw: Tree, at: Trail) -> Any:
         return make(with_floats(raw) if rules.restores_floats and not exact else raw, at)
 
     rank = EXACT if is_view else ANYTHING
-    return Leaf(label, kinds.__contains__, read, rank=lambda _: rank, needs_decimals=exact)
+    return LeafSpec(label, classes.__contains__, read, rank=lambda _: rank, needs_decimals=exact)
+
+
+def enum_leaf(cls: type[enum.Enum], rules: ConversionRules) -> LeafSpec:
+    members = list(cls.__members__.values())
+    if not members:
+        raise TypeError(f"{cls.__name__} has no members; declare the enums that derive from it")
+    if rules.reading:
+        return _choice_reader(members, rules, cls)
+    classes = {*map(type, _choices_as_trees(members))}
+    if rules.lenient and classes & CONTAINERS:
+        # The value may hold a dataclass, whose keys depend on the writer's `naming`.
+        return any_leaf(rules)
+    # Generated code reads `_value_`, which is faster, and the same unless `value` is overridden.
+    simple = all(type(m.value) in (str, int) and m.value is m._value_ for m in members)
+    return LeafSpec(
+        with_article(cls.__name__),
+        subclass_of(cls),
+        tree_from_python,
+        cls if simple else None,
+        rank=lambda _: CHOICE,
+        needs_decimals=Decimal in classes,
+    )
+
+
+def literal_leaf(values: Sequence[Any], rules: ConversionRules) -> LeafSpec:
+    if rules.reading:
+        return _choice_reader(values, rules, None)
+    trees = _choices_as_trees(values)
+    allowed = {(type(value), value): tree for value, tree in zip(values, trees, strict=True)}
+
+    def write(value: Any, at: Trail) -> Tree:
+        if (type(value), value) not in allowed:
+            raise ValueError("not one of the choices")
+        return allowed[type(value), value]
+
+    accepts = {*map(type, values)}.__contains__
+    fast_type, table = _lookup_table(values, trees)
+    return LeafSpec(
+        _choices_label(trees), accepts, write, fast_type, table, lambda _: CHOICE, trees
+    )
+
+
+def _choice_reader(
+    values: Sequence[Any], rules: ConversionRules, cls: type[enum.Enum] | None
+) -> LeafSpec:
+    trees = _choices_as_trees(values)
+    classes = {*map(type, trees)}
+    quoted = rules.numbers_from_strings and bool(classes & NUMBERS)
+    classes |= (NUMBERS if classes & NUMBERS else set()) | ({str} if quoted else set())
+    fast_type, table = _lookup_table(trees, values)
+
+    def read(raw: Tree, at: Trail) -> Any:
+        if type(raw) is fast_type and raw in table:
+            return table[raw]
+        rounded = with_floats(raw)
+        for tree, value in zip(trees, values, strict=True):
+            if equal(tree, raw) or equal(tree, rounded):
+                return value
+        if quoted and type(raw) is str:
+            return read(scalars.unquote(raw), at)
+        if cls is None or type(raw) not in (str, int):
+            raise ValueError("not one of the choices")
+        # Flags combine, and `_missing_` may know other spellings.
+        try:
+            return cls(raw)
+        except (LookupError, TypeError):
+            raise ValueError("not one of the choices") from None
+
+    label = _choices_label(trees)
+    if cls and issubclass(cls, enum.Flag):
+        label = f"{with_article(cls.__name__)} as a number"
+    return LeafSpec(label, classes.__contains__, read, fast_type, table, lambda _: CHOICE, trees)
+
+
+def _lookup_table(inputs: Sequence[Any], outputs: Sequence[Any]) -> tuple[type, dict[Any, Any]]:
+    """Return a class and a lookup table for it. One class only, as a dict takes `True` for 1."""
+    fast_type = str if str in map(type, inputs) else int
+    pairs = zip(inputs, outputs, strict=True)
+    return fast_type, {given: result for given, result in pairs if type(given) is fast_type}
+
+
+def _choices_as_trees(values: Sequence[Any]) -> list[Tree]:
+    try:
+        return [tree_from_python(value) for value in values]
+    except JsonError as error:
+        raise TypeError(f"among its choices, {error.reason}") from None
+
+
+def _choices_label(trees: list[Tree]) -> str:
+    texts = list(dict.fromkeys(json.dumps(tree, ensure_ascii=False, default=str) for tree in trees))
+    shown = printable(", ".join(texts[:_MAX_CHOICES_SHOWN])) + (
+        ", ..." if len(texts) > _MAX_CHOICES_SHOWN else ""
+    )
+    return shown if len(texts) == 1 else f"one of {shown}"
+
+
+def key_leaf(spec: TypeSpec, rules: ConversionRules) -> LeafSpec:
+    """Return the spec of a dict's keys, which are strings in JSON whatever their type."""
+    if isinstance(spec, ConverterSpec):
+        return _converted_key(spec, key_leaf(spec.wire, rules))
+    if not isinstance(spec, LeafSpec) or (
+        rules.reading and spec.accepts(dict) and not spec.fast_type
+    ):
+        if rules.lenient:
+            return key_leaf(any_leaf(rules), rules)
+        raise TypeError(f"{spec.label} cannot be the key of an object")
+
+    def read(text: str, at: Trail) -> Any:
+        try:
+            return spec.convert(text, at)
+        except ShapeError:
+            pass
+        try:
+            return spec.convert(
+                _KEY_LITERALS[text] if text in _KEY_LITERALS else scalars.unquote(text), at
+            )
+        except ShapeError:
+            raise ValueError("not such a key") from None
+
+    def write(key: Any, at: Trail) -> str:
+        try:
+            return key_text(key if spec.fast_type is object else spec.convert(key, at), at)
+        except ShapeError:
+            raise ValueError("not such a key") from None
+
+    is_text = spec.fast_type in (str, object) and spec.table is None
+    return LeafSpec(
+        f"{spec.label} as the key",
+        (lambda cls: True) if rules.reading else spec.accepts,
+        read if rules.reading else write,
+        str if is_text else None,
+        needs_annotation=spec.needs_annotation,
+        is_temporal=spec.is_temporal and rules.reading,
+    )
+
+
+def _converted_key(spec: ConverterSpec, wire: LeafSpec) -> LeafSpec:
+    def convert(key: Any, at: Trail) -> Any:
+        if spec.rules.reading:
+            return apply_converter(spec, wire.convert(key, at), at)
+        return wire.convert(apply_converter(spec, key, at), at)
+
+    return LeafSpec(wire.label, lambda cls: True, convert, needs_annotation=True)

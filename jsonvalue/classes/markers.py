@@ -1,4 +1,4 @@
-"""What a member can say about itself inside `Annotated`."""
+"""`Rename` and `Converter`, which users put inside `Annotated`."""
 
 from __future__ import annotations
 

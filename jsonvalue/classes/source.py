@@ -1,4 +1,4 @@
-"""Turning generated source into functions whose tracebacks show their lines."""
+"""Running generated source, so that tracebacks show its lines."""
 
 from __future__ import annotations
 
@@ -8,15 +8,18 @@ from collections.abc import Callable, Iterable
 from itertools import count
 from typing import Any
 
-_numbers = count(1)
+_file_numbers = count(1)
 
 
 class CodeNamespace:
-    """The globals that some generated functions share. No user's text is ever code in them."""
+    """The globals of a group of generated functions.
+
+    A user's value must reach the code through `constant` or `repr`, and never as raw text.
+    """
 
     def __init__(self, **names: object) -> None:
         self.names: dict[str, Any] = names
-        # Each value is kept, so that its id stays its own.
+        # By id. The value is kept too, so that no other object can reuse that id.
         self._named: dict[int, tuple[str, object]] = {}
         self._numbers = count(1)
 
@@ -29,6 +32,7 @@ class CodeNamespace:
         return self._named[id(value)][0]
 
     def define(self, name: str, parameters: str, body: Iterable[str]) -> Callable[..., Any]:
+        """Return a new function, without adding it to the globals."""
         source = "\n".join([f"def function({parameters}):", *indented(body), ""])
         function = self._execute(name, source, {}, "function")
         function.__qualname__ = name
@@ -42,7 +46,7 @@ class CodeNamespace:
     def _execute(
         self, title: str, source: str, defined: dict[str, Any], entry: str
     ) -> Callable[..., Any]:
-        filename = f"<jsonvalue {title} {next(_numbers)}>"
+        filename = f"<jsonvalue {title} {next(_file_numbers)}>"
         exec(compile(source, filename, "exec"), self.names, defined)
         function: Callable[..., Any] = defined[entry]
         linecache.cache[filename] = (0, None, source.splitlines(keepends=True), filename)

@@ -15,9 +15,10 @@ from jsonvalue.schema.model import Nullable, Record, Schema, Type
 from jsonvalue.schema.queries import keys_of, needs_decimals
 from jsonvalue.speedups import Array
 from jsonvalue.speedups import Record as RecordBase
-from jsonvalue.value.from_python import is_uuid_type, key_text
+from jsonvalue.value.from_python import key_text
 from jsonvalue.value.navigate import step_error
 from jsonvalue.value.nodes import Json, JsonArray, JsonObject, read_node
+from jsonvalue.value.scalars import is_uuid_type
 from jsonvalue.value.tree import (
     SAFE_DEPTH,
     Tree,

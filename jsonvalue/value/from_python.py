@@ -1,4 +1,4 @@
-"""What Python objects mean as JSON, and the copy that turns a caller's data into a tree."""
+"""What Python objects mean as JSON, and copying a caller's data into a tree."""
 
 from __future__ import annotations
 
@@ -6,31 +6,31 @@ import dataclasses
 import enum
 import json
 import math
-import sys
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping, MappingView, Set
-from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any, Final
 
 from jsonvalue.errors import LimitError, WriteError
 from jsonvalue.options import MAX_DIGITS, Naming
 from jsonvalue.path import Trail, format_trail, printable, quote
-from jsonvalue.value.scalars import format_moment, format_timedelta, is_nat_type
+from jsonvalue.value.scalars import SCALAR_CLASSES, is_uuid_type, to_json_scalar
 from jsonvalue.value.tree import Tree, Wrapper, non_finite, too_deep
 
+# What `to_json_compatible` returns for a value with no JSON form.
 UNKNOWN: Final = object()
+# The types that are written as arrays, and can be iterated twice.
 IN_MEMORY: Final = (list, tuple, range, deque, Set, MappingView)
 ARRAY_LIKE: Final = (*IN_MEMORY, Iterator)
 INT_LIMIT: Final = 10**MAX_DIGITS
 
-_NOT_BY_FIELDS = (enum.Enum, Wrapper, str, int, float, Decimal, date, time, timedelta, Mapping)
-_TEXT = frozenset((str,))
-_READY = frozenset((str, bool, type(None)))
+_NOT_BY_FIELDS = (enum.Enum, Wrapper, Mapping, *SCALAR_CLASSES)
+_STR_ONLY = frozenset((str,))
+_NEEDS_NO_CHECK = frozenset((str, bool, type(None)))
 
 
 class Unchecked:
-    """A caller's value inside data that is otherwise known to be safe to write."""
+    """Marks a value that still needs checking, inside data that is otherwise safe to write."""
 
     __slots__ = ("value",)
 
@@ -39,32 +39,18 @@ class Unchecked:
 
 
 def to_json_compatible(value: object, at: Trail = None, naming: Naming | None = None) -> Any:
-    """Take one step from a Python object towards JSON, or return UNKNOWN.
+    """Convert the outermost level of a Python object, or return UNKNOWN.
 
     The result is a scalar of an exact type, a new `dict` whose contents are untouched, or an
     iterator that stands for an array.
     """
     if isinstance(value, enum.Enum):
-        inner = value.value
-        return (
-            inner if inner is None or type(inner) is bool else to_json_compatible(inner, at, naming)
-        )
+        return to_json_compatible(value.value, at, naming)
     if isinstance(value, Wrapper):
         raw = value._raw
         return iter(raw) if type(raw) is list else raw.copy() if type(raw) is dict else raw
-    # The base class's own method, because a subclass may print or convert as something else.
-    if isinstance(value, str):
-        return str.__str__(value)
-    if isinstance(value, int):
-        return int.__int__(value)
-    if isinstance(value, float):
-        return float.__float__(value)
-    if isinstance(value, Decimal):
-        return Decimal(value) if value.is_finite() else math.nan if value.is_nan() else float(value)
-    if isinstance(value, date | time):
-        return None if is_nat_type(type(value)) else format_moment(value)
-    if isinstance(value, timedelta):
-        return format_timedelta(value)
+    if isinstance(value, SCALAR_CLASSES):
+        return to_json_scalar(value)
     if isinstance(value, Mapping):
         return to_dict(value, at)
     if is_plain_dataclass(type(value)):
@@ -77,7 +63,7 @@ def to_json_compatible(value: object, at: Trail = None, naming: Naming | None = 
 
 
 def to_dict(mapping: Mapping[Any, Any], at: Trail) -> dict[Any, Any]:
-    """Copy a mapping, unless it holds a key twice, as one of HTTP headers may."""
+    """Copy a mapping. Raise if it holds a key twice, as a mapping of HTTP headers may."""
     members = dict(mapping.items())
     if len(members) != len(mapping):
         for key, count in Counter(key for key, _ in mapping.items()).items():
@@ -86,32 +72,27 @@ def to_dict(mapping: Mapping[Any, Any], at: Trail) -> dict[Any, Any]:
     return members
 
 
-def is_uuid_type(kind: type) -> bool:
-    # No UUID exists before its module is loaded, and loading it is slow.
-    return "uuid" in sys.modules and issubclass(kind, sys.modules["uuid"].UUID)
-
-
-def is_plain_dataclass(kind: type) -> bool:
-    """Say whether instances are written as their fields, and not as what they derive from."""
-    return dataclasses.is_dataclass(kind) and not issubclass(kind, _NOT_BY_FIELDS)
+def is_plain_dataclass(cls: type) -> bool:
+    """Say whether this is a dataclass that is written as its fields, not as a base class."""
+    return dataclasses.is_dataclass(cls) and not issubclass(cls, _NOT_BY_FIELDS)
 
 
 def with_text_keys(members: dict[Any, Any], at: Trail) -> dict[str, Any]:
-    """Return `members` itself if its keys are all strings, or else a copy with them spelled."""
-    if _TEXT.issuperset(map(type, members)):
+    """Return `members` itself if its keys are all strings, or else a copy with string keys."""
+    if _STR_ONLY.issuperset(map(type, members)):
         return members
-    spelled: dict[str, Any] = {}
+    result: dict[str, Any] = {}
     for key, item in members.items():
         name = key_text(key, at)
-        if name in spelled:
+        if name in result:
             raise colliding_keys(name, at)
-        spelled[name] = item
-    return spelled
+        result[name] = item
+    return result
 
 
 def key_text(key: object, at: Trail) -> str:
-    """Spell an object's key. Numbers, booleans and None are spelled as stdlib json does."""
-    plain = key if type(key) in _READY else to_json_compatible(key)
+    """Return a key as a string. Numbers, booleans and None are written as by stdlib json."""
+    plain = key if type(key) in _NEEDS_NO_CHECK else to_json_compatible(key)
     if type(plain) is str:
         return plain
     if type(plain) is int:
@@ -161,12 +142,12 @@ def tree_from_python(value: object, at: Trail = None) -> Tree:
 
 
 def _copy(value: Any, at: Trail, parents: set[int]) -> Tree:
-    kind = type(value)
-    if kind in _READY:
+    cls = type(value)
+    if cls in _NEEDS_NO_CHECK:
         return value
     if isinstance(value, Wrapper):
         return value._raw
-    plain = value if kind in (int, float, dict, list) else to_json_compatible(value, at)
+    plain = value if cls in (int, float, dict, list) else to_json_compatible(value, at)
     if plain is UNKNOWN:
         raise unknown_type(value, at)
     if isinstance(plain, float):
@@ -175,13 +156,13 @@ def _copy(value: Any, at: Trail, parents: set[int]) -> Tree:
         return check_int(plain, at)
     if type(plain) is Decimal:
         return check_decimal(plain, at)
-    if type(plain) in _READY:
+    if type(plain) in _NEEDS_NO_CHECK:
         return plain
     if id(value) in parents:
         raise circular_reference(at)
     parents.add(id(value))
     copy: Any
-    # Plain loops: a comprehension would spend a second frame on each level.
+    # No comprehensions: each would use another stack frame for every level of nesting.
     if type(plain) is dict:
         copy = {}
         for name, item in with_text_keys(plain, at).items():

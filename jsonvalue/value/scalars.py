@@ -1,16 +1,19 @@
-"""Dates, times, durations and UUIDs as JSON strings.
+"""Python's scalar types as JSON: parsers, formatters, and `SCALAR_TYPES`, the table of them.
 
-Each parser raises ValueError unless Python's type holds the text's value exactly.
+Each parser raises ValueError unless the Python type can hold the value exactly.
 """
 
 from __future__ import annotations
 
+import binascii
 import math
 import re
+import sys
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from types import NoneType
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from jsonvalue.options import MAX_DIGITS
 
@@ -23,7 +26,7 @@ _NUMERAL = r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d{1,9})?"
 _is_numeral = re.compile(_NUMERAL, re.ASCII).fullmatch
 
 DATE = r"\d{4}-\d\d-\d\d"
-# Digits past the sixth must be zeros, since fromisoformat would drop them without a word.
+# Digits past the sixth must be zeros, since fromisoformat would drop them silently.
 TIME = r"(?:[01]\d|2[0-3]):\d\d(?::\d\d(?:\.\d{1,6}0*)?)?(?:Z|[+-]\d\d(?::?[0-5]\d(?::[0-5]\d)?)?)?"
 DATETIME = f"{DATE}[T ]{TIME}"
 UUID_TEXT = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
@@ -40,13 +43,14 @@ _ISO_DURATION = (
 )
 _CLOCK_DURATION = r"([+-]?)()(?:(\d{1,9})\.)?(\d{1,9}):([0-5]\d):([0-5]\d(?:\.\d{1,20})?)"
 _UNIT_SECONDS = (7 * 86400, 86400, 3600, 60, 1)
+_FROM_URL_SAFE = str.maketrans("-_", "+/")
 
 TOO_FINE = "it is finer than a microsecond, which Python cannot hold"
 
 
 def exact_int(number: Number) -> int:
     if isinstance(number, float):
-        # From 2**53 on, the double may already be a neighbour of what the text said.
+        # From 2**53 on, the float may already have been rounded from the integer in the text.
         whole = number.is_integer() and abs(number) < 2**53
     elif isinstance(number, Decimal):
         whole = number.adjusted() < MAX_DIGITS and number == number.to_integral_value()
@@ -71,12 +75,12 @@ def exact_float(number: Number) -> float:
 
 
 def float_or_int(number: Number) -> float:
+    """Like `exact_float`, but an integer that no float holds exactly stays an int."""
     try:
         return exact_float(number)
     except ValueError:
         if type(number) is not int:
             raise
-        # To a type checker an int is a float, and this one has no double to stand for it.
         return number
 
 
@@ -139,6 +143,11 @@ def parse_timedelta(text: str) -> timedelta:
         raise ValueError(text) from None
 
 
+def _parse_base64(text: str) -> bytes:
+    padded = text.translate(_FROM_URL_SAFE) + "=" * (-len(text) % 4)
+    return binascii.a2b_base64(padded, strict_mode=True)
+
+
 def is_too_fine(raw: object, parse: Callable[[str], object]) -> bool:
     """Say whether `parse`, which refused `raw`, did so only for its digits past the microsecond."""
     if not isinstance(raw, str):
@@ -153,13 +162,32 @@ def is_too_fine(raw: object, parse: Callable[[str], object]) -> bool:
     return True
 
 
-def is_nat_type(kind: type) -> bool:
+def is_nat_type(cls: type) -> bool:
     """Recognise pandas' "not a time", which derives from datetime and means null."""
-    return kind.__name__ == "NaTType" and issubclass(kind, datetime)
+    return cls.__name__ == "NaTType" and issubclass(cls, datetime)
 
 
-def format_moment(moment: date | time) -> str:
-    """Write ISO 8601, with the nanoseconds that a subclass may hold."""
+def is_uuid_type(cls: type) -> bool:
+    # Importing uuid is slow, and no UUID can exist unless it has been imported.
+    return "uuid" in sys.modules and issubclass(cls, sys.modules["uuid"].UUID)
+
+
+def _unchanged(value: Any) -> Any:
+    return value
+
+
+def _plain_decimal(number: Decimal) -> Decimal | float:
+    return Decimal(number) if number.is_finite() else math.nan if number.is_nan() else float(number)
+
+
+def _format_base64(data: bytes) -> str:
+    return binascii.b2a_base64(bytes(data), newline=False).decode()
+
+
+def _format_iso(moment: date | time) -> str | None:
+    """Write ISO 8601, with the nanoseconds that a subclass may hold. NaT gives None."""
+    if is_nat_type(type(moment)):
+        return None
     # pandas counts them from the microsecond, and Google's clients from the second.
     nanos = getattr(moment, "nanosecond", 0)
     if not (isinstance(moment, datetime | time) and isinstance(nanos, int) and nanos % 1000):
@@ -169,7 +197,7 @@ def format_moment(moment: date | time) -> str:
     return f"{head}.{tail[:6]}{nanos % 1000:03}{tail[6:]}"
 
 
-def format_timedelta(span: timedelta) -> str:
+def _format_timedelta(span: timedelta) -> str:
     """Write an ISO 8601 duration in days and seconds."""
     total = _nanoseconds_in(span)
     whole, nanos = divmod(abs(total), 10**9)
@@ -186,3 +214,63 @@ def _nanoseconds_in(span: timedelta) -> int:
         return ((span.days * 86400 + span.seconds) * 10**6 + span.microseconds) * 1000 + nanos
     # The base class's arithmetic, since a subclass may give `seconds` another meaning.
     return timedelta.__floordiv__(span, timedelta.resolution) * 1000
+
+
+class ScalarType(NamedTuple):
+    """How one Python type is read from a JSON scalar, and written as one."""
+
+    # What errors call it, as in "expected an integer".
+    label: str
+    # "same" is a type that JSON has itself. The last three are strings in JSON.
+    form: Literal["same", "number", "temporal", "text", "base64"]
+    read: Callable[[Any], Any]
+    # Returns a JSON scalar of an exact type, even for an instance of a subclass.
+    write: Callable[[Any], Any]
+    # Whether generated code may leave a value of exactly this type for orjson to write.
+    orjson_writes: bool = False
+
+
+# A subclass comes before its base. str, int and float are written by the base class's own method,
+# because a subclass may override it.
+SCALAR_TYPES: dict[type, ScalarType] = {
+    str: ScalarType("a string", "same", _unchanged, str.__str__, orjson_writes=True),
+    bool: ScalarType("true or false", "same", _unchanged, _unchanged, orjson_writes=True),
+    int: ScalarType("an integer", "number", exact_int, int.__int__, orjson_writes=True),
+    float: ScalarType("a number", "number", float_or_int, float.__float__, orjson_writes=True),
+    Decimal: ScalarType("a decimal number", "number", exact_decimal, _plain_decimal),
+    datetime: ScalarType(
+        "a date-time", "temporal", parse_datetime, _format_iso, orjson_writes=True
+    ),
+    date: ScalarType("a date", "temporal", parse_date, _format_iso, orjson_writes=True),
+    time: ScalarType("a time", "temporal", parse_time, _format_iso),
+    timedelta: ScalarType("a duration", "temporal", parse_timedelta, _format_timedelta),
+    NoneType: ScalarType("null", "same", _unchanged, _unchanged, orjson_writes=True),
+    bytes: ScalarType("bytes as base64", "base64", _parse_base64, _format_base64),
+    bytearray: ScalarType(
+        "bytes as base64", "base64", lambda text: bytearray(_parse_base64(text)), _format_base64
+    ),
+}
+# Outside the table, so that uuid need not be imported.
+_UUID = ScalarType("a UUID", "text", parse_uuid, str, orjson_writes=True)
+
+# The types that are written wherever they appear. Bytes are written only where they are declared.
+SCALAR_CLASSES = tuple(cls for cls, scalar in SCALAR_TYPES.items() if scalar.form != "base64")
+_WRITERS = {cls: SCALAR_TYPES[cls].write for cls in SCALAR_CLASSES}
+
+
+def scalar_type(cls: type) -> ScalarType | None:
+    """Return the entry for exactly this class, if it is a scalar type."""
+    if is_uuid_type(cls) and cls.__module__ == "uuid":
+        return _UUID
+    return SCALAR_TYPES.get(cls)
+
+
+def to_json_scalar(value: object) -> Any:
+    """Convert an instance of one of `SCALAR_CLASSES`."""
+    write = _WRITERS.get(type(value))
+    if write is None:
+        for cls in SCALAR_CLASSES:
+            if isinstance(value, cls):
+                return _WRITERS[cls](value)
+        raise TypeError(f"{type(value).__name__} is not a scalar type")
+    return write(value)

@@ -24,10 +24,10 @@ from jsonvalue.value.from_python import (
     Unchecked,
     check_int,
     is_plain_dataclass,
-    is_uuid_type,
     to_json_compatible,
     with_text_keys,
 )
+from jsonvalue.value.scalars import is_uuid_type
 from jsonvalue.value.tree import Wrapper
 from jsonvalue.writing.layout import encode_string
 

@@ -1,0 +1,426 @@
+"""Building the spec of an annotation. Start at `describe_type`."""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import typing
+from collections import Counter, OrderedDict, abc, defaultdict, deque
+from collections.abc import Callable
+from functools import lru_cache, partial
+from types import NoneType, UnionType
+from typing import Any, TypeVar, get_args, get_origin
+
+from jsonvalue.classes.constraints import constrain, constraints_to_enforce, is_pydantic_field
+from jsonvalue.classes.declarations import (
+    AnnotationScope,
+    PostponedAnnotation,
+    Undefined,
+    add_dataclass_members,
+    add_named_tuple_items,
+    add_typed_dict_members,
+    bases_of,
+    classes_of,
+    declaring_class,
+    is_alias,
+    qualifier_of,
+)
+from jsonvalue.classes.leaves import (
+    any_leaf,
+    enum_leaf,
+    key_leaf,
+    leaf_for,
+    literal_leaf,
+    or_nat,
+    subclass_of,
+)
+from jsonvalue.classes.markers import Converter, Rename
+from jsonvalue.classes.specs import (
+    AcceptsClass,
+    ArraySpec,
+    ConversionRules,
+    ConverterSpec,
+    DataclassSpec,
+    LeafSpec,
+    MapSpec,
+    RecordSpec,
+    TupleSpec,
+    TypedDictSpec,
+    TypeSpec,
+    UnionSpec,
+    cases_of,
+    with_article,
+)
+from jsonvalue.classes.unions import CaseChooser, refuse_ambiguous
+from jsonvalue.errors import WriteError
+from jsonvalue.path import Trail
+from jsonvalue.value.from_python import ARRAY_LIKE, is_plain_dataclass
+
+_ARRAYS: dict[Any, Callable[[Any], Any]] = {
+    **dict.fromkeys((list, abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable), list),
+    **dict.fromkeys((set, abc.Set, abc.MutableSet), set),
+    frozenset: frozenset,
+    deque: deque,
+}
+_MAPS: dict[Any, Callable[[Any], Any]] = {
+    **dict.fromkeys((dict, abc.Mapping, abc.MutableMapping), dict),
+    OrderedDict: OrderedDict,
+}
+_STREAMS = (abc.Iterator, abc.Generator, abc.AsyncIterable, abc.AsyncIterator, abc.AsyncGenerator)
+_MAX_SPECS_PER_CLASS = 1000
+
+
+class _UnsupportedType(TypeError):
+    """A type cannot be converted, and the message already names the member."""
+
+
+def describe_type(annotation: Any, rules: ConversionRules) -> TypeSpec:
+    """Return the spec of a type, or raise TypeError naming the member that is unsupported."""
+    try:
+        hash(annotation)
+    except TypeError:
+        return _SpecBuilder(rules).root(annotation)
+    # The repr is part of the cache key: `A | B` equals `B | A`, but the order breaks ties.
+    return _cached_spec(annotation, rules, "" if isinstance(annotation, type) else repr(annotation))
+
+
+@lru_cache(maxsize=1024)
+def _cached_spec(annotation: Any, rules: ConversionRules, spelling: str) -> TypeSpec:
+    return _SpecBuilder(rules).root(annotation)
+
+
+class _SpecBuilder:
+    def __init__(self, rules: ConversionRules) -> None:
+        self._rules = rules
+        self._any = any_leaf(rules)
+        # A spec is registered here before its children are built, so that recursive types end.
+        self._specs: dict[Any, TypeSpec] = {}
+        self._scopes: dict[Any, AnnotationScope] = {}
+        self._spec_counts = Counter[type]()
+        # The member that is being described, as the start of an error message.
+        self._error_prefix = ""
+        self._unions: list[tuple[str, UnionSpec]] = []
+        # Classes whose members are still to be described. Recursing could overflow the stack.
+        self._pending: list[tuple[str, Callable[[], None]]] = []
+
+    def root(self, annotation: Any) -> TypeSpec:
+        try:
+            spec = self._describe(annotation, AnnotationScope(), None)
+            while self._pending:
+                prefix, add_members = self._pending.pop()
+                try:
+                    add_members()
+                except TypeError as error:
+                    raise _with_prefix(prefix, error) from None
+        except TypeError as error:
+            raise TypeError(str(error)) from None
+        except RecursionError:
+            reason = f"{self._error_prefix}the type stands for itself without end"
+            raise (WriteError if self._rules.lenient else TypeError)(reason) from None
+        for prefix, union in self._unions:
+            refuse_ambiguous(union, prefix, self._rules)
+        return spec
+
+    def _describe(
+        self, annotation: Any, scope: AnnotationScope, metadata: list[Any] | None
+    ) -> TypeSpec:
+        """Describe a type. For a member, its `Rename` and qualifiers are added to `metadata`."""
+        try:
+            return self._dispatch(annotation, scope, metadata)
+        # NameError, because aliases and bounds are evaluated lazily.
+        except (TypeError, NameError) as error:
+            if self._rules.lenient:
+                return self._any
+            raise _with_prefix(self._error_prefix, error) from None
+
+    def _dispatch(
+        self, annotation: Any, scope: AnnotationScope, metadata: list[Any] | None
+    ) -> TypeSpec:
+        if isinstance(annotation, PostponedAnnotation):
+            return self._dispatch(scope.evaluate(annotation, self._rules.lenient), scope, metadata)
+        if annotation in (Any, object, typing.Final):
+            return self._any
+        if isinstance(annotation, TypeVar):
+            return scope.variables.get(annotation) or self._unbound_variable(annotation, scope)
+        if isinstance(annotation, typing.NewType):
+            return self._dispatch(annotation.__supertype__, scope, metadata)
+        if annotation is None or annotation is typing.LiteralString:
+            annotation = NoneType if annotation is None else str
+        origin, arguments = get_origin(annotation), get_args(annotation)
+        if origin is typing.Annotated:
+            return self._annotated(arguments[0], arguments[1:], scope, metadata)
+        if qualifier := qualifier_of(annotation):
+            if metadata is not None:
+                metadata.append(qualifier)
+            return self._dispatch(arguments[0], scope, metadata)
+        if origin in (typing.Union, UnionType):
+            return self._union([self._describe(case, scope, metadata) for case in arguments])
+        if origin is typing.Literal:
+            return self._literal(arguments)
+        cls: Any = origin or annotation
+        if is_alias(cls):
+            return self._dispatch(cls.__value__, self._scope(cls, arguments, scope), metadata)
+        if not isinstance(cls, type) or getattr(annotation, "__unpacked__", False):
+            raise TypeError(f"{annotation!r} is not a type that JSON can hold")
+        unreadable = cls in _STREAMS or (cls is defaultdict and self._rules.lenient)
+        if cls in _ARRAYS or cls in _MAPS or cls is tuple or unreadable:
+            return self._specs.get((id(annotation), scope)) or self._container(annotation, scope)
+        return self._class(cls, arguments, scope)
+
+    def _cached(self, key: Any, make: Callable[[], TypeSpec]) -> TypeSpec:
+        if key not in self._specs:
+            self._specs[key] = make()
+        return self._specs[key]
+
+    def _literal(self, values: tuple[Any, ...]) -> TypeSpec:
+        if None in values:
+            others = tuple(value for value in values if value is not None)
+            return self._or_null([self._literal(others)] if others else [])
+        key = (typing.Literal, values, *map(type, values))
+        return self._cached(key, lambda: literal_leaf(values, self._rules))
+
+    def _unbound_variable(self, variable: Any, outer: AnnotationScope) -> TypeSpec:
+        owner: Any = outer.owner
+        is_generic = typing.is_typeddict(owner) and typing.Generic in owner.__mro__
+        if is_generic and "__orig_bases__" not in vars(owner):
+            raise TypeError(
+                f"Python 3.11 forgets what a base's {variable} stands for; "
+                "use the TypedDict of typing_extensions"
+            )
+        cases = variable.__constraints__ or [variable.__bound__ or Any]
+        if hasattr(variable, "has_default") and variable.has_default():
+            cases = [variable.__default__]
+        scope = self._scopes.setdefault(variable, AnnotationScope(variable))
+        return self._union([self._describe(case, scope, None) for case in cases])
+
+    def _scope(
+        self, owner: Any, arguments: tuple[Any, ...], outer: AnnotationScope
+    ) -> AnnotationScope:
+        specs = tuple(self._describe(argument, outer, None) for argument in arguments)
+        variables = dict(zip(getattr(owner, "__parameters__", ()), specs, strict=False))
+        return self._scopes.setdefault((owner, specs), AnnotationScope(owner, variables))
+
+    def _annotated(
+        self,
+        inner: Any,
+        markers: tuple[Any, ...],
+        scope: AnnotationScope,
+        metadata: list[Any] | None,
+    ) -> TypeSpec:
+        renames = [marker for marker in markers if isinstance(marker, Rename)]
+        if renames and metadata is None:
+            raise TypeError("Rename belongs on a member of a dataclass or a TypedDict")
+        converters = [marker for marker in markers if isinstance(marker, Converter)]
+        if converters:
+            inside: list[Any] = []
+            declared = classes_of(inner, scope, inside)
+            if constraints_to_enforce(inside, scope.owner, self._rules):
+                raise TypeError("a constraint under a Converter is not enforced; put it beside it")
+            if metadata is not None:
+                metadata += inside
+            wire = self._describe(converters[-1].wire, scope, None)
+            custom = _converter_spec(converters[-1], wire, declared, self._rules)
+            spec = self._or_null([custom]) if NoneType in declared else custom
+        else:
+            spec = self._describe(inner, scope, metadata)
+        if metadata is not None:
+            metadata += renames
+        return self._constrained(spec, markers, scope)
+
+    def _constrained(
+        self, spec: TypeSpec, markers: tuple[Any, ...], scope: AnnotationScope
+    ) -> TypeSpec:
+        """Constrain each case except null. Records stay in one union, to be told apart."""
+        constraints = constraints_to_enforce(markers, scope.owner, self._rules)
+        if not constraints:
+            return spec
+        cases = cases_of(spec)
+        if any(isinstance(case, RecordSpec) for case in cases):
+            leaves = [case for case in cases if isinstance(case, LeafSpec)]
+            cases = [self._union([case for case in cases if case not in leaves]), *leaves]
+
+        def constrained(case: TypeSpec) -> TypeSpec:
+            make = partial(constrain, case, constraints, self._rules)
+            # Cached, because a recursive generic class is recognised by its arguments' specs.
+            is_hashable = all(isinstance(one.bound, abc.Hashable) for one in constraints)
+            return self._cached((case, constraints), make) if is_hashable else make()
+
+        null = self._specs.get(NoneType)
+        return self._union([case if case is null else constrained(case) for case in cases])
+
+    def _or_null(self, cases: list[TypeSpec]) -> TypeSpec:
+        return self._union([*cases, self._class(NoneType, (), AnnotationScope())])
+
+    def _or_nat(self, case: TypeSpec) -> TypeSpec:
+        if not (isinstance(case, LeafSpec) and case.is_temporal):
+            return case
+        wider = self._cached((or_nat, case), partial(or_nat, case))
+        return self._specs.setdefault((or_nat, wider), wider)
+
+    def _union(self, given: list[TypeSpec]) -> TypeSpec:
+        cases = [case for spec in given for case in cases_of(spec)]
+        if not self._rules.reading and self._specs.get(NoneType) in cases:
+            cases = list(map(self._or_nat, cases))
+        cases = list(dict.fromkeys(cases))
+        if len(cases) == 1:
+            return cases[0]
+
+        def make() -> UnionSpec:
+            label = " or ".join(dict.fromkeys(case.label for case in cases))
+            union = UnionSpec(label, lambda cls: any(case.accepts(cls) for case in cases), cases)
+            union.choose = CaseChooser(union, self._rules).choose
+            self._unions.append((self._error_prefix, union))
+            return union
+
+        return self._cached(tuple(cases), make)
+
+    def _container(self, annotation: Any, scope: AnnotationScope) -> TypeSpec:
+        origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
+        key, rules = (id(annotation), scope), self._rules
+        if issubclass(origin, abc.Mapping):
+            if len(arguments) not in (0, 2):
+                raise TypeError(f"{annotation!r} needs a type for its keys and one for its values")
+            keys, items = arguments or (Any, Any)
+            accepts = subclass_of(dict if rules.reading or rules.lenient else abc.Mapping)
+            key_spec = key_leaf(self._describe(keys, scope, None), rules)
+            make = _MAPS[origin] if rules.reading else dict
+            mapping = self._specs[key] = MapSpec("an object", accepts, make, key_spec)
+            mapping.item = self._describe(items, scope, None)
+            return mapping
+        if origin is tuple and hasattr(annotation, "__args__") and arguments[1:] != (Ellipsis,):
+            fixed = self._specs[key] = self._tuple(tuple, len(arguments), len(arguments))
+            fixed.items += [self._describe(item, scope, None) for item in arguments]
+            return fixed
+        if origin in _STREAMS and not rules.lenient:
+            raise TypeError(f"{origin.__name__} cannot be read back; declare it as Iterable")
+        build = _ARRAYS.get(origin, tuple) if rules.reading else list
+        array = self._specs[key] = ArraySpec("an array", self._array_like(origin), build)
+        array.item = self._describe(arguments[0] if arguments else Any, scope, None)
+        return array
+
+    def _array_like(self, declared: type) -> AcceptsClass:
+        if self._rules.reading:
+            return subclass_of(list)
+        if self._rules.lenient:
+            return {list, tuple, set, frozenset, declared}.__contains__
+        return subclass_of(*ARRAY_LIKE, abc.Sequence, but=(str, bytes, bytearray, memoryview))
+
+    def _tuple(self, cls: type, min_length: int, max_length: int) -> TupleSpec:
+        size = str(max_length) if min_length == max_length else f"{min_length} to {max_length}"
+        accepts = subclass_of(list) if self._rules.reading else subclass_of(tuple, list)
+        return TupleSpec(f"an array of {size}", accepts, cls, min_length)
+
+    def _class(self, cls: Any, arguments: tuple[Any, ...], outer: AnnotationScope) -> TypeSpec:
+        rules = self._rules
+        if issubclass(cls, enum.Enum):
+            return self._cached(cls, lambda: enum_leaf(cls, rules))
+        if leaf := self._specs.get(cls) or leaf_for(cls, rules):
+            return self._specs.setdefault(cls, leaf)
+        is_named_tuple = issubclass(cls, tuple) and hasattr(cls, "_fields")
+        is_typed_dict = issubclass(cls, dict) and hasattr(cls, "__required_keys__")
+        if not (is_named_tuple or is_typed_dict or is_plain_dataclass(cls)):
+            raise TypeError(f"{cls.__name__} has no JSON form; give it a Converter in Annotated")
+        scope = self._scope(cls, arguments, outer)
+        if scope in self._specs:
+            return self._specs[scope]
+        self._spec_counts[cls] += 1
+        if self._spec_counts[cls] > _MAX_SPECS_PER_CLASS:
+            raise TypeError(f"{cls.__name__} holds itself with ever new type arguments")
+        member = partial(self._member, cls, self._scopes_of_bases(cls, scope))
+        spec: TypeSpec
+        label = f"an object for {cls.__name__}" if rules.reading else with_article(cls.__name__)
+        accepts = subclass_of(dict if rules.reading or is_typed_dict else cls)
+        if is_named_tuple:
+            max_length = len(cls._fields)
+            spec = self._tuple(
+                cls, max_length - len(cls._field_defaults) * rules.reading, max_length
+            )
+            add_members = partial(add_named_tuple_items, spec, member)
+        elif is_typed_dict:
+            spec = TypedDictSpec(label, accepts, cls, rules, extra=self._any)
+            add_members = partial(add_typed_dict_members, spec, member)
+        else:
+            spec = DataclassSpec(
+                label, accepts, cls, rules, type_arguments=(*scope.variables.values(),)
+            )
+            add_members = partial(add_dataclass_members, spec, member)
+        self._specs[scope] = spec
+        self._pending.append((self._error_prefix, add_members))
+        return spec
+
+    def _member(
+        self,
+        cls: type,
+        scopes: dict[type, AnnotationScope],
+        name: str,
+        annotation: Any,
+        metadata: list[Any] | None,
+        default: object,
+    ) -> TypeSpec:
+        self._error_prefix = f"{cls.__name__}.{name}: "
+        scope = scopes[declaring_class(cls, name)]
+        spec = self._describe(annotation, scope, metadata)
+        if is_pydantic_field(default):
+            spec = self._constrained(spec, (default,), scope)
+        return self._or_null([spec]) if default is None else spec
+
+    def _scopes_of_bases(self, cls: type, scope: AnnotationScope) -> dict[type, AnnotationScope]:
+        """Return the scope of a class and of each base, with the arguments that it was given."""
+        scopes = {base: AnnotationScope(base) for base in cls.__mro__}
+        for base in reversed(bases_of(cls)):
+            origin = get_origin(base) or base
+            if dataclasses.is_dataclass(origin) or issubclass(origin, dict | tuple):
+                scopes |= self._scopes_of_bases(origin, self._scope(origin, get_args(base), scope))
+        return scopes | {cls: scope}
+
+
+def _converter_spec(
+    marker: Converter, wire: TypeSpec, declared: list[Any], rules: ConversionRules
+) -> ConverterSpec:
+    if rules.reading:
+        return ConverterSpec(wire.label, wire.accepts, wire, marker.decode, rules)
+    classes = [cls for cls in dict.fromkeys(declared) if cls is not NoneType]
+
+    def accepts(found: type) -> bool:
+        """Go by the declared classes, so that a union can tell this case from the others."""
+        if Any in classes or object in classes:
+            return True
+        try:
+            return found is not NoneType and (
+                Undefined in classes or issubclass(found, tuple(classes))
+            )
+        except TypeError:
+            return True
+
+    label = " or ".join(with_article(getattr(cls, "__name__", "value")) for cls in classes)
+    return ConverterSpec(label, accepts, wire, marker.encode, rules)
+
+
+def _with_prefix(prefix: str, error: Exception) -> _UnsupportedType:
+    return error if isinstance(error, _UnsupportedType) else _UnsupportedType(f"{prefix}{error}")
+
+
+def subclass_spec(base: DataclassSpec, value: Any, at: Trail) -> TypeSpec:
+    """Return the spec for writing an instance of a subclass, with all of its own members."""
+    cls: Any = type(value)
+    if not issubclass(cls, base.cls):
+        raise base.mismatch(value, at)
+    return _cached_subclass_spec(cls, base)
+
+
+@lru_cache(maxsize=1024)
+def _cached_subclass_spec(cls: type, base: DataclassSpec) -> TypeSpec:
+    own = describe_type(cls, base.rules)
+    has_no_arguments = all(
+        isinstance(spec, LeafSpec) and spec.fast_type is object for spec in base.type_arguments
+    )
+    if has_no_arguments or not isinstance(own, DataclassSpec):
+        return own
+    # An instance does not know its type arguments, so inherited members take the declared ones.
+    inherited = {
+        name: member
+        for name, member in base.by_input_key.items()
+        if declaring_class(cls, name) is declaring_class(base.cls, name)
+    }
+    members = [inherited.get(member.name, member) for member in own.members]
+    return dataclasses.replace(own, members=members, by_input_key=own.by_input_key | inherited)

@@ -1,0 +1,187 @@
+"""The checks and errors that generated code and the interpreter both call while converting."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable
+from types import NoneType
+from typing import Any, Final
+
+from jsonvalue.classes.naming import key_for
+from jsonvalue.classes.specs import (
+    ArraySpec,
+    ConstrainedSpec,
+    ConverterSpec,
+    DataclassSpec,
+    MapSpec,
+    MemberSpec,
+    RecordSpec,
+    TupleSpec,
+    TypedDictSpec,
+    TypeSpec,
+)
+from jsonvalue.errors import JsonError, ShapeError, WriteError
+from jsonvalue.path import Trail, format_trail, printable, quote
+from jsonvalue.value.from_python import colliding_keys, key_text, to_dict
+from jsonvalue.value.tree import describe, describe_missing_key, list_keys
+
+UNSET: Final = object()
+_CONTAINERS = (list, tuple, dict, set, frozenset, deque)
+# The exceptions by which a user's class or converter rejects a value. Any other is a bug in it.
+REJECTIONS: Final = (ValueError, TypeError)
+_CONVERTER_REJECTIONS = (*REJECTIONS, LookupError, ArithmeticError)
+
+
+def as_list(spec: ArraySpec | TupleSpec, value: Any, at: Trail) -> list[Any]:
+    if not spec.accepts(type(value)):
+        raise spec.mismatch(value, at)
+    items = list(value)
+    if isinstance(spec, TupleSpec) and not spec.min_length <= len(items) <= len(spec.items):
+        raise spec.mismatch(items, at)
+    return items
+
+
+def build_collection(spec: ArraySpec, items: list[Any], at: Trail) -> Any:
+    try:
+        return spec.build(items)
+    except TypeError as error:
+        expected, hint = "items that a set can hold", printable(str(error))
+        raise ShapeError(expected, describe(items), format_trail(at), hint=hint) from error
+
+
+def build_tuple(spec: TupleSpec, items: list[Any], at: Trail) -> Any:
+    try:
+        return tuple(items) if spec.cls is tuple else spec.cls(*items)
+    except REJECTIONS as error:
+        raise rejection_error(spec, items, at, error) from error
+
+
+def member_values(spec: DataclassSpec, value: Any, at: Trail) -> list[Any]:
+    """Return the value of each member."""
+    found = [getattr(value, member.name, UNSET) for member in spec.members]
+    for member, item in zip(spec.members, found, strict=True):
+        if item is UNSET:
+            reason = f"{spec.cls.__name__}.{member.name} has not been set"
+            raise WriteError(reason, format_trail((at, member.key)))
+    return found
+
+
+def as_dict(spec: TypeSpec, value: Any, at: Trail) -> dict[Any, Any]:
+    if not spec.accepts(type(value)):
+        raise spec.mismatch(value, at)
+    return to_dict(value, at)
+
+
+def map_entries(
+    spec: MapSpec, value: Any, at: Trail, reading: bool
+) -> Iterable[tuple[Any, str, Any]]:
+    """Return the converted key, the key in JSON and the value of each entry."""
+    found: dict[Any, tuple[Any, str, Any]] = {}
+    for given, item in as_dict(spec, value, at).items():
+        key = spec.key.convert(given, (at, given) if reading else at)
+        if key in found and not reading:
+            raise colliding_keys(key, at)
+        if key in found:
+            both = list_keys([found[key][1], given])
+            raise ShapeError("distinct keys", f"{both}, which read as one", format_trail(at))
+        found[key] = key, given if reading else key, item
+    return found.values()
+
+
+def record_input(record: RecordSpec, value: Any, at: Trail) -> dict[Any, Any]:
+    """Return the value as a dict with the record's spelling of keys. Raise if one is missing."""
+    found: dict[Any, Any] = value if type(value) is dict else as_dict(record, value, at)
+    if record.by_folded_key:
+        found = with_exact_keys(record, found, at)
+    for key, member in record.by_input_key.items():
+        if member.required and key not in found:
+            raise _missing_member(record, member, value, at)
+    return found
+
+
+def with_exact_keys(record: RecordSpec, value: dict[str, Any], at: Trail) -> dict[str, Any]:
+    """Match keys in any case. An exact match wins, and two inexact ones are an error."""
+    result: dict[str, Any] = {}
+    for key, item in value.items():
+        member = record.by_folded_key.get(key.casefold())
+        if member is None or member.key in value:
+            result[key] = item
+        elif member.key in result:
+            similar = list_keys([other for other in value if other.casefold() == key.casefold()])
+            raise ShapeError(f"one key for {quote(member.key)}", similar, format_trail(at))
+        else:
+            result[member.key] = item
+    return result
+
+
+def rename_keys(record: TypedDictSpec, value: Any, at: Trail) -> dict[str, Any]:
+    """Copy a TypedDict with its output keys, converting only the undeclared members."""
+    reading = record.rules.reading
+    result: dict[str, Any] = {}
+    for key, item in record_input(record, value, at).items():
+        if member := record.by_input_key.get(key):
+            result[member.name if reading else member.key] = item
+            continue
+        key = key_text(key, at)
+        for member in record.members:
+            if key == (member.name if reading else member.key):
+                expected = f"the key {quote(member.key if reading else member.name)}"
+                raise ShapeError(expected, f"the key {quote(key)}", format_trail(at))
+        if key in result:
+            raise colliding_keys(key, at)
+        result[key] = record.extra.convert(item, (at, key))
+    return result
+
+
+def _missing_member(record: RecordSpec, member: MemberSpec, value: Any, at: Trail) -> ShapeError:
+    keys = [key for key in value if type(key) is str]
+    wanted = key_for(member.name, "snake").replace("_", "")
+    similar = [key for key in keys if key_for(key, "snake").replace("_", "") == wanted]
+    hint = None
+    if similar and record.rules.reading:
+        hint = f"naming, case_insensitive or a Rename could match {quote(similar[0], 40)}"
+    return ShapeError(
+        member.spec.label, describe_missing_key(keys), format_trail((at, member.key)), hint=hint
+    )
+
+
+def apply_converter(spec: ConverterSpec, value: Any, at: Trail) -> Any:
+    """Call a converter, after refusing None and, if `lenient`, values that it could consume."""
+    # A converter such as `str` would turn None into "None".
+    if value is None and not spec.accepts(NoneType):
+        raise spec.mismatch(value, at)
+    if spec.rules.lenient and hasattr(value, "__iter__") and _holds_iterator(value):
+        raise spec.mismatch(value, at)
+    return call_converter(spec, value, at)
+
+
+def _holds_iterator(value: Any) -> bool:
+    """Look for an iterator or a cursor in the value, and inside built-in containers."""
+    pending, seen = [value], set()
+    while pending:
+        item = pending.pop()
+        if isinstance(item, _CONTAINERS):
+            if id(item) not in seen:
+                seen.add(id(item))
+                pending += item.values() if isinstance(item, dict) else item
+        elif hasattr(item, "__iter__") and not hasattr(item, "__len__"):
+            return True
+    return False
+
+
+def call_converter(spec: ConverterSpec, value: Any, at: Trail) -> Any:
+    try:
+        return spec.function(value)
+    except _CONVERTER_REJECTIONS as error:
+        raise rejection_error(spec, value, at, error) from error
+
+
+def rejection_error(spec: TypeSpec, value: Any, at: Trail, error: Exception) -> ShapeError:
+    reason = error.reason if isinstance(error, JsonError) else str(error)
+    if isinstance(spec, ConstrainedSpec):
+        return spec.mismatch(value, at)
+    hint = f"{type(error).__name__}: {printable(reason[:300])}"
+    if isinstance(spec, RecordSpec | TupleSpec):
+        expected = f"a valid {spec.cls.__name__}"
+        return ShapeError(expected, "one that its class refuses", format_trail(at), hint=hint)
+    return spec.mismatch(value, at, hint)
