@@ -123,12 +123,17 @@ def _format_step(step: Step) -> str:
     return f".{step}" if step.isidentifier() and step.isprintable() else f"[{quote(step)}]"
 
 
-def format_trail(trail: Trail) -> str:
+def trail_keys(trail: Trail) -> list[Key]:
+    """Return the keys of a trail, from the root down."""
     keys: list[Key] = []
     while trail is not None:
         trail, key = trail
         keys.append(key)
-    return format_path(reversed(keys))
+    return keys[::-1]
+
+
+def format_trail(trail: Trail) -> str:
+    return format_path(trail_keys(trail))
 
 
 def quote(text: str, limit: int | None = None) -> str:

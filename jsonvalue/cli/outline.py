@@ -20,13 +20,13 @@ from jsonvalue.schema import model
 from jsonvalue.schema.infer.inference import RecordUsage
 from jsonvalue.schema.model import Field, Record, Schema
 from jsonvalue.schema.queries import refs_in
+from jsonvalue.schema.scalars import SCALARS
 
 _EXAMPLE_LENGTH = 40
 _SHORTEST_EXAMPLE = 6
 _WIDEST_COLUMN = 36
 _GUIDE_WIDTH = 4
 _STYLES = ("bold", "cyan", "yellow", "green")
-_SCALAR_NAMES = {"decimal": "Decimal", "uuid": "UUID"}
 
 
 class _Branch(NamedTuple):
@@ -111,7 +111,7 @@ def _type_text(type_: model.Type) -> str:
         case model.AnyType():
             return "JsonValue"
         case model.Scalar(kind, wire):
-            name = _SCALAR_NAMES.get(kind, kind)
+            name = SCALARS[kind].name
             return name if wire in (None, "z") else f"{name} ({printable(wire or '')})"
         case model.Ref(name):
             return name

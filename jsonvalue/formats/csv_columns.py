@@ -26,7 +26,7 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
-from jsonvalue.schema.scalars import EPOCHS
+from jsonvalue.schema.scalars import json_type
 from jsonvalue.value.tree import list_keys
 
 # As many as a spreadsheet shows. An object that would take a table past this stays JSON text.
@@ -216,8 +216,7 @@ def _alternatives(types: list[Type]) -> list[Type]:
 
 def _kinds(type_: Type) -> int:
     if isinstance(type_, Scalar):
-        is_number = type_.kind in ("int", "float", "decimal") and type_.wire != "quoted"
-        if is_number or type_.wire in EPOCHS:
+        if json_type(type_) in ("integer", "number"):
             return flags.NUMBER
         return flags.BOOL if type_.kind == "bool" else flags.STRING
     if isinstance(type_, ArrayOf | TupleOf):

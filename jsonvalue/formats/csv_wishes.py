@@ -9,9 +9,10 @@ from jsonvalue.formats.job import Job
 from jsonvalue.path import WILDCARD
 from jsonvalue.schema.hints import Hint, parse_hints
 from jsonvalue.schema.infer import flags
+from jsonvalue.schema.scalars import STRING_KINDS
 from jsonvalue.value.tree import list_keys
 
-_TEXTS = frozenset({"str", "uuid", "date", "datetime", "time"})
+_TEXTS = frozenset(STRING_KINDS)
 
 
 def wants_text(job: Job, paths: dict[int, Keys]) -> dict[int, bool]:

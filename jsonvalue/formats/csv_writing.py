@@ -19,6 +19,7 @@ from jsonvalue.io.encoding import BYTE_ORDER_MARK, choose_codec
 from jsonvalue.schema.hints import parse_hints
 from jsonvalue.schema.infer import flags
 from jsonvalue.schema.model import Schema
+from jsonvalue.schema.scalars import NUMBER_KINDS
 
 # Bytes of input in one step: few enough that its records stay in the processor's cache.
 _STEP = 32 * 1024
@@ -44,7 +45,7 @@ def _refuse_number_hints(job: Job, schema: Schema) -> None:
     """A hint may say that text is a number, but the cell would be written as text all the same."""
     for hint in parse_hints(job.hints):
         keys = tuple(step for step in hint.steps if isinstance(step, str))
-        is_number = hint.words & {"int", "float", "decimal"} and "str" not in hint.words
+        is_number = hint.words & {*NUMBER_KINDS} and "str" not in hint.words
         if is_number and keys == hint.steps and kinds_at(schema, keys) & flags.STRING:
             raise unconverted(hint.path)
 

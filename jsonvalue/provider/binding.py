@@ -33,6 +33,7 @@ from jsonvalue.schema.model import (
 )
 from jsonvalue.schema.queries import case_of, is_real_tuple, member_for
 from jsonvalue.schema.scalars import scalar_reader
+from jsonvalue.value.navigate import trail_after
 from jsonvalue.value.nodes import wrap
 from jsonvalue.value.tree import Tree, describe, describe_missing_key
 
@@ -42,21 +43,20 @@ _new = object.__new__
 class Binding:
     """`inferred` says that the schema came from samples, so that a hint could change it."""
 
-    def __init__(self, schema: Schema, inferred: bool) -> None:
+    def __init__(
+        self, schema: Schema, inferred: bool, module: Mapping[str, Any] | None = None
+    ) -> None:
         self.schema = schema
         self.inferred = inferred
         self.validator = Validator(schema)
         self._classes: dict[Type, Any] = {}
         self._readers: dict[Type, Read] = {}
-        self._module: str | None = None
+        self._module_name: str | None = None if module is None else module.get("__name__")
         # Two threads must never make two classes for one record.
         self._lock = threading.RLock()
-
-    def adopt(self, module: Mapping[str, Any]) -> None:
-        """Take the classes that a generated module declares, in place of making them."""
-        self._module = module.get("__name__")
-        for record in self.schema.records:
-            self._classes[Ref(record.name)] = self._equip(module[record.name], record)
+        if module is not None:
+            for record in schema.records:
+                self._classes[Ref(record.name)] = self._equip(module[record.name], record)
 
     def class_of(self, shape: Type) -> Any:
         found = self._classes.get(shape)
@@ -115,10 +115,7 @@ class Binding:
 
     def restore(self, shape: Type, raw: Tree, keys: Sequence[Key]) -> Any:
         """Make a view again from its pickle."""
-        at: Trail = None
-        for key in keys:
-            at = (at, key)
-        return self._wrap(shape, raw, at)
+        return self._wrap(shape, raw, trail_after(None, keys))
 
     def _wrap(self, shape: Type, raw: Tree, at: Trail) -> Any:
         view = _new(self.class_of(shape))
@@ -166,9 +163,9 @@ class Binding:
         return descriptor.__get__(view)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        provider = getattr(sys.modules.get(self._module or ""), "provider", None)
+        provider = getattr(sys.modules.get(self._module_name or ""), "provider", None)
         if getattr(provider, "_binding", None) is self:
-            return binding_in, (self._module,)
+            return binding_in, (self._module_name,)
         return _binding_from, (self._pickled,)
 
     @cached_property

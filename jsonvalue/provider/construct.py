@@ -23,7 +23,7 @@ from jsonvalue.schema.model import (
     Type,
 )
 from jsonvalue.schema.queries import ANY, case_of, member_for, members_of, tag_of
-from jsonvalue.schema.scalars import is_value_of, spell
+from jsonvalue.schema.scalars import is_value_of, to_wire
 from jsonvalue.value.from_python import ARRAY_LIKE, colliding_keys, key_text, tree_from_python
 from jsonvalue.value.navigate import matching_keys, parse_path_in, step_error
 from jsonvalue.value.tree import CONTAINERS, Tree, Wrapper, describe, too_deep
@@ -150,7 +150,7 @@ def _encode_scalar(binding: ViewBinding, shape: Type, value: Any, at: Trail) -> 
     for scalar in scalars:
         if is_value_of(scalar, value):
             try:
-                spelled = spell(scalar, value)
+                spelled = to_wire(scalar, value)
             except (ValueError, OverflowError):
                 actual = f"{value!r}, which that form cannot hold"
                 raise ShapeError(expectation(scalar), actual, format_trail(at)) from None
@@ -161,7 +161,7 @@ def _encode_scalar(binding: ViewBinding, shape: Type, value: Any, at: Trail) -> 
         raise ShapeError(expectation(shape), f"a {type(value).__name__}", format_trail(at))
     member = member_for(shape, type(_checked(binding, shape, tree, at)))
     if isinstance(member, Scalar) and member.kind == "int" and type(tree) is not str:
-        return spell(member, int(tree))
+        return to_wire(member, int(tree))
     return tree
 
 

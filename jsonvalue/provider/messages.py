@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from decimal import Decimal
 from itertools import islice
 
-from jsonvalue.path import WILDCARD, Key, Step, Trail, format_path, printable, quote
+from jsonvalue.path import WILDCARD, Key, Step, Trail, format_path, printable, quote, trail_keys
 from jsonvalue.schema.model import (
     ArrayOf,
     MapOf,
@@ -19,23 +19,11 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
-from jsonvalue.schema.queries import children, keys_of, member_for, members_of
-from jsonvalue.schema.scalars import scalar_reader
+from jsonvalue.schema.queries import children, member_for, members_of
+from jsonvalue.schema.scalars import CLOCK_KINDS, EPOCHS, SCALARS, scalar_reader
 from jsonvalue.value.scalars import TOO_FINE, is_too_fine
 from jsonvalue.value.tree import Tree
 
-_SCALARS = {
-    "bool": "a boolean",
-    "int": "an integer",
-    "float": "a number",
-    "decimal": "a number",
-    "str": "a string",
-    "date": "an ISO date",
-    "datetime": "an ISO date-time",
-    "time": "an ISO time",
-    "uuid": "a hyphenated UUID",
-}
-_EPOCHS = {"epoch_s": "seconds since 1970", "epoch_ms": "milliseconds since 1970"}
 _CHOICES_SHOWN = 10
 
 
@@ -46,11 +34,13 @@ def expectation(shape: Type) -> str:
             more = " and more" if len(choices) > _CHOICES_SHOWN else ""
             return f"one of {shown}{more}" if len(choices) > 1 else shown
         case Scalar(kind, "quoted"):
-            return f"{_SCALARS[kind]} in a string"
+            return f"{SCALARS[kind].description} in a string"
+        case Scalar(_, str(wire)) if wire in EPOCHS:
+            return EPOCHS[wire].description
         case Scalar(kind, str(wire)) if wire != "z":
-            return _EPOCHS.get(wire) or f"a {kind} in the format {quote(wire)}"
+            return f"a {kind} in the format {quote(wire)}"
         case Scalar(kind):
-            return _SCALARS[kind]
+            return SCALARS[kind].description
         case ArrayOf():
             return "an array"
         case TupleOf(items):
@@ -86,7 +76,7 @@ def no_field(owner: str, name: str, names: Collection[str]) -> str:
 
 def unlike_hint(schema: Schema, parent: Tree, at: Trail) -> str | None:
     """Say so where a document is something else altogether, which no hint should allow."""
-    if len(keys_of(at)) == 1 and isinstance(schema.root, Ref):
+    if len(trail_keys(at)) == 1 and isinstance(schema.root, Ref):
         fields = schema.record(schema.root.name).fields
         if parent and len(fields) > 1 and not any(field.key in parent for field in fields):
             return (
@@ -105,10 +95,10 @@ def mismatch_hint(schema: Schema, shape: Type, raw: Tree, at: Trail, inferred: b
 
 
 def _is_too_fine(member: Type | None, raw: Tree) -> bool:
-    if not isinstance(member, Scalar) or member.kind not in ("datetime", "time"):
+    if not isinstance(member, Scalar) or member.kind not in CLOCK_KINDS:
         return False
     read = scalar_reader(member)
-    if member.wire not in _EPOCHS:
+    if member.wire not in EPOCHS:
         return is_too_fine(raw, read)
     try:
         # An epoch is refused for its range or for its fraction.
@@ -119,7 +109,7 @@ def _is_too_fine(member: Type | None, raw: Tree) -> bool:
 
 def _allowing_hint(schema: Schema, shape: Type, raw: Tree, at: Trail) -> str | None:
     """Return the hint under which `raw` could be read where `shape` was inferred."""
-    keys = keys_of(at)
+    keys = trail_keys(at)
     if not keys and type(raw) is list and isinstance(shape, Ref):
         return "stream reads each element of an array as one of these"
     # A streamed record's path starts in its document, and a hint's path at the record.

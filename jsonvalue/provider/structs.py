@@ -9,15 +9,12 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Callable, Iterable, Mapping
-from datetime import date, datetime, time
 from decimal import Decimal
 from functools import partial, reduce
 from types import GenericAlias
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeAlias, TypeVar
-from uuid import UUID
 
 import msgspec
-import orjson
 
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import Trail, format_trail
@@ -40,8 +37,10 @@ from jsonvalue.schema.model import (
     UnionOf,
 )
 from jsonvalue.schema.queries import case_of, every_type, member_for
+from jsonvalue.schema.scalars import CLOCK_KINDS, SCALARS
 from jsonvalue.value.nodes import JsonObject, JsonValue, wrap
 from jsonvalue.value.tree import Tree, too_deep
+from jsonvalue.writing.fast_encoder import encode_plain_tree
 
 if TYPE_CHECKING:
     from jsonvalue.reading.batches import Batch
@@ -52,9 +51,6 @@ T = TypeVar("T", covariant=True)
 # From 2**53 on, msgspec would round an integer to make a float of it.
 Float: TypeAlias = Annotated[float, msgspec.Meta(gt=-(2**53), lt=2**53)]
 
-_SCALARS = {
-    kind.__name__.lower(): kind for kind in (bool, int, Decimal, str, date, datetime, time, UUID)
-} | {"float": Float}
 _REFUSED = (msgspec.DecodeError, ValueError, ArithmeticError, RecursionError)
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _FINE_CLOCK = b"0:00.0000000"
@@ -101,12 +97,11 @@ def _plain(value: Any) -> Any:
 
 class StructBinding(Binding):
     def __init__(self, schema: Schema, inferred: bool, module: Mapping[str, Any]) -> None:
-        super().__init__(schema, inferred)
+        super().__init__(schema, inferred, module)
         self.module = module
-        self.adopt(module)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return binding_in, (self._module,)
+        return binding_in, (self._module_name,)
 
     def _equip(self, view_class: Any, record: Record) -> Any:
         view_class._binding, view_class._record = self, record
@@ -159,7 +154,7 @@ class StructProvider(Provider[T]):
         self._decoders: dict[Type, Callable[[Any], Any] | None] = {}
         self._is_native = _is_native(binding)
         self._has_clocks = any(
-            isinstance(shape, Scalar) and shape.kind in ("datetime", "time")
+            isinstance(shape, Scalar) and shape.kind in CLOCK_KINDS
             for shape in every_type(binding.schema)
         )
         options, usual = self._options, ReaderOptions()
@@ -201,8 +196,8 @@ class StructProvider(Provider[T]):
         decode = self._decoder(shape)
         try:
             # Writing and decoding in C beats building in Python. orjson refuses all that is exotic.
-            return decode(orjson.dumps(raw)) if decode else ABSENT
-        except (orjson.JSONEncodeError, *_REFUSED):
+            return decode(encode_plain_tree(raw)) if decode else ABSENT
+        except (TypeError, *_REFUSED):
             return ABSENT
 
     def _decoder(self, shape: Type) -> Callable[[Any], Any] | None:
@@ -242,7 +237,7 @@ class StructProvider(Provider[T]):
             case Scalar(_, _, tuple(choices)):
                 return Literal[choices]
             case Scalar(kind):
-                return _SCALARS[kind]
+                return Float if kind == "float" else SCALARS[kind].python_type
         return JsonValue
 
 

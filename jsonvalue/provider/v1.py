@@ -65,8 +65,7 @@ def bind_views(
     reader: ReaderOptions | None = None,
 ) -> Provider[Any]:
     """Give the module's View classes their accessors, and return their provider."""
-    binding = Binding(schema, inferred)
-    binding.adopt(module)
+    binding = Binding(schema, inferred, module)
     return Provider(binding, ProviderSettings(reader or ReaderOptions(), is_records, at))
 
 

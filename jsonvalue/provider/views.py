@@ -9,10 +9,10 @@ from operator import index as as_index
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, dataclass_transform, overload
 
 from jsonvalue.errors import PathNotFoundError, ShapeError
-from jsonvalue.path import Key, Trail, format_trail
+from jsonvalue.path import Key, Trail, format_trail, trail_keys
 from jsonvalue.provider.messages import no_field, suggestion
 from jsonvalue.schema.model import Nullable, Record, Schema, Type
-from jsonvalue.schema.queries import keys_of, needs_decimals
+from jsonvalue.schema.queries import needs_decimals
 from jsonvalue.speedups import Array
 from jsonvalue.speedups import Record as RecordBase
 from jsonvalue.value.from_python import is_uuid_type, key_text
@@ -83,7 +83,7 @@ class Typed(TypedWrapper):
     def __reduce__(self) -> tuple[Any, ...]:
         if deeper_than(self._raw, SAFE_DEPTH):
             raise too_deep("pickle", format_trail(self._at))
-        return self._binding.restore, (self._shape, self._raw, keys_of(self._at))
+        return self._binding.restore, (self._shape, self._raw, trail_keys(self._at))
 
     def _show(self, depth: int) -> str:
         raise NotImplementedError

@@ -10,12 +10,13 @@ from typing import Any, TypeAlias
 
 from jsonvalue.errors import JsonError
 from jsonvalue.path import WILDCARD, JsonPath, Step, format_path, parse_path, quote
-from jsonvalue.schema.scalars import EPOCHS, SCALARS, is_date_format
+from jsonvalue.schema.scalars import EPOCHS, NUMBER_KINDS, SCALARS, is_date_format
 from jsonvalue.value.nodes import Json
 
 Hints: TypeAlias = Mapping[JsonPath, Any] | Mapping[str, Any]
 
 
+# Each accepted spelling of a hint, in lower case, and the word that `Hint.words` has for it.
 _WORDS = {word: word for word in (*SCALARS, *EPOCHS, "json", "optional", "map", "record")} | {
     "array": "array",
     "tuple": "tuple",
@@ -28,7 +29,8 @@ _WORDS = {word: word for word in (*SCALARS, *EPOCHS, "json", "optional", "map", 
     "nonetype": "optional",
     "none": "optional",
 }
-_HOMES = ("builtins", "collections", "datetime", "decimal", "typing", "uuid", "jsonvalue")
+# A class counts as a hint only if it comes from one of these packages.
+_HOMES = {"collections", "typing", "jsonvalue", *(spec.module for spec in SCALARS.values())}
 _CHOICES = (
     "a hint is str, int, float, bool, Decimal, date, datetime, time, UUID, JsonValue, map, record, "
     "array, tuple, optional, tag:KEY, epoch_s, epoch_ms, or a date format such as %d/%m/%Y"
@@ -120,7 +122,7 @@ def combine(steps: tuple[Step, ...], texts: Iterable[str]) -> Hint:
         tags | (words & {"map"}),
         words & {"map", "record"},
         words & {"array", "tuple"},
-        (words & {"int", "float", "decimal"}) | epochs,
+        (words & {*NUMBER_KINDS}) | epochs,
         (words & {"str", "uuid"}) | formats,
         (words & {"str", "uuid"}) | moments,
         epochs | (moments - {"datetime"}) if epochs else set(),

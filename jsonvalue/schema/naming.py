@@ -10,10 +10,13 @@ from collections.abc import Container, Iterable
 from functools import lru_cache
 
 from jsonvalue.classes.naming import split_case
+from jsonvalue.schema.scalars import SCALARS
 from jsonvalue.value.scalars import UUID_TEXT
 
 # Classes of these names would be hard to tell from the types of their own fields.
-RESERVED = frozenset(("Any", "Decimal", "Json", "JsonValue", "Mapping", "Sequence", "UUID"))
+RESERVED = frozenset(("Any", "Json", "JsonValue", "Mapping", "Sequence")) | {
+    spec.name for spec in SCALARS.values() if spec.name[0].isupper()
+}
 
 _NOT_FIELDS = frozenset((*keyword.kwlist, "json_value"))
 _SYMBOLS = {

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
 from jsonvalue.errors import JsonError, PathNotFoundError
-from jsonvalue.path import WILDCARD, Key, Step, Trail, format_path
+from jsonvalue.path import WILDCARD, Step, format_path
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
@@ -21,20 +21,12 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
-from jsonvalue.schema.scalars import is_respelled, wire_types
+from jsonvalue.schema.scalars import loses_wire_form, wire_types
 from jsonvalue.value.tree import Tree
 
 ANY = AnyType()
 
 _PATHS_SHOWN = 8
-
-
-def keys_of(at: Trail) -> list[Key]:
-    keys = []
-    while at is not None:
-        at, key = at
-        keys.append(key)
-    return keys[::-1]
 
 
 def members_of(shape: Type) -> tuple[Type, ...]:
@@ -105,10 +97,7 @@ def with_refs(type_: Type, rename: Callable[[str], str]) -> Type:
 
 def refs_in(type_: Type) -> Iterator[str]:
     """Yield the names of the records that a type refers to directly."""
-    if isinstance(type_, Ref):
-        yield type_.name
-    for part in parts_of(type_):
-        yield from refs_in(part)
+    return (part.name for part in unnamed_parts(type_) if isinstance(part, Ref))
 
 
 def unnamed_parts(shape: Type) -> Iterator[Type]:
@@ -121,7 +110,7 @@ def unnamed_parts(shape: Type) -> Iterator[Type]:
 @lru_cache(maxsize=256)
 def is_real_tuple(shape: TupleOf) -> bool:
     """Say whether it is read as a `tuple`, which it is unless that would forget a spelling."""
-    return not any(isinstance(p, Scalar) and is_respelled(p) for p in unnamed_parts(shape))
+    return not any(isinstance(p, Scalar) and loses_wire_form(p) for p in unnamed_parts(shape))
 
 
 def every_type(schema: Schema) -> Iterator[Type]:

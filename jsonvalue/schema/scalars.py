@@ -1,83 +1,138 @@
-"""Scalars to and from their wire forms. Each function raises ValueError rather than round."""
+"""The scalar types: one table of their kinds, and conversion to and from their wire forms.
+
+A wire form is how a value is written in JSON, such as a date-time as ISO text or as a number (see
+`model.Scalar`). Each conversion raises ValueError rather than round.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
-from functools import lru_cache, partial
-from typing import Any
+from functools import cached_property, lru_cache, partial
+from importlib import import_module
+from typing import Any, NamedTuple
 
 from jsonvalue.schema.model import Scalar, ScalarKind
-from jsonvalue.value import scalars
+from jsonvalue.value.scalars import (
+    exact_decimal,
+    exact_int,
+    float_or_int,
+    parse_date,
+    parse_datetime,
+    parse_time,
+    parse_uuid,
+    unquote,
+)
 from jsonvalue.value.tree import NUMBERS, Tree
 
-Reader = Callable[[Tree], Any]
+ScalarReader = Callable[[Tree], Any]
 
 
-SCALARS = ("bool", "int", "float", "decimal", "str", "date", "datetime", "time", "uuid")
+@dataclass(frozen=True)
+class ScalarSpec:
+    """One kind of scalar, in its usual wire form."""
+
+    # The Python type, by name, so that `uuid` is imported only by those who use it.
+    module: str
+    name: str
+    # How error messages call it.
+    description: str
+    # Its `type` and `format` in JSON Schema.
+    json_type: str
+    json_format: str | None
+    # Converts a tree of that JSON type to the Python type, or raises ValueError.
+    parse: ScalarReader
+
+    @cached_property
+    def python_type(self) -> type:
+        found: type = getattr(import_module(self.module), self.name)
+        return found
 
 
-EPOCHS = ("epoch_s", "epoch_ms")
-NUMBER_KINDS = ("int", "float", "decimal")
-PLAIN_KINDS = ("bool", "int", "float", "str")
+SCALARS: dict[ScalarKind, ScalarSpec] = {
+    "bool": ScalarSpec("builtins", "bool", "a boolean", "boolean", None, bool),
+    "int": ScalarSpec("builtins", "int", "an integer", "integer", None, exact_int),
+    "float": ScalarSpec("builtins", "float", "a number", "number", None, float_or_int),
+    "decimal": ScalarSpec("decimal", "Decimal", "a number", "number", "decimal", exact_decimal),
+    "str": ScalarSpec("builtins", "str", "a string", "string", None, str),
+    "date": ScalarSpec("datetime", "date", "an ISO date", "string", "date", parse_date),
+    "datetime": ScalarSpec(
+        "datetime", "datetime", "an ISO date-time", "string", "date-time", parse_datetime
+    ),
+    "time": ScalarSpec("datetime", "time", "an ISO time", "string", "time", parse_time),
+    "uuid": ScalarSpec("uuid", "UUID", "a hyphenated UUID", "string", "uuid", parse_uuid),
+}
 
-_STRINGS = frozenset((str,))
-_PLAIN_DIGITS = 100
+
+class EpochUnit(NamedTuple):
+    microseconds: int
+    description: str
+
+
+# The wire forms of a date-time as a number. Each is also the name of a hint.
+EPOCHS = {
+    "epoch_s": EpochUnit(1_000_000, "seconds since 1970"),
+    "epoch_ms": EpochUnit(1_000, "milliseconds since 1970"),
+}
+
+NUMBER_KINDS = tuple(k for k, spec in SCALARS.items() if spec.json_type in ("integer", "number"))
+STRING_KINDS = tuple(k for k, spec in SCALARS.items() if spec.json_type == "string")
+# The kinds that a tree already holds as their Python type.
+PLAIN_KINDS = tuple(k for k, spec in SCALARS.items() if spec.module == "builtins")
+# The kinds that have a time of day, and so may have an offset.
+CLOCK_KINDS = ("datetime", "time")
+
+_STRING_TYPES = frozenset((str,))
+_MAX_PLAIN_DIGITS = 100
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
-_MICROS_IN = {"epoch_s": 1_000_000, "epoch_ms": 1_000}
 
 
-_READERS: dict[str, Reader] = {
-    "bool": bool,
-    "int": scalars.exact_int,
-    "float": scalars.float_or_int,
-    "decimal": scalars.exact_decimal,
-    "str": str,
-    "date": scalars.parse_date,
-    "datetime": scalars.parse_datetime,
-    "time": scalars.parse_time,
-    "uuid": scalars.parse_uuid,
-}
+def json_type(scalar: Scalar) -> str:
+    """Return the JSON Schema `type` of the scalar's wire form."""
+    if scalar.wire in EPOCHS:
+        return "number"
+    return "string" if scalar.wire == "quoted" else SCALARS[scalar.kind].json_type
 
 
 def wire_types(scalar: Scalar) -> frozenset[type]:
     """Return the types that a tree may hold where this scalar is."""
     if scalar.wire == "quoted":
-        return NUMBERS | _STRINGS
-    if scalar.kind in NUMBER_KINDS or scalar.wire in _MICROS_IN:
+        return NUMBERS | _STRING_TYPES
+    if scalar.kind in NUMBER_KINDS or scalar.wire in EPOCHS:
         return NUMBERS
-    return frozenset((bool,)) if scalar.kind == "bool" else _STRINGS
+    return frozenset((bool,)) if scalar.kind == "bool" else _STRING_TYPES
 
 
-def is_respelled(scalar: Scalar) -> bool:
-    """Say whether the Python value, written by itself, may differ from the JSON that it was."""
-    return scalar.wire is not None or scalar.kind in ("datetime", "time", "uuid")
+def loses_wire_form(scalar: Scalar) -> bool:
+    """Say whether serializing the Python value alone may give other JSON than it was read from."""
+    return scalar.wire is not None or scalar.kind in (*CLOCK_KINDS, "uuid")
 
 
-def converter_of(scalar: Scalar) -> Reader:
+def converter_of(scalar: Scalar) -> ScalarReader:
     """Return the function that reads a value which is known to be of one of the `wire_types`."""
     if scalar.wire == "quoted":
-        return partial(_read_quoted, _READERS[scalar.kind])
-    if scalar.wire in _MICROS_IN:
-        return partial(_read_epoch, _MICROS_IN[scalar.wire])
+        return partial(_read_quoted, SCALARS[scalar.kind].parse)
+    if scalar.wire in EPOCHS:
+        return partial(_read_epoch, EPOCHS[scalar.wire].microseconds)
     if scalar.wire and "%" in scalar.wire:
         return partial(_read_formatted, scalar.kind, scalar.wire)
-    return _READERS[scalar.kind]
+    return SCALARS[scalar.kind].parse
 
 
 @lru_cache(maxsize=1024)
-def scalar_reader(scalar: Scalar) -> Reader:
+def scalar_reader(scalar: Scalar) -> ScalarReader:
     """Return the function that reads any tree as this scalar."""
     kinds, convert = wire_types(scalar), converter_of(scalar)
     choices = None if scalar.choices is None else frozenset(scalar.choices)
 
     def read(raw: Tree) -> Any:
         if type(raw) not in kinds:
-            raise ValueError("another kind of JSON")
+            raise ValueError("the wrong JSON type")
         if choices is not None and (float(raw) if type(raw) is Decimal else raw) not in choices:
             raise ValueError("not one of the choices")
         return convert(raw)
@@ -85,12 +140,12 @@ def scalar_reader(scalar: Scalar) -> Reader:
     return read
 
 
-def _read_quoted(convert: Reader, raw: Tree) -> Any:
-    return convert(scalars.unquote(raw) if type(raw) is str else raw)
+def _read_quoted(convert: ScalarReader, raw: Tree) -> Any:
+    return convert(unquote(raw) if type(raw) is str else raw)
 
 
 def _read_epoch(unit: int, raw: Tree) -> datetime:
-    number = scalars.exact_decimal(raw)
+    number = exact_decimal(raw)
     # A Fraction of 1e999999999 would take all the memory there is.
     if not number.is_finite() or (number and abs(number.adjusted()) > 30):
         raise ValueError("out of range")
@@ -110,59 +165,47 @@ def _read_formatted(kind: str, pattern: str, raw: str) -> date | time:
 
 def is_value_of(scalar: Scalar, value: object) -> bool:
     """Say whether `value` is of the Python type that this scalar is read as."""
-    if scalar.kind == "uuid":
-        from uuid import UUID
-
-        return isinstance(value, UUID)
     if isinstance(value, bool):
         return scalar.kind == "bool"
     if isinstance(value, datetime):
         return scalar.kind == "datetime"
-    return isinstance(value, _PYTHON_TYPES.get(scalar.kind, ()))
+    if SCALARS[scalar.kind].json_type == "number":
+        return isinstance(value, int | float | Decimal)
+    return isinstance(value, SCALARS[scalar.kind].python_type)
 
 
-_PYTHON_TYPES: dict[str, tuple[type, ...]] = {
-    "int": (int,),
-    "float": (int, float, Decimal),
-    "decimal": (int, float, Decimal),
-    "str": (str,),
-    "date": (date,),
-    "time": (time,),
-}
-
-
-def spell(scalar: Scalar, value: Any) -> Any:
-    """Return a value that passes `is_value_of` in its wire form, which reads back as equal."""
+def to_wire(scalar: Scalar, value: Any) -> Any:
+    """Convert a value that passes `is_value_of` to its wire form, which must read back as equal."""
     wire = scalar.wire
     if wire == "quoted":
-        number = scalars.exact_decimal(value)
-        # Decimal would write 0.00000001 as 1E-8, which few that quote their amounts would take.
-        spelled: Any = format(number, "f" if abs(number.adjusted()) < _PLAIN_DIGITS else "")
-    elif wire in _MICROS_IN:
-        spelled = _spell_epoch(_MICROS_IN[wire], value)
+        number = exact_decimal(value)
+        # Avoid exponents such as 1E-8, which few APIs that quote their amounts accept.
+        written: Any = format(number, "f" if abs(number.adjusted()) < _MAX_PLAIN_DIGITS else "")
+    elif wire in EPOCHS:
+        written = _epoch_number(EPOCHS[wire].microseconds, value)
     elif wire and "%" in wire:
-        spelled = value.strftime(wire)
+        written = value.strftime(wire)
     elif isinstance(value, date | time):
-        spelled = value.isoformat()
-        if wire == "z" and spelled.endswith("+00:00"):
-            spelled = spelled.removesuffix("+00:00") + "Z"
+        written = value.isoformat()
+        if wire == "z" and written.endswith("+00:00"):
+            written = written.removesuffix("+00:00") + "Z"
     else:
         return str(value) if scalar.kind == "uuid" else value
-    read = converter_of(scalar)(spelled)
-    # Python never finds a time in a repeated hour equal to one in another zone.
+    read = converter_of(scalar)(written)
+    # In the hour that daylight saving repeats, `==` between two zones is always false.
     same = read == value or (isinstance(value, datetime) and _same_instant(read, value))
     if not same and scalar.kind not in NUMBER_KINDS:
         raise ValueError("the wire form does not hold all of the value")
-    return spelled
+    return written
 
 
 def _same_instant(left: datetime, right: datetime) -> bool:
     return left.utcoffset() is not None and right.utcoffset() is not None and not left - right
 
 
-def _spell_epoch(unit: int, moment: datetime) -> int | Decimal:
+def _epoch_number(unit: int, moment: datetime) -> int | Decimal:
     if moment.utcoffset() is None:
-        raise ValueError("a naive date-time is no instant")
+        raise ValueError("a date-time without an offset has no epoch time")
     micros = (moment - _EPOCH) // _MICROSECOND
     if micros % unit == 0:
         return micros // unit
@@ -170,13 +213,13 @@ def _spell_epoch(unit: int, moment: datetime) -> int | Decimal:
 
 
 def parse_formatted(pattern: str, text: str) -> datetime:
-    """Read a date format. Of the zones that `%Z` may name, only UTC and GMT have a sure offset."""
+    """Parse text by a `strptime` format. Of the zone names that `%Z` matches, allow UTC and GMT."""
     moment = datetime.strptime(text, pattern)
     if moment.tzinfo is not None or "%Z" not in pattern.replace("%%", ""):
         return moment
-    # strptime drops the name, and takes those of this machine's zone too.
+    # strptime discards the zone's name, and also accepts the names of the local zone.
     if not re.search("UTC|GMT", text, re.IGNORECASE):
-        raise ValueError("a zone's name is no offset")
+        raise ValueError("the zone's name does not determine an offset")
     return moment.replace(tzinfo=UTC)
 
 
@@ -189,7 +232,7 @@ def is_date_format(text: str) -> bool:
 
 
 def kind_of_format(date_format: str) -> ScalarKind:
-    """Return the least type that holds all of a date format."""
+    """Return the narrowest of date, time and datetime that holds every part of a date format."""
     directives = set(re.findall("%(.)", date_format))
     if directives.isdisjoint("HIMSfpXczZ"):
         return "date"

@@ -33,6 +33,11 @@ _PASSTHROUGH = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_SUBCLAS
 _REFUSALS = (Declined, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
 
 
+def encode_plain_tree(tree: Tree) -> bytes:
+    """Encode a tree by orjson alone. It raises TypeError for a Decimal, NaN or a wide integer."""
+    return orjson.dumps(tree)
+
+
 def respell_numbers(array: bytes) -> bytes:
     return orjson.dumps(orjson.loads(array))
 

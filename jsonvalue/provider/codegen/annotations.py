@@ -17,18 +17,19 @@ from jsonvalue.schema.model import (
     Type,
 )
 from jsonvalue.schema.queries import members_of
+from jsonvalue.schema.scalars import SCALARS
 
-_HOMES = {
-    "builtins": "bool float int object str tuple globals",
-    "collections.abc": "Mapping Sequence",
-    "datetime": "date datetime time",
-    "decimal": "Decimal",
-    "typing": "TYPE_CHECKING Any ClassVar Literal TypeAlias overload",
-    "uuid": "UUID",
-    "jsonvalue": "Json JsonValue Provider",
-    "jsonvalue.provider": "v1",
+# The module that each name is imported from.
+_MODULE_OF = {
+    **{spec.name: spec.module for spec in SCALARS.values()},
+    **dict.fromkeys(("object", "tuple", "globals"), "builtins"),
+    **dict.fromkeys(("Mapping", "Sequence"), "collections.abc"),
+    **dict.fromkeys(
+        ("TYPE_CHECKING", "Any", "ClassVar", "Literal", "TypeAlias", "overload"), "typing"
+    ),
+    **dict.fromkeys(("Json", "JsonValue", "Provider"), "jsonvalue"),
+    "v1": "jsonvalue.provider",
 }
-_SCALAR_NAMES = {"decimal": "Decimal", "uuid": "UUID"}
 
 
 def literal(value: object) -> str:
@@ -72,8 +73,10 @@ class Annotator:
     def imports(self) -> list[str]:
         """Return the import statements for every name so far, in isort's order."""
         sections: dict[bool, list[str]] = defaultdict(list)
-        for home, names in _HOMES.items():
-            used = sorted(self._used.intersection(names.split()), key=_import_order)
+        for home in sorted(set(_MODULE_OF.values())):
+            used = sorted(
+                (name for name in self._used if _MODULE_OF[name] == home), key=_import_order
+            )
             statements = []
             plain = [name for name in used if self._alias(name) == name and home != "builtins"]
             for name in used:
@@ -99,7 +102,7 @@ class Annotator:
             case Scalar("float") if self._structs:
                 return f"{self.name('v1')}.Float"
             case Scalar(kind):
-                return self.name(_SCALAR_NAMES.get(kind, kind))
+                return self.name(SCALARS[kind].name)
             case ArrayOf(item):
                 return f"{self.name('Sequence')}[{self.annotation(item)}]"
             case MapOf(value):

@@ -217,7 +217,7 @@ def _checks_for(word: str) -> list[tuple[int, Check]]:
     if word == "time":
         return [(STRING, partial(_all_parse, scalars.parse_time))]
     if word in EPOCHS:
-        return [(NUMBER, partial(_all_epochs, 1 if word == "epoch_s" else 1000))]
+        return [(NUMBER, partial(_all_epochs, 1_000_000 // EPOCHS[word].microseconds))]
     if "%" in word:
         return [(STRING, partial(_all_parse, partial(parse_formatted, word)))]
     return []

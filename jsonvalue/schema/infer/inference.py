@@ -30,7 +30,7 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
-from jsonvalue.schema.scalars import EPOCHS, SCALARS, kind_of_format
+from jsonvalue.schema.scalars import CLOCK_KINDS, EPOCHS, NUMBER_KINDS, SCALARS, kind_of_format
 from jsonvalue.value.tree import Tree
 
 Optional = Literal["inferred", "all"]
@@ -254,7 +254,7 @@ def _number_kind(seen: int, fractions: str) -> ScalarKind:
 
 
 def _formatted(kind: ScalarKind, seen: int) -> Scalar:
-    if kind not in ("datetime", "time"):
+    if kind not in CLOCK_KINDS:
         return Scalar(kind)
     return Scalar(kind, "z" if seen & flags.ZULU else None, naive=bool(seen & flags.NAIVE))
 
@@ -262,8 +262,7 @@ def _formatted(kind: ScalarKind, seen: int) -> Scalar:
 def hinted_scalars(hint: Hint, seen: int, claims: Claims) -> dict[int, Scalar]:
     """Return the hinted type for each kind of scalar. A hint that a value refutes is an error."""
     words = {word for word in (*SCALARS, *EPOCHS) if word in hint.words}
-    numbers: list[ScalarKind] = ["int", "float", "decimal"]
-    number = next((word for word in numbers if word in words), None)
+    number = next((word for word in NUMBER_KINDS if word in words), None)
     texts: list[ScalarKind] = ["str", *_NOT_OF_FORMAT]
     text = next((word for word in texts if word in words), None)
     found: dict[int, Scalar] = {}

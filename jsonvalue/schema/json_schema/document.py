@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote, urljoin
 
 from jsonvalue.errors import JsonError, LimitError
-from jsonvalue.path import JsonPath, Key, Trail, format_trail, parse_path, quote
+from jsonvalue.path import JsonPath, Key, Trail, format_trail, parse_path, pointer_keys, quote
 from jsonvalue.value.navigate import select, step_error
 from jsonvalue.value.tree import CONTAINERS, Tree, describe
 
@@ -78,8 +78,7 @@ class Document:
         fragment = unquote(fragment)
         if fragment and not fragment.startswith("/"):
             target, name = self._identified.get(f"#{fragment}"), fragment
-        for part in fragment.split("/")[1:] if fragment.startswith("/") else ():
-            name = part.replace("~1", "/").replace("~0", "~")
+        for name in pointer_keys(fragment) if fragment.startswith("/") else ():
             is_index = type(target) is list and name.isdecimal() and len(name) < 10
             key: Key = int(name) if is_index else name
             target = next((value for value, _ in select(target, (key,), None)), None)

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
 
-from jsonvalue.schema.json_schema.spellings import write_scalar
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
@@ -21,8 +20,13 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
+from jsonvalue.schema.scalars import SCALARS, json_type
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
+
+
+# Holds the kind and wire form where the standard keywords cannot say them.
+EXTENSION = "x-jsonvalue"
 
 
 def export_schema(schema: Schema) -> dict[str, Any]:
@@ -98,3 +102,16 @@ def _any_of(members: list[dict[str, Any]]) -> dict[str, Any]:
         if "type" in first and "enum" not in first:
             return first | {"type": [member["type"] for member in members]}
     return {"anyOf": members}
+
+
+def write_scalar(scalar: Scalar) -> dict[str, Any]:
+    schema: dict[str, Any] = {"type": json_type(scalar)}
+    json_format = SCALARS[scalar.kind].json_format
+    # The formats date-time and time mean RFC 3339, which requires an offset.
+    if json_format and scalar.wire in (None, "z") and not scalar.naive:
+        schema["format"] = json_format
+    if scalar.choices is not None:
+        schema["enum"] = list(scalar.choices)
+    if unusual := {name: said for name in ("wire", "naive") if (said := getattr(scalar, name))}:
+        schema[EXTENSION] = {"kind": scalar.kind, **unusual}
+    return schema

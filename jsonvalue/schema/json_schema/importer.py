@@ -5,9 +5,12 @@ Keywords that only narrow a type, such as `minimum`, `pattern`, `not` and `if`, 
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Sequence
+from decimal import Decimal
 from itertools import chain
+from typing import Any
 
 from jsonvalue.path import JsonPath
 from jsonvalue.schema import naming
@@ -23,7 +26,7 @@ from jsonvalue.schema.json_schema.alternatives import (
     identity,
 )
 from jsonvalue.schema.json_schema.document import Document
-from jsonvalue.schema.json_schema.spellings import either, read_scalar
+from jsonvalue.schema.json_schema.exporter import EXTENSION
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
@@ -31,17 +34,29 @@ from jsonvalue.schema.model import (
     Nullable,
     Ref,
     Scalar,
+    ScalarKind,
     Schema,
     TupleOf,
     Type,
     UnionOf,
 )
 from jsonvalue.schema.naming import tag_rank
+from jsonvalue.schema.scalars import (
+    CLOCK_KINDS,
+    EPOCHS,
+    NUMBER_KINDS,
+    SCALARS,
+    is_date_format,
+    json_type,
+    kind_of_format,
+)
 from jsonvalue.value.tree import Tree, too_deep
 
 Alternatives = Sequence[Alternative]
 
 _SCALAR_GROUPS = (("boolean",), ("integer", "number"), ("string",))
+# The kind of scalar for each `type` and `format`.
+_KINDS = {(spec.json_type, spec.json_format): kind for kind, spec in SCALARS.items()}
 
 
 def import_schema(tree: Tree, at: JsonPath | None = None, root_name: str | None = None) -> Schema:
@@ -253,3 +268,54 @@ def _title(objects: Alternatives) -> str:
 
 def _is_just(root: Type, draft: Draft) -> bool:
     return root in (Ref(draft.id), Nullable(Ref(draft.id)))
+
+
+def read_scalar(name: str, parts: Sequence[dict[str, Any]], values: list[Any] | None) -> Scalar:
+    """Return the scalar of the JSON type `name` that all of `parts` describe."""
+    kind, wire, naive = _KINDS[name, None], None, False
+    for part in parts:
+        if isinstance(part.get("format"), str):
+            kind = _KINDS.get((name, part["format"]), kind)
+    for part in parts:
+        extended = _extended(part.get(EXTENSION))
+        if extended is not None and json_type(extended) == name:
+            kind, wire, naive = extended.kind, extended.wire, extended.naive
+    listed = [float(value) if type(value) is Decimal else value for value in values or ()]
+    # Infinity is no constant that JSON or a module could spell. To leave the list out allows more.
+    finite = all(math.isfinite(value) for value in listed if isinstance(value, float))
+    choices = tuple(dict.fromkeys(listed)) if values is not None and finite else None
+    return Scalar(kind, wire, choices, naive)
+
+
+def _extended(extension: object) -> Scalar | None:
+    """What this release does not understand is passed over, and leaves the plain JSON type."""
+    if not isinstance(extension, dict):
+        return None
+    kind, wire = extension.get("kind"), extension.get("wire")
+    if kind in CLOCK_KINDS and wire in (None, "z") and extension.get("naive") is True:
+        return Scalar(kind, wire, naive=True)
+    if not isinstance(kind, str) or kind not in SCALARS or not isinstance(wire, str):
+        return None
+    if wire == "quoted":
+        known = kind in NUMBER_KINDS
+    elif wire == "z":
+        known = kind in CLOCK_KINDS
+    elif wire in EPOCHS:
+        known = kind == "datetime"
+    else:
+        known = kind in ("datetime", kind_of_format(wire)) and "%" in wire and is_date_format(wire)
+    return Scalar(kind, wire) if known else None
+
+
+def either(scalars: Sequence[Scalar]) -> Scalar:
+    """Return one scalar that reads whatever any of these does. They are of one kind of JSON."""
+    forms = {(scalar.kind, scalar.wire) for scalar in scalars}
+    kind, wire = scalars[0].kind, scalars[0].wire
+    if len(forms) > 1:
+        numeric: ScalarKind = "decimal" if ("decimal", None) in forms else "float"
+        kind, wire = "str" if json_type(scalars[0]) == "string" else numeric, None
+    naive = len(forms) == 1 and any(scalar.naive for scalar in scalars)
+    if any(scalar.choices is None for scalar in scalars):
+        return Scalar(kind, wire, naive=naive)
+    choices = dict.fromkeys(choice for scalar in scalars for choice in scalar.choices or ())
+    return Scalar(kind, wire, tuple(choices), naive)
