@@ -35,7 +35,8 @@ if TYPE_CHECKING:
     from jsonvalue.io.sources import Source
     from jsonvalue.provider.structs import Float, Struct
     from jsonvalue.reading.asynchronous import AsyncRecords, AsyncSource
-    from jsonvalue.reading.records import OnError, Records
+    from jsonvalue.reading.batches import OnError
+    from jsonvalue.reading.records import Records
 else:
     # Loaded on first use: a module of views needs neither msgspec nor asyncio.
     _HOMES = {
@@ -64,8 +65,7 @@ def bind_views(
     reader: ReaderOptions | None = None,
 ) -> Provider[Any]:
     """Give the module's View classes their accessors, and return their provider."""
-    binding = Binding(schema, inferred)
-    binding.adopt(module)
+    binding = Binding(schema, inferred, module)
     return Provider(binding, ProviderSettings(reader or ReaderOptions(), is_records, at))
 
 
