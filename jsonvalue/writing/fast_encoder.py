@@ -37,6 +37,11 @@ def dump_scalar(value: float | bool | None) -> bytes:
     return orjson.dumps(value)
 
 
+def encode_plain_tree(tree: Tree) -> bytes:
+    """Encode a tree by orjson alone. It raises TypeError for a Decimal, NaN or a wide integer."""
+    return orjson.dumps(tree)
+
+
 def respell_numbers(array: bytes) -> bytes:
     return orjson.dumps(orjson.loads(array))
 
