@@ -22,11 +22,12 @@ from jsonvalue.classes.specs import (
 from jsonvalue.errors import ShapeError
 from jsonvalue.io.sources import is_source
 from jsonvalue.options import ReaderOptions, WriterOptions
-from jsonvalue.path import JsonPath, Trail, format_path, format_trail, parse_path
+from jsonvalue.path import JsonPath, Trail, format_path, format_trail, parse_path, trail_keys
 from jsonvalue.reading.batches import Batch, OnError, each_record
 from jsonvalue.reading.documents import tree_of
 from jsonvalue.reading.plan import read_plan
 from jsonvalue.reading.records import Batches, Records, records_of
+from jsonvalue.value.navigate import select
 from jsonvalue.value.tree import Tree, Wrapper, too_deep
 from jsonvalue.writing.documents import converted_encoder, serialize_bytes
 from jsonvalue.writing.plan import write_plan
@@ -91,7 +92,7 @@ class Codec(Generic[T]):
         self._write = self._converter(self._write_spec, self._write_rules)
         self._writer, self._encode = writer, converted_encoder(writer)
 
-        # A Decimal must never pass through a float.
+        # A Decimal member must never pass through a float, so it changes how numbers are parsed.
         exact = any(
             isinstance(s, LeafSpec) and s.needs_decimals for s in reachable(self._write_spec)
         )
@@ -140,7 +141,7 @@ class Codec(Generic[T]):
         except RecursionError:
             plain = _TOO_DEEP
         if plain is _TOO_DEEP:
-            # The general writer finds a cycle and says where it is.
+            # If the cause is a cycle, this raises an error that says where it is.
             serialize_bytes(obj, self._writer)
             raise too_deep("write")
         return self._encode(plain)
@@ -204,7 +205,7 @@ class Codec(Generic[T]):
 
     @cached_property
     def _read_python_data(self) -> Convert:
-        """The reader of data that was not parsed here, whose Decimals never stood for floats."""
+        """The reader for nodes and Python data, whose Decimals must not be turned into floats."""
         rules = dataclasses.replace(self._read_rules, restores_floats=False)
         return self._converter(describe_type(self._arguments[0], rules), rules)
 
@@ -212,11 +213,9 @@ class Codec(Generic[T]):
         spec = self._read_spec
         if isinstance(spec, ConstrainedSpec) and isinstance(spec.wire, ArraySpec):
             raise TypeError("a stream cannot check a constraint on the whole array; use decode")
-        return (
-            self._converter(spec.item, self._read_rules)
-            if isinstance(spec, ArraySpec)
-            else self._read
-        )
+        if isinstance(spec, ArraySpec):
+            return self._converter(spec.item, self._read_rules)
+        return self._read
 
     def _convert_batch(
         self, convert: Convert, on_error: OnError | None, batch: Batch
@@ -233,17 +232,17 @@ class Codec(Generic[T]):
         if not isinstance(error, ShapeError):
             return too_deep("read", format_trail(at))
         if self._read_rules.case_insensitive:
-            error.path = _as_spelled(error.path, tree, len(parse_path(format_trail(at))))
+            error.path = _with_input_keys(error.path, tree, len(trail_keys(at)))
         return error
 
 
-def _as_spelled(path: str, tree: Tree, outside: int) -> str:
-    """Respell a path with the keys that the data has. Its first steps lead to `tree`."""
+def _with_input_keys(path: str, tree: Tree, depth: int) -> str:
+    """Rewrite a path with the input's own keys. Its first `depth` steps lead to `tree`."""
     steps: list[Any] = list(parse_path(path))
-    for place, step in enumerate(steps[outside:], outside):
+    for index, step in enumerate(steps[depth:], depth):
         if type(tree) is dict and step not in tree:
-            step = steps[place] = next((k for k in tree if k.casefold() == step.casefold()), step)
-        if type(tree) is dict and step not in tree:
+            steps[index] = next((k for k in tree if k.casefold() == step.casefold()), step)
+        if not (found := select(tree, [steps[index]], None)):
             break
-        tree = tree[step]
+        tree = found[0][0]
     return format_path(steps)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, get_args
 
+# The most digits in a number, as in Python's default limit for converting an int to text.
 MAX_DIGITS = 4300
 
 Naming = Literal["camel", "pascal", "snake", "kebab"]
@@ -15,7 +16,7 @@ _NAMINGS = (None, *get_args(Naming))
 
 @dataclass(frozen=True, kw_only=True)
 class ReaderOptions:
-    """How JSON is read. The defaults take files as people save them; `STRICT` is RFC 8259."""
+    """How JSON is read. The defaults allow comments, NaN and the like; `STRICT` is RFC 8259."""
 
     STRICT: ClassVar[ReaderOptions]
     WEB: ClassVar[ReaderOptions]
@@ -37,14 +38,14 @@ class ReaderOptions:
     numbers_from_strings: bool = False
 
     def __post_init__(self) -> None:
-        _check_flags(self, "allow_comments", "allow_trailing_commas", "allow_nan")
-        _check_flags(self, "case_insensitive", "numbers_from_strings")
+        _check_booleans(self, "allow_comments", "allow_trailing_commas", "allow_nan")
+        _check_booleans(self, "case_insensitive", "numbers_from_strings")
         _check_choice("naming", self.naming, *_NAMINGS)
         _check_choice("numbers", self.numbers, "float", "decimal")
         _check_choice("duplicate_keys", self.duplicate_keys, "last", "first", "error")
         _check_choice("framing", self.framing, "auto", "lines", "values")
         _check_choice("engine", self.engine, "auto", "ijson")
-        _check_counts(self, "max_depth", "max_record_bytes", "buffer_size")
+        _check_positive(self, "max_depth", "max_record_bytes", "buffer_size")
         if type(self.timeout) not in (int, float) or not 0 < self.timeout < 1e9:
             raise ValueError(f"timeout must be a number of seconds above 0, not {self.timeout!r}")
         if self.encoding is not None:
@@ -58,7 +59,7 @@ class ReaderOptions:
                 ) from None
 
     def explain(self) -> str:
-        """Say which lane these options take, and which field rules out the fast one."""
+        """Say whether these options allow the fast path, and which fields add work."""
         from jsonvalue.reading.plan import read_plan
 
         return read_plan(self).explain()
@@ -88,34 +89,34 @@ class WriterOptions:
         indent = self.indent
         if not (indent is None or indent == "\t" or (type(indent) is int and indent >= 0)):
             raise ValueError(f"indent must be None, a number of spaces or '\\t', not {indent!r}")
-        _check_flags(self, "sort_keys", "omit_null", "final_newline")
+        _check_booleans(self, "sort_keys", "omit_null", "final_newline")
         _check_choice("newline", self.newline, "\n", "\r\n")
         _check_choice("escape", self.escape, "minimal", "ascii", "html")
         _check_choice("non_finite", self.non_finite, "error", "null", "literal")
         _check_choice("naming", self.naming, *_NAMINGS)
-        _check_counts(self, "max_depth", "buffer_size")
+        _check_positive(self, "max_depth", "buffer_size")
         if self.flush_every is not None:
-            _check_counts(self, "flush_every")
+            _check_positive(self, "flush_every")
         if self.default is not None and not (
             callable(self.default) and isinstance(self.default, Hashable)
         ):
             raise ValueError(f"default must be None or a hashable function, not {self.default!r}")
 
     def explain(self) -> str:
-        """Say which lane these options take, and which field rules out the fast one."""
+        """Say whether these options allow the fast path, and which fields add work."""
         from jsonvalue.writing.plan import write_plan
 
         return write_plan(self).explain()
 
 
-def _check_flags(options: object, *names: str) -> None:
+def _check_booleans(options: object, *names: str) -> None:
     for name in names:
         value = getattr(options, name)
         if value is not True and value is not False:
             raise ValueError(f"{name} must be True or False, not {value!r}")
 
 
-def _check_counts(options: object, *names: str) -> None:
+def _check_positive(options: object, *names: str) -> None:
     for name in names:
         value = getattr(options, name)
         if type(value) is not int or value < 1:

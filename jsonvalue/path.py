@@ -22,8 +22,8 @@ Key: TypeAlias = str | int
 Step: TypeAlias = Key | Wildcard
 JsonPath: TypeAlias = str | tuple[Key, ...]
 
-# Where a value came from: None at the root, else (the parent's trail, key). It costs one small
-# tuple per access and keeps no parent alive.
+# A value's path as a linked list: None at the root, else (the parent's trail, key). Extending it
+# costs one small tuple, and it is turned into text only for an error.
 Trail: TypeAlias = tuple[Any, Key] | None
 
 _STEP = re.compile(
@@ -92,7 +92,10 @@ def pointer_keys(text: str) -> list[str]:
 
 
 def pointer_hint(step: Step, meant: Iterable[Step] | None = None) -> str | None:
-    """Spell both meanings of a step that looks like a JSON Pointer, or that may mean `meant`."""
+    """For a key that looks like a JSON Pointer, return a hint that shows both readings of it.
+
+    `meant` gives the pointer's steps, if the caller has worked them out.
+    """
     if meant is None:
         if not (isinstance(step, str) and step.startswith(("/", "#/"))):
             return None
@@ -137,7 +140,7 @@ def format_trail(trail: Trail) -> str:
 
 
 def quote(text: str, limit: int | None = None) -> str:
-    """Quote users' text as a JSON string in which nothing can act on a terminal."""
+    """Quote a user's text as a JSON string, escaping whatever a terminal could act on."""
     if limit is not None and len(text) > limit:
         return quote(text[:limit]) + "..."
     return printable(json.dumps(text, ensure_ascii=False))

@@ -1,4 +1,4 @@
-"""Following a path through a tree, and making changed copies along one."""
+"""Following a path through a tree (`select`), and making a copy changed at a path (`edit`)."""
 
 from __future__ import annotations
 
@@ -25,9 +25,10 @@ REMOVE: Final = object()
 
 
 def parse_path_in(tree: Tree, path: JsonPath, at: Trail, *, adds: bool = False) -> tuple[Step, ...]:
-    """Parse a path into `tree`, and refuse a JSON Pointer such as `/a/b`, which parses as one key.
+    """Parse a path for `tree`, and raise if it looks like a JSON Pointer such as `/a/b`.
 
-    A key that `tree` has is never refused, nor is one that is spelled `$["/a/b"]` or in a tuple.
+    A pointer would otherwise be taken for one key. A key that `tree` has is never refused, nor is
+    one that is written `$["/a/b"]` or in a tuple.
     `adds` says that the last key may be new.
     """
     steps = parse_path(path)
@@ -36,18 +37,18 @@ def parse_path_in(tree: Tree, path: JsonPath, at: Trail, *, adds: bool = False) 
     key = steps[0]
     if not isinstance(key, str) or "/" not in key or matching_keys(tree, key):
         return steps
-    meant = _pointer_steps(tree, key)
-    inner = [tree[found] for found in matching_keys(tree, meant[0])]
+    pointer_steps = _pointer_steps(tree, key)
+    first_matches = [value for value, _ in select(tree, pointer_steps[:1], at)]
     if not key.startswith(("/", "#/")):
-        is_pointer = any(type(value) in CONTAINERS for value in inner)
+        is_pointer = any(type(value) in CONTAINERS for value in first_matches)
     else:
-        # Beside keys such as "/users", as in OpenAPI, "/pets" is one more of them.
+        # If there are keys such as "/users", as in OpenAPI, a new "/pets" is a key as well.
         is_new = adds and type(tree) is dict and not any(k.startswith(key[0]) for k in tree)
-        is_pointer = bool(inner) or is_new
+        is_pointer = bool(first_matches) or is_new
     if not is_pointer:
         return steps
     error = step_error(tree, key, at)
-    error.hint = pointer_hint(key, meant)
+    error.hint = pointer_hint(key, pointer_steps)
     raise error
 
 
@@ -56,11 +57,11 @@ def may_be_pointer(path: JsonPath) -> bool:
 
 
 def _pointer_steps(tree: Tree, pointer: str) -> list[Step]:
-    """Only the tree tells whether digits are an index or a key."""
+    """Return a JSON Pointer's steps. Only the tree tells whether digits are an index or a key."""
     steps: list[Step] = []
     for key in pointer_keys(pointer):
         steps.append(int(key) if is_index(key) and type(tree) is not dict else key)
-        tree = next((tree[found] for found in matching_keys(tree, steps[-1])), None)
+        tree = next((value for value, _ in select(tree, steps[-1:], None)), None)
     return steps
 
 
@@ -76,15 +77,31 @@ def matching_keys(tree: Tree, step: Step) -> Iterable[Key]:
     return ()
 
 
-def select(tree: Tree, steps: Sequence[Step], at: Trail) -> list[tuple[Tree, Trail]]:
+def select(
+    tree: Tree, steps: Sequence[Step], at: Trail, *, must_match: bool = False
+) -> list[tuple[Tree, Trail]]:
+    """Return each value that `steps` lead to, with its trail.
+
+    With `must_match`, raise at the first step that matches nothing, unless it is a wildcard over
+    an empty array or object.
+    """
     found = [(tree, at)]
     for step in steps:
-        found = [(v[key], (trail, key)) for v, trail in found for key in matching_keys(v, step)]
+        parents = found
+        found = [(v[key], (trail, key)) for v, trail in parents for key in matching_keys(v, step)]
+        if not found:
+            if must_match and not any(_may_match_nothing(parent, step) for parent, _ in parents):
+                raise step_error(parents[0][0], step, parents[0][1])
+            break
     return found
 
 
+def _may_match_nothing(tree: Tree, step: Step) -> bool:
+    return step is WILDCARD and type(tree) in CONTAINERS
+
+
 def trail_after(at: Trail, steps: Sequence[Step]) -> Trail:
-    """Return the place that `steps` lead to, for a message. A wildcard stays one."""
+    """Return the trail that `steps` lead to, for a message. It may hold wildcards."""
     trail: Any = at
     for step in steps:
         trail = trail, step
@@ -92,7 +109,7 @@ def trail_after(at: Trail, steps: Sequence[Step]) -> Trail:
 
 
 def step_error(tree: Tree, step: Step, at: Trail) -> JsonError:
-    """Say why `step` leads nowhere from `tree`."""
+    """Return the error that says why `step` matches nothing in `tree`."""
     if step is WILDCARD:
         return ShapeError("an array or an object", describe(tree), format_trail(at))
     if type(tree) is not (dict if isinstance(step, str) else list):
@@ -120,7 +137,7 @@ def _edit(tree: Tree, steps: Sequence[Step], new: Tree, at: Trail) -> Tree:
     if not rest and new is not REMOVE and type(tree) is dict and isinstance(step, str):
         return {**tree, step: new}
     keys = list(matching_keys(tree, step))
-    if not keys and not (step is WILDCARD and type(tree) in CONTAINERS):
+    if not keys and not _may_match_nothing(tree, step):
         raise step_error(tree, step, at)
     copy = tree.copy()
     # Backwards, so that removing an element does not move the ones still to come.

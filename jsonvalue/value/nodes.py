@@ -93,7 +93,9 @@ class JsonValue(Wrapper):
         """Return every value that `path` matches, which may be none."""
         steps = parse_path(path)
         if navigate.may_be_pointer(path) and not self._matches(steps[0]):
+            # This raises if the path was meant as a JSON Pointer.
             navigate.parse_path_in(self._raw, path, self._at)
+        # `navigate.select` would need the whole tree, which an indexed value has not built.
         found = [self._read_as(read_node)]
         for step in steps:
             found = [child for node in found for child in node._matches(step)]
@@ -123,34 +125,38 @@ class JsonValue(Wrapper):
         return self._build_plain() if self._is_indexed else tree_to_python(self._raw)
 
     def as_str(self) -> str:
-        return self._read("a string", _STRING, str)
+        return self._read_scalar("a string", _STRING, str)
 
     def as_bool(self) -> bool:
-        return self._read("a boolean", (bool,), bool)
+        return self._read_scalar("a boolean", (bool,), bool)
 
     def as_int(self) -> int:
-        return self._read("an integer", NUMBERS, scalars.exact_int)
+        return self._read_scalar("an integer", NUMBERS, scalars.exact_int)
 
     def as_float(self) -> float:
-        return self._read("a number that a float holds", NUMBERS, scalars.exact_float)
+        return self._read_scalar("a number that a float holds", NUMBERS, scalars.exact_float)
 
     def as_decimal(self) -> Decimal:
-        return self._read("a number", NUMBERS, scalars.exact_decimal)
+        return self._read_scalar("a number", NUMBERS, scalars.exact_decimal)
 
     def as_date(self) -> date:
-        return self._read("an ISO date", _STRING, scalars.parse_date)
+        return self._read_scalar("an ISO date", _STRING, scalars.parse_date)
 
     def as_datetime(self) -> datetime:
-        return self._read("an ISO date-time in whole microseconds", _STRING, scalars.parse_datetime)
+        return self._read_scalar(
+            "an ISO date-time in whole microseconds", _STRING, scalars.parse_datetime
+        )
 
     def as_time(self) -> time:
-        return self._read("an ISO time in whole microseconds", _STRING, scalars.parse_time)
+        return self._read_scalar("an ISO time in whole microseconds", _STRING, scalars.parse_time)
 
     def as_timedelta(self) -> timedelta:
-        return self._read("a duration such as PT90S or 00:01:30", _STRING, scalars.parse_timedelta)
+        return self._read_scalar(
+            "a duration such as PT90S or 00:01:30", _STRING, scalars.parse_timedelta
+        )
 
     def as_uuid(self) -> UUID:
-        return self._read("a hyphenated UUID", _STRING, scalars.parse_uuid)
+        return self._read_scalar("a hyphenated UUID", _STRING, scalars.parse_uuid)
 
     def as_array(self) -> JsonArray:
         if not isinstance(self, JsonArray):
@@ -180,8 +186,8 @@ class JsonValue(Wrapper):
             text = str(self) if self._tree_type in CONTAINERS else repr(tree_to_python(self._raw))
         except (JsonError, ValueError):
             text = f"<{describe(self._outline())}>"
-        cut = "..." if len(text) > _REPR_LIMIT else ""
-        return f"{type(self).__name__}({printable(text[:_REPR_LIMIT])}{cut})"
+        ellipsis = "..." if len(text) > _REPR_LIMIT else ""
+        return f"{type(self).__name__}({printable(text[:_REPR_LIMIT])}{ellipsis})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         if deeper_than(self._raw, SAFE_DEPTH):
@@ -192,7 +198,9 @@ class JsonValue(Wrapper):
         if self._tree_type not in CONTAINERS:
             raise self._mismatch("an array or an object")
 
-    def _read(self, expected: str, kinds: Collection[type], convert: Callable[[Any], T]) -> T:
+    def _read_scalar(
+        self, expected: str, kinds: Collection[type], convert: Callable[[Any], T]
+    ) -> T:
         hint = None
         if self._tree_type in kinds:
             try:
@@ -205,7 +213,7 @@ class JsonValue(Wrapper):
     def _mismatch(self, expected: str, hint: str | None = None) -> ShapeError:
         return ShapeError(expected, describe(self._outline()), format_trail(self._at), hint=hint)
 
-    def _adopt(self, value: object, *kinds: type) -> None:
+    def _init_from(self, value: object, *kinds: type) -> None:
         if hasattr(self, "_raw"):
             raise TypeError("a JsonValue cannot be changed")
         raw = tree_from_python(value)
@@ -219,7 +227,7 @@ class JsonNull(JsonValue):
     __slots__ = ()
 
     def __init__(self) -> None:
-        self._adopt(None, type(None))
+        self._init_from(None, type(None))
 
     def __repr__(self) -> str:
         return "JsonNull()"
@@ -231,7 +239,7 @@ class JsonBool(JsonValue):
     __match_args__ = ("value",)
 
     def __init__(self, value: bool) -> None:
-        self._adopt(value, bool)
+        self._init_from(value, bool)
 
     @property
     def value(self) -> bool:
@@ -244,7 +252,7 @@ class JsonNumber(JsonValue):
     __match_args__ = ("value",)
 
     def __init__(self, value: int | float | Decimal) -> None:
-        self._adopt(value, *NUMBERS)
+        self._init_from(value, *NUMBERS)
 
     @property
     def value(self) -> int | float | Decimal:
@@ -258,7 +266,7 @@ class JsonString(JsonValue):
     __match_args__ = ("value",)
 
     def __init__(self, value: str) -> None:
-        self._adopt(value, str)
+        self._init_from(value, str)
 
     @property
     def value(self) -> str:
@@ -271,7 +279,7 @@ class JsonArray(JsonValue, Sequence["Json"]):
     __match_args__ = ("_elements",)
 
     def __init__(self, items: Iterable[object] = ()) -> None:
-        self._adopt(items if isinstance(items, str | Mapping | list) else iter(items), list)
+        self._init_from(items if isinstance(items, str | Mapping | list) else iter(items), list)
 
     @property
     def _elements(self) -> Sequence[Json]:
@@ -299,7 +307,7 @@ class JsonObject(JsonValue, Mapping[str, "Json"]):
     __match_args__ = ("_members",)
 
     def __init__(self, members: Mapping[str, object] | None = None) -> None:
-        self._adopt({} if members is None else members, dict)
+        self._init_from({} if members is None else members, dict)
 
     @property
     def _members(self) -> Mapping[str, Json]:
@@ -320,7 +328,7 @@ _new = object.__new__
 
 
 def wrap(tree: Tree, at: Trail = None) -> Json:
-    """Make the node for a tree that no caller holds."""
+    """Make the node for a tree without copying it. No user's code may hold the tree."""
     node = _new(NODE_CLASSES[type(tree)])
     node._raw = tree
     node._at = at
@@ -333,5 +341,5 @@ def _indexed_node_reader() -> Callable[[Any, Trail], Json]:
     return Reader(wrap, scalar_classes=NODE_CLASSES, array_class=JsonArray, object_class=JsonObject)
 
 
-# Like `wrap`, and it also takes an index.
+# Like `wrap`, but it also takes the accelerator's indexed documents.
 read_node = _indexed_node_reader() if ACCELERATED else wrap

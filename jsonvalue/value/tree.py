@@ -1,6 +1,6 @@
-"""The data under every node and view.
+"""Trees: the plain data under every node and view.
 
-A tree is the engines' own output: `dict` with `str` keys, `list`, `str`, `int`, finite `float`,
+A tree is what the parsers produce: `dict` with `str` keys, `list`, `str`, `int`, finite `float`,
 finite `Decimal`, `bool`, `None` and `NonFinite`, each of exactly that type, and without cycles.
 Once wrapped it is never changed and never handed to a caller, so trees share parts freely.
 """
@@ -50,12 +50,17 @@ def non_finite(number: float) -> NonFinite:
 
 
 class Wrapper(Value):
-    """The base of nodes, typed views and typed collections. See speedups/value.py."""
+    """The base of nodes, typed views and typed collections: a tree, and where it came from.
+
+    The underscored members of this class, of `TypedWrapper` and of `speedups.Value`, such as `_raw`
+    and `_at`, are for use throughout jsonvalue. They have an underscore only so that they cannot
+    clash with the fields of a user's view.
+    """
 
     __slots__ = ()
 
     def _outline(self) -> Tree:
-        """Return what a message needs of the tree, without building an indexed one."""
+        """Return enough of the tree for `describe`, without building all of an indexed value."""
         if not self._is_indexed:
             return self._raw
         return self._child_keys() if self._tree_type is dict else [None] * self._child_count()
@@ -68,25 +73,28 @@ class Wrapper(Value):
 
 
 class TypedWrapper(Wrapper):
-    """The base of typed views, with what a class that has one as a member needs of it."""
+    """The base of typed views. `Codec` uses these methods for a member that is a view."""
 
     __slots__ = ()
 
     @classmethod
     def _has_shape(cls) -> bool:
+        """Say whether a provider made this class, as opposed to its being an abstract base."""
         return hasattr(cls, "_shape")
 
     @classmethod
     def _checked(cls, raw: Tree, at: Trail) -> Self:
+        """Validate a whole tree, and return a view of it."""
         raise NotImplementedError
 
     @classmethod
     def _needs_decimals(cls) -> bool:
+        """Say whether fractions must be parsed as Decimals for this view."""
         raise NotImplementedError
 
 
 def slice_of(array: Wrapper, indexes: range) -> list[Tree]:
-    """Return the trees of some elements. A few are built by themselves, and not with all."""
+    """Return the trees of some elements. For a small slice, only those are built."""
     if array._is_indexed and 4 * len(indexes) < array._child_count():
         return [array._child(lambda tree, at: tree, index) for index in indexes]
     return list(map(array._raw.__getitem__, indexes))
@@ -113,15 +121,18 @@ def deeper_than(tree: Tree, limit: int) -> bool:
 
 def tree_to_python(tree: Tree) -> Any:
     """Return plain data that shares no container with the tree."""
-    return _copy(tree, NonFinite, float)
+    return _copy_converting(tree, NonFinite, float)
 
 
 def with_floats(tree: Tree) -> Tree:
-    """Return a tree that was read with exact fractions as the default options would read it."""
-    return _copy(tree, Decimal, lambda number: number if math.isinf(number) else float(number))
+    """Return a copy with each Decimal turned into a float, unless it is too large for one."""
+    return _copy_converting(
+        tree, Decimal, lambda number: number if math.isinf(number) else float(number)
+    )
 
 
-def _copy(tree: Tree, swapped: type, swap: Callable[[Any], Any]) -> Any:
+def _copy_converting(tree: Tree, scalar_type: type, convert: Callable[[Any], Any]) -> Any:
+    """Copy a tree, passing each scalar of `scalar_type` through `convert`."""
     holder = [tree]
     pending: list[Any] = [holder]
     while pending:
@@ -131,8 +142,8 @@ def _copy(tree: Tree, swapped: type, swap: Callable[[Any], Any]) -> Any:
             if kind in CONTAINERS:
                 copy[key] = item = item.copy()
                 pending.append(item)
-            elif kind is swapped:
-                copy[key] = swap(item)
+            elif kind is scalar_type:
+                copy[key] = convert(item)
     return holder[0]
 
 
@@ -168,7 +179,7 @@ def hash_of(tree: Tree) -> int:
 
 
 def _hash(tree: Tree) -> int:
-    # Plain loops: a comprehension would spend a second frame on each level.
+    # No comprehensions: each would use another stack frame for every level of nesting.
     if type(tree) is dict:
         total = 0
         for key, item in tree.items():

@@ -125,7 +125,7 @@ def lines(value, options):
         lambda value, options: b"".join(iter_chunks([value] * 999, options))[-len(CAMEL) - 1 : -1],
         lambda value, options: serialize_bytes(value, WriterOptions(naming="camel", max_depth=9)),
     ],
-    ids=["whole", "lines", "nested", "iterator", "long array", "general lane"],
+    ids=["whole", "lines", "nested", "iterator", "long array", "fallback"],
 )
 def test_every_writer_spells_a_dataclass_as_its_codec_does(write):
     assert write(USER, WriterOptions.WEB) == CAMEL

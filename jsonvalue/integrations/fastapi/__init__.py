@@ -1,4 +1,8 @@
-"""A FastAPI route class whose plain return values are written by jsonvalue."""
+"""A FastAPI route class whose plain return values are written by jsonvalue.
+
+Start at `routes`. `filtering` decides whether FastAPI must write a value instead, because it would
+leave members out.
+"""
 
 try:
     import fastapi  # noqa: F401

@@ -10,12 +10,9 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, MappingView, Set
 from dataclasses import InitVar, fields, is_dataclass
-from datetime import date, time, timedelta
-from decimal import Decimal
 from enum import Enum
 from itertools import chain
 from operator import attrgetter, methodcaller
-from types import NoneType
 from typing import (
     Annotated,
     Any,
@@ -30,14 +27,16 @@ from uuid import UUID
 
 from pydantic import BaseModel, TypeAdapter
 
+from jsonvalue.value.scalars import SCALAR_CLASSES
 from jsonvalue.value.tree import Wrapper
 
 CoreSchema: TypeAlias = Mapping[str, Any]
 
-_SCALAR_TYPES = (NoneType, str, int, float, Decimal, date, time, timedelta, UUID, Enum, bytes)
+_SCALAR_TYPES = (*SCALAR_CLASSES, UUID, Enum, bytes)
 _ARRAY_TYPES = (list, tuple, range, deque, Set, MappingView)
 
 _ANY: CoreSchema = {"type": "any"}
+# Values of a core schema's "type".
 _SCALARS = {"none", "bool", "int", "float", "decimal", "str", "bytes", "literal", "enum"}
 _SCALARS |= {"date", "time", "datetime", "timedelta", "uuid"}
 _ARRAYS = {"list", "set", "frozenset", "deque", "generator", "tuple"}
@@ -48,7 +47,8 @@ _FIELDS = {"dataclass-args", "dataclass-field", "typed-dict-field", "named-tuple
 _KNOWN = {"any", "union", "named-tuple"}.union(
     _SCALARS, _ARRAYS, _MAPPINGS, _RECORDS, _WRAPPERS, _FIELDS
 )
-_NESTED = {"schema", "items_schema", "keys_schema", "values_schema", "choices", "fields"}
+# The keys under which a core schema holds others.
+_CHILD_KEYS = {"schema", "items_schema", "keys_schema", "values_schema", "choices", "fields"}
 # Settings that do not change what is sent for a value of the right type.
 _HARMLESS = {"type", "ref", "schema_ref", "definitions", "metadata", "strict", "cls", "name"}
 _HARMLESS |= {"default", "default_factory", "default_factory_takes_data", "required", "total"}
@@ -57,13 +57,17 @@ _HARMLESS |= {"dataclass_name", "generic_origin", "collect_init_only", "post_ini
 _HARMLESS |= {"slots", "kw_only", "init", "init_only", "variadic_item_index", "extra_behavior"}
 # Deeper than a value is likely to be, and well within Python's stack.
 _MAX_DEPTH = 100
-# Where an alias, a NewType and a type variable keep what they stand for.
-_LINKS = ("__value__", "__supertype__", "__bound__", "__default__")
-_PYDANTIC_MARKS = ("__pydantic_validator__", "__get_pydantic_core_schema__", "__pydantic_config__")
+# The attributes in which an alias, a NewType or a type variable holds its underlying type.
+_TYPE_ATTRIBUTES = ("__value__", "__supertype__", "__bound__", "__default__")
+_PYDANTIC_ATTRIBUTES = (
+    "__pydantic_validator__",
+    "__get_pydantic_core_schema__",
+    "__pydantic_config__",
+)
 
 
 class ResponseFilter:
-    """What FastAPI makes of a route's values, given its return annotation."""
+    """Predicts and applies FastAPI's filtering for one return annotation."""
 
     def __init__(self, adapter: TypeAdapter[Any]) -> None:
         self._adapter = adapter
@@ -93,7 +97,7 @@ class ResponseFilter:
             if (ref := schema.get("schema_ref")) and ref not in followed:
                 followed.add(ref)
                 pending.append(self._definitions[ref])
-            pending += chain.from_iterable(_schemas_in(schema, key) for key in _NESTED)
+            pending += chain.from_iterable(_schemas_in(schema, key) for key in _CHILD_KEYS)
 
     def _unwrap(self, schema: CoreSchema) -> CoreSchema:
         while (schema := _standard_form(schema))["type"] in _WRAPPERS:
@@ -101,28 +105,30 @@ class ResponseFilter:
         return schema
 
     def _keeps(self, schema: CoreSchema, values: Iterable[Any], depth: int) -> bool:
-        """Check all the values at one place together, so that most of the loops run in C."""
+        """Check all the values for one schema together, so that most of the loops run in C."""
         values = list(values)
-        kinds = set(map(type, values))
-        for kind in kinds:
-            if issubclass(kind, _SCALAR_TYPES):
+        classes = set(map(type, values))
+        for cls in classes:
+            if issubclass(cls, _SCALAR_TYPES):
                 continue
-            alike = values if len(kinds) == 1 else [one for one in values if type(one) is kind]
-            # Once each, or a value that holds itself twice would double at every level.
-            alike = list(dict(zip(map(id, alike), alike, strict=True)).values())
-            if depth > _MAX_DEPTH or not self._keeps_alike(schema, kind, alike, depth + 1):
+            same_class = (
+                values if len(classes) == 1 else [one for one in values if type(one) is cls]
+            )
+            # Drop duplicates, or a value that holds itself twice would double at every level.
+            same_class = list(dict(zip(map(id, same_class), same_class, strict=True)).values())
+            if depth > _MAX_DEPTH or not self._keeps_of_class(schema, cls, same_class, depth + 1):
                 return False
         return True
 
-    def _keeps_alike(self, schema: CoreSchema, kind: type, values: list[Any], depth: int) -> bool:
+    def _keeps_of_class(self, schema: CoreSchema, cls: type, values: list[Any], depth: int) -> bool:
         schema = self._unwrap(schema)
-        if not _is_structure(kind):
-            # An iterator cannot be looked into, and our own values would be refused by pydantic.
-            return not self._names_members(schema)
-        choices = [each for each in self._choices(schema) if _may_take(each, kind)]
+        if not _is_structure(cls):
+            # An iterator cannot be inspected, and pydantic would refuse our nodes and views.
+            return not self._contains_records(schema)
+        choices = [each for each in self._choices(schema) if _may_take(each, cls)]
         for choice in choices:
-            columns = _columns(choice, kind, values)
-            if columns is None or not all(self._keeps(*column, depth) for column in columns):
+            groups = _children_by_schema(choice, cls, values)
+            if groups is None or not all(self._keeps(*group, depth) for group in groups):
                 return False
         return bool(choices)
 
@@ -132,7 +138,7 @@ class ResponseFilter:
         choices = map(self._unwrap, _schemas_in(schema, "choices"))
         return list(chain.from_iterable(map(self._choices, choices)))
 
-    def _names_members(self, schema: CoreSchema) -> bool:
+    def _contains_records(self, schema: CoreSchema) -> bool:
         if id(schema) not in self._has_records:
             found = any(each["type"] in _RECORDS for each in self._walk(schema))
             self._has_records[id(schema)] = found
@@ -140,7 +146,7 @@ class ResponseFilter:
 
 
 def _standard_form(schema: CoreSchema) -> CoreSchema:
-    """See through the functions with which pydantic itself handles `Sequence` and its like."""
+    """Unwrap the serializers that pydantic itself adds for `Sequence` and similar types."""
     function = schema.get("serialization", {}).get("function")
     if not (getattr(function, "__module__", None) or "").startswith("pydantic._internal."):
         return schema
@@ -158,7 +164,7 @@ def _schemas_in(schema: CoreSchema, key: str) -> list[CoreSchema]:
 
 
 def _is_plain(schema: CoreSchema) -> bool:
-    settings = {key: schema[key] for key in schema.keys() - _HARMLESS - _NESTED}
+    settings = {key: schema[key] for key in schema.keys() - _HARMLESS - _CHILD_KEYS}
     return (
         schema["type"] in _KNOWN
         and not hasattr(schema.get("cls"), "__pydantic_validator__")
@@ -170,51 +176,51 @@ def _is_plain(schema: CoreSchema) -> bool:
     )
 
 
-def _is_structure(kind: type) -> bool:
-    is_container = issubclass(kind, (Mapping, BaseModel, *_ARRAY_TYPES)) or is_dataclass(kind)
-    return is_container and not issubclass(kind, Wrapper)
+def _is_structure(cls: type) -> bool:
+    is_container = issubclass(cls, (Mapping, BaseModel, *_ARRAY_TYPES)) or is_dataclass(cls)
+    return is_container and not issubclass(cls, Wrapper)
 
 
-def _may_take(schema: CoreSchema, kind: type) -> bool:
+def _may_take(schema: CoreSchema, cls: type) -> bool:
     """Say whether pydantic may choose this schema for a value of this class."""
     name = schema["type"]
     if name == "dataclass":
-        return issubclass(kind, (schema["cls"], Mapping))
+        return issubclass(cls, (schema["cls"], Mapping))
     if name == "named-tuple":
-        return issubclass(kind, (Mapping, *_ARRAY_TYPES))
+        return issubclass(cls, (Mapping, *_ARRAY_TYPES))
     if name in _ARRAYS:
-        return issubclass(kind, _ARRAY_TYPES)
-    return name == "any" or (name not in _SCALARS and issubclass(kind, Mapping))
+        return issubclass(cls, _ARRAY_TYPES)
+    return name == "any" or (name not in _SCALARS and issubclass(cls, Mapping))
 
 
-def _columns(
-    schema: CoreSchema, kind: type, values: list[Any]
+def _children_by_schema(
+    schema: CoreSchema, cls: type, values: list[Any]
 ) -> list[tuple[CoreSchema, Iterable[Any]]] | None:
     """Pair the values' contents with their schemas, or return None if some may be left out."""
     name = schema["type"]
     if name in _RECORDS:
         members = _members(schema)
-        if kind is schema.get("cls") and name == "dataclass":
+        if cls is schema.get("cls") and name == "dataclass":
             return [(member, map(attrgetter(key), values)) for key, member in members.items()]
-        if not issubclass(kind, Mapping) or not members.keys() >= set(chain.from_iterable(values)):
+        if not issubclass(cls, Mapping) or not members.keys() >= set(chain.from_iterable(values)):
             return None
         return [(member, map(methodcaller("get", key), values)) for key, member in members.items()]
     if name == "named-tuple" or (name == "tuple" and "variadic_item_index" not in schema):
         named = [field["schema"] for field in schema.get("fields", ())]
         items = named or _schemas_in(schema, "items_schema")
-        if issubclass(kind, Mapping) or set(map(len, values)) != {len(items)}:
+        if issubclass(cls, Mapping) or set(map(len, values)) != {len(items)}:
             return None
         return list(zip(items, zip(*values, strict=True), strict=True))
-    if issubclass(kind, Mapping):
+    if issubclass(cls, Mapping):
         contents = chain.from_iterable(map(methodcaller("values"), values))
         return [(schema.get("values_schema", _ANY), contents)]
-    if issubclass(kind, _ARRAY_TYPES):
+    if issubclass(cls, _ARRAY_TYPES):
         items = _schemas_in(schema, "items_schema") or [_ANY]
         return [(item, chain.from_iterable(values)) for item in items]
-    if issubclass(kind, BaseModel):
+    if issubclass(cls, BaseModel):
         # Under `Any`, both we and FastAPI write its `model_dump`.
         return []
-    if hasattr(kind, "__pydantic_serializer__"):
+    if hasattr(cls, "__pydantic_serializer__"):
         return None
     return [(_ANY, map(attrgetter(field.name), values)) for field in fields(values[0])]
 
@@ -227,9 +233,12 @@ def _members(record: CoreSchema) -> dict[str, CoreSchema]:
 
 
 def may_use_pydantic(annotation: object) -> bool:
-    """Say whether a model or a rule of pydantic's is anywhere in it, or a name is undefined."""
+    """Say whether an annotation holds a pydantic model or validator, or an undefined name.
+
+    This is for annotations that pydantic cannot build a schema for.
+    """
     pending = [annotation]
-    # By id, since metadata may not be hashable. The values keep each id in use.
+    # By id, since metadata may not be hashable. Keeping the values stops ids from being reused.
     seen: dict[int, object] = {}
     while pending:
         part = pending.pop()
@@ -246,8 +255,8 @@ def may_use_pydantic(annotation: object) -> bool:
 
 
 def _is_pydantic(part: object) -> bool:
-    is_theirs = type(part).__module__.startswith("pydantic")
-    return is_theirs or any(hasattr(part, mark) for mark in _PYDANTIC_MARKS)
+    is_from_pydantic = type(part).__module__.startswith("pydantic")
+    return is_from_pydantic or any(hasattr(part, name) for name in _PYDANTIC_ATTRIBUTES)
 
 
 def _annotation_parts(part: Any) -> list[object]:
@@ -262,7 +271,10 @@ def _annotation_parts(part: Any) -> list[object]:
         return [part.type]
     if isinstance(part, type):
         return _class_parts(part)
-    return [*getattr(part, "__constraints__", ()), *(getattr(part, link, None) for link in _LINKS)]
+    return [
+        *getattr(part, "__constraints__", ()),
+        *(getattr(part, name, None) for name in _TYPE_ATTRIBUTES),
+    ]
 
 
 def _class_parts(cls: type) -> list[object]:

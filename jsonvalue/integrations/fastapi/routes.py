@@ -21,14 +21,15 @@ from jsonvalue.integrations.starlette import JsonLinesResponse, JsonResponse
 from jsonvalue.options import WriterOptions
 
 Endpoint: TypeAlias = Callable[..., Any]
-# From an endpoint's value and the injected response, to a response or a value for FastAPI.
+# Takes an endpoint's return value and FastAPI's injected Response. Returns our response, or the
+# value itself if FastAPI must write it.
 Respond: TypeAlias = Callable[[object, Response], object]
 
-_INJECTED = "jsonvalue_injected_response"
+_RESPONSE_PARAMETER = "jsonvalue_injected_response"
 _UNSET = DefaultPlaceholder(None)
-_FILTERS = ("include", "exclude", "exclude_unset", "exclude_defaults", "exclude_none")
-_STREAMS = (abc.Iterable, abc.Iterator, abc.Generator)
-_ASYNC_STREAMS = (abc.AsyncIterable, abc.AsyncIterator, abc.AsyncGenerator)
+_FILTER_SETTINGS = ("include", "exclude", "exclude_unset", "exclude_defaults", "exclude_none")
+_ITERATOR_TYPES = (abc.Iterable, abc.Iterator, abc.Generator)
+_ASYNC_ITERATOR_TYPES = (abc.AsyncIterable, abc.AsyncIterator, abc.AsyncGenerator)
 
 
 class JsonRoute(APIRoute):
@@ -41,46 +42,47 @@ class JsonRoute(APIRoute):
     options: ClassVar[WriterOptions | None] = None
 
     def __init__(self, path: str, endpoint: Callable[..., Any], **settings: Any) -> None:
-        # Older releases of include_router make a route anew from one that is already ours.
-        if getattr(endpoint, "_answers", None) is endpoint:
-            endpoint, settings["response_model"] = endpoint._declared
+        # Older versions of include_router build a new route from an endpoint that we wrapped.
+        # The marker is the wrapper itself, because a user's decorator may copy attributes.
+        if getattr(endpoint, "_jsonvalue_wrapper", None) is endpoint:
+            endpoint, settings["response_model"] = endpoint._jsonvalue_original
         self._declared = endpoint, settings
-        endpoint, settings = _adapted(endpoint, settings, self.options)
+        endpoint, settings = _adapt_route(endpoint, settings, self.options)
         super().__init__(path, endpoint, **settings)
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        included = _inclusion(self)
+        included = _inclusion_context(self)
         if included is None or included.response_class is self.response_class:
             return super().get_route_handler()
-        # The app or an outer router has a default_response_class, unknown when we were made.
+        # The app or an outer router has a default_response_class, unknown in `__init__`.
         endpoint, declared = self._declared
         settings = {name: getattr(included, name, value) for name, value in declared.items()}
         settings["response_class"] = included.response_class
         settings["response_model"] = declared.get("response_model", _UNSET)
-        endpoint, settings = _adapted(endpoint, settings, self.options)
+        endpoint, settings = _adapt_route(endpoint, settings, self.options)
         return APIRoute(included.path, endpoint, **settings).get_route_handler()
 
 
-def _inclusion(route: APIRoute) -> Any:
-    """Return the route's settings under the include_router that a handler is being made for."""
+def _inclusion_context(route: APIRoute) -> Any:
+    """Return the route's settings as changed by the include_router call in progress, if any."""
     # FastAPI passes these to get_route_handler in no other way.
     variable = getattr(routing, "_effective_route_context_var", None)
     context = variable.get() if variable else None
     return context if context and context.original_route is route else None
 
 
-def _adapted(
+def _adapt_route(
     endpoint: Endpoint, settings: dict[str, Any], options: WriterOptions | None
 ) -> tuple[Endpoint, dict[str, Any]]:
-    """Return the endpoint and settings for FastAPI: the same ones, if it is to answer."""
-    yields = _is(endpoint, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
-    response_class = kind = settings.get("response_class", _UNSET)
-    is_default = isinstance(kind, DefaultPlaceholder)
+    """Return the endpoint and settings to register: unchanged if FastAPI writes the response."""
+    yields = _passes_any(endpoint, inspect.isgeneratorfunction, inspect.isasyncgenfunction)
+    response_class = cls = settings.get("response_class", _UNSET)
+    is_default = isinstance(cls, DefaultPlaceholder)
     if is_default:
-        kind = JsonLinesResponse if yields else JsonResponse
+        cls = JsonLinesResponse if yields else JsonResponse
         # Still a placeholder, so that include_router can put another default in its place.
-        response_class = DefaultPlaceholder(kind)
-    if not issubclass(kind, JsonResponse | JsonLinesResponse) or _asks_to_filter(settings):
+        response_class = DefaultPlaceholder(cls)
+    if not issubclass(cls, JsonResponse | JsonLinesResponse) or _asks_to_filter(settings):
         return endpoint, settings
     model = settings.get("response_model", _UNSET)
     returns = None if model is None else _as_array(get_typed_return_annotation(endpoint))
@@ -91,26 +93,34 @@ def _adapted(
     # FastAPI would hand a generator to a response_class unfiltered, so we filter its records.
     elif not response_filter.is_plain and (is_default or not yields):
         return endpoint, settings
-    described = returns if response_filter else None
+    documented_model = returns if response_filter else None
     if yields and response_filter and not response_filter.is_array:
         response_filter = None
-    respond = _responder(kind, settings.get("status_code"), options, response_filter)
-    answer: Any = _answering(endpoint, respond, yields)
-    answer._answers, answer._declared = answer, (endpoint, model)
-    return answer, {**settings, "response_class": response_class, "response_model": described}
+    respond = _responder(cls, settings.get("status_code"), options, response_filter)
+    wrapper: Any = _wrap_endpoint(endpoint, respond, yields)
+    wrapper._jsonvalue_wrapper = wrapper
+    wrapper._jsonvalue_original = endpoint, model
+    return wrapper, {
+        **settings,
+        "response_class": response_class,
+        "response_model": documented_model,
+    }
 
 
 def _asks_to_filter(settings: dict[str, Any]) -> bool:
-    """Say whether the route's own settings count on FastAPI to leave members out or rename them."""
+    """Say whether the route's settings rely on FastAPI to leave members out or rename them."""
     return (
         not isinstance(settings.get("response_model"), DefaultPlaceholder | None)
         or not settings.get("response_model_by_alias", True)
-        or any(settings.get(f"response_model_{name}") not in (None, False) for name in _FILTERS)
+        or any(
+            settings.get(f"response_model_{name}") not in (None, False) for name in _FILTER_SETTINGS
+        )
     )
 
 
 def _as_array(returns: Any) -> Any:
-    if get_origin(returns) in (*_STREAMS, *_ASYNC_STREAMS) and get_args(returns):
+    """Turn an annotation such as `Iterator[X]` into `list[X]`."""
+    if get_origin(returns) in (*_ITERATOR_TYPES, *_ASYNC_ITERATOR_TYPES) and get_args(returns):
         return list[get_args(returns)[0]]  # type: ignore[misc]
     return returns
 
@@ -128,7 +138,7 @@ def _filter_for(returns: Any) -> ResponseFilter | None:
 
 
 def _responder(
-    kind: type[JsonResponse | JsonLinesResponse],
+    cls: type[JsonResponse | JsonLinesResponse],
     status: int | None,
     options: WriterOptions | None,
     response_filter: ResponseFilter | None,
@@ -140,11 +150,13 @@ def _responder(
         if isinstance(value, Response):
             return value
         if response_filter:
-            records = response_filter.is_array and mapped(response_filter.filter_record, value)
+            records = response_filter.is_array and _map_records(
+                response_filter.filter_record, value
+            )
             if not (records or response_filter.keeps_all(value)):
                 return value
             value = records or value
-        response = kind(value, int(injected.status_code or status or 200), options=options)
+        response = cls(value, int(injected.status_code or status or 200), options=options)
         response.raw_headers.extend(injected.headers.raw)
         return response
 
@@ -159,36 +171,42 @@ def _dump_model(default: Callable[[Any], Any] | None, value: object) -> object:
     return default(value)
 
 
-def _answering(endpoint: Endpoint, respond: Respond, yields: bool) -> Endpoint:
-    """Return an endpoint that gives what `respond` does. FastAPI sends a Response as it is."""
+def _wrap_endpoint(endpoint: Endpoint, respond: Respond, yields: bool) -> Endpoint:
+    """Wrap an endpoint so that its value goes through `respond`. FastAPI sends a Response as is."""
 
-    def in_thread(**arguments: Any) -> object:
-        injected = arguments.pop(_INJECTED)
+    def sync_wrapper(**arguments: Any) -> object:
+        injected = arguments.pop(_RESPONSE_PARAMETER)
         return respond(endpoint(**arguments), injected)
 
-    async def on_loop(**arguments: Any) -> object:
-        injected = arguments.pop(_INJECTED)
+    async def async_wrapper(**arguments: Any) -> object:
+        injected = arguments.pop(_RESPONSE_PARAMETER)
         value = endpoint(**arguments)
         return respond(value if yields else await value, injected)
 
-    answer: Any = on_loop if yields or _is(endpoint, inspect.iscoroutinefunction) else in_thread
-    update_wrapper(answer, endpoint)
+    wrapper: Any = (
+        async_wrapper
+        if yields or _passes_any(endpoint, inspect.iscoroutinefunction)
+        else sync_wrapper
+    )
+    update_wrapper(wrapper, endpoint)
     if yields:
-        # FastAPI would look through it, and stream the generator itself.
-        del answer.__wrapped__
-    # By a dependency, since FastAPI fills only one of a function's Response parameters.
-    extra = inspect.Parameter(_INJECTED, inspect.Parameter.KEYWORD_ONLY, default=Depends(_injected))
+        # Otherwise FastAPI would unwrap it, find a generator, and stream that itself.
+        del wrapper.__wrapped__
+    # Injected through a dependency, since FastAPI fills only one Response parameter per function.
+    extra = inspect.Parameter(
+        _RESPONSE_PARAMETER, inspect.Parameter.KEYWORD_ONLY, default=Depends(_injected)
+    )
     parameters = [*get_typed_signature(endpoint).parameters.values(), extra]
-    answer.__signature__ = inspect.Signature(sorted(parameters, key=lambda each: each.kind))
-    answer.__name__ = get_name(endpoint)
-    return cast("Endpoint", answer)
+    wrapper.__signature__ = inspect.Signature(sorted(parameters, key=lambda each: each.kind))
+    wrapper.__name__ = get_name(endpoint)
+    return cast("Endpoint", wrapper)
 
 
 async def _injected(response: Response) -> Response:
     return response
 
 
-def _is(endpoint: Any, *tests: Callable[[Any], bool]) -> bool:
+def _passes_any(endpoint: Any, *tests: Callable[[Any], bool]) -> bool:
     """Test a function, or the one behind a decorator, a partial or a callable object."""
     while isinstance(endpoint, partial):
         endpoint = endpoint.func
@@ -196,8 +214,8 @@ def _is(endpoint: Any, *tests: Callable[[Any], bool]) -> bool:
     return any(test(layer) for test in tests for layer in layers)
 
 
-def mapped(function: Callable[[Any], object], value: object) -> object | None:
-    """Return an iterator of the same kind as `value`, or None if that is no iterator."""
+def _map_records(function: Callable[[Any], object], value: object) -> object | None:
+    """Like `map` for a sync or async iterator. Return None if `value` is neither."""
     if isinstance(value, AsyncIterable):
         return _AsyncMapped(function, aiter(value))
     return _Mapped(function, value) if isinstance(value, Iterator) else None

@@ -1,4 +1,8 @@
-"""JSON responses and typed request bodies for Starlette, FastAPI and raw ASGI."""
+"""JSON responses and typed request bodies for Starlette, FastAPI and raw ASGI.
+
+Start at `responses` for writing, or at `bodies` for reading. `receiver` lets the two share a
+request's ASGI messages.
+"""
 
 try:
     import starlette  # noqa: F401

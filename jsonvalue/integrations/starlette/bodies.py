@@ -12,7 +12,7 @@ from starlette.requests import Request
 from starlette.types import Message
 
 from jsonvalue.errors import JsonError, LimitError, PathNotFoundError, ShapeError
-from jsonvalue.integrations.starlette.inbox import Inbox
+from jsonvalue.integrations.starlette.receiver import SharedReceiver
 from jsonvalue.io.compression import Decompressor, is_compressed
 from jsonvalue.io.raw_errors import TransportError
 from jsonvalue.path import JsonPath
@@ -25,9 +25,9 @@ if TYPE_CHECKING:
     from jsonvalue.value.nodes import Json
 
 T = TypeVar("T")
-_PIECE = 64 * 1024
-_HEAD = 16
-_LINES_TYPES = ("application/jsonl", "application/x-ndjson", "application/ndjson")
+_PIECE_SIZE = 64 * 1024
+_MAGIC_SIZE = 16
+_JSON_LINES_TYPES = ("application/jsonl", "application/x-ndjson", "application/ndjson")
 
 
 async def read_body(
@@ -38,13 +38,13 @@ async def read_body(
     Raises `HTTPException`: 400 for bad JSON, 413 past `max_bytes`, 422 for a wrong shape.
     """
     _check_types(types)
-    data = await Upload(request, max_bytes).whole()
+    data = await _LimitedBody(request, max_bytes).read_all()
     try:
         return (
             types.load(data, validate=True) if isinstance(types, Provider) else types.decode(data)
         )
     except JsonError as error:
-        raise _refusal(error) from error
+        raise _http_error(error) from error
 
 
 def stream_body(
@@ -58,17 +58,17 @@ def stream_body(
 ) -> BodyRecords:
     """Yield the body's records to `async for` as they arrive. It raises what `read_body` does."""
     _check_types(types)
-    upload = Upload(request, max_bytes)
+    body = _LimitedBody(request, max_bytes)
     if isinstance(types, Provider):
-        return BodyRecords(upload, types.astream(upload, at, validate=True, on_error=on_error))
-    return BodyRecords(upload, types.astream(upload, at, on_error=on_error))
+        return BodyRecords(body, types.astream(body, at, validate=True, on_error=on_error))
+    return BodyRecords(body, types.astream(body, at, on_error=on_error))
 
 
 class BodyRecords:
     """An async iterator of a request's records."""
 
-    def __init__(self, upload: Upload, records: AsyncRecords[Any]) -> None:
-        self._upload = upload
+    def __init__(self, body: _LimitedBody, records: AsyncRecords[Any]) -> None:
+        self._body = body
         self._records = records
 
     def __aiter__(self) -> Self:
@@ -78,7 +78,7 @@ class BodyRecords:
         try:
             return await self._records.__anext__()
         except JsonError as error:
-            raise _refusal(error) from error
+            raise _http_error(error) from error
 
     @property
     def envelope(self) -> Json:
@@ -86,12 +86,12 @@ class BodyRecords:
         try:
             return self._records.envelope
         except LimitError as error:
-            raise _refusal(error) from error
+            raise _http_error(error) from error
 
     async def aclose(self) -> None:
         """Stop reading the body."""
         await self._records.aclose()
-        await self._upload.aclose()
+        await self._body.aclose()
 
     async def __aenter__(self) -> Self:
         return self
@@ -108,20 +108,20 @@ def _check_types(types: object) -> None:
             raise TypeError(f"expected a Provider or a Codec, not {types!r}")
 
 
-def _refusal(error: JsonError) -> HTTPException:
+def _http_error(error: JsonError) -> HTTPException:
     if isinstance(error, ShapeError | PathNotFoundError):
         status = 422
     else:
         status = 413 if isinstance(error, LimitError) else 400
     detail = str(error)
-    # A hint is about the server's code, unless it tells why a class's own check refused the value.
+    # Hints are meant for the server's developer, except one that holds a class's own ValueError.
     if not (status == 422 and isinstance(error.__cause__, ValueError)):
         detail = detail.removesuffix(f"; {error.hint}")
     return HTTPException(status, detail.encode(errors="backslashreplace").decode())
 
 
-class Upload:
-    """A source for the readers, which they find no compression in."""
+class _LimitedBody:
+    """A request's decompressed bytes. `max_bytes` limits them before and after decompression."""
 
     def __init__(self, request: Request, max_bytes: int | None) -> None:
         if max_bytes is not None and (type(max_bytes) is not int or max_bytes < 1):
@@ -129,42 +129,42 @@ class Upload:
                 f"max_bytes must be None or a whole number of 1 or more, not {max_bytes!r}"
             )
         self._request = request
-        self._most = max_bytes
+        self._max_bytes = max_bytes
         declared = request.headers.get("content-length", "")
         if declared.isdecimal():
-            # float takes any number of digits.
-            self._check(float(declared))
+            # Unlike int, float takes any number of digits.
+            self._check_size(float(declared))
         media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-        # The readers take the framing from a source's name.
-        self.name = "body.jsonl" if media_type in _LINES_TYPES else "body.json"
-        self._inbox = Inbox.of(request.scope)
-        self._inbox.claim()
-        self._pieces = self._unpacked(self._as_sent())
+        # Readers recognise JSON Lines by a source's file name.
+        self.name = "body.jsonl" if media_type in _JSON_LINES_TYPES else "body.json"
+        self._receiver = SharedReceiver.of(request.scope)
+        self._receiver.claim_body()
+        self._pieces = self._decompressed(self._raw_chunks())
 
     def __aiter__(self) -> AsyncGenerator[bytes, None]:
         return self._pieces
 
     async def aclose(self) -> None:
         await self._pieces.aclose()
-        self._inbox.release()
+        self._receiver.release_body()
 
-    async def whole(self) -> bytes:
-        # Through body(), which keeps the bytes for whoever asks next.
+    async def read_all(self) -> bytes:
+        # body() caches the bytes, so the application can still read them afterwards.
         with self._counting():
             data = await self._request.body()
-        self._check(len(data))
+        self._check_size(len(data))
         return b"".join([piece async for piece in self]) if is_compressed(data) else data
 
     @contextmanager
     def _counting(self) -> Iterator[None]:
-        """Stand between the request and the server. Starlette has no public way to do that."""
+        """Wrap the request's `receive` to count bytes. Starlette has no public way to do that."""
         request, receive, size = self._request, self._request.receive, 0
 
         async def counted() -> Message:
             nonlocal size
-            message = await self._inbox.receive(receive)
+            message = await self._receiver.receive(receive)
             size += len(message.get("body", b""))
-            self._check(size)
+            self._check_size(size)
             return message
 
         request._receive = counted
@@ -172,44 +172,48 @@ class Upload:
             yield
         finally:
             request._receive = receive
-            self._inbox.release()
+            self._receiver.release_body()
 
-    async def _as_sent(self) -> AsyncGenerator[bytes, None]:
+    async def _raw_chunks(self) -> AsyncGenerator[bytes, None]:
         size = 0
         with self._counting():
             async with aclosing(self._request.stream()) as chunks:
                 async for chunk in chunks:
-                    # A body that was read before comes without a message to count.
+                    # Counted here too, because a cached body does not pass through `receive`.
                     size += len(chunk)
-                    self._check(size)
+                    self._check_size(size)
                     if chunk:
                         yield chunk
 
-    async def _unpacked(self, chunks: AsyncGenerator[bytes, None]) -> AsyncGenerator[bytes, None]:
-        unpacker, size, head, final = Decompressor(_PIECE), 0, b"", False
+    async def _decompressed(
+        self, chunks: AsyncGenerator[bytes, None]
+    ) -> AsyncGenerator[bytes, None]:
+        decompressor, size, head, final = Decompressor(_PIECE_SIZE), 0, b"", False
         async with aclosing(chunks):
             while not final:
                 chunk = await anext(chunks, b"")
                 final = not chunk
-                for piece in _pieces(unpacker, chunk, final):
+                for piece in _decompress(decompressor, chunk, final):
                     size += len(piece)
-                    self._check(size)
-                    # A reader would unpack the second layer, and count none of it.
-                    if len(head) < _HEAD and is_compressed(head := head + piece[:_HEAD]):
+                    self._check_size(size)
+                    # The reader would decompress a second layer without any size limit.
+                    if len(head) < _MAGIC_SIZE and is_compressed(
+                        head := head + piece[:_MAGIC_SIZE]
+                    ):
                         raise HTTPException(400, "the body is compressed twice")
                     yield piece
-                    # One chunk can unpack to many pieces, with no wait between them.
+                    # One chunk can decompress to many pieces without an await, so let others run.
                     await checkpoint()
 
-    def _check(self, size: float) -> None:
-        if self._most is not None and size > self._most:
-            raise HTTPException(413, f"the body is larger than {self._most:,} bytes")
+    def _check_size(self, size: float) -> None:
+        if self._max_bytes is not None and size > self._max_bytes:
+            raise HTTPException(413, f"the body is larger than {self._max_bytes:,} bytes")
 
 
-def _pieces(unpacker: Decompressor, chunk: bytes, final: bool) -> Iterator[bytes]:
+def _decompress(decompressor: Decompressor, chunk: bytes, final: bool) -> Iterator[bytes]:
     try:
-        yield from unpacker.feed(chunk, final)
-    except TransportError as flaw:
-        raise HTTPException(400, flaw.reason) from None
+        yield from decompressor.feed(chunk, final)
+    except TransportError as error:
+        raise HTTPException(400, error.reason) from None
     except ImportError as error:
-        raise HTTPException(415, f"this server cannot unpack {unpacker.name}") from error
+        raise HTTPException(415, f"this server cannot unpack {decompressor.name}") from error

@@ -16,19 +16,21 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
-from jsonvalue.integrations.starlette.inbox import Inbox
+from jsonvalue.integrations.starlette.receiver import SharedReceiver
 from jsonvalue.io.threads import WorkerThread, await_in_asyncio, under_asyncio
 from jsonvalue.options import WriterOptions
 from jsonvalue.writing.plan import WritePlan, write_plan
 from jsonvalue.writing.response_encoder import ResponseEncoder, short_text
 from jsonvalue.writing.stream_encoder import END, AwaitItem
 
-_WITHOUT_BODY = frozenset((*range(100, 200), 204, 205, 304))
-# As nginx logs it.
-_CLIENT_LEFT = 499
+_STATUSES_WITHOUT_BODY = frozenset((*range(100, 200), 204, 205, 304))
+# nginx's status for a request whose client disconnected.
+_CLIENT_CLOSED_REQUEST = 499
 
 
-class _Encoded(Response):
+class _EncodedResponse(Response):
+    """Encodes a small value at once, and streams any other when it is sent."""
+
     _lines: ClassVar[bool]
     _streams = False
 
@@ -47,18 +49,18 @@ class _Encoded(Response):
             self.media_type = media_type
         self.background = background
         plan = write_plan(options)
-        if status_code in _WITHOUT_BODY:
+        if status_code in _STATUSES_WITHOUT_BODY:
             self.body = b""
         elif not self._lines and (body := short_text(plan, content)):
             self.body = body
         else:
-            walk = ResponseEncoder(plan, content, self._lines)
-            body = walk.whole()
+            encoder = ResponseEncoder(plan, content, self._lines)
+            body = encoder.whole()
             if body is None:
                 self._streams = True
-                self._begun: ResponseEncoder | None = walk
-                # A response can serve as an app, and be sent many times.
-                self._again: tuple[WritePlan, object] | None = plan, content
+                self._first_encoder: ResponseEncoder | None = encoder
+                # Kept to encode it anew, since a response can be mounted as an app and sent again.
+                self._plan_and_content: tuple[WritePlan, object] | None = plan, content
             else:
                 self.body = body
         self.init_headers(headers)
@@ -66,24 +68,24 @@ class _Encoded(Response):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if not self._streams:
             return await super().__call__(scope, receive, send)
-        walk, self._begun = self._begun, None
-        repeated = walk is None
-        if walk is None:
-            if self._again is None:
-                raise spent()
-            walk = ResponseEncoder(*self._again, self._lines)
+        encoder, self._first_encoder = self._first_encoder, None
+        is_resend = encoder is None
+        if encoder is None:
+            if self._plan_and_content is None:
+                raise _already_sent()
+            encoder = ResponseEncoder(*self._plan_and_content, self._lines)
         start = {"status": self.status_code, "headers": self.raw_headers}
         try:
-            await Delivery(walk, start, scope, send, self._lines, repeated).run(receive)
+            await _BodySender(encoder, start, scope, send, self._lines, is_resend).run(receive)
         finally:
-            if walk.met_iterator:
-                self._again = None
+            if encoder.met_iterator:
+                self._plan_and_content = None
         if self.background is not None:
             await self.background()
 
 
 # FastAPI describes the body in OpenAPI only for a subclass of JSONResponse.
-class JsonResponse(_Encoded, JSONResponse):
+class JsonResponse(_EncodedResponse, JSONResponse):
     """Answers with anything that `aiter_chunks` takes.
 
     Text that fits `options.buffer_size` goes in one piece, with Content-Length. More than that,
@@ -94,44 +96,46 @@ class JsonResponse(_Encoded, JSONResponse):
     _lines = False
 
 
-class JsonLinesResponse(_Encoded):
+class JsonLinesResponse(_EncodedResponse):
     """Like `JsonResponse`, with a line for each record of an iterable or an asynchronous one."""
 
     media_type = "application/jsonl"
     _lines = True
 
 
-class _Gone(Exception):
-    """The client has left."""
+class _Disconnected(Exception):
+    """The client has disconnected."""
 
 
-def spent() -> RuntimeError:
+def _already_sent() -> RuntimeError:
     return RuntimeError("a response with an iterator in it can be sent only once")
 
 
-class Delivery:
-    """One walk on its way to one client. The status waits for the first chunk."""
+class _BodySender:
+    """Streams one body to one client. The status is not sent until the first chunk is ready."""
 
     def __init__(
         self,
-        walk: ResponseEncoder,
+        encoder: ResponseEncoder,
         start: Message,
         scope: Scope,
         send: Send,
         lines: bool,
-        repeated: bool,
+        is_resend: bool,
     ) -> None:
-        self._walk = walk
+        self._encoder = encoder
         self._start = start
         self._scope = scope
         self._send = send
         self._lines = lines
-        self._repeated = repeated
+        self._is_resend = is_resend
         # A WebSocket handshake can be refused with a response.
-        self._kind = "http.response" if scope["type"] == "http" else "websocket.http.response"
-        self._inbox = Inbox.of(scope)
+        self._message_prefix = (
+            "http.response" if scope["type"] == "http" else "websocket.http.response"
+        )
+        self._receiver = SharedReceiver.of(scope)
         self._thread = WorkerThread(_await_in_any_loop)
-        self._interruption = Interruption()
+        self._cancellable = _Cancellable()
         self._started = False
         self._failure: Exception | None = None
 
@@ -139,91 +143,95 @@ class Delivery:
         try:
             async with anyio.create_task_group() as tasks:
                 if self._scope["type"] == "http":
-                    tasks.start_soon(self._listen, receive)
-                # Kept and raised later, since a handler would not know it inside a group.
+                    tasks.start_soon(self._watch_for_disconnect, receive)
+                # Errors are raised later: exception handlers would miss one in an ExceptionGroup.
                 try:
-                    async with self._interruption:
+                    async with self._cancellable:
                         await self._send_all()
-                except (_Gone, ClientDisconnect):
+                except (_Disconnected, ClientDisconnect):
                     pass
                 except Exception as error:
                     self._failure = error
                 tasks.cancel_scope.cancel()
             if self._failure is not None:
-                await self._break_off()
+                await self._send_partial_body()
                 raise self._failure
             if not self._started:
-                # Nobody hears it, but middleware takes no response at all for a bug.
-                self._start = {"status": _CLIENT_LEFT, "headers": []}
-                with suppress(_Gone):
+                # The client is gone, but middleware raises if no response is sent at all.
+                self._start = {"status": _CLIENT_CLOSED_REQUEST, "headers": []}
+                with suppress(_Disconnected):
                     await self._send_chunk(b"", more=False)
         finally:
             self._failure = None
             await self._close()
 
-    async def _listen(self, receive: Receive) -> None:
-        """Before ASGI 2.4 `send` drops chunks in silence, and an idle producer never calls it."""
+    async def _watch_for_disconnect(self, receive: Receive) -> None:
+        """Before ASGI 2.4 `send` hides a disconnect, and an idle stream never calls it anyway."""
         try:
-            await self._inbox.departure(receive)
+            await self._receiver.wait_for_disconnect(receive)
         except Exception as error:
             self._failure = error
-        self._interruption.trigger()
+        self._cancellable.cancel()
 
     async def _send_all(self) -> None:
-        walk, buffer = self._walk, self._walk.buffer
+        encoder, buffer = self._encoder, self._encoder.buffer
         only_headers = self._scope.get("method") == "HEAD"
         # The first chunk may have been written when the response was made.
-        due = len(buffer.data) >= buffer.limit
-        while not self._interruption.triggered:
-            if due:
+        chunk_ready = len(buffer.data) >= buffer.limit
+        while not self._cancellable.cancelled:
+            if chunk_ready:
                 await self._send_chunk(buffer.take(), more=True)
                 if only_headers:
                     return await self._send_chunk(b"", more=False)
-                # Data in memory never waits, and would keep every other task from running.
+                # Encoding data in memory never awaits, so let other tasks run.
                 await checkpoint()
                 buffer.mark_sent()
-            step = await self._thread.call(walk.advance) if walk.blocking else walk.advance()
-            due = False
+            step = (
+                await self._thread.call(encoder.advance) if encoder.blocking else encoder.advance()
+            )
+            chunk_ready = False
             if type(step) is AwaitItem:
                 step.item = await anext(step.source, END)
             elif step is END:
                 return await self._send_chunk(buffer.take(), more=False)
             elif step is not None:
-                due = bool(buffer.data)
-            elif self._repeated:
-                # They are another delivery's to close.
-                walk.unfinished.clear()
-                raise spent()
+                chunk_ready = bool(buffer.data)
+            elif self._is_resend:
+                # An earlier send of this response owns the iterators, and closes them.
+                encoder.unfinished.clear()
+                raise _already_sent()
 
     async def _send_chunk(self, chunk: bytes, more: bool) -> None:
         try:
             if not self._started:
                 self._started = True
-                self._inbox.response_started()
-                await self._send({"type": f"{self._kind}.start", **self._start})
+                self._receiver.response_started()
+                await self._send({"type": f"{self._message_prefix}.start", **self._start})
             if not more:
                 # A server reports the end of the response as a disconnect.
-                self._interruption.disarm()
-            await self._send({"type": f"{self._kind}.body", "body": chunk, "more_body": more})
+                self._cancellable.deactivate()
+            await self._send(
+                {"type": f"{self._message_prefix}.body", "body": chunk, "more_body": more}
+            )
         except OSError:
-            raise _Gone from None
+            raise _Disconnected from None
 
-    async def _break_off(self) -> None:
-        """Pass on the records from before a failure. The server will then drop the connection."""
-        if self._started and not self._interruption.triggered:
+    async def _send_partial_body(self) -> None:
+        """Send the records from before a failure. The server will then drop the connection."""
+        if self._started and not self._cancellable.cancelled:
             # HTTP/1.0 and some middleware hide the drop, and whole lines would look complete.
             unfinished_line = b"{" if self._lines else b""
             with suppress(Exception):
-                await self._send_chunk(self._walk.buffer.take() + unfinished_line, more=True)
+                await self._send_chunk(self._encoder.buffer.take() + unfinished_line, more=True)
 
     async def _close(self) -> None:
-        walk = self._walk
+        encoder = self._encoder
         with anyio.CancelScope(shield=True):
             async with AsyncExitStack() as stack:
                 stack.callback(self._thread.close)
                 await self._thread.wait_until_idle()
-                stack.callback(walk.drop)
-                for source in walk.unfinished:
+                stack.callback(encoder.drop)
+                for source in encoder.unfinished:
                     stack.push_async_callback(self._close_source, source)
 
     async def _close_source(self, source: Any) -> None:
@@ -240,43 +248,43 @@ def _await_in_any_loop(future: Future[Any]) -> Awaitable[Any]:
     return anyio.to_thread.run_sync(future.result, limiter=anyio.CapacityLimiter(1))
 
 
-class Interruption:
-    """A block that another task can end.
+class _Cancellable:
+    """An `async with` block that another task can cancel.
 
-    Under asyncio it is cancelled once. anyio would cancel every later `await` as well, such as the
-    one in a generator's `finally` that gives a connection back.
+    Under asyncio it is cancelled only once. An anyio scope would cancel every later `await` too,
+    such as one in a generator's `finally` that releases a database connection.
     """
 
     def __init__(self) -> None:
-        self.triggered = False
-        self._armed = False
+        self.cancelled = False
+        self._active = False
 
     async def __aenter__(self) -> None:
-        self._block: asyncio.Timeout | anyio.CancelScope
+        self._cancel_scope: asyncio.Timeout | anyio.CancelScope
         if under_asyncio():
-            self._block = await asyncio.timeout(None).__aenter__()
+            self._cancel_scope = await asyncio.timeout(None).__aenter__()
         else:
-            self._block = anyio.CancelScope().__enter__()
-        self._armed = True
+            self._cancel_scope = anyio.CancelScope().__enter__()
+        self._active = True
 
     async def __aexit__(self, *failure: Any) -> bool:
-        self._armed = False
-        if isinstance(self._block, anyio.CancelScope):
-            return bool(self._block.__exit__(*failure))
+        self._active = False
+        if isinstance(self._cancel_scope, anyio.CancelScope):
+            return bool(self._cancel_scope.__exit__(*failure))
         try:
-            await self._block.__aexit__(*failure)
+            await self._cancel_scope.__aexit__(*failure)
         except TimeoutError:
             return True
         return False
 
-    def trigger(self) -> None:
-        self.triggered = True
-        if not self._armed:
+    def cancel(self) -> None:
+        self.cancelled = True
+        if not self._active:
             return
-        if isinstance(self._block, anyio.CancelScope):
-            self._block.cancel()
+        if isinstance(self._cancel_scope, anyio.CancelScope):
+            self._cancel_scope.cancel()
         else:
-            self._block.reschedule(0)
+            self._cancel_scope.reschedule(0)
 
-    def disarm(self) -> None:
-        self._armed = False
+    def deactivate(self) -> None:
+        self._active = False

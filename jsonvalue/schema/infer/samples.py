@@ -29,7 +29,7 @@ from jsonvalue.schema.infer.inference import Optional, check_options, infer_sche
 from jsonvalue.schema.infer.stats import MAX_TUPLE
 from jsonvalue.schema.model import Schema
 from jsonvalue.value.from_python import tree_from_python
-from jsonvalue.value.navigate import select, step_error
+from jsonvalue.value.navigate import select
 from jsonvalue.value.tree import Tree, Wrapper
 
 # A root array is kept as the sample up to about this much text.
@@ -157,14 +157,7 @@ def _take(
 
 def _records_at(tree: Tree, steps: tuple[Step, ...]) -> list[Tree]:
     """Find in a tree the records that a reader would find in its text."""
-    found = select(tree, (), None)
-    for step in steps:
-        parents = found
-        found = [pair for parent, trail in parents for pair in select(parent, (step,), trail)]
-        if parents and not found:
-            if step is WILDCARD and any(type(parent) in (list, dict) for parent, _ in parents):
-                return []
-            raise step_error(parents[0][0], step, parents[0][1])
+    found = select(tree, steps, None, must_match=True)
     if steps and steps[-1] is WILDCARD:
         return [value for value, _ in found]
     return [item for value, _ in found for item in (value if type(value) is list else [value])]
