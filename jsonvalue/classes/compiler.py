@@ -38,7 +38,7 @@ from jsonvalue.errors import WriteError
 from jsonvalue.options import Naming
 from jsonvalue.path import Trail
 
-Lines = list[str]
+SourceLines = list[str]
 
 _BUILT_IN = (bool, int, float, str, tuple)
 _STEMS = {
@@ -133,7 +133,7 @@ class _Compiler:
         source = "\n".join(lines[:-1])
         return CompiledConverter(self._namespace.run(entry, source), source)
 
-    def _body(self, spec: TypeSpec) -> Lines:
+    def _body(self, spec: TypeSpec) -> SourceLines:
         match spec:
             case DataclassSpec():
                 return self._read_dataclass(spec) if self._reading else self._write_dataclass(spec)
@@ -151,7 +151,7 @@ class _Compiler:
                 lines = self._convert(spec, "value", "at")
         return [*lines, "return value"]
 
-    def _map(self, spec: MapSpec) -> Lines:
+    def _map(self, spec: MapSpec) -> SourceLines:
         all_entries = f"map_entries({self._spec_name(spec)}, value, at, {self._reading})"
         loop = f"for key, text, element in {all_entries}:"
         lines = ["result = {}"]
@@ -171,7 +171,7 @@ class _Compiler:
         build = "result" if spec.build is dict else f"{self._spec_name(spec)}.build(result)"
         return [*lines, f"return {build}"]
 
-    def _union(self, spec: UnionSpec) -> Lines:
+    def _union(self, spec: UnionSpec) -> SourceLines:
         lines = [f"case = {self._spec_name(spec)}.choose(value, at)"]
         for index, case in enumerate(spec.cases):
             convert = [*self._convert(case, "value", "at"), "return value"]
@@ -179,7 +179,7 @@ class _Compiler:
             lines += convert if is_last else [f"if case == {index}:", *indented(convert)]
         return lines
 
-    def _typed_dict(self, spec: TypedDictSpec) -> Lines:
+    def _typed_dict(self, spec: TypedDictSpec) -> SourceLines:
         spec_name = self._spec_name(spec)
         lines = [f"value = rename_keys({spec_name}, value, at)"]
         if all(member.name == member.key for member in spec.members):
@@ -198,7 +198,7 @@ class _Compiler:
     def _default(self, member: MemberSpec) -> str:
         return f"{self._namespace.constant(member.make_default, 'default')}()"
 
-    def _read_dataclass(self, spec: DataclassSpec) -> Lines:
+    def _read_dataclass(self, spec: DataclassSpec) -> SourceLines:
         spec_name, variables = self._spec_name(spec), _variables(spec)
         normalize = f"value = record_input({spec_name}, value, at)"
         slow_test = "type(value) is not dict"
@@ -240,7 +240,7 @@ class _Compiler:
             "return instance",
         ]
 
-    def _write_dataclass(self, spec: DataclassSpec) -> Lines:
+    def _write_dataclass(self, spec: DataclassSpec) -> SourceLines:
         spec_name, variables = self._spec_name(spec), _variables(spec)
         lines = [
             f"if type(value) is not {self._class_name(spec.cls)}:",
@@ -283,7 +283,7 @@ class _Compiler:
         stem = _safe_name(cls.__name__)
         return self._namespace.constant(cls, stem[0].upper() + stem[1:])
 
-    def _convert(self, spec: TypeSpec, name: str, at: str) -> Lines:
+    def _convert(self, spec: TypeSpec, name: str, at: str) -> SourceLines:
         """Return lines that convert the variable `name` in place. `at` is its trail's source."""
         if isinstance(spec, LeafSpec):
             return self._leaf(spec, name, at)
@@ -299,7 +299,7 @@ class _Compiler:
             return self._tuple(spec, name, at)
         return [f"{name} = {self._function_name(spec)}({name}, {at})"]
 
-    def _leaf(self, leaf: LeafSpec, name: str, at: str) -> Lines:
+    def _leaf(self, leaf: LeafSpec, name: str, at: str) -> SourceLines:
         call = f"{name} = {self._spec_name(leaf)}.convert({name}, {at})"
         if slow_test := self._slow_path_test(leaf, name):
             return [f"if {slow_test}:", f"    {call}"]
@@ -327,7 +327,7 @@ class _Compiler:
             return f"{test} or ({name}.tzinfo is not None and {name}.tzinfo is not UTC)"
         return test
 
-    def _array(self, spec: ArraySpec, name: str, at: str) -> Lines:
+    def _array(self, spec: ArraySpec, name: str, at: str) -> SourceLines:
         lines = [
             f"if type({name}) is not list:",
             f"    {name} = as_list({self._spec_name(spec)}, {name}, {at})",
@@ -353,7 +353,7 @@ class _Compiler:
             loop.append(f"{name} = build_collection({self._spec_name(spec)}, {name}, {at})")
         return lines + loop
 
-    def _tuple(self, spec: TupleSpec, name: str, at: str) -> Lines:
+    def _tuple(self, spec: TupleSpec, name: str, at: str) -> SourceLines:
         spec_name, size = self._spec_name(spec), len(spec.items)
         fast_type = "list" if self._reading else self._class_name(spec.cls)
         lines = [

@@ -199,11 +199,11 @@ class _LazyArray(ValuesView[Any]):
 
     def __init__(self, spec: TypeSpec, items: Any, at: Trail) -> None:
         super().__init__(items)
-        self._shape, self._items, self._at = spec, items, at
+        self._spec, self._items, self._at = spec, items, at
 
     def __iter__(self) -> Iterator[Any]:
         return map(
-            _apply_annotation, repeat(self._shape), self._items, zip(repeat(self._at), count())
+            _apply_annotation, repeat(self._spec), self._items, zip(repeat(self._at), count())
         )
 
 

@@ -115,7 +115,7 @@ class _SpecBuilder:
         except TypeError as error:
             raise TypeError(str(error)) from None
         except RecursionError:
-            reason = f"{self._error_prefix}the type stands for itself without end"
+            reason = f"{self._error_prefix}the type refers to itself endlessly"
             raise (WriteError if self._rules.lenient else TypeError)(reason) from None
         for prefix, union in self._unions:
             refuse_ambiguous(union, prefix, self._rules)
@@ -325,7 +325,7 @@ class _SpecBuilder:
             return self._specs[scope]
         self._spec_counts[cls] += 1
         if self._spec_counts[cls] > _MAX_SPECS_PER_CLASS:
-            raise TypeError(f"{cls.__name__} holds itself with ever new type arguments")
+            raise TypeError(f"{cls.__name__} contains itself with endlessly many type arguments")
         member = partial(self._member, cls, self._scopes_of_bases(cls, scope))
         spec: TypeSpec
         label = f"an object for {cls.__name__}" if rules.reading else with_article(cls.__name__)

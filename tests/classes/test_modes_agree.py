@@ -151,7 +151,7 @@ def test_both_modes_and_the_writers_agree(described, naming, lenient, omit_null,
 
     text = fast.encode(value)
     assert text == plain.encode(value) == serialize_bytes(value, writer)
-    # So low a limit turns the generated converters off.
+    # A limit this low turns the generated converters off.
     general = dataclasses.replace(writer, max_depth=99)
     assert text == serialize_bytes(value, general)
     assert outcome(fast.decode, text) == outcome(plain.decode, text)

@@ -17,7 +17,7 @@ modes = pytest.mark.parametrize("mode", ["generated", "reflect"])
 
 
 class WithNanos(datetime):
-    """Its isoformat() knows nothing of them."""
+    """Holds nanoseconds, which its isoformat() leaves out."""
 
     nanosecond = 123456789
 

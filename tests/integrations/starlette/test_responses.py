@@ -172,7 +172,7 @@ class TestFailures:
         answer = site.route(lambda _: kind(producer(0, HTTPException(404, "gone")))).get("/")
         assert (answer.status_code, answer.text) == (404, "gone")
 
-    # The producer's own OSError or TimeoutError must not pass for a client that left.
+    # The producer's own OSError or TimeoutError must not be taken for a disconnect.
     @pytest.mark.parametrize("failure", [KeyError, ConnectionResetError, TimeoutError])
     def test_in_mid_stream_breaks_the_connection(self, site, kind, producer, failure):
         done, task = [], BackgroundTask(lambda: done.append(1))
