@@ -31,6 +31,25 @@ def await_in_asyncio(future: Future[T]) -> Awaitable[T]:
     return asyncio.wrap_future(future, loop=asyncio.get_running_loop())
 
 
+async def call_to_completion(function: Callable[..., T], *args: Any) -> T:
+    """Make a call in asyncio's shared pool. If the task is cancelled, wait for the call first.
+
+    For a few short calls this is cheaper than starting a `WorkerThread`. Under another event
+    loop, the call is made directly.
+    """
+    if not under_asyncio():
+        return function(*args)
+    import asyncio
+
+    call = asyncio.get_running_loop().run_in_executor(None, function, *args)
+    try:
+        return await asyncio.shield(call)
+    except asyncio.CancelledError:
+        with suppress(Exception):
+            await asyncio.shield(call)
+        raise
+
+
 class WorkerThread:
     """One thread that runs calls in order, with its creator's context variables.
 
@@ -51,18 +70,6 @@ class WorkerThread:
         """If the task is cancelled, return at once. A call that has started keeps running."""
         result: T = await self._await_future(self._submit(function, *args))
         return result
-
-    async def call_to_completion(self, function: Callable[..., T], *args: Any) -> T:
-        """If the task is cancelled, wait for the call before raising. This needs asyncio."""
-        import asyncio
-
-        call = await_in_asyncio(self._submit(function, *args))
-        try:
-            return await asyncio.shield(call)
-        except asyncio.CancelledError:
-            with suppress(Exception):
-                await asyncio.shield(call)
-            raise
 
     async def wait_until_idle(self) -> None:
         """Wait for a call that is still running because its task was cancelled."""

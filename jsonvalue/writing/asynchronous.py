@@ -10,7 +10,7 @@ from contextlib import AsyncExitStack, aclosing, suppress
 from typing import Any, TypeVar
 
 from jsonvalue.io.destinations import Destination, is_name, open_destination, unencodable
-from jsonvalue.io.threads import WorkerThread, under_asyncio
+from jsonvalue.io.threads import call_to_completion, under_asyncio
 from jsonvalue.options import WriterOptions
 from jsonvalue.writing.plan import write_plan
 from jsonvalue.writing.stream_encoder import END, AwaitItem, StreamEncoder
@@ -83,11 +83,7 @@ async def _open(out: Destination, stack: AsyncExitStack) -> _ThreadedSink | _Asy
             raise TypeError(f"out must be a file name or have write(), not {type(out).__name__}")
         return _AsyncSink(out)
     destination = open_destination(out)
-    thread = None
-    if under_asyncio() and not isinstance(out, io.BytesIO | io.StringIO):
-        thread = WorkerThread()
-        stack.callback(thread.close)
-    sink = _ThreadedSink(None, thread)
+    sink = _ThreadedSink(None, may_block=not isinstance(out, io.BytesIO | io.StringIO))
 
     def enter() -> None:
         sink.sink = destination.__enter__()
@@ -101,9 +97,9 @@ async def _open(out: Destination, stack: AsyncExitStack) -> _ThreadedSink | _Asy
 class _ThreadedSink:
     """A name or an ordinary file, written from a thread so that the event loop goes on."""
 
-    def __init__(self, sink: Any, thread: WorkerThread | None) -> None:
+    def __init__(self, sink: Any, may_block: bool) -> None:
         self.sink = sink
-        self._thread = thread
+        self._may_block = may_block
 
     async def write(self, chunk: bytes, flush: bool) -> None:
         await self.call(self._write, chunk, flush)
@@ -114,10 +110,10 @@ class _ThreadedSink:
             self.sink.flush()
 
     async def call(self, function: Callable[..., T], *args: Any) -> T:
-        if self._thread is None:
+        if not self._may_block:
             return function(*args)
         # A cancelled task must not close the file while the thread is writing to it.
-        return await self._thread.call_to_completion(function, *args)
+        return await call_to_completion(function, *args)
 
 
 class _AsyncSink:

@@ -110,7 +110,7 @@ class Growing(Generic[T]):
 
 
 def test_a_generic_that_grows_without_end(codec_for):
-    with pytest.raises(TypeError, match="Growing holds itself with endlessly many type arguments"):
+    with pytest.raises(TypeError, match="Growing contains itself with endlessly many type"):
         codec_for(Growing[int])
     assert serialize(Growing()) == '{"left":null,"right":null}'
 

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from jsonvalue.io.threads import WorkerThread
+from jsonvalue.io.threads import WorkerThread, call_to_completion
 
 
 def test_cleanup_runs_in_the_same_thread_after_a_cancelled_call_has_ended():
@@ -44,8 +44,7 @@ def test_a_call_to_completion_delays_cancellation_until_it_returns():
         released.wait(30)
 
     async def main():
-        thread = WorkerThread()
-        task = asyncio.create_task(thread.call_to_completion(block))
+        task = asyncio.create_task(call_to_completion(block))
         await asyncio.to_thread(started.wait, 30)
         task.cancel()
         done, _ = await asyncio.wait([task], timeout=0.05)
@@ -53,6 +52,5 @@ def test_a_call_to_completion_delays_cancellation_until_it_returns():
         assert not done
         with pytest.raises(asyncio.CancelledError):
             await task
-        thread.close()
 
     asyncio.run(main())
