@@ -74,7 +74,7 @@ def leaf_for(kind: type, rules: Rules) -> Leaf | None:
                 temporal=kind in _TEMPORAL,
             )
         return _text_writer(kind, label)
-    if issubclass(kind, JsonValue) or (issubclass(kind, TypedWrapper) and kind._has_shape()):
+    if issubclass(kind, JsonValue) or (issubclass(kind, TypedWrapper) and kind._has_type()):
         return _wrapper(kind, rules)
     return None
 

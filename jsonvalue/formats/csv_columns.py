@@ -221,7 +221,7 @@ def _kinds(type_: Type) -> int:
         return flags.BOOL if type_.kind == "bool" else flags.STRING
     if isinstance(type_, ArrayOf | TupleOf):
         return flags.ARRAY
-    return flags.KINDS if isinstance(type_, AnyType) else flags.OBJECT
+    return flags.ANY_KIND if isinstance(type_, AnyType) else flags.OBJECT
 
 
 def _is_mixed(kinds: int) -> bool:

@@ -228,10 +228,10 @@ def _validator(schema: Schema) -> Validator:
 def _misfit(validator: Validator, tree: Tree, trail: Trail) -> JsonError | None:
     for found in validator.findings(validator.schema.root, tree, trail, drift=True):
         # A table does not tell an absent key from a null.
-        if found.kind == "missing" and isinstance(found.shape, Nullable):
+        if found.kind == "missing" and isinstance(found.type, Nullable):
             continue
         # Other drift, a new tag value or a null in an optional field, has a column to go to.
-        if found.kind != "drift" or found.wanted == "no such key":
+        if found.kind != "drift" or found.expected_text == "no such key":
             said = found.to_mismatch()
             if found.kind != "drift":
                 return ShapeError(said.expected, said.actual, said.path, hint=FROM_ALL_RECORDS)

@@ -1,4 +1,14 @@
-"""Typed access: providers, their views, validation and code generation."""
+"""Typed access to JSON: providers, their views, validation and code generation.
+
+Start at `core.Provider`. It has a `binding`, which makes the classes for its schema.
+
+- `views`: the base classes of typed objects, arrays and mappings. `accessors` read their fields.
+- `construct`: their constructors, and `replace`.
+- `predicates`: a fast test of whether data fits a type. `validation` reports where it does not.
+- `messages`: the text of errors.
+- `settings`: a provider's reader options and first sample.
+- `codegen/`: writes typed modules. They import `v1`, and the msgspec target runs on `structs`.
+"""
 
 from jsonvalue.provider.construct import ABSENT, replace
 from jsonvalue.provider.core import Provider

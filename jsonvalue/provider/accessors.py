@@ -1,6 +1,7 @@
-"""Accessors without the accelerator, for classes made at run time and those in generated modules.
+"""Accessors: the descriptors that read a view's fields, and the functions that read one type.
 
-Each accessor has the usual case of its type written out, and leaves the rest to `Binding.read`.
+Without the accelerator they are generated Python. With it, they are tables that its C code follows.
+Both handle only the common cases of a type, and fall back on `Binding.read` for the rest.
 """
 
 from __future__ import annotations
@@ -42,7 +43,8 @@ def read_only(field: Field, getter: Callable[[Any], Any]) -> property:
 
 
 def _python_field(binding: ViewBinding, view_class: type[View], field: Field) -> object:
-    unit = _unit(binding, field.type)
+    """Generate the property for one field."""
+    namespace = _namespace(binding, field.type)
     key = ascii(field.key)
     if field.optional:
         fetch = [f"value = self._raw.get({key})", "if value is None:", "    return None"]
@@ -51,50 +53,53 @@ def _python_field(binding: ViewBinding, view_class: type[View], field: Field) ->
             "try:",
             f"    value = self._raw[{key}]",
             "except KeyError:",
-            f"    raise missing(shape, self._raw, (self._at, {key})) from None",
+            f"    raise missing(type_, self._raw, (self._at, {key})) from None",
         ]
-    body = _reading(binding, unit, field.type, f"(self._at, {key})")
+    body = _read_statements(binding, namespace, field.type, f"(self._at, {key})")
     name = f"{view_class._record.name}.{field.name}"
-    return read_only(field, unit.define(name, "self", [*fetch, *body]))
+    return read_only(field, namespace.define(name, "self", [*fetch, *body]))
 
 
-def _python_reader(binding: ViewBinding, shape: Type) -> Read:
-    unit = _unit(binding, shape)
-    return unit.define("read", "value, at", _reading(binding, unit, shape, "at"))
+def _python_reader(binding: ViewBinding, type_: Type) -> Read:
+    """Generate the function that reads one type."""
+    namespace = _namespace(binding, type_)
+    return namespace.define("read", "value, at", _read_statements(binding, namespace, type_, "at"))
 
 
-def _unit(binding: ViewBinding, shape: Type) -> CodeNamespace:
+def _namespace(binding: ViewBinding, type_: Type) -> CodeNamespace:
     return CodeNamespace(
-        new=object.__new__, read=binding.read, missing=binding.missing, shape=shape
+        new=object.__new__, read=binding.read, missing=binding.missing, type_=type_
     )
 
 
-def _reading(binding: ViewBinding, unit: CodeNamespace, shape: Type, at: str) -> list[str]:
+def _read_statements(
+    binding: ViewBinding, namespace: CodeNamespace, type_: Type, at: str
+) -> list[str]:
     """Write the statements that read `value`."""
-    lines = ["if value is None:", "    return None"] if isinstance(shape, Nullable) else []
-    for member in members_of(shape):
+    lines = ["if value is None:", "    return None"] if isinstance(type_, Nullable) else []
+    for member in members_of(type_):
         if isinstance(member, Scalar):
-            lines += _scalar(unit, member)
+            lines += _scalar_statements(namespace, member)
         elif isinstance(member, ArrayOf | MapOf | Ref):
             lines += [
                 f"if type(value) is {'list' if isinstance(member, ArrayOf) else 'dict'}:",
-                *indented(_new_view(binding, unit, member)),
+                *indented(_view_statements(binding, namespace, member)),
                 "    view._raw = value",
                 f"    view._at = {at}",
                 "    return view",
             ]
-    return [*lines, f"return read(shape, value, {at})"]
+    return [*lines, f"return read(type_, value, {at})"]
 
 
-def _scalar(unit: CodeNamespace, scalar: Scalar) -> list[str]:
+def _scalar_statements(namespace: CodeNamespace, scalar: Scalar) -> list[str]:
     if scalar.choices is not None or scalar.wire == "quoted":
         return []
     if scalar.kind in PLAIN_KINDS:
         return [f"if type(value) is {scalar.kind}:", "    return value"]
     return [
-        f"if type(value) in {unit.constant(wire_types(scalar), 'kinds')}:",
+        f"if type(value) in {namespace.constant(wire_types(scalar), 'kinds')}:",
         "    try:",
-        f"        result = {unit.constant(converter_of(scalar), scalar.kind)}(value)",
+        f"        result = {namespace.constant(converter_of(scalar), scalar.kind)}(value)",
         "    except ValueError:",
         "        pass",
         "    else:",
@@ -102,24 +107,28 @@ def _scalar(unit: CodeNamespace, scalar: Scalar) -> list[str]:
     ]
 
 
-def _new_view(binding: ViewBinding, unit: CodeNamespace, shape: ArrayOf | MapOf | Ref) -> list[str]:
-    name = unit.constant(binding.class_of(shape), "View")
-    record = binding.schema.record(shape.name) if isinstance(shape, Ref) else None
+def _view_statements(
+    binding: ViewBinding, namespace: CodeNamespace, type_: ArrayOf | MapOf | Ref
+) -> list[str]:
+    name = namespace.constant(binding.class_of(type_), "View")
+    record = binding.schema.record(type_.name) if isinstance(type_, Ref) else None
     if record is None or not record.cases:
         return [f"view = new({name})"]
     cases = {tag: binding.class_of(Ref(case)) for tag, case in record.cases}
     return [
         f"tag = value.get({record.tag!a})",
-        f"view = new({unit.constant(cases, 'cases')}.get(tag, {name}) "
+        f"view = new({namespace.constant(cases, 'cases')}.get(tag, {name}) "
         f"if type(tag) is str else {name})",
     ]
 
 
 def _native_field(binding: ViewBinding, view_class: type[View], field: Field) -> object:
+    """Return the accelerator's descriptor for one field."""
+
     def missing(view: View) -> None:
         raise binding.missing(field.type, view._outline(), (view._at, field.key))
 
-    table, numbers = _fields_of(view_class._record)
+    table, numbers = _field_table(view_class._record)
     read = binding.reader(field.type)
     absent = None if field.optional else missing
     return _native.Field(
@@ -127,29 +136,30 @@ def _native_field(binding: ViewBinding, view_class: type[View], field: Field) ->
     )
 
 
-# One table serves all the fields of a class, so that a view is bound once.
+# All the fields of a class share one table, so that one pass over an object finds them all.
 @lru_cache(maxsize=4096)
-def _fields_of(record: Record) -> tuple[_native.Fields, dict[str, int]]:
+def _field_table(record: Record) -> tuple[_native.Fields, dict[str, int]]:
     numbers = {field.key: number for number, field in enumerate(record.fields)}
     keys = tuple(field.key.encode(errors="surrogatepass") for field in record.fields)
     return _native.Fields(keys), numbers
 
 
-def _native_reader(binding: ViewBinding, shape: Type) -> Read:
+def _native_reader(binding: ViewBinding, type_: Type) -> Read:
+    """Return the accelerator's reader for one type, with table entries for each JSON kind."""
     table: dict[str, Any] = {
-        "nullable": isinstance(shape, Nullable),
-        "boolean": member_for(shape, bool) == Scalar("bool"),
+        "nullable": isinstance(type_, Nullable),
+        "boolean": member_for(type_, bool) == Scalar("bool"),
         "scalar_classes": {
-            kind: node for kind, node in NODE_CLASSES.items() if member_for(shape, kind) == ANY
+            kind: node for kind, node in NODE_CLASSES.items() if member_for(type_, kind) == ANY
         },
     }
-    for kind, describe in _DESCRIBERS.items():
-        if member := member_for(shape, kind):
-            table |= describe(binding, member)
-    return _native.Reader(partial(binding.read, shape), **table)
+    for kind, entries in _ENTRIES_BY_KIND.items():
+        if member := member_for(type_, kind):
+            table |= entries(binding, member)
+    return _native.Reader(partial(binding.read, type_), **table)
 
 
-def _strings(binding: ViewBinding, member: Type) -> dict[str, Any]:
+def _string_entries(binding: ViewBinding, member: Type) -> dict[str, Any]:
     if not isinstance(member, Scalar):
         return {}
     table: dict[str, Any] = {"read_string": scalar_reader(member)}
@@ -164,7 +174,7 @@ def _strings(binding: ViewBinding, member: Type) -> dict[str, Any]:
     return table
 
 
-def _numbers(binding: ViewBinding, member: Type) -> dict[str, Any]:
+def _number_entries(binding: ViewBinding, member: Type) -> dict[str, Any]:
     if not isinstance(member, Scalar):
         return {}
     is_plain = member.choices is None and member.wire is None
@@ -172,13 +182,13 @@ def _numbers(binding: ViewBinding, member: Type) -> dict[str, Any]:
     return {"read_number": scalar_reader(member), "number": kind, "number_model": Decimal}
 
 
-def _arrays(binding: ViewBinding, member: Type) -> dict[str, Any]:
+def _array_entries(binding: ViewBinding, member: Type) -> dict[str, Any]:
     if not isinstance(member, TupleOf):
         return {"array_class": NODE_CLASSES[list] if member == ANY else binding.class_of(member)}
     return {"items": tuple(map(binding.reader, member.items))} if is_real_tuple(member) else {}
 
 
-def _objects(binding: ViewBinding, member: Type) -> dict[str, Any]:
+def _object_entries(binding: ViewBinding, member: Type) -> dict[str, Any]:
     table = {"object_class": NODE_CLASSES[dict] if member == ANY else binding.class_of(member)}
     if isinstance(member, Ref) and (record := binding.schema.record(member.name)).cases:
         cases = {tag: binding.class_of(Ref(case)) for tag, case in record.cases}
@@ -186,11 +196,11 @@ def _objects(binding: ViewBinding, member: Type) -> dict[str, Any]:
     return table
 
 
-_DESCRIBERS: dict[type, Callable[[ViewBinding, Type], dict[str, Any]]] = {
-    str: _strings,
-    int: _numbers,
-    list: _arrays,
-    dict: _objects,
+_ENTRIES_BY_KIND: dict[type, Callable[[ViewBinding, Type], dict[str, Any]]] = {
+    str: _string_entries,
+    int: _number_entries,
+    list: _array_entries,
+    dict: _object_entries,
 }
 
 

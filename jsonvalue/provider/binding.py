@@ -1,4 +1,4 @@
-"""A schema joined to its classes. Classes and accessors are made when they are first needed."""
+"""A binding joins a schema to its Python classes, and reads trees as those classes."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ from jsonvalue.errors import ShapeError
 from jsonvalue.path import Key, Trail, format_trail
 from jsonvalue.provider.accessors import field_descriptor, read_only, value_reader
 from jsonvalue.provider.construct import construct
-from jsonvalue.provider.messages import expectation, mismatch_hint, unlike_hint
+from jsonvalue.provider.messages import describe_type, mismatch_hint, wrong_document_hint
 from jsonvalue.provider.validation import Validator
-from jsonvalue.provider.views import ArrayView, MapView, Read, TupleView, Typed, View
+from jsonvalue.provider.views import ArrayView, MapView, Read, TupleView, TypedView, View
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
@@ -41,7 +41,11 @@ _new = object.__new__
 
 
 class Binding:
-    """`inferred` says that the schema came from samples, so that a hint could change it."""
+    """The classes, readers and validator of one schema, each made on first use.
+
+    `inferred` says that the schema came from samples, so that errors may suggest a hint. `module`
+    is the globals of a generated module, whose classes are used in place of new ones.
+    """
 
     def __init__(
         self, schema: Schema, inferred: bool, module: Mapping[str, Any] | None = None
@@ -56,28 +60,28 @@ class Binding:
         self._lock = threading.RLock()
         if module is not None:
             for record in schema.records:
-                self._classes[Ref(record.name)] = self._equip(module[record.name], record)
+                self._classes[Ref(record.name)] = self._prepare_class(module[record.name], record)
 
-    def class_of(self, shape: Type) -> Any:
-        found = self._classes.get(shape)
+    def class_of(self, type_: Type) -> Any:
+        found = self._classes.get(type_)
         if found is None:
             with self._lock:
-                if shape not in self._classes:
-                    self._classes[shape] = self._make_class(shape)
-                found = self._classes[shape]
+                if type_ not in self._classes:
+                    self._classes[type_] = self._make_class(type_)
+                found = self._classes[type_]
         return found
 
-    def reader(self, shape: Type) -> Read:
+    def reader(self, type_: Type) -> Read:
         """Return a faster `read` for one type. It takes an index as well as a tree."""
-        if shape not in self._readers:
-            self._readers[shape] = value_reader(self, shape)
-        return self._readers[shape]
+        if type_ not in self._readers:
+            self._readers[type_] = value_reader(self, type_)
+        return self._readers[type_]
 
-    def read(self, shape: Type, raw: Tree, at: Trail) -> Any:
+    def read(self, type_: Type, raw: Tree, at: Trail) -> Any:
         """Read a tree as a type, checking no more than its outermost level."""
-        if raw is None and isinstance(shape, Nullable):
+        if raw is None and isinstance(type_, Nullable):
             return None
-        member = member_for(shape, type(raw))
+        member = member_for(type_, type(raw))
         match member:
             case Ref(name):
                 return self._wrap(Ref(case_of(self.schema, name, raw).name), raw, at)
@@ -92,72 +96,79 @@ class Binding:
                     pass
             case TupleOf(items) if len(items) == len(raw):
                 return self._read_tuple(member, raw, at)
-        raise self.mismatch(shape, raw, at)
+        raise self.mismatch(type_, raw, at)
 
-    def mismatch(self, shape: Type, raw: Tree, at: Trail, actual: str | None = None) -> ShapeError:
-        hint = mismatch_hint(self.schema, shape, raw, at, self.inferred)
-        return ShapeError(expectation(shape), actual or describe(raw), format_trail(at), hint=hint)
+    def mismatch(self, type_: Type, raw: Tree, at: Trail, actual: str | None = None) -> ShapeError:
+        hint = mismatch_hint(self.schema, type_, raw, at, self.inferred)
+        return ShapeError(
+            describe_type(type_), actual or describe(raw), format_trail(at), hint=hint
+        )
 
-    def missing(self, shape: Type, parent: Tree, at: Trail) -> ShapeError:
-        error = self.mismatch(shape, None, at, describe_missing_key(parent))
-        error.hint = unlike_hint(self.schema, parent, at) or error.hint
+    def missing(self, type_: Type, parent: Tree, at: Trail) -> ShapeError:
+        error = self.mismatch(type_, None, at, describe_missing_key(parent))
+        error.hint = wrong_document_hint(self.schema, parent, at) or error.hint
         return error
 
-    def check(self, shape: Type, raw: Tree, at: Trail) -> None:
+    def check(self, type_: Type, raw: Tree, at: Trail) -> None:
         """Raise the error that reading all of a tree would first meet."""
-        for found in self.validator.findings(shape, raw, at, drift=False):
+        for found in self.validator.findings(type_, raw, at, drift=False):
             if found.kind == "missing":
-                raise self.missing(found.shape, found.raw, found.at)
-            raise self.mismatch(found.shape, found.raw, found.at)
+                raise self.missing(found.type, found.raw, found.at)
+            raise self.mismatch(found.type, found.raw, found.at)
 
     def construct(self, record: Record, arguments: Mapping[str, object]) -> Tree:
         return construct(self, record, arguments)
 
-    def restore(self, shape: Type, raw: Tree, keys: Sequence[Key]) -> Any:
-        """Make a view again from its pickle."""
-        return self._wrap(shape, raw, trail_after(None, keys))
+    def restore(self, type_: Type, raw: Tree, keys: Sequence[Key]) -> Any:
+        """Rebuild a view from its pickle. Stored pickles name this method."""
+        return self._wrap(type_, raw, trail_after(None, keys))
 
-    def _wrap(self, shape: Type, raw: Tree, at: Trail) -> Any:
-        view = _new(self.class_of(shape))
+    def _wrap(self, type_: Type, raw: Tree, at: Trail) -> Any:
+        view = _new(self.class_of(type_))
         view._raw = raw
         view._at = at
         return view
 
-    def _read_tuple(self, shape: TupleOf, raw: Tree, at: Trail) -> Any:
-        if is_real_tuple(shape):
+    def _read_tuple(self, type_: TupleOf, raw: Tree, at: Trail) -> Any:
+        if is_real_tuple(type_):
             return tuple(
-                [self.read(item, raw[place], (at, place)) for place, item in enumerate(shape.items)]
+                [
+                    self.read(item, raw[position], (at, position))
+                    for position, item in enumerate(type_.items)
+                ]
             )
-        return self._wrap(shape, raw, at)
+        return self._wrap(type_, raw, at)
 
-    def _make_class(self, shape: Type) -> type[Typed]:
-        members: dict[str, Any] = {"__slots__": (), "_binding": self, "_shape": shape}
+    def _make_class(self, type_: Type) -> type[TypedView]:
+        members: dict[str, Any] = {"__slots__": (), "_binding": self, "_type": type_}
         members["__module__"] = __package__
-        match shape:
+        match type_:
             case ArrayOf(item):
-                members |= {"_item": item, "_item_reader": _ItemReader()}
+                members |= {"_item": item, "_item_reader": _LazyItemReader()}
                 return type("ArrayView", (ArrayView,), members)
             case MapOf(item):
-                members |= {"_item": item, "_item_reader": _ItemReader()}
+                members |= {"_item": item, "_item_reader": _LazyItemReader()}
                 return type("MapView", (MapView,), members)
             case TupleOf(items):
                 return type("TupleView", (TupleView,), {**members, "_items": items})
-        assert isinstance(shape, Ref)
-        record = self.schema.record(shape.name)
+        assert isinstance(type_, Ref)
+        record = self.schema.record(type_.name)
         base = View if record.base is None else self.class_of(Ref(record.base))
         made = new_class(record.name, (base,))
         made.__module__ = members["__module__"]
-        return self._equip(made, record)
+        return self._prepare_class(made, record)
 
-    def _equip(self, view_class: type[View], record: Record) -> type[View]:
+    def _prepare_class(self, view_class: type[View], record: Record) -> type[View]:
+        """Attach a record's class to this binding, and give it a property for each field."""
         view_class._binding, view_class._record = self, record
-        view_class._shape = Ref(record.name)
+        view_class._type = Ref(record.name)
         for field in record.fields:
             first = partial(self._first_read, view_class, field)
             setattr(view_class, field.name, read_only(field, first))
         return view_class
 
     def _first_read(self, view_class: type[View], field: Field, view: View) -> Any:
+        """Replace a field's placeholder property with its real accessor, and read the field."""
         descriptor: Any = field_descriptor(self, view_class, field)
         setattr(view_class, field.name, descriptor)
         return descriptor.__get__(view)
@@ -170,7 +181,7 @@ class Binding:
 
     @cached_property
     def _pickled(self) -> bytes:
-        # Bytes are quick to send with every view, and to recognise at the other end.
+        # Every pickled view carries its schema. Bytes are quick to copy, and to look up in a cache.
         import pickle
 
         return pickle.dumps((self.schema.root, self.schema.records, self.inferred))
@@ -181,13 +192,14 @@ _shared_lock = threading.Lock()
 
 
 def binding_for(schema: Schema, inferred: bool) -> Binding:
-    """Equal schemas share their classes, so a view from another process still matches them."""
+    """Return the one binding of a schema, so that unpickled views have the same classes."""
     with _shared_lock:
         return _shared.setdefault((schema, inferred), Binding(schema, inferred))
 
 
 @lru_cache(maxsize=16)
 def _binding_from(pickled: bytes) -> Binding:
+    """Unpickle a binding that was made at run time. Stored pickles name this function."""
     import pickle
 
     root, records, inferred = pickle.loads(pickled)
@@ -195,11 +207,12 @@ def _binding_from(pickled: bytes) -> Binding:
 
 
 def binding_in(module: str) -> Any:
+    """Unpickle the binding of a generated module. Stored pickles name this function."""
     return import_module(module).provider._binding
 
 
-class _ItemReader:
-    """Stands for a container's `_item_reader` until its first use."""
+class _LazyItemReader:
+    """Makes a container's `_item_reader` on first use, since types may be recursive."""
 
     def __get__(self, container: object, owner: Any) -> Read:
         read: Read = owner._binding.reader(owner._item)

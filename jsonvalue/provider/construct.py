@@ -1,4 +1,4 @@
-"""Making trees from Python values, checked and in the wire form: constructors and `replace`."""
+"""Constructors and `replace`: from Python values to checked trees, in the schema's wire forms."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from typing import Any, Final, TypeVar
 
 from jsonvalue.errors import JsonError, PathNotFoundError, ShapeError
 from jsonvalue.path import WILDCARD, JsonPath, Key, Step, Trail, format_trail, quote
-from jsonvalue.provider.messages import expectation, no_field, suggestion
-from jsonvalue.provider.views import Typed, View, ViewBinding
+from jsonvalue.provider.messages import describe_type, did_you_mean, no_field_message
+from jsonvalue.provider.views import TypedView, View, ViewBinding
 from jsonvalue.schema.model import (
     ArrayOf,
     Field,
@@ -46,7 +46,7 @@ def construct(binding: ViewBinding, record: Record, arguments: Mapping[str, obje
     by_name = {field.name: field for field in record.fields}
     for name in arguments:
         if name not in by_name:
-            raise TypeError(no_field(record.name, name, by_name))
+            raise TypeError(no_field_message(record.name, name, by_name))
     tag = tag_of(binding.schema, record)
     members: dict[str, object] = {}
     missing = []
@@ -74,33 +74,33 @@ def _omits_none(field: Field) -> bool:
     return field.optional and not isinstance(field.type, Nullable)
 
 
-def encode(binding: ViewBinding, shape: Type, value: Any, at: Trail) -> Tree:
+def encode(binding: ViewBinding, type_: Type, value: Any, at: Trail) -> Tree:
     """Return the tree that reads as `value`. It shares no container with the caller's data."""
     if isinstance(value, View) and value._binding is binding:
         names = (value._record.name, value._record.base)
-        if any(isinstance(member, Ref) and member.name in names for member in members_of(shape)):
+        if any(isinstance(member, Ref) and member.name in names for member in members_of(type_)):
             return value._raw
     if isinstance(value, Wrapper) or value is None:
-        return _checked(binding, shape, tree_from_python(value), at)
+        return _checked(binding, type_, tree_from_python(value), at)
     if value is ABSENT:
-        raise ShapeError(expectation(shape), "ABSENT", format_trail(at))
+        raise ShapeError(describe_type(type_), "ABSENT", format_trail(at))
     is_object = isinstance(value, Mapping)
     if not is_object and not isinstance(value, ARRAY_LIKE):
-        return _encode_scalar(binding, shape, value, at)
+        return _encode_scalar(binding, type_, value, at)
     tree: Any
-    # Plain loops: a comprehension would spend a second frame on each level.
-    match member := member_for(shape, dict if is_object else list):
+    # Plain loops, since a comprehension would use a second stack frame for each level.
+    match member := member_for(type_, dict if is_object else list):
         case ArrayOf() | TupleOf():
             elements = list(value)
             if isinstance(member, TupleOf) and len(member.items) != len(elements):
-                return _checked(binding, shape, tree_from_python(elements, at), at)
+                return _checked(binding, type_, tree_from_python(elements, at), at)
             tree = []
             for index, element in enumerate(elements):
                 item = member.item if isinstance(member, ArrayOf) else member.items[index]
                 tree.append(encode(binding, item, element, (at, index)))
         case MapOf() | Ref():
             if isinstance(member, Ref):
-                value = _under_keys(binding.schema, member.name, value)
+                value = _with_json_keys(binding.schema, member.name, value)
             fields = _fields_of(binding, member, value)
             tree = {}
             for given, element in value.items():
@@ -117,56 +117,58 @@ def encode(binding: ViewBinding, shape: Type, value: Any, at: Trail) -> Tree:
                 if not required.optional and key not in tree:
                     raise binding.missing(required.type, tree, (at, key))
         case _:
-            tree = _checked(binding, shape, tree_from_python(value, at), at)
+            tree = _checked(binding, type_, tree_from_python(value, at), at)
     return tree
 
 
-def _under_keys(schema: Schema, name: str, members: Mapping[Any, object]) -> Mapping[Any, object]:
-    """Move to its field's key each member that is given under an attribute's name."""
+def _with_json_keys(
+    schema: Schema, name: str, members: Mapping[Any, object]
+) -> Mapping[Any, object]:
+    """Rename the members that are given by attribute name to their JSON keys."""
     # The base goes first, since the tag may be among them.
-    members = _renamed(schema.record(name), members)
+    members = _names_to_keys(schema.record(name), members)
     case = case_of(schema, name, members)
-    return members if case.name == name else _renamed(case, members)
+    return members if case.name == name else _names_to_keys(case, members)
 
 
-def _renamed(record: Record, members: Mapping[Any, object]) -> Mapping[Any, object]:
-    # Where both spellings are given, the name is a key that the type lacks.
+def _names_to_keys(record: Record, members: Mapping[Any, object]) -> Mapping[Any, object]:
+    # If both the name and the key are given, the name is kept as an unknown key.
     keys = {f.name: f.key for f in record.fields if f.name in members and f.key not in members}
     for field in record.fields if keys else ():
         keys.pop(field.key, None)
     return {keys.get(given, given): item for given, item in members.items()} if keys else members
 
 
-def _fields_of(binding: ViewBinding, shape: Type | None, members: Any) -> dict[str, Field]:
-    if not isinstance(shape, Ref):
+def _fields_of(binding: ViewBinding, type_: Type | None, members: Any) -> dict[str, Field]:
+    if not isinstance(type_, Ref):
         return {}
-    return {field.key: field for field in case_of(binding.schema, shape.name, members).fields}
+    return {field.key: field for field in case_of(binding.schema, type_.name, members).fields}
 
 
-def _encode_scalar(binding: ViewBinding, shape: Type, value: Any, at: Trail) -> Tree:
+def _encode_scalar(binding: ViewBinding, type_: Type, value: Any, at: Trail) -> Tree:
     if isinstance(value, enum.Enum):
         value = value.value
-    scalars = [member for member in members_of(shape) if isinstance(member, Scalar)]
+    scalars = [member for member in members_of(type_) if isinstance(member, Scalar)]
     for scalar in scalars:
         if is_value_of(scalar, value):
             try:
-                spelled = to_wire(scalar, value)
+                written = to_wire(scalar, value)
             except (ValueError, OverflowError):
                 actual = f"{value!r}, which that form cannot hold"
-                raise ShapeError(expectation(scalar), actual, format_trail(at)) from None
-            return _checked(binding, shape, tree_from_python(spelled, at), at)
+                raise ShapeError(describe_type(scalar), actual, format_trail(at)) from None
+            return _checked(binding, type_, tree_from_python(written, at), at)
     tree = tree_from_python(value, at)
-    # A value may come in its wire form. One that merely has a JSON form, as a date has, may not.
-    if type(tree) is str and not isinstance(value, str) and member_for(shape, str) != ANY:
-        raise ShapeError(expectation(shape), f"a {type(value).__name__}", format_trail(at))
-    member = member_for(shape, type(_checked(binding, shape, tree, at)))
+    # A string in the wire form is accepted, but a date, say, is not turned into a `str` field.
+    if type(tree) is str and not isinstance(value, str) and member_for(type_, str) != ANY:
+        raise ShapeError(describe_type(type_), f"a {type(value).__name__}", format_trail(at))
+    member = member_for(type_, type(_checked(binding, type_, tree, at)))
     if isinstance(member, Scalar) and member.kind == "int" and type(tree) is not str:
         return to_wire(member, int(tree))
     return tree
 
 
-def _checked(binding: ViewBinding, shape: Type, tree: Tree, at: Trail) -> Tree:
-    binding.check(shape, tree, at)
+def _checked(binding: ViewBinding, type_: Type, tree: Tree, at: Trail) -> Tree:
+    binding.check(type_, tree, at)
     return tree
 
 
@@ -176,7 +178,7 @@ def replace(view: V, changes: Mapping[Any, object] | None = None, /, **fields: o
     `changes` maps paths to values, and `fields` are the view's own attributes. `None` writes null
     in any field, and `ABSENT` removes a key or an element.
     """
-    if not isinstance(view, Typed):
+    if not isinstance(view, TypedView):
         raise TypeError(f"replace takes a typed view or collection, not {type(view).__name__}")
     if changes is not None and not isinstance(changes, Mapping):
         raise TypeError(f"changes must map paths to values, not be a {type(changes).__name__}")
@@ -184,38 +186,41 @@ def replace(view: V, changes: Mapping[Any, object] | None = None, /, **fields: o
     return changed
 
 
-def _replaced(view: Typed, changes: Mapping[JsonPath, object], fields: dict[str, object]) -> Any:
-    binding, shape, raw, at = view._binding, view._shape, view._raw, view._at
+def _replaced(
+    view: TypedView, changes: Mapping[JsonPath, object], fields: dict[str, object]
+) -> Any:
+    binding, type_, raw, at = view._binding, view._type, view._raw, view._at
     if isinstance(view, View) and view._record.base is not None:
-        shape = Ref(view._record.base)
+        type_ = Ref(view._record.base)
     try:
-        for path, value in [*_field_edits(view, shape, fields), *changes.items()]:
+        for path, value in [*_field_edits(view, type_, fields), *changes.items()]:
             steps = parse_path_in(raw, path, at, adds=True)
             if not steps:
                 raise JsonError("a change needs a path into the value", format_trail(at))
-            # A wildcard's first place would use an iterator up.
+            # Under a wildcard the value is used several times, which would exhaust an iterator.
             kept = list(value) if isinstance(value, Iterator) else value
-            raw = _edit(binding, shape, raw, at, steps, kept)
+            raw = _edit(binding, type_, raw, at, steps, kept)
     except RecursionError:
         raise too_deep("change", format_trail(at)) from None
-    return binding.read(shape, raw, at)
+    return binding.read(type_, raw, at)
 
 
 def _field_edits(
-    view: Typed, shape: Type, values: dict[str, object]
+    view: TypedView, type_: Type, values: dict[str, object]
 ) -> list[tuple[JsonPath, object]]:
+    """Turn the keyword arguments of `replace` into (path, value) pairs."""
     keys: dict[str, str] = {}
     tag = None
-    if isinstance(view, View) and isinstance(shape, Ref):
+    if isinstance(view, View) and isinstance(type_, Ref):
         schema = view._binding.schema
-        tag = schema.record(shape.name).tag
+        tag = schema.record(type_.name).tag
         keys = {field.name: field.key for field in view._record.fields}
         new_tag = {key: values[name] for name, key in keys.items() if key == tag and name in values}
         if new_tag:
-            keys |= {field.name: field.key for field in case_of(schema, shape.name, new_tag).fields}
+            keys |= {field.name: field.key for field in case_of(schema, type_.name, new_tag).fields}
     for name in values:
         if name not in keys:
-            raise TypeError(no_field(type(view).__name__, name, keys))
+            raise TypeError(no_field_message(type(view).__name__, name, keys))
     # The tag goes first, since it decides the types of the others.
     names = sorted(values, key=lambda name: keys[name] != tag)
     return [
@@ -226,10 +231,11 @@ def _field_edits(
 
 
 def _edit(
-    binding: ViewBinding, shape: Type, raw: Tree, at: Trail, steps: Sequence[Step], value: object
+    binding: ViewBinding, type_: Type, raw: Tree, at: Trail, steps: Sequence[Step], value: object
 ) -> Tree:
+    """Return a copy of `raw` with `value` at `steps`, encoded as the type that belongs there."""
     step, rest = steps[0], steps[1:]
-    member = member_for(shape, type(raw)) or ANY
+    member = member_for(type_, type(raw)) or ANY
     if type(raw) not in CONTAINERS:
         raise step_error(raw, step, at)
     fields = _fields_of(binding, member, raw)
@@ -259,21 +265,21 @@ def _edit(
     return copy
 
 
-def _key_for(step: str, shape: Type, fields: dict[str, Field], raw: Tree, at: Trail) -> str:
-    """A step is a key, or else an attribute's name. A record takes no key that is new to it."""
-    if not isinstance(shape, Ref) or step in fields or step in raw:
+def _key_for(step: str, type_: Type, fields: dict[str, Field], raw: Tree, at: Trail) -> str:
+    """Return the key for a step, which may be an attribute's name. A record gets no unknown key."""
+    if not isinstance(type_, Ref) or step in fields or step in raw:
         return step
     for field in fields.values():
         if field.name == step:
             return field.key
-    close = suggestion(step, fields).removeprefix("; ")
+    close = did_you_mean(step, fields).removeprefix("; ")
     hint = close or "json_value.set adds a key that the type lacks"
-    reason = f"{shape.name} has no field {quote(step, 40)}"
+    reason = f"{type_.name} has no field {quote(step, 40)}"
     raise PathNotFoundError(reason, format_trail((at, step)), hint=hint)
 
 
-def _element_type(shape: Type, key: Key) -> Type:
-    match shape:
+def _element_type(type_: Type, key: Key) -> Type:
+    match type_:
         case ArrayOf(item) | MapOf(item):
             return item
         case TupleOf(items) if isinstance(key, int) and key < len(items):

@@ -12,7 +12,7 @@ from jsonvalue.io.sources import is_source
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import WILDCARD, JsonPath, Trail, parse_path
 from jsonvalue.provider.binding import Binding, binding_for
-from jsonvalue.provider.messages import suggestion
+from jsonvalue.provider.messages import did_you_mean
 from jsonvalue.provider.settings import KeptSample, ProviderSettings, reading_again
 from jsonvalue.provider.validation import Mismatch
 from jsonvalue.provider.views import Read
@@ -39,7 +39,7 @@ Target = Literal["views", "msgspec"]
 # The name that stored pickles use.
 Origin = ProviderSettings
 
-_FOR_FILES = "load takes JSON text; for a file name or a URL, use load_file"
+_FILE_NAME_ADVICE = "load takes JSON text; for a file name or a URL, use load_file"
 
 
 class Provider(Generic[T]):
@@ -48,7 +48,7 @@ class Provider(Generic[T]):
     Make one with `from_sample` or `from_schema`, or import a generated module's `provider`.
     """
 
-    # Whether what it makes can read from an index.
+    # Whether its results can read straight from the accelerator's index, without a tree.
     _is_lazy = True
 
     def __init__(self, binding: Binding, settings: ProviderSettings | None = None) -> None:
@@ -56,7 +56,7 @@ class Provider(Generic[T]):
             raise TypeError("make a provider with Provider.from_sample or Provider.from_schema")
         self._binding = binding
         self._settings = settings
-        self._options = _exact_if_needed(settings.reader, binding.schema)
+        self._options = _with_decimals_if_needed(settings.reader, binding.schema)
         plan = read_plan(self._options)
         self._try_load = plan.try_lazy if self._is_lazy else plan.try_tree
         self._read_root = self._reader(binding.schema.root)
@@ -76,7 +76,7 @@ class Provider(Generic[T]):
 
         With `at` or `sample_is_list`, or from JSON Lines, each record is a sample.
         """
-        from jsonvalue.schema.infer.samples import is_read, sample_schema
+        from jsonvalue.schema.infer.samples import is_sample_source, sample_schema
 
         sampled = sample_schema(
             samples,
@@ -88,9 +88,9 @@ class Provider(Generic[T]):
             optional=optional,
             reader=reader,
         )
-        options = _exact_if_needed(sampled.reader, sampled.schema)
-        # A sample that turned out to need Decimals has been read through floats.
-        rounded = options != sampled.reader and is_read(samples[0])
+        options = _with_decimals_if_needed(sampled.reader, sampled.schema)
+        # If inference found a need for Decimals, the kept sample has rounded floats.
+        rounded = options != sampled.reader and is_sample_source(samples[0])
         sample: Callable[[], Tree] = KeptSample(sampled.first)
         if rounded or not sampled.first_is_whole:
             sample = reading_again(samples[0], options, at, sampled.is_records)
@@ -202,43 +202,45 @@ class Provider(Generic[T]):
         return module_text(self.schema, self._binding.inferred, self._settings, target)
 
     def __repr__(self) -> str:
-        from jsonvalue.provider.codegen.annotations import Annotator
+        from jsonvalue.provider.codegen.annotations import AnnotationWriter
 
-        return f"Provider[{Annotator(self.schema).annotation(self.schema.root)}]"
+        return f"Provider[{AnnotationWriter(self.schema).annotation(self.schema.root)}]"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._binding, self._settings)
 
-    def _reader(self, shape: Type) -> Read:
-        return self._binding.reader(shape)
+    def _reader(self, type_: Type) -> Read:
+        return self._binding.reader(type_)
 
-    def _batch_reader(self, shape: Type) -> Expand[Any]:
-        return partial(each_record, self._reader(shape), None)
+    def _batch_reader(self, type_: Type) -> Expand[Any]:
+        return partial(each_record, self._reader(type_), None)
 
     def _tree_of(self, data: object, lazy: bool = False) -> Tree:
-        return tree_of(data, self._options, _FOR_FILES, lazy)
+        return tree_of(data, self._options, _FILE_NAME_ADVICE, lazy)
 
     def _streaming(
         self, at: JsonPath | None, validate: bool, on_error: OnError | None
     ) -> tuple[JsonPath | None, dict[str, Any], Expand[Any]]:
-        """Return the path, the reader's keywords, and what makes typed records of its batches."""
-        selection = typed_path(self, at)
-        shape = selection.type
+        """Return the path, the keywords for `Batches`, and the converter to typed records."""
+        selected = typed_path(self, at)
+        type_ = selected.type
         reading = {
             "on_error": on_error,
             "keep_raw": on_error is not None,
             "lazy": self._is_lazy and not validate,
-            "null_is_empty": selection.nullable,
+            "null_is_empty": selected.nullable,
         }
-        readers = self._reader(shape), self._batch_reader(shape)
+        readers = self._reader(type_), self._batch_reader(type_)
         return (
-            selection.at,
+            selected.at,
             reading,
-            _batch_converter(self._binding, shape, *readers, validate, on_error),
+            _batch_converter(self._binding, type_, *readers, validate, on_error),
         )
 
 
 class _Types:
+    """The object behind `provider.types`. Stored pickles may name this class."""
+
     def __init__(self, binding: Binding) -> None:
         self._binding = binding
 
@@ -252,7 +254,7 @@ class _Types:
             self._binding.schema.record(name)
         except KeyError:
             raise AttributeError(
-                f"no type is named {name!r}{suggestion(name, dir(self))}"
+                f"no type is named {name!r}{did_you_mean(name, dir(self))}"
             ) from None
         return self._binding.class_of(Ref(name))
 
@@ -260,8 +262,8 @@ class _Types:
         return f"<types {', '.join(dir(self))}>"
 
 
-def _exact_if_needed(options: ReaderOptions, schema: Schema) -> ReaderOptions:
-    """A Decimal must never pass through a float."""
+def _with_decimals_if_needed(options: ReaderOptions, schema: Schema) -> ReaderOptions:
+    """Parse numbers as Decimals if the schema has any, so that none is rounded to a float."""
     return dataclasses.replace(options, numbers="decimal") if needs_decimals(schema) else options
 
 
@@ -304,9 +306,9 @@ def typed_path(provider: Provider[Any], at: JsonPath | None) -> TypedPath:
         return TypedPath(settings.at if at is None else at, schema.root)
     steps = () if at is None else parse_path(at)
     try:
-        shape = record_type(schema, steps)
+        type_ = record_type(schema, steps)
     except PathNotFoundError:
-        # A JSON Schema may describe just the record, and say nothing of what stands around it.
+        # A JSON Schema may describe only the record, and not the document around it.
         if binding.inferred or types_at(schema, steps[:1]):
             raise
         return TypedPath(at, record_type(schema, ()))
@@ -314,23 +316,23 @@ def typed_path(provider: Provider[Any], at: JsonPath | None) -> TypedPath:
         isinstance(holder, Nullable) and isinstance(member_for(holder, list), ArrayOf)
         for holder in types_at(schema, steps)
     )
-    return TypedPath(at, shape, nullable)
+    return TypedPath(at, type_, nullable)
 
 
 def _batch_converter(
     binding: Binding,
-    shape: Type,
+    type_: Type,
     read: Read,
     read_all: Expand[Any],
     validate: bool,
     on_error: OnError | None,
 ) -> Expand[Any]:
-    """`read_all` does for a whole batch what `read` does for one record."""
-    fits = binding.validator.predicate(shape, drift=False)
+    """Return the function from a batch to typed records. `read_all` is its fast path."""
+    fits = binding.validator.predicate(type_, drift=False)
 
     def read_valid(raw: Tree, at: Trail) -> Any:
         if not fits(raw):
-            binding.check(shape, raw, at)
+            binding.check(type_, raw, at)
         return read(raw, at)
 
     def expand(batch: Batch) -> Iterable[Any]:

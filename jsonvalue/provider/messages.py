@@ -1,4 +1,4 @@
-"""The words of a mismatch: what was expected, what was found, and the hint that would allow it."""
+"""The text of a provider's errors: what was expected, and the hint that would allow the data."""
 
 from __future__ import annotations
 
@@ -27,8 +27,9 @@ from jsonvalue.value.tree import Tree
 _CHOICES_SHOWN = 10
 
 
-def expectation(shape: Type) -> str:
-    match shape:
+def describe_type(type_: Type) -> str:
+    """Describe a type as it follows "expected" in a message."""
+    match type_:
         case Scalar(_, _, tuple(choices)):
             shown = printable(json.dumps(choices[:_CHOICES_SHOWN], ensure_ascii=False)[1:-1])
             more = " and more" if len(choices) > _CHOICES_SHOWN else ""
@@ -50,14 +51,14 @@ def expectation(shape: Type) -> str:
         case Ref(name):
             return f"an object ({name})"
         case UnionOf(members):
-            return " or ".join(map(expectation, members))
+            return " or ".join(map(describe_type, members))
         case Nullable(inner):
-            return f"{expectation(inner)} or null"
+            return f"{describe_type(inner)} or null"
     return "any value"
 
 
-def suggestion(name: str, names: Iterable[str]) -> str:
-    """Return the end of a message about a name that is not among `names`."""
+def did_you_mean(name: str, names: Iterable[str]) -> str:
+    """Return "; did you mean ...?" with the closest of `names`, or "" if none is close."""
     from difflib import get_close_matches
 
     folded = {known.casefold().replace("_", ""): known for known in names}
@@ -65,17 +66,17 @@ def suggestion(name: str, names: Iterable[str]) -> str:
     return f"; did you mean {folded[close[0]]!r}?" if close else ""
 
 
-def no_field(owner: str, name: str, names: Collection[str]) -> str:
+def no_field_message(owner: str, name: str, names: Collection[str]) -> str:
     """Say that a class lacks a field, and which it has: the nearest, or else the first few."""
-    message, close = f"{owner} has no field {name!r}", suggestion(name, names)
+    message, close = f"{owner} has no field {name!r}", did_you_mean(name, names)
     if close or not names:
         return message + close
     more = " and more" if len(names) > _CHOICES_SHOWN else ""
     return f"{message}; it has {', '.join(islice(names, _CHOICES_SHOWN))}{more}"
 
 
-def unlike_hint(schema: Schema, parent: Tree, at: Trail) -> str | None:
-    """Say so where a document is something else altogether, which no hint should allow."""
+def wrong_document_hint(schema: Schema, parent: Tree, at: Trail) -> str | None:
+    """Return advice if the root has none of its fields, and so is another kind of document."""
     if len(trail_keys(at)) == 1 and isinstance(schema.root, Ref):
         fields = schema.record(schema.root.name).fields
         if parent and len(fields) > 1 and not any(field.key in parent for field in fields):
@@ -86,63 +87,65 @@ def unlike_hint(schema: Schema, parent: Tree, at: Trail) -> str | None:
     return None
 
 
-def mismatch_hint(schema: Schema, shape: Type, raw: Tree, at: Trail, inferred: bool) -> str | None:
-    """Say why `raw` is not of its type, where the message does not show it, and what reads it."""
-    remedy = _allowing_hint(schema, shape, raw, at) if inferred else None
-    if not _is_too_fine(member_for(shape, type(raw)), raw):
-        return remedy
-    return f"{TOO_FINE}; {remedy or 'the json_value of the view that holds it has it as written'}"
+def mismatch_hint(schema: Schema, type_: Type, raw: Tree, at: Trail, inferred: bool) -> str | None:
+    """Return advice on a mismatch: its cause, if that is not obvious, and how to read the value."""
+    advice = _allowing_hint(schema, type_, raw, at) if inferred else None
+    if not _is_too_fine(member_for(type_, type(raw)), raw):
+        return advice
+    return f"{TOO_FINE}; {advice or 'the json_value of the view that holds it has it as written'}"
 
 
 def _is_too_fine(member: Type | None, raw: Tree) -> bool:
+    """Say whether a time was refused only for being finer than a microsecond."""
     if not isinstance(member, Scalar) or member.kind not in CLOCK_KINDS:
         return False
     read = scalar_reader(member)
     if member.wire not in EPOCHS:
         return is_too_fine(raw, read)
     try:
-        # An epoch is refused for its range or for its fraction.
+        # If the whole part can be read, the fraction was the cause, and not the range.
         return isinstance(raw, float | Decimal) and abs(float(raw)) < 1e20 and bool(read(int(raw)))
     except (ValueError, ArithmeticError):
         return False
 
 
-def _allowing_hint(schema: Schema, shape: Type, raw: Tree, at: Trail) -> str | None:
+def _allowing_hint(schema: Schema, type_: Type, raw: Tree, at: Trail) -> str | None:
     """Return the hint under which `raw` could be read where `shape` was inferred."""
     keys = trail_keys(at)
-    if not keys and type(raw) is list and isinstance(shape, Ref):
+    if not keys and type(raw) is list and isinstance(type_, Ref):
         return "stream reads each element of an array as one of these"
     # A streamed record's path starts in its document, and a hint's path at the record.
     for start in range(len(keys) + 1):
-        steps = _route(schema, keys[start:], shape)
+        steps = _hint_path(schema, keys[start:], type_)
         if steps is not None:
             path = format_path(steps)
-            spelled = repr(path) if '"' in path else f'"{path}"'
-            return f"to allow it, infer with hints={{{spelled}: {_allowing_type(shape, raw)}}}"
+            quoted = repr(path) if '"' in path else f'"{path}"'
+            return f"to allow it, infer with hints={{{quoted}: {_allowing_type(type_, raw)}}}"
     return None
 
 
-def _route(schema: Schema, keys: Sequence[Key], goal: Type) -> tuple[Step, ...] | None:
-    routes: dict[Type, tuple[Step, ...]] = {schema.root: ()}
-    # A recursive type is hinted where it first stands: its sample may go no deeper.
-    firsts: dict[Type, tuple[Step, ...]] = {}
+def _hint_path(schema: Schema, keys: Sequence[Key], target: Type) -> tuple[Step, ...] | None:
+    """Return the path that a hint needs to reach `target`, which the data has at `keys`."""
+    paths: dict[Type, tuple[Step, ...]] = {schema.root: ()}
+    # Use the outermost path of a recursive type, since the sample may not nest as deep.
+    first_paths: dict[Type, tuple[Step, ...]] = {}
     for key in keys:
-        onward: dict[Type, tuple[Step, ...]] = {}
-        for shape, route in routes.items():
-            named = [member for member in members_of(shape) if isinstance(member, Ref)]
-            start = firsts.setdefault(named[0], route) if named else route
-            for step, child in children(schema, shape):
+        next_paths: dict[Type, tuple[Step, ...]] = {}
+        for type_, path in paths.items():
+            named = [member for member in members_of(type_) if isinstance(member, Ref)]
+            start = first_paths.setdefault(named[0], path) if named else path
+            for step, child in children(schema, type_):
                 if step is WILDCARD or step == key:
-                    onward.setdefault(child, (*start, step))
-        routes = onward
-    return routes.get(goal)
+                    next_paths.setdefault(child, (*start, step))
+        paths = next_paths
+    return paths.get(target)
 
 
-def _allowing_type(shape: Type, raw: Tree) -> str:
+def _allowing_type(type_: Type, raw: Tree) -> str:
     if raw is None:
         return '"optional"'
-    member = member_for(shape, type(raw))
-    if isinstance(member, Scalar) and len(members_of(shape)) == 1:
+    member = member_for(type_, type(raw))
+    if isinstance(member, Scalar) and len(members_of(type_)) == 1:
         if type(raw) is str:
             return "str"
         if member.kind in ("int", "float") and member.wire is None:

@@ -1,4 +1,4 @@
-"""Generated functions that say quickly whether a tree is wholly of a type."""
+"""Generated predicates, which say quickly whether a whole tree fits a type."""
 
 from __future__ import annotations
 
@@ -22,66 +22,72 @@ from jsonvalue.schema.queries import ANY, member_for, members_of
 from jsonvalue.schema.scalars import PLAIN_KINDS, scalar_reader
 from jsonvalue.value.tree import Tree
 
-Fits = Callable[[Tree], bool]
+Predicate = Callable[[Tree], bool]
 
 
-class Fitting:
-    """The functions of one schema, each compiled at its first call. They may overflow the stack.
+class PredicateCompiler:
+    """The predicates of one schema, each compiled at its first call.
 
-    With `drift`, a tree fits only if it also holds nothing that the schema has not seen.
+    With `drift`, unknown keys, unknown tags and unexpected nulls also fail. A predicate recurses,
+    and so may raise RecursionError.
     """
 
     def __init__(self, schema: Schema, drift: bool) -> None:
         self._schema = schema
         self._drift = drift
-        self._unit = CodeNamespace(scalar_fits=_scalar_fits)
+        self._namespace = CodeNamespace(scalar_fits=_scalar_fits)
         self._names: dict[Type, str] = {}
 
-    def function(self, shape: Type) -> Fits:
-        fits: Fits = self._unit.names[self._name(shape)]
+    def function(self, type_: Type) -> Predicate:
+        fits: Predicate = self._namespace.names[self._name(type_)]
         return fits
 
-    def _name(self, shape: Type) -> str:
-        if shape not in self._names:
-            compiled: list[Fits] = []
+    def _name(self, type_: Type) -> str:
+        """Return the predicate's name in generated code. It is a stub until its first call."""
+        if type_ not in self._names:
+            compiled: list[Predicate] = []
 
             def first_call(value: Tree) -> bool:
                 if not compiled:
-                    compiled.append(self._unit.define("fits", "value", self._body(shape)))
-                    self._unit.names[name] = compiled[0]
+                    compiled.append(self._namespace.define("fits", "value", self._body(type_)))
+                    self._namespace.names[name] = compiled[0]
                 return compiled[0](value)
 
-            name = self._names[shape] = self._unit.constant(first_call, "fits")
-        return self._names[shape]
+            name = self._names[type_] = self._namespace.constant(first_call, "fits")
+        return self._names[type_]
 
-    def _body(self, shape: Type) -> list[str]:
-        match shape:
+    def _body(self, type_: Type) -> list[str]:
+        match type_:
             case ArrayOf(item):
                 body = ["for item in value:", *indented(self._require(item))]
-                return [*_unless("type(value) is list"), *body, "return True"]
+                return [*_fail_unless("type(value) is list"), *body, "return True"]
             case MapOf(item):
                 body = ["for item in value.values():", *indented(self._require(item))]
-                return [*_unless("type(value) is dict"), *body, "return True"]
+                return [*_fail_unless("type(value) is dict"), *body, "return True"]
             case TupleOf(items):
-                body = _unless(f"type(value) is list and len(value) == {len(items)}")
-                for place, item in enumerate(items):
-                    body += [f"item = value[{place}]", *self._require(item)]
+                body = _fail_unless(f"type(value) is list and len(value) == {len(items)}")
+                for position, item in enumerate(items):
+                    body += [f"item = value[{position}]", *self._require(item)]
                 return [*body, "return True"]
             case Ref(name):
-                return [*_unless("type(value) is dict"), *self._record(self._schema.record(name))]
-        return [f"return {self._test(shape, 'value')}"]
+                return [
+                    *_fail_unless("type(value) is dict"),
+                    *self._record(self._schema.record(name)),
+                ]
+        return [f"return {self._test(type_, 'value')}"]
 
     def _record(self, record: Record) -> list[str]:
         lines = []
         if record.cases:
             cases = {tag: self._name(Ref(case)) for tag, case in record.cases}
+            table = self._namespace.constant(cases, "cases")
             lines += [
                 f"tag = value.get({record.tag!a})",
-                f"if type(tag) is str and tag in {(table := self._unit.constant(cases, 'cases'))}:",
+                f"if type(tag) is str and tag in {table}:",
                 f"    return globals()[{table}[tag]](value)",
             ]
             if self._drift:
-                lines += _unless("tag is None")
+                lines += _fail_unless("tag is None")
         fields = [line for field in record.fields for line in self._field(field)]
         if fields:
             lines += ["try:", *indented(fields), "except KeyError:", "    return False"]
@@ -89,7 +95,7 @@ class Fitting:
             return [*lines, "return True"]
         if not any(field.optional for field in record.fields):
             return [*lines, f"return len(value) == {len(record.fields)}"]
-        keys = self._unit.constant(frozenset(field.key for field in record.fields), "keys")
+        keys = self._namespace.constant(frozenset(field.key for field in record.fields), "keys")
         return [*lines, f"return {keys}.issuperset(value)"]
 
     def _field(self, field: Field) -> list[str]:
@@ -100,12 +106,13 @@ class Fitting:
             return [f"if {key} in value:", *indented([f"item = value[{key}]", *check])]
         return [f"item = value.get({key})", "if item is not None:", *indented(check)]
 
-    def _require(self, shape: Type) -> list[str]:
-        return _unless(self._test(shape, "item"))
+    def _require(self, type_: Type) -> list[str]:
+        return _fail_unless(self._test(type_, "item"))
 
-    def _test(self, shape: Type, value: str) -> str:
-        tests = [f"{value} is None"] if isinstance(shape, Nullable) else []
-        for member in members_of(shape):
+    def _test(self, type_: Type, value: str) -> str:
+        """Write the expression that tests the variable named `value`."""
+        tests = [f"{value} is None"] if isinstance(type_, Nullable) else []
+        for member in members_of(type_):
             if member == ANY:
                 return "True"
             if not isinstance(member, Scalar):
@@ -117,15 +124,15 @@ class Fitting:
                     tests.append(f"type({value}) is int")
                 if member.kind in ("bool", "str"):
                     continue
-            read = self._unit.constant(scalar_reader(member), "read")
+            read = self._namespace.constant(scalar_reader(member), "read")
             test = f"scalar_fits({read}, {value})"
-            if member.wire == "quoted" and member_for(shape, int) != member:
+            if member.wire == "quoted" and member_for(type_, int) != member:
                 test = f"type({value}) is str and {test}"
             tests.append(test)
         return " or ".join(tests)
 
 
-def _unless(test: str) -> list[str]:
+def _fail_unless(test: str) -> list[str]:
     return [f"if not ({test}):", "    return False"]
 
 

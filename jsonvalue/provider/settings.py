@@ -1,4 +1,4 @@
-"""How a provider comes by its first sample again: it keeps it, or reads its source once more."""
+"""What a provider holds besides its types, including how it gets its first sample again."""
 
 from __future__ import annotations
 
@@ -23,9 +23,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class ProviderSettings:
-    """What a provider knows besides its types.
+    """A provider's reader options and sample. Stored pickles hold these fields by name.
 
-    A record provider's root type is the record, which `stream` finds at `at`.
+    With `is_records`, the root type is one record, and `stream` finds the records at `at`.
     """
 
     reader: ReaderOptions
@@ -37,6 +37,8 @@ class ProviderSettings:
 
 
 class KeptSample:
+    """Returns a sample that is held in memory."""
+
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
 
@@ -52,6 +54,7 @@ class KeptSample:
 def reading_again(
     sample: object, options: ReaderOptions, at: JsonPath | None, is_records: bool
 ) -> Callable[[], Tree]:
+    """Return a function that reads a sample again from its source."""
     return partial(_read, _rereadable(sample), options, at, is_records)
 
 

@@ -1,7 +1,7 @@
-"""The msgspec target at run time. msgspec's quirks as a decoder stay in this module.
+"""The msgspec target at run time, with the workarounds for msgspec's decoder.
 
-The general lane parses a tree and builds Structs from it, under the rules of views. The fast lane
-is msgspec's own decoder, taken where it cannot round; whatever it refuses takes the general lane.
+The fast path is msgspec's own decoder, used only where it cannot round a value. Whatever it refuses
+goes to the fallback, which parses a tree and builds Structs from it under the rules of views.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
-from jsonvalue.schema.queries import case_of, every_type, member_for
+from jsonvalue.schema.queries import case_of, member_for, walk_schema
 from jsonvalue.schema.scalars import CLOCK_KINDS, SCALARS
 from jsonvalue.value.nodes import JsonObject, JsonValue, wrap
 from jsonvalue.value.tree import Tree, too_deep
@@ -51,10 +51,10 @@ T = TypeVar("T", covariant=True)
 # From 2**53 on, msgspec would round an integer to make a float of it.
 Float: TypeAlias = Annotated[float, msgspec.Meta(gt=-(2**53), lt=2**53)]
 
-_REFUSED = (msgspec.DecodeError, ValueError, ArithmeticError, RecursionError)
+_DECODE_ERRORS = (msgspec.DecodeError, ValueError, ArithmeticError, RecursionError)
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
-_FINE_CLOCK = b"0:00.0000000"
-_escaped_clock = re.compile(rb"\\u00(?:3[0-9aA]|2[eE])").search
+_SUB_MICROSECOND = b"0:00.0000000"
+_has_escaped_time = re.compile(rb"\\u00(?:3[0-9aA]|2[eE])").search
 
 
 class Struct(msgspec.Struct):
@@ -68,34 +68,36 @@ class Struct(msgspec.Struct):
         """The fields under their own keys and in their wire forms, checked, for writing."""
         try:
             return wrap(
-                encode(self._binding, Ref(self._record.name), _plain(self), None)
+                encode(self._binding, Ref(self._record.name), _to_plain(self), None)
             ).as_object()
         except RecursionError:
             raise too_deep("write") from None
 
 
-def _plain(value: Any) -> Any:
+def _to_plain(value: Any) -> Any:
     plain: Any
-    # Plain loops: a comprehension would spend a second frame on each level.
+    # Plain loops, since a comprehension would use a second stack frame for each level.
     if isinstance(value, Struct):
         plain = {}
         for field in value._record.fields:
             member = getattr(value, field.name)
-            plain[field.key] = ABSENT if member is None and field.optional else _plain(member)
+            plain[field.key] = ABSENT if member is None and field.optional else _to_plain(member)
     elif isinstance(value, dict):
         plain = {}
         for key, member in value.items():
-            plain[key] = _plain(member)
+            plain[key] = _to_plain(member)
     elif isinstance(value, list | tuple):
         plain = []
         for member in value:
-            plain.append(_plain(member))
+            plain.append(_to_plain(member))
     else:
         plain = value
     return plain
 
 
 class StructBinding(Binding):
+    """The binding of a generated module of Structs. `build` is the fallback."""
+
     def __init__(self, schema: Schema, inferred: bool, module: Mapping[str, Any]) -> None:
         super().__init__(schema, inferred, module)
         self.module = module
@@ -103,30 +105,30 @@ class StructBinding(Binding):
     def __reduce__(self) -> tuple[Any, ...]:
         return binding_in, (self._module_name,)
 
-    def _equip(self, view_class: Any, record: Record) -> Any:
+    def _prepare_class(self, view_class: Any, record: Record) -> Any:
         view_class._binding, view_class._record = self, record
         return view_class
 
-    def build(self, shape: Type, raw: Tree, at: Trail) -> Any:
+    def build(self, type_: Type, raw: Tree, at: Trail) -> Any:
         try:
-            return self._build(shape, raw, at)
+            return self._build(type_, raw, at)
         except RecursionError:
             raise too_deep("read", format_trail(at)) from None
 
-    def _build(self, shape: Type, raw: Tree, at: Trail) -> Any:
+    def _build(self, type_: Type, raw: Tree, at: Trail) -> Any:
         built: Any
-        match member_for(shape, type(raw)):
+        match member_for(type_, type(raw)):
             case Ref(name):
                 record = case_of(self.schema, name, raw)
                 struct, built = self.module[record.name], {}
                 for field in record.fields:
-                    value, place = raw.get(field.key), (at, field.key)
+                    value, trail = raw.get(field.key), (at, field.key)
                     if value is None and field.optional:
                         continue
                     if field.key not in raw:
-                        raise self.missing(field.type, raw, place)
+                        raise self.missing(field.type, raw, trail)
                     if field.key != struct.__struct_config__.tag_field:
-                        built[field.name] = self._build(field.type, value, place)
+                        built[field.name] = self._build(field.type, value, trail)
                 return struct(**built)
             case ArrayOf(item):
                 built = []
@@ -140,7 +142,7 @@ class StructBinding(Binding):
                 return built
             case TupleOf(items) if len(items) == len(raw):
                 return tuple(map(self._build, items, raw, [(at, n) for n in range(len(raw))]))
-        return self.read(shape, raw, at)
+        return self.read(type_, raw, at)
 
 
 class StructProvider(Provider[T]):
@@ -152,38 +154,38 @@ class StructProvider(Provider[T]):
     def __init__(self, binding: StructBinding, settings: ProviderSettings) -> None:
         super().__init__(binding, settings)
         self._decoders: dict[Type, Callable[[Any], Any] | None] = {}
-        self._is_native = _is_native(binding)
-        self._has_clocks = any(
-            isinstance(shape, Scalar) and shape.kind in CLOCK_KINDS
-            for shape in every_type(binding.schema)
+        self._msgspec_decodes = _msgspec_decodes(binding)
+        self._has_times = any(
+            isinstance(type_, Scalar) and type_.kind in CLOCK_KINDS
+            for type_ in walk_schema(binding.schema)
         )
-        options, usual = self._options, ReaderOptions()
+        options, default = self._options, ReaderOptions()
         # msgspec reads strict UTF-8, keeps the last of a repeated key, and has no lower limits.
-        self._takes_text = (
+        self._can_decode_text = (
             options.encoding in (None, "utf-8")
-            and (options.duplicate_keys, options.engine) == (usual.duplicate_keys, usual.engine)
-            and options.max_depth >= usual.max_depth
+            and (options.duplicate_keys, options.engine) == (default.duplicate_keys, default.engine)
+            and options.max_depth >= default.max_depth
         )
 
     def load(self, data: object, *, validate: bool = False) -> T:
         decode = self._decoder(self.schema.root)
-        if decode and self._takes_text and type(data) in (bytes, str):
+        if decode and self._can_decode_text and type(data) in (bytes, str):
             try:
                 value: T = decode(data)
                 return value
-            except _REFUSED:
+            except _DECODE_ERRORS:
                 pass
         return super().load(data)
 
-    def _reader(self, shape: Type) -> Read:
+    def _reader(self, type_: Type) -> Read:
         def read(raw: Tree, at: Trail) -> Any:
-            built = self._from_tree(shape, raw)
-            return self._binding.build(shape, raw, at) if built is ABSENT else built
+            built = self._from_tree(type_, raw)
+            return self._binding.build(type_, raw, at) if built is ABSENT else built
 
         return read
 
-    def _batch_reader(self, shape: Type) -> Expand[Any]:
-        one_by_one, array = super()._batch_reader(shape), ArrayOf(shape)
+    def _batch_reader(self, type_: Type) -> Expand[Any]:
+        one_by_one, array = super()._batch_reader(type_), ArrayOf(type_)
 
         def expand(batch: Batch) -> Iterable[Any]:
             built: Iterable[Any] = self._from_tree(array, batch.values)
@@ -191,25 +193,25 @@ class StructProvider(Provider[T]):
 
         return expand
 
-    def _from_tree(self, shape: Type, raw: Tree) -> Any:
-        """Return ABSENT where the fast lane does not serve."""
-        decode = self._decoder(shape)
+    def _from_tree(self, type_: Type, raw: Tree) -> Any:
+        """Decode a tree by the fast path. Return ABSENT if that declines."""
+        decode = self._decoder(type_)
         try:
-            # Writing and decoding in C beats building in Python. orjson refuses all that is exotic.
+            # Encoding and decoding in C is faster than building Structs in Python.
             return decode(encode_plain_tree(raw)) if decode else ABSENT
-        except (TypeError, *_REFUSED):
+        except (TypeError, *_DECODE_ERRORS):
             return ABSENT
 
-    def _decoder(self, shape: Type) -> Callable[[Any], Any] | None:
-        if shape not in self._decoders:
-            self._decoders[shape] = self._make_decoder(shape) if self._is_native else None
-        return self._decoders[shape]
+    def _decoder(self, type_: Type) -> Callable[[Any], Any] | None:
+        if type_ not in self._decoders:
+            self._decoders[type_] = self._make_decoder(type_) if self._msgspec_decodes else None
+        return self._decoders[type_]
 
-    def _make_decoder(self, shape: Type) -> Callable[[Any], Any] | None:
+    def _make_decoder(self, type_: Type) -> Callable[[Any], Any] | None:
         exact = self._options.numbers == "decimal"
         try:
             decoder = msgspec.json.Decoder(
-                self._python_type(shape),
+                self._python_type(type_),
                 dec_hook=_json_value,
                 float_hook=Decimal if exact else None,
             )
@@ -217,10 +219,10 @@ class StructProvider(Provider[T]):
             # msgspec looks for annotations in sys.modules, and follows them by recursion. It also
             # refuses some unions, which the Python path reads.
             return None
-        return partial(_decode_clocks, decoder.decode) if self._has_clocks else decoder.decode
+        return partial(_decode_exact_times, decoder.decode) if self._has_times else decoder.decode
 
-    def _python_type(self, shape: Type) -> Any:
-        match shape:
+    def _python_type(self, type_: Type) -> Any:
+        match type_:
             case Nullable(inner):
                 return self._python_type(inner) | None
             case UnionOf(members):
@@ -245,27 +247,28 @@ def _json_value(kind: type, value: Tree) -> Any:
     return wrap(value)
 
 
-def _decode_clocks(decode: Callable[[bytes], Any], text: str | bytes) -> Any:
+def _decode_exact_times(decode: Callable[[bytes], Any], text: str | bytes) -> Any:
+    """Decode text, unless it may hold a time with more than six decimals."""
     data = text.encode() if isinstance(text, str) else text
-    if _FINE_CLOCK in data.translate(_ZEROS) or (b"\\" in data and _escaped_clock(data)):
+    if _SUB_MICROSECOND in data.translate(_ZEROS) or (b"\\" in data and _has_escaped_time(data)):
         raise ValueError("msgspec would round a time to the microsecond")
     return decode(data)
 
 
-def _is_native(binding: StructBinding) -> bool:
+def _msgspec_decodes(binding: StructBinding) -> bool:
     """Say whether msgspec can decode these types by itself."""
     for record in binding.schema.records:
         cases = [binding.module[case] for _, case in record.cases]
-        # Outside a union of several, msgspec lets the tag be absent.
+        # A Struct that is not in a union of several is decoded even if its tag is absent.
         if len(cases) == 1 or any(case.__struct_config__.tag is None for case in cases):
             return False
         if not all(msgspec_takes_key(field.key) for field in record.fields):
             return False
-    return all(map(_is_native_type, every_type(binding.schema)))
+    return all(map(_msgspec_decodes_type, walk_schema(binding.schema)))
 
 
-def _is_native_type(shape: Type) -> bool:
-    match shape:
+def _msgspec_decodes_type(type_: Type) -> bool:
+    match type_:
         case Scalar(kind, wire, choices):
             listed = choices is None or (
                 kind in ("str", "int", "bool")

@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from jsonvalue.reading.records import Records
 else:
     # Loaded on first use: a module of views needs neither msgspec nor asyncio.
-    _HOMES = {
+    _LAZY_NAMES = {
         "msgspec": ("field",),
         "jsonvalue.provider.structs": ("Float", "Struct"),
         "jsonvalue.reading.asynchronous": ("AsyncRecords", "AsyncSource"),
@@ -48,9 +48,9 @@ else:
     }
 
     def __getattr__(name: str) -> object:
-        for home, names in _HOMES.items():
+        for module, names in _LAZY_NAMES.items():
             if name in names:
-                found = globals()[name] = getattr(import_module(home), name)
+                found = globals()[name] = getattr(import_module(module), name)
                 return found
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

@@ -1,4 +1,7 @@
-"""Finding every place where a tree differs from a schema."""
+"""Validation: finding each difference between data and a schema, and counting them by path.
+
+`predicates` decides quickly whether a value fits. This module walks only the values that do not.
+"""
 
 from __future__ import annotations
 
@@ -8,8 +11,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from jsonvalue.errors import JsonError
 from jsonvalue.path import WILDCARD, Trail, format_trail, quote
-from jsonvalue.provider.messages import expectation
-from jsonvalue.provider.predicates import Fits, Fitting
+from jsonvalue.provider.messages import describe_type
+from jsonvalue.provider.predicates import Predicate, PredicateCompiler
 from jsonvalue.reading.batches import Batch
 from jsonvalue.schema.model import (
     ArrayOf,
@@ -46,41 +49,41 @@ class Mismatch:
 
 
 class Finding(NamedTuple):
-    """A mismatch not yet put into words. Where a key is missing, `raw` is the object."""
+    """A `Mismatch` before its text is formatted. For a missing key, `raw` is the parent object."""
 
     kind: Kind
-    shape: Type
+    type: Type
     raw: Tree
     at: Trail
-    # Like `at`, from where the check began, with a wildcard for each index and data key.
+    # The trail from where the check began, with a wildcard for each index and mapping key.
     pattern: Any
-    wanted: str | None = None
+    expected_text: str | None = None
 
     @property
     def expected(self) -> str:
-        return self.wanted or expectation(self.shape)
+        return self.expected_text or describe_type(self.type)
 
     def to_mismatch(self) -> Mismatch:
         actual = describe_missing_key(self.raw) if self.kind == "missing" else describe(self.raw)
         return Mismatch(format_trail(self.at), self.kind, self.expected, actual)
 
 
-# A part that may not fit: its type, its tree, its trail and its pattern.
-_Part: TypeAlias = tuple[Type, Tree, Trail, Any]
+# A value that failed its predicate: its type, its tree, its trail and its pattern.
+_Suspect: TypeAlias = tuple[Type, Tree, Trail, Any]
 
 
 class Validator:
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
-        self._fittings = (Fitting(schema, False), Fitting(schema, True))
-        self._checks: dict[tuple[str, bool], dict[str, tuple[Field, Fits]]] = {}
+        self._compilers = (PredicateCompiler(schema, False), PredicateCompiler(schema, True))
+        self._by_record: dict[tuple[str, bool], dict[str, tuple[Field, Predicate]]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Validator, (self.schema,)
 
-    def predicate(self, shape: Type, *, drift: bool) -> Fits:
-        """Return the fast test for having no findings. False may also mean very deep."""
-        generated = self._fittings[drift].function(shape)
+    def predicate(self, type_: Type, *, drift: bool) -> Predicate:
+        """Return a fast test for having no findings. It is also False for very deep nesting."""
+        generated = self._compilers[drift].function(type_)
 
         def fits(raw: Tree) -> bool:
             try:
@@ -90,42 +93,44 @@ class Validator:
 
         return fits
 
-    def findings(self, shape: Type, raw: Tree, at: Trail, *, drift: bool) -> Iterator[Finding]:
+    def findings(self, type_: Type, raw: Tree, at: Trail, *, drift: bool) -> Iterator[Finding]:
         """Yield the findings in the order of the data; an object's missing keys come first."""
-        if self.predicate(shape, drift=drift)(raw):
+        if self.predicate(type_, drift=drift)(raw):
             return
-        pending = [self._parts(shape, raw, at, None, drift)]
+        pending = [self._check_value(type_, raw, at, None, drift)]
         while pending:
             part = next(pending[-1], None)
             if part is None:
                 pending.pop()
             elif not isinstance(part, Finding):
-                pending.append(self._parts(*part, drift))
+                pending.append(self._check_value(*part, drift))
             elif drift or part.kind != "drift":
                 yield part
 
-    def _parts(
-        self, shape: Type, raw: Tree, at: Trail, pattern: Any, drift: bool
-    ) -> Iterator[_Part | Finding]:
-        match member_for(shape, type(raw)):
+    def _check_value(
+        self, type_: Type, raw: Tree, at: Trail, pattern: Any, drift: bool
+    ) -> Iterator[_Suspect | Finding]:
+        match member_for(type_, type(raw)):
             case Ref(name):
-                yield from self._members(case_of(self.schema, name, raw), raw, at, pattern, drift)
+                yield from self._check_members(
+                    case_of(self.schema, name, raw), raw, at, pattern, drift
+                )
             case ArrayOf(item) | MapOf(item):
                 fits = self.predicate(item, drift=drift)
                 for key, value in raw.items() if type(raw) is dict else enumerate(raw):
                     if not fits(value):
                         yield item, value, (at, key), (pattern, WILDCARD)
             case TupleOf(items) if len(items) == len(raw):
-                for place, item in enumerate(items):
-                    if not self.predicate(item, drift=drift)(raw[place]):
-                        yield item, raw[place], (at, place), (pattern, place)
-            case member if member != ANY and not (raw is None and isinstance(shape, Nullable)):
-                yield Finding("type", shape, raw, at, pattern)
+                for position, item in enumerate(items):
+                    if not self.predicate(item, drift=drift)(raw[position]):
+                        yield item, raw[position], (at, position), (pattern, position)
+            case member if member != ANY and not (raw is None and isinstance(type_, Nullable)):
+                yield Finding("type", type_, raw, at, pattern)
 
-    def _members(
+    def _check_members(
         self, record: Record, raw: Tree, at: Trail, pattern: Any, drift: bool
-    ) -> Iterator[_Part | Finding]:
-        checks = self._checks_of(record, drift)
+    ) -> Iterator[_Suspect | Finding]:
+        checks = self._field_predicates(record, drift)
         for known in record.fields:
             if not known.optional and known.key not in raw:
                 yield Finding("missing", known.type, raw, (at, known.key), (pattern, known.key))
@@ -147,42 +152,46 @@ class Validator:
             else:
                 yield field.type, value, (at, key), (pattern, key)
 
-    def _checks_of(self, record: Record, drift: bool) -> dict[str, tuple[Field, Fits]]:
-        # Kept, because one new key makes every record of a file come this way.
-        if (record.name, drift) not in self._checks:
-            self._checks[record.name, drift] = {
+    def _field_predicates(self, record: Record, drift: bool) -> dict[str, tuple[Field, Predicate]]:
+        # Cached, because one new key sends every record of a file through here.
+        if (record.name, drift) not in self._by_record:
+            self._by_record[record.name, drift] = {
                 field.key: (field, self.predicate(field.type, drift=drift))
                 for field in record.fields
             }
-        return self._checks[record.name, drift]
+        return self._by_record[record.name, drift]
 
 
-# Unknown keys may never repeat, and memory must not grow with them.
+# Every record may have different unknown keys, and memory must not grow with them.
 MAX_DRIFT_GROUPS = 1000
 
 
 @dataclass
 class MismatchGroup:
-    """Findings of one kind at one path within a record, and the first of them."""
+    """The findings of one kind at one path within a record: their count, and the first of them."""
 
     path: str
     kind: str
     expected: str
     first_path: str
     first_actual: str
-    # Which of several inputs it is in.
+    # The input that has the first finding, if there are several inputs.
     first_input: str | None = None
     count: int = 1
 
 
 class MismatchReport:
-    """It pickles, and the tallies of a file's parts merge, in order, to that of the whole."""
+    """Mismatches and drift in many records, grouped by path.
+
+    It can be pickled. Merging the reports of a file's parts, in order, gives the report of the
+    file.
+    """
 
     def __init__(self) -> None:
         self.records = 0
         # Records with a finding other than drift, and lines that are not JSON.
         self.failed = 0
-        # Drift that found no room for a group of its own.
+        # Drift beyond the first MAX_DRIFT_GROUPS groups.
         self.other_drift = 0
         self._groups: dict[tuple[str, str, str], MismatchGroup] = {}
         self._drift_groups = 0
@@ -194,15 +203,15 @@ class MismatchReport:
             self._groups.values(), key=lambda g: (g.kind == "drift", -g.count, g.path, g.kind)
         )
 
-    def add(self, validator: Validator, shape: Type, batch: Batch, within: str = "$") -> None:
+    def add(self, validator: Validator, type_: Type, batch: Batch, within: str = "$") -> None:
         """`within` is the path that the groups' paths start from."""
         self.records += len(batch.values)
-        fits = validator.predicate(shape, drift=True)
+        fits = validator.predicate(type_, drift=True)
         for raw, at in zip(batch.values, batch.trails(), strict=True):
             if fits(raw):
                 continue
             failed = False
-            for found in validator.findings(shape, raw, at, drift=True):
+            for found in validator.findings(type_, raw, at, drift=True):
                 failed = failed or found.kind != "drift"
                 key = (within + format_trail(found.pattern)[1:], found.kind, found.expected)
                 if key in self._groups:
@@ -216,8 +225,8 @@ class MismatchReport:
         """Count a line that is not JSON. This is an `on_error` callback."""
         self.records += 1
         self.failed += 1
-        place = error.path if error.line is None else f"line {error.line}"
-        self._count(MismatchGroup("$", "syntax", "JSON", place, error.reason))
+        where = error.path if error.line is None else f"line {error.line}"
+        self._count(MismatchGroup("$", "syntax", "JSON", where, error.reason))
 
     def merge(self, later: MismatchReport) -> None:
         self.records += later.records

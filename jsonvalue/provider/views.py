@@ -1,4 +1,8 @@
-"""The base class of typed views, and what typed containers share with it."""
+"""The base classes of typed views: objects, arrays, tuples and mappings.
+
+`Binding` makes a subclass for each type. Members start with an underscore so that they cannot clash
+with the user's fields.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, dataclass_trans
 
 from jsonvalue.errors import PathNotFoundError, ShapeError
 from jsonvalue.path import Key, Trail, format_trail, trail_keys
-from jsonvalue.provider.messages import no_field, suggestion
+from jsonvalue.provider.messages import did_you_mean, no_field_message
 from jsonvalue.schema.model import Nullable, Record, Schema, Type
 from jsonvalue.schema.queries import needs_decimals
 from jsonvalue.speedups import Array
@@ -31,11 +35,12 @@ from jsonvalue.value.tree import (
 )
 
 _REPR_DEPTH = 3
-REPR_ITEMS = 6
+_REPR_ITEMS = 6
 _REPR_FIELDS = 20
 _REPR_TEXT = 80
-# What other libraries call the ways out of a model.
-_EXPORTS = ("as_dict", "dict", "json", "model_dump", "to_dict", "to_json", "to_python")
+_MAX_SUGGESTION_KEYS = 2000
+# Export methods of other libraries' models. Asking for one gets advice on what to use.
+_EXPORT_METHODS = ("as_dict", "dict", "json", "model_dump", "to_dict", "to_json", "to_python")
 
 
 # Reads a tree, or a value in the accelerator's index, as one type.
@@ -47,27 +52,27 @@ class ViewBinding(Protocol):
 
     schema: Schema
 
-    def class_of(self, shape: Type) -> Any: ...
-    def reader(self, shape: Type) -> Read: ...
-    def read(self, shape: Type, raw: Tree, at: Trail) -> Any: ...
-    def check(self, shape: Type, raw: Tree, at: Trail) -> None: ...
-    def missing(self, shape: Type, parent: Tree, at: Trail) -> ShapeError: ...
+    def class_of(self, type_: Type) -> Any: ...
+    def reader(self, type_: Type) -> Read: ...
+    def read(self, type_: Type, raw: Tree, at: Trail) -> Any: ...
+    def check(self, type_: Type, raw: Tree, at: Trail) -> None: ...
+    def missing(self, type_: Type, parent: Tree, at: Trail) -> ShapeError: ...
     def construct(self, record: Record, arguments: Mapping[str, object]) -> Tree: ...
-    def restore(self, shape: Type, raw: Tree, keys: Sequence[Key]) -> Any: ...
+    def restore(self, type_: Type, raw: Tree, keys: Sequence[Key]) -> Any: ...
 
 
-class Typed(TypedWrapper):
-    """A tree, read as the type `_shape` of the schema in `_binding`."""
+class TypedView(TypedWrapper):
+    """A JSON value that is read as `_type`, which is a type of the schema in `_binding`."""
 
     __slots__ = ()
 
     _binding: ClassVar[ViewBinding]
-    _shape: ClassVar[Type]
+    _type: ClassVar[Type]
 
     @classmethod
     def _checked(cls, raw: Tree, at: Trail) -> Self:
-        cls._binding.check(cls._shape, raw, at)
-        view: Self = cls._binding.read(cls._shape, raw, at)
+        cls._binding.check(cls._type, raw, at)
+        view: Self = cls._binding.read(cls._type, raw, at)
         return view
 
     @classmethod
@@ -83,21 +88,21 @@ class Typed(TypedWrapper):
     def __reduce__(self) -> tuple[Any, ...]:
         if deeper_than(self._raw, SAFE_DEPTH):
             raise too_deep("pickle", format_trail(self._at))
-        return self._binding.restore, (self._shape, self._raw, trail_keys(self._at))
+        return self._binding.restore, (self._type, self._raw, trail_keys(self._at))
 
     def _show(self, depth: int) -> str:
         raise NotImplementedError
 
 
-class _Slotted(type):
+class _ViewMeta(type):
     """Gives each view class empty slots, so that setting a misspelt field is an error."""
 
-    def __new__(mcs, name: str, bases: tuple[type, ...], members: dict[str, Any]) -> _Slotted:
+    def __new__(mcs, name: str, bases: tuple[type, ...], members: dict[str, Any]) -> _ViewMeta:
         return super().__new__(mcs, name, bases, {"__slots__": (), **members})
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True, eq_default=False)
-class View(Typed, RecordBase, metaclass=_Slotted):
+class View(TypedView, RecordBase, metaclass=_ViewMeta):
     """A JSON object with a typed, read-only attribute for each field."""
 
     _record: ClassVar[Record]
@@ -126,7 +131,7 @@ class View(Typed, RecordBase, metaclass=_Slotted):
             return NotImplemented
         return self._record.name == other._record.name and equal(self._raw, other._raw)
 
-    __hash__ = Typed.__hash__
+    __hash__ = TypedView.__hash__
 
     def __dir__(self) -> list[str]:
         return [*(field.name for field in self._record.fields), "json_value"]
@@ -140,12 +145,12 @@ class View(Typed, RecordBase, metaclass=_Slotted):
             return f"{message}; this object has that key, which [{name!r}] reads"
         if name in ("items", "keys", "values", "get"):
             return f'{message}; json_value is a mapping, and the hint "map" makes a typed one'
-        if name in _EXPORTS:
+        if name in _EXPORT_METHODS:
             return f"{message}; json_value.to_python() gives plain data, and serialize() gives text"
         renamed = [field.name for field in fields if field.key == name]
         if renamed:
-            return message + suggestion(renamed[0], renamed)
-        return no_field(type(self).__name__, name, self.__dir__())
+            return message + did_you_mean(renamed[0], renamed)
+        return no_field_message(type(self).__name__, name, self.__dir__())
 
     def _show(self, depth: int) -> str:
         name, fields = type(self).__name__, self._record.fields
@@ -153,40 +158,37 @@ class View(Typed, RecordBase, metaclass=_Slotted):
             return f"{name}(...)"
         present = [field for field in fields if self._has_key(field.key)]
         shown = [
-            f"{field.name}={show_part(self, field.key, field.type, depth, field.optional)}"
+            f"{field.name}={_show_child(self, field.key, field.type, depth, field.optional)}"
             for field in present[:_REPR_FIELDS]
         ]
-        return f"{name}({joined(shown, self._child_count())})"
+        return f"{name}({_join_shown(shown, self._child_count())})"
 
 
-def show_part(owner: Typed, key: Key, shape: Type, depth: int, optional: bool = False) -> str:
-    if optional and not isinstance(shape, Nullable):
-        shape = Nullable(shape)
+def _show_child(owner: TypedView, key: Key, type_: Type, depth: int, optional: bool = False) -> str:
+    if optional and not isinstance(type_, Nullable):
+        type_ = Nullable(type_)
     try:
-        value = owner._child(owner._binding.reader(shape), key)
+        value = owner._child(owner._binding.reader(type_), key)
     except ShapeError as error:
         return f"<{error.actual}>"
-    return show_value(value, depth - 1)
+    return _show_value(value, depth - 1)
 
 
-def show_value(value: object, depth: int) -> str:
-    if isinstance(value, Typed):
+def _show_value(value: object, depth: int) -> str:
+    if isinstance(value, TypedView):
         return value._show(depth)
     if isinstance(value, tuple):
-        shown = [show_value(item, depth) for item in value[:REPR_ITEMS]]
-        return f"({joined(shown, len(value))})"
+        shown = [_show_value(item, depth) for item in value[:_REPR_ITEMS]]
+        return f"({_join_shown(shown, len(value))})"
     text = repr(value)
     return text if len(text) <= _REPR_TEXT else f"{text[:_REPR_TEXT]}..."
 
 
-def joined(shown: list[str], total: int) -> str:
+def _join_shown(shown: list[str], total: int) -> str:
     return ", ".join(shown if len(shown) == total else [*shown, f"...{total - len(shown)} more"])
 
 
-_KEYS_COMPARED = 2000
-
-
-class ArrayView(Typed, Array, Sequence[Any]):
+class ArrayView(TypedView, Array, Sequence[Any]):
     """A JSON array whose elements are typed as they are read."""
 
     __slots__ = ()
@@ -221,26 +223,28 @@ class ArrayView(Typed, Array, Sequence[Any]):
             return equal(self._raw, other._raw)
         return list(self) == other if isinstance(other, list) else NotImplemented
 
-    __hash__ = Typed.__hash__
+    __hash__ = TypedView.__hash__
 
     def _type_at(self, index: int) -> Type:
         return self._item
 
     def _show(self, depth: int) -> str:
-        places = range(min(len(self), REPR_ITEMS if depth else 0))
-        shown = [show_part(self, place, self._type_at(place), depth) for place in places]
-        return f"[{joined(shown, len(self))}]"
+        positions = range(min(len(self), _REPR_ITEMS if depth else 0))
+        shown = [
+            _show_child(self, position, self._type_at(position), depth) for position in positions
+        ]
+        return f"[{_join_shown(shown, len(self))}]"
 
 
 class _Slice(ArrayView):
     """Part of an array. Its elements keep the paths that they have in the whole."""
 
-    __slots__ = ("_binding", "_indexes", "_item", "_shape", "_whole")
+    __slots__ = ("_binding", "_indexes", "_item", "_type", "_whole")
 
     def __init__(self, whole: ArrayView, indexes: range) -> None:
         self._whole, self._indexes = whole, indexes
         self._raw, self._at = slice_of(whole, indexes), None
-        for name in ("_binding", "_item", "_shape"):
+        for name in ("_binding", "_item", "_type"):
             setattr(self, name, getattr(whole, name))
 
     def __getitem__(self, index: int | slice) -> Any:
@@ -253,7 +257,7 @@ class _Slice(ArrayView):
 
 
 class TupleView(ArrayView):
-    """Stands in for a tuple where a real one would forget how its values are spelled."""
+    """Used in place of a `tuple` whose items would lose their wire form, such as a `Z` suffix."""
 
     __slots__ = ()
 
@@ -284,7 +288,7 @@ class TupleView(ArrayView):
         return f"({super()._show(depth)[1:-1]})"
 
 
-class MapView(Typed, Mapping[str, Any]):
+class MapView(TypedView, Mapping[str, Any]):
     """A JSON object whose keys are data, and whose values are typed as they are read."""
 
     __slots__ = ()
@@ -324,13 +328,13 @@ class MapView(Typed, Mapping[str, Any]):
             return default
         return self[key]
 
-    # Whether an object is a record or a mapping is a guess, and its reader need not know which won.
+    # Inference may take a record for a mapping, so attribute access works on both.
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            return self[self._key_named(name)]
+            return self[self._key_for_attribute(name)]
 
-    def _key_named(self, name: str) -> str:
+    def _key_for_attribute(self, name: str) -> str:
         """Return the one key that a record would have given this attribute."""
         from jsonvalue.schema.naming import field_name
 
@@ -344,7 +348,7 @@ class MapView(Typed, Mapping[str, Any]):
         subject = f"the mapping at {format_trail(self._at)}"
         if keys:
             raise AttributeError(f"{subject} has {list_keys(keys)} for {name!r}; index it by one")
-        close = suggestion(name, map(field_name, islice(self, _KEYS_COMPARED)))
+        close = did_you_mean(name, map(field_name, islice(self, _MAX_SUGGESTION_KEYS)))
         raise AttributeError(f"{subject} has no key for {name!r}{close}")
 
     def __eq__(self, other: object) -> bool:
@@ -352,15 +356,17 @@ class MapView(Typed, Mapping[str, Any]):
             return equal(self._raw, other._raw)
         return dict(self.items()) == other if isinstance(other, dict) else NotImplemented
 
-    __hash__ = Typed.__hash__
+    __hash__ = TypedView.__hash__
 
     def _show(self, depth: int) -> str:
-        keys = islice(self, REPR_ITEMS if depth else 0)
-        shown = [f"{show_value(key, 0)}: {show_part(self, key, self._item, depth)}" for key in keys]
-        return f"{{{joined(shown, len(self))}}}"
+        keys = islice(self, _REPR_ITEMS if depth else 0)
+        shown = [
+            f"{_show_value(key, 0)}: {_show_child(self, key, self._item, depth)}" for key in keys
+        ]
+        return f"{{{_join_shown(shown, len(self))}}}"
 
 
 def _as_key(value: object) -> str | None:
-    """Spell an id or a date, which is typed in a field and is text where it is a key."""
+    """Return the key for an int, a date or a UUID, which JSON can only have as text in a key."""
     kind = type(value)
     return key_text(value, None) if kind in (int, date) or is_uuid_type(kind) else None

@@ -1,4 +1,14 @@
-"""The type model: what `Provider.schema` is made of."""
+"""The type model, and the ways to get one: from samples and from JSON Schema.
+
+Start at `model`, whose classes are this package's public names and make up `Provider.schema`.
+
+- `scalars`: the table of scalar types, and their conversion to and from JSON.
+- `queries`: the type at a path, the case of a tagged union, and other look-ups.
+- `hints`: parsing the user's hints.
+- `naming`, `drafts`: names for fields and classes, and assembling records into a `Schema`.
+- `infer/`: a schema from samples.
+- `json_schema/`: a schema from JSON Schema, and back.
+"""
 
 from jsonvalue.schema.model import (
     AnyType,

@@ -1,4 +1,7 @@
-"""Records before they have names, and the steps that make a schema of them."""
+"""Drafts of records, and how they are merged, named and assembled into a `Schema`.
+
+Both inference and the JSON Schema importer build their schemas this way.
+"""
 
 from __future__ import annotations
 
@@ -20,123 +23,129 @@ from jsonvalue.schema.queries import refs_in, with_refs
 # Python can neither compare nor parse a type that is nested hundreds of levels.
 MAX_NESTING = 24
 
-_LONGEST_PREFIX = 32
-_FARTHEST_MARK = 6
+_MAX_PREFIX_LENGTH = 32
+_MAX_PREFIX_DISTANCE = 6
 
 
 # Each key's type, and whether it may be absent.
-Fields = dict[str, tuple[Type, bool]]
+DraftFields = dict[str, tuple[Type, bool]]
 
 
 @dataclass(eq=False)
-class Draft:
-    """A record to be. Until it is named, a `Ref` to it holds its `id`.
+class RecordDraft:
+    """A record that has no name yet. Until it has, a `Ref` to it holds its `id`.
 
-    `wish` is the name that it would like. If that is taken, the name of its `parent` is added. A
-    `fixed` wish was given by someone, and goes before all others.
+    If its `preferred_name` is taken, an ancestor's name is put before it. `name_is_given` says that
+    the name came from the user or from a JSON Schema, and so wins any conflict.
     """
 
     id: str
-    wish: str
-    parent: Draft | None
-    fixed: bool = False
-    fields: Fields = field(default_factory=dict)
+    preferred_name: str
+    parent: RecordDraft | None
+    name_is_given: bool = False
+    fields: DraftFields = field(default_factory=dict)
     tag: str | None = None
-    cases: dict[str, Draft] = field(default_factory=dict)
-    base: Draft | None = None
+    cases: dict[str, RecordDraft] = field(default_factory=dict)
+    base: RecordDraft | None = None
     depth: int = 0
 
 
 @dataclass(frozen=True)
-class Site:
-    """Where a type stands: under `key` of `owner`, inside the collections marked by `around`."""
+class TypeContext:
+    """Where a type is used: under `key` of `owner`, inside the `enclosing` collections."""
 
     key: str | None = None
-    owner: Draft | None = None
-    around: tuple[Hashable, ...] = ()
+    owner: RecordDraft | None = None
+    enclosing: tuple[Hashable, ...] = ()
 
-    def inside(self, mark: Hashable) -> Site:
-        return Site(self.key, self.owner, (*self.around, mark))
+    def inside(self, collection: Hashable) -> TypeContext:
+        return TypeContext(self.key, self.owner, (*self.enclosing, collection))
 
-    def has_room(self, mark: Hashable) -> bool:
-        """Only a record can hold itself, since only a record has a name."""
-        return len(self.around) < MAX_NESTING and mark not in self.around
+    def can_nest(self, collection: Hashable) -> bool:
+        """Say whether a collection may nest here. Only a record can contain itself."""
+        return len(self.enclosing) < MAX_NESTING and collection not in self.enclosing
 
-    def wish(self) -> str:
-        """Name a record that stands here."""
+    def preferred_name(self) -> str:
+        """Return the name for a record that is used here."""
         if self.key is None:
-            return "Item" if self.around else "Root"
-        return naming.pascal(naming.singular(self.key) if self.around else self.key) or "Field"
+            return "Item" if self.enclosing else "Root"
+        return (
+            naming.pascal_case(naming.singular(self.key) if self.enclosing else self.key) or "Field"
+        )
 
 
-class Drafts:
-    """Drafts in the order made: a parent before its children, and never by the order of keys."""
+class SchemaBuilder:
+    """Collects drafts. Add parents before children, in the same order for any order of keys."""
 
     def __init__(self) -> None:
-        self.by_id: dict[str, Draft] = {}
+        self.by_id: dict[str, RecordDraft] = {}
 
-    def new(self, wish: str, parent: Draft | None, *, fixed: bool = False) -> Draft:
-        draft = Draft(str(len(self.by_id)), wish, parent, fixed)
+    def new(
+        self, preferred_name: str, parent: RecordDraft | None, *, name_is_given: bool = False
+    ) -> RecordDraft:
+        draft = RecordDraft(str(len(self.by_id)), preferred_name, parent, name_is_given)
         draft.depth = parent.depth + 1 if parent else 0
         self.by_id[draft.id] = draft
         return draft
 
-    def new_case(self, base: Draft, value: str, wish: str = "") -> Draft:
-        case = base.cases[value] = self.new(wish or naming.pascal(value), base)
+    def new_case(self, base: RecordDraft, value: str, preferred_name: str = "") -> RecordDraft:
+        case = base.cases[value] = self.new(preferred_name or naming.pascal_case(value), base)
         case.base = base
         return case
 
-    def share(self) -> dict[str, Draft]:
-        """Map each id to the first draft of the same shape, which takes a name that suits all."""
+    def find_duplicates(self) -> dict[str, RecordDraft]:
+        """Map each id to the first draft with the same structure, renamed to suit them all."""
         drafts = list(self.by_id.values())
-        outlines = {draft.id: _outline(draft) for draft in drafts}
+        signatures = {draft.id: _signature(draft) for draft in drafts}
         numbers: dict[object, int] = {}
-        kinds = {id_: numbers.setdefault(own, len(numbers)) for id_, (own, _) in outlines.items()}
-        # Split drafts that look alike until those that are left also refer to the same kinds.
+        partition = {
+            id_: numbers.setdefault(own, len(numbers)) for id_, (own, _) in signatures.items()
+        }
+        # Partition refinement: split equal signatures until their `Ref`s agree too.
         count = 0
         while len(numbers) > count:
             count, numbers = len(numbers), {}
-            kinds = {
-                id_: numbers.setdefault((kinds[id_], *map(kinds.get, refs)), len(numbers))
-                for id_, (_, refs) in outlines.items()
+            partition = {
+                id_: numbers.setdefault((partition[id_], *map(partition.get, refs)), len(numbers))
+                for id_, (_, refs) in signatures.items()
             }
-        twins: dict[int, list[Draft]] = {}
+        duplicates: dict[int, list[RecordDraft]] = {}
         for draft in drafts:
-            twins.setdefault(kinds[draft.id], []).append(draft)
-        for first, *others in twins.values():
-            if others and not first.fixed and first.base is None:
-                first.wish = _common_wish([first, *others])
-        return {draft.id: twins[kinds[draft.id]][0] for draft in drafts}
+            duplicates.setdefault(partition[draft.id], []).append(draft)
+        for first, *others in duplicates.values():
+            if others and not first.name_is_given and first.base is None:
+                first.preferred_name = _common_name([first, *others])
+        return {draft.id: duplicates[partition[draft.id]][0] for draft in drafts}
 
     def finish(
-        self, root: Type, same: dict[str, Draft] | None = None
+        self, root: Type, canonical: dict[str, RecordDraft] | None = None
     ) -> tuple[Schema, dict[str, str]]:
-        """Return the schema, and the name that each id ends up with."""
-        same = same or self.by_id
+        """Return the schema, and each draft's final name by id. `canonical` merges duplicates."""
+        canonical = canonical or self.by_id
         own = _class_names(
-            [draft for draft in self.by_id.values() if same[draft.id] is draft], same
+            [draft for draft in self.by_id.values() if canonical[draft.id] is draft], canonical
         )
-        names = {id_: own[draft.id] for id_, draft in same.items()}
-        order = list(dict.fromkeys(same[id_] for id_ in refs_in(root)))
+        names = {id_: own[draft.id] for id_, draft in canonical.items()}
+        order = list(dict.fromkeys(canonical[id_] for id_ in refs_in(root)))
         listed = set(order)
         records = []
         for draft in order:
-            family = [draft, *(same[case.id] for case in draft.cases.values())]
+            family = [draft, *(canonical[case.id] for case in draft.cases.values())]
             attributes = naming.field_names({key for member in family for key in member.fields})
             records += [_record(member, attributes, names) for member in family]
             types = (type_ for member in family for type_, _ in member.fields.values())
             for id_ in (id_ for type_ in types for id_ in refs_in(type_)):
-                if same[id_] not in listed:
-                    listed.add(same[id_])
-                    order.append(same[id_])
+                if canonical[id_] not in listed:
+                    listed.add(canonical[id_])
+                    order.append(canonical[id_])
         return Schema(with_refs(root, names.__getitem__), tuple(records)), names
 
 
 def root_class_name(root_name: str) -> str:
-    """Check the name that the user gives to the root. Words, as in "line item", are joined."""
+    """Return the class name for the user's `root_name`: "line item" gives LineItem."""
     if not isinstance(root_name, str):
         raise TypeError(f"root_name must be a string, not {root_name!r}")
-    name = root_name if naming.is_class_name(root_name) else naming.pascal(root_name)
+    name = root_name if naming.is_class_name(root_name) else naming.pascal_case(root_name)
     if not naming.is_class_name(name) or root_name in naming.RESERVED:
         raise ValueError(
             f"root_name {quote(root_name)} cannot name a class: it must start with a letter that "
@@ -145,99 +154,118 @@ def root_class_name(root_name: str) -> str:
     return name
 
 
-def _outline(draft: Draft) -> tuple[object, list[str]]:
-    """Return a draft's shape without the drafts that it refers to, and those in a fixed order."""
+def _signature(draft: RecordDraft) -> tuple[object, list[str]]:
+    """Return a draft's structure with its `Ref`s blanked, and their ids in a fixed order."""
     fields = sorted(draft.fields.items())
     refs = [id_ for _, (type_, _) in fields for id_ in refs_in(type_)]
     refs += [case.id for case in draft.cases.values()]
-    blank = tuple((key, with_refs(type_, lambda _: ""), opt) for key, (type_, opt) in fields)
+    without_refs = tuple(
+        (key, with_refs(type_, lambda _: ""), optional) for key, (type_, optional) in fields
+    )
     value = None
     if draft.base is not None:
         refs.append(draft.base.id)
         value = next(value for value, case in draft.base.cases.items() if case is draft)
-    return (blank, draft.tag, tuple(draft.cases), value), refs
+    return (without_refs, draft.tag, tuple(draft.cases), value), refs
 
 
-def _common_wish(drafts: list[Draft]) -> str:
-    """BillingAddress and ShippingAddress are an Address; the Small and Large of Sizes, a Size."""
-    backwards = zip(*(reversed(naming.words_of(draft.wish)) for draft in drafts), strict=False)
+def _common_name(drafts: list[RecordDraft]) -> str:
+    """Name duplicates: BillingAddress and ShippingAddress give Address; those in Sizes, Size."""
+    backwards = zip(
+        *(reversed(naming.words_of(draft.preferred_name)) for draft in drafts), strict=False
+    )
     ending = ""
     for words in backwards:
         if len(set(words)) > 1:
             break
         ending = f"{words[0]} {ending}"
-    name = naming.pascal(ending)
+    name = naming.pascal_case(ending)
     if naming.is_class_name(name):
         return name
-    wish, votes = Counter(draft.wish for draft in drafts).most_common(1)[0]
+    preferred_name, votes = Counter(draft.preferred_name for draft in drafts).most_common(1)[0]
     parent = drafts[0].parent
     if votes == 1 and parent and all(draft.parent is parent for draft in drafts):
-        one = naming.pascal(naming.singular(parent.wish))
-        return one if len(one) < len(parent.wish) else wish
-    return wish
+        one = naming.pascal_case(naming.singular(parent.preferred_name))
+        return one if len(one) < len(parent.preferred_name) else preferred_name
+    return preferred_name
 
 
-def _class_names(drafts: list[Draft], same: dict[str, Draft]) -> dict[str, str]:
-    rivals: dict[str, list[Draft]] = {}
-    for draft in sorted(drafts, key=lambda draft: (not draft.fixed, draft.depth)):
-        rivals.setdefault(draft.wish, []).append(draft)
-    # A name that several want goes to the outermost, and to none if they are level in two records.
+def _class_names(drafts: list[RecordDraft], canonical: dict[str, RecordDraft]) -> dict[str, str]:
+    """Give each draft a distinct class name, by id."""
+    name_conflicts: dict[str, list[RecordDraft]] = {}
+    for draft in sorted(drafts, key=lambda draft: (not draft.name_is_given, draft.depth)):
+        name_conflicts.setdefault(draft.preferred_name, []).append(draft)
+    # The outermost record wins a name. If two with different parents tie, neither gets it.
     names = {
-        first.id: wish
-        for wish, (first, *others) in rivals.items()
-        if naming.is_class_name(wish)
+        first.id: preferred_name
+        for preferred_name, (first, *others) in name_conflicts.items()
+        if naming.is_class_name(preferred_name)
         and (
-            first.fixed
+            first.name_is_given
             or not others
             or first.depth < others[0].depth
             or first.parent is others[0].parent
         )
     }
     taken = set(names.values())
-    numbering = naming.Numbering(taken)
-    marks = {draft.id: mark for group in rivals.values() for draft, mark in _marks(group)}
+    numbering = naming.NameNumberer(taken)
+    prefixes = {
+        draft.id: prefix
+        for group in name_conflicts.values()
+        for draft, prefix in _distinguishing_prefixes(group)
+    }
     for draft in drafts:
         if draft.id not in names:
             if draft.base is not None:
-                name = _case_name(draft.wish, names[draft.base.id])
+                name = _case_name(draft.preferred_name, names[draft.base.id])
             else:
-                parent = names[same[draft.parent.id].id] if draft.parent else ""
-                name = _qualified(draft.wish, marks.get(draft.id, ""))
-                if (name in taken or draft.id not in marks) and len(parent) <= _LONGEST_PREFIX:
-                    name = _qualified(draft.wish, parent)
-            names[draft.id] = name = numbering.free(name) if name in taken else name
+                parent = names[canonical[draft.parent.id].id] if draft.parent else ""
+                name = _qualified(draft.preferred_name, prefixes.get(draft.id, ""))
+                if (name in taken or draft.id not in prefixes) and len(
+                    parent
+                ) <= _MAX_PREFIX_LENGTH:
+                    name = _qualified(draft.preferred_name, parent)
+            names[draft.id] = name = numbering.next_free(name) if name in taken else name
             taken.add(name)
     return names
 
 
-def _marks(rivals: list[Draft]) -> Iterator[tuple[Draft, str]]:
-    """Yield each rival with the wish of the nearest record around it that tells it apart."""
-    around = {draft: draft.parent for draft in rivals}
-    unmarked = set(rivals)
-    for _ in range(_FARTHEST_MARK):
-        wishes = Counter(outer.wish for outer in around.values() if outer)
-        for draft, outer in around.items():
-            if draft in unmarked and outer and wishes[outer.wish] == 1:
-                unmarked.remove(draft)
-                if naming.is_class_name(outer.wish):
-                    yield draft, outer.wish
-        around = {draft: outer.parent for draft, outer in around.items() if outer}
+def _distinguishing_prefixes(
+    name_conflicts: list[RecordDraft],
+) -> Iterator[tuple[RecordDraft, str]]:
+    """For records that want the same name, yield the nearest ancestor's name that differs."""
+    ancestors = {draft: draft.parent for draft in name_conflicts}
+    unresolved = set(name_conflicts)
+    for _ in range(_MAX_PREFIX_DISTANCE):
+        name_counts = Counter(
+            ancestor.preferred_name for ancestor in ancestors.values() if ancestor
+        )
+        for draft, ancestor in ancestors.items():
+            if draft in unresolved and ancestor and name_counts[ancestor.preferred_name] == 1:
+                unresolved.remove(draft)
+                if naming.is_class_name(ancestor.preferred_name):
+                    yield draft, ancestor.preferred_name
+        ancestors = {draft: ancestor.parent for draft, ancestor in ancestors.items() if ancestor}
 
 
-def _qualified(wish: str, prefix: str) -> str:
-    joined = prefix + ("Data" if prefix and prefix.endswith(wish) else wish)
-    return _first_valid(joined, wish + "Type", "Type" + wish)
+def _qualified(preferred_name: str, prefix: str) -> str:
+    joined = prefix + ("Data" if prefix and prefix.endswith(preferred_name) else preferred_name)
+    return _first_valid(joined, preferred_name + "Type", "Type" + preferred_name)
 
 
-def _case_name(wish: str, base: str) -> str:
-    return _first_valid(wish + base, base + wish) if wish else _first_valid(base + "Case")
+def _case_name(preferred_name: str, base: str) -> str:
+    return (
+        _first_valid(preferred_name + base, base + preferred_name)
+        if preferred_name
+        else _first_valid(base + "Case")
+    )
 
 
 def _first_valid(*names: str) -> str:
     return next(filter(naming.is_class_name, names), "Item")
 
 
-def _record(draft: Draft, attributes: dict[str, str], names: dict[str, str]) -> Record:
+def _record(draft: RecordDraft, attributes: dict[str, str], names: dict[str, str]) -> Record:
     fields = tuple(
         Field(key, attributes[key], with_refs(type_, names.__getitem__), optional)
         for key, (type_, optional) in draft.fields.items()

@@ -18,9 +18,9 @@ class AnyType:
 
 @dataclass(frozen=True)
 class Scalar:
-    """A Python scalar, and how it is spelled in JSON.
+    """A Python scalar, and how it is written in JSON (its wire form).
 
-    `wire` is None for the usual spelling. The others are:
+    `wire` is None for the usual form. The others are:
 
     - `"quoted"`: a number in a string
     - `"z"`: an ISO date-time or time whose UTC is `Z`, and not `+00:00`
@@ -44,7 +44,7 @@ class ArrayOf:
 
 @dataclass(frozen=True)
 class TupleOf:
-    """An array of fixed length, with a type for each place."""
+    """An array of fixed length, with a type for each position."""
 
     items: tuple[Type, ...]
 
@@ -65,14 +65,14 @@ class UnionOf:
 
 @dataclass(frozen=True)
 class Nullable:
-    """`inner` or null. It stands outside a union, and never holds another `Nullable`."""
+    """`inner` or null. It wraps a whole union, and never holds another `Nullable`."""
 
     inner: Type
 
 
 @dataclass(frozen=True)
 class Ref:
-    """The `Record` of this name in the schema. Names are what let a type hold itself."""
+    """The `Record` of this name in the schema. Recursive types go through a `Ref`."""
 
     name: str
 

@@ -1,4 +1,7 @@
-"""Python names for fields and classes: valid, distinct, and the same in any order of the keys."""
+"""Python names for fields and classes, and what a key's spelling suggests about it.
+
+Names are valid, distinct, and the same for any order of the keys.
+"""
 
 from __future__ import annotations
 
@@ -13,12 +16,12 @@ from jsonvalue.classes.naming import split_case
 from jsonvalue.schema.scalars import SCALARS
 from jsonvalue.value.scalars import UUID_TEXT
 
-# Classes of these names would be hard to tell from the types of their own fields.
+# Generated modules use these names in annotations, so no class may take one.
 RESERVED = frozenset(("Any", "Json", "JsonValue", "Mapping", "Sequence")) | {
     spec.name for spec in SCALARS.values() if spec.name[0].isupper()
 }
 
-_NOT_FIELDS = frozenset((*keyword.kwlist, "json_value"))
+_RESERVED_FIELDS = frozenset((*keyword.kwlist, "json_value"))
 _SYMBOLS = {
     "!": "bang",
     "#": "hash",
@@ -60,8 +63,8 @@ _IRREGULAR = {
     "quizzes": "quiz",
 }
 _NOT_PLURAL = ("ss", "us", "is", "series", "species", "news", "alias", "canvas", "atlas", "bias")
-_JUST_S = ("movies", "cookies", "caches", "niches", "menus", "skus", "cpus", "gpus", "uris", "apis")
-_JUST_ES = ("sses", "shes", "ches", "xes", "zzes", "statuses", "aliases", "buses", "bonuses")
+_DROP_S = ("movies", "cookies", "caches", "niches", "menus", "skus", "cpus", "gpus", "uris", "apis")
+_DROP_ES = ("sses", "shes", "ches", "xes", "zzes", "statuses", "aliases", "buses", "bonuses")
 
 
 @lru_cache(maxsize=8192)
@@ -69,54 +72,54 @@ def words_of(text: str) -> tuple[str, ...]:
     """Split a key into lower-case words that an identifier can hold."""
     if _is_snake_case(text) and text.isascii():
         return tuple(text.split("_"))
-    text = _normal(text)
+    text = _normalize(text)
     if re.fullmatch(r"[-+]\d+", text):
         text = f"{_SYMBOLS[text[0]]} {text[1:]}"
     kept = "".join(c if c != "_" and f"a{c}".isidentifier() else " " for c in text)
     words = [word for run in kept.split() for word in split_case(run)]
-    return tuple(_normal(word.lower()) for word in words) or tuple(
+    return tuple(_normalize(word.lower()) for word in words) or tuple(
         dict.fromkeys(_SYMBOLS[c] for c in text if c in _SYMBOLS)
     )
 
 
-def _normal(text: str) -> str:
-    # Python does the same to every identifier that it reads.
+def _normalize(text: str) -> str:
+    # Python normalizes identifiers in source code the same way.
     return unicodedata.normalize("NFKC", text)
 
 
 def field_names(keys: Iterable[str]) -> dict[str, str]:
-    """Name each key. Of keys that want one name, the one already spelled so has it."""
+    """Give each key a distinct name. In a conflict, a key already spelled that way keeps it."""
     wanted = {key: field_name(key) for key in keys}
     names = {key: name for key, name in wanted.items() if key == name}
     taken = set(names)
-    losers = []
+    displaced = []
     for key in sorted(wanted.keys() - taken):
         if wanted[key] in taken:
-            losers.append(key)
+            displaced.append(key)
         else:
             taken.add(names.setdefault(key, wanted[key]))
-    numbering = Numbering(taken)
-    for key in losers:
-        taken.add(names.setdefault(key, numbering.free(wanted[key].rstrip("_") + "_")))
+    numbering = NameNumberer(taken)
+    for key in displaced:
+        taken.add(names.setdefault(key, numbering.next_free(wanted[key].rstrip("_") + "_")))
     return names
 
 
 def field_name(key: str) -> str:
-    """Name a key that has no rival."""
-    name = _normal("_".join(words_of(key))) or ("field" if key else "empty")
+    """Return the snake_case name for a key, without regard to conflicts."""
+    name = _normalize("_".join(words_of(key))) or ("field" if key else "empty")
     if not name.isidentifier():
         name = f"n{name}" if name[0].isdigit() else f"field_{name}"
-    return name + "_" if name in _NOT_FIELDS else name
+    return name + "_" if name in _RESERVED_FIELDS else name
 
 
-class Numbering:
-    """Numbers names from 2. It goes on where it stopped, since thousands may want one stem."""
+class NameNumberer:
+    """Appends 2, 3, ... to taken names. It resumes counting, as thousands may share a stem."""
 
     def __init__(self, taken: Container[str]) -> None:
         self._taken = taken
         self._last: dict[str, int] = {}
 
-    def free(self, stem: str) -> str:
+    def next_free(self, stem: str) -> str:
         number = self._last.get(stem, 2)
         while f"{stem}{number}" in self._taken:
             number += 1
@@ -124,24 +127,24 @@ class Numbering:
         return f"{stem}{number}"
 
 
-def pascal(text: str) -> str:
-    """Join the words of a text. The result may be empty, or start with what no class name may."""
-    return _normal("".join(word[0].upper() + word[1:] for word in words_of(text)))
+def pascal_case(text: str) -> str:
+    """Return the text in PascalCase. It may be empty, or otherwise invalid as a class name."""
+    return _normalize("".join(word[0].upper() + word[1:] for word in words_of(text)))
 
 
 def is_class_name(name: str) -> bool:
-    """A capital first keeps every class apart from every field and function."""
+    """Say whether a generated class may have this name. No field or function has a capital."""
     return (
         name.isidentifier()
         and name[0].isupper()
-        and name == _normal(name)
+        and name == _normalize(name)
         and name not in RESERVED
         and not hasattr(builtins, name)
     )
 
 
 def singular(key: str) -> str:
-    """Name one element of what a key holds, in words that `pascal` can join."""
+    """Return the singular of a key, as words separated by spaces."""
     *rest, last = words_of(key) or ("item",)
     if last in ("list", "array", "map") and rest:
         *rest, last = rest
@@ -151,9 +154,9 @@ def singular(key: str) -> str:
         last += " item"
     elif last in _IRREGULAR:
         last = _IRREGULAR[last]
-    elif last.endswith(_JUST_S):
+    elif last.endswith(_DROP_S):
         last = last[:-1]
-    elif last.endswith(_JUST_ES):
+    elif last.endswith(_DROP_ES):
         last = last[:-2]
     elif last.endswith("ies") and len(last) > 4 and not last.endswith(_NOT_PLURAL):
         last = last[:-3] + "y"
@@ -162,16 +165,17 @@ def singular(key: str) -> str:
     return " ".join([*rest, last])
 
 
-# The likeliest first.
-_TAGS = (
+# Keys that often hold the tag of a union, the likeliest first.
+_TAG_KEYS = (
     *("type", "@type", "$type", "__typename", "_type", "__type", "Type", "kind", "Kind", "object"),
     *("_class", "_t", "event", "Event", "op", "action", "method", "command", "cmd", "tag", "role"),
     *("variant", "subtype"),
 )
 _TAG_ENDINGS = ("_type", "Type", "-type", "_kind", "Kind", "_TYPE")
 
-_MEDIA = "application|audio|font|image|multipart|text|video"
-is_data = re.compile(
+_MEDIA_TYPES = "application|audio|font|image|multipart|text|video"
+# Keys that are values, such as ids and dates, and so suggest a mapping.
+is_data_key = re.compile(
     rf"""-?\d+(?:[-./:_ ,TWQ]\d+)*(?:Z|[-+]\d\d:?\d\d)?  # number, date, time, version, address
       | v\d+(?:\.\d+)+
       | v?\d+\.\d+\.\d+[-+][\w.+-]+
@@ -181,19 +185,21 @@ is_data = re.compile(
       | [a-z]{{2,8}}_(?=(?:[a-z\d]*[A-Z]){{3}})(?=[A-Za-z]*\d)[A-Za-z\d]{{12,}}
       | [A-Za-z]+[-_:]?\d{{5,}}
       | [\w.+-]+@[\w-]+(?:\.[\w-]+)+
-      | (?:{_MEDIA})/[\w.+*-]+""",
+      | (?:{_MEDIA_TYPES})/[\w.+*-]+""",
     re.VERBOSE | re.ASCII,
 ).fullmatch
 
 # Paths, URLs, dotted and scoped names, and codes such as USD or en-GB.
-is_unlike_a_field = re.compile(r"[^/.:]*[/.:].*|[A-Z]{2,5}|[a-z]{2}[-_][A-Z]{2}", re.S).fullmatch
-# Words joined as a programmer joins them.
-is_like_a_field = re.compile(r"[a-z]_\w|[a-z][A-Z]").search
+looks_like_path_or_code = re.compile(
+    r"[^/.:]*[/.:].*|[A-Z]{2,5}|[a-z]{2}[-_][A-Z]{2}", re.S
+).fullmatch
+# snake_case or camelCase.
+looks_like_field = re.compile(r"[a-z]_\w|[a-z][A-Z]").search
 
 
 @lru_cache(maxsize=4096)
 def tag_rank(key: str) -> int:
     """Return 0 for a key that is not named like a tag, else a rank from 1, the likeliest."""
-    if key in _TAGS:
-        return _TAGS.index(key) + 1
-    return _TAGS.index("event") if key.endswith(_TAG_ENDINGS) else 0
+    if key in _TAG_KEYS:
+        return _TAG_KEYS.index(key) + 1
+    return _TAG_KEYS.index("event") if key.endswith(_TAG_ENDINGS) else 0

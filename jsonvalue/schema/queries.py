@@ -1,4 +1,4 @@
-"""Finding one's way in a schema: which type stands at a place, and which case a value is."""
+"""Queries on a schema: the type at a path, the member of a union, the case of a tagged union."""
 
 from __future__ import annotations
 
@@ -29,20 +29,20 @@ ANY = AnyType()
 _PATHS_SHOWN = 8
 
 
-def members_of(shape: Type) -> tuple[Type, ...]:
-    """Return the alternatives of a type, apart from null."""
-    inner = shape.inner if isinstance(shape, Nullable) else shape
+def members_of(type_: Type) -> tuple[Type, ...]:
+    """Return the members of a union, or else the type itself. Null is left out."""
+    inner = type_.inner if isinstance(type_, Nullable) else type_
     return inner.members if isinstance(inner, UnionOf) else (inner,)
 
 
-def member_for(shape: Type, kind: type) -> Type | None:
-    """Return the alternative that takes a tree of this Python type, if there is one."""
+def member_for(type_: Type, kind: type) -> Type | None:
+    """Return the member of a type that reads a tree of this Python type, if there is one."""
     found = None
-    for member in members_of(shape):
+    for member in members_of(type_):
         if isinstance(member, Scalar):
             if kind in wire_types(member):
                 found = member
-                # A quoted number takes a bare one only where no other member does.
+                # A quoted number also reads a bare one, but only if no other member does.
                 if member.wire != "quoted":
                     break
         elif isinstance(member, AnyType) or kind is container_of(member):
@@ -50,8 +50,8 @@ def member_for(shape: Type, kind: type) -> Type | None:
     return found
 
 
-def container_of(shape: Type) -> type:
-    return list if isinstance(shape, ArrayOf | TupleOf) else dict
+def container_of(type_: Type) -> type:
+    return list if isinstance(type_, ArrayOf | TupleOf) else dict
 
 
 def case_of(schema: Schema, name: str, raw: Tree) -> Record:
@@ -76,6 +76,7 @@ def tag_of(schema: Schema, record: Record) -> tuple[str, str] | None:
 
 
 def parts_of(type_: Type) -> tuple[Type, ...]:
+    """Return the types directly inside a type."""
     match type_:
         case ArrayOf(inner) | MapOf(inner) | Nullable(inner):
             return (inner,)
@@ -85,6 +86,7 @@ def parts_of(type_: Type) -> tuple[Type, ...]:
 
 
 def with_refs(type_: Type, rename: Callable[[str], str]) -> Type:
+    """Return the type with the name in each `Ref` replaced."""
     match type_:
         case Ref(name):
             return Ref(rename(name))
@@ -97,32 +99,33 @@ def with_refs(type_: Type, rename: Callable[[str], str]) -> Type:
 
 def refs_in(type_: Type) -> Iterator[str]:
     """Yield the names of the records that a type refers to directly."""
-    return (part.name for part in unnamed_parts(type_) if isinstance(part, Ref))
+    return (part.name for part in walk_type(type_) if isinstance(part, Ref))
 
 
-def unnamed_parts(shape: Type) -> Iterator[Type]:
+def walk_type(type_: Type) -> Iterator[Type]:
     """Yield a type and every type within it, without going into records."""
-    yield shape
-    for part in parts_of(shape):
-        yield from unnamed_parts(part)
+    yield type_
+    for part in parts_of(type_):
+        yield from walk_type(part)
 
 
 @lru_cache(maxsize=256)
-def is_real_tuple(shape: TupleOf) -> bool:
-    """Say whether it is read as a `tuple`, which it is unless that would forget a spelling."""
-    return not any(isinstance(p, Scalar) and loses_wire_form(p) for p in unnamed_parts(shape))
+def is_real_tuple(type_: TupleOf) -> bool:
+    """Say whether it is read as a plain `tuple`. One that would lose a wire form is a view."""
+    return not any(isinstance(p, Scalar) and loses_wire_form(p) for p in walk_type(type_))
 
 
-def every_type(schema: Schema) -> Iterator[Type]:
-    yield from unnamed_parts(schema.root)
+def walk_schema(schema: Schema) -> Iterator[Type]:
+    """Yield every type in a schema."""
+    yield from walk_type(schema.root)
     for record in schema.records:
         for field in record.fields:
-            yield from unnamed_parts(field.type)
+            yield from walk_type(field.type)
 
 
-def children(schema: Schema, shape: Type) -> Iterator[tuple[Step, Type]]:
-    """Yield each step that leads on from a type, with the type there. Cases count too."""
-    for member in members_of(shape):
+def children(schema: Schema, type_: Type) -> Iterator[tuple[Step, Type]]:
+    """Yield each step that leads into a type, with the type there, for all cases of a union."""
+    for member in members_of(type_):
         match member:
             case ArrayOf(inner) | MapOf(inner):
                 yield WILDCARD, inner
@@ -135,13 +138,14 @@ def children(schema: Schema, shape: Type) -> Iterator[tuple[Step, Type]]:
 
 
 def types_at(schema: Schema, steps: Sequence[Step]) -> list[Type]:
+    """Return every type that a path may lead to."""
     found = [schema.root]
     for step in steps:
-        reached: list[Type] = [ANY] if any(ANY in members_of(shape) for shape in found) else []
-        for shape in found:
+        reached: list[Type] = [ANY] if any(ANY in members_of(type_) for type_ in found) else []
+        for type_ in found:
             reached += (
                 child
-                for edge, child in children(schema, shape)
+                for edge, child in children(schema, type_)
                 if step == edge or WILDCARD in (step, edge)
             )
         found = list(dict.fromkeys(reached))
@@ -153,24 +157,25 @@ def record_type(schema: Schema, steps: Sequence[Step] | None) -> Type:
     found = types_at(schema, steps or ())
     if not found:
         reason = "the provider has no type"
-        raise PathNotFoundError(reason, format_path(steps or ()), hint=_paths_that_do(schema))
+        raise PathNotFoundError(reason, format_path(steps or ()), hint=_record_paths_advice(schema))
     if not steps or steps[-1] is not WILDCARD:
-        found = list(dict.fromkeys(record for shape in found for record in _records_in(shape)))
+        found = list(dict.fromkeys(record for type_ in found for record in _records_in(type_)))
     if len(found) > 1:
         reason = "the elements are not all of one type"
-        raise JsonError(reason, format_path(steps or ()), hint=_paths_that_do(schema))
+        raise JsonError(reason, format_path(steps or ()), hint=_record_paths_advice(schema))
     return found[0]
 
 
-def _records_in(shape: Type) -> Iterator[Type]:
-    array = member_for(shape, list)
+def _records_in(type_: Type) -> Iterator[Type]:
+    """Yield the types that streaming a value of this type gives: an array gives its elements."""
+    array = member_for(type_, list)
     if not isinstance(array, ArrayOf | TupleOf):
-        yield ANY if array == ANY else shape
+        yield ANY if array == ANY else type_
         return
     items = (array.item,) if isinstance(array, ArrayOf) else array.items or (ANY,)
     yield from items
     known = {member for item in items for member in members_of(item)}
-    yield from (other for other in members_of(shape) if other != array and other not in known)
+    yield from (other for other in members_of(type_) if other != array and other not in known)
 
 
 def streamable_paths(schema: Schema, limit: int) -> list[tuple[str, Type]]:
@@ -178,29 +183,29 @@ def streamable_paths(schema: Schema, limit: int) -> list[tuple[str, Type]]:
     found: list[tuple[str, Type]] = []
     pending: deque[tuple[tuple[Step, ...], Type]] = deque([((), schema.root)])
     seen: set[Ref] = set()
-    # A bound on the search: a large schema has more paths than anyone would read.
+    # Bound the search, since a large schema has too many paths to list.
     for _ in range(limit * 50):
         if not pending or len(found) >= limit:
             break
-        steps, shape = pending.popleft()
-        members = members_of(shape)
+        steps, type_ = pending.popleft()
+        members = members_of(type_)
         only = members[0] if len(members) == 1 else None
         if isinstance(only, ArrayOf | MapOf) and len(types_at(schema, steps)) == 1:
-            # A path that ends in a wildcard yields the array itself, and not its elements.
-            bare = isinstance(only, ArrayOf) and steps[-1:] != (WILDCARD,)
-            path = steps if bare else (*steps, WILDCARD)
+            # After a wildcard, a path yields the array itself, so its elements need another.
+            needs_no_wildcard = isinstance(only, ArrayOf) and steps[-1:] != (WILDCARD,)
+            path = steps if needs_no_wildcard else (*steps, WILDCARD)
             found.append(
                 (format_path(path), only.item if isinstance(only, ArrayOf) else only.value)
             )
         names = {member for member in members if isinstance(member, Ref)}
         if not names & seen:
             seen |= names
-            onward = dict.fromkeys(children(schema, shape))
-            pending.extend(((*steps, step), child) for step, child in onward)
+            next_steps = dict.fromkeys(children(schema, type_))
+            pending.extend(((*steps, step), child) for step, child in next_steps)
     return found
 
 
-def _paths_that_do(schema: Schema) -> str:
+def _record_paths_advice(schema: Schema) -> str:
     paths = [path for path, _ in streamable_paths(schema, _PATHS_SHOWN)]
     if not paths:
         return "it has no array of like elements, so load the document whole"
@@ -208,7 +213,8 @@ def _paths_that_do(schema: Schema) -> str:
 
 
 def needs_decimals(schema: Schema) -> bool:
+    """Say whether numbers must be parsed as Decimals for this schema to lose no digit."""
     return any(
-        isinstance(shape, Scalar) and shape.kind == "decimal" and shape.wire is None
-        for shape in every_type(schema)
+        isinstance(type_, Scalar) and type_.kind == "decimal" and type_.wire is None
+        for type_ in walk_schema(schema)
     )

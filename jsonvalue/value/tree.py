@@ -73,8 +73,8 @@ class TypedWrapper(Wrapper):
     __slots__ = ()
 
     @classmethod
-    def _has_shape(cls) -> bool:
-        return hasattr(cls, "_shape")
+    def _has_type(cls) -> bool:
+        return hasattr(cls, "_type")
 
     @classmethod
     def _checked(cls, raw: Tree, at: Trail) -> Self:

@@ -33,7 +33,7 @@ _MODULE_OF = {
 
 
 def literal(value: object) -> str:
-    """Spell a constant in ASCII, so that no character of it can act on an editor or on Python."""
+    """Write a constant as an ASCII literal, so that no key can affect an editor or inject code."""
     if not isinstance(value, str):
         return repr(value)
     if '"' in value and "'" not in value:
@@ -41,7 +41,7 @@ def literal(value: object) -> str:
     return '"' + "".join('\\"' if c == '"' else ascii(c)[1:-1] for c in value) + '"'
 
 
-class Annotator:
+class AnnotationWriter:
     """Writes the annotations of one module. An import that a class or field hides gets an alias."""
 
     def __init__(self, schema: Schema, structs: bool = False) -> None:
@@ -73,30 +73,30 @@ class Annotator:
     def imports(self) -> list[str]:
         """Return the import statements for every name so far, in isort's order."""
         sections: dict[bool, list[str]] = defaultdict(list)
-        for home in sorted(set(_MODULE_OF.values())):
+        for module in sorted(set(_MODULE_OF.values())):
             used = sorted(
-                (name for name in self._used if _MODULE_OF[name] == home), key=_import_order
+                (name for name in self._used if _MODULE_OF[name] == module), key=_import_order
             )
             statements = []
-            plain = [name for name in used if self._alias(name) == name and home != "builtins"]
+            plain = [name for name in used if self._alias(name) == name and module != "builtins"]
             for name in used:
                 if self._alias(name) != name:
-                    statements.append(f"from {home} import {name} as {self._alias(name)}")
+                    statements.append(f"from {module} import {name} as {self._alias(name)}")
                 elif plain and name == plain[0]:
-                    statements.append(f"from {home} import {', '.join(plain)}")
-            sections[home.startswith("jsonvalue")] += statements
+                    statements.append(f"from {module} import {', '.join(plain)}")
+            sections[module.startswith("jsonvalue")] += statements
         return [*sections[False], "", *sections[True]] if sections[False] else sections[True]
 
     def of_field(self, field: Field) -> str:
         lacks_none = field.optional and not isinstance(field.type, Nullable)
         return self.annotation(Nullable(field.type) if lacks_none else field.type)
 
-    def annotation(self, shape: Type) -> str:
-        members = dict.fromkeys(map(self._member, members_of(shape)))
-        return " | ".join([*members, "None"] if isinstance(shape, Nullable) else members)
+    def annotation(self, type_: Type) -> str:
+        members = dict.fromkeys(map(self._member, members_of(type_)))
+        return " | ".join([*members, "None"] if isinstance(type_, Nullable) else members)
 
-    def _member(self, shape: Type) -> str:
-        match shape:
+    def _member(self, type_: Type) -> str:
+        match type_:
             case Scalar("str" | "int" | "bool", None, tuple(choices)) if choices:
                 return f"{self.name('Literal')}[{', '.join(map(literal, choices))}]"
             case Scalar("float") if self._structs:
@@ -124,4 +124,5 @@ def _import_order(name: str) -> tuple[int, str]:
 
 
 def msgspec_takes_key(key: str) -> bool:
+    """Say whether msgspec allows this key as the name of a field."""
     return not re.search(r'["\\\x00-\x1f\ud800-\udfff]', key)

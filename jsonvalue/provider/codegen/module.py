@@ -1,7 +1,7 @@
 """The text of a generated module: class declarations, their schema, and typed functions.
 
-A module declares and does not implement. It hands its classes to `v1`, and they get their
-accessors from the same emitter as the classes made at run time.
+A module only declares its classes. It passes them to `v1`, which gives them the same accessors as
+the classes that are made at run time.
 """
 
 from __future__ import annotations
@@ -13,26 +13,26 @@ from jsonvalue.classes.source import indented
 from jsonvalue.errors import JsonError
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import format_path, parse_path
-from jsonvalue.provider.codegen.annotations import Annotator, literal, msgspec_takes_key
+from jsonvalue.provider.codegen.annotations import AnnotationWriter, literal, msgspec_takes_key
 from jsonvalue.provider.settings import ProviderSettings
 from jsonvalue.schema.model import Field, Record, Schema, Type
 from jsonvalue.schema.queries import record_type, streamable_paths, tag_of
 
-_WIDTH = 88
+_LINE_WIDTH = 88
 _TYPED_PATHS = 12
 
 
 def module_text(schema: Schema, inferred: bool, settings: ProviderSettings, target: str) -> str:
     if target not in ("views", "msgspec"):
         raise ValueError(f"target must be 'views' or 'msgspec', not {target!r}")
-    names = Annotator(schema, structs=target == "msgspec")
-    declare = _struct if target == "msgspec" else _view
+    names = AnnotationWriter(schema, structs=target == "msgspec")
+    declare = _struct_class if target == "msgspec" else _view_class
     records = schema.records
     blocks = [declare(schema, record, names) for record in records]
     if target == "msgspec":
         blocks += [_struct_union(record, names) for record in records if record.cases]
-    blocks.append(_schema(schema, names.name("v1")))
-    blocks.append(_provider(schema, inferred, settings, target, names))
+    blocks.append(_schema_lines(schema, names.name("v1")))
+    blocks.append(_provider_lines(schema, inferred, settings, target, names))
     blocks += _functions(schema, settings, names)
     body = [line for block in blocks for line in ["", "", *block]]
     if not records:
@@ -41,7 +41,7 @@ def module_text(schema: Schema, inferred: bool, settings: ProviderSettings, targ
         f'"""Typed JSON, written by `jsonvalue codegen` with the {target} target. Do not edit."""',
         "",
         "# fmt: off",
-        *_exemptions(schema, body),
+        *_noqa_lines(schema, body),
         "",
         "from __future__ import annotations",
         "",
@@ -51,11 +51,11 @@ def module_text(schema: Schema, inferred: bool, settings: ProviderSettings, targ
     return "\n".join(lines) + "\n"
 
 
-def _exemptions(schema: Schema, body: list[str]) -> list[str]:
-    """Name the lint rules that the data's own keys break."""
+def _noqa_lines(schema: Schema, body: list[str]) -> list[str]:
+    """Return a comment that turns off the lint rules which the data's own keys break."""
     fields = {field.name for record in schema.records for field in record.fields}
     rules = []
-    if any(len(line) > _WIDTH or not line.isascii() for line in body):
+    if any(len(line) > _LINE_WIDTH or not line.isascii() for line in body):
         rules.append("E501")
     if "l" in fields or any(record.name in ("I", "O") for record in schema.records):
         rules += ["E741", "E742"]
@@ -63,7 +63,7 @@ def _exemptions(schema: Schema, body: list[str]) -> list[str]:
     return [f"# ruff: noqa: {', '.join(rules)}, RUF100"] if rules else []
 
 
-def _view(schema: Schema, record: Record, names: Annotator) -> list[str]:
+def _view_class(schema: Schema, record: Record, names: AnnotationWriter) -> list[str]:
     tag = tag_of(schema, record)
     inherited = set(schema.record(record.base).fields if record.base else ())
     lines = []
@@ -77,7 +77,7 @@ def _view(schema: Schema, record: Record, names: Annotator) -> list[str]:
     return [f"class {record.name}({base}):", *indented(lines or ["pass"])]
 
 
-def _struct(schema: Schema, record: Record, names: Annotator) -> list[str]:
+def _struct_class(schema: Schema, record: Record, names: AnnotationWriter) -> list[str]:
     tag = tag_of(schema, record)
     keywords = "kw_only=True"
     # msgspec knows ClassVar only by that name.
@@ -95,7 +95,7 @@ def _struct(schema: Schema, record: Record, names: Annotator) -> list[str]:
     return [header, *indented(lines or ["pass"])]
 
 
-def _struct_field(field: Field, names: Annotator) -> str:
+def _struct_field(field: Field, names: AnnotationWriter) -> str:
     declared = f"{field.name}: {names.of_field(field)}"
     if field.key == field.name or not msgspec_takes_key(field.key):
         return f"{declared} = None" if field.optional else declared
@@ -103,7 +103,7 @@ def _struct_field(field: Field, names: Annotator) -> str:
     return f"{declared} = {names.name('v1')}.field(name={literal(field.key)}{default})"
 
 
-def _struct_union(base: Record, names: Annotator) -> list[str]:
+def _struct_union(base: Record, names: AnnotationWriter) -> list[str]:
     union, cases = names.union_name(base.name), " | ".join(dict.fromkeys(c for _, c in base.cases))
     return [
         f"if {names.name('TYPE_CHECKING')}:",
@@ -114,20 +114,20 @@ def _struct_union(base: Record, names: Annotator) -> list[str]:
     ]
 
 
-def _schema(schema: Schema, v1: str) -> list[str]:
+def _schema_lines(schema: Schema, v1: str) -> list[str]:
     lines = []
     for record in schema.records:
         lines.append(f"{v1}.Record({literal(record.name)}, (")
-        lines += indented(f"{_spelled(field, v1)}," for field in record.fields)
+        lines += indented(f"{_expression(field, v1)}," for field in record.fields)
         if record.cases:
             lines.append(f"), tag={literal(record.tag)}, cases=(")
-            lines += indented(f"{_spelled(case, v1)}," for case in record.cases)
+            lines += indented(f"{_expression(case, v1)}," for case in record.cases)
         lines.append(f"), base={literal(record.base)})," if record.base else ")),")
-    return [f"_SCHEMA = {v1}.Schema({_spelled(schema.root, v1)}, (", *indented(lines), "))"]
+    return [f"_SCHEMA = {v1}.Schema({_expression(schema.root, v1)}, (", *indented(lines), "))"]
 
 
-def _provider(
-    schema: Schema, inferred: bool, settings: ProviderSettings, target: str, names: Annotator
+def _provider_lines(
+    schema: Schema, inferred: bool, settings: ProviderSettings, target: str, names: AnnotationWriter
 ) -> list[str]:
     v1 = names.name("v1")
     arguments = [f"{names.name('globals')}()", "_SCHEMA"]
@@ -138,29 +138,33 @@ def _provider(
     if settings.at is not None:
         arguments.append(f"at={literal(format_path(parse_path(settings.at)))}")
     if settings.reader != ReaderOptions():
-        arguments.append(f"reader={_spelled(settings.reader, v1)}")
+        arguments.append(f"reader={_expression(settings.reader, v1)}")
     bind = "bind_structs" if target == "msgspec" else "bind_views"
     start = f"provider: {names.name('Provider')}[{names.annotation(schema.root)}] = {v1}.{bind}("
     flat = f"{start}{', '.join(arguments)})"
-    return [flat] if len(flat) <= _WIDTH else [start, *indented(f"{a}," for a in arguments), ")"]
+    return (
+        [flat] if len(flat) <= _LINE_WIDTH else [start, *indented(f"{a}," for a in arguments), ")"]
+    )
 
 
-def _spelled(value: Any, v1: str) -> str:
-    """Write the expression for a part of the type model, or for options."""
+def _expression(value: Any, v1: str) -> str:
+    """Write the Python expression for a part of the type model, or for options."""
     if isinstance(value, tuple):
-        items = ", ".join(_spelled(item, v1) for item in value)
+        items = ", ".join(_expression(item, v1) for item in value)
         return f"({items},)" if len(value) == 1 else f"({items})"
     if not dataclasses.is_dataclass(value):
         return literal(value)
     arguments = [
-        ("" if field.default is dataclasses.MISSING else f"{field.name}=") + _spelled(part, v1)
+        ("" if field.default is dataclasses.MISSING else f"{field.name}=") + _expression(part, v1)
         for field in dataclasses.fields(value)
         if (part := getattr(value, field.name)) != field.default
     ]
     return f"{v1}.{type(value).__name__}({', '.join(arguments)})"
 
 
-def _functions(schema: Schema, settings: ProviderSettings, names: Annotator) -> list[list[str]]:
+def _functions(
+    schema: Schema, settings: ProviderSettings, names: AnnotationWriter
+) -> list[list[str]]:
     v1, root = names.name("v1"), names.annotation(schema.root)
     validate = f"validate: {names.name('bool')} = False"
     return [
@@ -174,26 +178,27 @@ def _functions(schema: Schema, settings: ProviderSettings, names: Annotator) -> 
             '    """Read one document from a file name, a Path or a URL."""',
             "    return provider.load_file(source, validate=validate)",
         ],
-        _stream("stream", "", schema, settings, names),
-        _stream("astream", "Async", schema, settings, names),
+        _stream_function("stream", "", schema, settings, names),
+        _stream_function("astream", "Async", schema, settings, names),
     ]
 
 
-def _stream(
-    name: str, mode: str, schema: Schema, settings: ProviderSettings, names: Annotator
+def _stream_function(
+    name: str, prefix: str, schema: Schema, settings: ProviderSettings, names: AnnotationWriter
 ) -> list[str]:
+    """Write `stream` or `astream`, with an overload for each path that has records."""
     v1 = names.name("v1")
 
     def signature(at: str, record: Type | None) -> list[str]:
         parameters = [
-            f"source: {v1}.{mode}Source",
+            f"source: {v1}.{prefix}Source",
             f"at: {at}",
             "*",
             f"validate: {names.name('bool')} = False",
             f"on_error: {v1}.OnError | None = None",
         ]
         item = names.name("Any") if record is None else names.annotation(record)
-        return _signature(f"def {name}", parameters, f"{v1}.{mode}Records[{item}]")
+        return _signature(f"def {name}", parameters, f"{v1}.{prefix}Records[{item}]")
 
     lines = []
     if not settings.is_records:
@@ -222,7 +227,7 @@ def _default_record(schema: Schema) -> Type | None:
 
 def _signature(start: str, parameters: list[str], result: str) -> list[str]:
     flat = f"{start}({', '.join(parameters)}) -> {result}:"
-    if len(flat) <= _WIDTH:
+    if len(flat) <= _LINE_WIDTH:
         return [flat]
     split = parameters.index("*")
     rows = (parameters[:split], parameters[split:])

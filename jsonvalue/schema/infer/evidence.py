@@ -1,4 +1,4 @@
-"""Evidence: a summary of any number of samples, from which types are inferred."""
+"""`Evidence`, a summary of any number of samples, and `ColumnStats`, a view of one path in it."""
 
 from __future__ import annotations
 
@@ -12,29 +12,36 @@ from jsonvalue.path import WILDCARD, Step
 from jsonvalue.schema.hints import Hint, Hints, parse_hints
 from jsonvalue.schema.infer import flags
 from jsonvalue.schema.infer.flags import ARRAY
-from jsonvalue.schema.infer.stats import VARIED, Intake, Place, Shape, union_of
+from jsonvalue.schema.infer.stats import (
+    VARIABLE_LENGTH,
+    ObjectStats,
+    PathStats,
+    StatsCollector,
+    combined_stats,
+)
 from jsonvalue.value.tree import Tree
 
-# Samples wait until their columns are long enough to be worth a step, within these bounds.
-_VALUES_PER_STEP = 64
+# Samples are buffered, within these limits, so that each path gets a long column of values.
+_VALUES_PER_PATH = 64
 _MAX_WAITING_WEIGHT = 100_000
 _MAX_WAITING_CALLS = 16
 
 
 class Evidence:
-    """What samples show. Merged in any order and grouping, it gives the same types.
+    """A summary of samples, from which types are inferred. It can be pickled and merged.
 
-    Merged in the order of the samples, it also gives the fields in the order first seen.
+    Merging in any order gives the same types. Merging in the order of the samples also keeps the
+    fields in the order first seen.
     """
 
     def __init__(self, hints: Hints | None = None) -> None:
         self.hints = parse_hints(hints)
-        self._root = Place()
-        self._clock = 0
+        self._root = PathStats()
+        self._key_counter = 0
         self._waiting: list[Tree] = []
         self._calls = 0
-        # A lone document waits for inference, which takes in only the places that it keeps.
-        self._quota = 2
+        # A single document stays buffered, since inference may need only some of its paths.
+        self._flush_at = 2
 
     @property
     def count(self) -> int:
@@ -45,11 +52,11 @@ class Evidence:
         """Take each tree as one sample. The trees may be kept a while, and must not be changed."""
         self._waiting += trees
         self._calls += 1
-        if len(self._waiting) >= self._quota or self._calls >= _MAX_WAITING_CALLS:
+        if len(self._waiting) >= self._flush_at or self._calls >= _MAX_WAITING_CALLS:
             self._flush()
 
     def merge(self, other: Evidence) -> None:
-        """Take in the samples of `other`, as if they came after these."""
+        """Add the samples of `other`, as if they came after these."""
         if other.hints != self.hints:
             raise JsonError("evidence that was gathered under other hints cannot be merged")
         if not other._root.count:
@@ -59,20 +66,20 @@ class Evidence:
         self._flush()
         other._flush()
         theirs = other._copy_of([other._root])._root
-        for place in _walk(theirs):
-            place.first += self._clock
-        self._clock += other._clock
+        for stats in _breadth_first(theirs):
+            stats.first_seen += self._key_counter
+        self._key_counter += other._key_counter
         if self._root.count:
-            self._root.include(theirs)
-            Intake(self.hints).drain(self._root)
+            self._root.add_part(theirs)
+            StatsCollector(self.hints).collect_all(self._root)
         else:
             self._root = theirs
 
     def as_array(self) -> Evidence:
         """Return the evidence of one array of no fixed length that holds these samples."""
         self._flush()
-        array = Place()
-        array.count, array.arrays, array.flags, array.length = 1, 1, ARRAY, VARIED
+        array = PathStats()
+        array.count, array.arrays, array.flags, array.length = 1, 1, ARRAY, VARIABLE_LENGTH
         array.elements = [self._root]
         return self._copy_of([array])
 
@@ -81,116 +88,137 @@ class Evidence:
         self._flush()
         return self._copy_of(self._root.elements)
 
-    def fill(self, keys: Sequence[str], elements: Evidence) -> bool:
-        """Put samples into the empty array under `keys` of the one sample here, if it was kept."""
+    def fill_array(self, keys: Sequence[str], elements: Evidence) -> bool:
+        """Make `elements` the contents of the empty array at `keys` in the only sample.
+
+        Return False if that path has no stats of its own, because its keys were pooled.
+        """
         self._flush()
         elements._flush()
-        place = self._root
+        stats = self._root
         for key in keys:
-            (shape,) = (place.shapes or {}).values()
-            if key not in shape.fields:
+            (object_stats,) = (stats.objects or {}).values()
+            if key not in object_stats.fields:
                 return False
-            place = shape.fields[key]
-        place.length, place.elements = VARIED, [elements._root]
-        self._clock = max(self._clock, elements._clock)
+            stats = object_stats.fields[key]
+        stats.length, stats.elements = VARIABLE_LENGTH, [elements._root]
+        self._key_counter = max(self._key_counter, elements._key_counter)
         return True
 
-    def _copy_of(self, parts: Sequence[Place]) -> Evidence:
+    def _copy_of(self, parts: Sequence[PathStats]) -> Evidence:
         copy = Evidence()
-        copy.hints, copy._clock, copy._root = self.hints, self._clock, union_of(parts)
-        Intake(self.hints).drain(copy._root)
+        copy.hints, copy._key_counter, copy._root = (
+            self.hints,
+            self._key_counter,
+            combined_stats(parts),
+        )
+        StatsCollector(self.hints).collect_all(copy._root)
         return copy
 
-    def reading(self) -> tuple[Place, Intake]:
-        """Return a copy of the root that is yet to be settled, and what settles it."""
+    def uncollected_copy(self) -> tuple[PathStats, StatsCollector]:
+        """Return a copy of the root's stats, and a collector to fill it in one path at a time."""
         if self._root.count:
             self._flush()
-        root = union_of([self._root])
-        root.give(list(self._waiting))
-        return root, Intake(self.hints, list(self._waiting), self._clock)
+        root = combined_stats([self._root])
+        root.add_values(list(self._waiting))
+        return root, StatsCollector(self.hints, list(self._waiting), self._key_counter)
 
     def _flush(self) -> None:
         trees, self._waiting, self._calls = self._waiting, [], 0
         if not trees:
             return
-        intake = Intake(self.hints, trees, self._clock)
-        self._root.give(trees)
-        intake.drain(self._root)
-        self._clock = intake.clock
-        wanted = min(intake.steps * _VALUES_PER_STEP, _MAX_WAITING_WEIGHT)
-        self._quota = len(trees) * wanted // intake.weight
+        collector = StatsCollector(self.hints, trees, self._key_counter)
+        self._root.add_values(trees)
+        collector.collect_all(self._root)
+        self._key_counter = collector.key_counter
+        wanted = min(collector.paths_visited * _VALUES_PER_PATH, _MAX_WAITING_WEIGHT)
+        self._flush_at = len(trees) * wanted // collector.weight
 
     def __getstate__(self) -> tuple[Any, ...]:
         # Flat, because pickle recurses and a sample may be a thousand levels deep.
         self._flush()
-        return self.hints, self._clock, [_row(place) for place in _walk(self._root)]
+        return (
+            self.hints,
+            self._key_counter,
+            [_to_row(stats) for stats in _breadth_first(self._root)],
+        )
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         Evidence.__init__(self)
-        self.hints, self._clock, rows = state
-        places = [self._root]
-        for place, row in zip(places, rows, strict=False):
-            _restore(place, row)
-            places += place.children()
+        self.hints, self._key_counter, rows = state
+        all_stats = [self._root]
+        for stats, row in zip(all_stats, rows, strict=False):
+            _from_row(stats, row)
+            all_stats += stats.children()
 
 
-def _walk(root: Place) -> list[Place]:
-    places = [root]
-    for place in places:
-        places += place.children()
-    return places
+def _breadth_first(root: PathStats) -> list[PathStats]:
+    all_stats = [root]
+    for stats in all_stats:
+        all_stats += stats.children()
+    return all_stats
 
 
-def _row(place: Place) -> tuple[Any, ...]:
-    shapes = [
-        (label, shape.count, shape.data_keys, None if shape.rest else list(shape.fields))
-        for label, shape in (place.shapes or {}).items()
+def _to_row(stats: PathStats) -> tuple[Any, ...]:
+    objects = [
+        (
+            label,
+            object_stats.count,
+            object_stats.data_keys,
+            None if object_stats.pooled else list(object_stats.fields),
+        )
+        for label, object_stats in (stats.objects or {}).items()
     ]
-    scalars = place.first, place.count, place.flags, place.example
-    return *scalars, place.arrays, place.length, place.label_size, shapes
+    scalars = stats.first_seen, stats.count, stats.flags, stats.example
+    return *scalars, stats.arrays, stats.length, stats.label_size, objects
 
 
-def _restore(place: Place, row: tuple[Any, ...]) -> None:
-    place.first, place.count, place.flags, place.example = row[:4]
-    place.arrays, place.length, place.label_size, shapes = row[4:]
-    place.elements = [Place() for _ in range(1 if place.length == VARIED else place.length)]
-    place.shapes = {} if shapes else None
-    for label, count, data_keys, keys in shapes:
-        shape = Shape()
-        shape.count, shape.data_keys = count, data_keys
+def _from_row(stats: PathStats, row: tuple[Any, ...]) -> None:
+    stats.first_seen, stats.count, stats.flags, stats.example = row[:4]
+    stats.arrays, stats.length, stats.label_size, objects = row[4:]
+    stats.elements = [
+        PathStats() for _ in range(1 if stats.length == VARIABLE_LENGTH else stats.length)
+    ]
+    stats.objects = {} if objects else None
+    for label, count, data_keys, keys in objects:
+        object_stats = ObjectStats()
+        object_stats.count, object_stats.data_keys = count, data_keys
         if keys is None:
-            shape.rest = Place()
+            object_stats.pooled = PathStats()
         else:
-            shape.fields = {key: Place() for key in keys}
-        place.shapes[label] = shape  # type: ignore[index]
+            object_stats.fields = {key: PathStats() for key in keys}
+        stats.objects[label] = object_stats  # type: ignore[index]
 
 
 def column_stats(evidence: Evidence) -> ColumnStats:
-    """Return the facts about the samples themselves. Walk down from there beside the types."""
-    return ColumnStats(*evidence.reading(), evidence.hints)
+    """Return the stats of the samples' root. Its methods lead to the paths below."""
+    return ColumnStats(*evidence.uncollected_copy(), evidence.hints)
 
 
 class ColumnStats:
-    """A place that holds no value has a `count` of 0, and nothing is true of it."""
+    """What the values at one path show beyond their type, for choosing a table's columns.
 
-    def __init__(self, place: Place, intake: Intake, hints: Sequence[Hint]) -> None:
-        """The paths of `hints` start at this place."""
-        intake.settle(place)
-        self._place, self._intake = place, intake
+    At a path without values, `count` is 0, `blank` is true and the other flags are false.
+    """
+
+    def __init__(self, stats: PathStats, collector: StatsCollector, hints: Sequence[Hint]) -> None:
+        """The paths of `hints` are relative to this path."""
+        collector.collect_level(stats)
+        self._stats, self._collector = stats, collector
         self._hints = hints
-        # The types that hints name here: a type alone does not tell if it was asked for.
+        # The hints for this path, since a type does not show whether it was hinted or inferred.
         self.hinted = {word for hint in hints if not hint.steps for word in hint.words}
-        seen = place.flags
-        self.count = place.count
-        self.example = place.example
-        self.blank = not seen & flags.KINDS
+        seen = stats.flags
+        self.count = stats.count
+        self.example = stats.example
+        self.blank = not seen & flags.ANY_KIND
         self.arrays = bool(seen & flags.ARRAY)
         self.scale = flags.scale_of(seen)
         self.floats = bool(seen & flags.FLOAT)
         self.decimals = bool(seen & flags.DECIMAL)
         self.past_2_53 = bool(seen & flags.PAST_2_53)
         self.past_int64 = bool(seen & flags.PAST_INT64)
-        # Zones mean something only where every string is a date-time, or every one a time.
+        # The zone flags are valid only if every string is a date-time, or every one is a time.
         if seen & flags.NOT_DATETIME and seen & flags.NOT_TIME:
             seen = 0
         self.naive = bool(seen & flags.NAIVE)
@@ -201,31 +229,35 @@ class ColumnStats:
     def keys(self) -> list[str]:
         """The keys of the objects here, in the order first seen. Empty if they were too many."""
         firsts: dict[str, int] = {}
-        for shape in self._shapes:
-            for key, field in shape.fields.items():
-                firsts[key] = min(field.first, firsts.get(key, field.first))
+        for object_stats in self._object_stats:
+            for key, field in object_stats.fields.items():
+                firsts[key] = min(field.first_seen, firsts.get(key, field.first_seen))
         return sorted(firsts, key=firsts.__getitem__)
 
     def field(self, key: str) -> ColumnStats:
-        found = (shape.fields.get(key, shape.rest) for shape in self._shapes)
-        return self._of([place for place in found if place is not None], key)
+        found = (
+            object_stats.fields.get(key, object_stats.pooled) for object_stats in self._object_stats
+        )
+        return self._of([stats for stats in found if stats is not None], key)
 
     def values(self) -> ColumnStats:
         """The values under every key."""
-        return self._of([place for shape in self._shapes for place in shape.children()])
+        return self._of(
+            [stats for object_stats in self._object_stats for stats in object_stats.children()]
+        )
 
     def elements(self, index: int | None = None) -> ColumnStats:
         """Every element of the arrays here, or those at one position of a tuple."""
-        elements = list(self._place.elements)
-        if index is None or self._place.length == VARIED:
+        elements = list(self._stats.elements)
+        if index is None or self._stats.length == VARIABLE_LENGTH:
             return self._of(elements)
         return self._of(elements[index : index + 1])
 
     @cached_property
-    def _shapes(self) -> list[Shape]:
-        return list((self._place.shapes or {}).values())
+    def _object_stats(self) -> list[ObjectStats]:
+        return list((self._stats.objects or {}).values())
 
-    def _of(self, places: list[Place], step: Step = WILDCARD) -> ColumnStats:
+    def _of(self, all_stats: list[PathStats], step: Step = WILDCARD) -> ColumnStats:
         below = [hint for hint in self._hints if hint.steps[:1] in ((step,), (WILDCARD,))]
         hints = [replace(hint, steps=hint.steps[1:]) for hint in below]
-        return ColumnStats(union_of(places), self._intake, hints)
+        return ColumnStats(combined_stats(all_stats), self._collector, hints)

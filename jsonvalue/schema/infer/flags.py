@@ -1,4 +1,7 @@
-"""What a column of values shows, as bits. Two columns together show the OR of theirs."""
+"""Bit flags for the kinds, ranges and formats in a column of values. Merge columns by OR.
+
+Pickled `Evidence` stores these bits, so their positions must not change.
+"""
 
 from __future__ import annotations
 
@@ -51,8 +54,8 @@ _MAX_SCALE = 18
 _FIRST_HINT_BIT = _FIRST_SCALE_BIT + _MAX_SCALE + 2
 
 NUMBER = INT | FLOAT | DECIMAL
-KINDS = BOOL | NUMBER | STRING | ARRAY | OBJECT
-PLAIN_TEXT = NOT_DATE | NOT_DATETIME | NOT_TIME | NOT_UUID
+ANY_KIND = BOOL | NUMBER | STRING | ARRAY | OBJECT
+NO_FORMAT = NOT_DATE | NOT_DATETIME | NOT_TIME | NOT_UUID
 OF_TYPE: dict[type, int] = {
     type(None): NULL,
     bool: BOOL,
@@ -76,21 +79,21 @@ _FORMATS: list[tuple[int, str, Callable[[str], Any] | None]] = [
 _NOT_TOO_LONG = rf"(?=.{{1,{MAX_DIGITS}}}\n)"
 _QUOTED_INT = rf"{_NOT_TOO_LONG}[+-]?\d+"
 _QUOTED_NUMBER = rf"{_NOT_TOO_LONG}[+-]?(?:\d++\.?\d*|\.\d+)(?:[eE][+-]?\d{{1,9}})?"
-_is_usual_datetime = re.compile(
+_match_common_datetime = re.compile(
     rf"{scalars.DATE}T\d\d:\d\d:\d\d(?:\.\d{{1,6}})?(?P<zulu>Z)?", re.ASCII
 ).fullmatch
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 _EPOCH_SECONDS = (-62_135_596_800, 253_402_300_800)
 
-Check = Callable[[Sequence[Any]], bool]
+ColumnCheck = Callable[[Sequence[Any]], bool]
 
 
 def json_kinds(flags: int) -> int:
-    """Keep the kinds of JSON other than null, with every number counted as one kind."""
-    return flags & KINDS | (NUMBER if flags & NUMBER else 0)
+    """Keep only the flags for JSON kinds other than null. Any number sets all of NUMBER."""
+    return flags & ANY_KIND | (NUMBER if flags & NUMBER else 0)
 
 
-def name_kinds(flags: int) -> str:
+def describe_kinds(flags: int) -> str:
     names = {BOOL: "booleans", NUMBER: "numbers", STRING: "strings", ARRAY: "arrays"}
     found = [name for bit, name in (names | {OBJECT: "objects"}).items() if flags & bit]
     return " and ".join(found) or "only null"
@@ -126,31 +129,31 @@ def _fit_floats(numbers: Iterable[Decimal]) -> bool:
 
 
 def of_strings(column: Sequence[str], known: int) -> int:
-    """Test the formats that `known` has not ruled out. No string is of two."""
+    """Return the format flags, testing only those that `known` has not ruled out."""
     for bit, pattern, parse in _FORMATS:
         if known & bit:
             continue
-        if bit == NOT_DATETIME and (zones := _usual_datetimes(column)):
-            return PLAIN_TEXT & ~bit | zones
+        if bit == NOT_DATETIME and (zones := _uniform_datetime_flags(column)):
+            return NO_FORMAT & ~bit | zones
         if not _all_match(pattern, column):
             continue
         try:
             parsed = list(map(parse, column)) if parse else []
         except ValueError:
             break
-        zones = _zones(parsed, column) if bit in (NOT_DATETIME, NOT_TIME) else 0
-        return PLAIN_TEXT & ~bit | zones
-    return PLAIN_TEXT
+        zones = _zone_flags(parsed, column) if bit in (NOT_DATETIME, NOT_TIME) else 0
+        return NO_FORMAT & ~bit | zones
+    return NO_FORMAT
 
 
-def _usual_datetimes(column: Sequence[str]) -> int:
-    """Return the zone bits if all are date-times with digits in the same places, and no offset."""
-    usual = _is_usual_datetime(column[0])
-    if usual is None:
+def _uniform_datetime_flags(column: Sequence[str]) -> int:
+    """Fast path for date-times of one layout, in `Z` or naive. Return their zone flags, or 0."""
+    common = _match_common_datetime(column[0])
+    if common is None:
         return 0
     text = "\n".join(column) + "\n"
-    outline = (column[0] + "\n").encode().translate(_DIGITS_TO_ZERO)
-    if not text.isascii() or text.encode().translate(_DIGITS_TO_ZERO) != outline * len(column):
+    template = (column[0] + "\n").encode().translate(_DIGITS_TO_ZERO)
+    if not text.isascii() or text.encode().translate(_DIGITS_TO_ZERO) != template * len(column):
         return 0
     # Later versions of Python read 24:00, as the next day.
     if "T24" in text:
@@ -159,10 +162,10 @@ def _usual_datetimes(column: Sequence[str]) -> int:
         deque(map(datetime.fromisoformat, column), maxlen=0)
     except ValueError:
         return 0
-    return UTC | ZULU if usual["zulu"] else NAIVE
+    return UTC | ZULU if common["zulu"] else NAIVE
 
 
-def _zones(moments: list[Any], column: Sequence[str]) -> int:
+def _zone_flags(moments: list[Any], column: Sequence[str]) -> int:
     flags = ZULU if "Z" in "".join(column) else 0
     for zone in set(map(attrgetter("tzinfo"), moments)):
         flags |= NAIVE if zone is None else OFFSET if zone.utcoffset(None) else UTC
@@ -170,12 +173,12 @@ def _zones(moments: list[Any], column: Sequence[str]) -> int:
 
 
 @lru_cache
-def _lines_of(pattern: str) -> Callable[[str], object]:
+def _lines_matcher(pattern: str) -> Callable[[str], object]:
     return re.compile(f"(?:{pattern}\n)*+", re.ASCII).fullmatch
 
 
 def _all_match(pattern: str, column: Sequence[str]) -> bool:
-    matches = _lines_of(pattern)
+    matches = _lines_matcher(pattern)
     if not matches(column[0] + "\n"):
         return False
     # One match over the whole column is about three times as fast as one for each string.
@@ -183,31 +186,31 @@ def _all_match(pattern: str, column: Sequence[str]) -> bool:
     return text.count("\n") == len(column) and bool(matches(text))
 
 
-class Claims:
-    """What hints say of scalars. Each claim has a bit that is set where a value refutes it.
+class HintChecks:
+    """Tests of values against scalar hints. Each has a flag that is set where a value fails.
 
-    Claims are tested everywhere, so that evidence never depends on the path to a place.
+    Every test runs at every path, since which paths a hint covers is known only after inference.
     """
 
     def __init__(self, hints: Sequence[Hint]) -> None:
         words = {word for hint in hints for word in hint.words}
         words.update(hint.date_format for hint in hints if hint.date_format)
         self._bits: dict[tuple[str, int], int] = {}
-        self.checks: list[tuple[int, int, Check]] = []
+        self.checks: list[tuple[int, int, ColumnCheck]] = []
         for word in sorted(words):
             for kinds, check in _checks_for(word):
                 bit = self._bits[word, kinds] = 1 << _FIRST_HINT_BIT + len(self.checks)
                 self.checks.append((bit, kinds, check))
 
-    def test(self, kind: int, column: Sequence[Any], known: int) -> int:
-        open_ = [(bit, check) for bit, of, check in self.checks if of & kind and not known & bit]
-        return sum(bit for bit, check in open_ if not check(column))
+    def run(self, kind: int, column: Sequence[Any], known: int) -> int:
+        untested = [(bit, check) for bit, of, check in self.checks if of & kind and not known & bit]
+        return sum(bit for bit, check in untested if not check(column))
 
-    def refuted(self, word: str, kinds: int, flags: int) -> bool:
+    def failed(self, word: str, kinds: int, flags: int) -> bool:
         return bool(flags & self._bits.get((word, kinds), 0))
 
 
-def _checks_for(word: str) -> list[tuple[int, Check]]:
+def _checks_for(word: str) -> list[tuple[int, ColumnCheck]]:
     if word == "int":
         return [(STRING, partial(_all_match, _QUOTED_INT)), (NUMBER, _all_whole)]
     if word == "float":

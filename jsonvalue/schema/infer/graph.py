@@ -1,6 +1,6 @@
-"""The graph that inference works on: places, joined wherever they are to have one type.
+"""The graph that inference works on: a union-find structure over the paths that share a type.
 
-A join only ever widens a type. So whatever is guessed, every sample fits the result.
+Joining nodes only ever widens a type, so every sample fits the result, whatever is guessed.
 """
 
 from __future__ import annotations
@@ -9,226 +9,257 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from jsonvalue.schema.hints import Hint
-from jsonvalue.schema.infer.stats import VARIED, Intake, Label, Place, union_of
-from jsonvalue.schema.naming import is_data
+from jsonvalue.schema.infer.stats import (
+    VARIABLE_LENGTH,
+    PathStats,
+    StatsCollector,
+    TagLabel,
+    combined_stats,
+)
+from jsonvalue.schema.naming import is_data_key
 from jsonvalue.value.tree import Tree
 
-# A hint, and how many steps of its path lead here.
-Guide = tuple[Hint, int]
+# A hint, and how many steps of its path have been matched on the way to a node.
+HintCursor = tuple[Hint, int]
 
 
-class Node:
-    """One or more places. Their evidence waits in `inbox` until the node is opened."""
+class TypeNode:
+    """One or more paths that have one type. Its fields are filled in by `TypeGraph.expand`."""
 
     __slots__ = (
         "arrays",
         "elements",
         "example",
+        "expanded",
         "flags",
         "group",
-        "guides",
-        "inbox",
-        "joined",
+        "hint_cursors",
+        "joined_to",
+        "last_walk",
         "length",
-        "opened",
-        "visit",
+        "pending_stats",
     )
 
     def __init__(self) -> None:
-        self.joined: Node | None = None
-        self.inbox: list[Place] = []
-        self.opened = False
-        # The last walk that came by this node, or by any that it stands for.
-        self.visit = 0
+        self.joined_to: TypeNode | None = None
+        self.pending_stats: list[PathStats] = []
+        self.expanded = False
+        # The number of the last walk that visited this node, or any node joined with it.
+        self.last_walk = 0
         self.flags = self.arrays = self.length = 0
         self.example: Tree = None
-        self.elements: list[Node] = []
-        self.group: Group | None = None
-        self.guides: frozenset[Guide] = frozenset()
+        self.elements: list[TypeNode] = []
+        self.group: ObjectGroup | None = None
+        self.hint_cursors: frozenset[HintCursor] = frozenset()
 
-    def find(self) -> Node:
+    def find(self) -> TypeNode:
+        """Return the node that represents this one and all that were joined with it."""
         node = self
-        while node.joined is not None:
-            node = node.joined
+        while node.joined_to is not None:
+            node = node.joined_to
         if node is not self:
-            self.joined = node
+            self.joined_to = node
         return node
 
 
 @dataclass(slots=True)
-class Member:
-    node: Node
+class MemberSummary:
+    """One key: its values, how many objects have it, and its order among the keys."""
+
+    node: TypeNode
     present: int
-    first: int
+    first_seen: int
 
 
 @dataclass(slots=True)
-class Case:
-    """Some objects: how many, and their members."""
+class ObjectSummary:
+    """A number of objects, and a summary of each of their keys."""
 
     count: int
-    members: dict[str, Member]
+    members: dict[str, MemberSummary]
 
     def required(self) -> set[str]:
         return {key for key, member in self.members.items() if member.present == self.count}
 
 
-class Group:
-    """The objects of a node, by label. Once they are taken for a mapping, only `values` is kept."""
+class ObjectGroup:
+    """The objects at a node, by label. For a mapping, only the node of its `values` is kept."""
 
-    __slots__ = ("cases", "data_keys", "hints", "joined", "links", "tag", "values", "visit")
+    __slots__ = (
+        "by_label",
+        "data_keys",
+        "hints",
+        "joined_to",
+        "last_walk",
+        "recursive_keys",
+        "tag",
+        "values",
+    )
 
     def __init__(self) -> None:
-        self.joined: Group | None = None
-        self.visit = 0
-        self.cases: dict[Label, Case] = {}
-        self.values: Node | None = None
-        # Whether all keys that were forgotten were spelled as data, or were past counting.
+        self.joined_to: ObjectGroup | None = None
+        self.last_walk = 0
+        self.by_label: dict[TagLabel, ObjectSummary] = {}
+        self.values: TypeNode | None = None
+        # For a mapping: whether its keys all looked like data, or were too many to keep.
         self.data_keys = True
         self.tag: str | None = None
-        # The keys through which the type holds itself.
-        self.links: set[str] = set()
+        # The keys under which the type contains itself.
+        self.recursive_keys: set[str] = set()
         self.hints: set[Hint] = set()
 
-    def find(self) -> Group:
+    def find(self) -> ObjectGroup:
         group = self
-        while group.joined is not None:
-            group = group.joined
+        while group.joined_to is not None:
+            group = group.joined_to
         if group is not self:
-            self.joined = group
+            self.joined_to = group
         return group
 
-    def whole(self) -> Case:
-        return total(self.cases.values())
+    def summary(self) -> ObjectSummary:
+        """Return the summary of all the objects, whatever their labels."""
+        return sum_summaries(self.by_label.values())
 
     def keyed_by_data(self) -> bool:
         if self.values is not None:
             return self.data_keys
-        return all(is_data(key) for case in self.cases.values() for key in case.members)
+        return all(
+            is_data_key(key) for summary in self.by_label.values() for key in summary.members
+        )
 
-    def nodes(self, key: str) -> list[Node]:
+    def nodes(self, key: str) -> list[TypeNode]:
         """Return the distinct nodes under a key."""
-        found = (case.members[key] for case in self.cases.values() if key in case.members)
+        found = (
+            summary.members[key] for summary in self.by_label.values() if key in summary.members
+        )
         return list(dict.fromkeys(member.node.find() for member in found))
 
     def tags(self) -> list[str]:
-        """Return the keys that label every object, the likeliest tag first."""
-        labels = [dict(label) for label in self.cases]
+        """Return the keys that are in every object's label, the likeliest tag first."""
+        labels = [dict(label) for label in self.by_label]
         return [key for key in labels[0] if all(key in label for label in labels)] if labels else []
 
-    def by_tag(self, tag: str) -> dict[str, list[Case]]:
-        cases: dict[str, list[Case]] = {}
-        for label, case in self.cases.items():
-            cases.setdefault(dict(label)[tag], []).append(case)
-        return dict(sorted(cases.items()))
+    def by_tag(self, tag: str) -> dict[str, list[ObjectSummary]]:
+        summaries: dict[str, list[ObjectSummary]] = {}
+        for label, summary in self.by_label.items():
+            summaries.setdefault(dict(label)[tag], []).append(summary)
+        return dict(sorted(summaries.items()))
 
 
-def total(cases: Iterable[Case]) -> Case:
-    """Add cases up, for reading. Of the nodes under a key, the result names just one."""
-    parts = list(cases)
+def sum_summaries(summaries: Iterable[ObjectSummary]) -> ObjectSummary:
+    """Add summaries up, for reading only. Each key of the result has just one of its nodes."""
+    parts = list(summaries)
     if len(parts) == 1:
         return parts[0]
-    members: dict[str, Member] = {}
-    for case in parts:
-        for key, member in case.members.items():
+    members: dict[str, MemberSummary] = {}
+    for summary in parts:
+        for key, member in summary.members.items():
             known = members.get(key)
             if known is None:
-                members[key] = Member(member.node, member.present, member.first)
+                members[key] = MemberSummary(member.node, member.present, member.first_seen)
             else:
                 known.present += member.present
-                known.first = min(known.first, member.first)
-    return Case(sum(case.count for case in parts), members)
+                known.first_seen = min(known.first_seen, member.first_seen)
+    return ObjectSummary(sum(summary.count for summary in parts), members)
 
 
-class Graph:
-    """The operations on nodes. `changes` grows whenever one may alter an earlier guess."""
+class TypeGraph:
+    """Operations on nodes. `changes` counts those that may invalidate an earlier guess."""
 
-    def __init__(self, root: Place, intake: Intake) -> None:
+    def __init__(self, root: PathStats, collector: StatsCollector) -> None:
         self.changes = 0
-        self.intake = intake
-        self.root = Node()
-        self.root.inbox.append(root)
-        self._pairs: list[tuple[Node, Node]] = []
-        self._stale: list[Node] = []
+        self.collector = collector
+        self.root = TypeNode()
+        self.root.pending_stats.append(root)
+        self._pending_joins: list[tuple[TypeNode, TypeNode]] = []
+        self._to_collect: list[TypeNode] = []
 
-    def open(self, node: Node) -> Node:
-        """Return the node that stands for this one, with its own level of evidence taken in."""
+    def expand(self, node: TypeNode) -> TypeNode:
+        """Return the node's representative, with its own level of pending stats collected."""
         node = node.find()
-        if not node.opened:
-            self._take_inbox(node)
+        if not node.expanded:
+            self._collect_pending(node)
         return node
 
-    def join(self, nodes: Sequence[Node]) -> None:
-        self._pairs += [(nodes[0], node) for node in nodes[1:]]
-        self._flow()
+    def join(self, nodes: Sequence[TypeNode]) -> None:
+        self._pending_joins += [(nodes[0], node) for node in nodes[1:]]
+        self._propagate()
 
-    def fold(self, group: Group, other: Group) -> None:
+    def join_groups(self, group: ObjectGroup, other: ObjectGroup) -> None:
         self._join_groups(group, other)
-        self._flow()
+        self._propagate()
 
-    def make_mapping(self, group: Group) -> None:
-        self._forget_keys(group)
-        self._flow()
+    def make_mapping(self, group: ObjectGroup) -> None:
+        self._pool_keys(group)
+        self._propagate()
 
-    def make_array(self, node: Node) -> None:
-        self._forget_positions(node)
-        self._flow()
+    def make_array(self, node: TypeNode) -> None:
+        self._pool_positions(node)
+        self._propagate()
 
-    def suppose(self, node: Node, words: Collection[str]) -> None:
-        """Give a node that holds no value its hinted collection, for the hints that go inside."""
+    def assume_collection(self, node: TypeNode, words: Collection[str]) -> None:
+        """Make a node without values the hinted array or mapping, so that hints inside it match."""
         if "array" in words and not node.arrays:
             node.arrays = 1
-            self._forget_positions(node)
+            self._pool_positions(node)
         if "map" in words and node.group is None:
-            node.group = Group()
+            node.group = ObjectGroup()
 
-    def _flow(self) -> None:
+    def _propagate(self) -> None:
         # In rounds, so that nothing depends on the order in which joins were asked for.
-        while self._pairs or self._stale:
-            while self._pairs:
-                self._join_nodes(*self._pairs.pop())
-            stale, self._stale = self._stale, []
-            for node in stale:
-                if node.find().inbox:
-                    self._take_inbox(node.find())
+        while self._pending_joins or self._to_collect:
+            while self._pending_joins:
+                self._join_nodes(*self._pending_joins.pop())
+            to_collect, self._to_collect = self._to_collect, []
+            for node in to_collect:
+                if node.find().pending_stats:
+                    self._collect_pending(node.find())
 
-    def _take_inbox(self, node: Node) -> None:
-        """Turn one level of evidence into a node, and add that to this one."""
-        place = union_of(node.inbox)
-        self.intake.settle(place)
-        new = Node() if node.opened else node
-        node.inbox, new.opened = [], True
-        new.flags, new.example = place.flags, place.example
-        new.arrays, new.length = place.arrays, place.length
-        new.elements = [_holding(element) for element in place.elements]
-        if place.shapes:
-            group = new.group = Group()
-            for label, shape in place.shapes.items():
+    def _collect_pending(self, node: TypeNode) -> None:
+        """Collect one level of a node's pending stats. If it is already expanded, queue a join."""
+        stats = combined_stats(node.pending_stats)
+        self.collector.collect_level(stats)
+        new = TypeNode() if node.expanded else node
+        node.pending_stats, new.expanded = [], True
+        new.flags, new.example = stats.flags, stats.example
+        new.arrays, new.length = stats.arrays, stats.length
+        new.elements = [_node_for(element) for element in stats.elements]
+        if stats.objects:
+            group = new.group = ObjectGroup()
+            for label, object_stats in stats.objects.items():
                 members = {
-                    key: Member(_holding(field), _count(field), field.first)
-                    for key, field in shape.fields.items()
+                    key: MemberSummary(_node_for(field), _count(field), field.first_seen)
+                    for key, field in object_stats.fields.items()
                 }
-                group.cases[label] = Case(shape.count, members)
-            rests = [shape.rest for shape in place.shapes.values() if shape.rest is not None]
-            if rests:
-                fields = (part for shape in place.shapes.values() for part in shape.children())
-                group.cases, group.values = {}, _holding(union_of(fields))
+                group.by_label[label] = ObjectSummary(object_stats.count, members)
+            pooled = [
+                object_stats.pooled
+                for object_stats in stats.objects.values()
+                if object_stats.pooled is not None
+            ]
+            if pooled:
+                fields = (
+                    part
+                    for object_stats in stats.objects.values()
+                    for part in object_stats.children()
+                )
+                group.by_label, group.values = {}, _node_for(combined_stats(fields))
         if new is not node:
-            self._pairs.append((node, new))
+            self._pending_joins.append((node, new))
 
-    def _join_nodes(self, node: Node, other: Node) -> None:
+    def _join_nodes(self, node: TypeNode, other: TypeNode) -> None:
         node, other = node.find(), other.find()
         if node is other:
             return
-        if other.opened and not node.opened:
+        if other.expanded and not node.expanded:
             node, other = other, node
         self.changes += 1
-        other.joined = node
-        node.visit = max(node.visit, other.visit)
-        node.guides |= other.guides
-        node.inbox += other.inbox
-        if node.opened and other.inbox:
-            self._stale.append(node)
+        other.joined_to = node
+        node.last_walk = max(node.last_walk, other.last_walk)
+        node.hint_cursors |= other.hint_cursors
+        node.pending_stats += other.pending_stats
+        if node.expanded and other.pending_stats:
+            self._to_collect.append(node)
         node.flags |= other.flags
         if node.example is None:
             node.example = other.example
@@ -240,65 +271,67 @@ class Graph:
             else:
                 self._join_groups(node.group, other.group)
 
-    def _join_arrays(self, node: Node, other: Node) -> None:
+    def _join_arrays(self, node: TypeNode, other: TypeNode) -> None:
         if not node.arrays:
             node.length, node.elements = other.length, other.elements
         elif node.length == other.length:
-            self._pairs += zip(node.elements, other.elements, strict=True)
+            self._pending_joins += zip(node.elements, other.elements, strict=True)
         else:
-            self._forget_positions(node)
-            self._pairs += [(node.elements[0], element) for element in other.elements]
+            self._pool_positions(node)
+            self._pending_joins += [(node.elements[0], element) for element in other.elements]
         node.arrays += other.arrays
 
-    def _join_groups(self, group: Group, other: Group) -> None:
+    def _join_groups(self, group: ObjectGroup, other: ObjectGroup) -> None:
         group, other = group.find(), other.find()
         if group is other:
             return
         self.changes += 1
-        other.joined = group
-        group.visit = max(group.visit, other.visit)
-        group.links |= other.links
+        other.joined_to = group
+        group.last_walk = max(group.last_walk, other.last_walk)
+        group.recursive_keys |= other.recursive_keys
         group.hints |= other.hints
         if group.values is not None or other.values is not None:
-            self._pairs.append((self._forget_keys(group), self._forget_keys(other)))
+            self._pending_joins.append((self._pool_keys(group), self._pool_keys(other)))
             group.data_keys = group.data_keys and other.data_keys
             return
-        for label, case in other.cases.items():
-            known = group.cases.setdefault(label, case)
-            if known is case:
+        for label, summary in other.by_label.items():
+            known = group.by_label.setdefault(label, summary)
+            if known is summary:
                 continue
-            known.count += case.count
-            for key, member in case.members.items():
+            known.count += summary.count
+            for key, member in summary.members.items():
                 mine = known.members.setdefault(key, member)
                 if mine is not member:
                     mine.present += member.present
-                    mine.first = min(mine.first, member.first)
-                    self._pairs.append((mine.node, member.node))
+                    mine.first_seen = min(mine.first_seen, member.first_seen)
+                    self._pending_joins.append((mine.node, member.node))
 
-    def _forget_keys(self, group: Group) -> Node:
+    def _pool_keys(self, group: ObjectGroup) -> TypeNode:
         if group.values is None:
             self.changes += 1
             group.data_keys = group.keyed_by_data()
-            values = group.values = Node()
-            for case in group.cases.values():
-                self._pairs += [(values, member.node) for member in reversed(case.members.values())]
-            group.cases, group.tag = {}, None
+            values = group.values = TypeNode()
+            for summary in group.by_label.values():
+                self._pending_joins += [
+                    (values, member.node) for member in reversed(summary.members.values())
+                ]
+            group.by_label, group.tag = {}, None
         return group.values
 
-    def _forget_positions(self, node: Node) -> None:
-        if node.length != VARIED:
-            element = Node()
-            self._pairs += [(element, position) for position in reversed(node.elements)]
-            node.length, node.elements = VARIED, [element]
+    def _pool_positions(self, node: TypeNode) -> None:
+        if node.length != VARIABLE_LENGTH:
+            element = TypeNode()
+            self._pending_joins += [(element, position) for position in reversed(node.elements)]
+            node.length, node.elements = VARIABLE_LENGTH, [element]
 
 
-def _holding(place: Place) -> Node:
-    node = Node()
-    node.inbox.append(place)
+def _node_for(stats: PathStats) -> TypeNode:
+    node = TypeNode()
+    node.pending_stats.append(stats)
     return node
 
 
-def _count(place: Place) -> int:
-    """Count the values of a place that is not settled yet."""
-    waiting = sum(map(_count, place.parts)) if place.parts else 0
-    return place.count + len(place.values or ()) + waiting
+def _count(stats: PathStats) -> int:
+    """Count the values at a path, pending ones included."""
+    waiting = sum(map(_count, stats.parts)) if stats.parts else 0
+    return stats.count + len(stats.values or ()) + waiting

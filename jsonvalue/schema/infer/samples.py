@@ -1,4 +1,8 @@
-"""From the samples that a user names to a schema, streaming over those that are sources."""
+"""Reads the user's samples into evidence, streaming those that are files or other sources.
+
+A large file that is one object around one long array is streamed too. No path is given for that
+array, so `find_large_array` looks at where the parser is after the first megabytes.
+"""
 
 from __future__ import annotations
 
@@ -25,8 +29,8 @@ from jsonvalue.reading.sinks import TreeSink
 from jsonvalue.schema import naming
 from jsonvalue.schema.hints import Hints
 from jsonvalue.schema.infer.evidence import Evidence
-from jsonvalue.schema.infer.inference import Optional, check_options, infer_schema
-from jsonvalue.schema.infer.stats import MAX_TUPLE
+from jsonvalue.schema.infer.inference import OptionalMode, check_options, infer_schema
+from jsonvalue.schema.infer.stats import MAX_TUPLE_LENGTH
 from jsonvalue.schema.model import Schema
 from jsonvalue.value.from_python import tree_from_python
 from jsonvalue.value.navigate import select, step_error
@@ -37,8 +41,12 @@ _KEPT_BYTES = 4 * 1024 * 1024
 
 
 @dataclass(frozen=True)
-class Sampled:
-    """`first` is the first sample or record. Unless `first_is_whole`, it was too large to keep."""
+class SampledSchema:
+    """The result of `sample_schema`.
+
+    `first` is the first sample or record. It is incomplete, having been too large to keep, unless
+    `first_is_whole`. `reader` holds the options that the samples were read with.
+    """
 
     schema: Schema
     is_records: bool
@@ -48,14 +56,16 @@ class Sampled:
     evidence: Evidence
 
 
-class _Taken(NamedTuple):
+class _SampleStart(NamedTuple):
+    """The leading records of one sample, whether they are all, and whether it is an array."""
+
     leading: list[Tree]
     whole: bool
     is_array: bool
 
 
 # A document that was streamed, of which nothing is kept.
-_BULK = _Taken([None], False, False)
+_NOT_KEPT = _SampleStart([None], False, False)
 
 
 def sample_schema(
@@ -66,9 +76,9 @@ def sample_schema(
     root_name: str | None = None,
     hints: Hints | None = None,
     infer_formats: bool = True,
-    optional: Optional = "inferred",
+    optional: OptionalMode = "inferred",
     reader: ReaderOptions | None = None,
-) -> Sampled:
+) -> SampledSchema:
     """Infer from samples: sources, inline text, nodes or plain data."""
     if not samples:
         raise TypeError("at least one sample is needed")
@@ -76,16 +86,18 @@ def sample_schema(
     if not isinstance(reader, ReaderOptions | None):
         raise TypeError(f"reader must be a ReaderOptions, not {type(reader).__name__}")
     reader = reader or ReaderOptions()
-    gathered = SampleCollector(hints, at is not None or sample_is_list)
-    exact = reader_for_hints(reader, gathered.values)
-    with _naming(samples, 0):
-        first = filled = _take(gathered, samples[0], at, exact, may_drop=True)
+    collector = SampleCollector(hints, at is not None or sample_is_list)
+    exact = reader_for_hints(reader, collector.values)
+    with _numbering_errors(samples, 0):
+        first = first_nonempty = _add_sample(collector, samples[0], at, exact, may_stream=True)
     for index in range(1, len(samples)):
-        with _naming(samples, index):
+        with _numbering_errors(samples, index):
             # Only the first sample can be read again.
-            taken = _take(gathered, samples[index], at, exact, may_drop=bool(filled.leading))
-        filled = filled if filled.leading else taken
-    evidence = gathered.finish(at)
+            start = _add_sample(
+                collector, samples[index], at, exact, may_stream=bool(first_nonempty.leading)
+            )
+        first_nonempty = first_nonempty if first_nonempty.leading else start
+    evidence = collector.finish(at)
     schema = infer_schema(
         evidence,
         root_name=root_name or record_class_name(at),
@@ -93,33 +105,36 @@ def sample_schema(
         optional=optional,
         numbers=reader.numbers,
     )
-    if first.is_array and not gathered.is_records:
-        return Sampled(schema, False, first.leading, first.whole, exact, evidence)
-    whole = filled is not _BULK
-    return Sampled(schema, gathered.is_records, filled.leading[0], whole, exact, evidence)
+    if first.is_array and not collector.is_records:
+        return SampledSchema(schema, False, first.leading, first.whole, exact, evidence)
+    whole = first_nonempty is not _NOT_KEPT
+    return SampledSchema(
+        schema, collector.is_records, first_nonempty.leading[0], whole, exact, evidence
+    )
 
 
 def reader_for_hints(reader: ReaderOptions, evidence: Evidence) -> ReaderOptions:
-    """A Decimal hint needs a reader that never goes through a float."""
+    """Return options that parse numbers as Decimals, if any hint asks for a Decimal."""
     if any("decimal" in hint.words for hint in evidence.hints):
         return dataclasses.replace(reader, numbers="decimal")
     return reader
 
 
-def is_read(data: object) -> bool:
-    """Tell a source from a value. A view may have a field called `read`, as a file has a method."""
+def is_sample_source(data: object) -> bool:
+    """Say whether a sample is a source. A view with a field called `read` is not a file."""
     return not isinstance(data, Wrapper) and is_source(data)
 
 
 def record_class_name(at: JsonPath | None) -> str | None:
-    """The records at `$.orders` are of the class Order."""
+    """Return the class name for the records at a path: `$.orders` gives Order."""
     keys = [step for step in parse_path(at or ()) if isinstance(step, str)]
-    name = naming.pascal(naming.singular(keys[-1])) if keys else ""
+    name = naming.pascal_case(naming.singular(keys[-1])) if keys else ""
     return name if naming.is_class_name(name) else None
 
 
 @contextmanager
-def _naming(samples: Sequence[object], index: int) -> Iterator[None]:
+def _numbering_errors(samples: Sequence[object], index: int) -> Iterator[None]:
+    """Put the sample's number in any error, if there are several samples."""
     try:
         yield
     except JsonError as error:
@@ -128,31 +143,31 @@ def _naming(samples: Sequence[object], index: int) -> Iterator[None]:
         raise
 
 
-def _take(
-    gathered: SampleCollector,
+def _add_sample(
+    collector: SampleCollector,
     sample: object,
     at: JsonPath | None,
     reader: ReaderOptions,
     *,
-    may_drop: bool,
-) -> _Taken:
+    may_stream: bool,
+) -> _SampleStart:
     if isinstance(sample, str) and sample.lstrip("\ufeff \t\r\n").startswith(("{", "[")):
         sample = io.StringIO(sample)
-    if is_read(sample):
-        if may_drop and gathered.read_large_document(cast(Source, sample), reader):
-            return _BULK
-        keep = 0 if gathered.is_records else _KEPT_BYTES // reader.buffer_size
+    if is_sample_source(sample):
+        if may_stream and collector.read_large_document(cast(Source, sample), reader):
+            return _NOT_KEPT
+        keep = 0 if collector.is_records else _KEPT_BYTES // reader.buffer_size
         with closing(Batches(cast(Source, sample), at, reader)) as batches:
-            leading, whole = gathered.read(batches, lambda: batches.layout, keep)
-            return _Taken(leading, whole, batches.layout == "array")
+            leading, whole = collector.read(batches, lambda: batches.layout, keep)
+            return _SampleStart(leading, whole, batches.layout == "array")
     tree = tree_from_python(sample)
-    if gathered.is_records:
+    if collector.is_records:
         records = _records_at(tree, parse_path(at or ()))
-        gathered.values.add(records)
-        return _Taken(records, True, False)
+        collector.values.add(records)
+        return _SampleStart(records, True, False)
     is_array = type(tree) is list
-    (gathered.arrays if is_array else gathered.values).add([tree])
-    return _Taken(tree if is_array else [tree], True, is_array)
+    (collector.arrays if is_array else collector.values).add([tree])
+    return _SampleStart(tree if is_array else [tree], True, is_array)
 
 
 def _records_at(tree: Tree, steps: tuple[Step, ...]) -> list[Tree]:
@@ -171,7 +186,11 @@ def _records_at(tree: Tree, steps: tuple[Step, ...]) -> list[Tree]:
 
 
 class SampleCollector:
-    """A root array is one sample, unless some input makes this a matter of records. Picklable."""
+    """Collects evidence from several inputs. It can be pickled and merged.
+
+    A root array is one sample, unless any input turns out to be a stream of records: then each
+    element is. Root arrays are therefore kept apart, in `arrays`, until `finish`.
+    """
 
     def __init__(self, hints: Hints | None, is_records: bool) -> None:
         self.is_records = is_records
@@ -182,9 +201,10 @@ class SampleCollector:
     def read(
         self, batches: Iterable[Batch], layout: Callable[[], str], keep: int = 0
     ) -> tuple[list[Tree], bool]:
-        """Take one input. Return its leading records, and whether those are all.
+        """Add one input. Return its leading records, and whether those are all of them.
 
-        Of a root array, `keep` batches are returned. `layout` need not be right until the end.
+        For a root array, `keep` batches are returned. `layout` need only be right after the last
+        batch.
         """
         leading: list[Tree] = []
         streamed = None
@@ -193,8 +213,8 @@ class SampleCollector:
                 streamed.add(batch.values)
                 continue
             leading += batch.values
-            # A short array waits, since it may be a tuple.
-            if len(leading) > MAX_TUPLE and (number >= keep or layout() != "array"):
+            # Do not stream a short array, since it may be a tuple.
+            if len(leading) > MAX_TUPLE_LENGTH and (number >= keep or layout() != "array"):
                 streamed = Evidence(self._hints)
                 streamed.add(leading)
         self.is_records = self.is_records or layout() == "values"
@@ -210,19 +230,19 @@ class SampleCollector:
         return leading, streamed is None
 
     def read_large_document(
-        self, source: Source, reader: ReaderOptions, watch: Watch = None
+        self, source: Source, reader: ReaderOptions, watch: OnProgress = None
     ) -> bool:
-        """Take a large object around one long array as a sample, or say that this is not one."""
+        """Stream a large object around one long array as a sample. Return False for any other."""
         keys = None if self.is_records else find_large_array(source, reader)
         if keys is None:
             return False
         sample, elements = Evidence(self._hints), Evidence(self._hints)
         document = stream_large_array(source, keys, reader, lambda b: elements.add(b.values), watch)
         # A short array may be a tuple.
-        if document is None or elements.count <= MAX_TUPLE:
+        if document is None or elements.count <= MAX_TUPLE_LENGTH:
             return False
         sample.add([document])
-        if not sample.fill(keys, elements):
+        if not sample.fill_array(keys, elements):
             return False
         self.values.merge(sample)
         return True
@@ -241,39 +261,39 @@ class SampleCollector:
         return evidence
 
 
-Keys = tuple[str, ...]
-Watch = Callable[[int], object] | None
+KeyPath = tuple[str, ...]
+OnProgress = Callable[[int], object] | None
 
-_LARGE = 8 * 1024 * 1024
-_HEAD = 2 * 1024 * 1024
+_LARGE_FILE_BYTES = 8 * 1024 * 1024
+_HEAD_BYTES = 2 * 1024 * 1024
 _COMPRESSION_RATIO = 8
 
 
-def find_large_array(source: Source, reader: ReaderOptions) -> Keys | None:
-    """Return the keys that lead to the long array, if the source is such a file."""
+def find_large_array(source: Source, reader: ReaderOptions) -> KeyPath | None:
+    """Return the keys of the long array, if the source is a large file that is mostly that."""
     if reader.framing != "auto" or reader.duplicate_keys != "last":
         return None
     if not isinstance(source, str | os.PathLike) or not os.path.isfile(source):
         return None
     size = os.path.getsize(source)
-    # On some systems, to open a descriptor's name again is to share its position.
-    if size * _COMPRESSION_RATIO < _LARGE or os.path.abspath(source).startswith("/dev/"):
+    # On some systems, reopening /dev/stdin or /dev/fd/N shares the original's position.
+    if size * _COMPRESSION_RATIO < _LARGE_FILE_BYTES or os.path.abspath(source).startswith("/dev/"):
         return None
     with open(source, "rb") as file:
         ratio = _COMPRESSION_RATIO if is_compressed(file.read(16)) else 1
-    if size * ratio < _LARGE:
+    if size * ratio < _LARGE_FILE_BYTES:
         return None
-    steps = parse_path(_path_after(source, reader, _HEAD // ratio))
-    keys = cast(Keys, tuple(takewhile(lambda step: isinstance(step, str), steps)))
+    steps = parse_path(_path_after(source, reader, _HEAD_BYTES // ratio))
+    keys = cast(KeyPath, tuple(takewhile(lambda step: isinstance(step, str), steps)))
     return keys if 0 < len(keys) < len(steps) else None
 
 
 def _path_after(source: Source, reader: ReaderOptions, size: int) -> str:
-    """Return where the reader stands after so many bytes, or `$` once it has a whole record."""
+    """Return the parser's path after `size` bytes, or `$` if a whole record came before that."""
     file = SourceReader(source, reader)
     head = RecordPushReader(TreeSink(read_plan(reader)), file.info())
     try:
-        with file.opened() as chunks:
+        with file.expanded() as chunks:
             for chunk in chunks:
                 if any(head.feed(chunk)):
                     break
@@ -287,11 +307,15 @@ def _path_after(source: Source, reader: ReaderOptions, size: int) -> str:
 
 
 def stream_large_array(
-    source: Source, keys: Keys, reader: ReaderOptions, take: Callable[[Batch], object], watch: Watch
+    source: Source,
+    keys: KeyPath,
+    reader: ReaderOptions,
+    take: Callable[[Batch], object],
+    watch: OnProgress,
 ) -> Tree | None:
-    """Hand the array's elements to `take`, and return the document with that array empty.
+    """Pass the array's elements to `take`, and return the document with that array empty.
 
-    Return None if the rest is large too, or the keys lead to more than this array.
+    Return None if the rest of the document is large too, or if the keys match more than one array.
     """
     before: list[str] | None = None
     count = 0
@@ -300,29 +324,29 @@ def stream_large_array(
             if cast(Any, next(batch.trails()))[1] != count:
                 return None
             if before is None:
-                if (found := _holder(batches, keys)) is None:
+                if (found := _envelope_and_parent(batches, keys)) is None:
                     return None
                 before = list(found[1])
             count += len(batch.values)
             take(batch)
-        found = _holder(batches, keys)
+        found = _envelope_and_parent(batches, keys)
         if before is None or found is None or batches.layout != "document":
             return None
-    document, holder = found
-    if list(holder)[: len(before)] != before or keys[-1] in holder:
+    document, parent = found
+    if list(parent)[: len(before)] != before or keys[-1] in parent:
         return None
-    # The array goes back to its place, which is its field's place in a class.
-    after = {key: holder.pop(key) for key in list(holder)[len(before) :]}
-    holder |= {keys[-1]: [], **after}
+    # Put the array back at its position among the keys, which sets the order of the fields.
+    after = {key: parent.pop(key) for key in list(parent)[len(before) :]}
+    parent |= {keys[-1]: [], **after}
     return document
 
 
-def _holder(batches: Batches, keys: Keys) -> tuple[Tree, dict[str, Tree]] | None:
-    """Return what has been read around the array, and the object in it that held the array."""
+def _envelope_and_parent(batches: Batches, keys: KeyPath) -> tuple[Tree, dict[str, Tree]] | None:
+    """Return the document read so far without the array, and the array's parent object."""
     try:
-        document = holder = batches.reader.selector.envelope.snapshot()
+        document = parent = batches.reader.selector.envelope.snapshot()
     except LimitError:
         return None
     for key in keys[:-1]:
-        holder = holder.get(key) if type(holder) is dict else None
-    return (document, holder) if type(holder) is dict else None
+        parent = parent.get(key) if type(parent) is dict else None
+    return (document, parent) if type(parent) is dict else None

@@ -1,8 +1,11 @@
-"""The tree that evidence is kept in, and the one step that fills a level of it.
+"""Statistics for each path in the samples, and the collector that fills them in.
 
-Values arrive as columns, so most of the work is done by C loops. Three things are given up to bound
-memory: the positions of arrays, the labels of objects, and their keys. Each goes when a count of
-distinct things passes a limit. Such a count only grows, so the order of arrival cannot matter.
+Values are processed as columns, one path at a time, so that most loops run in C. Objects are
+grouped by their label, which is the values of their likely tag keys, to find tagged unions later.
+
+To bound memory, three details are dropped once a count of distinct things passes its limit: the
+positions in arrays, the labels of objects, and their keys. Such a count only grows, so the result
+does not depend on the order of the samples.
 """
 
 from __future__ import annotations
@@ -16,25 +19,36 @@ from typing import Any, TypeAlias
 
 from jsonvalue.schema.hints import Hint
 from jsonvalue.schema.infer import flags
-from jsonvalue.schema.infer.flags import ARRAY, DECIMAL, INT, NULL, OBJECT, PLAIN_TEXT, STRING
-from jsonvalue.schema.naming import is_data, tag_rank
+from jsonvalue.schema.infer.flags import ARRAY, DECIMAL, INT, NO_FORMAT, NULL, OBJECT, STRING
+from jsonvalue.schema.naming import is_data_key, tag_rank
 from jsonvalue.value.tree import CONTAINERS, Tree
 
-VARIED = -1
-MAX_TUPLE = 20
+# The likely tags of an object, as pairs of key and value.
+TagLabel: TypeAlias = tuple[tuple[str, str], ...]
+ValueColumn: TypeAlias = Sequence[Tree]
+Objects: TypeAlias = Sequence[dict[str, Tree]]
+ColumnsByKey: TypeAlias = Mapping[str, ValueColumn]
+
+
+MAX_LABEL_SIZE = 3
+VARIABLE_LENGTH = -1
+MAX_TUPLE_LENGTH = 20
 MAX_LABELS = 256
 MAX_KEYS = 4096
 MAX_HINTED_KEYS = 65_536
 
 _MAX_DATA_KEYS = 256
+_MAX_TAG_LENGTH = 100
+_EXAMPLE_LENGTH = 80
+_LONG_TEXT = 200
 
 
-class Place:
-    """All that was seen at one place in the samples.
+class PathStats:
+    """What was seen at one path in the samples.
 
-    `values` and `parts` (other places) wait to be taken in by `Intake.settle`. While every array
-    has one short `length`, `elements` has a place for each position; after that it has one for all.
-    `first` orders the fields of an object as they were first seen.
+    `values`, and `parts` (other stats to merge in), are pending until `StatsCollector` collects
+    them. While all arrays have the same short `length`, `elements` has stats for each position;
+    after that it has one for all. `first_seen` orders the fields of an object.
     """
 
     __slots__ = (
@@ -42,104 +56,106 @@ class Place:
         "count",
         "elements",
         "example",
-        "first",
+        "first_seen",
         "flags",
         "label_size",
         "length",
+        "objects",
         "parts",
-        "shapes",
         "values",
     )
 
-    def __init__(self, first: int = 0) -> None:
-        self.first = first
+    def __init__(self, first_seen: int = 0) -> None:
+        self.first_seen = first_seen
         self.count = self.flags = self.arrays = self.length = 0
-        self.label_size = LONGEST_LABEL
+        self.label_size = MAX_LABEL_SIZE
         self.example: Tree = None
-        self.elements: Sequence[Place] = ()
-        self.shapes: dict[Label, Shape] | None = None
-        self.values: Column | None = None
-        self.parts: list[Place] | None = None
+        self.elements: Sequence[PathStats] = ()
+        self.objects: dict[TagLabel, ObjectStats] | None = None
+        self.values: ValueColumn | None = None
+        self.parts: list[PathStats] | None = None
 
-    def give(self, values: Column) -> None:
+    def add_values(self, values: ValueColumn) -> None:
         self.values = values if self.values is None else [*self.values, *values]
 
-    def include(self, part: Place) -> None:
+    def add_part(self, part: PathStats) -> None:
         if self.parts is None:
             self.parts = []
         self.parts.append(part)
 
-    def children(self) -> list[Place]:
+    def children(self) -> list[PathStats]:
         found = list(self.elements)
-        for shape in self.shapes.values() if self.shapes else ():
-            found += shape.children()
+        for object_stats in self.objects.values() if self.objects else ():
+            found += object_stats.children()
         return found
 
 
-class Shape:
-    """The objects of one label. If they have too many keys, `rest` stands for all the values."""
+class ObjectStats:
+    """The objects with one label. If they have too many keys, `pooled` replaces `fields`."""
 
-    __slots__ = ("count", "data_keys", "fields", "rest")
+    __slots__ = ("count", "data_keys", "fields", "pooled")
 
     def __init__(self) -> None:
         self.count = self.data_keys = 0
-        self.fields: dict[str, Place] = {}
-        self.rest: Place | None = None
+        self.fields: dict[str, PathStats] = {}
+        self.pooled: PathStats | None = None
 
-    def children(self) -> Collection[Place]:
-        return self.fields.values() if self.rest is None else (self.rest,)
+    def children(self) -> Collection[PathStats]:
+        return self.fields.values() if self.pooled is None else (self.pooled,)
 
-    def forget_keys(self) -> Place:
-        if self.rest is None:
-            self.rest = union_of(self.fields.values())
+    def pool_keys(self) -> PathStats:
+        if self.pooled is None:
+            self.pooled = combined_stats(self.fields.values())
             self.fields = {}
-        return self.rest
+        return self.pooled
 
 
-def union_of(parts: Iterable[Place]) -> Place:
-    """Return a new place that will hold what these hold, once it is settled."""
-    place = Place()
-    place.parts = list(parts)
-    return place
+def combined_stats(parts: Iterable[PathStats]) -> PathStats:
+    """Return new stats that will be the sum of these, once they are collected."""
+    stats = PathStats()
+    stats.parts = list(parts)
+    return stats
 
 
-class Intake:
-    """Takes one run of samples into places. `clock` is where the order of their keys starts."""
+class StatsCollector:
+    """Collects one batch of samples into stats. Their keys are numbered from `key_counter`."""
 
-    def __init__(self, hints: Sequence[Hint], trees: Sequence[Tree] = (), clock: int = 0) -> None:
-        self.claims = flags.Claims(hints)
-        self.clock = clock
-        # How many places were settled, and roughly how much memory their values took.
-        self.steps = self.weight = 0
+    def __init__(
+        self, hints: Sequence[Hint], trees: Sequence[Tree] = (), key_counter: int = 0
+    ) -> None:
+        self.hint_checks = flags.HintChecks(hints)
+        self.key_counter = key_counter
+        # How many paths had values, and a rough measure of the memory that those took.
+        self.paths_visited = self.weight = 0
         self._tags = {hint.tag for hint in hints if hint.tag is not None}
-        wide = any("record" in hint.words for hint in hints)
-        self._max_keys = MAX_HINTED_KEYS if wide else MAX_KEYS
-        self._max_data_keys = MAX_HINTED_KEYS if wide else _MAX_DATA_KEYS
+        has_record_hint = any("record" in hint.words for hint in hints)
+        self._max_keys = MAX_HINTED_KEYS if has_record_hint else MAX_KEYS
+        self._max_data_keys = MAX_HINTED_KEYS if has_record_hint else _MAX_DATA_KEYS
         self._trees = trees
         self._positions: dict[int, int] = {}
 
-    def drain(self, root: Place) -> None:
-        """Settle a place and everything under it."""
+    def collect_all(self, root: PathStats) -> None:
+        """Collect what is pending at a path and at every path under it."""
         pending = [root]
         while pending:
-            place = pending.pop()
-            self.settle(place)
-            if place.flags & (ARRAY | OBJECT):
-                pending += [child for child in place.children() if child.values or child.parts]
+            stats = pending.pop()
+            self.collect_level(stats)
+            if stats.flags & (ARRAY | OBJECT):
+                pending += [child for child in stats.children() if child.values or child.parts]
 
-    def settle(self, place: Place) -> None:
-        """Take in what waits at a place, and leave what lies deeper waiting at its children."""
-        values = place.values
-        if place.parts:
-            values = [*self._take_parts(place), *(values or ())]
-        place.values = place.parts = None
+    def collect_level(self, stats: PathStats) -> None:
+        """Collect what is pending at one path. Nested values become pending at its children."""
+        values = stats.values
+        if stats.parts:
+            values = [*self._merge_parts(stats), *(values or ())]
+        stats.values = stats.parts = None
         if values:
-            self._take_values(place, values)
+            self._collect_values(stats, values)
 
-    def _take_parts(self, place: Place) -> list[Tree]:
-        """Merge the parts, which are only read. Return the values that wait in them."""
+    def _merge_parts(self, stats: PathStats) -> list[Tree]:
+        """Merge the parts in without changing them, and return their pending values."""
         values: list[Tree] = []
-        pending = list(reversed(place.parts or ()))
+        pending = list(reversed(stats.parts or ()))
         while pending:
             part = pending.pop()
             if part.parts:
@@ -148,116 +164,119 @@ class Intake:
                 values += part.values
             if not part.count:
                 continue
-            place.count += part.count
-            place.flags |= part.flags
-            if place.example is None:
-                place.example = part.example
+            stats.count += part.count
+            stats.flags |= part.flags
+            if stats.example is None:
+                stats.example = part.example
             if part.arrays:
-                _take_length(place, part.length, part.arrays)
-                targets = repeat(place.elements[0]) if place.length == VARIED else place.elements
+                _note_length(stats, part.length, part.arrays)
+                targets = (
+                    repeat(stats.elements[0]) if stats.length == VARIABLE_LENGTH else stats.elements
+                )
                 for target, element in zip(targets, part.elements, strict=False):
-                    target.include(element)
-            if part.shapes:
-                self._fit_labels(place, part.shapes, part.label_size)
-                for label, shape in part.shapes.items():
-                    self._merge_shape(_shape_of(place, label), shape)
+                    target.add_part(element)
+            if part.objects:
+                self._shorten_labels(stats, part.objects, part.label_size)
+                for label, object_stats in part.objects.items():
+                    self._merge_objects(_stats_for_label(stats, label), object_stats)
         return values
 
-    def _take_values(self, place: Place, values: Column) -> None:
-        place.count += len(values)
-        self.steps += 1
+    def _collect_values(self, stats: PathStats, values: ValueColumn) -> None:
+        stats.count += len(values)
+        self.paths_visited += 1
         self.weight += len(values)
-        for kind, column in by_kind(values):
-            place.flags |= kind
+        for kind, column in split_by_kind(values):
+            stats.flags |= kind
             if kind == OBJECT:
-                self._take_objects(place, column)
+                self._collect_objects(stats, column)
             elif kind == ARRAY:
-                _take_arrays(place, column)
+                _collect_arrays(stats, column)
             elif kind != NULL:
-                self._take_scalars(place, kind, column)
-                if place.example is None:
-                    place.example = example_of(values)
+                self._collect_scalars(stats, kind, column)
+                if stats.example is None:
+                    stats.example = example_of(values)
 
-    def _take_scalars(self, place: Place, kind: int, column: Column) -> None:
+    def _collect_scalars(self, stats: PathStats, kind: int, column: ValueColumn) -> None:
         if kind == STRING:
             self.weight += len(column[0]) * len(column) >> 6
-            if place.flags & PLAIN_TEXT != PLAIN_TEXT:
-                place.flags |= flags.of_strings(column, place.flags)
+            if stats.flags & NO_FORMAT != NO_FORMAT:
+                stats.flags |= flags.of_strings(column, stats.flags)
         elif kind == INT:
-            place.flags |= flags.of_integers(column)
+            stats.flags |= flags.of_integers(column)
         elif kind == DECIMAL:
-            place.flags |= flags.of_decimals(column)
-        if self.claims.checks:
-            place.flags |= self.claims.test(kind, column, place.flags)
+            stats.flags |= flags.of_decimals(column)
+        if self.hint_checks.checks:
+            stats.flags |= self.hint_checks.run(kind, column, stats.flags)
 
-    def _take_objects(self, place: Place, objects: Objects) -> None:
-        columns = by_key(objects)
-        groups = by_label(objects, columns, self._tags, LONGEST_LABEL)
-        size = self._fit_labels(place, groups, LONGEST_LABEL)
+    def _collect_objects(self, stats: PathStats, objects: Objects) -> None:
+        columns = split_by_key(objects)
+        groups = split_by_label(objects, columns, self._tags, MAX_LABEL_SIZE)
+        size = self._shorten_labels(stats, groups, MAX_LABEL_SIZE)
         if len(groups) > 1 and any(len(label) > size for label in groups):
-            groups = by_label(objects, columns, self._tags, size)
+            groups = split_by_label(objects, columns, self._tags, size)
         for label, group in groups.items():
-            shape = _shape_of(place, label)
-            own = columns if len(groups) == 1 else by_key(group)
-            shape.count += len(group)
-            new = self._admit(shape, own)
-            if shape.rest is not None:
-                shape.rest.give(list(chain.from_iterable(map(dict.values, group))))
+            object_stats = _stats_for_label(stats, label)
+            own = columns if len(groups) == 1 else split_by_key(group)
+            object_stats.count += len(group)
+            new = self._new_keys(object_stats, own)
+            if object_stats.pooled is not None:
+                object_stats.pooled.add_values(list(chain.from_iterable(map(dict.values, group))))
                 continue
             if new:
-                self._add_fields(shape, new, group)
-            fields = shape.fields
+                self._add_fields(object_stats, new, group)
+            fields = object_stats.fields
             for key, column in own.items():
-                fields[key].give(column)
+                fields[key].add_values(column)
 
-    def _fit_labels(self, place: Place, labels: Collection[Label], size: int) -> int:
-        """Shorten a place's labels until these too have room. Return the length that is kept."""
-        shapes = place.shapes or {}
-        size = min(size, place.label_size)
-        if len(shapes) + len(labels) > MAX_LABELS:
-            while len({label[:size] for label in chain(shapes, labels)}) > MAX_LABELS:
+    def _shorten_labels(self, stats: PathStats, labels: Collection[TagLabel], size: int) -> int:
+        """Shorten a path's labels until the new ones fit the limit too. Return their length."""
+        by_label = stats.objects or {}
+        size = min(size, stats.label_size)
+        if len(by_label) + len(labels) > MAX_LABELS:
+            while len({label[:size] for label in chain(by_label, labels)}) > MAX_LABELS:
                 size -= 1
-        if size < place.label_size:
-            place.label_size, place.shapes = size, None
-            for label, shape in shapes.items():
-                self._merge_shape(_shape_of(place, label), shape)
+        if size < stats.label_size:
+            stats.label_size, stats.objects = size, None
+            for label, object_stats in by_label.items():
+                self._merge_objects(_stats_for_label(stats, label), object_stats)
         return size
 
-    def _admit(self, shape: Shape, keys: Collection[str]) -> list[str]:
-        """Return the keys that are new to a shape. If they are too many, it forgets its keys."""
-        fields = shape.fields
-        if shape.rest is not None:
+    def _new_keys(self, object_stats: ObjectStats, keys: Collection[str]) -> list[str]:
+        """Return the keys not seen before. If there are now too many, pool all the keys."""
+        fields = object_stats.fields
+        if object_stats.pooled is not None:
             return []
         new = [key for key in keys if key not in fields]
         total = len(fields) + len(new)
         if new and total > self._max_data_keys:
-            # Keys are looked at only from the moment when there are enough to matter.
-            unseen = new if len(fields) > self._max_data_keys else chain(fields, new)
+            # Testing keys is slow, so start only once there are enough to pass the limit.
+            unchecked = new if len(fields) > self._max_data_keys else chain(fields, new)
             if total <= self._max_keys:
-                shape.data_keys += sum(1 for _ in filter(is_data, unseen))
-            if total > self._max_keys or shape.data_keys > self._max_data_keys:
-                shape.forget_keys()
+                object_stats.data_keys += sum(1 for _ in filter(is_data_key, unchecked))
+            if total > self._max_keys or object_stats.data_keys > self._max_data_keys:
+                object_stats.pool_keys()
         return new
 
-    def _merge_shape(self, shape: Shape, other: Shape) -> None:
-        shape.count += other.count
-        self._admit(shape, other.fields)
-        if shape.rest is not None or other.rest is not None:
+    def _merge_objects(self, object_stats: ObjectStats, other: ObjectStats) -> None:
+        object_stats.count += other.count
+        self._new_keys(object_stats, other.fields)
+        if object_stats.pooled is not None or other.pooled is not None:
             for part in other.children():
-                shape.forget_keys().include(part)
+                object_stats.pool_keys().add_part(part)
             return
         for key, part in other.fields.items():
-            field = shape.fields.get(key)
+            field = object_stats.fields.get(key)
             if field is None:
-                field = shape.fields[key] = Place(part.first)
-            elif part.first < field.first:
-                field.first = part.first
-            field.include(part)
+                field = object_stats.fields[key] = PathStats(part.first_seen)
+            elif part.first_seen < field.first_seen:
+                field.first_seen = part.first_seen
+            field.add_part(part)
 
-    def _add_fields(self, shape: Shape, keys: list[str], objects: Objects) -> None:
+    def _add_fields(self, object_stats: ObjectStats, keys: list[str], objects: Objects) -> None:
+        """Add stats for new keys, each numbered by where it first appears in the text."""
         if not self._positions:
-            # Columns do not tell which of two objects came first.
-            self._positions, self.clock = number_objects(self._trees, self.clock)
+            # Splitting into columns loses the order of the objects in the text.
+            self._positions, self.key_counter = number_in_text_order(self._trees, self.key_counter)
         positions = self._positions
         missing = set(keys)
         for item in sorted(objects, key=lambda item: positions[id(item)]):
@@ -266,57 +285,45 @@ class Intake:
             for first, key in enumerate(item, positions[id(item)]):
                 if key in missing:
                     missing.remove(key)
-                    shape.fields[key] = Place(first)
+                    object_stats.fields[key] = PathStats(first)
             if not missing:
                 return
 
 
-def _shape_of(place: Place, label: Label) -> Shape:
-    if place.shapes is None:
-        place.shapes = {}
-    label = label[: place.label_size]
-    shape = place.shapes.get(label)
-    if shape is None:
-        shape = place.shapes[label] = Shape()
-    return shape
+def _stats_for_label(stats: PathStats, label: TagLabel) -> ObjectStats:
+    if stats.objects is None:
+        stats.objects = {}
+    label = label[: stats.label_size]
+    object_stats = stats.objects.get(label)
+    if object_stats is None:
+        object_stats = stats.objects[label] = ObjectStats()
+    return object_stats
 
 
-def _take_arrays(place: Place, arrays: Sequence[list[Tree]]) -> None:
-    length = VARIED
-    if place.length != VARIED and len(lengths := set(map(len, arrays))) == 1:
+def _collect_arrays(stats: PathStats, arrays: Sequence[list[Tree]]) -> None:
+    length = VARIABLE_LENGTH
+    if stats.length != VARIABLE_LENGTH and len(lengths := set(map(len, arrays))) == 1:
         length = lengths.pop()
-    _take_length(place, length if length <= MAX_TUPLE else VARIED, len(arrays))
-    if place.length == VARIED:
-        place.elements[0].give(list(chain.from_iterable(arrays)))
+    _note_length(stats, length if length <= MAX_TUPLE_LENGTH else VARIABLE_LENGTH, len(arrays))
+    if stats.length == VARIABLE_LENGTH:
+        stats.elements[0].add_values(list(chain.from_iterable(arrays)))
     else:
-        for index, element in enumerate(place.elements):
-            element.give(list(map(itemgetter(index), arrays)))
+        for index, element in enumerate(stats.elements):
+            element.add_values(list(map(itemgetter(index), arrays)))
 
 
-def _take_length(place: Place, length: int, arrays: int) -> None:
-    if not place.arrays:
-        place.length = length
-        place.elements = [Place() for _ in range(1 if length == VARIED else length)]
-    elif place.length not in (length, VARIED):
-        place.length = VARIED
-        place.elements = [union_of(place.elements)]
-    place.arrays += arrays
+def _note_length(stats: PathStats, length: int, arrays: int) -> None:
+    if not stats.arrays:
+        stats.length = length
+        stats.elements = [PathStats() for _ in range(1 if length == VARIABLE_LENGTH else length)]
+    elif stats.length not in (length, VARIABLE_LENGTH):
+        stats.length = VARIABLE_LENGTH
+        stats.elements = [combined_stats(stats.elements)]
+    stats.arrays += arrays
 
 
-# The likely tags of an object, as pairs of key and value.
-Label: TypeAlias = tuple[tuple[str, str], ...]
-Column: TypeAlias = Sequence[Tree]
-Objects: TypeAlias = Sequence[dict[str, Tree]]
-Columns: TypeAlias = Mapping[str, Column]
-
-LONGEST_LABEL = 3
-
-_MAX_TAG_LENGTH = 100
-_EXAMPLE_LENGTH = 80
-_LONG_TEXT = 200
-
-
-def by_kind(values: Column) -> list[tuple[int, Column]]:
+def split_by_kind(values: ValueColumn) -> list[tuple[int, ValueColumn]]:
+    """Split values by Python type. Each column comes with the flag for its type."""
     first = type(values[0])
     if first is str and len(values[0]) < _LONG_TEXT:
         # Joining is the quickest way to learn that all are strings.
@@ -335,10 +342,11 @@ def by_kind(values: Column) -> list[tuple[int, Column]]:
     return [(flags.OF_TYPE[one], [v for v in values if type(v) is one]) for one in types]
 
 
-def by_key(objects: Objects) -> Columns:
+def split_by_key(objects: Objects) -> ColumnsByKey:
+    """Return the column of values under each key."""
     keys = objects[0]
     if len(keys) > 1 and len(objects) > 1 and sum(map(len, objects)) == len(keys) * len(objects):
-        # If each object has the first one's keys, the total leaves room for no other.
+        # If every object has the first one's keys, the total shows that none has any other.
         try:
             rows = map(itemgetter(*keys), objects)
             return dict(zip(keys, zip(*rows, strict=False), strict=False))
@@ -351,10 +359,10 @@ def by_key(objects: Objects) -> Columns:
     return columns
 
 
-def by_label(
-    objects: Objects, columns: Columns, hinted: set[str], size: int
-) -> Mapping[Label, Objects]:
-    """Group objects by their likeliest tags, `size` at most. The `hinted` keys go first."""
+def split_by_label(
+    objects: Objects, columns: ColumnsByKey, hinted: set[str], size: int
+) -> Mapping[TagLabel, Objects]:
+    """Group objects by the values of their `size` likeliest tag keys, `hinted` keys first."""
     keys = [*filter(tag_rank, columns)]
     if hinted:
         keys = [*{*keys, *hinted.intersection(columns)}]
@@ -362,7 +370,7 @@ def by_label(
     if not keys:
         return {(): objects}
     keys.sort(key=lambda key: (key not in hinted, tag_rank(key), key))
-    size = min(size, LONGEST_LABEL if hinted else LONGEST_LABEL - 1)
+    size = min(size, MAX_LABEL_SIZE if hinted else MAX_LABEL_SIZE - 1)
     tags = [
         [
             tag if type(tag) is str and len(tag) <= _MAX_TAG_LENGTH else None
@@ -370,7 +378,7 @@ def by_label(
         ]
         for key in keys
     ]
-    groups: dict[Label, list[Tree]] = {}
+    groups: dict[TagLabel, list[Tree]] = {}
     by_row: dict[tuple[Any, ...], list[Tree]] = {}
     for row, item in zip(zip(*tags, strict=True), objects, strict=True):
         group = by_row.get(row)
@@ -381,23 +389,23 @@ def by_label(
     return groups
 
 
-def number_objects(trees: Sequence[Tree], clock: int) -> tuple[dict[int, int], int]:
-    """Number the objects in the order of the text, by id, with a tick for each of their keys."""
+def number_in_text_order(trees: Sequence[Tree], key_counter: int) -> tuple[dict[int, int], int]:
+    """Map each object's id to the number of its first key. Also return the next free number."""
     positions: dict[int, int] = {}
     pending = [tree for tree in reversed(trees) if type(tree) in CONTAINERS]
     while pending:
         inside = pending.pop()
         if type(inside) is dict:
-            positions.setdefault(id(inside), clock)
-            clock += len(inside)
+            positions.setdefault(id(inside), key_counter)
+            key_counter += len(inside)
             inside = inside.values()
         for item in reversed(inside):
             if type(item) in CONTAINERS:
                 pending.append(item)
-    return positions, clock
+    return positions, key_counter
 
 
-def example_of(values: Column) -> Tree:
+def example_of(values: ValueColumn) -> Tree:
     for value in values:
         if value is not None and value != "" and type(value) not in CONTAINERS:
             return value[:_EXAMPLE_LENGTH] if type(value) is str else value

@@ -1,4 +1,7 @@
-"""`$ref`, `allOf`, `anyOf` and `oneOf` multiplied out: a value fits one of some alternatives."""
+"""Expands `$ref`, `allOf`, `anyOf` and `oneOf` into a flat list of alternatives.
+
+This is disjunctive normal form: a value must match one alternative, and so all of its subschemas.
+"""
 
 from __future__ import annotations
 
@@ -7,10 +10,14 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 
-from jsonvalue.schema.json_schema.document import REMARKS, Document, too_many_combinations
+from jsonvalue.schema.json_schema.document import (
+    ANNOTATION_KEYWORDS,
+    SchemaDocument,
+    too_many_combinations,
+)
 from jsonvalue.value.tree import NonFinite, Tree, describe, equal
 
-Part = dict[str, Any]
+Subschema = dict[str, Any]
 Identity = frozenset[frozenset[int]]
 
 OBJECT_KEYWORDS = ("properties", "required", "additionalProperties", "patternProperties")
@@ -28,31 +35,43 @@ _TYPE_OF = {
 }
 _MAX_ALTERNATIVES = 2000
 _MAX_STEPS = 2_000_000
-# A schema with only these says nothing beyond an alternative's `types` and `values`.
-_EXPANDED = REMARKS | {"$ref", "allOf", "anyOf", "oneOf", "type", "enum", "const", "nullable"}
+# A schema with only these keywords is fully described by `Alternative.types` and `values`.
+_EXPANDED_KEYWORDS = ANNOTATION_KEYWORDS | {
+    "$ref",
+    "allOf",
+    "anyOf",
+    "oneOf",
+    "type",
+    "enum",
+    "const",
+    "nullable",
+}
 
 
 @dataclass(frozen=True)
 class Alternative:
-    """Schemas that all hold. `types` and `values` are None where they allow any.
+    """Subschemas that must all hold. `types` and `values` are None where any is allowed.
 
-    `name` is that of the `$ref` by which it was chosen, and `tag` the discriminator of that choice.
+    `name` comes from the `$ref` that led here, and `tag` is the discriminator's key, if there was
+    one.
     """
 
-    parts: tuple[Part, ...] = ()
+    parts: tuple[Subschema, ...] = ()
     types: frozenset[str] | None = None
     values: list[Tree] | None = None
     name: str | None = None
     tag: str | None = None
 
     def kinds(self) -> frozenset[str] | None:
-        """Return the JSON types allowed. Without `type`, the other keywords tell what is meant."""
+        """Return the JSON types allowed. Without `type`, guess them from the other keywords."""
         if self.values is not None:
             return frozenset(map(self.type_of, self.values))
         if self.types is not None:
             return self.types - {"integer"} if "number" in self.types else self.types
-        meant = {"object": OBJECT_KEYWORDS, "array": ARRAY_KEYWORDS}
-        return frozenset(name for name, words in meant.items() if self.having(words)) or None
+        implied_by = {"object": OBJECT_KEYWORDS, "array": ARRAY_KEYWORDS}
+        return (
+            frozenset(name for name, words in implied_by.items() if self.parts_with(words)) or None
+        )
 
     def type_of(self, value: Tree) -> str:
         name = _TYPE_OF[type(value)]
@@ -60,7 +79,7 @@ class Alternative:
             return name
         return "number" if "number" in self.types else "integer"
 
-    def having(self, keywords: Iterable[str]) -> list[Part]:
+    def parts_with(self, keywords: Iterable[str]) -> list[Subschema]:
         return [part for part in self.parts if not part.keys().isdisjoint(keywords)]
 
 
@@ -68,12 +87,12 @@ NULL = Alternative(types=frozenset(("null",)))
 
 
 def identity(alternatives: Iterable[Alternative], keywords: Sequence[str]) -> Identity:
-    """Alternatives that are made of the same parts are the same, however they were reached."""
-    return frozenset(frozenset(map(id, one.having(keywords))) for one in alternatives)
+    """Return a key that is equal for alternatives with the same subschemas, however reached."""
+    return frozenset(frozenset(map(id, one.parts_with(keywords))) for one in alternatives)
 
 
 def distinct(alternatives: Iterable[Alternative]) -> list[Alternative]:
-    """Keep one of those that were reached in several ways, or each level would double them."""
+    """Drop duplicates, which would otherwise double in number at each level of nesting."""
     found: dict[object, Alternative] = {}
     for one in alternatives:
         values = None if one.values is None else tuple(map(id, one.values))
@@ -81,48 +100,49 @@ def distinct(alternatives: Iterable[Alternative]) -> list[Alternative]:
     return list(found.values())
 
 
-class Expander:
-    def __init__(self, document: Document) -> None:
+class AlternativeExpander:
+    def __init__(self, document: SchemaDocument) -> None:
         self.document = document
         # The names that `$ref`s gave to objects.
         self.names: dict[Identity, str] = {}
-        self._tag_parts: dict[tuple[str, str | None], Part] = {}
+        self._tag_parts: dict[tuple[str, str | None], Subschema] = {}
         self._steps = 0
-        # Each schema's alternatives, by its id. The schema is kept so that the id stays its own.
-        self._expanded: dict[int, tuple[Part, list[Alternative]]] = {}
+        # Each schema's alternatives, by its id. Holding the schema stops the id from being reused.
+        self._expanded: dict[int, tuple[Subschema, list[Alternative]]] = {}
         self._cycles = 0
-        # The schemas expanded since the latest outermost one.
+        # How many schemas the current top-level expansion has visited.
         self._visits = 0
 
     def all_of(self, schemas: Iterable[Tree], holder: Tree) -> list[Alternative]:
+        """Return the alternatives that satisfy all of `schemas`. Errors point at `holder`."""
         found = [Alternative()]
         for schema in schemas:
             found = self._product(found, self._expand(schema, holder, ()))
         return found
 
-    def _expand(self, schema: Tree, holder: Tree, around: tuple[int, ...]) -> list[Alternative]:
-        self._spend(1)
+    def _expand(self, schema: Tree, holder: Tree, ancestors: tuple[int, ...]) -> list[Alternative]:
+        self._count_steps(1)
         if type(schema) is bool:
             return [Alternative()] if schema else []
-        if id(schema) in around:
+        if id(schema) in ancestors:
             self._cycles += 1
             return [Alternative()]
         if id(schema) in self._expanded:
             _, found = self._expanded[id(schema)]
-            self._spend(len(found))
+            self._count_steps(len(found))
             return found
         if type(schema) is not dict:
-            raise self.document.flaw(f"{describe(schema)} is not a JSON Schema", holder)
-        get, inside = self.document.get, (*around, id(schema))
-        self._visits = self._visits + 1 if around else 1
+            raise self.document.error(f"{describe(schema)} is not a JSON Schema", holder)
+        get, inside = self.document.get, (*ancestors, id(schema))
+        self._visits = self._visits + 1 if ancestors else 1
         self.document.check_growth(self._visits)
-        cycles, found = self._cycles, self._own(schema)
+        cycles, found = self._cycles, self._own_keywords(schema)
         if "$ref" in schema:
             found = self._product(self._follow(get(schema, "$ref", str), schema, inside), found)
         for member in get(schema, "allOf", list):
             found = self._product(found, self._expand(member, schema, inside))
         for members in self._choices(schema):
-            found = self._product(found, self._choose(schema, members, inside))
+            found = self._product(found, self._expand_choice(schema, members, inside))
         found = distinct([*found, NULL] if schema.get("nullable") is True else found)
         self.document.check_growth(len(found))
         # What a schema in a cycle expands to depends on where the cycle was entered.
@@ -130,30 +150,32 @@ class Expander:
             self._expanded[id(schema)] = schema, found
         return found
 
-    def _own(self, schema: Part) -> list[Alternative]:
+    def _own_keywords(self, schema: Subschema) -> list[Alternative]:
         types = None
         if "type" in schema:
             names = schema["type"] if type(schema["type"]) is list else [schema["type"]]
             for name in names:
                 if name not in _TYPE_NAMES:
-                    raise self.document.flaw(f"{describe(name)} is not a JSON Schema type", schema)
+                    raise self.document.error(f"{describe(name)} is not a JSON Schema type", schema)
             types = frozenset(names)
         values = self.document.get(schema, "enum", list) if "enum" in schema else None
         values = [schema["const"]] if "const" in schema else values
-        parts = () if schema.keys() <= _EXPANDED else (schema,)
-        return _both(Alternative(parts, types), Alternative(values=values))
+        parts = () if schema.keys() <= _EXPANDED_KEYWORDS else (schema,)
+        return _intersect(Alternative(parts, types), Alternative(values=values))
 
-    def _follow(self, reference: str, holder: Part, around: tuple[int, ...]) -> list[Alternative]:
+    def _follow(
+        self, reference: str, holder: Subschema, ancestors: tuple[int, ...]
+    ) -> list[Alternative]:
         target, name = self.document.follow(reference, holder)
-        found = self._expand(target, holder, around)
+        found = self._expand(target, holder, ancestors)
         objects = [one for one in found if "object" in (one.kinds() or ())]
-        if name and objects and id(target) not in around:
+        if name and objects and id(target) not in ancestors:
             self.names.setdefault(identity(objects, OBJECT_KEYWORDS), name)
         if len(objects) != 1 or objects[0].tag is not None:
             return found
         return [replace(one, name=name) for one in found]
 
-    def _choices(self, schema: Part) -> list[list[Tree]]:
+    def _choices(self, schema: Subschema) -> list[list[Tree]]:
         get = self.document.get
         listed = [get(schema, word, list) for word in ("anyOf", "oneOf") if word in schema]
         mapping = self._discriminator(schema)[1]
@@ -161,7 +183,7 @@ class Expander:
             return [[{"$ref": reference} for reference in dict.fromkeys(mapping.values())]]
         return listed
 
-    def _discriminator(self, schema: Part) -> tuple[str | None, dict[str, str]]:
+    def _discriminator(self, schema: Subschema) -> tuple[str | None, dict[str, str]]:
         discriminator = schema.get("discriminator")
         if type(discriminator) is not dict or "propertyName" not in discriminator:
             return None, {}
@@ -173,16 +195,16 @@ class Expander:
             for value, name in references.items()
         }
 
-    def _choose(
-        self, schema: Part, members: list[Tree], around: tuple[int, ...]
+    def _expand_choice(
+        self, schema: Subschema, members: list[Tree], ancestors: tuple[int, ...]
     ) -> list[Alternative]:
         references = [member.get("$ref") if type(member) is dict else None for member in members]
         targets = [
             id(self.document.follow(text, schema)[0]) if type(text) is str else None
             for text in references
         ]
-        if any(target in around[:-1] for target in targets):
-            # A case that inherits from its union has made the choice already.
+        if any(target in ancestors[:-1] for target in targets):
+            # This union was reached from one of its own cases, so the choice is already made.
             self._cycles += 1
             return [Alternative()]
         tag, mapping = self._discriminator(schema)
@@ -192,20 +214,20 @@ class Expander:
         found = []
         for member, target in zip(members, targets, strict=True):
             if tag is None:
-                found += self._expand(member, schema, around)
-            elif not _is_unseen_case(member, tag):
-                cases = self._expand(member, schema, around)
+                found += self._expand(member, schema, ancestors)
+            elif not _is_other_tag_case(member, tag):
+                cases = self._expand(member, schema, ancestors)
                 found += self._tagged(cases, tag, values.get(target or 0, []))
         return found
 
     def _tagged(self, cases: list[Alternative], tag: str, values: list[str]) -> list[Alternative]:
-        """Say in plain keywords what a discriminator means for a case."""
+        """Add to each case a subschema that requires its tag, as the discriminator implies."""
         found = []
         for case in cases:
             if "object" not in (case.kinds() or ("object",)):
                 found.append(case)
                 continue
-            own = self.under(case, tag)
+            own = self.property_alternatives(case, tag)
             implied = None if own and all(one.values for one in own) else case.name
             chosen: Sequence[str | None] = values
             for value in chosen or [implied]:
@@ -215,10 +237,12 @@ class Expander:
                 found.append(replace(case, parts=(*case.parts, part), tag=tag))
         return found
 
-    def is_implied(self, part: Part) -> bool:
+    def is_implied(self, part: Subschema) -> bool:
+        """Say whether `_tagged` made this subschema, so that it is not in the document."""
         return any(part is implied for implied in self._tag_parts.values())
 
-    def under(self, owner: Alternative, key: str) -> list[Alternative]:
+    def property_alternatives(self, owner: Alternative, key: str) -> list[Alternative]:
+        """Return the alternatives for the value under one key of an object."""
         get = self.document.get
         holders = [part for part in owner.parts if key in get(part, "properties", dict)]
         schemas = (part["properties"][key] for part in holders)
@@ -226,25 +250,25 @@ class Expander:
 
     def _product(self, left: list[Alternative], right: list[Alternative]) -> list[Alternative]:
         if len(left) > 1 and len(left) * len(right) > _MAX_ALTERNATIVES:
-            # To leave a condition out only allows more.
+            # Too many combinations. Dropping `right` is safe, since it only allows more values.
             return left
-        self._spend(len(left) * len(right))
-        return [both for one in left for other in right for both in _both(one, other)]
+        self._count_steps(len(left) * len(right))
+        return [merged for one in left for other in right for merged in _intersect(one, other)]
 
-    def _spend(self, steps: int) -> None:
+    def _count_steps(self, steps: int) -> None:
         self._steps += steps
         if self._steps > _MAX_STEPS:
             raise too_many_combinations()
 
 
-def _is_unseen_case(member: Tree, tag: str) -> bool:
-    """Recognise the member for "any other tag", which the base of a union stands for."""
+def _is_other_tag_case(member: Tree, tag: str) -> bool:
+    """Recognise the "any other tag" member that the exporter writes for a union's base."""
     properties = member.get("properties") if type(member) is dict and len(member) == 1 else None
     schema = properties.get(tag) if type(properties) is dict and len(properties) == 1 else None
     return type(schema) is dict and "not" in schema
 
 
-def _both(one: Alternative, other: Alternative) -> list[Alternative]:
+def _intersect(one: Alternative, other: Alternative) -> list[Alternative]:
     """Return the alternative in which both hold, or none if no value fits both."""
     types = one.types if other.types is None else other.types
     if one.types is not None and other.types is not None:

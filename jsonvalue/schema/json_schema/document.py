@@ -1,4 +1,4 @@
-"""A JSON Schema or OpenAPI document: finding its parts, and saying where one is wrong."""
+"""A JSON Schema or OpenAPI document: resolving references in it, and locating errors."""
 
 from __future__ import annotations
 
@@ -19,9 +19,11 @@ _KEYWORDS = frozenset(
     )
 )
 _KIND_NAMES: dict[type, str] = {dict: "an object", list: "an array", str: "a string"}
-REMARKS = frozenset(("$schema", "$id", "$comment", "title", "description", "default", "examples"))
+ANNOTATION_KEYWORDS = frozenset(
+    ("$schema", "$id", "$comment", "title", "description", "default", "examples")
+)
 # One schema may expand to this many parts, and to ten more for each container in the document.
-_FREE_GROWTH = 10_000
+_BASE_EXPANSION_LIMIT = 10_000
 
 
 def too_many_combinations() -> LimitError:
@@ -31,11 +33,11 @@ def too_many_combinations() -> LimitError:
     )
 
 
-class Document:
+class SchemaDocument:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
 
-    def start(self, at: JsonPath | None) -> tuple[Tree, str | None]:
+    def schema_at(self, at: JsonPath | None) -> tuple[Tree, str | None]:
         """Return the schema at a path or a `#/...` pointer, and the key that it is under."""
         if isinstance(at, str) and at.startswith("#"):
             schema, name = self.follow(at, self._tree)
@@ -50,11 +52,17 @@ class Document:
                     raise JsonError("the path must name one schema", format_trail(trail))
             schema, trail = found[0]
             name = trail[1] if trail and isinstance(trail[1], str) else None
-        if type(schema) is dict and _KEYWORDS.isdisjoint(schema) and schema.keys() - REMARKS:
-            raise self.flaw(f"{describe(schema)} is not a JSON Schema", schema, self._advice())
+        if (
+            type(schema) is dict
+            and _KEYWORDS.isdisjoint(schema)
+            and schema.keys() - ANNOTATION_KEYWORDS
+        ):
+            raise self.error(
+                f"{describe(schema)} is not a JSON Schema", schema, self._not_a_schema_advice()
+            )
         return schema, name
 
-    def _advice(self) -> str:
+    def _not_a_schema_advice(self) -> str:
         for steps in (("components", "schemas"), ("$defs",), ("definitions",)):
             for schemas, trail in select(self._tree, steps, None):
                 if type(schemas) is dict and schemas:
@@ -67,9 +75,9 @@ class Document:
         address, _, fragment = reference.partition("#")
         target, name = self._tree, None
         if address:
-            target = self._identified.get(self._absolute(address))
+            target = self._by_id_or_anchor.get(self._absolute(address))
             if target is None:
-                raise self.flaw(
+                raise self.error(
                     f"the $ref {quote(reference, 80)} leads outside the document",
                     holder,
                     "no file or URL is fetched for a $ref: bundle the schemas into one document",
@@ -77,29 +85,32 @@ class Document:
             name = address.rpartition("/")[2].partition(".")[0]
         fragment = unquote(fragment)
         if fragment and not fragment.startswith("/"):
-            target, name = self._identified.get(f"#{fragment}"), fragment
+            target, name = self._by_id_or_anchor.get(f"#{fragment}"), fragment
         for name in pointer_keys(fragment) if fragment.startswith("/") else ():
             is_index = type(target) is list and name.isdecimal() and len(name) < 10
             key: Key = int(name) if is_index else name
             target = next((value for value, _ in select(target, (key,), None)), None)
         if target is None:
-            raise self.flaw(f"the $ref {quote(reference, 80)} names nothing", holder)
+            raise self.error(f"the $ref {quote(reference, 80)} names nothing", holder)
         return target, name
 
     def get(self, schema: dict[str, Any], keyword: str, kind: type) -> Any:
         """Return a keyword's value, or an empty one, having checked its kind."""
         value = schema.get(keyword, kind())
         if type(value) is not kind:
-            raise self.flaw(f"{keyword} must be {_KIND_NAMES[kind]}, not {describe(value)}", schema)
+            raise self.error(
+                f"{keyword} must be {_KIND_NAMES[kind]}, not {describe(value)}", schema
+            )
         return value
 
-    def flaw(self, reason: str, part: Tree, advice: str | None = None) -> JsonError:
+    def error(self, reason: str, part: Tree, advice: str | None = None) -> JsonError:
+        """Return an error with the path of `part` in the document."""
         trail = next((trail for value, trail in self._containers() if value is part), None)
         return JsonError(reason, format_trail(trail), hint=advice)
 
     def check_growth(self, parts: int) -> None:
-        """Refuse an expansion that is out of all proportion to the document."""
-        if parts > _FREE_GROWTH and parts > _FREE_GROWTH + 10 * self._size:
+        """Raise if a schema has expanded to far more parts than the document has."""
+        if parts > _BASE_EXPANSION_LIMIT and parts > _BASE_EXPANSION_LIMIT + 10 * self._size:
             raise too_many_combinations()
 
     @cached_property
@@ -114,7 +125,7 @@ class Document:
             return address
 
     @cached_property
-    def _identified(self) -> dict[str, Tree]:
+    def _by_id_or_anchor(self) -> dict[str, Tree]:
         found = {}
         for value, _ in self._containers():
             if type(value) is dict and type(value.get("$anchor")) is str:

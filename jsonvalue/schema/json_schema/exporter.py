@@ -1,4 +1,4 @@
-"""A schema as JSON Schema 2020-12."""
+"""Writes a `Schema` as JSON Schema 2020-12."""
 
 from __future__ import annotations
 
@@ -32,13 +32,13 @@ EXTENSION = "x-jsonvalue"
 def export_schema(schema: Schema) -> dict[str, Any]:
     """Return plain data. A root record stands at the top, and every other under `$defs`."""
     root = schema.root.name if isinstance(schema.root, Ref) else None
-    writer = _Writer(schema, root)
-    definitions = {record.name: writer.record(record) for record in schema.records}
-    top = writer.type(schema.root) if root is None else {"title": root, **definitions.pop(root)}
+    exporter = _Exporter(schema, root)
+    definitions = {record.name: exporter.record(record) for record in schema.records}
+    top = exporter.type(schema.root) if root is None else {"title": root, **definitions.pop(root)}
     return {"$schema": DIALECT, **top, **({"$defs": definitions} if definitions else {})}
 
 
-class _Writer:
+class _Exporter:
     def __init__(self, schema: Schema, root: str | None) -> None:
         self._schema, self._root = schema, root
         self._tag_values = {name: value for base in schema.records for value, name in base.cases}
@@ -50,8 +50,8 @@ class _Writer:
         if record.tag is not None:
             mapping = {value: self._pointer(name) for value, name in record.cases}
             # A tag that no case has is read as the base, so it is valid too.
-            unseen = {"properties": {record.tag: {"not": {"enum": list(mapping)}}}}
-            written["oneOf"] = [*({"$ref": pointer} for pointer in mapping.values()), unseen]
+            other_tag = {"properties": {record.tag: {"not": {"enum": list(mapping)}}}}
+            written["oneOf"] = [*({"$ref": pointer} for pointer in mapping.values()), other_tag]
             written["discriminator"] = {"propertyName": record.tag, "mapping": mapping}
         return written
 
@@ -74,7 +74,7 @@ class _Writer:
             case AnyType():
                 return {}
             case Scalar():
-                return write_scalar(type_)
+                return _export_scalar(type_)
             case Ref(name):
                 return {"$ref": self._pointer(name)}
             case ArrayOf(item):
@@ -104,7 +104,7 @@ def _any_of(members: list[dict[str, Any]]) -> dict[str, Any]:
     return {"anyOf": members}
 
 
-def write_scalar(scalar: Scalar) -> dict[str, Any]:
+def _export_scalar(scalar: Scalar) -> dict[str, Any]:
     schema: dict[str, Any] = {"type": json_type(scalar)}
     json_format = SCALARS[scalar.kind].json_format
     # The formats date-time and time mean RFC 3339, which requires an offset.
@@ -112,6 +112,6 @@ def write_scalar(scalar: Scalar) -> dict[str, Any]:
         schema["format"] = json_format
     if scalar.choices is not None:
         schema["enum"] = list(scalar.choices)
-    if unusual := {name: said for name in ("wire", "naive") if (said := getattr(scalar, name))}:
+    if unusual := {name: value for name in ("wire", "naive") if (value := getattr(scalar, name))}:
         schema[EXTENSION] = {"kind": scalar.kind, **unusual}
     return schema
