@@ -44,7 +44,7 @@ else:
         "jsonvalue.provider.structs": ("Float", "Struct"),
         "jsonvalue.reading.asynchronous": ("AsyncRecords", "AsyncSource"),
         "jsonvalue.reading.records": ("OnError", "Records"),
-        "jsonvalue.reading.sources": ("Source",),
+        "jsonvalue.io.sources": ("Source",),
     }
 
     def __getattr__(name: str) -> object:

@@ -1,4 +1,4 @@
-"""Samples made to meet each guess often: few keys, few tags, and the awkward scalars."""
+"""Samples that often trigger each heuristic: few keys, few tags, and the awkward scalars."""
 
 import math
 from decimal import Decimal

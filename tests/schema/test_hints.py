@@ -70,7 +70,7 @@ def test_a_hint_reaches_mappings_tuples_cases_and_recursive_types():
     assert "int" not in str(inferred(sample, hints=dict.fromkeys(paths, float)))
 
 
-def test_a_hint_parts_shapes_that_would_share_a_class():
+def test_a_hint_separates_objects_that_would_share_a_class():
     found = inferred({"a": {"n": 1}, "b": {"n": 1}}, hints={"b.n": float})
     assert (found["A"], found["B"]) == ("n: int", "n: float")
 
@@ -92,7 +92,7 @@ def test_any_key_can_be_the_tag():
     ]
 
 
-def test_a_record_hint_undoes_a_union_a_fold_and_the_limit_on_keys():
+def test_a_record_hint_overrides_a_union_recursion_and_the_limit_on_keys():
     moves = [{"kind": "move", "dx": 1}, {"kind": "say", "text": "hi"}]
     assert of_records(moves, hints={"$": "record"})["Root"] == "kind: str, dx?: int, text?: str"
     tree = {"id": 1, "kids": [{"id": 2, "kids": []}]}
@@ -192,6 +192,6 @@ def test_a_hint_that_nearly_matches_is_given_its_right_path(path, advice):
 @pytest.mark.parametrize(
     ("hint", "field"), [("optional", "type?: str|null"), (int, "type: int<quoted>")]
 )
-def test_a_hint_on_a_guessed_tag_is_heeded(hint, field):
+def test_a_hint_on_a_guessed_tag_is_followed(hint, field):
     records = [{"type": "1", "dx": 1}, {"type": "2", "text": "hi"}]
     assert of_records(records, hints={"type": hint})["Root"] == f"{field}, dx?: int, text?: str"

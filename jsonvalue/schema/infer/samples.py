@@ -223,14 +223,16 @@ class SampleCollector:
         return leading, streamed is None
 
     def read_large_document(
-        self, source: Source, reader: ReaderOptions, watch: OnProgress = None
+        self, source: Source, reader: ReaderOptions, on_progress: OnProgress = None
     ) -> bool:
         """Stream a large object around one long array as a sample. Return False for any other."""
         keys = None if self.is_records else find_large_array(source, reader)
         if keys is None:
             return False
         sample, elements = Evidence(self._hints), Evidence(self._hints)
-        document = stream_large_array(source, keys, reader, lambda b: elements.add(b.values), watch)
+        document = stream_large_array(
+            source, keys, reader, lambda b: elements.add(b.values), on_progress
+        )
         # A short array may be a tuple.
         if document is None or elements.count <= MAX_TUPLE_LENGTH:
             return False
@@ -304,7 +306,7 @@ def stream_large_array(
     keys: KeyPath,
     reader: ReaderOptions,
     take: Callable[[Batch], object],
-    watch: OnProgress,
+    on_progress: OnProgress,
 ) -> Tree | None:
     """Pass the array's elements to `take`, and return the document with that array empty.
 
@@ -312,7 +314,7 @@ def stream_large_array(
     """
     before: list[str] | None = None
     count = 0
-    with closing(Batches(source, keys, reader, on_progress=watch)) as batches:
+    with closing(Batches(source, keys, reader, on_progress=on_progress)) as batches:
         for batch in batches:
             if cast(Any, next(batch.trails()))[1] != count:
                 return None

@@ -1,4 +1,4 @@
-"""For any samples: they can be read, order is of no account, and export loses nothing."""
+"""For any samples: they can be read, their order does not matter, and export loses nothing."""
 
 import math
 import pickle

@@ -21,7 +21,7 @@ REFUNDS = {"object": "list", "data": [{"id": 2, "reason": "late"}]}
         ),
     ],
 )
-def test_a_shape_that_holds_itself_is_one_type(sample, fields):
+def test_an_object_that_contains_its_own_kind_is_one_type(sample, fields):
     assert inferred(sample) == {"$": "Root", "Root": fields}
 
 
@@ -69,7 +69,7 @@ def test_levels_that_are_merely_alike_stay_apart(sample):
     assert "?" not in str(inferred(sample))
 
 
-def test_equal_shapes_share_a_class_named_for_all():
+def test_equal_records_share_a_class_named_for_all():
     sample = {
         "billing_address": {"city": "a", "geo": {"lat": 1.5}},
         "shipping_address": {"geo": {"lat": 2.5}, "city": "b"},

@@ -96,7 +96,7 @@ def facts(*values):
         (["2024-01-02T03:04:05Z", "soon"], set()),
     ],
 )
-def test_facts_tell_what_a_table_could_not_hold(values, expected):
+def test_column_stats_tell_what_a_table_could_not_hold(values, expected):
     found = vars(facts(*values))
     assert {name for name, value in found.items() if value is True} == expected
 
@@ -104,7 +104,7 @@ def test_facts_tell_what_a_table_could_not_hold(values, expected):
 @pytest.mark.parametrize(
     ("texts", "scale"), [(["1.5", "2.250"], 3), (["1e3"], 0), (["1e-19"], None), (["1e20"], None)]
 )
-def test_facts_give_the_scale_of_decimals(texts, scale):
+def test_column_stats_give_the_scale_of_decimals(texts, scale):
     assert facts(*map(Decimal, texts)).scale == scale
 
 

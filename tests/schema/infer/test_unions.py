@@ -55,7 +55,7 @@ def test_a_mapping_in_one_case_does_not_swallow_a_record_in_another():
     assert (found["All(Root)"], found["One(Root)"]) == ("data: {int}", "data: Data")
 
 
-def test_the_tag_is_the_key_that_tells_the_shapes_apart():
+def test_the_tag_is_the_key_that_tells_the_cases_apart():
     records = [
         {"type": kind, "object": name, name: 1} for kind in "ab" for name in ("card", "bank")
     ]
@@ -79,13 +79,13 @@ def test_a_key_of_some_cases_keeps_its_own_type_in_each():
     assert found["Note(Root)"] == "v: str|null, by: By|null"
 
 
-def test_a_field_that_comes_and_goes_in_any_case_is_shared():
+def test_a_field_that_is_optional_in_every_case_is_shared():
     records = [*MOVES, *(move | {"note": "x"} for move in MOVES), {"kind": "stop"}]
     assert of_records(records)["Root by kind"] == "kind: str, note?: str"
 
 
 @pytest.mark.parametrize(("tags", "count"), [(2, 40), (5, 500), (40, 60), (1000, 2000)])
-def test_a_tag_that_says_nothing_of_the_shape_makes_no_union(tags, count):
+def test_a_tag_that_does_not_affect_the_fields_makes_no_union(tags, count):
     rng = random.Random(1)
     records = [
         {"type": f"t{rng.randrange(tags)}", "n": rng.choice([1, 2.5, None])}

@@ -216,6 +216,6 @@ def test_a_property_that_responses_leave_out_is_optional():
     assert Provider.from_schema(schema).load("{}", validate=True).password is None
 
 
-def test_a_wire_form_that_its_kind_would_cut_short_is_passed_over():
+def test_a_wire_form_that_its_kind_would_cut_short_is_ignored():
     schema = STR | {"x-jsonvalue": {"kind": "date", "wire": "%Y-%m-%d %H"}}
     assert Provider.from_schema(schema).load('"2020-01-01 05"') == "2020-01-01 05"

@@ -10,8 +10,8 @@ import pytest
 
 from jsonvalue import Provider, ReaderOptions, ShapeError, WriteError, serialize
 
-ROOT = Path(__file__).parent.parent.parent
-FROZEN = Path(__file__).parent / "frozen"
+ROOT = Path(__file__).parents[3]
+FROZEN = Path(__file__).parent.parent / "frozen"
 TARGETS = ["views", "msgspec"]
 
 # Keys that hide what a module imports, and keys that would be code if they were pasted in.
