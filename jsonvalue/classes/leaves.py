@@ -56,7 +56,7 @@ def leaf_for(cls: type, rules: ConversionRules) -> LeafSpec | None:
     """Return the spec of a scalar type, a node class or a view class, and otherwise None."""
     scalar = scalars.scalar_type(cls)
     if scalar is None:
-        is_view = issubclass(cls, TypedWrapper) and cls._has_shape()
+        is_view = issubclass(cls, TypedWrapper) and cls._has_type()
         return _wrapper_leaf(cls, rules) if is_view or issubclass(cls, JsonValue) else None
     if scalar.form == "same":
         return LeafSpec(scalar.label, subclass_of(cls), _write_scalar, cls, rank=lambda _: WIDER)

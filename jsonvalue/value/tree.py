@@ -78,9 +78,9 @@ class TypedWrapper(Wrapper):
     __slots__ = ()
 
     @classmethod
-    def _has_shape(cls) -> bool:
+    def _has_type(cls) -> bool:
         """Say whether a provider made this class, as opposed to its being an abstract base."""
-        return hasattr(cls, "_shape")
+        return hasattr(cls, "_type")
 
     @classmethod
     def _checked(cls, raw: Tree, at: Trail) -> Self:
