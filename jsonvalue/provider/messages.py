@@ -110,7 +110,7 @@ def _is_too_fine(member: Type | None, raw: Tree) -> bool:
 
 
 def _allowing_hint(schema: Schema, type_: Type, raw: Tree, at: Trail) -> str | None:
-    """Return the hint under which `raw` could be read where `shape` was inferred."""
+    """Return the hint under which `raw` could be read where `type_` was inferred."""
     keys = trail_keys(at)
     if not keys and type(raw) is list and isinstance(type_, Ref):
         return "stream reads each element of an array as one of these"

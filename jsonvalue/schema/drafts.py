@@ -221,9 +221,8 @@ def _class_names(drafts: list[RecordDraft], canonical: dict[str, RecordDraft]) -
             else:
                 parent = names[canonical[draft.parent.id].id] if draft.parent else ""
                 name = _qualified(draft.preferred_name, prefixes.get(draft.id, ""))
-                if (name in taken or draft.id not in prefixes) and len(
-                    parent
-                ) <= _MAX_PREFIX_LENGTH:
+                needs_parent = name in taken or draft.id not in prefixes
+                if needs_parent and len(parent) <= _MAX_PREFIX_LENGTH:
                     name = _qualified(draft.preferred_name, parent)
             names[draft.id] = name = numbering.next_free(name) if name in taken else name
             taken.add(name)
@@ -254,11 +253,9 @@ def _qualified(preferred_name: str, prefix: str) -> str:
 
 
 def _case_name(preferred_name: str, base: str) -> str:
-    return (
-        _first_valid(preferred_name + base, base + preferred_name)
-        if preferred_name
-        else _first_valid(base + "Case")
-    )
+    if not preferred_name:
+        return _first_valid(base + "Case")
+    return _first_valid(preferred_name + base, base + preferred_name)
 
 
 def _first_valid(*names: str) -> str:

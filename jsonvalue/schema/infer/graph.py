@@ -226,23 +226,17 @@ class TypeGraph:
         new.elements = [_node_for(element) for element in stats.elements]
         if stats.objects:
             group = new.group = ObjectGroup()
-            for label, object_stats in stats.objects.items():
+            for label, objects in stats.objects.items():
                 members = {
                     key: MemberSummary(_node_for(field), _count(field), field.first_seen)
-                    for key, field in object_stats.fields.items()
+                    for key, field in objects.fields.items()
                 }
-                group.by_label[label] = ObjectSummary(object_stats.count, members)
+                group.by_label[label] = ObjectSummary(objects.count, members)
             pooled = [
-                object_stats.pooled
-                for object_stats in stats.objects.values()
-                if object_stats.pooled is not None
+                objects.pooled for objects in stats.objects.values() if objects.pooled is not None
             ]
             if pooled:
-                fields = (
-                    part
-                    for object_stats in stats.objects.values()
-                    for part in object_stats.children()
-                )
+                fields = (part for objects in stats.objects.values() for part in objects.children())
                 group.by_label, group.values = {}, _node_for(combined_stats(fields))
         if new is not node:
             self._pending_joins.append((node, new))

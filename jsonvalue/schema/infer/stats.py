@@ -46,9 +46,12 @@ _LONG_TEXT = 200
 class PathStats:
     """What was seen at one path in the samples.
 
+    `count` is the number of values, and `arrays` the number that were arrays. While all arrays have
+    the same short `length`, `elements` has stats for each position; after that it has one for all.
+    `first_seen` orders the fields of an object.
+
     `values`, and `parts` (other stats to merge in), are pending until `StatsCollector` collects
-    them. While all arrays have the same short `length`, `elements` has stats for each position;
-    after that it has one for all. `first_seen` orders the fields of an object.
+    them.
     """
 
     __slots__ = (
@@ -96,6 +99,7 @@ class ObjectStats:
     __slots__ = ("count", "data_keys", "fields", "pooled")
 
     def __init__(self) -> None:
+        # How many objects there were, and how many of their keys look like data.
         self.count = self.data_keys = 0
         self.fields: dict[str, PathStats] = {}
         self.pooled: PathStats | None = None
