@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -17,6 +16,7 @@ from jsonvalue.formats.arrow_extra import pa, pc, pq
 from jsonvalue.formats.arrow_pandas import PandasMetadata
 from jsonvalue.formats.arrow_values import Decoder, Unreadable, variant_error
 from jsonvalue.formats.pieces import Piece
+from jsonvalue.formats.spooling import temporary_path
 from jsonvalue.formats.survey import sift
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import Trail, format_trail, printable
@@ -85,17 +85,17 @@ def _unpacked(path: str, max_record_bytes: int) -> Iterator[str]:
         if not is_compressed(file.peek(16)):
             yield path
             return
-        with tempfile.TemporaryDirectory(prefix="jsonvalue-") as folder:
+        with temporary_path() as plain_path:
             unpacker = Unpacker(_CHUNK, max_record_bytes)
             try:
-                with open(f"{folder}/table", "wb") as plain:
+                with open(plain_path, "wb") as plain:
                     while chunk := file.read(_CHUNK):
                         plain.writelines(unpacker.feed(chunk))
                     plain.writelines(unpacker.feed(b"", final=True))
             except Interrupted as interruption:
                 kind = LimitError if interruption.kind is LimitError else JsonError
                 raise kind(interruption.reason, hint=interruption.hint) from None
-            yield plain.name
+            yield plain_path
 
 
 @contextmanager

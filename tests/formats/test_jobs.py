@@ -116,6 +116,19 @@ def test_a_killed_job_leaves_no_files_and_no_workers(stalled, tmp_path, name):
     assert (job.stderr.read(), list((tmp_path / "tmp").iterdir())) == (b"", [])
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs files that have no name")
+def test_a_killed_job_leaves_no_unpacked_table(tmp_path):
+    convert(b'{"a":"some text"}\n' * 100_000, tmp_path / "a.parquet")
+    (tmp_path / "a.parquet.gz").write_bytes(gzip.compress((tmp_path / "a.parquet").read_bytes()))
+    (tmp_path / "tmp").mkdir()
+    command = [sys.executable, "-m", "jsonvalue", "convert", tmp_path / "a.parquet.gz"]
+    env = {**os.environ, "TMPDIR": tmp_path / "tmp"}
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE) as job:
+        assert job.stdout.read(1) == b"["
+        job.kill()
+    assert list((tmp_path / "tmp").iterdir()) == []
+
+
 def test_the_death_of_a_worker_is_one_message(stalled):
     job, workers = stalled
     os.kill(workers[0], signal.SIGKILL)
