@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
-from jsonvalue.errors import JsonError
 from jsonvalue.formats.arrow_building import Builder, Misfit
 from jsonvalue.formats.arrow_columns import Layout
 from jsonvalue.formats.arrow_extra import pa
@@ -20,26 +18,13 @@ _BATCH_BYTES = 1024 * 1024
 
 
 def batches_that_fit(layout: Layout, piece: Piece) -> Iterator[Any]:
-    """The work of a pass under a guess. It raises Misfit where it would have to reject."""
-    if piece.on_error:
-        piece.on_error = _give_up
+    """The work of a pass under a guess. It raises Misfit at a record that the guess cannot hold."""
     return _fast_or(layout, piece, partial(_unchecked, Builder(layout, piece.job)))
-
-
-def check_fit(layout: Layout, start: int, piece: Piece) -> Iterable[Any]:
-    """The work of a pass that only tries a guess, from piece `start` on. It may raise Misfit."""
-    if piece.number >= start:
-        deque(_fast_or(layout, piece, partial(_unchecked, Builder(layout, piece.job))), 0)
-    return ()
 
 
 def batches_in(layout: Layout, piece: Piece) -> Iterator[Any]:
     """The work of the last pass."""
     return _fast_or(layout, piece, partial(_built, Builder(layout, piece.job)))
-
-
-def _give_up(error: JsonError, raw: bytes) -> None:
-    raise Misfit
 
 
 def _unchecked(builder: Builder, piece: Piece) -> Iterator[Any]:

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Generator
 from contextlib import closing, suppress
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.arrow_batches import check_fit
-from jsonvalue.formats.arrow_building import Misfit
 from jsonvalue.formats.arrow_columns import Column, Layout
 from jsonvalue.formats.arrow_hints import hint_notes
 from jsonvalue.formats.arrow_layout import layout_of
-from jsonvalue.formats.arrow_lines import has_lane
 from jsonvalue.formats.feed import Feed
 from jsonvalue.formats.job import JSON_FORMATS
 from jsonvalue.formats.survey import conclude, evidence_of, survey
@@ -87,8 +82,6 @@ def amended_layout(feed: Feed, guess: Guess) -> Layout:
 
     The pieces that fitted tell nothing of columns that they lack, so those need only the rest.
     """
-    if _fits_but_for_bad_lines(feed, guess.layout):
-        return guess.layout
     fitted = feed.piece.number if feed.piece else 0
     # Only a pass over everything can say which record an error is in.
     with suppress(JsonError):
@@ -102,18 +95,6 @@ def amended_layout(feed: Feed, guess: Guess) -> Layout:
             evidence.merge(rest)
             return surveyed_layout(feed, evidence)
     return surveyed_layout(feed)
-
-
-def _fits_but_for_bad_lines(feed: Feed, layout: Layout) -> bool:
-    """A pass under a guess stops at its first reject. To try the rest is quicker than to infer."""
-    piece = feed.piece
-    if not (feed.on_error and piece and piece.span and has_lane(layout, feed.job.reader)):
-        return False
-    try:
-        deque(feed.map(partial(check_fit, layout, piece.number), final=False), 0)
-    except (Misfit, JsonError):
-        return False
-    return True
 
 
 def _only_adds(old: Column, new: Column) -> bool:

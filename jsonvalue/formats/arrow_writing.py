@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
+from jsonvalue.errors import JsonError
 from jsonvalue.formats.arrow_batches import batches_in, batches_that_fit, gathered
 from jsonvalue.formats.arrow_building import Misfit
 from jsonvalue.formats.arrow_choosing import amended_layout, guess_layout, surveyed_layout
@@ -32,7 +34,7 @@ def write(feed: Feed, out: Destination) -> None:
     opener, codec = open_parquet if form == "parquet" else open_destination, parquet_codec(out)
     guess = guess_layout(feed)
     if guess is not None:
-        with suppress(Misfit), _draft(out, opener) as sink:
+        with suppress(Misfit), _draft(out, opener) as sink, _rejects_held(feed):
             batches = feed.map(partial(batches_that_fit, guess.layout))
             feed.result.records = write_table(sink, form, guess.layout.schema(), batches, codec)
             return
@@ -41,6 +43,32 @@ def write(feed: Feed, out: Destination) -> None:
         layout = amended_layout(feed, guess) if guess else surveyed_layout(feed)
         batches = feed.map(partial(batches_in, layout))
         feed.result.records = write_table(sink, form, layout.schema(), batches, codec)
+
+
+@contextmanager
+def _rejects_held(feed: Feed) -> Iterator[None]:
+    """Report a pass's rejects at its end. After a Misfit, the next pass finds them again."""
+    report = feed.on_error
+    if report is None:
+        yield
+        return
+    with tempfile.SpooledTemporaryFile(_CHUNK, prefix="jsonvalue-") as held:
+        feed.on_error = lambda error, raw: pickle.dump((error, raw), held)
+        failure = None
+        try:
+            yield
+        except Misfit:
+            feed.result.rejected = 0
+            raise
+        except JsonError as error:
+            failure = error
+        finally:
+            feed.on_error = report
+        held.seek(0)
+        for _ in range(feed.result.rejected):
+            report(*pickle.load(held))
+    if failure is not None:
+        raise failure
 
 
 @contextmanager

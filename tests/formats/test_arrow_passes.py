@@ -289,3 +289,28 @@ def test_types_that_multiply_are_cut_off():
     reader = to_arrow(b'{"a":{"b":{}}}', provider=Provider.from_schema(schema))
     assert reader.schema.names == ["a", "b", "c", "d"]
     assert len(reader.read_all()) == 1
+
+
+def test_bad_lines_cost_no_second_pass(tmp_path, monkeypatch):
+    from jsonvalue.formats import arrow_writing
+
+    monkeypatch.delattr(arrow_writing, "amended_layout")
+    (tmp_path / "in.jsonl").write_text("\n".join(numbered(2000, ["{oops}"])))
+    assert everything(tmp_path / "in.jsonl")[3:] == (1960, 40)
+
+
+def test_rejects_before_a_fatal_error_are_reported_and_the_old_output_stays(tmp_path):
+    (tmp_path / "in.jsonl").write_text(f"{PADDED * 1500}oops\n{GOOD[:30]}")
+    (out := tmp_path / "out.parquet").write_bytes(b"old")
+    rejects = []
+    with pytest.raises(JsonError, match="ends inside"):
+        convert(tmp_path / "in.jsonl", out, on_error=lambda error, raw: rejects.append(raw))
+    assert (rejects, out.read_bytes()) == ([b"oops"], b"old")
+
+
+def test_a_callback_that_fails_leaves_the_old_output(tmp_path):
+    (tmp_path / "in.jsonl").write_text(f"{PADDED * 1500}oops\n")
+    (out := tmp_path / "out.parquet").write_bytes(b"old")
+    with pytest.raises(ZeroDivisionError):
+        convert(tmp_path / "in.jsonl", out, on_error=lambda error, raw: 1 / 0)
+    assert out.read_bytes() == b"old"
