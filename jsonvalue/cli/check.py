@@ -10,15 +10,15 @@ from typing import Any
 import click
 
 from jsonvalue.cli.files import check_inputs, or_stdin, source_of
-from jsonvalue.cli.flags import csv_input_flags, reader_flags
+from jsonvalue.cli.flags import FORMAT, csv_input_flags, delimiter_flag, reader_flags
 from jsonvalue.cli.progress import job_flags, progress_bar
 from jsonvalue.cli.providing import provider_from, schema_flags
 from jsonvalue.cli.sampling import Sampling, sampling_flags
 from jsonvalue.cli.sections import Sectioned
-from jsonvalue.cli.wording import counted, print_note
+from jsonvalue.cli.wording import counted, print_note, with_flag_names
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.checking import check
-from jsonvalue.formats.job import Job, check_csv_input, format_of
+from jsonvalue.formats.job import Format, Job, check_csv_settings, format_of
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import printable
 from jsonvalue.provider.tally import Tally
@@ -36,8 +36,10 @@ from jsonvalue.writing.documents import serialize_stream
 )
 @schema_flags
 @click.option("--json", "as_json", is_flag=True, help="Write the report as JSON.")
+@click.option("--from", "from_format", type=FORMAT, help="The data's format.  [default: by suffix]")
 @job_flags
 @sampling_flags
+@delimiter_flag()
 @csv_input_flags
 @reader_flags
 def command(
@@ -46,6 +48,7 @@ def command(
     schema: str | None,
     schema_at: str | None,
     as_json: bool,
+    from_format: Format | None,
     jobs: int | None,
     quiet: bool,
     sampling: Sampling,
@@ -64,8 +67,8 @@ def command(
     """
     data = or_stdin(data)
     check_inputs(*data, *samples, schema)
-    job = Job(at=sampling.at, **csv)
-    check_csv_input(job, list(map(format_of, data)))
+    job = Job(from_format=from_format, at=sampling.at, **csv)
+    check_csv_settings(job, [from_format or format_of(name) for name in data])
     try:
         provider = provider_from(samples, schema, schema_at, sampling, reader)
     except JsonError as error:
@@ -76,6 +79,9 @@ def command(
         tally, notes = check(provider, sources, job, jobs=jobs, progress=bar)
     for note in notes:
         print_note(note)
+    for group in tally.groups:
+        if group.kind == "syntax":
+            group.first_actual = with_flag_names(group.first_actual)
     if as_json:
         serialize_stream(sys.stdout.buffer, _as_data(tally), _REPORT)
     else:

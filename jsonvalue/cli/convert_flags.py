@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import click
 
-from jsonvalue.cli.flags import Command, checked_path, with_flags
+from jsonvalue.cli.flags import TABS, Command, checked_path, delimiter_flag, with_flags
 from jsonvalue.cli.sections import section
 
 _NEWLINES = {"lf": "\n", "crlf": "\r\n"}
-_TABS = ("tab", "\\t", "\t")
 
 
 def _indent(ctx: click.Context, param: click.Parameter, text: str | None) -> int | str | None:
-    if text is None or text in _TABS:
+    if text is None or text in TABS:
         return text and "\t"
     if not (text.isascii() and text.isdigit() and len(text) <= 3):
         raise click.BadParameter("give a number of spaces, or tab")
@@ -72,20 +71,7 @@ def csv_flags(command: Command) -> Command:
             callback=checked_path,
             help="Write a row for each element of this array.",
         ),
-        option(
-            "--delimiter",
-            metavar="CHAR|tab",
-            callback=lambda ctx, param, text: "\t" if text in _TABS else text,
-            help="Of CSV output; or, if the output is not CSV, of the input.",
-        ),
-        option(
-            "--decimal-mark",
-            type=click.Choice([".", ","]),
-            help="Of CSV input.  [default: detected]",
-        ),
-        option(
-            "--pad-rows", is_flag=True, help="Read cells missing from the end of a CSV row as null."
-        ),
+        delimiter_flag("Of CSV output; or, if the output is not CSV, of the input."),
         option(
             "--excel", is_flag=True, help="Start CSV with the byte order mark that Excel needs."
         ),

@@ -20,6 +20,7 @@ Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
 
 FORMAT = click.Choice(FORMATS, case_sensitive=False)
+TABS = ("tab", "\\t", "\t")
 
 
 def count(text: str) -> int:
@@ -56,10 +57,27 @@ def take_fields(values: dict[str, Any], base: Any) -> Any:
         raise click.UsageError(str(error)) from None
 
 
+def delimiter_flag(help_text: str = "Of CSV input.  [default: detected]") -> Decorator:
+    return section("CSV and TSV")(
+        "--delimiter",
+        metavar="CHAR|tab",
+        callback=lambda ctx, param, text: "\t" if text in TABS else text,
+        help=help_text,
+    )
+
+
 def csv_input_flags(command: Command) -> Command:
     """Each flag is named as the field of Job that it sets."""
     option = section("CSV and TSV")
     flags = [
+        option(
+            "--decimal-mark",
+            type=click.Choice([".", ","]),
+            help="Of CSV input.  [default: detected]",
+        ),
+        option(
+            "--pad-rows", is_flag=True, help="Read cells missing from the end of a CSV row as null."
+        ),
         option(
             "--no-header",
             "header",

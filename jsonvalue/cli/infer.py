@@ -9,14 +9,14 @@ from typing import Any
 import click
 
 from jsonvalue.cli.files import check_inputs, or_stdin, source_of
-from jsonvalue.cli.flags import FORMAT, csv_input_flags, reader_flags
+from jsonvalue.cli.flags import FORMAT, csv_input_flags, delimiter_flag, reader_flags
 from jsonvalue.cli.progress import job_flags, progress_bar
 from jsonvalue.cli.sampling import Sampling, sampling_flags
 from jsonvalue.cli.sections import Sectioned
 from jsonvalue.cli.wording import print_note
 from jsonvalue.formats.feed import Feed
 from jsonvalue.formats.inferring import gather
-from jsonvalue.formats.job import Format, Job, check_csv_input, format_of
+from jsonvalue.formats.job import Format, Job, check_csv_settings, format_of
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.schema.inference import infer
 from jsonvalue.schema.sampling import record_name
@@ -35,6 +35,7 @@ from jsonvalue.schema.sampling import record_name
 )
 @sampling_flags
 @job_flags
+@delimiter_flag()
 @csv_input_flags
 @reader_flags
 def command(
@@ -63,7 +64,7 @@ def command(
     check_inputs(*samples)
     sources = [source_of(name) for name in or_stdin(samples)]
     job = Job(from_format=from_format, at=sampling.at, reader=reader, hints=sampling.hints, **csv)
-    check_csv_input(job, [from_format or format_of(source) for source in sources])
+    check_csv_settings(job, [from_format or format_of(source) for source in sources])
     with progress_bar(quiet) as bar, Feed(sources, job, jobs=jobs, progress=bar) as feed:
         gathered = gather(feed, sampling.sample_is_list)
     for note in feed.result.notes:

@@ -10,6 +10,7 @@ import click
 from jsonvalue.cli.files import source_of
 from jsonvalue.cli.flags import Command, Decorator, checked_path, with_flags
 from jsonvalue.cli.sampling import Sampling
+from jsonvalue.errors import JsonError
 from jsonvalue.formats.job import JSON_FORMATS, format_of
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable
@@ -61,4 +62,9 @@ def provider_from(
     if sampling.optional != "inferred":
         raise click.UsageError("--optional needs samples")
     source = source_of(schema)
-    return Provider.from_schema(source, schema_at, root_name=sampling.root_name, reader=reader)
+    try:
+        return Provider.from_schema(source, schema_at, root_name=sampling.root_name, reader=reader)
+    except JsonError as error:
+        # Here the `at` of from_schema is --schema-at, since --at is for the data.
+        error.hint = error.hint and error.hint.replace(" at=...", " schema_at=...")
+        raise

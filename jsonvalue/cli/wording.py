@@ -10,17 +10,21 @@ from jsonvalue.errors import JsonError
 from jsonvalue.path import printable
 from jsonvalue.reading.sources import public_url
 
-_SETTING = r'\b([a-z_]+)=(?:"([^"]*)"|(True|False)|(\.\.\.|\d+))'
+# A string that stands alone is matched too, so that text quoted from the input stays as it is.
+_SETTING = r'\b([a-z_]+)=(?:"([^"]*)"|(True|False)|(\.\.\.|\d+))|"(?:[^"\\]|\\.)*"'
 _OPTION_NAME = r"\bmax_(?:depth|record_bytes)\b"
 
 
 def error_message(error: JsonError) -> str:
     message = str(error)
     if error.hint:
-        hint = re.sub(_SETTING, _as_flag, error.hint)
-        hint = re.sub(_OPTION_NAME, lambda name: "--" + name[0].replace("_", "-"), hint)
-        message = message.removesuffix(error.hint) + hint
+        message = message.removesuffix(error.hint) + with_flag_names(error.hint)
     return printable("; ".join([message, *getattr(error, "__notes__", ())]))
+
+
+def with_flag_names(text: str) -> str:
+    text = re.sub(_SETTING, _as_flag, text)
+    return re.sub(_OPTION_NAME, lambda name: "--" + name[0].replace("_", "-"), text)
 
 
 def misuse_message(misuse: ValueError) -> str:
@@ -46,6 +50,8 @@ def counted(count: int, noun: str) -> str:
 
 def _as_flag(setting: re.Match[str]) -> str:
     name, text, switch, other = setting.groups()
+    if name is None:
+        return setting[0]
     flag = name.removesuffix("_format").replace("_", "-")
     if switch:
         return f"--{flag}" if switch == "True" else f"--no-{flag}"

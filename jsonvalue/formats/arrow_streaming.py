@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from jsonvalue.formats.conversion import check_settings
 from jsonvalue.formats.feed import Feed
@@ -30,6 +30,9 @@ def to_arrow(
     on_error: OnError | None = None,
     hints: Hints | None = None,
     infer_formats: bool = True,
+    delimiter: str | None = None,
+    decimal_mark: Literal[".", ","] | None = None,
+    pad_rows: bool = False,
     header: bool = True,
     null: str | Sequence[str] = (),
     quoting: bool = True,
@@ -49,6 +52,9 @@ def to_arrow(
         reader=reader or ReaderOptions(),
         hints=hints,
         infer_formats=infer_formats,
+        delimiter=delimiter,
+        decimal_mark=decimal_mark,
+        pad_rows=pad_rows,
         header=header,
         null=null_texts(null),
         quoting=quoting,
@@ -72,7 +78,8 @@ def _schema_then_batches(feed: Feed) -> Iterator[Any]:
         # On the fast lane, to try a guess is quicker than to infer.
         if guess and has_lane(guess.layout, feed.job.reader) and feed.origins[0].format == "jsonl":
             try:
-                deque(feed.map(partial(arrow_batches.batches_that_fit, guess.layout)), 0)
+                trial = partial(arrow_batches.batches_that_fit, guess.layout)
+                deque(feed.map(trial, final=False), 0)
                 layout = guess.layout
             except Misfit:
                 layout = None

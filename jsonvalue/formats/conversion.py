@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib import import_module
@@ -17,7 +16,7 @@ from jsonvalue.formats.job import (
     Format,
     Job,
     Misuse,
-    check_csv_input,
+    check_csv_settings,
     format_of,
     null_texts,
     unconverted,
@@ -32,8 +31,6 @@ from jsonvalue.writing.destinations import Destination
 if TYPE_CHECKING:
     from jsonvalue.provider import Provider
     from jsonvalue.schema.hints import Hints
-
-_DELIMITER = r"[^\"'\r\nA-Za-z0-9.+\-\ud800-\udfff]"
 
 
 def convert(
@@ -145,7 +142,7 @@ def check_settings(job: Job, inputs: list[Format], has_provider: bool) -> None:
     for name in (*inputs, job.to_format):
         if name not in FORMATS:
             raise Misuse(f"the format must be one of {', '.join(FORMATS)}, not {name!r}")
-    to_csv, from_csv = job.to_format in CSV_FORMATS, any(name in CSV_FORMATS for name in inputs)
+    to_csv = job.to_format in CSV_FORMATS
     to_table = job.to_format not in JSON_FORMATS
     rules = [
         (job.at is not None, all(name in JSON_FORMATS for name in inputs), "at", "JSON input"),
@@ -153,19 +150,11 @@ def check_settings(job: Job, inputs: list[Format], has_provider: bool) -> None:
         (job.columns is not None, to_csv, "columns", "CSV or TSV output"),
         (job.explode is not None, to_csv, "explode", "CSV or TSV output"),
         (job.excel, to_csv, "excel", "CSV or TSV output"),
-        (job.delimiter is not None, to_csv or from_csv, "delimiter", "CSV or TSV"),
     ]
     for is_given, applies, setting, need in rules:
         if is_given and not applies:
             raise Misuse(f"{setting} applies only to {need}")
-    check_csv_input(job, inputs)
-    if job.delimiter is not None and not re.fullmatch(_DELIMITER, job.delimiter):
-        raise Misuse(
-            "the delimiter is one character, and no quote, line break, letter or part of a number: "
-            f"{job.delimiter!r}"
-        )
-    if job.decimal_mark not in (None, ".", ","):
-        raise Misuse(f'the decimal mark is "." or ",", not {job.decimal_mark!r}')
+    check_csv_settings(job, inputs)
 
 
 def check_hints(hints: Hints | None, inputs: list[Format], output: Format) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
@@ -20,6 +21,7 @@ FORMATS: tuple[Format, ...] = get_args(Format)
 JSON_FORMATS = ("json", "jsonl")
 CSV_FORMATS = ("csv", "tsv")
 
+_DELIMITER = r"[^\"'\r\nA-Za-z0-9.+\-\ud800-\udfff]"
 _SUFFIXES: dict[str, Format] = {
     **{f".{name}": name for name in FORMATS},
     ".ndjson": "jsonl",
@@ -95,8 +97,10 @@ class Job:
     formula_guard: bool = True
 
 
-def check_csv_input(job: Job, inputs: list[Format]) -> None:
-    """Refuse the settings for reading CSV if there is none to read."""
+def check_csv_settings(job: Job, inputs: list[Format]) -> None:
+    """Refuse a setting for CSV that is out of range, or that has no CSV to act on."""
+    if job.delimiter is not None and {*inputs, job.to_format}.isdisjoint(CSV_FORMATS):
+        raise Misuse("delimiter applies only to CSV or TSV")
     settings = {
         "the decimal mark": job.decimal_mark is not None,
         "padding rows": job.pad_rows,
@@ -107,6 +111,13 @@ def check_csv_input(job: Job, inputs: list[Format]) -> None:
     for setting, is_given in settings.items():
         if is_given and not any(name in CSV_FORMATS for name in inputs):
             raise Misuse(f"{setting} applies only to CSV or TSV input")
+    if job.delimiter is not None and not re.fullmatch(_DELIMITER, job.delimiter):
+        raise Misuse(
+            "the delimiter is one character, and no quote, line break, letter or part of a number: "
+            f"{job.delimiter!r}"
+        )
+    if job.decimal_mark not in (None, ".", ","):
+        raise Misuse(f'the decimal mark is "." or ",", not {job.decimal_mark!r}')
 
 
 class Advice(str):

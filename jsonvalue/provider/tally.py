@@ -70,7 +70,8 @@ class Tally:
         self.records += 1
         self.failed += 1
         place = error.path if error.line is None else f"line {error.line}"
-        self._count(Group("$", "syntax", "JSON", place, error.reason))
+        found = f"{error.reason}; {error.hint}" if error.hint else error.reason
+        self._count(Group("$", "syntax", "JSON", place, found))
 
     def merge(self, later: Tally) -> None:
         self.records += later.records
