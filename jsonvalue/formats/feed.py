@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
@@ -22,8 +23,8 @@ from jsonvalue.formats.pieces import (
     read_span,
     split,
 )
-from jsonvalue.formats.snapshots import Snapshot
-from jsonvalue.formats.wrappers import find_records_in_head, wrapper_note
+from jsonvalue.formats.snapshots import Snapshot, local_version
+from jsonvalue.formats.wrappers import HEAD_SIZE, find_records_in_text, wrapper_note
 from jsonvalue.reading.batch import OnError
 from jsonvalue.reading.search import Search
 from jsonvalue.reading.sources import Input, Source, is_url
@@ -37,8 +38,6 @@ Work = Callable[[Piece], Iterable[T]]
 # From this size on, workers repay their start.
 _LARGE = 16 * 1024 * 1024
 _MOST_JOBS = 8
-# So much of a long document is searched for its records before the job starts.
-_PREVIEW = 1024 * 1024
 
 
 class Progress(Protocol):
@@ -113,7 +112,7 @@ class Feed:
 
     def _take_snapshot(self, origin: Origin) -> None:
         if is_file(origin.source) and (path := Piece(self.job, origin).path) not in self._snapshots:
-            self._snapshots[path] = Snapshot(path)
+            self._snapshots[path] = Snapshot(partial(local_version, path))
 
     def _check_unchanged(self, piece: Piece) -> None:
         if isinstance(piece.origin.source, str | os.PathLike) and piece.path in self._snapshots:
@@ -236,7 +235,7 @@ class Feed:
         """Say at once if the first input is a long object around the records that were meant."""
         advise, origin, self._advise = self._advise, self.origins[0], None
         # An eighth, since it may be compressed.
-        is_long = is_file(origin.source) and (self._sizes[0] or 0) > _PREVIEW // 8
+        is_long = is_file(origin.source) and (self._sizes[0] or 0) > HEAD_SIZE // 8
         if not (
             advise and is_long and origin.format == "json" and may_be_wrapper(self.job, origin)
         ):
@@ -244,8 +243,8 @@ class Feed:
         from jsonvalue.formats.csv_source import open_lines
 
         with open_lines(Piece(self.job, origin).path, self.job.reader) as lines:
-            head = lines.peek(_PREVIEW)
-        if len(head) == _PREVIEW and (steps := find_records_in_head(head)):
+            head = lines.peek(HEAD_SIZE)
+        if len(head) == HEAD_SIZE and (steps := find_records_in_text(head)):
             advise(wrapper_note(steps))
 
 

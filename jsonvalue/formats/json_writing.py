@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -13,17 +11,16 @@ from jsonvalue.errors import JsonError, WriteError
 from jsonvalue.formats.copying import Part, Run, TextSink, record_layout
 from jsonvalue.formats.feed import Feed
 from jsonvalue.formats.job import JSON_FORMATS
-from jsonvalue.formats.pieces import Piece
+from jsonvalue.formats.pieces import Piece, may_be_wrapper
+from jsonvalue.formats.wrappers import HEAD_SIZE, find_records_in_text
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import format_trail
-from jsonvalue.reading import dialect
 from jsonvalue.reading.plan import plan_for
 from jsonvalue.writing.destinations import Destination, Sink, open_destination
 from jsonvalue.writing.layout import escape_text, line_break
 
 # A record is held back up to this size, so that a flaw in it leaves no half of it behind.
 _HELD = 4 * 1024 * 1024
-_HEAD = 64 * 1024
 # Says that the records are a sequence, even if there is one or none.
 _SEQUENCE = Run(b"", 0)
 
@@ -50,6 +47,7 @@ def _copy(writer: WriterOptions, lines: bool, whole: bool, piece: Piece) -> Iter
         return
     core = piece.core(TextSink(plan_for(piece.job.reader), writer, lines), whole=whole)
     outcome, head = piece.outcome, bytearray()
+    is_searched = lines and may_be_wrapper(piece.job, piece.origin)
     for item in piece.read(core):
         if core.selection.many and not outcome.count:
             yield _SEQUENCE
@@ -57,34 +55,26 @@ def _copy(writer: WriterOptions, lines: bool, whole: bool, piece: Piece) -> Iter
             outcome.count += item.records
             yield item
             continue
-        if isinstance(item.texts, Iterator):
-            yield Part((), first=item.first)
-            yield from (Part([text]) for text in item.texts)
-            continue
-        if not outcome.count and len(head) < _HEAD:
-            head += b"".join(item.texts)[:_HEAD]
+        for part in _in_memory(item):
+            if is_searched and not outcome.count and len(head) < HEAD_SIZE:
+                head += b"".join(part.texts)[: HEAD_SIZE - len(head)]
+            yield part
         outcome.count += item.last
-        yield item
     if core.selection.many:
         yield _SEQUENCE
-    elif lines and piece.job.at is None and core.layout == "document":
-        _note_wrapper(piece, bytes(head))
+    elif core.layout == "document" and (
+        steps := find_records_in_text(head.decode(errors="ignore"))
+    ):
+        piece.note_wrapper(steps)
 
 
-def _note_wrapper(piece: Piece, compact: bytes) -> None:
-    """Look for an array of objects, inside no other array, near the start of a lone object."""
-    # For each open container: its current key, or None if it is an array.
-    keys: list[str | None] = []
-    for match in re.finditer(rb"(%b):|%b|\[\{|[][{}]" % (dialect.STRING, dialect.STRING), compact):
-        token = match[0]
-        if match[1]:
-            keys[-1] = json.loads(match[1])
-        elif token == b"[{" and keys and None not in keys:
-            return piece.note_wrapper(map(str, keys))
-        elif token in b"[{":
-            keys += [None] * len(token)
-        elif token in b"]}":
-            keys.pop()
+def _in_memory(part: Part) -> Iterator[Part]:
+    """A stream of text can be read only once, and does not pickle."""
+    if isinstance(part.texts, Iterator):
+        yield Part((), first=part.first)
+        yield from (Part([text]) for text in part.texts)
+    else:
+        yield part
 
 
 def _from_trees(writer: WriterOptions, lines: bool, piece: Piece) -> Iterator[Run]:

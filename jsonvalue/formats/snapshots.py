@@ -3,16 +3,35 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
+from typing import NamedTuple
 
 from jsonvalue.errors import JsonError
 
 
-class Snapshot:
-    """A file's identity, size and time of modification, taken before it is first read."""
+class FileVersion(NamedTuple):
+    # What differs once another file has taken the name.
+    identity: object
+    size: int
+    modified: object
 
-    def __init__(self, path: str) -> None:
-        self._path = path
-        self._before = os.stat(path)
+
+def local_version(path: str) -> FileVersion:
+    status = os.stat(path)
+    return FileVersion((status.st_dev, status.st_ino), status.st_size, status.st_mtime_ns)
+
+
+def input_changed() -> JsonError:
+    hint = "if another program is writing to it, read a copy"
+    return JsonError("the input changed while it was being read", hint=hint)
+
+
+class Snapshot:
+    """A file's version, taken before it is first read."""
+
+    def __init__(self, version: Callable[[], FileVersion]) -> None:
+        self._version = version
+        self._before = version()
 
     def check(self, *, read_twice: bool, reopened: bool) -> None:
         """Raise if what has been read so far may be a mix of two versions, or only part of one.
@@ -21,15 +40,14 @@ class Snapshot:
         """
         before = self._before
         try:
-            now = os.stat(self._path)
+            now = self._version()
         except FileNotFoundError:
             now = None
-        if now is None or not os.path.samestat(before, now):
+        if now is None or now.identity != before.identity:
             changed = read_twice or reopened
-        elif now.st_size == before.st_size:
-            changed = now.st_mtime_ns != before.st_mtime_ns and (read_twice or reopened)
+        elif now.size == before.size:
+            changed = now.modified != before.modified and (read_twice or reopened)
         else:
-            changed = read_twice or now.st_size < before.st_size
+            changed = read_twice or now.size < before.size
         if changed:
-            hint = "if another program is writing to it, read a copy"
-            raise JsonError("the input changed while it was being read", hint=hint) from None
+            raise input_changed() from None

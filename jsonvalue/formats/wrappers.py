@@ -10,6 +10,8 @@ from jsonvalue.formats.job import Advice
 from jsonvalue.path import WILDCARD, Step, format_path
 from jsonvalue.value.tree import Tree
 
+# So much of a long text is searched for its records.
+HEAD_SIZE = 1024 * 1024
 _DEPTH = 4
 # Two like objects are often just a pair of fields, such as `billing` and `shipping`.
 _FEWEST_LIKE_OBJECTS = 3
@@ -39,24 +41,23 @@ def find_records(document: Tree) -> tuple[Step, ...] | None:
     return max(found, key=lambda candidate: candidate[0])[1] if found else None
 
 
-def find_records_in_head(head: str) -> tuple[Step, ...] | None:
-    """Do the same for the start of a long text, if that is an object that has not ended yet."""
-    if not head.lstrip().startswith("{"):
+def find_records_in_text(text: str) -> tuple[Step, ...] | None:
+    """Do the same for the text of one object, which may be cut off anywhere."""
+    if not text.lstrip().startswith("{"):
         return None
     closers: list[str] = []
     end = 0
-    for token in _brackets(head):
+    for token in _brackets(text):
         if not token[1]:
             continue
         end = token.end()
         if token[1] in "[{":
             closers.append("]" if token[1] == "[" else "}")
-        elif len(closers) > 1:
+        elif closers:
             closers.pop()
-        else:
-            return None
     try:
-        return find_records(json.loads(head[:end] + "".join(reversed(closers))))
+        # It refuses a second value, since several objects are records already.
+        return find_records(json.loads(text[:end] + "".join(reversed(closers))))
     except (ValueError, RecursionError):
         return None
 

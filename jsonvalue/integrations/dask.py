@@ -26,6 +26,7 @@ from jsonvalue.errors import JsonError
 from jsonvalue.formats.feed import renumbered
 from jsonvalue.formats.job import JSON_FORMATS, Job, format_of
 from jsonvalue.formats.pieces import Origin, Piece
+from jsonvalue.formats.snapshots import FileVersion, Snapshot, input_changed
 from jsonvalue.formats.survey import evidence_in, for_inference, survey_by, with_provider
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
@@ -50,6 +51,9 @@ Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 _BLOCK = 64 * 1024 * 1024
 _HEAD = 64 * 1024
 _FAN_IN = 8
+# What file systems call these in `info`. Other items, such as an access time, change on a read.
+_IDENTITY_KEYS = ("ino", "ETag", "etag", "generation")
+_MODIFIED_KEYS = ("mtime", "LastModified", "last_modified", "modificationTime", "modify", "created")
 
 
 def read_records(
@@ -65,7 +69,7 @@ def read_records(
     if provider is not None and reader is not None:
         raise TypeError("a provider has a reader of its own; give reader to from_sample")
     job = _job(provider, at=at, reader=reader)
-    parts = _parts(urlpath, job, blocksize, storage_options)
+    parts = _parts(_files(urlpath, storage_options), job, blocksize)
     task = delayed(partial(_records, provider and _without_sample(provider), at, job.reader))
     bag: dask.bag.Bag = dask.bag.from_delayed(list(map(task, parts)))  # type: ignore[no-untyped-call]
     return bag
@@ -84,7 +88,9 @@ def infer(
 ) -> Provider[Any]:
     """Return the record provider that all the records in some files give as samples."""
     job = _job(None, at=at, reader=reader, hints=hints)
-    evidence = _gather(job, _parts(urlpath, job, blocksize, storage_options))
+    files = _files(urlpath, storage_options)
+    with _unchanged(files, read_twice=False):
+        evidence = _gather(job, _parts(files, job, blocksize))
     if not evidence.count:
         raise JsonError("the files have no records to infer from")
     schema = infer_schema(
@@ -111,27 +117,25 @@ def to_parquet(
     storage_options: dict[str, Any] | None = None,
 ) -> list[str]:
     """Write a folder of Parquet files that share one schema, and return their paths in order."""
-    from jsonvalue.formats.arrow_layout import layout_of
-
     job = _job(provider, at=at, reader=reader, hints=hints, infer_formats=infer_formats)
-    parts = _parts(urlpath, job, blocksize, storage_options)
+    files = _files(urlpath, storage_options)
     system, folder = fsspec.url_to_fs(os.fspath(out), **storage_options or {})
     old = [path for path in _listing(system, folder) if _is_part(path)]
     if old and not overwrite:
         raise FileExistsError(f"{out} holds parts already; overwrite=True replaces them")
-    if job.schema is None:
-        layout = layout_of(*survey_by(partial(_gather, parts=parts), job), complete=True)
-    else:
-        layout = layout_of(job.schema, job.sample_facts, complete=False)
-    system.makedirs(folder, exist_ok=True)
-    # Readers pass over such names, so nothing shows until every part is whole.
-    drafts = [f"{folder}/.{uuid4().hex}.draft" for _ in parts]
-    paths = [f"{folder}/part-{number:06}.parquet" for number in range(len(parts))]
-    task = delayed(partial(_write_part, replace(job, sample_facts=None), layout, system))
-    # Failures come back as results, so that no task is still writing while the drafts are removed.
+    drafts: list[str] = []
     try:
-        for failure in filter(None, _computed(list(map(task, parts, drafts)))):
-            raise failure
+        with _unchanged(files, read_twice=job.schema is None):
+            parts = _parts(files, job, blocksize)
+            layout = _layout(job, parts)
+            system.makedirs(folder, exist_ok=True)
+            # Readers pass over such names, so nothing shows until every part is whole.
+            drafts = [f"{folder}/.{uuid4().hex}.draft" for _ in parts]
+            task = delayed(partial(_write_part, replace(job, sample_facts=None), layout, system))
+            # Failures come back as results, so that no task still writes as the drafts are removed.
+            for failure in filter(None, _computed(list(map(task, parts, drafts)))):
+                raise failure
+        paths = [f"{folder}/part-{number:06}.parquet" for number in range(len(parts))]
         for path in old:
             system.rm_file(path)
         for draft, path in zip(drafts, paths, strict=True):
@@ -151,6 +155,8 @@ class _Part:
     file: Any
     start: int = 0
     size: int | None = None
+    # The size of the file when it was cut into parts.
+    file_size: int = 0
 
     @contextmanager
     def opened(self) -> Iterator[Any]:
@@ -159,13 +165,16 @@ class _Part:
             source: Any = _Named(file, self.file.path)
             if self.size is not None:
                 block = read_block(file, self.start, self.size, b"\n")
+                # A Bag is computed later, when nothing else is there to notice a cut.
+                if file.seek(0, os.SEEK_END) < self.file_size:
+                    raise _in_file(input_changed(), self.file)
                 source = _Named(io.BytesIO(block), "block.jsonl")
             try:
                 yield source
             except JsonError as error:
                 if self.start:
                     self._move(error, file)
-                error.reason = f"{self.file.path}: {error.reason}"
+                _in_file(error, self.file)
                 raise
 
     def _move(self, error: JsonError, file: Any) -> None:
@@ -197,19 +206,58 @@ def _without_sample(provider: Provider[Any]) -> Provider[Any]:
     return Provider(provider._binding, replace(provider._origin, sample=None, evidence=None))
 
 
-def _parts(urlpath: Paths, job: Job, blocksize: int | None, options: Any) -> list[Any]:
-    if blocksize is not None and (type(blocksize) is not int or blocksize < 1):
-        raise ValueError(f"blocksize must be None or a number of bytes, not {blocksize!r}")
-    files = fsspec.open_files(urlpath, "rb", **options or {})
+def _in_file(error: JsonError, file: Any) -> JsonError:
+    error.reason = f"{file.path}: {error.reason}"
+    return error
+
+
+def _files(urlpath: Paths, options: Any) -> list[Any]:
+    files = list(fsspec.open_files(urlpath, "rb", **options or {}))
     if not files:
         raise FileNotFoundError(f"no file matches {urlpath}")
+    return files
+
+
+@contextmanager
+def _unchanged(files: list[Any], read_twice: bool) -> Iterator[None]:
+    """Raise if a file changes meanwhile. That is then also the cause of any other failure."""
+    snapshots = [Snapshot(partial(_version, file)) for file in files]
+
+    def check() -> None:
+        for file, snapshot in zip(files, snapshots, strict=True):
+            try:
+                snapshot.check(read_twice=read_twice, reopened=True)
+            except JsonError as error:
+                raise _in_file(error, file) from None
+
+    try:
+        yield
+    except Exception:
+        check()
+        raise
+    check()
+
+
+def _version(file: Any) -> FileVersion:
+    file.fs.invalidate_cache(file.path)
+    info = file.fs.info(file.path)
+    identity, modified = (
+        next((info[key] for key in keys if key in info), None)
+        for keys in (_IDENTITY_KEYS, _MODIFIED_KEYS)
+    )
+    return FileVersion(identity, info.get("size") or 0, modified)
+
+
+def _parts(files: list[Any], job: Job, blocksize: int | None) -> list[Any]:
+    if blocksize is not None and (type(blocksize) is not int or blocksize < 1):
+        raise ValueError(f"blocksize must be None or a number of bytes, not {blocksize!r}")
     parts = []
     for file in files:
         if format_of(file.path) not in JSON_FORMATS:
             raise ValueError(f"{file.path} is a table, and only JSON and JSON Lines are read here")
         size = file.fs.size(file.path) or 0
         if blocksize and size > blocksize and _can_split(file, job):
-            parts += [_Part(file, start, blocksize) for start in range(0, size, blocksize)]
+            parts += [_Part(file, start, blocksize, size) for start in range(0, size, blocksize)]
         else:
             parts.append(_Part(file))
     return [delayed(part, traverse=False) for part in parts]
@@ -236,6 +284,14 @@ def _records(
 
 def _piece(job: Job, source: _Named) -> Piece:
     return Piece(job, Origin(source, format_of(source), True, None))
+
+
+def _layout(job: Job, parts: list[Any]) -> Layout:
+    from jsonvalue.formats.arrow_layout import layout_of
+
+    if job.schema is not None:
+        return layout_of(job.schema, job.sample_facts, complete=False)
+    return layout_of(*survey_by(partial(_gather, parts=parts), job), complete=True)
 
 
 def _gather(job: Job, parts: list[Any]) -> Evidence:

@@ -279,9 +279,16 @@ def test_running_out_of_memory_is_one_message(cli):
 def test_a_note_names_the_largest_collection(cli, data, path):
     note = cli("convert", "--to", "csv", stdin=data.encode()).stderr.decode()
     assert f"--at '{path}'" in note
+    assert f"--at '{path}'" in cli("convert", "--to", "jsonl", stdin=data.encode()).stderr.decode()
     assert (
         cli("convert", "--to", "csv", "--at", path, stdin=data.encode()).stdout == b"a\n1\n2\n3\n"
     )
+
+
+@pytest.mark.parametrize("flags", [(), ("--sort-keys",)])
+def test_the_note_looks_past_a_long_first_array_in_a_pipe(cli, flags):
+    data = json.dumps({"refs": [{"é": 1}] * 10_000, "rows": [{"é": 2}] * 200_000}).encode()
+    assert b"--at '$.rows'" in cli("convert", "--to", "jsonl", *flags, stdin=data).stderr
 
 
 @pytest.mark.parametrize("output", ["a.csv", "a.parquet", "a.jsonl"])

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import subprocess
 import sys
 
@@ -12,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 from distributed import Client, LocalCluster
 
-from jsonvalue import ParseError, Provider, ShapeError
+from jsonvalue import JsonError, ParseError, Provider, ShapeError
 from jsonvalue.integrations.dask import infer, read_records, to_parquet
 
 EARLY = [{"id": n, "qty": 3, "at": "2024-03-01T09:30:00Z"} for n in range(300)]
@@ -123,6 +124,39 @@ def test_tasks_carry_no_values_from_a_provider_s_sample(files, tmp_path, client)
         assert read_records(files, provider).map(lambda order: order.id).max().compute() == 300
         assert len(to_parquet(files, tmp_path / "out", provider)) == 2
     assert [b"hunter2" in graph for graph in graphs] == [False, False]
+
+
+CHANGES = {
+    "grown": lambda text: text + lines(EARLY[:1]),
+    "grown by another type": lambda text: text + lines([{"id": "x"}]),
+    "cut": lambda text: lines(EARLY[:100]),
+    "rewritten": lambda text: text.replace('"qty": 3', '"qty": 4'),
+}
+
+
+@pytest.mark.parametrize("blocksize", [None, 4000])
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_file_that_changes_between_the_passes(tmp_path, client, change, blocksize):
+    (path := tmp_path / "in.jsonl").write_text(lines(EARLY))
+    os.utime(path, (0, 0))
+
+    def scheduler(graph, keys, **options):
+        results = client.get(graph, keys, **options)
+        path.write_text(CHANGES[change](lines(EARLY)))
+        return results
+
+    changed = pytest.raises(JsonError, match=r"in\.jsonl: the input changed")
+    with dask.config.set(scheduler=scheduler), changed:
+        to_parquet(path, tmp_path / "out", blocksize=blocksize)
+    assert list((tmp_path / "out").iterdir()) == []
+
+
+def test_a_file_that_is_cut_before_its_bag_is_computed(tmp_path):
+    (path := tmp_path / "in.jsonl").write_text(lines(EARLY))
+    bag = read_records(path, blocksize=4000)
+    path.write_text(lines(EARLY[:100]))
+    with pytest.raises(JsonError, match="the input changed"):
+        bag.compute()
 
 
 def test_no_files_is_an_error(tmp_path):
