@@ -33,7 +33,29 @@ class Kept:
 def reading_again(
     sample: object, options: ReaderOptions, at: JsonPath | None, is_records: bool
 ) -> Callable[[], Tree]:
-    return partial(_read, _rereadable(sample), options, at, is_records)
+    source = _rereadable(sample)
+    read = partial(_read, source, options, at, is_records)
+    # A login is a secret, and a query often holds one.
+    is_secret = isinstance(source, str) and is_url(source) and ("@" in source or "?" in source)
+    return _LeftOutOfPickles(read) if is_secret else read
+
+
+class _LeftOutOfPickles:
+    def __init__(self, read: Callable[[], Tree]) -> None:
+        self._read = read
+
+    def __call__(self) -> Tree:
+        return self._read()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial, (_url_left_out,)
+
+
+def _url_left_out() -> Tree:
+    raise JsonError(
+        "the sample was not kept, and a pickle leaves out a URL that has a login or a query",
+        hint="read it with load_file",
+    )
 
 
 def _rereadable(sample: object) -> str | bytes | None:

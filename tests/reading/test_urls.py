@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import gzip
+import pickle
 import threading
 import traceback
 import zlib
@@ -11,7 +12,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from jsonvalue import ParseError, SourceError, aiter_records, convert, iter_records
+from jsonvalue import (
+    JsonError,
+    ParseError,
+    Provider,
+    SourceError,
+    aiter_records,
+    convert,
+    iter_records,
+)
 
 BODY = b'{"n":1}\n{"n":2}\n'
 ROWS = [{"n": 1}, {"n": 2}]
@@ -210,3 +219,19 @@ def test_no_command_shows_the_password(serve, cli, arguments, body):
 def test_another_scheme_is_refused_without_its_password():
     with pytest.raises(FileNotFoundError, match=r"only http and https.*'ftp://127.0.0.1/a'"):
         read("ftp://ada:hunter2@127.0.0.1/a")
+
+
+@pytest.mark.parametrize("url", ["http://ada:hunter2@%s/a", "http://%s/a?token=hunter2"])
+@pytest.mark.parametrize("count", [1, 6000])
+def test_a_pickled_provider_holds_no_login(serve, url, count):
+    # A sample of more than 4 MiB is not kept, and is read again when it is asked for.
+    body = b"[%b]" % b",".join([b'{"text":"%b"}' % (b"x" * 1000)] * count)
+    provider = Provider.from_sample(url % serve(answer(body=body)).host)
+    assert len(provider.sample()) == count
+    stored = pickle.dumps(provider)
+    assert b"hunter2" not in stored
+    copy = pickle.loads(stored)
+    assert copy.load('[{"text":"a"}]')[0].text == "a"
+    if count > 1:
+        with pytest.raises(JsonError, match="leaves out a URL"):
+            copy.sample()
