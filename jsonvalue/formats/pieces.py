@@ -16,6 +16,7 @@ from jsonvalue.path import Step
 from jsonvalue.reading.batch import Batch, OnError
 from jsonvalue.reading.compression import is_compressed
 from jsonvalue.reading.core import WINDOW, Layout, RecordCore
+from jsonvalue.reading.diagnosis import number_prefix_hint
 from jsonvalue.reading.dialect import BYTE_ORDER_MARK
 from jsonvalue.reading.encoding import choose_codec
 from jsonvalue.reading.flaws import Position
@@ -152,6 +153,9 @@ class Piece:
             source.heeds_type = self.origin.by_name
             source.watch = self.advance
             yield from core.pull(source)
+            is_unframed = core.framing == "auto" and self.job.at is None
+            if is_unframed and (hint := number_prefix_hint(core.opening.lstrip())):
+                self.outcome.note = f"a line gives more than one record, since {hint}"
         self.outcome.layout = core.layout
 
 

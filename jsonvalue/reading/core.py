@@ -33,6 +33,7 @@ WINDOW = 32 * 1024
 EMPTY = "the input is empty: it holds no JSON value"
 # A broken first line is noticed by this line at the latest.
 _FEW_LINES = 3
+_OPENING_SIZE = 200
 
 
 class Core(ABC):
@@ -160,6 +161,8 @@ class RecordCore(Core):
         # False where the chunks are only a stretch of a file, in which the path need not match.
         self.ends_source = True
         self.framing = options.framing
+        # The start of the text, for notes on what it looks like.
+        self.opening = b""
         self._head = bytearray()
         self._whole = whole and not self.selection.path
         self._rules = Rules(options.max_record_bytes, sink.builds_values, separators=True)
@@ -176,6 +179,7 @@ class RecordCore(Core):
         )
 
     def _read(self, data: bytes, patient: bool, final: bool) -> None:
+        self.opening += data[: _OPENING_SIZE - len(self.opening)]
         if self._reader is None:
             self._head += data
             if not self._choose_framing(self._head, final):

@@ -22,7 +22,7 @@ _AT_START = (
     (rb"PAR1|ARROW1", "this looks like a Parquet or Arrow file"),
     (rb"\xff\xfe|\xfe\xff|\x00", 'this looks like UTF-16 or -32; name it, as in encoding="utf-16"'),
     (rb"HTTP/\d", "this looks like an HTTP response with its headers"),
-    (rb"[\w$.]+\(", "this looks like a function call (JSONP) around the data"),
+    (rb"[\w$.]+\(", "this looks like a function call, and not like data"),
     (rb"(?:---|[\w-]+:)\s", "this looks like YAML"),
     (
         rb"[\w .-]+(?:[,;\t][\w .-]+)+[\r\n]",
@@ -43,11 +43,63 @@ _ANYWHERE = (
     (rb"\x00", 'if this is UTF-16 or -32, name it, as in encoding="utf-16"'),
 )
 
+_DROP_TO_BRACE = "if each line has such a prefix, as in a log, sed 's/^[^{]*//' drops it"
+_DROP_TO_BRACKET = "if each line has such a prefix, as in a log, sed 's/^[^[]*//' drops it"
+_NUMBERS = rb"(?:-?[0-9][-+.0-9eE]*+[ \t]++)++"
+# What stands before JSON on its line, and how to drop it. The group is the prefix.
+_PREFIXES = (
+    (
+        rb"(\)\]\}',?|(?:for ?\(;;\)|while ?\((?:1|true)\));)",
+        "it guards against script inclusion, and sed '1s/^[^[{]*//' drops it",
+    ),
+    (
+        rb"((?:(?:var|let|const|export) +)*+[A-Za-z_$][\w$.\[\]'\"]*+ *=)\s*[\[{]",
+        "this is a JavaScript assignment, and sed '1s/^[^=]*=//; $s/;[[:space:]]*$//' drops it",
+    ),
+    (
+        rb"(export default)\s*[\[{]",
+        "this is a JavaScript module, and sed '1s/^[^[{]*//; $s/;[[:space:]]*$//' drops it",
+    ),
+    (
+        rb"((?:/\*\*/ *)?(?:typeof [^(\n]*&& *)?[\w$.]++ ?\()\s*[\[{]",
+        "this is a function call (JSONP), and sed '1s/^[^(]*(//; $s/)[^)]*$//' drops it",
+    ),
+    (rb'([^{\[\n"<][^{\[\n]*+)\[ *(?:\{ *"|")', _DROP_TO_BRACKET),
+    (rb'((?:\[[^{\[\]\n",]*+\]|[^{\[\n"<])[^{\n]*+)\{ *"', _DROP_TO_BRACE),
+)
 
-def unexpected(token: bytes, ahead: bytes, expected: str, at_start: bool) -> Flaw:
+
+def prefix_hint(line: bytes, flaw_at: int, line_number: int) -> str | None:
+    """Say what stands before the JSON on a line, if that holds the flaw, and how to drop it."""
+    # Binary data, a record separator and a code fence have hints of their own.
+    if re.match(rb"[^{]*?(?:[\x00-\x08\x1e]|```)", line):
+        return None
+    for pattern, remedy in _PREFIXES:
+        match = re.match(pattern, line)
+        if match and flaw_at < match.end(1) and (prefix := match[1]).strip():
+            return _stands_before(prefix, remedy.replace("sed '1s", f"sed '{line_number}s"))
+    return None
+
+
+def number_prefix_hint(line: bytes) -> str | None:
+    """Do the same for numbers, such as a log's time, which are themselves JSON."""
+    match = re.match(rb"%b[\[{]" % _NUMBERS, line)
+    if match is None:
+        return None
+    remedy = _DROP_TO_BRACE if match[0].endswith(b"{") else _DROP_TO_BRACKET
+    return _stands_before(match[0][:-1], remedy)
+
+
+def _stands_before(prefix: bytes, remedy: str) -> str:
+    return f"{quote(prefix.strip().decode(errors='replace'), 60)} stands before the JSON; {remedy}"
+
+
+def unexpected(
+    token: bytes, ahead: bytes, expected: str, at_start: bool, hint: str | None = None
+) -> Flaw:
     """Describe a token that cannot stand here. `ahead` is the text from the token on."""
     looks = (*_AT_START, *_ANYWHERE) if at_start else _ANYWHERE
-    hint = next((look for pattern, look in looks if re.match(pattern, ahead)), None)
+    hint = hint or next((look for pattern, look in looks if re.match(pattern, ahead)), None)
     if token[0] >= 0x80:
         found = ahead.decode(errors="replace")[0]
         if found == "\ufffd":

@@ -14,7 +14,7 @@ from jsonvalue.errors import JsonError, LimitError
 from jsonvalue.path import Trail, format_trail, quote
 from jsonvalue.reading import dialect
 from jsonvalue.reading.buffer import Buffer
-from jsonvalue.reading.diagnosis import unexpected
+from jsonvalue.reading.diagnosis import number_prefix_hint, prefix_hint, unexpected
 from jsonvalue.reading.events import FAILURES, Event, Parser, nearest_float
 from jsonvalue.reading.filter import Filter, could_go_on, stand_in_for
 from jsonvalue.reading.flaws import Flaw, Position, too_large
@@ -30,6 +30,8 @@ _IN_OBJECT = (b"", b'"":null', b'""', b'"":', b'"":null')
 
 _SEPARATORS = (dialect.RECORD_SEPARATOR, dialect.BYTE_ORDER_MARK)
 _LONG_STRING = 1024 * 1024
+# How far an error's hint looks to each side of the flaw.
+_CONTEXT = 400
 # A member that the scan declines is entered and scanned again. Going no further than this below
 # where a chunk began bounds how often any byte is scanned.
 _SCANNED_LEVELS = 8
@@ -282,7 +284,7 @@ class Walker:
         if event in ("end_map", "end_array"):
             return self._close()
         if self.values and self._rules.one_value and len(self._frames) == 1:
-            raise self._rules.one_value
+            raise self._second_value(self._rules.one_value)
         if event in ("start_map", "start_array"):
             return self._enter(token)
         self._check_size(token)
@@ -392,7 +394,27 @@ class Walker:
             return Flaw("the record is cut short by the next record separator")
         start = self._filter.start
         at_start = len(self._frames) == 1 and not self.values
-        return unexpected(token, self.buffer.text(start, start + 200), self._expected(), at_start)
+        ahead = self.buffer.text(start, start + _CONTEXT)
+        hint = prefix_hint(*self._top_level_line(), self.buffer.position(start).line)
+        return unexpected(token, ahead, self._expected(), at_start, hint)
+
+    def _second_value(self, flaw: Flaw) -> Flaw:
+        hint = number_prefix_hint(self._top_level_line()[0])
+        return Flaw(flaw.reason, hint=hint or flaw.hint)
+
+    def _top_level_line(self) -> tuple[bytes, int]:
+        """Return the text from the start of the current token's line, and the token's index in it.
+
+        It is empty if the line starts inside a value, or if its start is no longer at hand.
+        """
+        buffer, token = self.buffer, self._filter.start
+        start = buffer.data.rfind(b"\n", max(token - _CONTEXT, 0), token) + 1
+        if not start and (token > _CONTEXT or buffer.position(0).column > 1):
+            return b"", 0
+        line = buffer.text(start, token + _CONTEXT)
+        # A prefix such as [INFO] has been taken for the start of an array.
+        is_top_level = len(self._frames) <= 1 + line.startswith(b"[")
+        return (line, token - start) if is_top_level else (b"", 0)
 
     def _ends_early(self) -> Flaw:
         frame = self._frames[-1]
