@@ -262,3 +262,10 @@ def test_wrong_arguments_are_the_fault_of_the_server(site, items):
     assert "expected a Provider or a Codec, not <class" in str(site.outcome()[0])
     site.route(lambda request: stream_body(request, items, max_bytes=0)).post("/")
     assert "max_bytes must be None or a whole number" in str(site.outcome()[0])
+
+
+def test_a_flaw_at_the_end_of_the_largest_body_is_a_400(post):
+    provider = Provider.from_sample('{"x":[1,2]}')
+    body = b'{"x":[%bx]}' % (b"1," * 524_000)
+    status, text = post(lambda request: read_body(request, provider), body)
+    assert (status, "$.x[524000]" in text) == (400, True)

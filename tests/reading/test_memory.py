@@ -1,5 +1,6 @@
 """Endless and very large input, read by a process that may not grow past a cap."""
 
+import os
 import subprocess
 import sys
 
@@ -30,10 +31,9 @@ except LimitError as error:
 """
 
 
-def capped(expression):
-    done = subprocess.run(
-        [sys.executable, "-c", PRELUDE, expression], capture_output=True, text=True, timeout=120
-    )
+def capped(expression, **variables):
+    command, env = [sys.executable, "-c", PRELUDE, expression], os.environ | variables
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120, env=env)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
@@ -55,6 +55,18 @@ def test_an_endless_compressed_input_meets_a_limit(start, endless, framing, name
     source = f"gzipped(chain([{start}], repeat({endless} * 1_000_000)))"
     options = f"ReaderOptions(max_record_bytes=2_000_000, framing={framing!r})"
     assert named in capped(f"list(iter_records({source}, None, {options}))")
+
+
+@pytest.mark.parametrize("variables", [{}, {"JSONVALUE_NO_SPEEDUPS": "1"}], ids=["as built", "off"])
+@pytest.mark.parametrize(
+    "call",
+    ["list(iter_records(%s, None, %s))", "convert(%s, Discard(), to_format='csv', reader=%s)"],
+)
+def test_an_endless_record_is_not_built_before_its_limit(call, variables):
+    # As lists, the text up to the limit would take twice the memory that the cap leaves.
+    source = """gzipped(chain([b'[{"a":['], repeat(b'[],' * 100_000, 100)))"""
+    options = "ReaderOptions(max_record_bytes=4_000_000)"
+    assert "max_record_bytes" in capped(call % (source, options), **variables)
 
 
 def test_deep_input_is_a_limit_even_when_recursion_is_not():
