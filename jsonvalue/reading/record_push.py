@@ -24,6 +24,7 @@ TopLevel = Literal["array", "values", "document"]
 
 # A broken first line is noticed by this line at the latest.
 _FEW_LINES = 3
+_OPENING_SIZE = 200
 
 
 class RecordPushReader(PushReader):
@@ -49,7 +50,9 @@ class RecordPushReader(PushReader):
         super().__init__(sink.plan, stream, sink.out, on_error)
         options = sink.plan.options
         self.selector = RecordSelector(sink, at, entries, keep_raw, null_is_empty)
-        self._framing = framing or options.framing
+        self.framing = framing or options.framing
+        # The start of the text, for notes on what it looks like.
+        self.opening = b""
         self._head = bytearray()
         self._whole = whole and not self.selector.path
         self._rules = EventRules(options.max_record_bytes, sink.builds_values, separators=True)
@@ -57,7 +60,7 @@ class RecordPushReader(PushReader):
 
     @property
     def top_level(self) -> TopLevel:
-        if self._framing != "auto":
+        if self.framing != "auto":
             return "values"
         if isinstance(self._root, PlainRoot):
             return self._root.top_level
@@ -68,6 +71,7 @@ class RecordPushReader(PushReader):
         )
 
     def _read(self, data: bytes, never_blocks: bool, final: bool) -> None:
+        self.opening += data[: _OPENING_SIZE - len(self.opening)]
         if self._reader is None:
             self._head += data
             if not self._choose_framing(self._head, final):
@@ -85,32 +89,32 @@ class RecordPushReader(PushReader):
                 raise
             self._resume_as_lines(reader, final)
         if final:
-            if self._framing == "auto" and isinstance(reader, EventReader) and not reader.values:
+            if self.framing == "auto" and isinstance(reader, EventReader) and not reader.values:
                 raise reader.locate(RawError(EMPTY_INPUT, len(reader.buffer.data), truncated=True))
             if not self._stream.is_partial:
                 self.selector.progress.finish()
 
     def _choose_framing(self, head: bytearray, final: bool) -> bool:
         """Return False if more of the input must be seen."""
-        if self._framing == "lines":
+        if self.framing == "lines":
             return True
         first = head.lstrip(WHITESPACE)[:1]
         if first == RECORD_SEPARATOR:
-            self._framing, self._rules = "values", self._rules._replace(is_sequence=True)
-        if self._stream.says_lines() and self._framing == "auto":
+            self.framing, self._rules = "values", self._rules._replace(is_sequence=True)
+        if self._stream.says_lines() and self.framing == "auto":
             is_lines = looks_like_lines(head, final)
-            self._framing = "lines" if is_lines else "auto"
+            self.framing = "lines" if is_lines else "auto"
             return is_lines is not None
         return bool(first) or final or len(head) > CHUNK_SIZE
 
     def _new_reader(self) -> EventReader | LineReader | SequenceReader:
-        selector, rules, auto = self.selector, self._rules, self._framing == "auto"
+        selector, rules, auto = self.selector, self._rules, self.framing == "auto"
         selector.many = selector.many or not auto
         if selector.path or selector.entries:
             self._root = PathRoot(selector)
         else:
             self._root = PlainRoot(selector, split_array=auto and not self._whole)
-        if self._framing == "lines":
+        if self.framing == "lines":
             return LineReader(self._root, self._new_buffer(), rules, bool(self._on_error))
         if rules.is_sequence and self._on_error and isinstance(self._root, PlainRoot):
             return SequenceReader(self._root, self._new_buffer(), rules)
@@ -121,7 +125,7 @@ class RecordPushReader(PushReader):
 
     def _advice(self, reader: EventReader, error: JsonError) -> str | None:
         """Advise on JSON Lines that was not known as such: its errors show only lines later."""
-        if self._framing != "auto" or self.top_level == "array":
+        if self.framing != "auto" or self.top_level == "array":
             return None
         if self._on_error and (reader.values or (error.line or 0) <= _FEW_LINES):
             return 'if the input is JSON Lines, framing="lines" reads on at the next line'
@@ -134,7 +138,7 @@ class RecordPushReader(PushReader):
         assert self._root
         start, rest = reader.unread()
         self._root.count = reader.values
-        self._framing, self.selector.many = "lines", True
+        self.framing, self.selector.many = "lines", True
         self._reader = LineReader(
             self._root, InputBuffer(start, reader.buffer.codec), self._rules, True
         )
