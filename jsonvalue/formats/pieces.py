@@ -19,6 +19,7 @@ from jsonvalue.io.sources import Source, SourceReader, StreamInfo
 from jsonvalue.path import Step
 from jsonvalue.reading.batches import Batch, OnError
 from jsonvalue.reading.delimited import looks_like_lines
+from jsonvalue.reading.diagnosis import number_prefix_hint
 from jsonvalue.reading.plan import read_plan
 from jsonvalue.reading.push import CHUNK_SIZE
 from jsonvalue.reading.record_push import RecordPushReader, TopLevel
@@ -169,6 +170,9 @@ class Piece:
             self.outcome.search = core.selector.progress
         else:
             yield from core.read_source(self._source)
+            is_unframed = core.framing == "auto" and self.job.at is None
+            if is_unframed and (hint := number_prefix_hint(core.opening.lstrip())):
+                self.outcome.note = f"a line gives more than one record, since {hint}"
         self.outcome.layout = core.top_level
 
 

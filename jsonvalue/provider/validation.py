@@ -226,7 +226,8 @@ class MismatchReport:
         self.records += 1
         self.failed += 1
         where = error.path if error.line is None else f"line {error.line}"
-        self._count(MismatchGroup("$", "syntax", "JSON", where, error.reason))
+        found = f"{error.reason}; {error.hint}" if error.hint else error.reason
+        self._count(MismatchGroup("$", "syntax", "JSON", where, found))
 
     def merge(self, later: MismatchReport) -> None:
         self.records += later.records
