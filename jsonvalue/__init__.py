@@ -32,17 +32,15 @@ _HOMES = {
     "provider": "ABSENT Mismatch Provider replace",
     "codec": "Codec",
     "classes.markers": "Converter Rename",
-    "formats.conversion": "convert",
-    "formats.job": "ConvertResult",
-    "formats.arrow_streaming": "to_arrow",
+    "pipeline.convert": "ConvertResult convert",
+    "pipeline.to_arrow": "to_arrow",
 }
 
 if TYPE_CHECKING:
     from jsonvalue.classes.markers import Converter, Rename
     from jsonvalue.codec import Codec
-    from jsonvalue.formats.arrow_streaming import to_arrow
-    from jsonvalue.formats.conversion import convert
-    from jsonvalue.formats.job import ConvertResult
+    from jsonvalue.pipeline.convert import ConvertResult, convert
+    from jsonvalue.pipeline.to_arrow import to_arrow
     from jsonvalue.provider import ABSENT, Mismatch, Provider, replace
     from jsonvalue.reading.asynchronous import aiter_records
     from jsonvalue.reading.documents import deserialize, deserialize_bytes, deserialize_stream

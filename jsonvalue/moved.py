@@ -12,6 +12,7 @@ from types import ModuleType
 
 # For each old module, where each of its pickled names is now.
 _MOVED: dict[str, dict[str, str]] = {
+    "jsonvalue.formats.job": {"ConvertResult": "jsonvalue.pipeline.convert.ConvertResult"},
     "jsonvalue.provider.building": {
         "Absent": "jsonvalue.provider.construct.Absent",
         "replace": "jsonvalue.provider.construct.replace",

@@ -17,10 +17,11 @@ from jsonvalue.cli.sampling import Sampling, sampling_flags
 from jsonvalue.cli.sections import Sectioned
 from jsonvalue.cli.wording import counted, print_note, with_flag_names
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.checking import check
-from jsonvalue.formats.job import Format, Job, check_csv_settings, format_of
+from jsonvalue.formats.settings import Format, ReadSettings
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import printable
+from jsonvalue.pipeline.check import check
+from jsonvalue.pipeline.usage import check_csv_settings
 from jsonvalue.provider.validation import MismatchReport
 from jsonvalue.writing.documents import serialize_stream
 
@@ -67,8 +68,8 @@ def command(
     """
     data = or_stdin(data)
     check_inputs(*data, *samples, schema)
-    job = Job(from_format=from_format, at=sampling.at, **csv)
-    check_csv_settings(job, [from_format or format_of(name) for name in data])
+    settings = ReadSettings(from_format=from_format, at=sampling.at, **csv)
+    check_csv_settings(data, settings)
     try:
         provider = provider_from(samples, schema, schema_at, sampling, reader)
     except JsonError as error:
@@ -76,7 +77,7 @@ def command(
         raise
     with progress_bar(quiet) as bar:
         sources = [source_of(name) for name in data]
-        tally, notes = check(provider, sources, job, jobs=jobs, progress=bar)
+        tally, notes = check(provider, sources, settings, jobs=jobs, progress=bar)
     for note in notes:
         print_note(note)
     for group in tally.groups:

@@ -11,10 +11,10 @@ from jsonvalue.cli.flags import reader_flags
 from jsonvalue.cli.providing import provider_from, schema_flags
 from jsonvalue.cli.sampling import Sampling, sampling_flags
 from jsonvalue.cli.sections import Sectioned
-from jsonvalue.formats.outputs import refuse_to_replace_binary
 from jsonvalue.io.destinations import open_destination
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable
+from jsonvalue.pipeline.usage import refuse_to_replace_binary
 from jsonvalue.provider.core import Target
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 
+from jsonvalue.advice import Suggestion
 from jsonvalue.cli.convert_flags import csv_flags, writer_flags
 from jsonvalue.cli.files import Screen, check_inputs, destination_of, or_stdin, same_file, source_of
 from jsonvalue.cli.flags import FORMAT, csv_input_flags, reader_flags, take_fields
@@ -21,13 +22,14 @@ from jsonvalue.cli.sampling import Sampling, sampling_flags
 from jsonvalue.cli.sections import Sectioned
 from jsonvalue.cli.wording import counted, error_message, print_note
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.conversion import check_hints, run
-from jsonvalue.formats.job import FORMATS, Advice, ConvertResult, Format, Job, format_of
-from jsonvalue.formats.outputs import refuse_to_replace_binary
+from jsonvalue.formats.registry import FORMATS, format_of
+from jsonvalue.formats.settings import Format, ReadSettings, WriteSettings
 from jsonvalue.io.destinations import open_destination
 from jsonvalue.io.names import suffix_of
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import printable
+from jsonvalue.pipeline.convert import ConvertResult, run
+from jsonvalue.pipeline.usage import check_hints, refuse_to_replace_binary
 from jsonvalue.reading.batches import OnError
 
 _REJECTS_SHOWN = 5
@@ -104,15 +106,18 @@ def command(
         raise click.UsageError(f"{to_format} is not for a terminal; name an output file")
     base = WriterOptions(max_depth=reader.max_depth, final_newline=to_terminal)
     writer = take_fields(settings, base)
-    job = Job(to_format=to_format, at=sampling.at, reader=reader, writer=writer, **settings)
+    shared = {name: settings[name] for name in ("delimiter", "formula_guard")}
+    writing = take_fields(settings, WriteSettings(to_format=to_format, options=writer))
+    reading = ReadSettings(at=sampling.at, options=reader, **shared, **settings)
+    hinted = dataclasses.replace(
+        reading, hints=sampling.hints, infer_formats=sampling.infer_formats
+    )
     provider = None
     if samples or schema or schema_at:
-        check_hints(sampling.hints, [job.from_format or format_of(n) for n in inputs], to_format)
+        check_hints(inputs, hinted, to_format)
         provider = provider_from(samples, schema, schema_at, sampling, reader)
     elif sampling.sample_is_list or sampling.root_name or sampling.optional != "inferred":
         raise click.UsageError("--sample-is-list, --root-name and --optional need --sample")
-    else:
-        job = dataclasses.replace(job, hints=sampling.hints, infer_formats=sampling.infer_formats)
 
     shown: list[str] = []
 
@@ -130,12 +135,13 @@ def command(
         result = run(
             sources,
             out,
-            job,
+            reading if provider else hinted,
+            writing,
             provider=provider,
             on_error=on_error,
             jobs=jobs,
             progress=bar,
-            advise=None if quiet else advise,
+            on_early_note=None if quiet else advise,
         )
     result.notes = [note for note in result.notes if note not in shown]
     _report(result, rejects, None if quiet else time.monotonic() - started)
@@ -202,7 +208,7 @@ def _report(result: ConvertResult, rejects: str | None, seconds: float | None) -
         cells = counted(result.guarded, "cell")
         parts.append(f"{cells} got a leading apostrophe so as not to run as a formula")
     for note in result.notes:
-        if seconds is not None or type(note) is not Advice:
+        if seconds is not None or type(note) is not Suggestion:
             print_note(note)
     if parts:
         click.echo(printable("; ".join(parts)), err=True)

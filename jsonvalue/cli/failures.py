@@ -15,7 +15,7 @@ import click
 from jsonvalue.cli import INTERRUPTED
 from jsonvalue.cli.wording import error_message, misuse_message, os_message
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.job import Misuse
+from jsonvalue.formats.settings import SettingsError
 
 
 @contextmanager
@@ -36,7 +36,7 @@ def reported() -> Iterator[None]:
         sys.stdout.flush()
     except JsonError as error:
         raise click.ClickException(error_message(error)) from None
-    except Misuse as misuse:
+    except SettingsError as misuse:
         raise click.UsageError(misuse_message(misuse)) from None
     except BrokenPipeError:
         _drop_stdout()

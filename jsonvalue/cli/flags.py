@@ -12,7 +12,7 @@ import click
 
 from jsonvalue.cli.sections import section
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.job import FORMATS
+from jsonvalue.formats.registry import FORMATS
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import parse_path
 

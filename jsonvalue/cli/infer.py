@@ -14,10 +14,9 @@ from jsonvalue.cli.progress import job_flags, progress_bar
 from jsonvalue.cli.sampling import Sampling, sampling_flags
 from jsonvalue.cli.sections import Sectioned
 from jsonvalue.cli.wording import print_note
-from jsonvalue.formats.feed import Feed
-from jsonvalue.formats.inferring import gather
-from jsonvalue.formats.job import Format, Job, check_csv_settings, format_of
+from jsonvalue.formats.settings import Format, ReadSettings
 from jsonvalue.options import ReaderOptions, WriterOptions
+from jsonvalue.pipeline.infer import collect_samples
 from jsonvalue.schema.infer.inference import infer
 from jsonvalue.schema.infer.samples import record_class_name
 
@@ -63,11 +62,14 @@ def command(
     gc.set_threshold(100_000)
     check_inputs(*samples)
     sources = [source_of(name) for name in or_stdin(samples)]
-    job = Job(from_format=from_format, at=sampling.at, reader=reader, hints=sampling.hints, **csv)
-    check_csv_settings(job, [from_format or format_of(source) for source in sources])
-    with progress_bar(quiet) as bar, Feed(sources, job, jobs=jobs, progress=bar) as feed:
-        gathered = gather(feed, sampling.sample_is_list)
-    for note in feed.result.notes:
+    settings = ReadSettings(
+        from_format=from_format, at=sampling.at, options=reader, hints=sampling.hints, **csv
+    )
+    with progress_bar(quiet) as bar:
+        gathered, notes = collect_samples(
+            sources, settings, sampling.sample_is_list, jobs=jobs, progress=bar
+        )
+    for note in notes:
         print_note(note)
     evidence = gathered.finish(sampling.at)
     inferred = infer(

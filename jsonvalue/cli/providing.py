@@ -11,7 +11,8 @@ from jsonvalue.cli.files import source_of
 from jsonvalue.cli.flags import Command, Decorator, checked_path, with_flags
 from jsonvalue.cli.sampling import Sampling
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.job import JSON_FORMATS, format_of
+from jsonvalue.formats.registry import format_of
+from jsonvalue.formats.settings import JSON_FORMATS
 from jsonvalue.io.names import is_url, public_url
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable

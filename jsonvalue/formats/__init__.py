@@ -1,1 +1,5 @@
-"""Conversion between file formats."""
+"""File formats. Each of `json/`, `csv/` and `arrow/` has a reader and a writer.
+
+Start at `base`, which says what a reader and a writer do; `registry` finds them by a format's name.
+Nothing here knows of passes or worker processes: `pipeline/` does.
+"""

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import io
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 from uuid import uuid4
 
 try:
@@ -16,41 +15,37 @@ try:
     import fsspec
     from dask.base import compute
     from dask.delayed import delayed
-    from fsspec.utils import read_block
 except ModuleNotFoundError as error:
     raise ImportError(
         'jsonvalue.integrations.dask needs the extra "dask": in a clone, run pip install ".[dask]"'
     ) from error
 
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.feed import renumbered
-from jsonvalue.formats.job import JSON_FORMATS, Job, format_of
-from jsonvalue.formats.pieces import Origin, Piece
-from jsonvalue.formats.snapshots import FileVersion, Snapshot, input_changed
-from jsonvalue.formats.survey import evidence_in, for_inference, survey_by, with_provider
-from jsonvalue.io.compression import is_compressed
-from jsonvalue.io.encoding import choose_codec
+from jsonvalue.formats.base import FormatWriter, Partition
+from jsonvalue.formats.json.reader import JsonReader
+from jsonvalue.formats.registry import format_of, writer_class
+from jsonvalue.formats.settings import JSON_FORMATS, ReadSettings, WriteSettings
+from jsonvalue.io.files import FileVersion, Snapshot, StoredFile
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
+from jsonvalue.pipeline.inputs import InputPosition
+from jsonvalue.pipeline.record_types import evidence_in, infer_from_all, with_types
 from jsonvalue.provider import Provider
-from jsonvalue.provider.core import inferred_provider, without_samples
+from jsonvalue.provider.core import inferred_provider, record_converter, without_samples
 from jsonvalue.provider.settings import ProviderSettings
-from jsonvalue.reading.delimited import looks_like_lines
-from jsonvalue.reading.records import iter_records
+from jsonvalue.reading.plan import read_plan
+from jsonvalue.reading.records import as_plain
+from jsonvalue.reading.sinks import TreeSink
+from jsonvalue.schema.hints import Hints
 from jsonvalue.schema.infer.evidence import Evidence
 from jsonvalue.schema.infer.inference import infer_schema
 from jsonvalue.schema.infer.samples import record_class_name
-
-if TYPE_CHECKING:
-    from jsonvalue.formats.arrow_columns import Layout
-    from jsonvalue.schema.hints import Hints
 
 __all__ = ["infer", "read_records", "to_parquet"]
 
 Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 _BLOCK = 64 * 1024 * 1024
-_HEAD = 64 * 1024
 _FAN_IN = 8
 # What file systems call these in `info`. Other items, such as an access time, change on a read.
 _IDENTITY_KEYS = ("ino", "ETag", "etag", "generation")
@@ -69,9 +64,9 @@ def read_records(
     """Return a Bag of the records in some files: plain data, or a provider's typed views."""
     if provider is not None and reader is not None:
         raise TypeError("a provider has a reader of its own; give reader to from_sample")
-    job = _job(provider, at=at, reader=reader)
-    parts = _parts(_files(urlpath, storage_options), job, blocksize)
-    task = delayed(partial(_records, provider and without_samples(provider), at, job.reader))
+    settings, _ = with_types(ReadSettings(at=at, options=reader or ReaderOptions()), provider)
+    parts = _parts(_files(urlpath, storage_options), settings, blocksize)
+    task = delayed(partial(_records, provider and without_samples(provider), at, settings))
     bag: dask.bag.Bag = dask.bag.from_delayed(list(map(task, parts)))  # type: ignore[no-untyped-call]
     return bag
 
@@ -88,19 +83,22 @@ def infer(
     storage_options: dict[str, Any] | None = None,
 ) -> Provider[Any]:
     """Return the record provider that all the records in some files give as samples."""
-    job = _job(None, at=at, reader=reader, hints=hints)
+    settings = ReadSettings(at=at, options=reader or ReaderOptions(), hints=hints)
+    settings, _ = with_types(settings, None)
     files = _files(urlpath, storage_options)
     with _unchanged(files, read_twice=False):
-        evidence = _gather(job, _parts(files, job, blocksize))
+        evidence = _gather(settings, _parts(files, settings, blocksize), hints)
     if not evidence.count:
         raise JsonError("the files have no records to infer from")
     schema = infer_schema(
         evidence,
         root_name=root_name or record_class_name(at),
         infer_formats=infer_formats,
-        numbers=(reader or job.reader).numbers,
+        numbers=(reader or settings.options).numbers,
     )
-    return inferred_provider(schema, ProviderSettings(job.reader, True, at, evidence=evidence))
+    return inferred_provider(
+        schema, ProviderSettings(settings.options, True, at, evidence=evidence)
+    )
 
 
 def to_parquet(
@@ -117,7 +115,10 @@ def to_parquet(
     storage_options: dict[str, Any] | None = None,
 ) -> list[str]:
     """Write a folder of Parquet files that share one schema, and return their paths in order."""
-    job = _job(provider, at=at, reader=reader, hints=hints, infer_formats=infer_formats)
+    settings = ReadSettings(
+        at=at, options=reader or ReaderOptions(), hints=hints, infer_formats=infer_formats
+    )
+    settings, record_type = with_types(settings, provider)
     files = _files(urlpath, storage_options)
     system, folder = fsspec.url_to_fs(os.fspath(out), **storage_options or {})
     old = [path for path in _listing(system, folder) if _is_part(path)]
@@ -125,13 +126,16 @@ def to_parquet(
         raise FileExistsError(f"{out} holds parts already; overwrite=True replaces them")
     drafts: list[str] = []
     try:
-        with _unchanged(files, read_twice=job.schema is None):
-            parts = _parts(files, job, blocksize)
-            layout = _layout(job, parts)
+        with _unchanged(files, read_twice=settings.schema is None):
+            parts = _parts(files, settings, blocksize)
+            record_type = record_type or infer_from_all(partial(_gather, settings, parts), settings)
+            writer = writer_class("parquet")(
+                WriteSettings(to_format="parquet"), settings, record_type
+            )
             system.makedirs(folder, exist_ok=True)
             # Readers pass over such names, so nothing shows until every part is whole.
             drafts = [f"{folder}/.{uuid4().hex}.draft" for _ in parts]
-            task = delayed(partial(_write_part, replace(job, sample_facts=None), layout, system))
+            task = delayed(partial(_write_part, settings, writer, system))
             # Failures come back as results, so that no task still writes as the drafts are removed.
             for failure in filter(None, _computed(list(map(task, parts, drafts)))):
                 raise failure
@@ -149,81 +153,43 @@ def to_parquet(
 
 
 @dataclass(frozen=True)
-class _Part:
-    """A whole file, or the lines that follow an offset in a file of JSON Lines."""
+class _FsspecFile(StoredFile):
+    system: Any
+    path: str
 
-    file: Any
-    start: int = 0
-    size: int | None = None
-    # The size of the file when it was cut into parts.
-    file_size: int = 0
+    def open(self) -> BinaryIO:
+        file: BinaryIO = self.system.open(self.path, "rb")
+        return file
 
-    @contextmanager
-    def opened(self) -> Iterator[Any]:
-        """Give a source for the part, and place its errors in the whole file."""
-        with self.file.fs.open(self.file.path, "rb") as file:
-            source: Any = _Named(file, self.file.path)
-            if self.size is not None:
-                block = read_block(file, self.start, self.size, b"\n")
-                # A Bag is computed later, when nothing else is there to notice a cut.
-                if file.seek(0, os.SEEK_END) < self.file_size:
-                    raise _in_file(input_changed(), self.file)
-                source = _Named(io.BytesIO(block), "block.jsonl")
-            try:
-                yield source
-            except JsonError as error:
-                if self.start:
-                    self._move(error, file)
-                _in_file(error, self.file)
-                raise
-
-    def _move(self, error: JsonError, file: Any) -> None:
-        file.seek(0)
-        offset = lines = records = 0
-        while offset <= self.start and (line := file.readline()):
-            offset, lines, records = offset + len(line), lines + 1, records + (not line.isspace())
-        if error.line is None:
-            error.path = renumbered(error.path, records)
-        else:
-            error.line += lines
-            error.offset = None if error.offset is None else error.offset + offset
+    def version(self) -> FileVersion:
+        self.system.invalidate_cache(self.path)
+        info = self.system.info(self.path)
+        identity, modified = (
+            next((info[key] for key in keys if key in info), None)
+            for keys in (_IDENTITY_KEYS, _MODIFIED_KEYS)
+        )
+        return FileVersion(identity, info.get("size") or 0, modified)
 
 
-class _Named:
-    """Not every file system's files have the name that says they are JSON Lines."""
-
-    def __init__(self, file: Any, name: str) -> None:
-        self.read, self.name = file.read, name
-
-
-def _job(provider: Provider[Any] | None, *, reader: ReaderOptions | None, **settings: Any) -> Job:
-    job = Job(reader=reader or ReaderOptions(), **settings)
-    return for_inference(job) if provider is None else with_provider(job, provider)
-
-
-def _in_file(error: JsonError, file: Any) -> JsonError:
-    error.reason = f"{file.path}: {error.reason}"
-    return error
-
-
-def _files(urlpath: Paths, options: Any) -> list[Any]:
-    files = list(fsspec.open_files(urlpath, "rb", **options or {}))
+def _files(urlpath: Paths, options: Any) -> list[_FsspecFile]:
+    files = fsspec.open_files(urlpath, "rb", **options or {})
     if not files:
         raise FileNotFoundError(f"no file matches {urlpath}")
-    return files
+    return [_FsspecFile(file.fs, file.path) for file in files]
 
 
 @contextmanager
-def _unchanged(files: list[Any], read_twice: bool) -> Iterator[None]:
+def _unchanged(files: list[_FsspecFile], read_twice: bool) -> Iterator[None]:
     """Raise if a file changes meanwhile. That is then also the cause of any other failure."""
-    snapshots = [Snapshot(partial(_version, file)) for file in files]
+    snapshots = list(map(Snapshot, files))
 
     def check() -> None:
         for file, snapshot in zip(files, snapshots, strict=True):
             try:
                 snapshot.check(read_twice=read_twice, reopened=True)
             except JsonError as error:
-                raise _in_file(error, file) from None
+                InputPosition(file.path).add_label(error)
+                raise
 
     try:
         yield
@@ -233,92 +199,82 @@ def _unchanged(files: list[Any], read_twice: bool) -> Iterator[None]:
     check()
 
 
-def _version(file: Any) -> FileVersion:
-    file.fs.invalidate_cache(file.path)
-    info = file.fs.info(file.path)
-    identity, modified = (
-        next((info[key] for key in keys if key in info), None)
-        for keys in (_IDENTITY_KEYS, _MODIFIED_KEYS)
-    )
-    return FileVersion(identity, info.get("size") or 0, modified)
-
-
-def _parts(files: list[Any], job: Job, blocksize: int | None) -> list[Any]:
+def _parts(files: list[_FsspecFile], settings: ReadSettings, blocksize: int | None) -> list[Any]:
     if blocksize is not None and (type(blocksize) is not int or blocksize < 1):
         raise ValueError(f"blocksize must be None or a number of bytes, not {blocksize!r}")
     parts = []
     for file in files:
-        if format_of(file.path) not in JSON_FORMATS:
+        whole = Partition(file, format_of(file.path))
+        if whole.format not in JSON_FORMATS:
             raise ValueError(f"{file.path} is a table, and only JSON and JSON Lines are read here")
-        size = file.fs.size(file.path) or 0
-        if blocksize and size > blocksize and _can_split(file, job):
-            parts += [_Part(file, start, blocksize, size) for start in range(0, size, blocksize)]
+        # With `at`, whether a path matches nothing is known only from the whole file.
+        if blocksize and settings.at is None and (file.system.size(file.path) or 0) > blocksize:
+            parts += JsonReader(whole, settings).split(blocksize)
         else:
-            parts.append(_Part(file))
+            parts.append(whole)
     return [delayed(part, traverse=False) for part in parts]
 
 
-def _can_split(file: Any, job: Job) -> bool:
-    # With `at`, whether a path matches nothing is known only from the whole file.
-    if format_of(file.path) != "jsonl" or job.at is not None or job.reader.framing == "values":
-        return False
-    head = file.fs.cat_file(file.path, 0, _HEAD)
-    codec, mark = choose_codec(head, job.reader.encoding)
-    plain = codec == "utf-8" and not is_compressed(head)
-    return plain and bool(looks_like_lines(head[mark:], final=True))
+@contextmanager
+def _reading(part: Partition, settings: ReadSettings) -> Iterator[JsonReader]:
+    """Give a reader of one partition, and locate its errors in the whole file."""
+    assert isinstance(part.source, _FsspecFile)
+    reader = JsonReader(part, settings)
+    try:
+        yield reader
+    except JsonError as error:
+        # No task knows how many records the others had, so they are counted now.
+        records = _records_before(part.source, part.span[0]) if part.span else 0
+        InputPosition(part.source.path, records).correct(error, reader)
+        raise
+
+
+def _records_before(file: StoredFile, offset: int) -> int:
+    records = 0
+    with file.open() as lines:
+        while lines.tell() < offset and (line := lines.readline()):
+            records += not line.isspace()
+    return records
 
 
 def _records(
-    provider: Provider[Any] | None, at: JsonPath | None, reader: ReaderOptions, part: _Part
+    provider: Provider[Any] | None, at: JsonPath | None, settings: ReadSettings, part: Partition
 ) -> list[Any]:
-    with part.opened() as source:
-        if provider is None:
-            return list(iter_records(source, at, reader, plain=True))
-        return list(provider.stream(source, at))
+    expand, lazy = (as_plain, False) if provider is None else record_converter(provider, at)
+    sink = TreeSink(read_plan(settings.options, plain=provider is None), lazy)
+    with _reading(part, settings) as reader:
+        return [record for batch in reader.read(sink) for record in expand(batch)]
 
 
-def _piece(job: Job, source: _Named) -> Piece:
-    return Piece(job, Origin(source, format_of(source), True, None))
-
-
-def _layout(job: Job, parts: list[Any]) -> Layout:
-    from jsonvalue.formats.arrow_layout import layout_of
-
-    if job.schema is not None:
-        return layout_of(job.schema, job.sample_facts, complete=False)
-    return layout_of(*survey_by(partial(_gather, parts=parts), job), complete=True)
-
-
-def _gather(job: Job, parts: list[Any]) -> Evidence:
+def _gather(settings: ReadSettings, parts: list[Any], hints: Hints | None) -> Evidence:
     """Merge neighbours, a few at a time, so that fields keep the order of the files."""
-    level = list(map(delayed(partial(_evidence, job)), parts))
+    level = list(map(delayed(partial(_evidence, settings, hints)), parts))
+    merged = delayed(partial(_merged, hints))
     while len(level) > 1:
-        level = [delayed(_merged)(*level[n : n + _FAN_IN]) for n in range(0, len(level), _FAN_IN)]
+        level = [merged(*level[n : n + _FAN_IN]) for n in range(0, len(level), _FAN_IN)]
     evidence: Evidence = _computed(level)[0]
     return evidence
 
 
-def _evidence(job: Job, part: _Part) -> Evidence:
-    with part.opened() as source:
-        return next(evidence_in(_piece(job, source)))
+def _evidence(settings: ReadSettings, hints: Hints | None, part: Partition) -> Evidence:
+    with _reading(part, settings) as reader:
+        return next(evidence_in(hints, reader))
 
 
-def _merged(*parts: Evidence) -> Evidence:
+def _merged(hints: Hints | None, *parts: Evidence) -> Evidence:
     # A new one, since Dask may run a task again on the same inputs.
-    whole = Evidence()
-    whole.hints = parts[0].hints
+    whole = Evidence(hints)
     for part in parts:
         whole.merge(part)
     return whole
 
 
-def _write_part(job: Job, layout: Layout, system: Any, part: _Part, path: str) -> Exception | None:
-    from jsonvalue.formats.arrow_batches import batches_in
-    from jsonvalue.formats.arrow_writing import write_table
-
+def _write_part(
+    settings: ReadSettings, writer: FormatWriter, system: Any, part: Partition, path: str
+) -> Exception | None:
     try:
-        with part.opened() as source, system.open(path, "wb") as sink:
-            write_table(sink, "parquet", layout.schema(), batches_in(layout, _piece(job, source)))
+        with _reading(part, settings) as reader, system.open(path, "wb") as sink:
+            writer.write(writer.encode(reader), sink, path)
     except (JsonError, OSError) as failure:
         return failure
     return None

@@ -36,3 +36,8 @@ def suffix_of(source: object) -> str:
         text = text.partition("#")[0].partition("?")[0]
     stem, suffix = os.path.splitext(text)
     return os.path.splitext(stem)[1] if suffix in COMPRESSION_SUFFIXES else suffix
+
+
+def format_suffix(file: object) -> str:
+    # The open files of fsspec have a path in place of a name.
+    return suffix_of(file) or suffix_of(getattr(file, "path", None))

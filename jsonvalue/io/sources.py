@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import io
 import os
 import re
@@ -11,7 +12,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from jsonvalue.io.encoding import ENCODING_HINT, is_utf8
+from jsonvalue.io.compression import Decompressor
+from jsonvalue.io.encoding import ENCODING_HINT, Transcoder, is_utf8
 from jsonvalue.io.names import LINES_SUFFIXES, is_url, public_url, suffix_of
 from jsonvalue.io.raw_errors import START, Position, TransportError
 from jsonvalue.options import ReaderOptions
@@ -195,6 +197,33 @@ class SourceReader:
         self.encoding = self.encoding or (None if is_utf8(source.encoding) else source.encoding)
         binary: Readable = source.buffer
         return binary
+
+
+def utf8_chunks(
+    chunks: Iterator[Any], decompressor: Decompressor, transcoder: Transcoder
+) -> Iterator[bytes]:
+    for chunk in chunks:
+        for data in decompressor.feed(chunk):
+            yield from transcoder.feed(data)
+    for data in decompressor.feed(b"", final=True):
+        yield from transcoder.feed(data)
+    yield from transcoder.feed(b"", final=True)
+
+
+def read_head(path: str, options: ReaderOptions, size: int) -> str | None:
+    """Return up to `size` characters from the start of a file, or None if it has none to decode."""
+    decompressor = Decompressor(options.buffer_size, options.max_record_bytes)
+    head = ""
+    with SourceReader(path, options).opened() as chunks:
+        data = utf8_chunks(chunks, decompressor, Transcoder(options.encoding))
+        try:
+            for text in codecs.iterdecode(data, "utf-8", "surrogateescape"):
+                head += text
+                if len(head) >= size:
+                    break
+        except TransportError:
+            return head or None
+    return head[:size]
 
 
 def _stat(name: str | os.PathLike[str]) -> os.stat_result:

@@ -284,6 +284,12 @@ def reader_options_of(provider: Provider[Any]) -> ReaderOptions:
     return provider._options
 
 
+def record_converter(provider: Provider[Any], at: JsonPath | None) -> tuple[Expand[Any], bool]:
+    """Return what `stream` turns each batch into records with, and whether batches may be lazy."""
+    _, reading, expand = provider._streaming(at, False, None)
+    return expand, reading["lazy"]
+
+
 def without_samples(provider: Provider[Any]) -> Provider[Any]:
     """Return a copy whose pickle holds no values from the samples."""
     settings = dataclasses.replace(provider._settings, sample=None, evidence=None)

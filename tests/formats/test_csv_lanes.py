@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from jsonvalue import JsonError, ReaderOptions, WriterOptions, convert
 from jsonvalue.formats import csv_blocks, csv_reading, csv_rows, feed
-from jsonvalue.formats.job import Job
+from jsonvalue.formats.settings import ReadSettings
 
 KINDS = [
     ["1", "0", "-7", "-0", str(2**64), "", "true", "TRUE", " 12 "],
@@ -154,7 +154,7 @@ def test_a_span_takes_no_rows_of_other_spans_to_its_worker(tmp_path):
     rows = [",".join(f"c{n}" for n in range(width)), "x" * feed.SPAN_SIZE + "," * (width - 1)]
     rows += ["," * n + "1" + "," * (width - 1 - n) for n in range(width)]
     path.write_text("\n".join(rows))
-    with feed.Feed([path], Job()) as fed:
+    with feed.Feed([path], ReadSettings()) as fed:
         assert sum(fed.map(lambda piece: (len(b.values) for b in piece.batches()))) == width + 1
         sizes = [len(pickle.dumps(piece)) for piece in fed.pieces()]
     assert len(sizes) == 2 and max(sizes) < 200 * width

@@ -1,0 +1,1 @@
+"""Parquet and Arrow IPC. Start at `reader` or `writer`."""

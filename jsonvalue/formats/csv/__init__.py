@@ -1,0 +1,1 @@
+"""CSV and TSV. Start at `reader` or `writer`."""

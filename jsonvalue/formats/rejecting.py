@@ -1,0 +1,82 @@
+"""Rejecting the records that do not fit, and passing on the others in order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING
+
+from jsonvalue.errors import JsonError, ShapeError
+from jsonvalue.formats.base import FormatReader
+from jsonvalue.path import Trail, quote
+from jsonvalue.reading.batches import Batch
+from jsonvalue.schema.model import Nullable, Schema
+from jsonvalue.value.tree import Tree
+
+if TYPE_CHECKING:
+    from jsonvalue.provider.validation import Validator
+
+FROM_ALL_RECORDS = "without a sample or a schema, the columns come from all records"
+
+
+def fitting_batches(reader: FormatReader, keep_spelling: bool = False) -> Iterator[Batch]:
+    """Yield a reader's records, less any that are not of the type given in its settings."""
+    batches = reader.batches(reader.on_error is not None, keep_spelling)
+    if reader.settings.schema is None:
+        yield from batches
+        return
+    validator = _validator(reader.settings.schema)
+    fits = validator.predicate(reader.settings.schema.root, drift=True)
+    for batch in batches:
+        if all(map(fits, batch.values)):
+            yield batch
+        else:
+            yield from reject_each(reader, batch, partial(_mismatch_error, validator))
+
+
+def reject_each(
+    reader: FormatReader,
+    batch: Batch,
+    error_in: Callable[[Tree, Trail], JsonError | None],
+    start: int = 0,
+) -> Iterator[Batch]:
+    """Reject each record for which `error_in` gives an error, and yield the runs between them."""
+    trails = list(batch.trails())
+    for index in range(start, len(trails)):
+        error = error_in(batch.values[index], trails[index])
+        if error is not None:
+            if start < index:
+                yield _slice(batch, trails, start, index)
+            reader.reject(error, batch.raw(index) if reader.on_error else b"")
+            start = index + 1
+    if start < len(trails):
+        yield _slice(batch, trails, start, len(trails))
+
+
+def _slice(batch: Batch, trails: list[Trail], start: int, end: int) -> Batch:
+    return Batch(
+        batch.values[start:end], lambda: iter(trails[start:end]), lambda at: batch.raw(start + at)
+    )
+
+
+@lru_cache(maxsize=4)
+def _validator(schema: Schema) -> Validator:
+    from jsonvalue.provider.validation import Validator
+
+    return Validator(schema)
+
+
+def _mismatch_error(validator: Validator, tree: Tree, trail: Trail) -> JsonError | None:
+    for found in validator.findings(validator.schema.root, tree, trail, drift=True):
+        # A table does not tell an absent key from a null.
+        if found.kind == "missing" and isinstance(found.type, Nullable):
+            continue
+        # Other drift, a new tag value or a null in an optional field, has a column to go to.
+        if found.kind != "drift" or found.expected_text == "no such key":
+            said = found.to_mismatch()
+            if found.kind != "drift":
+                return ShapeError(said.expected, said.actual, said.path, hint=FROM_ALL_RECORDS)
+            assert found.at is not None
+            key = f"the key {quote(str(found.at[1]), 40)}"
+            return ShapeError("only known keys", key, said.path, hint=FROM_ALL_RECORDS)
+    return None

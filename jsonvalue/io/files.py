@@ -1,0 +1,123 @@
+"""Files that can be opened again, by any process, and how to notice that one has changed."""
+
+from __future__ import annotations
+
+import os
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import BinaryIO, NamedTuple
+
+from jsonvalue.errors import JsonError
+
+
+class FileVersion(NamedTuple):
+    # What differs once another file has taken the name.
+    identity: object
+    size: int
+    modified: object
+
+
+class StoredFile(ABC):
+    """It is pickled for workers."""
+
+    @abstractmethod
+    def open(self) -> BinaryIO: ...
+
+    @abstractmethod
+    def version(self) -> FileVersion: ...
+
+    def read_range(self, start: int, end: int, size: int) -> Generator[bytes, None, None]:
+        """Yield the bytes between two offsets, at most `size` at a time."""
+        with self.open() as file:
+            file.seek(start)
+            while start < end:
+                chunk = file.read(min(size, end - start))
+                if not chunk:
+                    raise input_changed()
+                start += len(chunk)
+                yield chunk
+
+
+@dataclass(frozen=True)
+class LocalFile(StoredFile):
+    path: str
+
+    def open(self) -> BinaryIO:
+        return open(self.path, "rb")
+
+    def version(self) -> FileVersion:
+        status = os.stat(self.path)
+        return FileVersion((status.st_dev, status.st_ino), status.st_size, status.st_mtime_ns)
+
+
+def is_file(source: object) -> bool:
+    """Say whether a source is a regular file that any process can open again."""
+    if not isinstance(source, str | os.PathLike) or not os.path.isfile(source):
+        return False
+    # Such names mean another file in another process, unless they have a process's number.
+    return not re.match(r"/dev/std|/dev/fd/|/proc/(?![0-9]+/fd/)", os.path.abspath(source))
+
+
+def input_changed() -> JsonError:
+    hint = "if another program is writing to it, read a copy"
+    return JsonError("the input changed while it was being read", hint=hint)
+
+
+class Snapshot:
+    """A file's version, taken before it is first read."""
+
+    def __init__(self, file: StoredFile) -> None:
+        self._file = file
+        self._before = file.version()
+
+    def check(self, *, read_twice: bool, reopened: bool) -> None:
+        """Raise if what has been read so far may be a mix of two versions, or only part of one.
+
+        A file that is read once may grow. If it is also opened once, its name may move.
+        """
+        before = self._before
+        try:
+            now = self._file.version()
+        except FileNotFoundError:
+            now = None
+        if now is None or now.identity != before.identity:
+            changed = read_twice or reopened
+        elif now.size == before.size:
+            changed = now.modified != before.modified and (read_twice or reopened)
+        else:
+            changed = read_twice or now.size < before.size
+        if changed:
+            raise input_changed() from None
+
+
+@contextmanager
+def temporary_path() -> Iterator[str]:
+    """Give the path of an empty file, which workers can open too.
+
+    On Linux the file is in no folder, so that even a killed process leaves nothing behind.
+    """
+    import tempfile
+
+    with tempfile.TemporaryFile(prefix="jsonvalue-") as nameless:
+        if path := _descriptor_path(nameless.fileno()):
+            yield path
+            return
+    descriptor, path = tempfile.mkstemp(prefix="jsonvalue-")
+    try:
+        os.close(descriptor)
+        yield path
+    finally:
+        os.unlink(path)
+
+
+def _descriptor_path(descriptor: int) -> str | None:
+    path = f"/proc/{os.getpid()}/fd/{descriptor}"
+    with suppress(OSError), open(path, "rb") as again:
+        # A process that has changed its user does not own the folder, and workers are kept out.
+        is_ours = os.stat(os.path.dirname(path)).st_uid == os.geteuid() == os.getuid()
+        if is_ours and os.path.sameopenfile(descriptor, again.fileno()):
+            return path
+    return None

@@ -1,0 +1,112 @@
+"""Checking files against a provider's types, by one process or by several."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from jsonvalue.formats.base import FormatReader, renumbered
+from jsonvalue.formats.settings import ReadSettings
+from jsonvalue.io.sources import Source
+from jsonvalue.path import WILDCARD, format_path
+from jsonvalue.pipeline.runner import Pipeline, Progress
+from jsonvalue.provider import Provider
+from jsonvalue.provider.core import TypedPath, reader_options_of, settings_of, typed_path
+from jsonvalue.provider.validation import MismatchReport, Validator
+from jsonvalue.reading.batches import Batch
+from jsonvalue.schema.infer.samples import find_large_array, stream_large_array
+from jsonvalue.schema.model import ArrayOf, Ref, Schema, Type
+from jsonvalue.schema.queries import member_for
+
+
+def check(
+    provider: Provider[object],
+    sources: Sequence[Source],
+    settings: ReadSettings,
+    *,
+    jobs: int | None = 1,
+    progress: Progress | None = None,
+) -> tuple[MismatchReport, list[str]]:
+    """Check every record, in constant memory. Return the report, and the notes on the inputs."""
+    options, root, at = reader_options_of(provider), provider.schema.root, settings.at
+    is_checked_whole = member_for(root, list) is not None and not isinstance(root, ArrayOf)
+    if is_checked_whole and at is None and not settings_of(provider).is_records:
+        # A tuple, or a union with an array in it, is checked whole.
+        path = TypedPath(None, root)
+        options = replace(options, framing="values") if options.framing == "auto" else options
+    else:
+        path = typed_path(provider, at)
+    schema = Schema(path.type, provider.schema.records)
+    settings = replace(
+        settings, at=path.at, options=options, schema=schema, null_is_empty=path.nullable
+    )
+    work = partial(_report_on, Validator(provider.schema), path.type)
+    total = MismatchReport()
+    with Pipeline(
+        sources, settings, jobs=jobs, on_error=total.add_syntax_error, progress=progress
+    ) as pipeline:
+        for report in pipeline.final_pass(work):
+            assert pipeline.task
+            for group in report.groups:
+                group.first_input = pipeline.position.label
+                if pipeline.task.partition.span and settings.at is None:
+                    group.first_path = renumbered(group.first_path, pipeline.position.records)
+            total.merge(report)
+    return total, pipeline.notes
+
+
+def _report_on(validator: Validator, type_: Type, reader: FormatReader) -> Iterator[MismatchReport]:
+    report = _report_on_large_document(validator, type_, reader)
+    if report is None:
+        report = MismatchReport()
+        for batch in reader.batches():
+            report.add(validator, type_, batch)
+        if (
+            _is_unselected_json(reader)
+            and reader.summary.top_level != "array"
+            and report.records == 1
+        ):
+            # The reader numbers top-level values, since it cannot know that one is the last.
+            for group in report.groups:
+                group.first_path = group.first_path.replace("$[0]", "$", 1)
+    yield report
+
+
+def _is_unselected_json(reader: FormatReader) -> bool:
+    return reader.lone_json_source() is not None and reader.settings.at is None
+
+
+def _report_on_large_document(
+    validator: Validator, type_: Type, reader: FormatReader
+) -> MismatchReport | None:
+    """Check a large object around one long array without holding it, if the input is one."""
+    source, options = reader.lone_json_source(), reader.settings.options
+    if source is None or reader.settings.at is not None:
+        return None
+    keys = find_large_array(source, options)
+    item = keys and _item_at(validator.schema, type_, keys)
+    if not keys or not item:
+        return None
+    report = MismatchReport()
+    take = partial(report.add, validator, item, within=format_path((*keys, WILDCARD)))
+    document = stream_large_array(source, keys, options, take, reader.on_progress)
+    if document is None:
+        return None
+    report.add(validator, type_, Batch([document], partial(iter, [None]), lambda index: b""))
+    report.records, report.failed = 1, min(report.failed, 1)
+    return report
+
+
+def _item_at(schema: Schema, type_: Type, keys: Sequence[str]) -> Type | None:
+    """Return the type of the elements under some keys, if no tag has a say in it."""
+    for key in keys:
+        holder = member_for(type_, dict)
+        if not isinstance(holder, Ref):
+            return None
+        fields = [field for field in schema.record(holder.name).fields if field.key == key]
+        if not fields:
+            return None
+        type_ = fields[0].type
+    array = member_for(type_, list)
+    return array.item if isinstance(array, ArrayOf) else None

@@ -1,0 +1,206 @@
+"""`convert`: from any format to any other."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, Literal
+
+from jsonvalue.advice import Advice, Option
+from jsonvalue.errors import JsonError
+from jsonvalue.formats.base import RecordType, Written
+from jsonvalue.formats.registry import format_of, reader_class, writer_class
+from jsonvalue.formats.settings import CSV_FORMATS, Format, ReadSettings, WriteSettings
+from jsonvalue.io.destinations import ByteSink, Destination
+from jsonvalue.io.sources import Source
+from jsonvalue.options import ReaderOptions, WriterOptions
+from jsonvalue.path import JsonPath
+from jsonvalue.pipeline.runner import Pipeline, Progress
+from jsonvalue.pipeline.usage import (
+    check_hints,
+    check_settings,
+    null_texts,
+    refuse_to_replace_binary,
+)
+from jsonvalue.reading.batches import OnError
+
+if TYPE_CHECKING:
+    from jsonvalue.provider import Provider
+    from jsonvalue.schema.hints import Hints
+
+
+@dataclass
+class ConvertResult:
+    """What `convert` did."""
+
+    # Records written. A whole document counts as one, and so does a record of several CSV rows.
+    records: int = 0
+    rejected: int = 0
+    # CSV cells that were given an apostrophe, so that a spreadsheet does not run them.
+    guarded: int = 0
+    # Advice on the input, which the command prints.
+    notes: list[str] = field(default_factory=list)
+
+
+def convert(
+    src: Source | list[Source] | tuple[Source, ...],
+    dst: Destination,
+    *,
+    from_format: Format | None = None,
+    to_format: Format | None = None,
+    at: JsonPath | None = None,
+    reader: ReaderOptions | None = None,
+    writer: WriterOptions | None = None,
+    on_error: OnError | None = None,
+    provider: Provider[Any] | None = None,
+    hints: Hints | None = None,
+    infer_formats: bool = True,
+    columns: Sequence[str] | None = None,
+    explode: JsonPath | None = None,
+    delimiter: str | None = None,
+    decimal_mark: Literal[".", ","] | None = None,
+    pad_rows: bool = False,
+    header: bool = True,
+    null: str | Sequence[str] = (),
+    quoting: bool = True,
+    excel: bool = False,
+    formula_guard: bool = True,
+    jobs: int = 1,
+) -> ConvertResult:
+    """Convert one source, or a list of them, to one output. Formats go by suffix unless named.
+
+    A named output is replaced only on success, so it may be the input too.
+    """
+    if isinstance(columns, str):
+        raise TypeError("columns is a list of names, not one str")
+    if type(jobs) is not int or jobs < 1:
+        raise ValueError(f"jobs must be a whole number of 1 or more, not {jobs!r}")
+    for name, given, kind in (("reader", reader, ReaderOptions), ("writer", writer, WriterOptions)):
+        if not isinstance(given, kind | None):
+            raise TypeError(f"{name} must be {kind.__name__}, not {type(given).__name__}")
+    if not (on_error is None or callable(on_error)):
+        raise TypeError(f"on_error must be a function of (error, raw_bytes), not {on_error!r}")
+    if to_format is None:
+        refuse_to_replace_binary(dst, Advice(Option("to_format", "json"), " replaces it with JSON"))
+    reading = ReadSettings(
+        from_format=from_format,
+        options=reader or ReaderOptions(),
+        at=at,
+        hints=hints,
+        infer_formats=infer_formats,
+        delimiter=delimiter,
+        decimal_mark=decimal_mark,
+        pad_rows=pad_rows,
+        header=header,
+        null=null_texts(null),
+        quoting=quoting,
+        formula_guard=formula_guard,
+    )
+    writing = WriteSettings(
+        to_format=to_format or format_of(dst),
+        options=writer or WriterOptions(),
+        columns=None if columns is None else tuple(columns),
+        explode=explode,
+        delimiter=delimiter,
+        excel=excel,
+        formula_guard=formula_guard,
+    )
+    sources = src if isinstance(src, list | tuple) else [src]
+    return run(sources, dst, reading, writing, provider=provider, on_error=on_error, jobs=jobs)
+
+
+def run(
+    sources: Sequence[Source],
+    out: Destination,
+    reading: ReadSettings,
+    writing: WriteSettings,
+    *,
+    provider: Provider[Any] | None = None,
+    on_error: OnError | None = None,
+    jobs: int | None = 1,
+    progress: Progress | None = None,
+    on_early_note: Callable[[str], object] | None = None,
+) -> ConvertResult:
+    check_settings(sources, reading, writing, provider is not None)
+    check_hints(sources, reading, writing.to_format)
+    # Importing these reports a missing extra before any input is read.
+    for source in sources:
+        reader_class(reading.from_format or format_of(source))
+    is_table = writer_class(writing.to_format).is_table
+    reading, record_type = _reading_for(writing, reading, is_table), None
+    if is_table:
+        # Imported late, since JSON output needs nothing of inference.
+        from jsonvalue.pipeline.record_types import with_types
+
+        reading, record_type = with_types(reading, provider)
+    is_whole = reading.at is None and writing.explode is None
+    reading = replace(reading, notes_lone_object=is_whole and writing.to_format != "json")
+    writing = replace(
+        writing,
+        # `default` has nothing to do here, and may not pickle.
+        options=replace(writing.options, default=None),
+        several_inputs=len(sources) > 1,
+        skips_bad_records=on_error is not None,
+    )
+    result = ConvertResult()
+
+    def reject(error: JsonError, raw: bytes) -> None:
+        assert on_error
+        result.rejected += 1
+        on_error(error, raw)
+
+    with Pipeline(
+        sources,
+        reading,
+        jobs=jobs,
+        on_error=on_error and reject,
+        progress=progress,
+        on_early_note=on_early_note,
+    ) as pipeline:
+        result.records, result.guarded = _write(pipeline, writing, record_type, out)
+    result.notes = pipeline.notes
+    return result
+
+
+def _reading_for(writing: WriteSettings, reading: ReadSettings, is_table: bool) -> ReadSettings:
+    depth = min(reading.options.max_depth, writing.options.max_depth)
+    # With CSV as the output, the one `delimiter` keyword is the output's.
+    to_csv = writing.to_format in CSV_FORMATS
+    return replace(
+        reading,
+        options=replace(reading.options, max_depth=depth),
+        hints_name_columns=not is_table,
+        delimiter=None if to_csv else reading.delimiter,
+        can_set_delimiter=not to_csv,
+    )
+
+
+def _write(
+    pipeline: Pipeline, settings: WriteSettings, record_type: RecordType | None, out: Destination
+) -> Written:
+    kind, guess = writer_class(settings.to_format), None
+    if settings.to_format in ("parquet", "arrow"):
+        from jsonvalue.pipeline import arrow_passes
+
+        guess = arrow_passes.guess_columns(pipeline, settings)
+        if guess and (written := arrow_passes.write_with_guess(pipeline, guess, out)):
+            return written
+    # Opened first, so that an output that cannot be written is known before a long pass.
+    with kind.open(out, settings) as sink:
+        if guess:
+            record_type = arrow_passes.amended_type(pipeline, guess)
+        elif kind.is_table and record_type is None:
+            from jsonvalue.pipeline.record_types import schema_pass
+
+            record_type = schema_pass(pipeline)
+        writer = kind(settings, pipeline.settings, record_type)
+        pipeline.notes += writer.notes
+        encoded = pipeline.final_pass(writer.encode)
+        return writer.write(_flushing(encoded, sink) if pipeline.may_block else encoded, sink, out)
+
+
+def _flushing(encoded: Iterator[Any], sink: ByteSink) -> Iterator[Any]:
+    """Flush what has been written before waiting for more input."""
+    for item in encoded:
+        yield item
+        sink.flush()

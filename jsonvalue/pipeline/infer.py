@@ -1,0 +1,42 @@
+"""Taking inputs of any format as samples, for the command `infer`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from jsonvalue.formats.base import FormatReader
+from jsonvalue.formats.settings import ReadSettings
+from jsonvalue.io.sources import Source
+from jsonvalue.pipeline.runner import Pipeline, Progress
+from jsonvalue.pipeline.usage import check_csv_settings
+from jsonvalue.schema.infer.samples import SampleCollector, reader_for_hints
+
+
+def collect_samples(
+    sources: Sequence[Source],
+    settings: ReadSettings,
+    sample_is_list: bool,
+    *,
+    jobs: int | None = 1,
+    progress: Progress | None = None,
+) -> tuple[SampleCollector, list[str]]:
+    """Read the inputs as `Provider.from_sample` would. Return them, and the notes on them."""
+    check_csv_settings(sources, settings)
+    is_records = settings.at is not None or sample_is_list
+    samples = SampleCollector(settings.hints, is_records)
+    settings = replace(settings, options=reader_for_hints(settings.options, samples.values))
+    with Pipeline(sources, settings, jobs=jobs, progress=progress) as pipeline:
+        for part in pipeline.final_pass(partial(_samples_in, is_records)):
+            samples.merge(part)
+    return samples, pipeline.notes
+
+
+def _samples_in(is_records: bool, reader: FormatReader) -> Iterator[SampleCollector]:
+    samples = SampleCollector(reader.settings.hints, is_records)
+    document = reader.lone_json_source()
+    options = reader.settings.options
+    if document is None or not samples.read_large_document(document, options, reader.on_progress):
+        samples.read(reader.batches(), lambda: reader.summary.top_level)
+    yield samples

@@ -1,0 +1,252 @@
+"""The pipeline: passes over a job's inputs, in order, by one process or by several."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from itertools import chain, islice
+from typing import NamedTuple, Protocol, Self, TypeVar
+
+from jsonvalue.errors import JsonError
+from jsonvalue.formats.base import FormatReader, Partition
+from jsonvalue.formats.json.wrappers import HEAD_SIZE, find_records_in_text, wrapper_note
+from jsonvalue.formats.registry import reader_class
+from jsonvalue.formats.settings import CSV_FORMATS, ReadSettings
+from jsonvalue.io.files import LocalFile, Snapshot, StoredFile
+from jsonvalue.io.sources import Source, read_head
+from jsonvalue.pipeline.inputs import Input, InputPosition, inputs_of, spooled
+from jsonvalue.reading.batches import OnError
+
+T = TypeVar("T")
+# What a pass does with each partition. It and its results must pickle.
+Work = Callable[[FormatReader], Iterable[T]]
+
+SPAN_SIZE = 2 * 1024 * 1024
+# From this size on, workers save more time than they take to start.
+_LARGE = 16 * 1024 * 1024
+_MOST_JOBS = 8
+
+
+class Progress(Protocol):
+    def start_pass(self, total: int | None, final: bool) -> None:
+        """`total` is the size of the inputs in bytes, if it is known."""
+
+    def update(self, done: int, records: int) -> None: ...
+
+
+class Task(NamedTuple):
+    """A partition, with its input and its number in a pass."""
+
+    number: int
+    input: Input
+    partition: Partition
+
+
+class Pipeline:
+    """Use it as a context manager: it removes the temporary copies that it makes."""
+
+    def __init__(
+        self,
+        sources: Sequence[Source],
+        settings: ReadSettings,
+        *,
+        jobs: int | None = 1,
+        on_error: OnError | None = None,
+        progress: Progress | None = None,
+        on_early_note: Callable[[str], object] | None = None,
+    ) -> None:
+        """`jobs=None` uses every core if the inputs are large.
+
+        `on_early_note` is given the notes that should not wait for the end of a long job.
+        """
+        self.settings = settings
+        self.on_error = on_error
+        self.inputs = inputs_of(sources, settings)
+        self.notes: list[str] = []
+        # The task whose results are being yielded, and how far into its input that is.
+        self.task: Task | None = None
+        self.position = InputPosition(None)
+        # Whether a read can block, so that the output so far should be flushed first.
+        self.may_block = any(input_.size is None for input_ in self.inputs)
+        is_large = sum(input_.size or 0 for input_ in self.inputs) >= _LARGE
+        self._jobs = jobs or (min(_cores(), _MOST_JOBS) if is_large else 1)
+        self._progress = progress
+        self._on_early_note = on_early_note
+        self._reads_twice = False
+        self._copies, self._last_pass = ExitStack(), ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        with self._copies:
+            self._last_pass.close()
+
+    def final_pass(self, work: Work[T], on_error: OnError | None = None) -> Iterator[T]:
+        """Yield the results of `work`, in order. An `on_error` here replaces the pipeline's own."""
+        self.prepare(reads_twice=False)
+        return self._pass(work, slice(None), on_error or self.on_error, is_final=True)
+
+    def early_pass(self, work: Work[T], tasks: slice = slice(None)) -> Iterator[T]:
+        """Make a pass that is not the last. It skips bad records silently, if they are skipped."""
+        self.prepare(reads_twice=True)
+        return self._pass(work, tasks, self.on_error and _ignore, is_final=False)
+
+    def prepare(self, reads_twice: bool) -> None:
+        """Copy to temporary files the inputs that cannot be read twice, but will be.
+
+        After `reads_twice`, no input may change.
+        """
+        self._reads_twice = self._reads_twice or reads_twice
+        for input_ in self.inputs:
+            source, format_, by_name, *_ = input_.whole
+            needs_file = reads_twice or reader_class(format_).needs_file
+            if isinstance(source, StoredFile) or not needs_file:
+                continue
+            limit_rows = format_ in CSV_FORMATS and self.on_error is None
+            copy = spooled(source, self.settings.options, limit_rows)
+            path, is_lines = self._copies.enter_context(copy)
+            if is_lines and by_name and format_ == "json":
+                format_ = "jsonl"
+            input_.whole = Partition(LocalFile(path), format_, by_name)
+            input_.size = os.path.getsize(path)
+        self._note_long_lone_object()
+
+    def tasks(self) -> Iterator[Task]:
+        pairs = ((input_, part) for input_ in self.inputs for part in self._partitions(input_))
+        return (Task(number, *pair) for number, pair in enumerate(pairs))
+
+    def _partitions(self, input_: Input) -> list[Partition]:
+        """Split an input once, for all passes."""
+        whole = input_.whole
+        if not isinstance(whole.source, StoredFile):
+            return [whole]
+        if input_.partitions is None:
+            input_.snapshot = Snapshot(whole.source)
+            with self._unchanged(input_, whole):
+                input_.partitions = self._split(input_)
+        return input_.partitions
+
+    def _split(self, input_: Input) -> list[Partition]:
+        kind, progress = reader_class(input_.whole.format), self._progress
+        if kind.splits_by_reading:
+            # Several inputs already give the workers enough to share.
+            if len(self.inputs) > 1 or (input_.size or 0) <= SPAN_SIZE:
+                return [input_.whole]
+            if progress:
+                progress.start_pass(input_.size, final=False)
+
+        def on_progress(read: int) -> None:
+            if progress:
+                progress.update(read, 0)
+
+        reader = kind(input_.whole, self.settings, self.on_error and _ignore, on_progress)
+        return reader.split(SPAN_SIZE)
+
+    def _pass(
+        self, work: Work[T], numbers: slice, on_error: OnError | None, is_final: bool
+    ) -> Iterator[T]:
+        tasks: Iterator[Task] = islice(self.tasks(), numbers.start, numbers.stop)
+        first = list(islice(tasks, 2))
+        tasks = chain(first, tasks)
+        if self._progress:
+            sizes = [input_.size for input_ in self.inputs]
+            total = None if None in sizes else sum(filter(None, sizes))
+            self._progress.start_pass(total, is_final)
+        steps: Generator[tuple[Task, Work[T]], None, None] = ((task, work) for task in tasks)
+        are_files = all(isinstance(input_.whole.source, StoredFile) for input_ in self.inputs)
+        if self._jobs > 1 and len(first) > 1 and are_files:
+            from jsonvalue.pipeline.workers import run_in_workers
+
+            partitions = ((task, task.partition) for task in tasks)
+            steps = run_in_workers(work, self.settings, partitions, self._jobs, bool(on_error))
+        # The workers of a pass that was given up must not compete with this one.
+        self._last_pass.close()
+        self._last_pass.enter_context(closing(steps))
+        return self._results(steps, on_error)
+
+    def _results(
+        self, steps: Iterator[tuple[Task, Work[T]]], on_error: OnError | None
+    ) -> Iterator[T]:
+        done = records = 0
+        self.task, self.position = None, InputPosition(None)
+        for task, work in steps:
+            if self.task is None or task.input is not self.task.input:
+                self.position.finish()
+                self.position = InputPosition(task.input.label)
+            self.task, span = task, task.partition.span
+            reader = self._reader(task, on_error, done, records)
+            try:
+                with self._unchanged(task.input, task.partition):
+                    for result in work(reader):
+                        # Before it is handed on, since a stream cannot take a wrong record back.
+                        self._check_unchanged(task.input, task.partition)
+                        yield result
+            except JsonError as error:
+                self.position.correct(error, reader)
+                raise
+            self.position.advance(reader.summary)
+            done += span[1] - span[0] if span else task.input.size or 0
+            records += reader.summary.count
+            if self._progress:
+                self._progress.update(done, records)
+            if reader.summary.note and reader.summary.note not in self.notes:
+                self.notes.append(reader.summary.note)
+        self.position.finish()
+
+    def _reader(
+        self, task: Task, on_error: OnError | None, done: int, records: int
+    ) -> FormatReader:
+        """`done` and `records` are the bytes and the records of the pass so far."""
+
+        def reject(error: JsonError, raw: bytes) -> None:
+            assert on_error
+            self._check_unchanged(task.input, task.partition)
+            self.position.correct(error, reader)
+            on_error(error, raw)
+
+        def on_progress(read: int) -> None:
+            if self._progress:
+                self._progress.update(done + read, records + reader.summary.count)
+
+        handler = on_error if on_error in (None, _ignore) else reject
+        kind = reader_class(task.partition.format)
+        reader = kind(task.partition, self.settings, handler, on_progress)
+        return reader
+
+    def _check_unchanged(self, input_: Input, partition: Partition) -> None:
+        if input_.snapshot:
+            read_twice = self._reads_twice or reader_class(partition.format).needs_file
+            input_.snapshot.check(read_twice=read_twice, reopened=bool(partition.span))
+
+    @contextmanager
+    def _unchanged(self, input_: Input, partition: Partition) -> Iterator[None]:
+        """If the input has changed, report that in place of any failure in reading it."""
+        try:
+            yield
+        except Exception:
+            self._check_unchanged(input_, partition)
+            raise
+        self._check_unchanged(input_, partition)
+
+    def _note_long_lone_object(self) -> None:
+        """Say at once if the first input is a long object around the records that were meant."""
+        notify, self._on_early_note = self._on_early_note, None
+        source, format_, *_ = self.inputs[0].whole
+        # An eighth, since it may be compressed.
+        is_long = (self.inputs[0].size or 0) > HEAD_SIZE // 8
+        is_wanted = self.settings.notes_lone_object and format_ == "json"
+        if notify and is_long and is_wanted and isinstance(source, LocalFile):
+            head = read_head(source.path, self.settings.options, HEAD_SIZE) or ""
+            if len(head) == HEAD_SIZE and (steps := find_records_in_text(head)):
+                notify(wrapper_note(steps))
+
+
+def _ignore(error: JsonError, raw: bytes) -> None:
+    pass
+
+
+def _cores() -> int:
+    usable = getattr(os, "sched_getaffinity", None)
+    return len(usable(0)) if usable else os.cpu_count() or 1

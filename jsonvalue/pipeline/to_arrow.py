@@ -1,0 +1,92 @@
+"""`to_arrow`: records as a stream of Arrow batches."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+from jsonvalue.formats.base import RecordType
+from jsonvalue.formats.settings import Format, ReadSettings, WriteSettings
+from jsonvalue.io.sources import Source
+from jsonvalue.options import ReaderOptions
+from jsonvalue.path import JsonPath
+from jsonvalue.pipeline.record_types import schema_pass, with_types
+from jsonvalue.pipeline.runner import Pipeline
+from jsonvalue.pipeline.usage import check_settings, null_texts
+from jsonvalue.reading.batches import OnError
+
+if TYPE_CHECKING:
+    from jsonvalue.provider import Provider
+    from jsonvalue.schema.hints import Hints
+
+
+def to_arrow(
+    source: Source | list[Source] | tuple[Source, ...],
+    at: JsonPath | None = None,
+    provider: Provider[Any] | None = None,
+    *,
+    from_format: Format | None = None,
+    reader: ReaderOptions | None = None,
+    on_error: OnError | None = None,
+    hints: Hints | None = None,
+    infer_formats: bool = True,
+    delimiter: str | None = None,
+    decimal_mark: Literal[".", ","] | None = None,
+    pad_rows: bool = False,
+    header: bool = True,
+    null: str | Sequence[str] = (),
+    quoting: bool = True,
+) -> Any:
+    """Return the records of a source, or of a list of them, as a `pyarrow.RecordBatchReader`.
+
+    The columns come from a pass over all records, made now, unless a provider gives their types.
+    """
+    from jsonvalue.formats.arrow.extra import pa
+
+    sources = source if isinstance(source, list | tuple) else [source]
+    reading = ReadSettings(
+        from_format=from_format,
+        at=at,
+        options=reader or ReaderOptions(),
+        hints=hints,
+        infer_formats=infer_formats,
+        delimiter=delimiter,
+        decimal_mark=decimal_mark,
+        pad_rows=pad_rows,
+        header=header,
+        null=null_texts(null),
+        quoting=quoting,
+    )
+    writing = WriteSettings(to_format="arrow")
+    check_settings(sources, reading, writing, provider is not None)
+    reading, record_type = with_types(reading, provider)
+    pipeline = Pipeline(sources, reading, on_error=on_error)
+    stream = _schema_then_batches(pipeline, writing, record_type)
+    return pa.RecordBatchReader.from_batches(next(stream), stream)
+
+
+def _schema_then_batches(
+    pipeline: Pipeline, settings: WriteSettings, record_type: RecordType | None
+) -> Iterator[Any]:
+    """One generator, so that the temporary files are removed even if no batch is ever read."""
+    from jsonvalue.formats.arrow.building import Misfit
+    from jsonvalue.formats.arrow.lines import has_lane
+    from jsonvalue.formats.arrow.writer import ArrowWriter
+    from jsonvalue.pipeline.arrow_passes import amended_type, guess_columns
+
+    with pipeline:
+        reading, writer = pipeline.settings, None
+        guess = guess_columns(pipeline, settings)
+        is_lines = pipeline.inputs[0].whole.format == "jsonl"
+        # Where pyarrow can parse the lines itself, trying a guess is quicker than inferring.
+        if guess and is_lines and has_lane(guess.writer.layout, reading.options):
+            try:
+                deque(pipeline.early_pass(guess.writer.encode_strictly), 0)
+                writer = guess.writer
+            except Misfit:
+                pass
+            record_type = None if writer else amended_type(pipeline, guess)
+        writer = writer or ArrowWriter(settings, reading, record_type or schema_pass(pipeline))
+        yield writer.layout.schema()
+        yield from pipeline.final_pass(writer.encode)
