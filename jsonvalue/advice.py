@@ -15,6 +15,8 @@ class Option(NamedTuple):
 
     name: str
     value: object = None
+    # What it applies to, where a command has two options of one name: "schema" for a schema's `at`.
+    scope: str = ""
 
     def as_keyword(self) -> str:
         return self.name if self.value is None else f"{self.name}={_literal(self.value)}"
@@ -58,4 +60,6 @@ def _literal(value: object) -> str:
         return repr(value) if '"' in value else text
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_literal(k)}: {_literal(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, type):
+        return value.__name__
     return "..." if value is ... else repr(value)

@@ -27,23 +27,30 @@ class JsonError(ValueError):
         Exception.__init__(self, reason)
         self.reason = reason
         self.path = path
-        # Apart from the reason, so that the command can respell `name="value"` as its own flag.
+        # It may be Advice, which the command words with its own flags.
         self.hint = hint
         self.line = line
         self.column = column
         self.offset = offset
 
     def __str__(self) -> str:
+        return f"{without_hint(self)}; {self.hint}" if self.hint else without_hint(self)
+
+    def _located_reason(self) -> str:
         # A path of a thousand steps would bury the reason.
         place = self.path if len(self.path) <= 300 else f"{self.path[:100]} ... {self.path[-60:]}"
         if self.line is not None:
             column = "" if self.column is None else f", column {self.column}"
             place = f"line {self.line}{column} ({place})"
-        message = f"{self.reason} at {place}"
-        return f"{message}; {self.hint}" if self.hint else message
+        return f"{self.reason} at {place}"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (type(self), self.args), self.__dict__
+
+
+def without_hint(error: JsonError) -> str:
+    """Return an error's message, less its hint. It is a function so as to stay out of the API."""
+    return error._located_reason()
 
 
 def _restore(kind: type[JsonError], args: tuple[Any, ...]) -> JsonError:
@@ -113,5 +120,5 @@ class SourceError(JsonError, OSError):
         JsonError.__init__(self, reason, hint=hint)
         self.status = status
 
-    def __str__(self) -> str:
-        return f"{self.reason}; {self.hint}" if self.hint else self.reason
+    def _located_reason(self) -> str:
+        return self.reason

@@ -15,7 +15,7 @@ from jsonvalue.cli.progress import job_flags, progress_bar
 from jsonvalue.cli.providing import provider_from, schema_flags
 from jsonvalue.cli.sampling import Sampling, sampling_flags
 from jsonvalue.cli.sections import Sectioned
-from jsonvalue.cli.wording import counted, print_note, with_flag_names
+from jsonvalue.cli.wording import counted, print_note, with_flags_named
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.settings import Format, ReadSettings
 from jsonvalue.options import ReaderOptions, WriterOptions
@@ -82,7 +82,7 @@ def command(
         print_note(note)
     for group in tally.groups:
         if group.kind == "syntax":
-            group.first_actual = with_flag_names(group.first_actual)
+            group.first_actual = with_flags_named(group.first_actual)
     if as_json:
         serialize_stream(sys.stdout.buffer, _as_data(tally), _REPORT)
     else:

@@ -13,7 +13,7 @@ from typing import NoReturn
 import click
 
 from jsonvalue.cli import INTERRUPTED
-from jsonvalue.cli.wording import error_message, misuse_message, os_message
+from jsonvalue.cli.wording import error_message, os_message, with_flags_named
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.settings import SettingsError
 
@@ -37,7 +37,7 @@ def reported() -> Iterator[None]:
     except JsonError as error:
         raise click.ClickException(error_message(error)) from None
     except SettingsError as misuse:
-        raise click.UsageError(misuse_message(misuse)) from None
+        raise click.UsageError(with_flags_named(misuse.args[0])) from None
     except BrokenPipeError:
         _drop_stdout()
         sys.exit(128 + 13)

@@ -10,7 +10,6 @@ import click
 from jsonvalue.cli.files import source_of
 from jsonvalue.cli.flags import Command, Decorator, checked_path, with_flags
 from jsonvalue.cli.sampling import Sampling
-from jsonvalue.errors import JsonError
 from jsonvalue.formats.registry import format_of
 from jsonvalue.formats.settings import JSON_FORMATS
 from jsonvalue.io.names import is_url, public_url
@@ -62,10 +61,6 @@ def provider_from(
         raise click.UsageError("--hint, --sample-is-list and --no-infer-formats need samples")
     if sampling.optional != "inferred":
         raise click.UsageError("--optional needs samples")
-    source = source_of(schema)
-    try:
-        return Provider.from_schema(source, schema_at, root_name=sampling.root_name, reader=reader)
-    except JsonError as error:
-        # Here the `at` of from_schema is --schema-at, since --at is for the data.
-        error.hint = error.hint and error.hint.replace(" at=...", " schema_at=...")
-        raise
+    return Provider.from_schema(
+        source_of(schema), schema_at, root_name=sampling.root_name, reader=reader
+    )

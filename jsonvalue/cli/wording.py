@@ -2,33 +2,26 @@
 
 from __future__ import annotations
 
-import re
+import shlex
 
 import click
 
-from jsonvalue.errors import JsonError
+from jsonvalue.advice import Option, joined, worded
+from jsonvalue.errors import JsonError, without_hint
 from jsonvalue.io.names import public_url
 from jsonvalue.path import printable
 
-# A string that stands alone is matched too, so that text quoted from the input stays as it is.
-_SETTING = r'\b([a-z_]+)=(?:"([^"]*)"|(True|False)|(\.\.\.|\d+))|"(?:[^"\\]|\\.)*"'
-_OPTION_NAME = r"\bmax_(?:depth|record_bytes)\b"
+_FLAG_NAMES = {"from_format": "from", "to_format": "to", "hints": "hint"}
+
+
+def with_flags_named(message: str) -> str:
+    """Return a message of the library's, with each option in it as a flag."""
+    return worded(message, _as_flag)
 
 
 def error_message(error: JsonError) -> str:
-    message = str(error)
-    if error.hint:
-        message = message.removesuffix(error.hint) + with_flag_names(error.hint)
-    return printable("; ".join([message, *getattr(error, "__notes__", ())]))
-
-
-def with_flag_names(text: str) -> str:
-    text = re.sub(_SETTING, _as_flag, text)
-    return re.sub(_OPTION_NAME, lambda name: "--" + name[0].replace("_", "-"), text)
-
-
-def misuse_message(misuse: ValueError) -> str:
-    return re.sub(r"^(?=[a-z]+ applies only)", "--", str(misuse))
+    parts = [without_hint(error), error.hint or "", *getattr(error, "__notes__", ())]
+    return printable(with_flags_named(joined(filter(None, parts))))
 
 
 def os_message(error: OSError) -> str:
@@ -41,19 +34,20 @@ def os_message(error: OSError) -> str:
 
 
 def print_note(note: str) -> None:
-    click.echo(printable(f"Note: {note}"), err=True)
+    click.echo(printable(f"Note: {with_flags_named(note)}"), err=True)
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _as_flag(setting: re.Match[str]) -> str:
-    name, text, switch, other = setting.groups()
-    if name is None:
-        return setting[0]
-    flag = name.removesuffix("_format").replace("_", "-")
-    if switch:
-        return f"--{flag}" if switch == "True" else f"--no-{flag}"
-    value = other or text
-    return f"--{flag} {value if re.fullmatch(r'[-.a-zA-Z0-9_]+', value) else repr(value)}"
+def _as_flag(option: Option) -> str:
+    name, value, scope = option
+    flag = "-".join(filter(None, [scope, _FLAG_NAMES.get(name, name.replace("_", "-"))]))
+    if value is None or isinstance(value, bool):
+        return f"--no-{flag}" if value is False else f"--{flag}"
+    if isinstance(value, dict):
+        texts = [f"{key}={getattr(item, '__name__', item)}" for key, item in value.items()]
+    else:
+        texts = ["..." if value is ... else str(value)]
+    return " ".join(f"--{flag} {shlex.quote(text)}" for text in texts)

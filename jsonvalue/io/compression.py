@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import IO, Any
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import LimitError, WriteError
 from jsonvalue.io.raw_errors import TransportError
 
@@ -153,7 +154,9 @@ class Decompressor:
             return TransportError(
                 f"the {self.name} data was compressed with a window (dictionary) that needs more "
                 f"than the {self._max_window >> 20:,} MiB of memory allowed",
-                hint=f"max_record_bytes={_LARGEST_WINDOW} allows 2 GiB" if can_raise else None,
+                hint=Advice(Option("max_record_bytes", _LARGEST_WINDOW), " allows 2 GiB")
+                if can_raise
+                else None,
                 kind=LimitError,
             )
         if "Dictionary mismatch" in cause:

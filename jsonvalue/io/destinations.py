@@ -14,6 +14,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from inspect import CO_COROUTINE
 from typing import Any, Protocol, TypeAlias, TypeGuard
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import WriteError
 from jsonvalue.io.atomic import atomic_write
 from jsonvalue.io.compression import Compression, compression_for
@@ -235,7 +236,7 @@ class _Appender:
 def unencodable(error: UnicodeEncodeError) -> WriteError:
     return WriteError(
         f"the text file's encoding cannot hold {quote(error.object[error.start])}",
-        hint='open it as binary or as UTF-8, or use escape="ascii"',
+        hint=Advice("open it as binary or as UTF-8, or use ", Option("escape", "ascii")),
     )
 
 

@@ -6,10 +6,13 @@ import codecs
 import json
 from collections.abc import Iterator
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.io.raw_errors import TransportError
 
 BYTE_ORDER_MARK = codecs.BOM_UTF8
-ENCODING_HINT = 'name the encoding that the file was saved in, such as encoding="cp1252"'
+ENCODING_HINT = Advice(
+    "name the encoding that the file was saved in, such as ", Option("encoding", "cp1252")
+)
 
 
 def is_utf8(encoding: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError, LimitError, ParseError
 
 
@@ -54,6 +55,11 @@ class TransportError(RawError):
 def too_large(limit: int, what: str = "a record") -> RawError:
     return RawError(
         f"{what} is larger than {limit:,} bytes",
-        hint="raise max_record_bytes, or select smaller records with at=...",
+        hint=Advice(
+            "raise ",
+            Option("max_record_bytes"),
+            ", or select smaller records with ",
+            Option("at", ...),
+        ),
         kind=LimitError,
     )

@@ -14,6 +14,7 @@ from urllib import request
 from urllib.error import HTTPError, URLError
 from urllib.parse import quote, unquote_to_bytes, urlsplit
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import SourceError
 from jsonvalue.io.compression import Decompressor
 from jsonvalue.io.names import public_url
@@ -72,7 +73,7 @@ def download(url: str, options: ReaderOptions, on_type: Callable[[str], None]) -
         if isinstance(cause, TimeoutError):
             raise SourceError(
                 f"{shown} timed out: it sent nothing for {options.timeout:g} seconds",
-                hint="a larger timeout=... waits longer",
+                hint=Advice("a larger ", Option("timeout", ...), " waits longer"),
             ) from None
         raise SourceError(f"{shown} could not be read: {printable(str(cause))}") from None
 

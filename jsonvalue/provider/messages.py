@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Sequence
 from decimal import Decimal
 from itertools import islice
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.path import WILDCARD, Key, Step, Trail, format_path, printable, quote, trail_keys
 from jsonvalue.schema.model import (
     ArrayOf,
@@ -21,6 +22,7 @@ from jsonvalue.schema.model import (
 )
 from jsonvalue.schema.queries import children, member_for, members_of
 from jsonvalue.schema.scalars import CLOCK_KINDS, EPOCHS, SCALARS, scalar_reader
+from jsonvalue.value.nodes import JsonValue
 from jsonvalue.value.scalars import TOO_FINE, is_too_fine
 from jsonvalue.value.tree import Tree
 
@@ -118,9 +120,8 @@ def _allowing_hint(schema: Schema, type_: Type, raw: Tree, at: Trail) -> str | N
     for start in range(len(keys) + 1):
         steps = _hint_path(schema, keys[start:], type_)
         if steps is not None:
-            path = format_path(steps)
-            quoted = repr(path) if '"' in path else f'"{path}"'
-            return f"to allow it, infer with hints={{{quoted}: {_allowing_type(type_, raw)}}}"
+            hints = {format_path(steps): _allowing_type(type_, raw)}
+            return Advice("to allow it, infer with ", Option("hints", hints))
     return None
 
 
@@ -141,13 +142,13 @@ def _hint_path(schema: Schema, keys: Sequence[Key], target: Type) -> tuple[Step,
     return paths.get(target)
 
 
-def _allowing_type(type_: Type, raw: Tree) -> str:
+def _allowing_type(type_: Type, raw: Tree) -> str | type:
     if raw is None:
-        return '"optional"'
+        return "optional"
     member = member_for(type_, type(raw))
     if isinstance(member, Scalar) and len(members_of(type_)) == 1:
         if type(raw) is str:
-            return "str"
+            return str
         if member.kind in ("int", "float") and member.wire is None:
-            return "Decimal" if type(raw) is Decimal else "float"
-    return "JsonValue"
+            return Decimal if type(raw) is Decimal else float
+    return JsonValue

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from jsonvalue.advice import joined
 from jsonvalue.errors import JsonError
 from jsonvalue.path import WILDCARD, Trail, format_trail, quote
 from jsonvalue.provider.messages import describe_type
@@ -226,7 +227,7 @@ class MismatchReport:
         self.records += 1
         self.failed += 1
         where = error.path if error.line is None else f"line {error.line}"
-        found = f"{error.reason}; {error.hint}" if error.hint else error.reason
+        found = joined([error.reason, error.hint]) if error.hint else error.reason
         self._count(MismatchGroup("$", "syntax", "JSON", where, found))
 
     def merge(self, later: MismatchReport) -> None:

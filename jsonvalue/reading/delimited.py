@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError, LimitError, ParseError, WriteError
 from jsonvalue.io.raw_errors import RawError, too_large
 from jsonvalue.reading.batches import Reject
@@ -49,7 +50,8 @@ class LineReader:
         self._limit = rules.max_record_bytes
         self._rules = rules._replace(
             one_value=RawError(
-                "another value follows on the line", hint='framing="values" reads both'
+                "another value follows on the line",
+                hint=Advice(Option("framing", "values"), " reads both"),
             )
         )
         # Whether the rest of an overlong, rejected line is being passed over.
@@ -100,9 +102,8 @@ class LineReader:
             if len(line) > self._limit:
                 line = line[: self._limit]
                 raise too_large(self._limit, "a line").located(start, "$")
-            EventReader(self._root, InputBuffer(start, buffer.codec), self._rules).feed(
-                line, final=True
-            )
+            rules = self._rules if last else self._rules._replace(subject="the line")
+            EventReader(self._root, InputBuffer(start, buffer.codec), rules).feed(line, final=True)
         except (ParseError, LimitError, WriteError) as error:
             del self._out[delivered:]
             self._root.count = count
@@ -110,7 +111,6 @@ class LineReader:
                 if last:
                     raise
                 error.truncated = False
-                error.reason = error.reason.replace("the input", "the line")
             if not self._rejects:
                 raise
             self._out.append(Reject(error, line))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.io.encoding import ENCODING_HINT
 from jsonvalue.io.raw_errors import RawError
 from jsonvalue.path import quote
@@ -20,13 +21,16 @@ _AT_START = (
     ),
     (rb"PK\x03\x04", "this looks like a zip archive or a workbook; unpack or export it first"),
     (rb"PAR1|ARROW1", "this looks like a Parquet or Arrow file"),
-    (rb"\xff\xfe|\xfe\xff|\x00", 'this looks like UTF-16 or -32; name it, as in encoding="utf-16"'),
+    (
+        rb"\xff\xfe|\xfe\xff|\x00",
+        Advice("this looks like UTF-16 or -32; name it, as in ", Option("encoding", "utf-16")),
+    ),
     (rb"HTTP/\d", "this looks like an HTTP response with its headers"),
     (rb"[\w$.]+\(", "this looks like a function call, and not like data"),
     (rb"(?:---|[\w-]+:)\s", "this looks like YAML"),
     (
         rb"[\w .-]+(?:[,;\t][\w .-]+)+[\r\n]",
-        'this looks like CSV, which convert reads with from_format="csv"',
+        Advice("this looks like CSV, which convert reads with ", Option("from_format", "csv")),
     ),
 )
 _ANYWHERE = (
@@ -40,7 +44,7 @@ _ANYWHERE = (
     (rb"#", "a comment starts with // or /*"),
     (rb"-?0[0-9]+(?![-\w])", "a JSON number has no leading zero"),
     (rb"\x1e", "read RS-separated values with iter_records"),
-    (rb"\x00", 'if this is UTF-16 or -32, name it, as in encoding="utf-16"'),
+    (rb"\x00", Advice("if this is UTF-16 or -32, name it, as in ", Option("encoding", "utf-16"))),
 )
 
 _DROP_TO_BRACE = "if each line has such a prefix, as in a log, sed 's/^[^{]*//' drops it"

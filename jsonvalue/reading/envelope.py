@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Final
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import LimitError
 from jsonvalue.path import Key
 from jsonvalue.reading.frames import Frame, Run
@@ -58,7 +59,9 @@ class Envelope:
         if not self.is_kept:
             raise LimitError(
                 f"the values around the records are too large to keep (over {_BUDGET:,} bytes)",
-                hint="read the one that you need in a pass of its own, with at=...",
+                hint=Advice(
+                    "read the one that you need in a pass of its own, with ", Option("at", ...)
+                ),
             )
         # A copy, because reading may go on and add to it.
         return tree_from_python(self.top.get(0, {}))

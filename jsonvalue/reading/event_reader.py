@@ -10,6 +10,7 @@ import re
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError, LimitError
 from jsonvalue.io.encoding import BYTE_ORDER_MARK
 from jsonvalue.io.raw_errors import Position, RawError, too_large
@@ -59,6 +60,8 @@ class EventRules(NamedTuple):
     one_value: RawError | None = None
     # Whether the caller goes on after a broken top-level value, and so may call `unread`.
     resumes: bool = False
+    # What an error calls the text that ends too early.
+    subject: str = "the input"
 
 
 class _OpenRecord(NamedTuple):
@@ -83,7 +86,7 @@ class EventReader:
         self._receiver = root
         self._last = _OPEN
         self._record: _OpenRecord | None = None
-        self._filter = TokenFilter(buffer, root.plan)
+        self._filter = TokenFilter(buffer, root.plan, rules.subject)
         # It is made when it is needed, and is dropped after a failure or a top-level value.
         self._parser: Parser | None = None
         self._scan_depth = 0
@@ -193,7 +196,7 @@ class EventReader:
             elif not self._options.allow_trailing_commas:
                 raise RawError(
                     f"a comma before {text.decode()} is not JSON",
-                    hint="allow_trailing_commas=True reads it",
+                    hint=Advice(Option("allow_trailing_commas", True), " reads it"),
                 )
         parser = self._parser = self._parser or self._primed_parser()
         parser.events.clear()
@@ -318,7 +321,12 @@ class EventReader:
         if self._options.duplicate_keys == "error":
             raise RawError(
                 f"the key {quote(key, 40)} is repeated",
-                hint='duplicate_keys="last" or duplicate_keys="first" picks one',
+                hint=Advice(
+                    Option("duplicate_keys", "last"),
+                    " or ",
+                    Option("duplicate_keys", "first"),
+                    " picks one",
+                ),
             )
         self._receiver = skip_frame_for(frame)
 
@@ -327,7 +335,7 @@ class EventReader:
         if receiver.depth >= self._options.max_depth:
             raise RawError(
                 f"the value is nested deeper than {self._options.max_depth:,} levels",
-                hint="raise max_depth to read it",
+                hint=Advice("raise ", Option("max_depth"), " to read it"),
                 kind=LimitError,
             )
         is_record = receiver.is_record(token)
@@ -433,7 +441,9 @@ class EventReader:
     def _ends_early(self) -> RawError:
         frame = self._frames[-1]
         inside = "a value" if frame.depth == 0 else "an object" if frame.is_object else "an array"
-        return RawError(f"the input ends inside {inside}", len(self.buffer.data), truncated=True)
+        return RawError(
+            f"{self._rules.subject} ends inside {inside}", len(self.buffer.data), truncated=True
+        )
 
 
 def _priming(frame: Frame, state: int) -> bytes:

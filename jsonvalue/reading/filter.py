@@ -10,6 +10,7 @@ import codecs
 import re
 from json.decoder import scanstring  # type: ignore[attr-defined]
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import LimitError
 from jsonvalue.io.encoding import BYTE_ORDER_MARK
 from jsonvalue.io.raw_errors import RawError
@@ -36,7 +37,9 @@ _QUOTE, _SLASH = b'"/'
 
 
 class TokenFilter:
-    def __init__(self, buffer: InputBuffer, plan: ReadPlan) -> None:
+    def __init__(self, buffer: InputBuffer, plan: ReadPlan, subject: str) -> None:
+        """`subject` is what errors call the text, such as "the line"."""
+        self._subject = subject
         self._buffer = buffer
         self._plan = plan
         # The index of the last piece, or of the token that is unfinished.
@@ -80,7 +83,7 @@ class TokenFilter:
             if left < 2 and not final:
                 return None
             if left < 2 and self._plan.options.allow_comments:
-                raise RawError("the input ends inside a comment", len(data), truncated=True)
+                raise RawError(f"{self._subject} ends inside a comment", len(data), truncated=True)
             if data.startswith((b"//", b"/*"), start):
                 return b"" if self._pass_comment(final) else None
         elif data[start] >= 0x80:
@@ -110,7 +113,7 @@ class TokenFilter:
             return None
         self._check_text(end, whole=not unfinished)
         if unfinished:
-            raise RawError("the input ends inside a string", len(data), truncated=True)
+            raise RawError(f"{self._subject} ends inside a string", len(data), truncated=True)
         if data[end] in b"\r\n":
             raise RawError(
                 "a string is not closed on its line", end, hint="a line break is written \\n"
@@ -134,7 +137,9 @@ class TokenFilter:
 
     def _pass_comment(self, final: bool) -> bool:
         if not self._plan.options.allow_comments:
-            raise RawError("a comment is not JSON", hint="allow_comments=True reads it")
+            raise RawError(
+                "a comment is not JSON", hint=Advice(Option("allow_comments", True), " reads it")
+            )
         data, start = self._buffer.data, self.start
         resume = start + max(self.scanned - 1, 2)
         if data[start + 1] == _SLASH:
@@ -146,7 +151,7 @@ class TokenFilter:
         if end >= 0:
             self._buffer.pos, self.scanned = end, 0
         elif final:
-            raise RawError("the input ends inside a comment", len(data), truncated=True)
+            raise RawError(f"{self._subject} ends inside a comment", len(data), truncated=True)
         else:
             self.scanned = len(data) - start
         return end >= 0
@@ -161,7 +166,9 @@ class TokenFilter:
         text = token.decode()
         if token in dialect.NON_FINITE:
             if not self._plan.options.allow_nan:
-                raise RawError(f"{text} is not JSON", hint="allow_nan=True reads it")
+                raise RawError(
+                    f"{text} is not JSON", hint=Advice(Option("allow_nan", True), " reads it")
+                )
             return self._plan.non_finite[text]
         if dialect.has_too_many_digits(text):
             raise RawError(f"a number has more than {MAX_DIGITS:,} digits", kind=LimitError)

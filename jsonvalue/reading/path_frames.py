@@ -7,6 +7,7 @@ from functools import partial
 from itertools import count, islice, repeat
 from typing import Any, Literal
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.io.raw_errors import RawError
 from jsonvalue.path import WILDCARD, Key, Trail
 from jsonvalue.reading.envelope import TAKEN, EnvelopeFrame
@@ -256,6 +257,10 @@ class PlainRoot(RecordsFrame):
         if self.top_level == "array":
             raise RawError(
                 "another value follows the top-level array",
-                hint='framing="values" makes each top-level value a record, '
-                'and at="$[*]" reads the elements of them all',
+                hint=Advice(
+                    Option("framing", "values"),
+                    " makes each top-level value a record, and ",
+                    Option("at", "$[*]"),
+                    " reads the elements of them all",
+                ),
             )

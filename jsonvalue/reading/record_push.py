@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Literal
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError, LimitError, ParseError, WriteError
 from jsonvalue.io.raw_errors import RawError
 from jsonvalue.io.sources import StreamInfo
@@ -128,7 +129,11 @@ class RecordPushReader(PushReader):
         if self.framing != "auto" or self.top_level == "array":
             return None
         if self._on_error and (reader.values or (error.line or 0) <= _FEW_LINES):
-            return 'if the input is JSON Lines, framing="lines" reads on at the next line'
+            return Advice(
+                "if the input is JSON Lines, ",
+                Option("framing", "lines"),
+                " reads on at the next line",
+            )
         if reader.values and reader.record_line not in (None, error.line):
             return f"this record starts on line {reader.record_line}"
         return None

@@ -13,6 +13,7 @@ from decimal import Decimal
 from itertools import islice
 from typing import Any, Self, TypeAlias
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import LimitError
 from jsonvalue.path import Trail, quote
 from jsonvalue.speedups import Value
@@ -104,7 +105,11 @@ def too_deep(action: str, path: str = "$") -> LimitError:
     return LimitError(
         f"the value is nested too deeply to {action}",
         path,
-        hint=f"every operation works to {SAFE_DEPTH} levels, whatever max_depth allows",
+        hint=Advice(
+            f"every operation works to {SAFE_DEPTH} levels, whatever ",
+            Option("max_depth"),
+            " allows",
+        ),
     )
 
 

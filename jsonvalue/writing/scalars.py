@@ -9,6 +9,7 @@ from collections.abc import AsyncIterable
 from decimal import Decimal
 from typing import Any
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import WriteError
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import Trail, format_trail
@@ -72,6 +73,12 @@ def scalar_text(value: Any, at: Trail, options: WriterOptions) -> bytes:
         raise WriteError(
             f"JSON has no {json.dumps(value)}",
             format_trail(at),
-            hint='use non_finite="null" to write null, or non_finite="literal" to keep it',
+            hint=Advice(
+                "use ",
+                Option("non_finite", "null"),
+                " to write null, or ",
+                Option("non_finite", "literal"),
+                " to keep it",
+            ),
         )
     return b"null" if options.non_finite == "null" else json.dumps(value).encode()

@@ -12,6 +12,7 @@ from itertools import count, islice
 from time import monotonic
 from typing import Any, Final, TypeAlias
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import LimitError
 from jsonvalue.path import Key, Trail, format_trail
 from jsonvalue.speedups import count_fitting
@@ -125,7 +126,7 @@ class StreamEncoder:
             raise LimitError(
                 f"the value is nested more than {options.max_depth:,} levels deep",
                 format_trail(at),
-                hint="raise max_depth to allow it",
+                hint=Advice("raise ", Option("max_depth"), " to allow it"),
             )
         data += separator
         counts_records = options.flush_every and not depth

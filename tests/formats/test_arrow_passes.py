@@ -9,6 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from jsonvalue import JsonError, Provider, ReaderOptions, ShapeError, convert, to_arrow
+from jsonvalue.formats.arrow.building import Builder
+from jsonvalue.pipeline import arrow_passes
 
 GOOD = '{"i":1,"f":0.5,"s":"a","d":"2024-01-02","t":"2024-01-02T03:04:05Z","o":{"l":[1]},"n":null}'
 # Long enough for a guess to be made, and for several spans.
@@ -68,10 +70,8 @@ def test_the_lanes_agree_and_a_guess_changes_nothing(tmp_path, line):
 
 
 def test_clean_lines_are_read_once_and_without_building_values(tmp_path, monkeypatch):
-    from jsonvalue.formats import arrow_batches, arrow_choosing
-
-    monkeypatch.delattr(arrow_choosing, "survey")
-    monkeypatch.delattr(arrow_batches.Builder, "batches")
+    monkeypatch.delattr(arrow_passes, "schema_pass")
+    monkeypatch.delattr(Builder, "batches")
     (tmp_path / "in.jsonl").write_text(PADDED * 2000)
     assert convert(tmp_path / "in.jsonl", tmp_path / "out.parquet").records == 2000
 
@@ -109,18 +109,16 @@ LATE_CHANGES = {
 @pytest.mark.parametrize("rejecting", [False, True])
 @pytest.mark.parametrize("name", LATE_CHANGES)
 def test_a_late_change_gives_the_table_of_a_full_survey(tmp_path, monkeypatch, name, rejecting):
-    from jsonvalue.formats import arrow_choosing
-
     line, needs_all_records = LATE_CHANGES[name]
     path = tmp_path / "in.jsonl"
     # The integer is seen neither by the guess nor in the span that refutes it.
     big = GOOD.replace('"i":1', f'"i":{2**53 + 1}')
     path.write_text(f"{PADDED * 600}{big}\n{PADDED * 600}{line}\n{GOOD}\n")
     with monkeypatch.context() as patch:
-        patch.setattr(arrow_choosing, "_GLANCE", 10**9)
+        patch.setattr(arrow_passes, "_BATCHES_TO_GUESS", 10**9)
         expected = outcome(path, rejecting=rejecting)
     if not needs_all_records:
-        monkeypatch.delattr(arrow_choosing, "survey")
+        monkeypatch.delattr(arrow_passes, "schema_pass")
     assert outcome(path, rejecting=rejecting) == expected
     assert outcome(path, rejecting=rejecting, jobs=2) == expected
     if rejecting:
@@ -184,11 +182,9 @@ def test_a_callback_that_raises_gives_the_error_of_a_job_without_one(tmp_path, b
 
 @pytest.mark.parametrize("bad", ["{oops}", GOOD[:30]])
 def test_a_bad_line_slows_only_itself(tmp_path, monkeypatch, bad):
-    from jsonvalue.formats import arrow_batches, arrow_choosing
-
-    monkeypatch.delattr(arrow_choosing, "survey")
-    monkeypatch.delattr(arrow_choosing, "evidence_of")
-    monkeypatch.delattr(arrow_batches.Builder, "batches")
+    monkeypatch.delattr(arrow_passes, "schema_pass")
+    monkeypatch.delattr(arrow_passes, "evidence_pass")
+    monkeypatch.delattr(Builder, "batches")
     (tmp_path / "in.jsonl").write_text("\n".join(numbered(2000, [bad])))
     assert everything(tmp_path / "in.jsonl")[3:] == (1960, 40)
 
@@ -292,9 +288,7 @@ def test_types_that_multiply_are_cut_off():
 
 
 def test_bad_lines_cost_no_second_pass(tmp_path, monkeypatch):
-    from jsonvalue.formats import arrow_writing
-
-    monkeypatch.delattr(arrow_writing, "amended_layout")
+    monkeypatch.delattr(arrow_passes, "amended_type")
     (tmp_path / "in.jsonl").write_text("\n".join(numbered(2000, ["{oops}"])))
     assert everything(tmp_path / "in.jsonl")[3:] == (1960, 40)
 

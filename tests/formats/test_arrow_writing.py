@@ -412,7 +412,7 @@ def test_a_very_wide_table_keeps_its_columns(keys, tmp_path):
 def test_records_that_share_no_keys_are_kept_whole_with_a_note(width, tmp_path):
     records = [{str(10_000 + 40 * n + key): 1 for key in range(width)} for n in range(300)]
     (note,) = convert(lines(records), tmp_path / "sparse.parquet").notes
-    assert "--hint '$=record'" in note
+    assert 'hints={"$": "record"}' in note
     assert list(map(json.loads, back(tmp_path / "sparse.parquet").splitlines())) == records
 
 

@@ -34,9 +34,9 @@ def rows(text, **settings):
     ],
 )
 def test_a_first_row_of_values_gets_a_note(text):
-    assert "--no-header" in run(text)[1]
+    assert "header=False" in run(text)[1]
     records, notes = run(text, header=False)
-    assert len(records) == len(text.splitlines()) and "--no-header" not in notes
+    assert len(records) == len(text.splitlines()) and "header=False" not in notes
 
 
 @pytest.mark.parametrize("text", ["a,b\n1,2", "name\nAda", "id,n,2024\n1,2,3"])
@@ -72,7 +72,7 @@ def test_without_a_header_a_bad_first_row_is_a_reject():
 def test_rows_between_stray_quotes_get_a_note(delimiter):
     text = TITLES.replace("\t", delimiter)
     records, notes = run(text)
-    assert len(records) == 2 and "line 2" in notes and "--no-quoting" in notes
+    assert len(records) == 2 and "line 2" in notes and "quoting=False" in notes
     assert rows(text, quoting=False) == [[1, '"Open'], [2, "plain"], [3, 'pipe 12"'], [4, "last"]]
 
 
@@ -110,7 +110,7 @@ def test_null_texts(text, null, expected):
 
 
 def test_a_word_among_numbers_is_pointed_to_the_flag():
-    assert "--null NA reads it as null" in run("site,ph\na,6.5\nb,NA")[1]
+    assert 'null="NA" reads it as null' in run("site,ph\na,6.5\nb,NA")[1]
 
 
 def test_to_arrow_takes_the_same_keywords():

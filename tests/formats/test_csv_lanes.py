@@ -10,8 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jsonvalue import JsonError, ReaderOptions, WriterOptions, convert
-from jsonvalue.formats import csv_blocks, csv_reading, csv_rows, feed
+from jsonvalue.formats.csv import blocks as csv_blocks
+from jsonvalue.formats.csv import reader as csv_reading
+from jsonvalue.formats.csv import rows as csv_rows
 from jsonvalue.formats.settings import ReadSettings
+from jsonvalue.pipeline import runner
 
 KINDS = [
     ["1", "0", "-7", "-0", str(2**64), "", "true", "TRUE", " 12 "],
@@ -86,8 +89,7 @@ def test_spans_give_what_one_piece_does(data, reader, rejecting, to_format, jobs
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(csv_blocks, "_BLOCK_SIZE", 30)
         whole = outcome(data, "auto", reader, rejecting, **options)
-        patch.setattr(feed, "SPAN_SIZE", 50)
-        patch.setattr(csv_reading, "SPAN_SIZE", 50)
+        patch.setattr(runner, "SPAN_SIZE", 50)
         assert outcome(data, "auto", reader, rejecting, **options) == whole
 
 
@@ -117,8 +119,7 @@ def test_the_lanes_and_spans_agree_under_the_reading_flags(data, flags):
         patch.setattr(csv_blocks, "_BLOCK_SIZE", 30)
         general = outcome(data, "ijson", {}, True, to_format="jsonl", **flags)
         assert outcome(data, "auto", {}, True, to_format="jsonl", **flags) == general
-        patch.setattr(feed, "SPAN_SIZE", 50)
-        patch.setattr(csv_reading, "SPAN_SIZE", 50)
+        patch.setattr(runner, "SPAN_SIZE", 50)
         assert outcome(data, "auto", {}, True, to_format="jsonl", **flags) == general
 
 
@@ -151,12 +152,15 @@ def test_regular_rows_are_cut_in_bulk_again_after_a_bad_one(monkeypatch):
 
 def test_a_span_takes_no_rows_of_other_spans_to_its_worker(tmp_path):
     width, path = 600, tmp_path / "sparse.csv"
-    rows = [",".join(f"c{n}" for n in range(width)), "x" * feed.SPAN_SIZE + "," * (width - 1)]
+    rows = [",".join(f"c{n}" for n in range(width)), "x" * runner.SPAN_SIZE + "," * (width - 1)]
     rows += ["," * n + "1" + "," * (width - 1 - n) for n in range(width)]
     path.write_text("\n".join(rows))
-    with feed.Feed([path], ReadSettings()) as fed:
-        assert sum(fed.map(lambda piece: (len(b.values) for b in piece.batches()))) == width + 1
-        sizes = [len(pickle.dumps(piece)) for piece in fed.pieces()]
+    with runner.Pipeline([path], ReadSettings()) as pipeline:
+        assert (
+            sum(pipeline.final_pass(lambda reader: (len(b.values) for b in reader.batches())))
+            == width + 1
+        )
+        sizes = [len(pickle.dumps(task.partition)) for task in pipeline.tasks()]
     assert len(sizes) == 2 and max(sizes) < 200 * width
 
 

@@ -196,7 +196,7 @@ def test_another_column_settles_the_mark():
 def test_decimal_commas_between_commas_are_read_only_on_request():
     text = under_v(['"1,5"', "7"])
     assert column(text) == '["1,5", "7"]'
-    assert "--decimal-mark" in notes(text)
+    assert "decimal_mark=" in notes(text)
     assert column(text, decimal_mark=",") == "[1.5, 7]"
 
 

@@ -334,7 +334,7 @@ def test_a_field_that_appears_between_the_passes_is_not_dropped(tmp_path):
 
 
 def test_a_wrapped_array_is_pointed_out():
-    assert "--at '$.orders'" in run(b'{"orders":[{"id":1}]}')[1].notes[0]
+    assert 'at="$.orders"' in run(b'{"orders":[{"id":1}]}')[1].notes[0]
     assert text(b'{"orders":[{"id":1.0}]}', at="orders") == "id\n1.0\n"
 
 

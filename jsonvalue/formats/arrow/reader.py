@@ -10,6 +10,7 @@ from functools import partial
 from itertools import repeat
 from typing import Any, NamedTuple
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError, LimitError
 from jsonvalue.formats.arrow.columns import is_wrapped
 from jsonvalue.formats.arrow.extra import pa, pc, pq
@@ -132,7 +133,9 @@ def _open(file: Any, name: str) -> _Table:
     if not head:
         raise JsonError(f"expected {name}, found an empty file")
     if head.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"["):
-        raise JsonError(f"expected {name}, found JSON", hint='from_format="json" reads it')
+        raise JsonError(
+            f"expected {name}, found JSON", hint=Advice(Option("from_format", "json"), " reads it")
+        )
     raise JsonError(f"the input does not start as {name} does")
 
 

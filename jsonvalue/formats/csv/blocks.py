@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from functools import cached_property
 
+from jsonvalue.advice import Advice, Option, joined
 from jsonvalue.formats.base import FormatReader
 from jsonvalue.formats.csv.cells import INSIDE_QUOTES, SPACES, quoted
 from jsonvalue.formats.csv.rows import read_rows
@@ -159,13 +160,27 @@ def _squared(row: Row, header: Row, settings: ReadSettings) -> Row:
     if row.text.strip() == "```":
         hint = "this looks like a Markdown code fence; take out the lines with ```"
     elif is_short:
-        hint = "if only its last cells are left out, pad_rows=True reads them as null"
+        hint = Advice(
+            "if only its last cells are left out, ", Option("pad_rows", True), " reads them as null"
+        )
         if settings.quoting and any(cell[:1] == '"' for cell in cells):
-            hint += "; if the file does not quote its cells, quoting=False reads it"
+            hint = joined(
+                [
+                    hint,
+                    Advice(
+                        "if the file does not quote its cells, ",
+                        Option("quoting", False),
+                        " reads it",
+                    ),
+                ]
+            )
     else:
-        hint = "a cell that holds the delimiter needs quotes; if that is wrong, set delimiter=..."
+        hint = Advice(
+            "a cell that holds the delimiter needs quotes; if that is wrong, set ",
+            Option("delimiter", ...),
+        )
         if settings.header and row.line == header.line + 1:
-            hint += f"; if line {header.line} is a title, leave an empty line below it"
+            hint = joined([hint, f"if line {header.line} is a title, leave an empty line below it"])
     reason = (
         f"a row has {found} where the {'header' if settings.header else 'first row'} has {width}"
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.formats.csv.blocks import Block
 from jsonvalue.formats.csv.cells import is_scalar, text_of
 from jsonvalue.formats.csv.column_types import EMPTY, TEXT, Tally
@@ -25,9 +26,11 @@ def note_on_header(start: Start, tallies: list[Tally]) -> str | None:
             words += 1
     if not values or len(values) < words:
         return None
-    return (
+    return Advice(
         f"line {start.header.line} was taken for the header, though it has values such as "
-        f"{quote(values[0], 40)}; --no-header reads it as a record"
+        f"{quote(values[0], 40)}; ",
+        Option("header", False),
+        " reads it as a record",
     )
 
 
@@ -37,9 +40,11 @@ def note_on_quotes(block: Block, delimiter: str) -> str | None:
     for number, cells in enumerate(block.columns if block.spans_lines else ()):
         for cell in cells:
             if ("\n" in cell or "\r" in cell) and _holds_rows(cell, number, width, delimiter):
-                return (
+                return Advice(
                     f"a quoted cell in the row on line {block.rows[cells.index(cell)].line} "
-                    "takes in lines that look like rows; --no-quoting reads quotes as plain text"
+                    "takes in lines that look like rows; ",
+                    Option("quoting", False),
+                    " reads quotes as plain text",
                 )
     return None
 

@@ -8,6 +8,7 @@ from itertools import repeat
 from operator import setitem
 from typing import Any
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import LimitError
 from jsonvalue.formats.csv.cells import text_of, unguarded
 from jsonvalue.formats.csv.names import Keys, keys_of, unused_names
@@ -70,7 +71,11 @@ def _paths(
         if name or (cell == '""' and (not all_quoted or len(row.cells) == 1)):
             wishes[number] = keys_of(unguarded(name) if settings.formula_guard else name)
             if len(wishes[number]) > settings.options.max_depth:
-                flaw = RawError("a name has more parts than max_depth", kind=LimitError)
+                flaw = RawError(
+                    "a name has more parts than may be nested",
+                    hint=Advice("raise ", Option("max_depth"), " to read it"),
+                    kind=LimitError,
+                )
                 flaw.index = row.start_of(number)
                 raise row.error(flaw, "$")
         elif filled[number] or not (wishes or number + 1 < len(row.cells)):

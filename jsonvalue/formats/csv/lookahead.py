@@ -5,14 +5,16 @@ from __future__ import annotations
 import re
 from typing import Literal
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import LimitError
 from jsonvalue.formats.csv.cells import INSIDE_QUOTES
 from jsonvalue.formats.csv.source import Lines, Row, too_large
 from jsonvalue.io.raw_errors import RawError
 
-QUOTING_HINT = (
-    'a quote inside a quoted cell is written twice: ""; '
-    "if the file does not quote its cells, quoting=False reads it"
+QUOTING_HINT = Advice(
+    'a quote inside a quoted cell is written twice: ""; if the file does not quote its cells, ',
+    Option("quoting", False),
+    " reads it",
 )
 
 

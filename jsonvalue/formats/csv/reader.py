@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise, repeat
 from typing import NamedTuple
 
-from jsonvalue.advice import joined
+from jsonvalue.advice import Advice, Option, joined
 from jsonvalue.errors import JsonError, LimitError
 from jsonvalue.formats.base import FormatReader, Partition
 from jsonvalue.formats.csv.blocks import Block, block_of, read_blocks, read_span_blocks, with_nulls
@@ -97,7 +97,11 @@ def _batches(
                 yield from batches(block_of([row]))
         else:
             (row,) = block.rows
-            flaw = RawError("a cell is nested too deeply", hint="see max_depth", kind=LimitError)
+            flaw = RawError(
+                "a cell is nested too deeply",
+                hint=Advice("raise ", Option("max_depth"), " to read it"),
+                kind=LimitError,
+            )
             table.reject(row.error(flaw, f"$[{count}]"), row.raw)
 
     for block in blocks:

@@ -7,6 +7,7 @@ from itertools import dropwhile, islice
 from operator import attrgetter
 from typing import NamedTuple
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import LimitError
 from jsonvalue.formats.base import FormatReader
 from jsonvalue.formats.csv.cells import DELIMITERS, SPACES, is_scalar, unquoted
@@ -72,7 +73,7 @@ def sniff(reader: FormatReader) -> Start | None:
     most = max(_MOST_COLUMNS, settings.options.max_record_bytes // _BYTES_PER_COLUMN)
     if start and (width := len(start.header.cells)) > most:
         reason = f"the table has {width:,} columns, and the limit is {most:,}"
-        hint = f"max_record_bytes={width * _BYTES_PER_COLUMN} allows them"
+        hint = Advice(Option("max_record_bytes", width * _BYTES_PER_COLUMN), " allows them")
         raise start.header.error(RawError(reason, hint=hint, kind=LimitError), "$")
     return start
 
@@ -80,7 +81,11 @@ def sniff(reader: FormatReader) -> Start | None:
 def _refuse_other_formats(first: Row) -> None:
     for pattern, name, format_ in _OTHER_FORMATS:
         if re.match(pattern, first.text):
-            hint = f'from_format="{format_}" reads it' if format_ else "save the table as CSV first"
+            hint = (
+                Advice(Option("from_format", format_), " reads it")
+                if format_
+                else "save the table as CSV first"
+            )
             raise first.error(RawError(f"this looks like {name}, and not like CSV", hint=hint), "$")
 
 
@@ -96,14 +101,16 @@ def _choose(reader: FormatReader, usual: str) -> Start | None:
     if "\t" in tied:
         return starts["\t"]
     if tied >= {",", ";"}:
-        hint = f"name it with {_setting(reader, ';')} or {_setting(reader, ',')}"
+        hint = Advice("name it with ", _setting(reader, ";"), " or ", _setting(reader, ","))
         raise best.header.error(
             RawError("the delimiter may be a semicolon or a comma", hint=hint), "$"
         )
     if best.in_doubt:
         reason = "this may be the header below a title, or a cell of the only column"
         mark, other = best.delimiter, ";" if best.delimiter == "," else ","
-        hint = f"{_setting(reader, mark)} makes it the header, and {_setting(reader, other)} a cell"
+        hint = Advice(
+            _setting(reader, mark), " makes it the header, and ", _setting(reader, other), " a cell"
+        )
         raise best.header.error(RawError(reason, hint=hint), "$")
     return best
 
@@ -112,7 +119,7 @@ def _setting(reader: FormatReader, delimiter: str) -> str:
     """Say how to name the input's delimiter, which the setting cannot do if the output is CSV."""
     if not reader.settings.can_set_delimiter:
         return f'a first line "sep={delimiter}"'
-    return f'delimiter="{delimiter}"'
+    return Advice(Option("delimiter", delimiter))
 
 
 def _merit(start: Start) -> tuple[bool, float, int]:

@@ -12,6 +12,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, Self
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError, LimitError
 from jsonvalue.io.compression import Decompressor
 from jsonvalue.io.encoding import Transcoder
@@ -260,5 +261,8 @@ def _decoded(data: Iterator[bytes]) -> Iterator[str]:
 def too_large(limit: int, index: int) -> RawError:
     reason = f"a row is larger than {limit:,} bytes"
     return RawError(
-        reason, index, hint="look for a stray quote, or raise max_record_bytes", kind=LimitError
+        reason,
+        index,
+        hint=Advice("look for a stray quote, or raise ", Option("max_record_bytes")),
+        kind=LimitError,
     )

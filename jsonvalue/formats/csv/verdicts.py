@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-import shlex
 from functools import cache, partial
 from itertools import pairwise
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.formats.base import FormatReader
 from jsonvalue.formats.csv.blocks import row_at
 from jsonvalue.formats.csv.cells import SPACES, text_of, unquoted
@@ -38,7 +38,9 @@ from jsonvalue.io.raw_errors import RawError
 from jsonvalue.path import quote
 from jsonvalue.value.tree import Tree
 
-_NAME_THE_MARK = 'name the mark with decimal_mark="," or decimal_mark="."'
+_NAME_THE_MARK = Advice(
+    "name the mark with ", Option("decimal_mark", ","), " or ", Option("decimal_mark", ".")
+)
 # What may stand for a missing value: NA, n/a, -, \N.
 _is_word = re.compile(r"[^\d\x00-\x1f]{1,12}").fullmatch
 
@@ -103,7 +105,11 @@ class Judge:
 
     def notes(self) -> list[str]:
         """What was changed comes before advice, since only the first few notes are shown."""
-        changed = "decimal commas were read as numbers; --decimal-mark . keeps such cells as text"
+        changed = Advice(
+            "decimal commas were read as numbers; ",
+            Option("decimal_mark", "."),
+            " keeps such cells as text",
+        )
         return [changed] * self._read_decimal_commas + list(self._advice)
 
     def _cell_by_cell(self, tally: Tally) -> ColumnReader | None:
@@ -179,22 +185,28 @@ class Judge:
     def _keep(self, tally: Tally, kinds: int) -> None:
         _, text = tally.example(kinds)
         self._advise(
-            f"cells such as {quote(text, 40)} under {self._name(tally)} were kept as text; "
-            "--decimal-mark , or --decimal-mark . reads them as numbers"
+            f"cells such as {quote(text, 40)} under {self._name(tally)} were kept as text; ",
+            Option("decimal_mark", ","),
+            " or ",
+            Option("decimal_mark", "."),
+            " reads them as numbers",
         )
 
     def _note_odd_cell(self, tally: Tally, kinds: int) -> None:
         line, text = tally.example(kinds)
         # Codes with leading zeros are text on purpose, as is all that quotes mark.
         if tally.bare & NUMBER and not re.fullmatch("0[0-9]+", text):
-            remedy = f"; --null {shlex.quote(text)} reads it as null" if _is_word(text) else ""
+            remedy = (
+                Advice("; ", Option("null", text), " reads it as null") if _is_word(text) else ""
+            )
             self._advise(
                 f"the column {self._name(tally)} is text, since {quote(text, 40)} "
-                f"on line {line} is unlike its other cells{remedy}"
+                f"on line {line} is unlike its other cells",
+                remedy,
             )
 
-    def _advise(self, note: str) -> None:
-        self._advice[note] = None
+    def _advise(self, *parts: str | Option) -> None:
+        self._advice[Advice(*parts)] = None
 
     def _name(self, tally: Tally) -> str:
         name = unquoted(self._header[tally.number]).strip(SPACES)

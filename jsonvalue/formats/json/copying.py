@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import WriteError
 from jsonvalue.io.raw_errors import RawError
 from jsonvalue.options import WriterOptions
@@ -80,7 +81,12 @@ class TextSink(RecordSink):
                 return b"null"
             raise RawError(
                 f"{text.decode()} cannot be written as JSON",
-                hint='non_finite="null" or non_finite="literal" writes it',
+                hint=Advice(
+                    Option("non_finite", "null"),
+                    " or ",
+                    Option("non_finite", "literal"),
+                    " writes it",
+                ),
                 kind=WriteError,
             )
         # Sorting respells the escapes in whole records, so it must in these too.

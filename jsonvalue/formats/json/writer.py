@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError, WriteError
 from jsonvalue.formats.base import FormatReader, FormatWriter, RecordType, Written
 from jsonvalue.formats.json.copying import RecordPart, TextSink, WholeRecords, record_layout
@@ -171,7 +172,7 @@ class _Output:
         if self._started:
             raise JsonError(
                 "another value follows a large one that was already written as the whole document",
-                hint='framing="values" writes them all as an array',
+                hint=Advice(Option("framing", "values"), " writes them all as an array"),
             )
         self._is_sequence = True
         if self._complete:

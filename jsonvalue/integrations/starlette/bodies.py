@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import Message
 
-from jsonvalue.errors import JsonError, LimitError, PathNotFoundError, ShapeError
+from jsonvalue.errors import JsonError, LimitError, PathNotFoundError, ShapeError, without_hint
 from jsonvalue.integrations.starlette.receiver import SharedReceiver
 from jsonvalue.io.compression import Decompressor, is_compressed
 from jsonvalue.io.raw_errors import TransportError
@@ -113,10 +113,9 @@ def _http_error(error: JsonError) -> HTTPException:
         status = 422
     else:
         status = 413 if isinstance(error, LimitError) else 400
-    detail = str(error)
     # Hints are meant for the server's developer, except one that holds a class's own ValueError.
-    if not (status == 422 and isinstance(error.__cause__, ValueError)):
-        detail = detail.removesuffix(f"; {error.hint}")
+    shows_hint = status == 422 and isinstance(error.__cause__, ValueError)
+    detail = str(error) if shows_hint else without_hint(error)
     return HTTPException(status, detail.encode(errors="backslashreplace").decode())
 
 

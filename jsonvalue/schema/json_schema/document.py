@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 from urllib.parse import unquote, urljoin
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError, LimitError
 from jsonvalue.path import JsonPath, Key, Trail, format_trail, parse_path, pointer_keys, quote
 from jsonvalue.value.navigate import select, step_error
@@ -24,12 +25,13 @@ ANNOTATION_KEYWORDS = frozenset(
 )
 # One schema may expand to this many parts, and to ten more for each container in the document.
 _BASE_EXPANSION_LIMIT = 10_000
+_AT = Option("at", ..., scope="schema")
 
 
 def too_many_combinations() -> LimitError:
     return LimitError(
         "the schema has too many combinations of anyOf, oneOf, allOf and prefixItems",
-        hint="name a smaller part of it with at=...",
+        hint=Advice("name a smaller part of it with ", _AT),
     )
 
 
@@ -67,7 +69,7 @@ class SchemaDocument:
             for schemas, trail in select(self._tree, steps, None):
                 if type(schemas) is dict and schemas:
                     path = format_trail((trail, next(iter(schemas))))
-                    return f"name one of the schemas in it with at=..., such as {path}"
+                    return Advice("name one of the schemas in it with ", _AT, f", such as {path}")
         return "to infer types from data, give it as a sample"
 
     def follow(self, reference: str, holder: Tree) -> tuple[Tree, str | None]:
