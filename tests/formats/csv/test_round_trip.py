@@ -17,7 +17,7 @@ from jsonvalue import (
     serialize_bytes,
 )
 
-FROZEN = Path(__file__).parent / "frozen"
+FROZEN = Path(__file__).parent.parent / "frozen"
 EXACT = ReaderOptions(numbers="decimal")
 
 LOOKALIKES = [

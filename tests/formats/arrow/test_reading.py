@@ -21,7 +21,7 @@ import pytest
 
 from jsonvalue import JsonError, WriteError, WriterOptions, convert
 
-FROZEN = Path(__file__).parent / "frozen"
+FROZEN = Path(__file__).parent.parent / "frozen"
 
 
 def text_of(source, **options):
