@@ -9,9 +9,9 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["jsonvalue"]):
+    import jsonvalue.formats.json_writing
     import jsonvalue.reading.whole
 
-    import jsonvalue.formats.json_writing
     from jsonvalue import JsonError, ReaderOptions, WriterOptions
     from jsonvalue.path import format_path, parse_path
 

@@ -1,4 +1,4 @@
-"""The columns that records of a type are written to."""
+"""Choosing the columns of CSV output from the type of the records."""
 
 from __future__ import annotations
 
@@ -29,21 +29,21 @@ from jsonvalue.schema.model import (
 from jsonvalue.schema.scalars import json_type
 from jsonvalue.value.tree import list_keys
 
-# As many as a spreadsheet shows. An object that would take a table past this stays JSON text.
-_MOST_COLUMNS = 16_384
-_MOST_LEVELS = 32
+# A spreadsheet's limit. An object that would take the table past it is written as JSON text.
+_MAX_COLUMNS = 16_384
+_MAX_DEPTH = 32
 
 
-class Column(NamedTuple):
+class CsvColumn(NamedTuple):
     name: str
-    # No keys stand for the record itself, where it is not an object that has columns.
+    # The path to its value. It is empty for the column that holds unflattened records whole.
     keys: Keys
     # Whether it may hold both text and other values, so that quotes must tell them apart.
     mixed: bool
 
 
-class Layout(NamedTuple):
-    columns: list[Column]
+class CsvLayout(NamedTuple):
+    columns: list[CsvColumn]
     # The keys that each flattened object may have.
     objects: dict[Keys, frozenset[str]]
     # The arrays that give a row for each element, outermost first.
@@ -51,24 +51,26 @@ class Layout(NamedTuple):
 
 
 @dataclass
-class _Place:
+class _ColumnNode:
+    """One path in the records. A node with no members becomes a column."""
+
     keys: Keys
-    # Several, where the cases of a tagged union differ.
+    # There are several if it is a union, or if the cases of a tagged union differ here.
     types: list[Type]
-    facts: ColumnStats | None
-    # The records that it lies in. One that holds itself is flattened once.
+    stats: ColumnStats | None
+    # The record types around it, so that a recursive type is flattened only once.
     within: frozenset[Ref] = frozenset()
-    members: list[_Place] = field(default_factory=list)
+    members: list[_ColumnNode] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.settle()
+        self.simplify_types()
 
-    def settle(self) -> None:
-        """Leave one type for each kind of value that is really there."""
+    def simplify_types(self) -> None:
+        """Split unions into their members, and drop the types that no value has."""
         self.types = _alternatives(self.types)
-        # Inference says "any" of what was only ever null, here or in one case of a union.
-        if self.facts is not None and (self.facts.blank or len(self.types) > 1):
-            self.types = [] if self.facts.blank else [t for t in self.types if t != AnyType()]
+        # Inference gives "any" to a value that was always null, here or in one case of a union.
+        if self.stats is not None and (self.stats.blank or len(self.types) > 1):
+            self.types = [] if self.stats.blank else [t for t in self.types if t != AnyType()]
 
     @property
     def kinds(self) -> int:
@@ -78,39 +80,41 @@ class _Place:
         return kinds
 
 
-def lay_out(found: RecordType, explode: JsonPath | None, names: Sequence[str] | None) -> Layout:
+def plan_columns(
+    found: RecordType, explode: JsonPath | None, names: Sequence[str] | None
+) -> CsvLayout:
     stats = found.stats if found.is_complete else None
     target = None if explode is None else _explode_keys(explode)
     if names is not None and not (names and all(map(is_encodable, names))):
         raise JsonError("the columns to write must be one or more names, in valid Unicode")
     if stats is not None and not stats.count:
-        return Layout([Column(name, keys_of(name), False) for name in names or ()], {}, [])
-    root = _Place((), [found.schema.root], stats)
+        return CsvLayout([CsvColumn(name, keys_of(name), False) for name in names or ()], {}, [])
+    root = _ColumnNode((), [found.schema.root], stats)
     objects, exploded = _flatten(found.schema, root, target)
     leaves = list(_leaves(root))
     if target is not None and target not in exploded:
         hint = _explode_hint(target, leaves, exploded)
         raise PathNotFoundError("there is no array to explode", format_path(target), hint=hint)
-    columns = [Column(name_of(p.keys), p.keys, _is_mixed(p.kinds)) for p in leaves if p.keys]
+    columns = [CsvColumn(name_of(p.keys), p.keys, _is_mixed(p.kinds)) for p in leaves if p.keys]
     if not root.members or root.kinds & ~flags.OBJECT:
         name = unused("value", objects.get((), ()))
         kinds = root.kinds & ~flags.OBJECT if root.members else root.kinds
-        columns.append(Column(name, (), _is_mixed(kinds)))
+        columns.append(CsvColumn(name, (), _is_mixed(kinds)))
     if names is not None:
         open_ended = {p.keys for p in leaves if p.kinds & flags.OBJECT}
         picked = [column for name in names for column in _pick(name, columns, open_ended)]
         columns = list(dict.fromkeys(picked))
-    return Layout(columns, objects, exploded)
+    return CsvLayout(columns, objects, exploded)
 
 
 def kinds_at(schema: Schema, keys: Keys) -> int:
     """Return the kinds of value that the types allow under these keys, or 0 if they know none."""
-    place = _Place((), [schema.root], None)
+    node = _ColumnNode((), [schema.root], None)
     for key in keys:
-        types = [type_.value for type_ in place.types if isinstance(type_, MapOf)]
-        types += _fields(schema, place.types).get(key, ())
-        place = _Place((*place.keys, key), types, None)
-    return place.kinds
+        types = [type_.value for type_ in node.types if isinstance(type_, MapOf)]
+        types += _fields(schema, node.types).get(key, ())
+        node = _ColumnNode((*node.keys, key), types, None)
+    return node.kinds
 
 
 def _explode_keys(path: JsonPath) -> Keys:
@@ -124,77 +128,78 @@ def _explode_keys(path: JsonPath) -> Keys:
     return tuple(step for step in steps if isinstance(step, str))
 
 
-def _explode_hint(target: Keys, leaves: list[_Place], exploded: list[Keys]) -> str:
-    for place in leaves:
-        if place.kinds == flags.OBJECT and place.keys == target[: len(place.keys)] != target:
-            return f'{format_path(place.keys)} is JSON text; the hint "record" gives it columns'
-    arrays = exploded + [place.keys for place in leaves if place.kinds & flags.ARRAY]
+def _explode_hint(target: Keys, leaves: list[_ColumnNode], exploded: list[Keys]) -> str:
+    for node in leaves:
+        if node.kinds == flags.OBJECT and node.keys == target[: len(node.keys)] != target:
+            return f'{format_path(node.keys)} is JSON text; the hint "record" gives it columns'
+    arrays = exploded + [node.keys for node in leaves if node.kinds & flags.ARRAY]
     known = ", ".join(map(format_path, arrays[:20]))
     return f"the columns that hold arrays are {known}" if known else "no column holds arrays"
 
 
 def _flatten(
-    schema: Schema, root: _Place, target: Keys | None
+    schema: Schema, root: _ColumnNode, target: Keys | None
 ) -> tuple[dict[Keys, frozenset[str]], list[Keys]]:
-    """Give places their members, level by level, so that the limit spares the outer ones."""
+    """Give nodes their members breadth first, so that the column limit cuts the deepest ones."""
     objects, exploded, width = {}, [], 1
     pending = deque([root])
     while pending:
-        place = pending.popleft()
-        on_path = target is not None and target[: len(place.keys)] == place.keys
-        # A place that is always null may well be an array that this input happens to lack.
-        if on_path and (place.kinds & flags.ARRAY or (place.keys == target and not place.kinds)):
-            exploded.append(place.keys)
-            _enter_arrays(place)
-        members = _members(schema, place)
-        if place is root:
+        node = pending.popleft()
+        on_path = target is not None and target[: len(node.keys)] == node.keys
+        # A value that is always null may be an array that this input happens to lack.
+        if on_path and (node.kinds & flags.ARRAY or (node.keys == target and not node.kinds)):
+            exploded.append(node.keys)
+            _enter_arrays(node)
+        members = _members(schema, node)
+        if node is root:
             members = [member for member in members if is_encodable(member.keys[0])]
         elif not (
-            place.kinds == flags.OBJECT
-            and (on_path or place.within.isdisjoint(place.types))
-            and (on_path or width + len(members) <= _MOST_COLUMNS)
-            and len(place.keys) < _MOST_LEVELS
+            node.kinds == flags.OBJECT
+            and (on_path or node.within.isdisjoint(node.types))
+            and (on_path or width + len(members) <= _MAX_COLUMNS)
+            and len(node.keys) < _MAX_DEPTH
             and all(can_name(member.keys) for member in members)
         ):
             continue
         if members:
-            place.members = members
-            objects[place.keys] = frozenset(member.keys[-1] for member in members)
+            node.members = members
+            objects[node.keys] = frozenset(member.keys[-1] for member in members)
             width += len(members) - 1
             pending += members
     return objects, exploded
 
 
-def _enter_arrays(place: _Place) -> None:
-    """A value that is no array counts as the one element of one."""
+def _enter_arrays(node: _ColumnNode) -> None:
+    """Make the node describe its arrays' elements. Any other value counts as one element."""
     items: list[Type] = []
-    for type_ in place.types:
+    for type_ in node.types:
         if isinstance(type_, TupleOf):
             items += type_.items
         else:
             items.append(type_.item if isinstance(type_, ArrayOf) else type_)
-    # Facts cannot join the elements with their neighbours, so then the types alone speak.
-    if place.facts is not None and not place.kinds & ~flags.ARRAY:
-        place.facts = place.facts.elements()
+    # The stats of elements cannot be merged with those of other values, so use only the types.
+    if node.stats is not None and not node.kinds & ~flags.ARRAY:
+        node.stats = node.stats.elements()
     else:
-        place.facts = None
-    place.types = items
-    place.settle()
+        node.stats = None
+    node.types = items
+    node.simplify_types()
 
 
-def _members(schema: Schema, place: _Place) -> list[_Place]:
-    refs = [type_ for type_ in place.types if isinstance(type_, Ref)]
-    # An object that is only ever empty in one case of a union passes for a mapping.
-    vague = [t for t in place.types if isinstance(t, MapOf | AnyType)]
-    if not refs or (vague and place.facts is None):
+def _members(schema: Schema, node: _ColumnNode) -> list[_ColumnNode]:
+    refs = [type_ for type_ in node.types if isinstance(type_, Ref)]
+    # An object that is always empty in one case of a union is inferred as a mapping.
+    untyped = [t for t in node.types if isinstance(t, MapOf | AnyType)]
+    if not refs or (untyped and node.stats is None):
         return []
-    fields = _fields(schema, place.types)
-    facts, within = place.facts, place.within.union(refs)
-    keys = list(fields) if facts is None else facts.keys
+    fields = _fields(schema, node.types)
+    stats, within = node.stats, node.within.union(refs)
+    keys = list(fields) if stats is None else stats.keys
     if not all(key in fields for key in keys):
         return []
     return [
-        _Place((*place.keys, key), fields[key], facts and facts.field(key), within) for key in keys
+        _ColumnNode((*node.keys, key), fields[key], stats and stats.field(key), within)
+        for key in keys
     ]
 
 
@@ -229,16 +234,16 @@ def _is_mixed(kinds: int) -> bool:
     return bool(kinds & flags.STRING and kinds & ~flags.STRING)
 
 
-def _leaves(root: _Place) -> Iterator[_Place]:
+def _leaves(root: _ColumnNode) -> Iterator[_ColumnNode]:
     pending = [root]
     while pending:
-        place = pending.pop()
-        pending += reversed(place.members)
-        if not place.members:
-            yield place
+        node = pending.pop()
+        pending += reversed(node.members)
+        if not node.members:
+            yield node
 
 
-def _pick(name: str, columns: list[Column], open_ended: set[Keys]) -> list[Column]:
+def _pick(name: str, columns: list[CsvColumn], open_ended: set[Keys]) -> list[CsvColumn]:
     """A name is that of a column, of an object with columns, or of a key inside JSON text."""
     for text in dict.fromkeys((name, name.strip())):
         keys = keys_of(text)
@@ -250,7 +255,7 @@ def _pick(name: str, columns: list[Column], open_ended: set[Keys]) -> list[Colum
         if found:
             return found
     if any(keys[:depth] in open_ended for depth in range(len(keys))):
-        return [Column(name_of(keys), keys, True)]
+        return [CsvColumn(name_of(keys), keys, True)]
     from difflib import get_close_matches
 
     names = [column.name for column in columns]

@@ -19,7 +19,7 @@ from jsonvalue.formats.csv.cells import (
     needs_guard,
     quoted,
 )
-from jsonvalue.formats.csv.columns import Layout
+from jsonvalue.formats.csv.columns import CsvLayout
 from jsonvalue.formats.csv.names import Keys, is_encodable, name_needs_quotes
 from jsonvalue.formats.csv.spelling import json_lines
 from jsonvalue.formats.settings import WriteSettings
@@ -50,7 +50,7 @@ class Unwritable(Exception):
 
 
 class Table:
-    def __init__(self, layout: Layout, settings: WriteSettings) -> None:
+    def __init__(self, layout: CsvLayout, settings: WriteSettings) -> None:
         self._layout = layout
         self._writer, self._guards = settings.options, settings.formula_guard
         self._delimiter = settings.delimiter or ("\t" if settings.to_format == "tsv" else ",")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from jsonvalue.formats.base import FormatReader, FormatWriter, RecordType, Written
-from jsonvalue.formats.csv.columns import kinds_at, lay_out
+from jsonvalue.formats.csv.columns import kinds_at, plan_columns
 from jsonvalue.formats.csv.lines import Lines, Table, Unwritable
 from jsonvalue.formats.csv.spelling import read_quickly, respelled
 from jsonvalue.formats.rejecting import fitting_batches, reject_each
@@ -30,7 +30,7 @@ class CsvWriter(FormatWriter):
         super().__init__(settings, reading, record_type)
         assert record_type
         _refuse_number_hints(reading, record_type.schema)
-        self._layout = lay_out(record_type, settings.explode, settings.columns)
+        self._layout = plan_columns(record_type, settings.explode, settings.columns)
 
     def encode(self, reader: FormatReader) -> Iterator[Lines]:
         table = Table(self._layout, self.settings)
