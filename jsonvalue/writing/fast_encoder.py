@@ -6,7 +6,7 @@ consumes an iterator. `depth_left` is how many levels the value may have.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from typing import Any
@@ -32,14 +32,18 @@ _PASSTHROUGH = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_SUBCLAS
 # StreamEncoder meets these again, and adds the path. AttributeError is from an unset field.
 _DECLINING_ERRORS = (Declined, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
 
+# JSON text in a tree, which the functions below write as it is.
+RawJson = orjson.Fragment
+# These are orjson alone, with no wrapper, since they are called for single numbers and cells.
+dump_scalar: Callable[[float | bool | None], bytes] = orjson.dumps
+# It raises TypeError for a Decimal, NaN or a wide integer.
+encode_plain_tree: Callable[[Tree], bytes] = orjson.dumps
 
-def dump_scalar(value: float | bool | None) -> bytes:
-    return orjson.dumps(value)
 
-
-def encode_plain_tree(tree: Tree) -> bytes:
-    """Encode a tree by orjson alone. It raises TypeError for a Decimal, NaN or a wide integer."""
-    return orjson.dumps(tree)
+def encode_plain_trees(trees: Iterable[Tree], sort_keys: bool) -> Iterator[bytes]:
+    """Apply `encode_plain_tree` to each tree, in a loop that runs in C."""
+    dumps = partial(orjson.dumps, option=orjson.OPT_SORT_KEYS) if sort_keys else orjson.dumps
+    return map(dumps, trees)
 
 
 def respell_numbers(array: bytes) -> bytes:

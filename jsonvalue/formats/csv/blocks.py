@@ -1,4 +1,7 @@
-"""The rows below a CSV file's header, in blocks that are read column by column."""
+"""Reading the rows below the header in blocks, each of which holds its cells column by column.
+
+The fast path splits a whole block of well-formed rows at once. The fallback reads row by row.
+"""
 
 from __future__ import annotations
 
@@ -8,60 +11,61 @@ from copy import copy
 from functools import cached_property
 
 from jsonvalue.advice import Advice, Option, joined
-from jsonvalue.formats.base import FormatReader
-from jsonvalue.formats.csv.cells import INSIDE_QUOTES, SPACES, quoted
+from jsonvalue.formats.csv.conventions import INSIDE_QUOTES, SPACES, quoted
+from jsonvalue.formats.csv.line_reader import CsvLineReader, CsvRow, open_lines, open_lines_at
 from jsonvalue.formats.csv.rows import read_rows
-from jsonvalue.formats.csv.sniffing import Start, is_empty
-from jsonvalue.formats.csv.source import Lines, Row, open_lines, open_lines_at
+from jsonvalue.formats.csv.sniffing import SniffResult, is_empty
 from jsonvalue.formats.settings import ReadSettings
 from jsonvalue.io.raw_errors import Position, RawError
 
-# In either lane, a block ends with the row that takes it past this many characters.
+# On both paths, a block ends with the row that takes it past this many characters.
 _BLOCK_SIZE = 64 * 1024
 
-# They stand for a cell in quotes, and for a delimiter outside quotes.
-_QUOTED, _CUT = _STAND_INS = "\0\1"
-_inner_break = re.compile(r"[\r\n][^\r\n]").search
+# Placeholders for a quoted cell, and for a delimiter outside quotes.
+_QUOTED_CELL, _DELIMITER = _PLACEHOLDERS = "\0\1"
+_has_inner_line_break = re.compile(r"[\r\n][^\r\n]").search
 
 
-class Block:
-    """Neighbouring rows that are sound, and as wide as the header."""
+class RowBlock:
+    """Consecutive rows that have no errors and are as wide as the header."""
 
     def __init__(
         self,
         columns: Sequence[Sequence[str]],
-        rows: Iterable[Row],
-        start: Position,
-        spans_lines: bool,
+        rows: Iterable[CsvRow],
+        position: Position,
+        has_multiline_cell: bool,
+        may_start_span: bool,
     ) -> None:
-        self.start = start
+        self.start = position
         self.columns = columns
         self.size = len(columns[0])
         # Whether a cell has a line break in it.
-        self.spans_lines = spans_lines
-        self.may_start_span = True
+        self.has_multiline_cell = has_multiline_cell
+        # Whether a worker that starts reading here gets the same rows at no extra cost.
+        self.may_start_span = may_start_span
         self._rows = rows
 
     @cached_property
-    def rows(self) -> list[Row]:
-        """The fast lane makes these only for a message."""
+    def rows(self) -> list[CsvRow]:
+        """The fast path builds these only if an error or a note needs them."""
         return list(self._rows)
 
 
-def block_of(rows: list[Row]) -> Block:
+def block_of(rows: list[CsvRow], may_start_span: bool = False) -> RowBlock:
     columns = list(zip(*[row.cells for row in rows], strict=True))
-    spans_lines = any(_inner_break(row.text) for row in rows)
-    return Block(columns, rows, rows[0].start, spans_lines)
+    has_multiline_cell = any(_has_inner_line_break(row.text) for row in rows)
+    return RowBlock(columns, rows, rows[0].start, has_multiline_cell, may_start_span)
 
 
-def with_nulls(block: Block, start: Start, texts: Sequence[str]) -> Block:
-    """Empty the cells that stand for null. Quotes mark text, unless every cell has them."""
+def with_nulls(block: RowBlock, sniffed: SniffResult, texts: Sequence[str]) -> RowBlock:
+    """Empty the cells that equal one of the texts. Quoted cells count only if all are quoted."""
     if not texts:
         return block
     nulls = {text.strip(SPACES) for text in texts if text[:1] != '"'}
-    if start.quotes_all:
+    if sniffed.quotes_all:
         nulls.update(map(quoted, texts))
-    # A copy, which shares the rows, so that a reject keeps its text.
+    # The copy shares the original rows, so that a rejected row keeps its text.
     emptied = copy(block)
     emptied.columns = [
         ["" if cell.strip(SPACES) in nulls else cell for cell in cells] for cells in block.columns
@@ -70,72 +74,75 @@ def with_nulls(block: Block, start: Start, texts: Sequence[str]) -> Block:
 
 
 def read_blocks(
-    reader: FormatReader, start: Start, watch: Callable[[int], object]
-) -> Iterator[Block | Row]:
-    """Yield blocks, and each bad row alone."""
-    with open_lines(reader.path, reader.settings.options, watch) as lines:
-        if start.last_skipped:
-            rows = read_rows(lines, start.delimiter, reader.settings.quoting)
-            next((row for row in rows if row.line >= start.last_skipped), None)
-        yield from _blocks(lines, start, reader.settings)
+    path: str, settings: ReadSettings, sniffed: SniffResult, on_progress: Callable[[int], object]
+) -> Iterator[RowBlock | CsvRow]:
+    """Yield the blocks of the whole file, and between them each row that has an error."""
+    with open_lines(path, settings.options, on_progress) as lines:
+        if sniffed.skip_through_line:
+            rows = read_rows(lines, sniffed.delimiter, settings.quoting)
+            next((row for row in rows if row.line >= sniffed.skip_through_line), None)
+        yield from _blocks(lines, sniffed, settings)
 
 
 def read_span_blocks(
-    reader: FormatReader, start: Start, first: Position, end: int
-) -> Iterator[Block | Row]:
-    """Yield what `read_blocks` does from one block up to the offset of another."""
-    # The lines go on past the end, as far as the search for a closing quote may.
-    with open_lines_at(reader.path, reader.settings.options, first) as lines:
-        for block in _blocks(lines, start, reader.settings):
-            if isinstance(block, Block) and block.start.offset >= end:
+    path: str, settings: ReadSettings, sniffed: SniffResult, first: Position, end: int
+) -> Iterator[RowBlock | CsvRow]:
+    """Like `read_blocks`, from the block at `first` up to the block at the offset `end`."""
+    # The lines do not stop at `end`, since the search for a closing quote may go past it.
+    with open_lines_at(path, settings.options, first) as lines:
+        for block in _blocks(lines, sniffed, settings):
+            if isinstance(block, RowBlock) and block.start.offset >= end:
                 return
             yield block
 
 
-def row_at(reader: FormatReader, start: Start, line: int) -> Row:
-    """Read again the row that starts on a line, for an error."""
-    with open_lines(reader.path, reader.settings.options) as lines:
-        rows = read_rows(lines, start.delimiter, reader.settings.quoting)
+def row_at(path: str, settings: ReadSettings, sniffed: SniffResult, line: int) -> CsvRow:
+    """Read the row that starts on a line again, to locate an error in it."""
+    with open_lines(path, settings.options) as lines:
+        rows = read_rows(lines, sniffed.delimiter, settings.quoting)
         return next(row for row in rows if row.line >= line)
 
 
-def _blocks(lines: Lines, start: Start, settings: ReadSettings) -> Iterator[Block | Row]:
-    body = _squared_rows(
-        read_rows(lines, start.delimiter, settings.quoting), start.header, settings
+def _blocks(
+    lines: CsvLineReader, sniffed: SniffResult, settings: ReadSettings
+) -> Iterator[RowBlock | CsvRow]:
+    body = _fitted_rows(
+        read_rows(lines, sniffed.delimiter, settings.quoting), sniffed.header, settings
     )
-    next_try = 0
+    retry_fast_path_at = 0
     while True:
-        if settings.options.engine == "auto" and lines.offset >= next_try:
-            while block := _regular_block(lines, start, settings.quoting):
+        if settings.options.engine == "auto" and lines.offset >= retry_fast_path_at:
+            while block := _split_block(lines, sniffed, settings.quoting):
                 yield block
-            next_try = lines.offset + _BLOCK_SIZE
-        sound, bad = _row_by_row(body)
-        if sound:
-            block = block_of(sound)
-            block.may_start_span = block.start.offset >= lines.shared_until
-            yield block
+            retry_fast_path_at = lines.offset + _BLOCK_SIZE
+        good, bad = _next_rows(body)
+        if good:
+            yield block_of(good, lines.may_start_span(good[0].offset))
         if bad:
             yield bad
-        elif not sound:
+        elif not good:
             return
 
 
-def _row_by_row(rows: Iterator[Row]) -> tuple[list[Row], Row | None]:
-    """Return the rows of a block, and the bad row that ended it, if one did."""
-    sound: list[Row] = []
+def _next_rows(rows: Iterator[CsvRow]) -> tuple[list[CsvRow], CsvRow | None]:
+    """Return the rows for one block, and the bad row that cut it short, if any."""
+    good: list[CsvRow] = []
     size = 0
     for row in rows:
-        if row.flaw:
-            return sound, row
-        sound.append(row)
+        if row.error:
+            return good, row
+        good.append(row)
         if (size := size + len(row.text)) > _BLOCK_SIZE:
             break
-    return sound, None
+    return good, None
 
 
-def _squared_rows(rows: Iterator[Row], header: Row, settings: ReadSettings) -> Iterator[Row]:
+def _fitted_rows(
+    rows: Iterator[CsvRow], header: CsvRow, settings: ReadSettings
+) -> Iterator[CsvRow]:
+    """Skip empty rows, and give each other row the header's width or an error."""
     width = len(header.cells)
-    # A record of nulls is written so, since a row with nothing in it is passed over.
+    # The writer puts "" in every cell of a record of nulls, since empty rows are skipped.
     nulls = ['""'] * width if width > 1 else None
     for row in rows:
         cells = row.cells
@@ -143,11 +150,11 @@ def _squared_rows(rows: Iterator[Row], header: Row, settings: ReadSettings) -> I
             continue
         if cells == nulls:
             cells[:] = [""] * width
-        yield row if len(cells) == width or row.flaw else _squared(row, header, settings)
+        yield row if len(cells) == width or row.error else _fit_to_header(row, header, settings)
 
 
-def _squared(row: Row, header: Row, settings: ReadSettings) -> Row:
-    """Make a row as wide as the header if that loses nothing, or else give it a flaw."""
+def _fit_to_header(row: CsvRow, header: CsvRow, settings: ReadSettings) -> CsvRow:
+    """Pad or trim a row to the header's width where that is allowed, or else give it an error."""
     cells, width = row.cells, len(header.cells)
     is_short = len(cells) < width
     if (
@@ -184,11 +191,11 @@ def _squared(row: Row, header: Row, settings: ReadSettings) -> Row:
     reason = (
         f"a row has {found} where the {'header' if settings.header else 'first row'} has {width}"
     )
-    return row._replace(flaw=RawError(reason, row.start_of(width), hint=hint))
+    return row._replace(error=RawError(reason, row.cell_index(width), hint=hint))
 
 
-def _regular_block(lines: Lines, start: Start, quoting: bool) -> Block | None:
-    """The fast lane: it cuts a whole block in a few passes, with no step of Python for a row."""
+def _split_block(lines: CsvLineReader, sniffed: SniffResult, quoting: bool) -> RowBlock | None:
+    """The fast path: split a block in a few passes over its text, with no Python loop over rows."""
     ahead = lines.peek(2 * _BLOCK_SIZE)
     end = ahead.find("\n", _BLOCK_SIZE) + 1
     quotes = ahead.count('"', 0, end) if quoting else 0
@@ -196,39 +203,47 @@ def _regular_block(lines: Lines, start: Start, quoting: bool) -> Block | None:
         before, end = end, ahead.find("\n", end) + 1
         quotes += ahead.count('"', before, end)
     text = ahead[:end]
-    columns = _columns_of(text, start.delimiter, len(start.header.cells), quoting) if text else None
-    if columns is None or (taken := lines.take(text)) is None:
-        return None
-    rows, spans_lines = (
-        read_rows(taken, start.delimiter, quoting),
-        text.count("\n") > len(columns[0]),
+    columns = (
+        _split_columns(text, sniffed.delimiter, len(sniffed.header.cells), quoting)
+        if text
+        else None
     )
-    block = Block(columns, rows, taken.position, spans_lines)
-    block.may_start_span = block.start.offset >= lines.shared_until
-    return block
+    if columns is None or (block_lines := lines.consume(text)) is None:
+        return None
+    rows = read_rows(block_lines, sniffed.delimiter, quoting)
+    has_multiline_cell = text.count("\n") > len(columns[0])
+    return RowBlock(
+        columns,
+        rows,
+        block_lines.position,
+        has_multiline_cell,
+        lines.may_start_span(block_lines.offset),
+    )
 
 
-def _columns_of(text: str, delimiter: str, width: int, quoting: bool) -> list[list[str]] | None:
+def _split_columns(text: str, delimiter: str, width: int, quoting: bool) -> list[list[str]] | None:
     """Return None unless every row is quoted as RFC 4180 says, is not empty, and has this width."""
-    if any(mark in text or mark == delimiter for mark in _STAND_INS):
+    if any(sep in text or sep == delimiter for sep in _PLACEHOLDERS):
         return None
     if "\r" in text and text.count("\r") != text.count("\r\n"):
         return None
-    mark = re.escape(delimiter)
-    opening = f'"(?<![^{mark}\n]")'
-    parts = re.split(f'({opening}{INSIDE_QUOTES}")(?=[{mark}\r\n])', text) if quoting else [text]
-    outside = _QUOTED.join(parts[::2]).replace(delimiter, _CUT)
+    sep = re.escape(delimiter)
+    opening = f'"(?<![^{sep}\n]")'
+    parts = re.split(f'({opening}{INSIDE_QUOTES}")(?=[{sep}\r\n])', text) if quoting else [text]
+    outside = _QUOTED_CELL.join(parts[::2]).replace(delimiter, _DELIMITER)
     if '"' in outside and (quoting or re.search(opening, text)):
         return None
-    # Each row's end becomes a cell, so that its place shows the row's width.
-    parts[::2] = outside.replace("\r", "").replace("\n", f"{_CUT}\n{_CUT}").split(_QUOTED)
-    cells = "".join(parts).split(_CUT)[:-1]
+    # Each line feed becomes a cell of its own, whose index then shows the row's width.
+    parts[::2] = (
+        outside.replace("\r", "").replace("\n", f"{_DELIMITER}\n{_DELIMITER}").split(_QUOTED_CELL)
+    )
+    cells = "".join(parts).split(_DELIMITER)[:-1]
     rows, stride = outside.count("\n"), width + 1
     if len(cells) != rows * stride or cells[width::stride].count("\n") != rows:
         return None
     columns = [cells[number::stride] for number in range(width)]
     if '""' in columns[0] or not all(map(str.strip, columns[0])):
-        joined = map("".join, zip(*columns, strict=True))
-        if not all(row.strip('"').strip() for row in joined):
+        row_texts = map("".join, zip(*columns, strict=True))
+        if not all(row.strip('"').strip() for row in row_texts):
             return None
     return columns

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterator
 from itertools import count
 from typing import TypeAlias
 
-from jsonvalue.formats.csv.cells import DELIMITERS, finder
+from jsonvalue.formats.csv.conventions import DELIMITERS, character_finder
 
 Keys: TypeAlias = tuple[str, ...]
 
@@ -52,7 +52,7 @@ def is_encodable(text: str) -> bool:
 
 def name_needs_quotes(name: str, delimiter: str) -> bool:
     """Every usual delimiter is quoted, so that the header alone shows which is the real one."""
-    special = finder('"\r\n' + DELIMITERS + delimiter)
+    special = character_finder('"\r\n' + DELIMITERS + delimiter)
     return bool(special(name) or _odd_start(name) or name[-1].isspace())
 
 

@@ -9,20 +9,21 @@ from typing import NamedTuple
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import LimitError
-from jsonvalue.formats.base import FormatReader
-from jsonvalue.formats.csv.cells import DELIMITERS, SPACES, is_scalar, unquoted
+from jsonvalue.formats.csv.conventions import DELIMITERS, SPACES, is_scalar, unquoted
+from jsonvalue.formats.csv.line_reader import CsvRow, open_lines
 from jsonvalue.formats.csv.rows import read_rows
-from jsonvalue.formats.csv.source import Row, open_lines
+from jsonvalue.formats.settings import ReadSettings
 from jsonvalue.io.raw_errors import RawError
 
-_ROWS = 64
-_BYTES = 1024 * 1024
-_TITLE_ROWS = 20
-_MOST_COLUMNS = 65_536
-# A column takes memory even if it is empty. A larger max_record_bytes allows one for so many bytes.
+# How much of the file is examined.
+_SAMPLE_ROWS = 64
+_SAMPLE_BYTES = 1024 * 1024
+_MAX_TITLE_ROWS = 20
+_MAX_COLUMNS = 65_536
+# Even an empty column takes memory. A large `max_record_bytes` allows one column per this many.
 _BYTES_PER_COLUMN = 4096
 _separator_line = re.compile(r'(?i)sep=([^"\w\r\n])\1*+\s*+\Z|"sep=([,;\t|])"\s*+\Z').match
-_remark = re.compile(r"#[#\s]").match
+_is_comment_line = re.compile(r"#[#\s]").match
 _OTHER_FORMATS = (
     (r'\s*(?:\{\s*(?:["}]|\Z)|\[\s*(?:[\[{"\]]|\Z|-?[0-9.]+\s*,))', "JSON", "json"),
     (r"PAR1\x15", "Parquet", "parquet"),
@@ -32,53 +33,62 @@ _OTHER_FORMATS = (
 )
 
 
-class Start(NamedTuple):
-    """How a file begins, if it is cut at this delimiter."""
+class SniffResult(NamedTuple):
+    """What the first rows of a file show when they are split at one delimiter."""
 
     delimiter: str
-    # Where the file has none, its first row stands in, for the width.
-    header: Row
+    # If the file has no header, this is its first row, which gives the width.
+    header: CsvRow
     # The rows above the header that are not empty.
-    titles: list[Row]
-    # The share of the rows below it that are as wide.
+    titles: list[CsvRow]
+    # The fraction of the rows below the header that have its width.
     agreement: float
-    # Whether the titles may as well be the top of one column, whose cells hold the delimiter.
-    in_doubt: bool
-    # The rows up to the one on this line are no records.
-    last_skipped: int
+    # Whether the file may instead be one column, with the delimiter inside its cells.
+    may_be_one_column: bool
+    # Records start after the row on this line. It is 0 if they start at once.
+    skip_through_line: int
     # Whether the first rows have every cell in quotes.
     quotes_all: bool
 
 
-def is_empty(row: Row) -> bool:
-    return not row.flaw and not "".join(row.cells).strip(SPACES)
+def is_empty(row: CsvRow) -> bool:
+    return not row.error and not "".join(row.cells).strip(SPACES)
 
 
-def sniff(reader: FormatReader) -> Start | None:
-    """Return None for a file with nothing in it."""
-    settings = reader.settings
-    with open_lines(reader.path, settings.options) as lines:
-        first = next((line for line in lines if line.flaw or line.text.strip(SPACES)), None)
+def sniff(
+    path: str, settings: ReadSettings, default_delimiter: str, skips_bad_rows: bool
+) -> SniffResult | None:
+    """Detect the delimiter and the header. Return None for an empty file."""
+    with open_lines(path, settings.options) as lines:
+        first = next((line for line in lines if line.error or line.text.strip(SPACES)), None)
     if first is None:
         return None
     _refuse_other_formats(first)
-    stated = _separator_line(first.text)
-    after = first.line if stated else 0
-    if delimiter := settings.delimiter or (stated and (stated[1] or stated[2])):
-        start = _start(reader, delimiter, after)
+    sep_line = _separator_line(first.text)
+    after_line = first.line if sep_line else 0
+
+    def try_delimiter(delimiter: str, after_line: int = 0) -> SniffResult | None:
+        head = _first_rows(path, settings, delimiter, after_line, skips_bad_rows)
+        return _find_header(head, settings, delimiter, after_line) if head else None
+
+    if delimiter := settings.delimiter or (sep_line and (sep_line[1] or sep_line[2])):
+        candidate = try_delimiter(delimiter, after_line)
     else:
-        start = _choose(reader, "\t" if reader.partition.format == "tsv" else ",")
-    if start and start.header.flaw:
-        raise start.header.error(start.header.flaw, "$")
-    most = max(_MOST_COLUMNS, settings.options.max_record_bytes // _BYTES_PER_COLUMN)
-    if start and (width := len(start.header.cells)) > most:
-        reason = f"the table has {width:,} columns, and the limit is {most:,}"
+        delimiters = dict.fromkeys(default_delimiter + "\t" + DELIMITERS)
+        candidate = _choose_delimiter(
+            {each: try_delimiter(each) for each in delimiters}, default_delimiter, settings
+        )
+    if candidate and candidate.header.error:
+        raise candidate.header.locate(candidate.header.error, "$")
+    max_columns = max(_MAX_COLUMNS, settings.options.max_record_bytes // _BYTES_PER_COLUMN)
+    if candidate and (width := len(candidate.header.cells)) > max_columns:
+        reason = f"the table has {width:,} columns, and the limit is {max_columns:,}"
         hint = Advice(Option("max_record_bytes", width * _BYTES_PER_COLUMN), " allows them")
-        raise start.header.error(RawError(reason, hint=hint, kind=LimitError), "$")
-    return start
+        raise candidate.header.locate(RawError(reason, hint=hint, kind=LimitError), "$")
+    return candidate
 
 
-def _refuse_other_formats(first: Row) -> None:
+def _refuse_other_formats(first: CsvRow) -> None:
     for pattern, name, format_ in _OTHER_FORMATS:
         if re.match(pattern, first.text):
             hint = (
@@ -86,134 +96,159 @@ def _refuse_other_formats(first: Row) -> None:
                 if format_
                 else "save the table as CSV first"
             )
-            raise first.error(RawError(f"this looks like {name}, and not like CSV", hint=hint), "$")
+            raise first.locate(
+                RawError(f"this looks like {name}, and not like CSV", hint=hint), "$"
+            )
 
 
-def _choose(reader: FormatReader, usual: str) -> Start | None:
-    starts = {mark: _start(reader, mark, 0) for mark in dict.fromkeys(usual + "\t" + DELIMITERS)}
-    if None in starts.values():
+def _choose_delimiter(
+    candidates: dict[str, SniffResult | None], default_delimiter: str, settings: ReadSettings
+) -> SniffResult | None:
+    if None in candidates.values():
         return None
-    wide = [start for start in starts.values() if start and len(start.header.cells) > 1]
+    wide = [
+        candidate
+        for candidate in candidates.values()
+        if candidate and len(candidate.header.cells) > 1
+    ]
     if not wide:
-        return starts[usual]
-    best = max(wide, key=_merit)
-    tied = {start.delimiter for start in wide if _merit(start) == _merit(best)}
+        return candidates[default_delimiter]
+    best = max(wide, key=_score)
+    tied = {candidate.delimiter for candidate in wide if _score(candidate) == _score(best)}
     if "\t" in tied:
-        return starts["\t"]
+        return candidates["\t"]
     if tied >= {",", ";"}:
-        hint = Advice("name it with ", _setting(reader, ";"), " or ", _setting(reader, ","))
-        raise best.header.error(
+        hint = Advice(
+            "name it with ",
+            _delimiter_advice(settings, ";"),
+            " or ",
+            _delimiter_advice(settings, ","),
+        )
+        raise best.header.locate(
             RawError("the delimiter may be a semicolon or a comma", hint=hint), "$"
         )
-    if best.in_doubt:
+    if best.may_be_one_column:
         reason = "this may be the header below a title, or a cell of the only column"
-        mark, other = best.delimiter, ";" if best.delimiter == "," else ","
+        delimiter, other = best.delimiter, ";" if best.delimiter == "," else ","
         hint = Advice(
-            _setting(reader, mark), " makes it the header, and ", _setting(reader, other), " a cell"
+            _delimiter_advice(settings, delimiter),
+            " makes it the header, and ",
+            _delimiter_advice(settings, other),
+            " a cell",
         )
-        raise best.header.error(RawError(reason, hint=hint), "$")
+        raise best.header.locate(RawError(reason, hint=hint), "$")
     return best
 
 
-def _setting(reader: FormatReader, delimiter: str) -> str:
-    """Say how to name the input's delimiter, which the setting cannot do if the output is CSV."""
-    if not reader.settings.can_set_delimiter:
+def _delimiter_advice(settings: ReadSettings, delimiter: str) -> str:
+    """Say how to set the input's delimiter. With CSV output, the option sets the output's."""
+    if not settings.can_set_delimiter:
         return f'a first line "sep={delimiter}"'
     return Advice(Option("delimiter", delimiter))
 
 
-def _merit(start: Start) -> tuple[bool, float, int]:
-    cut_inside_quotes = any(cell.count('"') % 2 for cell in start.header.cells)
-    return not cut_inside_quotes, start.agreement, -len(start.titles)
+def _score(candidate: SniffResult) -> tuple[bool, float, int]:
+    splits_inside_quotes = any(cell.count('"') % 2 for cell in candidate.header.cells)
+    return not splits_inside_quotes, candidate.agreement, -len(candidate.titles)
 
 
-def _start(reader: FormatReader, delimiter: str, after: int) -> Start | None:
-    settings, head = reader.settings, _head(reader, delimiter, after)
-    if not head:
-        return None
+def _find_header(
+    head: list[CsvRow], settings: ReadSettings, delimiter: str, after_line: int
+) -> SniffResult:
     quotes_all = settings.quoting and all(cell[:1] in '"' for row in head for cell in row.cells)
     if not settings.header:
         head = list(dropwhile(attrgetter("flaw"), head)) or head
-        return Start(
-            delimiter, head[0], [], _agreement(head, settings.pad_rows), False, after, quotes_all
+        return SniffResult(
+            delimiter,
+            head[0],
+            [],
+            _agreement(head, settings.pad_rows),
+            False,
+            after_line,
+            quotes_all,
         )
-    number = _header_number(head)
-    # A lone column in which a few cells hold the delimiter is not a title above a table.
-    if _agreement(head[number:], reader.settings.pad_rows) < 0.6:
-        number = 0
-    agreement = _agreement(head[number:], reader.settings.pad_rows)
-    in_doubt = number > 0 and delimiter != "\t" and _may_be_one_column(head, number)
-    header = head[number]
-    return Start(delimiter, header, head[:number], agreement, in_doubt, header.line, quotes_all)
+    index = _header_index(head)
+    # If few rows agree with that header, this is one column with the delimiter in some cells.
+    if _agreement(head[index:], settings.pad_rows) < 0.6:
+        index = 0
+    agreement = _agreement(head[index:], settings.pad_rows)
+    may_be_one_column = index > 0 and delimiter != "\t" and _may_be_one_column(head, index)
+    header = head[index]
+    return SniffResult(
+        delimiter, header, head[:index], agreement, may_be_one_column, header.line, quotes_all
+    )
 
 
-def _head(reader: FormatReader, delimiter: str, after: int) -> list[Row]:
-    head: list[Row] = []
-    with open_lines(reader.path, reader.settings.options) as lines:
-        for row in read_rows(lines, delimiter, reader.settings.quoting):
-            if row.line > after and not is_empty(row):
+def _first_rows(
+    path: str, settings: ReadSettings, delimiter: str, after_line: int, skips_bad_rows: bool
+) -> list[CsvRow]:
+    """Return the first rows that are below the line `after_line` and are not empty."""
+    head: list[CsvRow] = []
+    with open_lines(path, settings.options) as lines:
+        for row in read_rows(lines, delimiter, settings.quoting):
+            if row.line > after_line and not is_empty(row):
                 head.append(row)
-                if len(head) == _ROWS or (len(head) > 2 and row.offset > _BYTES):
+                if len(head) == _SAMPLE_ROWS or (len(head) > 2 and row.offset > _SAMPLE_BYTES):
                     break
-                # The job will end at this row, so its end need not be found.
-                if row.flaw and row.flaw.kind is LimitError and reader.on_error is None:
+                # Reading will fail at this oversized row, so do not search for its end.
+                if row.error and row.error.kind is LimitError and not skips_bad_rows:
                     break
     return head
 
 
-def _may_be_one_column(head: list[Row], number: int) -> bool:
-    """`name` above `Smith, John` and `Doe, Jane` has the very shape of a title above a table."""
-    header = head[number]
+def _may_be_one_column(head: list[CsvRow], index: int) -> bool:
+    """`name` above `Smith, John` and `Doe, Jane` looks just like a title above a table."""
+    header = head[index]
     return (
-        all(len(row.cells) == 1 and not row.text.startswith("#") for row in head[:number])
-        and not _follows_gap(head[number - 1], header)
+        all(len(row.cells) == 1 and not row.text.startswith("#") for row in head[:index])
+        and not _follows_empty_line(head[index - 1], header)
         and (len(header.cells) == 2 or header.cells[1].startswith(" "))
-        and not any(map(_has_scalar, head[number:]))
+        and not any(map(_has_scalar, head[index:]))
     )
 
 
-def _has_scalar(row: Row) -> bool:
+def _has_scalar(row: CsvRow) -> bool:
     return any(is_scalar(unquoted(cell).strip(SPACES)) for cell in row.cells)
 
 
-def _agreement(rows: list[Row], pad_rows: bool) -> float:
+def _agreement(rows: list[CsvRow], pad_rows: bool) -> float:
     header, *body = rows
     width = len(header.cells)
-    least = min(width, 2) if pad_rows else width
-    agreeing = sum(_span(row) <= width and len(row.cells) >= least for row in body)
+    min_width = min(width, 2) if pad_rows else width
+    agreeing = sum(_used_width(row) <= width and len(row.cells) >= min_width for row in body)
     return agreeing / len(body) if body else 1.0
 
 
-def _header_number(head: list[Row]) -> int:
-    """The header is the first row, unless narrower rows that read as a title stand above one."""
-    widest, only_captions, only_remarks = 0, True, True
-    for number, row in enumerate(islice(head[:-1], _TITLE_ROWS)):
-        if row.flaw:
+def _header_index(head: list[CsvRow]) -> int:
+    """Return the header's index: 0, unless the first rows look like titles or comments."""
+    widest, only_titles, only_comments = 0, True, True
+    for index, row in enumerate(islice(head[:-1], _MAX_TITLE_ROWS)):
+        if row.error:
             break
         names = [name for cell in row.cells if (name := unquoted(cell).strip(SPACES))]
         is_comment = row.cells[0].startswith("#") and head[0].cells[0].startswith("#")
-        if number and len(names) > 1 and not is_comment:
-            set_apart = _follows_gap(head[number - 1], row) and not is_scalar(names[0])
+        if index and len(names) > 1 and not is_comment:
+            set_apart = _follows_empty_line(head[index - 1], row) and not is_scalar(names[0])
             is_words = not _has_scalar(row)
-            if _span(row) > widest and (set_apart or (only_captions and is_words)):
-                return number
-            # A remark may hold delimiters enough to pass for a header.
-            if only_remarks and is_words and _has_scalar(head[number + 1]):
-                return number
-        is_caption = _span(row) == 1 or is_comment
-        widest = max(widest, 1 if is_caption and number else _span(row))
-        only_captions = only_captions and is_caption
-        only_remarks = only_remarks and bool(_remark(row.text))
+            if _used_width(row) > widest and (set_apart or (only_titles and is_words)):
+                return index
+            # A comment may contain enough delimiters to be as wide as the header.
+            if only_comments and is_words and _has_scalar(head[index + 1]):
+                return index
+        is_title = _used_width(row) == 1 or is_comment
+        widest = max(widest, 1 if is_title and index else _used_width(row))
+        only_titles = only_titles and is_title
+        only_comments = only_comments and bool(_is_comment_line(row.text))
     return 0
 
 
-def _follows_gap(above: Row, row: Row) -> bool:
+def _follows_empty_line(above: CsvRow, row: CsvRow) -> bool:
     return row.line > above.line + len(re.findall(r"\r\n?|\n", above.text))
 
 
-def _span(row: Row) -> int:
+def _used_width(row: CsvRow) -> int:
     """Count the cells up to the last that is not empty."""
-    span = len(row.cells)
-    while span and not row.cells[span - 1].strip(SPACES):
-        span -= 1
-    return span
+    width = len(row.cells)
+    while width and not row.cells[width - 1].strip(SPACES):
+        width -= 1
+    return width

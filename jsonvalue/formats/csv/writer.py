@@ -1,26 +1,42 @@
-"""Writing CSV and TSV."""
+"""Writing CSV and TSV. Numbers from JSON input keep their text, digit for digit."""
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import Any
+
+import msgspec
 
 from jsonvalue.formats.base import FormatReader, FormatWriter, RecordType, Written
 from jsonvalue.formats.csv.columns import kinds_at, plan_columns
-from jsonvalue.formats.csv.lines import Lines, Table, Unwritable
-from jsonvalue.formats.csv.spelling import read_quickly, respelled
+from jsonvalue.formats.csv.encoder import CsvEncoder, EncodedRows, UnwritableRecord
 from jsonvalue.formats.rejecting import fitting_batches, reject_each
 from jsonvalue.formats.settings import JSON_FORMATS, ReadSettings, WriteSettings, ignored_hint
 from jsonvalue.io.compression import is_compressed
 from jsonvalue.io.destinations import ByteSink, Destination
 from jsonvalue.io.encoding import BYTE_ORDER_MARK, choose_codec
+from jsonvalue.options import ReaderOptions
+from jsonvalue.path import format_trail
+from jsonvalue.reading import dialect
+from jsonvalue.reading.batches import Batch
 from jsonvalue.schema.hints import parse_hints
 from jsonvalue.schema.infer import flags
 from jsonvalue.schema.model import Schema
 from jsonvalue.schema.scalars import NUMBER_KINDS
+from jsonvalue.value.tree import NON_FINITE, Tree, too_deep
+from jsonvalue.writing.fast_encoder import RawJson
 
-# Bytes of input in one step: few enough that its records stay in the processor's cache.
-_STEP = 32 * 1024
+# Bytes of input to parse at a time: few enough that their records stay in the CPU cache.
+_CHUNK_SIZE = 32 * 1024
+
+# orjson cannot keep a number's text, and the standard library takes half as long again as msgspec.
+_decode_lines = msgspec.json.Decoder(float_hook=RawJson).decode_lines
+# msgspec reads -0 as 0. A match inside a string only costs time.
+_find_minus_zero = re.compile(rb"-0(?![0-9.eE])").search
+_DECLINING_ERRORS = (ValueError, RecursionError)
 
 
 class CsvWriter(FormatWriter):
@@ -32,29 +48,31 @@ class CsvWriter(FormatWriter):
         _refuse_number_hints(reading, record_type.schema)
         self._layout = plan_columns(record_type, settings.explode, settings.columns)
 
-    def encode(self, reader: FormatReader) -> Iterator[Lines]:
-        table = Table(self._layout, self.settings)
-        if (quick := _quick_lines(table, reader)) is not None:
-            yield from quick
+    def encode(self, reader: FormatReader) -> Iterator[EncodedRows]:
+        encoder = CsvEncoder(self._layout, self.settings)
+        if (encoded := _encode_json_lines(encoder, reader)) is not None:
+            yield from encoded
             return
         for batch in fitting_batches(reader, keep_spelling=True):
             if reader.partition.format in JSON_FORMATS:
-                batch = batch._replace(values=respelled(batch, reader.settings.options))
+                batch = batch._replace(
+                    values=_reparse_keeping_digits(batch, reader.settings.options)
+                )
             try:
-                yield from table.lines(batch.values)
-            except Unwritable:
-                for sound in reject_each(reader, batch, table.flaw):
-                    yield from table.lines(sound.values)
+                yield from encoder.encode(batch.values)
+            except UnwritableRecord:
+                for writable in reject_each(reader, batch, encoder.find_error):
+                    yield from encoder.encode(writable.values)
 
-    def write(self, encoded: Iterable[Lines], sink: ByteSink, out: Destination) -> Written:
-        header = Table(self._layout, self.settings).header()
-        if self.settings.excel or _is_mistakable(header.text):
+    def write(self, encoded: Iterable[EncodedRows], sink: ByteSink, out: Destination) -> Written:
+        header = CsvEncoder(self._layout, self.settings).header()
+        if self.settings.excel or _needs_byte_order_mark(header.text):
             sink.write(BYTE_ORDER_MARK)
         records = guarded = 0
-        for lines in chain([header], encoded):
-            sink.write(lines.text)
-            records += lines.records
-            guarded += lines.guarded
+        for rows in chain([header], encoded):
+            sink.write(rows.text)
+            records += rows.records
+            guarded += rows.guarded
         return Written(records, guarded)
 
 
@@ -67,13 +85,16 @@ def _refuse_number_hints(settings: ReadSettings, schema: Schema) -> None:
             raise ignored_hint(hint.path)
 
 
-def _is_mistakable(header: bytes) -> bool:
-    """Without a byte order mark, a first name such as "a\\0" would be read back as UTF-16."""
+def _needs_byte_order_mark(header: bytes) -> bool:
+    """Say whether the file would be misread, as when a first name "a\\0" looks like UTF-16."""
     return is_compressed(header) or choose_codec(header, None)[0] != "utf-8"
 
 
-def _quick_lines(table: Table, reader: FormatReader) -> list[Lines] | None:
-    """The fast lane, for lines that the first pass has vouched for: it parses them only once."""
+def _encode_json_lines(encoder: CsvEncoder, reader: FormatReader) -> list[EncodedRows] | None:
+    """The fast path, for JSON Lines that the schema pass has checked. None declines.
+
+    It parses each line once, where the fallback parses it a second time to keep its digits.
+    """
     settings = reader.settings
     if (
         settings.schema is not None
@@ -81,24 +102,71 @@ def _quick_lines(table: Table, reader: FormatReader) -> list[Lines] | None:
         or (text := reader.json_lines()) is None
     ):
         return None
-    found: list[Lines] = []
+    found: list[EncodedRows] = []
     start = size = 0
     while start < len(text):
-        end = text.find(b"\n", start + _STEP) + 1 or len(text)
-        records = read_quickly(text[start:end], settings.options)
+        end = text.find(b"\n", start + _CHUNK_SIZE) + 1 or len(text)
+        records = _parse_lines_keeping_digits(text[start:end], settings.options)
         if records is None:
             return None
         try:
-            for lines in table.lines(records) if records else ():
-                # Nothing is handed on until the span is done, and exploding can multiply it.
-                if (size := size + len(lines.text)) > 16 * len(text):
+            for rows in encoder.encode(records) if records else ():
+                # The span's whole output is held in memory, and exploding can make it huge.
+                if (size := size + len(rows.text)) > 16 * len(text):
                     return None
-                found.append(lines)
-        except Unwritable:
+                found.append(rows)
+        except UnwritableRecord:
             return None
         start = end
-    reader.summary.count = sum(lines.records for lines in found)
+    reader.summary.count = sum(rows.records for rows in found)
     return found
+
+
+def _keep_first_of_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members: dict[str, Any] = {}
+    for key, item in pairs:
+        members.setdefault(key, item)
+    return members
+
+
+def _parse_integer(text: str) -> object:
+    return RawJson(text) if text == "-0" else dialect.read_integer(text)
+
+
+_FALLBACK_DECODERS = {
+    first_key_wins: json.JSONDecoder(
+        parse_float=RawJson,
+        parse_int=_parse_integer,
+        parse_constant=NON_FINITE.__getitem__,
+        object_pairs_hook=_keep_first_of_repeated_keys if first_key_wins else None,
+    ).decode
+    for first_key_wins in (False, True)
+}
+
+
+def _parse_lines_keeping_digits(text: bytes, options: ReaderOptions) -> list[Tree] | None:
+    """The fast path of `_reparse_keeping_digits`, for checked JSON Lines. None declines."""
+    if options.duplicate_keys == "first" or options.engine != "auto":
+        return None
+    try:
+        return None if _find_minus_zero(text) else _decode_lines(text)
+    except _DECLINING_ERRORS:
+        return None
+
+
+def _reparse_keeping_digits(batch: Batch, options: ReaderOptions) -> list[Tree]:
+    """Parse a batch's records again, with fractions as `RawJson`, so that no digit is lost."""
+    texts = list(map(batch.raw, range(len(batch.values))))
+    if (trees := _parse_lines_keeping_digits(b"\n".join(texts), options)) is not None:
+        return trees
+    decode = _FALLBACK_DECODERS[options.duplicate_keys == "first"]
+    trees = []
+    for text, trail in zip(texts, batch.trails(), strict=True):
+        try:
+            trees.append(decode(dialect.strip_extensions(text + b"\n", options).decode()))
+        except RecursionError:
+            raise too_deep("write as CSV", format_trail(trail)) from None
+    return trees
 
 
 WRITER = CsvWriter

@@ -54,13 +54,13 @@ def tables(draw):
     return draw(st.lists(record, min_size=1, max_size=5))
 
 
-def there(records, **settings):
+def to_csv(records, **settings):
     out = io.BytesIO()
     convert(serialize_bytes(records), out, to_format="csv", **settings)
     return out.getvalue()
 
 
-def back(table, **settings):
+def from_csv(table, **settings):
     out = io.BytesIO()
     convert(table, out, from_format="csv", **settings)
     return deserialize_bytes(out.getvalue(), EXACT)
@@ -70,7 +70,7 @@ def exact(records):
     return deserialize_bytes(serialize_bytes(records), EXACT)
 
 
-def essence(node):
+def normalized(node):
     """Drop what a table cannot keep: null members, and objects that have no others."""
 
     def pruned(value):
@@ -85,9 +85,9 @@ def essence(node):
 @settings(max_examples=150)
 @given(tables(), st.sampled_from(",;\t|"), st.booleans())
 def test_our_own_csv_converts_back(records, delimiter, excel):
-    table = there(records, delimiter=delimiter, excel=excel)
+    table = to_csv(records, delimiter=delimiter, excel=excel)
     mark = {"decimal_mark": "."} if delimiter == ";" else {}
-    assert essence(back(table, **mark)) == essence(exact(records))
+    assert normalized(from_csv(table, **mark)) == normalized(exact(records))
     lines = io.StringIO(table.decode("utf-8-sig"), newline="")
     rows = list(csv.reader(lines, delimiter=delimiter, strict=True))
     assert len(rows) == len(records) + 1 and len(set(map(len, rows))) == 1
@@ -95,15 +95,15 @@ def test_our_own_csv_converts_back(records, delimiter, excel):
 
 @settings(max_examples=60)
 @given(tables())
-def test_the_lanes_and_the_number_of_passes_agree(tmp_path_factory, records):
+def test_both_paths_and_the_number_of_passes_agree(tmp_path_factory, records):
     path = tmp_path_factory.getbasetemp() / "lanes.jsonl"
     path.write_bytes(b"\n".join(map(serialize_bytes, records)))
     out = io.BytesIO()
     convert(path, out, to_format="csv")
-    assert out.getvalue() == there(records)
-    one_pass = there(records, provider=Provider.from_sample(path))
+    assert out.getvalue() == to_csv(records)
+    one_pass = to_csv(records, provider=Provider.from_sample(path))
     if not one_pass.startswith((b"value\n", b'"value"\n')):
-        assert essence(back(one_pass)) == essence(exact(records))
+        assert normalized(from_csv(one_pass)) == normalized(exact(records))
 
 
 @pytest.mark.parametrize("delimiter", ",;\t")
@@ -115,33 +115,33 @@ def test_text_stays_text_as_a_key_and_as_a_cell(text, delimiter):
         [{"v, w": text, "n": 1}, {"v, w": 1, "n": 2}],
         [{"o": {text: text}, "n": 1}],
     ):
-        assert back(there(records, delimiter=delimiter)) == exact(records)
+        assert from_csv(to_csv(records, delimiter=delimiter)) == exact(records)
 
 
 def test_a_record_of_nulls_is_kept():
     for records in ([{"a": None, "b": None}, {"a": "x", "b": 1}], [{"a": 1}, {"a": None}]):
-        assert back(there(records)) == exact(records)
+        assert from_csv(to_csv(records)) == exact(records)
 
 
 def test_without_the_guard_apostrophes_are_left_alone():
     records = [{"a": "'=1", "b": "=1"}]
-    assert back(there(records, formula_guard=False), formula_guard=False) == exact(records)
+    assert from_csv(to_csv(records, formula_guard=False), formula_guard=False) == exact(records)
 
 
 def test_the_sample_orders_convert_back(samples):
     orders = json.loads((samples / "orders.json").read_text(), parse_float=Decimal)["orders"]
-    assert essence(back(there(orders))) == essence(exact(orders))
+    assert normalized(from_csv(to_csv(orders))) == normalized(exact(orders))
 
 
 def test_tweets_convert_back(corpus):
     tweets = json.loads((corpus / "twitter.json").read_text(), parse_float=Decimal)["statuses"]
-    assert essence(back(there(tweets))) == essence(exact(tweets))
+    assert normalized(from_csv(to_csv(tweets))) == normalized(exact(tweets))
 
 
 def test_a_file_from_the_first_release_reads_the_same():
     """Never write these two files again: users hold files like them."""
     records = deserialize_bytes((FROZEN / "conventions.json").read_bytes(), EXACT)
-    assert back(FROZEN / "conventions.csv") == records
+    assert from_csv(FROZEN / "conventions.csv") == records
 
 
 def test_the_conventions_are_still_written_the_same():

@@ -1,4 +1,8 @@
-"""What a cell's text means. Files written by these rules must read the same in every release."""
+"""How values are written in cells, and keys in column names.
+
+These rules are a stored format: every release must read the files that earlier ones wrote. Within
+this package a "cell" still has its quotes, and its "text" does not.
+"""
 
 from __future__ import annotations
 
@@ -8,11 +12,11 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
-import orjson
-
 from jsonvalue.reading import dialect
+from jsonvalue.reading.plan import parse_plain_tree
 from jsonvalue.speedups.guards import Declined, check_limits, unique_members
 from jsonvalue.value.tree import NON_FINITE
+from jsonvalue.writing.fast_encoder import encode_plain_tree
 
 DELIMITERS = ",;\t|"
 INSIDE_QUOTES = r'[^"]*+(?:""[^"]*+)*+'
@@ -26,28 +30,31 @@ BOOLEANS = {"true": True, "True": True, "TRUE": True}
 BOOLEANS |= {"false": False, "False": False, "FALSE": False}
 
 _EXPONENT = r"(?:[eE][+-]?[0-9]{1,17})?"
-_SPACERS = " \u00a0\u202f'\u2019"
+# What may separate thousands, besides a point or a comma.
+_GROUP_SEPARATORS = " \u00a0\u202f'\u2019"
 
 
-def _number(mark: str, other: str) -> str:
-    """JSON's numbers, those without a leading zero, and those whose digits are grouped."""
+def _number_pattern(mark: str, other_mark: str) -> str:
+    """Return a pattern for numbers with this decimal mark: those of JSON, `.5` and `1,234.5`."""
     fraction = f"[{mark}][0-9]+"
-    groups = "|".join(f"(?:[{spacer}][0-9]{{3}})+" for spacer in other + _SPACERS)
+    groups = "|".join(
+        f"(?:[{separator}][0-9]{{3}})+" for separator in other_mark + _GROUP_SEPARATORS
+    )
     whole = f"(?:0|[1-9][0-9]*+)(?:{fraction})?{_EXPONENT}"
     return f"[-\u2212]?(?:{whole}|{fraction}|[1-9][0-9]{{0,2}}(?:{groups})(?:{fraction})?)"
 
 
-NUMBERS = {".": _number(".", ","), ",": _number(",", ".")}
+NUMBER_PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 is_integer = re.compile(r"0|-?[1-9][0-9]{0,17}").fullmatch
-# All that a reader may take for something other than text, apart from JSON.
-is_scalar = re.compile("|".join([*NUMBERS.values(), *BOOLEANS, *NON_FINITE])).fullmatch
-# A quicker pattern, which matches all of that and more.
-LIKE_A_SCALAR = "|".join(
-    [f"[-\u2212]?+[0-9.,{_SPACERS}]++(?:[eE][+-]?[0-9]++)?", *BOOLEANS, *NON_FINITE]
+# Matches text that would be read as a number or a boolean.
+is_scalar = re.compile("|".join([*NUMBER_PATTERNS.values(), *BOOLEANS, *NON_FINITE])).fullmatch
+# A faster pattern that matches all that `is_scalar` does, and more.
+MAYBE_SCALAR = "|".join(
+    [f"[-\u2212]?+[0-9.,{_GROUP_SEPARATORS}]++(?:[eE][+-]?[0-9]++)?", *BOOLEANS, *NON_FINITE]
 )
 
 FORMULA_STARTS = "=+-@＝＋－＠"
-_formula = re.compile(rf"[\t\r\n\0]|\s*+[{re.escape(FORMULA_STARTS)}]").match
+_starts_formula = re.compile(rf"[\t\r\n\0]|\s*+[{re.escape(FORMULA_STARTS)}]").match
 
 
 @cache
@@ -64,11 +71,14 @@ def json_decoder(read_fraction: Callable[[str], Any]) -> Callable[[str], Any]:
 _decode = json_decoder(dialect.read_float)
 
 
-def read_canonical(texts: Sequence[str]) -> list[Any] | None:
-    """Return None unless orjson writes each text again, which proves that it lost nothing."""
+def parse_if_canonical(texts: Sequence[str]) -> list[Any] | None:
+    """Parse JSON texts with orjson. Return None unless writing them gives the same text back.
+
+    That round trip proves that no digit and no repeated key was lost.
+    """
     try:
-        trees = list(map(orjson.loads, texts))
-        return trees if orjson.dumps(trees).decode() == f"[{','.join(texts)}]" else None
+        trees = list(map(parse_plain_tree, texts))
+        return trees if encode_plain_tree(trees).decode() == f"[{','.join(texts)}]" else None
     except (ValueError, TypeError):
         return None
 
@@ -77,7 +87,7 @@ def is_json(text: str) -> bool:
     """Say whether text is a JSON array or object, with nothing around it."""
     if text[:1] + text[-1:] not in ("[]", "{}"):
         return False
-    if read_canonical([text]):
+    if parse_if_canonical([text]):
         return True
     try:
         check_limits(text.encode(errors="replace"))
@@ -90,9 +100,12 @@ def is_json(text: str) -> bool:
 
 
 def needs_guard(text: str) -> bool:
-    """Apostrophes already there are looked past, so that removing one always undoes the guard."""
+    """Say whether text needs an apostrophe, so that it is not taken for a formula or for JSON.
+
+    Leading apostrophes are ignored, so that removing one always undoes the guard.
+    """
     rest = text.lstrip("'")
-    return bool(_formula(rest)) or is_json(rest)
+    return bool(_starts_formula(rest)) or is_json(rest)
 
 
 def unguarded(text: str) -> str:
@@ -113,10 +126,13 @@ def text_of(cell: str) -> str:
 
 
 def special_characters(delimiter: str, width: int) -> str:
-    """Return what only a quoted cell may hold. A lone column must not seem to be several."""
+    """Return the characters that make a cell need quotes.
+
+    In a table of one column that is every usual delimiter, or a reader might detect one of them.
+    """
     return '"\r\n' + delimiter + (DELIMITERS if width == 1 else "")
 
 
 @cache
-def finder(characters: str) -> Callable[[str], object]:
+def character_finder(characters: str) -> Callable[[str], object]:
     return re.compile(f"[{re.escape(characters)}]").search

@@ -34,7 +34,7 @@ def rows(data, **settings):
 
 
 @pytest.fixture(params=["array", "lines", "rejecting", "ijson"])
-def lane(request, tmp_path):
+def write_records(request, tmp_path):
     """Write records, each given as JSON text, by each of the routes through the writer."""
 
     def write(records, reader=None, **settings):
@@ -52,8 +52,8 @@ def lane(request, tmp_path):
     return write
 
 
-def test_columns_come_from_all_records(lane):
-    assert lane(['{"a":1}', '{"b":2,"a":3}']) == "a,b\n1,\n3,2\n"
+def test_columns_come_from_all_records(write_records):
+    assert write_records(['{"a":1}', '{"b":2,"a":3}']) == "a,b\n1,\n3,2\n"
 
 
 def test_a_late_fraction_and_a_late_field_arrive():
@@ -100,20 +100,20 @@ def test_a_record_that_holds_its_own_type_is_flattened_once():
     assert "".join(row).count('"id"') + len(header) - 1 == 400
 
 
-def test_numbers_keep_their_spelling(lane):
+def test_numbers_keep_their_spelling(write_records):
     numbers = ["1E400", "0.00002", "2.50", "18446744073709551617", "1234567890.123456789012"]
     for group in (numbers, ["-0"]):
-        written = lane([f'{{"n":{n},"in":[{n}]}}' for n in group])
+        written = write_records([f'{{"n":{n},"in":[{n}]}}' for n in group])
         assert written == "n,in\n" + "".join(f"{n},[{n}]\n" for n in group)
 
 
-def test_lenient_input_keeps_its_spelling_too(lane):
-    assert lane(['{"a":1.10, /* "b" */ "c":[2.0,],}']) == "a,c\n1.10,[2.0]\n"
+def test_lenient_input_keeps_its_spelling_too(write_records):
+    assert write_records(['{"a":1.10, /* "b" */ "c":[2.0,],}']) == "a,c\n1.10,[2.0]\n"
 
 
 @pytest.mark.parametrize(("choice", "cell"), [("last", "2"), ("first", "1")])
-def test_a_repeated_key_follows_the_reader(lane, choice, cell):
-    assert lane(['{"a":1,"a":2}'], reader={"duplicate_keys": choice}) == f"a\n{cell}\n"
+def test_a_repeated_key_follows_the_reader(write_records, choice, cell):
+    assert write_records(['{"a":1,"a":2}'], reader={"duplicate_keys": choice}) == f"a\n{cell}\n"
 
 
 def test_the_formula_guard_spares_numbers():
@@ -198,9 +198,11 @@ def test_exploding_takes_a_lone_value_for_one_element():
     assert text(records, explode="v") == "v.x,v.y\n1,\n2,\n3,4\n"
 
 
-def test_exploding_a_long_array(lane):
+def test_exploding_a_long_array(write_records):
     record = json.dumps({"id": "x" * 100, "n": list(range(5000))})
-    assert lane([record], explode="n").splitlines()[1:] == [f"{'x' * 100},{n}" for n in range(5000)]
+    assert write_records([record], explode="n").splitlines()[1:] == [
+        f"{'x' * 100},{n}" for n in range(5000)
+    ]
 
 
 @pytest.mark.parametrize("path", ["line", "order"])
@@ -233,14 +235,18 @@ def test_exploding_inside_a_mapping_needs_a_hint():
     assert text(records, explode='m["17"]', hints={"m": "record"}) == "m.17\n1\n2\n"
 
 
-def test_nan_follows_non_finite(lane):
+def test_nan_follows_non_finite(write_records):
     records = ['{"a":1,"b":[2]}', '{"a":NaN,"b":[-Infinity]}']
     with pytest.raises(WriteError, match=r"\$\[1\]\.a.*non_finite"):
-        lane(records)
+        write_records(records)
     with pytest.raises(WriteError, match=r"\$\[1\]\.b\[0\]"):
-        lane(records, columns=["b"])
-    assert lane(records, writer=WriterOptions(non_finite="null")) == "a,b\n1,[2]\n,[null]\n"
-    assert lane(records, writer=WriterOptions(non_finite="literal")).endswith("NaN,[-Infinity]\n")
+        write_records(records, columns=["b"])
+    assert (
+        write_records(records, writer=WriterOptions(non_finite="null")) == "a,b\n1,[2]\n,[null]\n"
+    )
+    assert write_records(records, writer=WriterOptions(non_finite="literal")).endswith(
+        "NaN,[-Infinity]\n"
+    )
 
 
 @pytest.mark.parametrize(
@@ -252,9 +258,9 @@ def test_nan_follows_non_finite(lane):
         ('{"\\ud83e":1}', {}, '$[1]["\\ud83e"]'),
     ],
 )
-def test_a_lone_surrogate_is_an_error_with_its_path(lane, record, settings, path):
+def test_a_lone_surrogate_is_an_error_with_its_path(write_records, record, settings, path):
     with pytest.raises(WriteError, match="lone surrogate") as caught:
-        lane(['{"t":"ok"}', record], **settings)
+        write_records(['{"t":"ok"}', record], **settings)
     assert caught.value.path == path
 
 

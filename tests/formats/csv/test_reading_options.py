@@ -1,4 +1,4 @@
-"""Files that are ambiguous get a note, and a flag that settles it."""
+"""An ambiguous file gets a note, which names the option that decides how it is read."""
 
 import io
 import json

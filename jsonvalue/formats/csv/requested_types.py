@@ -1,4 +1,7 @@
-"""What hints and given types say of a CSV column, whose cells alone cannot tell 10115 from text."""
+"""The column types that hints or a schema ask for. Cells alone cannot show that 10115 is text.
+
+The reader imports this file only if there are hints or a schema, since it loads the inference code.
+"""
 
 from __future__ import annotations
 
@@ -12,26 +15,26 @@ from jsonvalue.schema.infer import flags
 from jsonvalue.schema.scalars import STRING_KINDS
 from jsonvalue.value.tree import list_keys
 
-_TEXTS = frozenset(STRING_KINDS)
+_STRING_HINTS = frozenset(STRING_KINDS)
 
 
-def wants_text(settings: ReadSettings, paths: dict[int, Keys]) -> dict[int, bool]:
-    """Say for each column whether it is all text or has none, where either was asked for."""
+def requested_as_text(settings: ReadSettings, paths: dict[int, Keys]) -> dict[int, bool]:
+    """Map a column's index to True if it must be all text, or to False if it may have none."""
     if settings.schema is None:
         hints = list(filter(_means_text, parse_hints(settings.hints)))
-        return {n: True for n, keys in paths.items() if any(_names(hint, keys) for hint in hints)}
-    kinds = {number: kinds_at(settings.schema, keys) for number, keys in paths.items()}
+        return {n: True for n, keys in paths.items() if any(_matches(hint, keys) for hint in hints)}
+    kinds = {index: kinds_at(settings.schema, keys) for index, keys in paths.items()}
     return {
-        number: kind == flags.STRING
-        for number, kind in kinds.items()
+        index: kind == flags.STRING
+        for index, kind in kinds.items()
         if kind == flags.STRING or (kind and not kind & flags.STRING)
     }
 
 
 def check_columns_exist(settings: ReadSettings, paths: dict[int, Keys]) -> None:
-    """Refuse a hint that names no column. Inference does so too, but JSON output has none."""
+    """Refuse a hint that names no column. Inference would, but it does not run for JSON output."""
     for hint in parse_hints(settings.hints):
-        if not any(_names(hint, keys) for keys in paths.values()):
+        if not any(_matches(hint, keys) for keys in paths.values()):
             known = list_keys(list(map(name_of, paths.values()))).replace(
                 "the key", "the column", 1
             )
@@ -42,10 +45,10 @@ def check_columns_exist(settings: ReadSettings, paths: dict[int, Keys]) -> None:
 
 def _means_text(hint: Hint) -> bool:
     words = hint.words - {"optional"}
-    return words <= _TEXTS and bool(words or hint.date_format)
+    return words <= _STRING_HINTS and bool(words or hint.date_format)
 
 
-def _names(hint: Hint, keys: Keys) -> bool:
+def _matches(hint: Hint, keys: Keys) -> bool:
     return len(hint.steps) == len(keys) and all(
         step is WILDCARD or step == key for step, key in zip(hint.steps, keys, strict=True)
     )

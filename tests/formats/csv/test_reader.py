@@ -188,7 +188,7 @@ def test_a_fraction_that_may_be_thousands_needs_the_mark(cell, point, comma):
     assert read(text, decimal_mark=",")[1]["v"] == comma
 
 
-def test_another_column_settles_the_mark():
+def test_another_column_decides_the_decimal_mark():
     assert read("a;b\n1.234;0,5\n") == [{"a": 1234, "b": 0.5}]
     assert read("a;b\n1.234;0.5\n") == [{"a": 1.234, "b": 0.5}]
 
@@ -280,14 +280,14 @@ BAD = [
 
 @pytest.mark.parametrize("last", [b"4,d\n", b'4,"d"\n'])
 @pytest.mark.parametrize(("row", "reason", "place"), BAD)
-def test_a_bad_row_is_placed_and_can_be_set_aside(row, reason, place, last):
+def test_a_bad_row_is_located_and_can_be_skipped(row, reason, position, last):
     before = 'k,v\n1,"é\nb"\n'.encode()
     data = before + row + b"\n" + last
     with pytest.raises(ParseError, match=reason) as caught:
         run(data)
     error = caught.value
-    assert (error.line, error.column, error.path) == (4, place, "$[1]")
-    assert error.offset == len(before) + place - 1
+    assert (error.line, error.column, error.path) == (4, position, "$[1]")
+    assert error.offset == len(before) + position - 1
     rejects = []
     records = read(data, on_error=lambda error, raw: rejects.append((str(error), raw)))
     assert records == [{"k": 1, "v": "é\nb"}, {"k": 4, "v": "d"}]

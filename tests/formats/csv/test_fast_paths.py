@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from jsonvalue import JsonError, ReaderOptions, WriterOptions, convert
 from jsonvalue.formats.csv import blocks as csv_blocks
-from jsonvalue.formats.csv import reader as csv_reading
 from jsonvalue.formats.csv import rows as csv_rows
+from jsonvalue.formats.csv.reader import CsvReader
 from jsonvalue.formats.settings import ReadSettings
 from jsonvalue.pipeline import runner
 
@@ -68,7 +68,9 @@ def outcome(source, engine, reader, rejecting, **options):
     st.sampled_from([{}, {"sort_keys": True, "omit_null": True}, {"non_finite": "literal"}]),
     st.sampled_from([16, 50, 200]),
 )
-def test_the_lanes_agree(data, reader, rejecting, to_format, writer, block_size):
+def test_the_fast_path_and_the_fallback_agree(
+    data, reader, rejecting, to_format, writer, block_size
+):
     options = {"to_format": to_format, "writer": WriterOptions(**writer)}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(csv_blocks, "_BLOCK_SIZE", block_size)
@@ -84,7 +86,7 @@ def test_the_lanes_agree(data, reader, rejecting, to_format, writer, block_size)
     st.sampled_from(["jsonl", "json", "csv"]),
     st.sampled_from([1, 1, 1, 2]),
 )
-def test_spans_give_what_one_piece_does(data, reader, rejecting, to_format, jobs):
+def test_spans_give_what_the_whole_file_does(data, reader, rejecting, to_format, jobs):
     options = {"to_format": to_format, "jobs": jobs}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(csv_blocks, "_BLOCK_SIZE", 30)
@@ -103,9 +105,9 @@ def test_looking_ahead_for_a_quote_gives_what_holding_the_lines_does(parts, read
     data = "".join(["a,b\n", *parts]).encode(codec)
     options = {"to_format": "jsonl", "delimiter": ","}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(csv_rows, "_LINES_ON_TRUST", 1)
+        patch.setattr(csv_rows, "_LINES_BEFORE_LOOKAHEAD", 1)
         ahead = outcome(data, "auto", reader, True, **options)
-        patch.setattr(csv_rows, "_LINES_ON_TRUST", 1000)
+        patch.setattr(csv_rows, "_LINES_BEFORE_LOOKAHEAD", 1000)
         assert ahead == outcome(data, "auto", reader, True, **options)
 
 
@@ -114,16 +116,16 @@ def test_looking_ahead_for_a_quote_gives_what_holding_the_lines_does(parts, read
     tables(),
     st.sampled_from([{"quoting": False}, {"header": False}, {"null": ["n/a", "1", "12"]}]),
 )
-def test_the_lanes_and_spans_agree_under_the_reading_flags(data, flags):
+def test_both_paths_and_spans_agree_under_the_reading_flags(data, flags):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(csv_blocks, "_BLOCK_SIZE", 30)
-        general = outcome(data, "ijson", {}, True, to_format="jsonl", **flags)
-        assert outcome(data, "auto", {}, True, to_format="jsonl", **flags) == general
+        fallback = outcome(data, "ijson", {}, True, to_format="jsonl", **flags)
+        assert outcome(data, "auto", {}, True, to_format="jsonl", **flags) == fallback
         patch.setattr(runner, "SPAN_SIZE", 50)
-        assert outcome(data, "auto", {}, True, to_format="jsonl", **flags) == general
+        assert outcome(data, "auto", {}, True, to_format="jsonl", **flags) == fallback
 
 
-def test_a_long_file_is_typed_once_and_its_errors_keep_their_places(tmp_path, monkeypatch):
+def test_a_long_file_is_typed_once_and_its_errors_keep_their_positions(tmp_path, monkeypatch):
     rows = f'1,"{"é" * 200}\n"\n' * 8000
     path = tmp_path / "long.csv"
     path.write_text(f"\ufeffTitle\n\nn,text\n{rows}oops\n{rows}NaN,x\n0.5,y\n", "utf-8")
@@ -133,21 +135,27 @@ def test_a_long_file_is_typed_once_and_its_errors_keep_their_places(tmp_path, mo
         assert found == outcome(packed, "auto", {}, True, to_format="jsonl")
     (short_row, *_), (not_json, *_) = found[2]
     assert "line 16004" in short_row and "$[8000]" in short_row and "$[16000].n" in not_json
-    scans, tally = [], csv_reading._tally
-    monkeypatch.setattr(csv_reading, "_tally", lambda *given: scans.append(1) or tally(*given))
+    scans, first_pass = [], CsvReader._first_pass
+    monkeypatch.setattr(
+        CsvReader, "_first_pass", lambda *given: scans.append(1) or first_pass(*given)
+    )
     assert outcome(path, "auto", {}, True, to_format="parquet")[1].records == 16_002
     assert len(scans) == 1
 
 
-def test_regular_rows_are_cut_in_bulk_again_after_a_bad_one(monkeypatch):
-    slowly, block_of = [], csv_blocks.block_of
-    monkeypatch.setattr(csv_blocks, "block_of", lambda rows: slowly.extend(rows) or block_of(rows))
+def test_regular_rows_are_split_in_bulk_again_after_a_bad_one(monkeypatch):
+    fallback_rows, block_of = [], csv_blocks.block_of
+    monkeypatch.setattr(
+        csv_blocks,
+        "block_of",
+        lambda rows, *rest: fallback_rows.extend(rows) or block_of(rows, *rest),
+    )
     rows = '1,"a,""b""\nc",2.5\r\n' * 50_000
     data = f"n,text,x\r\n{rows}oops\r\n{rows}".encode()
     out, _, rejects = outcome(data, "auto", {}, True, to_format="jsonl")
     assert out == b'{"n":1,"text":"a,\\"b\\"\\nc","x":2.5}\n' * 100_000
     assert [("line 100002" in message, raw) for message, _, raw in rejects] == [(True, b"oops")]
-    assert len(slowly) < 15_000
+    assert len(fallback_rows) < 15_000
 
 
 def test_a_span_takes_no_rows_of_other_spans_to_its_worker(tmp_path):
@@ -165,7 +173,7 @@ def test_a_span_takes_no_rows_of_other_spans_to_its_worker(tmp_path):
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
-def test_a_doubtful_number_in_a_late_span_is_blamed_in_its_place(tmp_path, jobs):
+def test_an_ambiguous_number_in_a_late_span_is_reported_at_its_position(tmp_path, jobs):
     rows = f'"{"é" * 200}\n";1\n' * 8000
     before = f'\ufefftext;n\n{rows}"oops;1\n"a\nb";'.encode()
     (tmp_path / "in.csv").write_bytes(before + b"1.234\n")
