@@ -178,6 +178,7 @@ class Encoder:
         fragment: Callable[[bytes], object],
         convert: Callable[[Any, int], Any],
         copier: Copier | None,
+        has_default: bool,
     ) -> None: ...
     def encode(self, value: object, depth_left: int, /) -> bytes | None: ...
 

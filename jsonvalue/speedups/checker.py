@@ -53,8 +53,13 @@ class Encoder:
         fragment: Callable[[bytes], object],
         convert: Callable[[Any, int], Any],
         copier: None,
+        has_default: bool,
     ) -> None:
-        """`copier` is for indexed values, of which there are none here."""
+        """`copier` is for indexed values, of which there are none here.
+
+        With `has_default` each container is copied: the user's function might change a checked one.
+        """
+        self._has_default = has_default
         self._dumps, self._flags, self._fragment, self._convert = dumps, flags, fragment, convert
 
     def encode(self, value: object, depth_left: int, /) -> bytes | None:
@@ -75,6 +80,8 @@ class Encoder:
             raise Declined
         landmark = landmark if depth & (depth - 1) else value
         is_dict = type(value) is dict
+        if self._has_default:
+            value = dict(value) if is_dict else list(value)
         if is_dict and not _has_plain_keys(value):
             value = self._convert(value, depth_left)
             if type(value) is not dict or not _has_plain_keys(value):

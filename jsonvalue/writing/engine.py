@@ -54,6 +54,7 @@ class Engine:
             fragment=orjson.Fragment,
             convert=self._convert,
             copier=new_copier(compact, respell_numbers) if ACCELERATED else None,
+            has_default=options.default is not None,
         ).encode
 
     def tree(self, tree: Tree, depth_left: int) -> bytes | None:

@@ -9,6 +9,9 @@
 #define ROOM_PER_SCALAR 25
 #define ROOM_AFTER_FRAGMENT 64
 #define MAX_CONVERSIONS 100
+/* `default` may call the writer again, and Python's limit on recursion does not count our levels.
+ */
+#define MAX_DEPTH_WITH_DEFAULT 64
 
 typedef struct {
     PyObject_HEAD
@@ -18,6 +21,7 @@ typedef struct {
     PyObject *fragment;
     PyObject *convert;
     Copier *copier;
+    bool has_default;
 } Encoder;
 
 #define ENCODER_REFERENCES(X) X(dumps) X(flags) X(fragment) X(convert) X(copier)
@@ -104,8 +108,12 @@ static PyObject *with_own_room(Check *check, PyObject *scalar) {
 }
 
 static PyObject *check_sequence(Check *check, PyObject *sequence, size_t depth) {
-    PyObject *result = Py_NewRef(sequence);
-    int64_t room = 64 + 144 * (int64_t)PySequence_Fast_GET_SIZE(sequence);
+    PyObject *result =
+        check->encoder->has_default ? PySequence_List(sequence) : Py_NewRef(sequence);
+    if (!result) {
+        return NULL;
+    }
+    int64_t room = 64 + 144 * (int64_t)PySequence_Fast_GET_SIZE(result);
     /* A conversion may change the list, so its size is read each time. */
     for (Py_ssize_t place = 0; place < PySequence_Fast_GET_SIZE(result); place++) {
         PyObject *item = PySequence_Fast_GET_ITEM(result, place);
@@ -189,10 +197,14 @@ Py_NO_INLINE static PyObject *check_with_spelled_keys(Check *check, PyObject *di
 }
 
 static PyObject *check_dict(Check *check, PyObject *dict, size_t depth, bool may_spell_keys) {
-    PyObject *result = Py_NewRef(dict), *key, *item;
+    PyObject *result = check->encoder->has_default ? PyDict_Copy(dict) : Py_NewRef(dict);
+    if (!result) {
+        return NULL;
+    }
+    PyObject *source = result, *key, *item;
     /* Counting spares the call that would find the end, which shows on small records. */
-    for (Py_ssize_t place = 0, seen = 0;
-         seen++ < PyDict_GET_SIZE(dict) && PyDict_Next(dict, &place, &key, &item);) {
+    for (Py_ssize_t place = 0, seen = 0, size = PyDict_GET_SIZE(source);
+         seen++ < size && PyDict_Next(source, &place, &key, &item);) {
         if (!is_plain_string(key)) {
             Py_DECREF(result);
             return may_spell_keys ? check_with_spelled_keys(check, dict, depth) : declined();
@@ -210,6 +222,8 @@ static PyObject *check_dict(Check *check, PyObject *dict, size_t depth, bool may
         }
         if (!is_result(checked)) {
             Py_SETREF(result, Py_XNewRef(checked));
+        } else if (PyDict_GET_SIZE(source) != size) {
+            Py_SETREF(result, declined());
         } else if (checked != item) {
             if (result == dict) {
                 Py_SETREF(result, PyDict_Copy(dict));
@@ -234,7 +248,8 @@ static inline bool is_plain_container(PyObject *value) {
 
 static inline PyObject *check_container(Check *check, PyObject *value, size_t depth) {
     PyObject *landmark = check->landmark;
-    if (depth >= check->depth_left || depth >= MAX_DEPTH || value == landmark) {
+    size_t max_depth = check->encoder->has_default ? MAX_DEPTH_WITH_DEFAULT : MAX_DEPTH;
+    if (depth >= check->depth_left || depth >= max_depth || value == landmark) {
         return declined();
     }
     check->landmark = depth & (depth - 1) ? landmark : value;
@@ -301,11 +316,12 @@ static PyObject *encoder_encode(Encoder *self, PyObject *const *args, Py_ssize_t
 }
 
 static PyObject *encoder_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    char *names[] = {"dumps", "flags", "fragment", "convert", "copier", NULL};
+    char *names[] = {"dumps", "flags", "fragment", "convert", "copier", "has_default", NULL};
     State *state = state_of(type);
     PyObject *dumps, *flags, *fragment, *convert, *copier;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOOOO!", names, &dumps, &flags, &fragment,
-                                     &convert, state->copier_type, &copier)) {
+    int has_default;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOOOO!p", names, &dumps, &flags, &fragment,
+                                     &convert, state->copier_type, &copier, &has_default)) {
         return NULL;
     }
     Encoder *self = (Encoder *)type->tp_alloc(type, 0);
@@ -316,6 +332,7 @@ static PyObject *encoder_new(PyTypeObject *type, PyObject *args, PyObject *keywo
         self->fragment = Py_NewRef(fragment);
         self->convert = Py_NewRef(convert);
         self->copier = (Copier *)Py_NewRef(copier);
+        self->has_default = has_default;
     }
     return (PyObject *)self;
 }
