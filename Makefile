@@ -42,8 +42,7 @@ providers: $(VENV)/.core
 
 SECONDS_TO_FUZZ ?= 60
 fuzz: $(VENV)/.fuzz
-	mkdir -p fuzz/corpus
-	$(BIN)/python fuzz/scan.py fuzz/corpus -dict=fuzz/json.dict -max_len=200 -max_total_time=$(SECONDS_TO_FUZZ)
+	$(BIN)/python fuzz/run.py --seconds $(SECONDS_TO_FUZZ)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

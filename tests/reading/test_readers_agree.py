@@ -1,10 +1,14 @@
+"""The C scan, the Python scan and ijson agree with each other, and with stdlib json."""
+
 import json
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fuzz.lanes import JOBS, check_lanes
+from fuzz import judge
+from fuzz.agreement import JOBS, check_readers_agree, python_scan
 from jsonvalue import (
     JsonError,
     ReaderOptions,
@@ -36,7 +40,16 @@ SPELLINGS = [
     '"\\ud800"',
     '"\\u003a"',
     '"\\u0061"',
+    '"\\ud83d\\ude00\\/\\u001f\\u007f"',
+    '"<\u2028é😀\\n"',
     "-0",
+    "-0.0",
+    "0.00001",
+    "1e2",
+    "1e-400",
+    "0.1234567890123456789",
+    "100000000000000000.0",
+    "-Infinity",
     "2.50",
     "1E400",
     "18446744073709551617",
@@ -62,28 +75,37 @@ DAMAGE = [
     b":",
     b"x",
     b"\x1e",
+    b"\x00",
+    b"0",
+    b"-",
+    b".",
+    b"e",
+    b"\xed\xa0\x80",
 ]
+KEYS = [*map(json.dumps, DECOYS[:6]), '"é"', '"\\u0061"', '"\\ud800"', '"\\uffff"', '"😀"']
 PATHS = [None, None, "$", "a", "[*]", "[*].a", "[*][*]", "[1]", "a.b"]
 
 
 @st.composite
-def texts(draw):
+def texts(draw, counts=(1, 1, 4), damage=0.4, lenient=True):
+    """Each holds one of `counts` values. `lenient` adds comments and trailing commas."""
     rng = draw(st.randoms(use_true_random=True))
-    gaps = rng.choice([[""], ["", " ", "\r\n  "], ["", "", "", '/* ",] */', "// [\n"]])
+    comments = ["", "", "", '/* ",] */', "// [\n"] if lenient else [""]
+    gaps = rng.choice([[""], ["", " ", "\r\n  "], comments])
 
     def value(depth):
         if depth == 0 or rng.random() < 0.25:
             return rng.choice([*SPELLINGS, *map(json.dumps, DECOYS)])
         items = [rng.choice(gaps) + value(depth - 1) for _ in range(rng.randrange(5))]
-        comma = "," if items and rng.random() < 0.05 else ""
+        comma = "," if lenient and items and rng.random() < 0.05 else ""
         if rng.random() < 0.5:
             return f"[{','.join(items)}{comma}]"
-        members = [f"{json.dumps(rng.choice(DECOYS[:6]))}:{item}" for item in items]
+        members = [f"{rng.choice(KEYS)}:{item}" for item in items]
         return f"{{{','.join(members)}{comma}}}"
 
     joint = rng.choice(["\n", "\r\n\n", " ", "", "\n\x1e"])
-    data = joint.join(value(3) for _ in range(rng.choice([1, 1, 4]))).encode()
-    if rng.random() < 0.4:
+    data = joint.join(value(3) for _ in range(rng.choice(counts))).encode()
+    if rng.random() < damage:
         at = rng.randrange(len(data))
         data = data[:at] + rng.choice(DAMAGE) + data[at + rng.choice([0, 1, len(data)]) :]
     return data
@@ -110,6 +132,7 @@ writers = st.builds(
     omit_null=st.booleans(),
     escape=st.sampled_from(["minimal", "ascii", "html"]),
     non_finite=st.sampled_from(["error", "null", "literal"]),
+    final_newline=st.booleans(),
 )
 scalars = (
     st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False)
@@ -122,16 +145,61 @@ values = st.recursive(
 )
 
 
-@settings(max_examples=1000)
+@settings(max_examples=800)
 @given(st.sampled_from(JOBS), texts(), st.integers(1, 64), st.sampled_from(PATHS), readers, writers)
-def test_every_lane_and_chunk_size_gives_the_same_result(job, data, size, at, reader, writer):
-    check_lanes(job, data, size, at, reader, writer)
+def test_every_reader_and_chunk_size_gives_the_same_result(job, data, size, at, reader, writer):
+    check_readers_agree(job, data, size, at, reader, writer)
+
+
+@settings(max_examples=200)
+@given(texts(damage=0.6, lenient=False), st.integers(1, 64), readers)
+def test_every_reader_takes_just_what_stdlib_json_takes(data, size, reader):
+    def check(options):
+        judge.check_document(data, options)
+        judge.check_array_stream(b"[%b]" % data.replace(b"\n", b" "), size, options)
+        judge.check_lines(data, size, options)
+
+    check(reader)
+    check(replace(reader, engine="ijson"))
+    with python_scan():
+        check(reader)
+
+
+@settings(max_examples=500)
+@given(
+    texts(counts=[1], damage=0, lenient=False),
+    st.sampled_from(["float", "decimal"]),
+    writers,
+    st.sampled_from([1, 30, 65536]),
+    st.sampled_from([2, 1024, 1024]),
+)
+def test_a_loaded_value_is_written_as_its_python_tree_is(data, numbers, writer, size, depth):
+    node, tree = judge.check_document(data, ReaderOptions(numbers=numbers))
+    judge.check_writing(node, tree, replace(writer, buffer_size=size, max_depth=depth))
+
+
+@pytest.mark.parametrize("numbers", ["float", "decimal"])
+@given(rng=st.randoms(use_true_random=True))
+def test_a_loaded_number_is_respelled_as_its_python_value_is(numbers, rng):
+    def digits():
+        return str(rng.randrange(10 ** rng.choice([1, 3, 7, 8, 14, 15, 16, 19, 20])))
+
+    def number():
+        fraction = f".{'0' * rng.randrange(7)}{digits()}{'0' * rng.randrange(3)}"
+        exponent = f"{rng.choice(['e', 'E+', 'e-'])}{rng.choice([0, 5, 16, 99, 308, 324])}"
+        parts = ["", "-"], ["0", digits()], ["", fraction, fraction], ["", "", exponent]
+        return "".join(map(rng.choice, parts))
+
+    # One wide number changes how the others in its document are read, so there are only a few.
+    data = f"[{','.join(number() for _ in range(rng.choice([1, 3, 40])))}]".encode()
+    node, tree = judge.check_document(data, ReaderOptions(numbers=numbers))
+    judge.check_writing(node, tree, WriterOptions())
 
 
 @pytest.mark.parametrize("framing", ["document", "lines"])
 @pytest.mark.parametrize("ending", ["", "[*]", ".c", "[0]"])
 @pytest.mark.parametrize("read", [iter_records, iter_entries])
-def test_a_path_through_many_members_gives_the_same_on_every_lane(read, ending, framing):
+def test_a_path_through_many_members_gives_the_same_with_every_reader(read, ending, framing):
     others = [] if read is iter_entries else ["[1,2]", "[]", "null", '"b"', "[[4]]"]
     inner = ['{"c":{"d":3}}', *others]
     members = [f'{{"a":{{"b":{value}}},"z":0}}' for value in inner] + ['{"a":[1]}', '"a"', "{}"]

@@ -1,0 +1,94 @@
+"""Build the accelerator with coverage and sanitizers, and fuzz it. It needs clang and atheris.
+
+A failing input is saved as `crash-*`. To run it again: `fuzz/run.py --target streams crash-...`.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+MODULE = ROOT / "build" / "fuzz" / "_native.so"
+# The longest input of each target. `readers` reads it eight times, partly byte by byte.
+TARGETS = {"documents": 2200, "streams": 400, "readers": 80}
+SEEDS = [
+    b'{"a":1,"b":[12.50,1e2,-0],"s":"\\u00e9\\n","t":true,"\xc3\xa9":{"a":null},"a":2}',
+    b'{"d":"2024-01-15","w":"2024-01-15T10:30:00.5+01:00",'
+    b'"u":"123e4567-e89b-12d3-a456-426614174000"}',
+    b'[{"a":[1,2]},{"a":{"b":[NaN]}}, "\\ud83d\\ude00", 18446744073709551617, 0.30000000000000004]',
+    b'{"a":1}\n{"a":[true]}\n"b"\n2.5\n',
+    b'// a\n{"orders":[{"items":[1,2,],},/* b */{"items":null}]}',
+    # Containers of these sizes are searched by tables.
+    json.dumps([[number] for number in range(20)]).encode(),
+    json.dumps(dict.fromkeys(map(str, range(70)), 0)).encode(),
+    json.dumps(dict.fromkeys(map(str, range(260)), 0), separators=(",", ":")).encode(),
+    b"[" * 40 + b"1.5" + b"]" * 40,
+]
+
+
+def build(portable):
+    compiler = os.environ.get("CLANG", "clang")
+    if not shutil.which(compiler):
+        sys.exit(f"fuzzing needs {compiler}: install it, or name another in CLANG")
+    MODULE.parent.mkdir(parents=True, exist_ok=True)
+    flags = ["-std=c11", "-shared", "-fPIC", "-g", "-O1", "-fno-omit-frame-pointer"]
+    flags += ["-fsanitize=fuzzer-no-link,address,undefined", "-fno-sanitize-recover=all"]
+    flags += [f"-I{sysconfig.get_path('include')}", *["-DJSONVALUE_PORTABLE"] * portable]
+    sources = sorted(ROOT.glob("jsonvalue/speedups/src/*.c"))
+    subprocess.run([compiler, *flags, *sources, "-o", MODULE], check=True)
+
+
+def seeded_corpus(target):
+    folder = ROOT / "fuzz" / "corpus" / target
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, text in enumerate(SEEDS):
+        for job in range(2 if target == "documents" else 9):
+            (folder / f"seed-{number}-{job}").write_bytes(bytes([job, 255, 0, 0, 16]) + text)
+    return folder
+
+
+def fuzz(target, arguments):
+    import atheris
+
+    environment = {
+        **os.environ,
+        "LD_PRELOAD": str(Path(atheris.path(), "asan_with_fuzzer.so")),
+        # Python's own allocator would hide small overruns, and it frees little at exit.
+        "PYTHONMALLOC": "malloc",
+        "ASAN_OPTIONS": "detect_leaks=0:malloc_context_size=2",
+    }
+    command = [sys.executable, "-m", "fuzz.targets", MODULE, target, *arguments]
+    if subprocess.run(command, cwd=ROOT, env=environment).returncode:
+        sys.exit(f"the target {target} failed")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("inputs", nargs="*", type=Path, help="saved inputs to run once each")
+    parser.add_argument("--seconds", type=int, default=60, help="shared among the targets")
+    parser.add_argument("--target", choices=TARGETS, help="run only this one")
+    parser.add_argument("--portable", action="store_true", help="build the scanner without SSE2")
+    options = parser.parse_args()
+    targets = [options.target] if options.target else list(TARGETS)
+    build(options.portable)
+    for target in targets:
+        search = [
+            seeded_corpus(target),
+            "-dict=fuzz/json.dict",
+            f"-max_len={TARGETS[target]}",
+            f"-max_total_time={max(1, options.seconds // len(targets))}",
+            # Prefer the inputs that run quickly.
+            "-entropic_scale_per_exec_time=1",
+            "-timeout=30",
+            "-print_final_stats=1",
+        ]
+        fuzz(target, [path.resolve() for path in options.inputs] or search)
+
+
+if __name__ == "__main__":
+    main()
