@@ -20,7 +20,8 @@ Event = tuple[str, Any]
 _TEXT = r'[^"\\\x00-\x1f]*+'
 _SAFE_ESCAPE = r"\\(?:[^u]|u(?![dD][89a-fA-F])|u[dD][89abAB]\w\w\\u[dD][c-fC-F])"
 SAFE_STRING = f'"{_TEXT}(?:{_SAFE_ESCAPE}{_TEXT}|)*+"'
-SAFE_WORD = r"(?:-?[0-9][0-9.]{0,300}+(?:[eE][-+]?[0-9]{1,8})?|true|false|null)"
+# ijson's pure-Python backend would take 1.e2, so a point must have digits after it.
+SAFE_WORD = r"(?:-?[0-9]{1,300}+(?:\.[0-9]{1,300}+)?(?:[eE][-+]?[0-9]{1,8})?|true|false|null)"
 # A word is whole only if something else follows it.
 SAFE_TOKEN = rf"{SAFE_STRING}|{SAFE_WORD}(?=[^-+.\w])"
 
@@ -41,8 +42,9 @@ class Parser:
         self.send = self._coroutine.send
 
     def __del__(self) -> None:
-        # Dropped inside a value, ijson's pure-Python backend would print its complaint.
-        with suppress(*FAILURES):
+        # Dropped inside a value, ijson's pure-Python backend would print its complaint. There is
+        # no coroutine if `__init__` was interrupted.
+        with suppress(AttributeError, *FAILURES):
             self._coroutine.close()
 
 
