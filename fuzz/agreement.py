@@ -19,7 +19,7 @@ JOBS = ("document", "records", "nodes", "rejects", "entries", "json", "jsonl")
 def python_scan():
     """Read and convert as if there were no accelerator, in calls that are given ReaderOptions."""
     before = plan.Scanner, plan._cached_plan
-    plan.Scanner, plan._cached_plan = scan.Scanner, plan.Plan
+    plan.Scanner, plan._cached_plan = scan.Scanner, plan.ReadPlan
     plan.ACCELERATED = formatter.ACCELERATED = False
     try:
         yield

@@ -4,6 +4,7 @@ The first bytes of an input choose the job and its options, and the rest is the 
 """
 
 import importlib.util
+import io
 import sys
 from dataclasses import replace
 from functools import cache
@@ -20,11 +21,13 @@ sys.modules[NATIVE].__loader__.exec_module(sys.modules[NATIVE])
 
 # Coverage of Python is slow, so the other targets are guided by that of the C alone.
 with atheris.instrument_imports(include=["jsonvalue"] if target == "readers" else ["fuzz"]):
-    import jsonvalue.formats.json_writing
-    import jsonvalue.reading.event_scan
-    import jsonvalue.reading.whole
+    import jsonvalue
     from jsonvalue import JsonError, Provider, ReaderOptions, WriterOptions
     from jsonvalue.path import format_path, parse_path
+
+    # The package imports most of itself at first use, which would be too late to instrument it.
+    jsonvalue.convert(b"[[1]]", io.BytesIO(), to_format="jsonl")
+    jsonvalue.deserialize_stream(b"[[1]]", ReaderOptions(engine="ijson"))
 
 from fuzz import agreement, judge  # noqa: E402
 

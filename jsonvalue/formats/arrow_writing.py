@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
+from jsonvalue.errors import JsonError
 from jsonvalue.formats.arrow_batches import batches_in, batches_that_fit, gathered
 from jsonvalue.formats.arrow_building import Misfit
 from jsonvalue.formats.arrow_choosing import amended_layout, guess_layout, surveyed_layout
@@ -17,7 +19,7 @@ from jsonvalue.formats.feed import Feed
 from jsonvalue.formats.job import format_suffix
 from jsonvalue.formats.outputs import open_parquet, parquet_codec
 from jsonvalue.formats.pieces import is_file
-from jsonvalue.writing.destinations import Destination, Sink, open_destination
+from jsonvalue.io.destinations import ByteSink, Destination, open_destination
 
 # Of Arrow data in memory. It bounds the memory of a job.
 _ROW_GROUP_BYTES = 16 * 1024 * 1024
@@ -32,7 +34,7 @@ def write(feed: Feed, out: Destination) -> None:
     opener, codec = open_parquet if form == "parquet" else open_destination, parquet_codec(out)
     guess = guess_layout(feed)
     if guess is not None:
-        with suppress(Misfit), _draft(out, opener) as sink:
+        with suppress(Misfit), _draft(out, opener) as sink, _rejects_held(feed):
             batches = feed.map(partial(batches_that_fit, guess.layout))
             feed.result.records = write_table(sink, form, guess.layout.schema(), batches, codec)
             return
@@ -44,7 +46,33 @@ def write(feed: Feed, out: Destination) -> None:
 
 
 @contextmanager
-def _draft(out: Destination, opener: Callable[[Destination], Any]) -> Iterator[Sink]:
+def _rejects_held(feed: Feed) -> Iterator[None]:
+    """Report a pass's rejects at its end. After a Misfit, the next pass finds them again."""
+    report = feed.on_error
+    if report is None:
+        yield
+        return
+    with tempfile.SpooledTemporaryFile(_CHUNK, prefix="jsonvalue-") as held:
+        feed.on_error = lambda error, raw: pickle.dump((error, raw), held)
+        failure = None
+        try:
+            yield
+        except Misfit:
+            feed.result.rejected = 0
+            raise
+        except JsonError as error:
+            failure = error
+        finally:
+            feed.on_error = report
+        held.seek(0)
+        for _ in range(feed.result.rejected):
+            report(*pickle.load(held))
+    if failure is not None:
+        raise failure
+
+
+@contextmanager
+def _draft(out: Destination, opener: Callable[[Destination], Any]) -> Iterator[ByteSink]:
     """Open an output of which nothing is seen unless all goes well."""
     if isinstance(out, str | os.PathLike) and (is_file(out) or not os.path.exists(out)):
         with opener(out) as sink:
@@ -59,7 +87,7 @@ def _draft(out: Destination, opener: Callable[[Destination], Any]) -> Iterator[S
 
 
 def write_table(
-    sink: Sink, form: str, schema: Any, batches: Iterable[Any], codec: str | None = None
+    sink: ByteSink, form: str, schema: Any, batches: Iterable[Any], codec: str | None = None
 ) -> int:
     """Write "parquet", an IPC "file" or an IPC "stream", and return the number of rows."""
     outlet = _Outlet(sink)
@@ -94,7 +122,7 @@ class _Outlet:
 
     closed = False
 
-    def __init__(self, sink: Sink) -> None:
+    def __init__(self, sink: ByteSink) -> None:
         self.shut = False
         self._sink = sink
 

@@ -13,13 +13,13 @@ from jsonvalue.formats.feed import Feed
 from jsonvalue.formats.job import JSON_FORMATS, Job, unconverted
 from jsonvalue.formats.pieces import Piece
 from jsonvalue.formats.survey import fitting_batches, sift, survey
-from jsonvalue.reading.compression import is_compressed
-from jsonvalue.reading.dialect import BYTE_ORDER_MARK
-from jsonvalue.reading.encoding import choose_codec
-from jsonvalue.schema import traits
+from jsonvalue.io.compression import is_compressed
+from jsonvalue.io.destinations import Destination, open_destination
+from jsonvalue.io.encoding import BYTE_ORDER_MARK, choose_codec
 from jsonvalue.schema.hints import parse_hints
+from jsonvalue.schema.infer import flags
 from jsonvalue.schema.model import Schema
-from jsonvalue.writing.destinations import Destination, open_destination
+from jsonvalue.schema.scalars import NUMBER_KINDS
 
 # Bytes of input in one step: few enough that its records stay in the processor's cache.
 _STEP = 32 * 1024
@@ -45,8 +45,8 @@ def _refuse_number_hints(job: Job, schema: Schema) -> None:
     """A hint may say that text is a number, but the cell would be written as text all the same."""
     for hint in parse_hints(job.hints):
         keys = tuple(step for step in hint.steps if isinstance(step, str))
-        is_number = hint.words & {"int", "float", "decimal"} and "str" not in hint.words
-        if is_number and keys == hint.steps and kinds_at(schema, keys) & traits.STRING:
+        is_number = hint.words & {*NUMBER_KINDS} and "str" not in hint.words
+        if is_number and keys == hint.steps and kinds_at(schema, keys) & flags.STRING:
             raise unconverted(hint.path)
 
 

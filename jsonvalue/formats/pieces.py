@@ -12,18 +12,19 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.job import CSV_FORMATS, JSON_FORMATS, Format, Job
 from jsonvalue.formats.wrappers import find_records, wrapper_note
+from jsonvalue.io.compression import is_compressed
+from jsonvalue.io.encoding import BYTE_ORDER_MARK, choose_codec
+from jsonvalue.io.raw_errors import Position
+from jsonvalue.io.sources import Source, SourceReader, StreamInfo
 from jsonvalue.path import Step
-from jsonvalue.reading.batch import Batch, OnError
-from jsonvalue.reading.compression import is_compressed
-from jsonvalue.reading.core import WINDOW, Layout, RecordCore
-from jsonvalue.reading.dialect import BYTE_ORDER_MARK
-from jsonvalue.reading.encoding import choose_codec
-from jsonvalue.reading.flaws import Position
-from jsonvalue.reading.lines import looks_like_lines
-from jsonvalue.reading.plan import plan_for
-from jsonvalue.reading.search import Search
-from jsonvalue.reading.sinks import Sink, TreeSink
-from jsonvalue.reading.sources import Input, Source
+from jsonvalue.reading.batches import Batch, OnError
+from jsonvalue.reading.delimited import looks_like_lines
+from jsonvalue.reading.diagnosis import number_prefix_hint
+from jsonvalue.reading.plan import read_plan
+from jsonvalue.reading.push import CHUNK_SIZE
+from jsonvalue.reading.record_push import RecordPushReader, TopLevel
+from jsonvalue.reading.selection import PathProgress
+from jsonvalue.reading.sinks import RecordSink, TreeSink
 
 if TYPE_CHECKING:
     from jsonvalue.formats.csv_reading import Findings
@@ -48,8 +49,8 @@ class Outcome:
 
     # Records read, whether or not they were rejected afterwards.
     count = 0
-    layout: Layout = "values"
-    search: Search | None = None
+    layout: TopLevel = "values"
+    search: PathProgress | None = None
     note: str | None = None
 
 
@@ -93,7 +94,7 @@ class Piece:
         """Yield the records as trees, whatever the format."""
         keep_raw = keep_raw or self.keeps_spelling
         if self.origin.format in JSON_FORMATS:
-            batches = self.read(self.core(TreeSink(plan_for(self.job.reader)), keep_raw=keep_raw))
+            batches = self.read(self.core(TreeSink(read_plan(self.job.reader)), keep_raw=keep_raw))
         else:
             module = "csv_reading" if self.origin.format in CSV_FORMATS else "arrow_reading"
             batches = import_module(f"jsonvalue.formats.{module}").read_batches(self)
@@ -130,29 +131,49 @@ class Piece:
         assert isinstance(self.origin.source, str | os.PathLike)
         return os.fspath(self.origin.source)
 
-    def core(self, sink: Sink, *, keep_raw: bool = False, whole: bool = False) -> RecordCore:
-        core = RecordCore(sink, self.job.at, on_error=self.on_error, keep_raw=keep_raw, whole=whole)
-        core.selection.null_is_empty = self.job.null_is_empty
+    def core(
+        self, sink: RecordSink, *, keep_raw: bool = False, whole: bool = False
+    ) -> RecordPushReader:
         by_flag = self.origin.format == "jsonl" and not self.origin.by_name
-        if self.span or (by_flag and self.job.reader.framing == "auto"):
-            core.framing = "lines"
-        return core
+        is_lines = self.span or (by_flag and self.job.reader.framing == "auto")
+        if self.span:
+            stream = StreamInfo(
+                "utf-8",
+                may_be_compressed=False,
+                start=Position(self.span[0], 1, 1),
+                is_partial=True,
+                reread=partial(read_span, self.path, size=SPAN_SIZE),
+            )
+        else:
+            self._source = SourceReader(
+                self.origin.source,
+                self.job.reader,
+                is_lines=self.origin.format == "jsonl" or (None if self.origin.by_name else False),
+                on_progress=self.advance,
+            )
+            stream = self._source.info()
+        return RecordPushReader(
+            sink,
+            stream,
+            self.job.at,
+            framing="lines" if is_lines else None,
+            on_error=self.on_error,
+            keep_raw=keep_raw,
+            null_is_empty=self.job.null_is_empty,
+            whole=whole,
+        )
 
-    def read(self, core: RecordCore) -> Iterator[Any]:
+    def read(self, core: RecordPushReader) -> Iterator[Any]:
         """Drive a core over this piece of JSON."""
         if self.span:
-            core.start, core.unpacker, core.ends_source = Position(self.span[0], 1, 1), None, False
-            core.transcoder.assume_utf8()
-            core.reread = partial(read_span, self.path, size=SPAN_SIZE)
-            yield from core.read_all(read_span(self.path, *self.span, WINDOW))
-            self.outcome.search = core.selection.search
+            yield from core.read_all(read_span(self.path, *self.span, CHUNK_SIZE))
+            self.outcome.search = core.selector.progress
         else:
-            source = Input(self.origin.source, self.job.reader)
-            source.suffix = ".jsonl" if self.origin.format == "jsonl" else ""
-            source.heeds_type = self.origin.by_name
-            source.watch = self.advance
-            yield from core.pull(source)
-        self.outcome.layout = core.layout
+            yield from core.read_source(self._source)
+            is_unframed = core.framing == "auto" and self.job.at is None
+            if is_unframed and (hint := number_prefix_hint(core.opening.lstrip())):
+                self.outcome.note = f"a line gives more than one record, since {hint}"
+        self.outcome.layout = core.top_level
 
 
 def _ignore(position: int) -> None:

@@ -3,56 +3,43 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
 
-from jsonvalue.errors import JsonError
+from jsonvalue.errors import JsonError, PathNotFoundError
+from jsonvalue.io.sources import is_source
 from jsonvalue.options import ReaderOptions
-from jsonvalue.path import JsonPath
-from jsonvalue.provider.accessors import Read
+from jsonvalue.path import WILDCARD, JsonPath, Trail, parse_path
 from jsonvalue.provider.binding import Binding, binding_for
-from jsonvalue.provider.complaints import suggestion
-from jsonvalue.provider.keeping import Kept, reading_again
-from jsonvalue.provider.places import needs_decimals
-from jsonvalue.provider.streaming import Selection, expansion, select
+from jsonvalue.provider.messages import did_you_mean
+from jsonvalue.provider.settings import KeptSample, ProviderSettings, reading_again
 from jsonvalue.provider.validation import Mismatch
-from jsonvalue.reading.batch import each_record
-from jsonvalue.reading.documents import read_tree, tree_of
-from jsonvalue.reading.plan import plan_for
+from jsonvalue.provider.views import Read
+from jsonvalue.reading.batches import Batch, each_record
+from jsonvalue.reading.documents import load_text, read_tree, tree_of
+from jsonvalue.reading.plan import read_plan
 from jsonvalue.reading.records import Batches, records_of
-from jsonvalue.reading.sources import is_source
-from jsonvalue.schema.model import Ref, Schema, Type
-from jsonvalue.value.intake import copy_in
+from jsonvalue.schema.model import ArrayOf, Nullable, Ref, Schema, Type
+from jsonvalue.schema.queries import member_for, needs_decimals, record_type, types_at
+from jsonvalue.value.from_python import tree_from_python
 from jsonvalue.value.tree import Tree
 
 if TYPE_CHECKING:
+    from jsonvalue.io.sources import Source
     from jsonvalue.reading.asynchronous import AsyncRecords, AsyncSource
-    from jsonvalue.reading.records import Expand, OnError, Records
-    from jsonvalue.reading.sources import Source
-    from jsonvalue.schema.evidence import Evidence
+    from jsonvalue.reading.batches import OnError
+    from jsonvalue.reading.records import Expand, Records
     from jsonvalue.schema.hints import Hints
 
 T = TypeVar("T", covariant=True)
 
 Target = Literal["views", "msgspec"]
 
-_FOR_FILES = "load takes JSON text; for a file name or a URL, use load_file"
+# The name that stored pickles use.
+Origin = ProviderSettings
 
-
-@dataclasses.dataclass(frozen=True)
-class Origin:
-    """What a provider knows besides its types.
-
-    A record provider's root type is the record, which `stream` finds at `at`.
-    """
-
-    reader: ReaderOptions
-    is_records: bool = False
-    at: JsonPath | None = None
-    sample: Callable[[], Tree] | None = None
-    # What the samples showed beyond the types, such as time zones, for choosing table columns.
-    evidence: Evidence | None = None
+_FILE_NAME_ADVICE = "load takes JSON text; for a file name or a URL, use load_file"
 
 
 class Provider(Generic[T]):
@@ -61,16 +48,16 @@ class Provider(Generic[T]):
     Make one with `from_sample` or `from_schema`, or import a generated module's `provider`.
     """
 
-    # Whether what it makes can read from an index.
+    # Whether its results can read straight from the accelerator's index, without a tree.
     _is_lazy = True
 
-    def __init__(self, binding: Binding, origin: Origin | None = None) -> None:
-        if not isinstance(binding, Binding) or origin is None:
+    def __init__(self, binding: Binding, settings: ProviderSettings | None = None) -> None:
+        if not isinstance(binding, Binding) or settings is None:
             raise TypeError("make a provider with Provider.from_sample or Provider.from_schema")
         self._binding = binding
-        self._origin = origin
-        self._options = _exact_if_needed(origin.reader, binding.schema)
-        plan = plan_for(self._options)
+        self._settings = settings
+        self._options = _with_decimals_if_needed(settings.reader, binding.schema)
+        plan = read_plan(self._options)
         self._try_load = plan.try_lazy if self._is_lazy else plan.try_tree
         self._read_root = self._reader(binding.schema.root)
 
@@ -89,7 +76,7 @@ class Provider(Generic[T]):
 
         With `at` or `sample_is_list`, or from JSON Lines, each record is a sample.
         """
-        from jsonvalue.schema.sampling import is_read, sample_schema
+        from jsonvalue.schema.infer.samples import is_sample_source, sample_schema
 
         sampled = sample_schema(
             samples,
@@ -101,14 +88,16 @@ class Provider(Generic[T]):
             optional=optional,
             reader=reader,
         )
-        options = _exact_if_needed(sampled.reader, sampled.schema)
-        # A sample that turned out to need Decimals has been read through floats.
-        rounded = options != sampled.reader and is_read(samples[0])
-        sample: Callable[[], Tree] = Kept(sampled.first)
+        options = _with_decimals_if_needed(sampled.reader, sampled.schema)
+        # If inference found a need for Decimals, the kept sample has rounded floats.
+        rounded = options != sampled.reader and is_sample_source(samples[0])
+        sample: Callable[[], Tree] = KeptSample(sampled.first)
         if rounded or not sampled.first_is_whole:
             sample = reading_again(samples[0], options, at, sampled.is_records)
-        origin = Origin(sampled.reader, sampled.is_records, at, sample, sampled.evidence)
-        return Provider(binding_for(sampled.schema, inferred=True), origin)
+        settings = ProviderSettings(
+            sampled.reader, sampled.is_records, at, sample, sampled.evidence
+        )
+        return inferred_provider(sampled.schema, settings)
 
     @staticmethod
     def from_schema(
@@ -122,13 +111,15 @@ class Provider(Generic[T]):
         from jsonvalue.schema.json_schema import import_schema
 
         if isinstance(json_schema, str) and json_schema.lstrip().startswith("{"):
-            tree = plan_for(None).load_text(json_schema)
+            tree = load_text(read_plan(None), json_schema)
         elif is_source(json_schema):
             tree = read_tree(cast("Source", json_schema), None)
         else:
-            tree = copy_in(json_schema)
+            tree = tree_from_python(json_schema)
         schema = import_schema(tree, at, root_name)
-        return Provider(binding_for(schema, inferred=False), Origin(reader or ReaderOptions()))
+        return Provider(
+            binding_for(schema, inferred=False), ProviderSettings(reader or ReaderOptions())
+        )
 
     @property
     def schema(self) -> Schema:
@@ -141,9 +132,9 @@ class Provider(Generic[T]):
 
     def sample(self) -> T:
         """Return the first sample, or the first record of a record provider."""
-        if self._origin.sample is None:
+        if self._settings.sample is None:
             raise JsonError("this provider has no sample", hint="only from_sample keeps one")
-        value: T = self._read_root(self._origin.sample(), None)
+        value: T = self._read_root(self._settings.sample(), None)
         return value
 
     def load(self, data: object, *, validate: bool = False) -> T:
@@ -195,7 +186,9 @@ class Provider(Generic[T]):
     def validate(self, data: object) -> list[Mismatch]:
         """Return every mismatch, and all drift, in anything that `load` takes."""
         validator, root = self._binding.validator, self.schema.root
-        return [f.worded() for f in validator.findings(root, self._tree_of(data), None, drift=True)]
+        return [
+            f.to_mismatch() for f in validator.findings(root, self._tree_of(data), None, drift=True)
+        ]
 
     def to_json_schema(self) -> dict[str, Any]:
         from jsonvalue.schema.json_schema import export_schema
@@ -204,49 +197,50 @@ class Provider(Generic[T]):
 
     def to_python(self, target: Target = "views") -> str:
         """Return the text of a typed module that needs no sample."""
-        from jsonvalue.provider.modules import module_text
+        from jsonvalue.provider.codegen.module import module_text
 
-        return module_text(self.schema, self._binding.inferred, self._origin, target)
+        return module_text(self.schema, self._binding.inferred, self._settings, target)
 
     def __repr__(self) -> str:
-        from jsonvalue.provider.annotations import Annotator
+        from jsonvalue.provider.codegen.annotations import AnnotationWriter
 
-        return f"Provider[{Annotator(self.schema).annotation(self.schema.root)}]"
+        return f"Provider[{AnnotationWriter(self.schema).annotation(self.schema.root)}]"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._binding, self._origin)
+        return type(self), (self._binding, self._settings)
 
-    def _reader(self, shape: Type) -> Read:
-        return self._binding.reader(shape)
+    def _reader(self, type_: Type) -> Read:
+        return self._binding.reader(type_)
 
-    def _batch_reader(self, shape: Type) -> Expand[Any]:
-        return partial(each_record, self._reader(shape), None)
+    def _batch_reader(self, type_: Type) -> Expand[Any]:
+        return partial(each_record, self._reader(type_), None)
 
     def _tree_of(self, data: object, lazy: bool = False) -> Tree:
-        return tree_of(data, self._options, _FOR_FILES, lazy)
-
-    def _select(self, at: JsonPath | None) -> Selection:
-        if self._origin.is_records:
-            return Selection(self._origin.at if at is None else at, self.schema.root)
-        return select(self._binding, at)
+        return tree_of(data, self._options, _FILE_NAME_ADVICE, lazy)
 
     def _streaming(
         self, at: JsonPath | None, validate: bool, on_error: OnError | None
     ) -> tuple[JsonPath | None, dict[str, Any], Expand[Any]]:
-        """Return the path, the reader's keywords, and what makes typed records of its batches."""
-        selection = self._select(at)
-        shape = selection.shape
+        """Return the path, the keywords for `Batches`, and the converter to typed records."""
+        selected = typed_path(self, at)
+        type_ = selected.type
         reading = {
             "on_error": on_error,
             "keep_raw": on_error is not None,
             "lazy": self._is_lazy and not validate,
-            "null_is_empty": selection.nullable,
+            "null_is_empty": selected.nullable,
         }
-        readers = self._reader(shape), self._batch_reader(shape)
-        return selection.at, reading, expansion(self._binding, shape, *readers, validate, on_error)
+        readers = self._reader(type_), self._batch_reader(type_)
+        return (
+            selected.at,
+            reading,
+            _batch_converter(self._binding, type_, *readers, validate, on_error),
+        )
 
 
 class _Types:
+    """The object behind `provider.types`. Stored pickles may name this class."""
+
     def __init__(self, binding: Binding) -> None:
         self._binding = binding
 
@@ -260,7 +254,7 @@ class _Types:
             self._binding.schema.record(name)
         except KeyError:
             raise AttributeError(
-                f"no type is named {name!r}{suggestion(name, dir(self))}"
+                f"no type is named {name!r}{did_you_mean(name, dir(self))}"
             ) from None
         return self._binding.class_of(Ref(name))
 
@@ -268,6 +262,82 @@ class _Types:
         return f"<types {', '.join(dir(self))}>"
 
 
-def _exact_if_needed(options: ReaderOptions, schema: Schema) -> ReaderOptions:
-    """A Decimal must never pass through a float."""
+def _with_decimals_if_needed(options: ReaderOptions, schema: Schema) -> ReaderOptions:
+    """Parse numbers as Decimals if the schema has any, so that none is rounded to a float."""
     return dataclasses.replace(options, numbers="decimal") if needs_decimals(schema) else options
+
+
+# What other packages need of a provider. These are functions so that they stay out of its API.
+
+
+def inferred_provider(schema: Schema, settings: ProviderSettings) -> Provider[Any]:
+    """Return the provider of a schema that was inferred from samples."""
+    return Provider(binding_for(schema, inferred=True), settings)
+
+
+def settings_of(provider: Provider[Any]) -> ProviderSettings:
+    return provider._settings
+
+
+def reader_options_of(provider: Provider[Any]) -> ReaderOptions:
+    """Return the options that it reads with: the user's, with Decimals if its types need them."""
+    return provider._options
+
+
+def without_samples(provider: Provider[Any]) -> Provider[Any]:
+    """Return a copy whose pickle holds no values from the samples."""
+    settings = dataclasses.replace(provider._settings, sample=None, evidence=None)
+    return Provider(provider._binding, settings)
+
+
+@dataclasses.dataclass(frozen=True)
+class TypedPath:
+    """A path to read, its records' type, and whether their array may be null."""
+
+    at: JsonPath | None
+    type: Type
+    nullable: bool = False
+
+
+def typed_path(provider: Provider[Any], at: JsonPath | None) -> TypedPath:
+    """Return the path of the records that `provider.stream(source, at)` reads, and their type."""
+    binding, schema, settings = provider._binding, provider.schema, provider._settings
+    if settings.is_records:
+        return TypedPath(settings.at if at is None else at, schema.root)
+    steps = () if at is None else parse_path(at)
+    try:
+        type_ = record_type(schema, steps)
+    except PathNotFoundError:
+        # A JSON Schema may describe only the record, and not the document around it.
+        if binding.inferred or types_at(schema, steps[:1]):
+            raise
+        return TypedPath(at, record_type(schema, ()))
+    nullable = steps[-1:] != (WILDCARD,) and any(
+        isinstance(holder, Nullable) and isinstance(member_for(holder, list), ArrayOf)
+        for holder in types_at(schema, steps)
+    )
+    return TypedPath(at, type_, nullable)
+
+
+def _batch_converter(
+    binding: Binding,
+    type_: Type,
+    read: Read,
+    read_all: Expand[Any],
+    validate: bool,
+    on_error: OnError | None,
+) -> Expand[Any]:
+    """Return the function from a batch to typed records. `read_all` is its fast path."""
+    fits = binding.validator.predicate(type_, drift=False)
+
+    def read_valid(raw: Tree, at: Trail) -> Any:
+        if not fits(raw):
+            binding.check(type_, raw, at)
+        return read(raw, at)
+
+    def expand(batch: Batch) -> Iterable[Any]:
+        if all(map(fits, batch.values)) if validate else on_error is None:
+            return read_all(batch)
+        return each_record(read_valid if validate else read, on_error, batch)
+
+    return expand

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
 from jsonvalue.provider.binding import Binding
-from jsonvalue.provider.core import Origin, Provider
+from jsonvalue.provider.core import Provider
+from jsonvalue.provider.settings import ProviderSettings
 from jsonvalue.provider.views import View
 from jsonvalue.schema.model import (
     AnyType,
@@ -31,24 +32,25 @@ from jsonvalue.schema.model import (
 if TYPE_CHECKING:
     from msgspec import field
 
+    from jsonvalue.io.sources import Source
     from jsonvalue.provider.structs import Float, Struct
     from jsonvalue.reading.asynchronous import AsyncRecords, AsyncSource
-    from jsonvalue.reading.records import OnError, Records
-    from jsonvalue.reading.sources import Source
+    from jsonvalue.reading.batches import OnError
+    from jsonvalue.reading.records import Records
 else:
     # Loaded on first use: a module of views needs neither msgspec nor asyncio.
-    _HOMES = {
+    _LAZY_NAMES = {
         "msgspec": ("field",),
         "jsonvalue.provider.structs": ("Float", "Struct"),
         "jsonvalue.reading.asynchronous": ("AsyncRecords", "AsyncSource"),
         "jsonvalue.reading.records": ("OnError", "Records"),
-        "jsonvalue.reading.sources": ("Source",),
+        "jsonvalue.io.sources": ("Source",),
     }
 
     def __getattr__(name: str) -> object:
-        for home, names in _HOMES.items():
+        for module, names in _LAZY_NAMES.items():
             if name in names:
-                found = globals()[name] = getattr(import_module(home), name)
+                found = globals()[name] = getattr(import_module(module), name)
                 return found
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
@@ -63,9 +65,8 @@ def bind_views(
     reader: ReaderOptions | None = None,
 ) -> Provider[Any]:
     """Give the module's View classes their accessors, and return their provider."""
-    binding = Binding(schema, inferred)
-    binding.adopt(module)
-    return Provider(binding, Origin(reader or ReaderOptions(), is_records, at))
+    binding = Binding(schema, inferred, module)
+    return Provider(binding, ProviderSettings(reader or ReaderOptions(), is_records, at))
 
 
 def bind_structs(
@@ -80,8 +81,8 @@ def bind_structs(
     """Return the provider of the module's Struct classes."""
     from jsonvalue.provider.structs import StructBinding, StructProvider
 
-    origin = Origin(reader or ReaderOptions(), is_records, at)
-    return StructProvider(StructBinding(schema, inferred, module), origin)
+    settings = ProviderSettings(reader or ReaderOptions(), is_records, at)
+    return StructProvider(StructBinding(schema, inferred, module), settings)
 
 
 __all__ = [

@@ -7,14 +7,17 @@ from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Awaita
 from contextlib import ExitStack, aclosing
 from typing import Any, Generic, Literal, Protocol, Self, TypeAlias, TypeVar, overload
 
+from jsonvalue.io.names import LINES_SUFFIXES, suffix_of
+from jsonvalue.io.sources import Source, SourceReader, StreamInfo
+from jsonvalue.io.threads import WorkerThread
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
-from jsonvalue.reading.batch import Batch, OnError
-from jsonvalue.reading.core import Chunk, RecordCore
-from jsonvalue.reading.plan import plan_for
+from jsonvalue.reading.batches import Batch, OnError
+from jsonvalue.reading.plan import read_plan
+from jsonvalue.reading.push import Chunk
+from jsonvalue.reading.record_push import RecordPushReader
 from jsonvalue.reading.records import Expand, as_nodes, as_plain, envelope_of
 from jsonvalue.reading.sinks import TreeSink
-from jsonvalue.reading.sources import LINES_SUFFIXES, Input, Source, suffix_of
 from jsonvalue.value.nodes import Json
 
 T = TypeVar("T")
@@ -42,11 +45,17 @@ class AsyncBatches:
         lazy: bool = False,
         null_is_empty: bool = False,
     ) -> None:
-        plan = plan_for(options, plain)
-        self.core = RecordCore(TreeSink(plan, lazy), at, on_error=on_error, keep_raw=keep_raw)
-        self.core.selection.null_is_empty = null_is_empty
-        self.core.named_lines = suffix_of(source) in LINES_SUFFIXES
-        self._batches = self._read(self._chunks_of(source, plan.options))
+        plan = read_plan(options, plain)
+        chunks, stream = _open(source, plan.options)
+        self.reader = RecordPushReader(
+            TreeSink(plan, lazy),
+            stream,
+            at,
+            on_error=on_error,
+            keep_raw=keep_raw,
+            null_is_empty=null_is_empty,
+        )
+        self._batches = self._read(chunks)
 
     def __aiter__(self) -> AsyncIterator[Batch]:
         return self._batches
@@ -54,30 +63,30 @@ class AsyncBatches:
     async def aclose(self) -> None:
         await self._batches.aclose()
 
-    def _chunks_of(self, source: Any, options: ReaderOptions) -> AsyncGenerator[Chunk, None]:
-        # `read` comes first: iterating a stream reader waits for whole lines.
-        if inspect.iscoroutinefunction(getattr(source, "read", None)):
-            return _read_chunks(source, options.buffer_size)
-        if isinstance(source, AsyncIterable):
-            return (chunk async for chunk in source)
-        opened = Input(source, options)
-        self.core.attach(opened)
-        # The file belongs to another thread.
-        self.core.reread = None
-        return _chunks_in_thread(opened)
-
     async def _read(self, chunks: AsyncGenerator[Chunk, None]) -> AsyncGenerator[Batch, None]:
         async with aclosing(chunks):
             final = False
             while not final:
                 try:
-                    batches = self.core.feed(await anext(chunks))
+                    batches = self.reader.feed(await anext(chunks))
                 except StopAsyncIteration:
-                    batches, final = self.core.feed(b"", final=True), True
+                    batches, final = self.reader.feed(b"", final=True), True
                 except Exception as error:
-                    batches = self.core.abort(error)
+                    batches = self.reader.abort(error)
                 for batch in batches:
                     yield batch
+
+
+def _open(source: Any, options: ReaderOptions) -> tuple[AsyncGenerator[Chunk, None], StreamInfo]:
+    stream = StreamInfo(options.encoding, says_lines=lambda: suffix_of(source) in LINES_SUFFIXES)
+    # `read` comes first: iterating a stream reader waits for whole lines.
+    if inspect.iscoroutinefunction(getattr(source, "read", None)):
+        return _read_chunks(source, options.buffer_size), stream
+    if isinstance(source, AsyncIterable):
+        return (chunk async for chunk in source), stream
+    blocking = SourceReader(source, options)
+    # The file belongs to the other thread, so this one must not read it again.
+    return _chunks_in_thread(blocking), blocking.info()._replace(reread=None)
 
 
 async def _read_chunks(reader: AsyncReadable, size: int) -> AsyncGenerator[Chunk, None]:
@@ -85,19 +94,15 @@ async def _read_chunks(reader: AsyncReadable, size: int) -> AsyncGenerator[Chunk
         yield chunk
 
 
-async def _chunks_in_thread(source: Input) -> AsyncGenerator[Chunk, None]:
-    """Files and URLs block, so a thread of their own reads them, and closes them in its turn."""
-    import asyncio
-    from concurrent.futures import ThreadPoolExecutor
-
-    loop, thread, stack = asyncio.get_running_loop(), ThreadPoolExecutor(1), ExitStack()
+async def _chunks_in_thread(source: SourceReader) -> AsyncGenerator[Chunk, None]:
+    """Read a file or a URL in a thread, which closes it after any read that is still blocked."""
+    thread, stack = WorkerThread(), ExitStack()
     try:
         chunks = stack.enter_context(source.opened())
-        while (chunk := await loop.run_in_executor(thread, next, chunks, None)) is not None:
+        while (chunk := await thread.call(next, chunks, None)) is not None:
             yield chunk
     finally:
-        thread.submit(stack.close)
-        thread.shutdown(wait=False)
+        thread.close(cleanup=stack.close)
 
 
 class AsyncRecords(Generic[T]):
@@ -128,7 +133,7 @@ class AsyncRecords(Generic[T]):
     @property
     def envelope(self) -> Json:
         """The document without its records, as far as it has been read."""
-        return envelope_of(self._batches.core)
+        return envelope_of(self._batches.reader)
 
     async def aclose(self) -> None:
         """Stop reading the source."""

@@ -11,7 +11,6 @@ from jsonvalue.value import tree
 
 NON_FINITE = {name.encode(): value for name, value in tree.NON_FINITE.items()}
 WHITESPACE = b" \t\r\n"
-BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 RECORD_SEPARATOR = b"\x1e"
 
 # Loose patterns, for finding where things end. One that is cut short runs to the end of the text.
@@ -26,7 +25,7 @@ _UP_TO_TRAILING_COMMA = (
 )
 
 
-def scrub(data: bytes, options: ReaderOptions) -> bytes:
+def strip_extensions(data: bytes, options: ReaderOptions) -> bytes:
     """Blank the comments and trailing commas that the options allow."""
     if options.allow_comments and b"/" in data:
         data = re.sub(_UP_TO_COMMENT, rb"\1 \2", data, flags=re.DOTALL)

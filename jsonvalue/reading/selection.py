@@ -1,27 +1,45 @@
-"""Which values a path makes records of."""
+"""Selecting records by a path, inside the runs of values that the scan gives."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from jsonvalue.errors import JsonError, ShapeError
-from jsonvalue.path import WILDCARD, JsonPath, Trail, format_path, format_trail, parse_path
-from jsonvalue.reading.batch import Batch
+from jsonvalue.errors import JsonError, PathNotFoundError, ShapeError
+from jsonvalue.path import (
+    WILDCARD,
+    JsonPath,
+    Step,
+    Trail,
+    format_path,
+    format_trail,
+    parse_path,
+    pointer_hint,
+)
+from jsonvalue.reading.batches import Batch
 from jsonvalue.reading.envelope import TAKEN, Envelope
 from jsonvalue.reading.frames import Run
-from jsonvalue.reading.search import Search, sketch
-from jsonvalue.reading.sinks import Sink
+from jsonvalue.reading.sinks import RecordSink
 from jsonvalue.value.navigate import matching_keys
-from jsonvalue.value.tree import Tree
+from jsonvalue.value.tree import CONTAINERS, Tree, describe
 
 # A longer path is followed only by frames, which need no recursion.
 _MOST_STEPS_IN_RUNS = 100
 
 
-class Selection:
-    """The path leads to targets. A target's members are the records, or it is one itself."""
+class RecordSelector:
+    """The state of one path in one stream, which its frames share.
 
-    def __init__(self, sink: Sink, at: JsonPath | None, entries: bool, keep_raw: bool) -> None:
+    A value at the end of the path is a target. The records are its members, or the target itself.
+    """
+
+    def __init__(
+        self,
+        sink: RecordSink,
+        at: JsonPath | None,
+        entries: bool,
+        keep_raw: bool,
+        null_is_empty: bool,
+    ) -> None:
         self.sink = sink
         self.entries = entries
         self.path = () if at is None else parse_path(at)
@@ -32,11 +50,11 @@ class Selection:
         self.members_only = entries or self.path[-1:] == (WILDCARD,)
         self.steps = self.path[:-1] if self.path[-1:] == (WILDCARD,) else self.path
         # Whether a null where the array should be counts as no records, and not as one.
-        self.null_is_empty = False
+        self.null_is_empty = null_is_empty
         self.envelope = Envelope(wanted=sink.builds_values)
         # Whether the records are known to be a sequence, and not one lone value.
         self.many = WILDCARD in self.path
-        self.search = Search(self.path)
+        self.progress = PathProgress(self.path)
         self.uses_index = sink.plan.indexes and not entries
         # Without an index the path is followed through trees, which have no text to give.
         self.takes_runs = len(self.steps) <= _MOST_STEPS_IN_RUNS and (
@@ -60,16 +78,18 @@ class Selection:
             if places:
                 self.sink.take_run(records, places.__iter__)
             # Until the path has matched, every dead end is noted.
-            first = len(run) - kept if places or self.search.matched else 0
-            self.search.matched = self.search.matched or bool(places)
+            first = len(run) - kept if places or self.progress.matched else 0
+            self.progress.matched = self.progress.matched or bool(places)
         trees = map(run.tree, range(first, len(run))) if first else run.trees()
         self._records, self._trails = [], []
         try:
-            rests = [self._visit(t, level, at) for t, at in zip(trees, trails[first:], strict=True)]
+            remainders = [
+                self._visit(t, level, at) for t, at in zip(trees, trails[first:], strict=True)
+            ]
         finally:
             if self._records and not self.uses_index:
                 self.sink.out.append(Batch(self._records, self._trails.__iter__, _no_text))
-        return rests[len(rests) - kept :]
+        return remainders[len(remainders) - kept :]
 
     def _visit(self, tree: Tree, level: int, at: Trail) -> Tree:
         """Take the records out of a tree, and return what is left."""
@@ -77,7 +97,7 @@ class Selection:
             return self._visit_target(tree, at)
         keys = list(matching_keys(tree, self.steps[level]))
         if not keys:
-            self.search.note_dead_end(level, tree, at)
+            self.progress.note_dead_end(level, tree, at)
         for key in keys:
             tree[key] = self._visit(tree[key], level + 1, (at, key))
         if type(tree) is dict:
@@ -90,7 +110,7 @@ class Selection:
         return tree
 
     def remainder(self, item: Tree, level: int) -> Tree:
-        """An element that an index picked leaves a null, so that the others keep their places."""
+        """In the envelope, an element taken by its index becomes null, so others keep theirs."""
         return None if item is TAKEN and self.steps[level] is not WILDCARD else item
 
     def _visit_target(self, tree: Tree, at: Trail) -> Tree:
@@ -107,17 +127,58 @@ class Selection:
         else:
             self._records.append(tree)
             self._trails.append(at)
-        self.search.matched = True
+        self.progress.matched = True
         return TAKEN
 
     def note_wrong_target(self, tree: Any, at: Trail) -> None:
         if tree is None and self.null_is_empty:
-            self.search.matched = True
+            self.progress.matched = True
         elif self.entries:
-            raise ShapeError("an object", sketch(tree), format_trail(at))
+            raise ShapeError("an object", describe_briefly(tree), format_trail(at))
         else:
-            self.search.note_dead_end(len(self.steps), tree, at)
+            self.progress.note_dead_end(len(self.steps), tree, at)
 
 
 def _no_text(index: int) -> bytes:
     return b""
+
+
+class PathProgress:
+    """How far a path has got in a stream, so that an error can say why it matched nothing."""
+
+    def __init__(self, path: tuple[Step, ...]) -> None:
+        self.matched = False
+        self._path = path
+        # The first of the dead ends that lie furthest along the path.
+        self._miss: tuple[int, str, Trail] = (-1, "", None)
+        self._deepest_empty = -1
+
+    def note_dead_end(self, level: int, tree: Any, at: Trail) -> None:
+        """Note a value in which step number `level` finds nothing."""
+        if self.matched:
+            return
+        if self._path[level] is WILDCARD and type(tree) in CONTAINERS:
+            self._deepest_empty = max(self._deepest_empty, level)
+        elif level > self._miss[0]:
+            self._miss = level, describe_briefly(tree), at
+
+    def merge(self, later: PathProgress) -> None:
+        self.matched = self.matched or later.matched
+        self._miss = max(self._miss, later._miss, key=lambda miss: miss[0])
+        self._deepest_empty = max(self._deepest_empty, later._deepest_empty)
+
+    def finish(self) -> None:
+        """Raise if the path matched nothing. A wildcard that meets an empty array is no error."""
+        level, found, at = self._miss
+        if not self.matched and level > self._deepest_empty:
+            step = self._path[level]
+            raise PathNotFoundError(
+                f"{format_trail(at)} is {found}, so the path matches nothing",
+                format_trail(at if step is WILDCARD else (at, step)),
+                hint=pointer_hint(step),
+            )
+
+
+def describe_briefly(tree: Any) -> str:
+    """Describe a value without an array's length, which a stream does not keep."""
+    return "an array" if type(tree) is list else describe(tree)

@@ -31,6 +31,8 @@ _line_end = re.compile(r"[ \t\r]*+\n").match
 # What stands before the first member of a run, and before each later one.
 _IN_CONTAINER = _space, re.compile(f"{_SPACE},{_SPACE}").match
 _AT_TOP_LEVEL = (re.compile(r"[ \t\r\n\x1e]*+").match,) * 2
+_TINY = r'[-+.\w]++|"[^"\\]{0,8}+"|\[[-+.\w,\s]{0,60}+\]|\{\}'
+_tiny_elements = re.compile(rf"(?:\s*+(?:{_TINY})\s*+,){{32,}}").match
 _LEADS = {
     ELEMENTS: _IN_CONTAINER,
     MEMBERS: _IN_CONTAINER,
@@ -46,6 +48,7 @@ class Run:
     def __init__(self, text: str) -> None:
         self.source = text
         self.values: list[Any] = []
+        # Left empty for tiny elements, until their text is asked for.
         self.spans: list[tuple[int, int]] = []
         self.names: list[str] = []
         # Where the run ends in `source`.
@@ -68,6 +71,7 @@ class Run:
         return self.values[place]
 
     def text(self, place: int, /) -> bytes:
+        self.spans = self.spans or [found.span() for found in re.finditer(_TINY, self.source)]
         start, end = self.spans[place]
         return self.source[start:end].encode()
 
@@ -121,7 +125,7 @@ class Scanner:
             if guards.may_overflow_stack(encoded):
                 return NotImplemented
             text = encoded.decode().strip(" \t\r\n")
-            tree, end = self._value_reader(self._allow_nan, self._unique_keys)(text, 0)
+            tree, end = self._value_reader(encoded, self._allow_nan, self._unique_keys)(text, 0)
         except _FAILURES:
             return NotImplemented
         is_sound = end == len(text) and not guards.is_deeper(encoded, self._max_depth)
@@ -150,16 +154,18 @@ class Scanner:
         Return the run if there is one, where it ends, and whether the next member is cut off by
         the end of `data`.
         """
-        read = self._value_reader(self._allow_nan and allow_nan, self._unique_keys or unique_keys)
+        allow_nan, unique_keys = self._allow_nan and allow_nan, self._unique_keys or unique_keys
         depth_left = self._max_depth - depth
         for end in (start + _WINDOW, len(data)):
             window = bytes(data[start:end])
             if guards.may_overflow_stack(window):
                 return None, start, False
             text, is_valid = _decoded(window)
-            run = Run(text)
+            run, read = Run(text), self._value_reader(window, allow_nan, unique_keys)
             try:
-                _take_members(run, read, framing, depth_left, max_size, seen_keys, stop)
+                may_be_tiny = framing == ELEMENTS and stop is None and depth_left > 0
+                if not (may_be_tiny and _take_tiny_elements(run, read, max_size)):
+                    _take_members(run, read, framing, depth_left, max_size, seen_keys, stop)
                 is_cut = False
             except _FAILURES as failure:
                 is_cut = is_valid and _is_cut_off(failure, text)
@@ -168,21 +174,18 @@ class Scanner:
         size = run.end if text.isascii() else len(text[: run.end].encode())
         return run or None, start + size, is_cut and end >= len(data)
 
-    def _value_reader(self, allow_nan: bool, unique_keys: bool) -> ReadValue:
+    def _value_reader(self, data: bytes, allow_nan: bool, unique_keys: bool) -> ReadValue:
+        float_is_right = not (self._exact_fractions or guards.has_huge_float(data))
         # int() refuses what is past our own limit on digits, unless the application changed that.
         is_bounded = 0 < sys.get_int_max_str_digits() <= MAX_DIGITS
         decoder: Any = json.JSONDecoder(
-            parse_float=self._read_number if self._exact_fractions else self._read_float,
+            parse_float=None if float_is_right else self._read_number,
             parse_int=None if is_bounded else self._read_number,
             parse_constant=self._non_finite.__getitem__ if allow_nan else _decline,
             object_pairs_hook=guards.unique_members if unique_keys else None,
         )
         read: ReadValue = decoder.scan_once
         return read
-
-    def _read_float(self, text: str) -> Any:
-        number = float(text)
-        return number if len(text) < 300 and -1e308 < number < 1e308 else self._read_number(text)
 
 
 def _decline(text: str) -> None:
@@ -201,6 +204,19 @@ def _is_cut_off(failure: BaseException, text: str) -> bool:
     if isinstance(failure, json.JSONDecodeError):
         return failure.pos >= len(text) or failure.msg.startswith("Unterminated string")
     return isinstance(failure, StopIteration) and failure.value >= len(text)
+
+
+def _take_tiny_elements(run: Run, read: ReadValue, max_size: int) -> bool:
+    """Parse many short elements in one call, where a loop would be most of the work."""
+    match = _tiny_elements(run.source, 0, min(max_size // 4, _WINDOW))
+    if not match:
+        return False
+    try:
+        run.values = read(f"[{match[0][:-1]}]", 0)[0]
+    except _FAILURES:
+        return False
+    run.end = match.end() - 1
+    return True
 
 
 def _take_members(

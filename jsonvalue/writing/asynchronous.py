@@ -7,14 +7,13 @@ import io
 import sys
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import AsyncExitStack, aclosing, suppress
-from types import ModuleType
 from typing import Any, TypeVar
 
+from jsonvalue.io.destinations import Destination, is_name, open_destination, unencodable
+from jsonvalue.io.threads import call_to_completion, under_asyncio
 from jsonvalue.options import WriterOptions
-from jsonvalue.writing.destinations import Destination, is_name, open_destination
-from jsonvalue.writing.plan import Plan, plan_for
-from jsonvalue.writing.streams import unencodable
-from jsonvalue.writing.walk import END, Pull, Walk
+from jsonvalue.writing.plan import write_plan
+from jsonvalue.writing.stream_encoder import END, AwaitItem, StreamEncoder
 
 T = TypeVar("T")
 
@@ -23,8 +22,7 @@ def aiter_chunks(
     value: object, options: WriterOptions | None = None
 ) -> AsyncGenerator[bytes, None]:
     """Like `iter_chunks`, and an asynchronous iterable anywhere in `value` is an array."""
-    plan = plan_for(options)
-    return _chunks(plan, Walk(plan, awaits=True), value)
+    return _chunks(StreamEncoder(write_plan(options), awaits=True), value)
 
 
 async def aserialize_stream(
@@ -34,12 +32,11 @@ async def aserialize_stream(
 
     `out` may also have a `write` that is awaited, or a `drain`. No record is taken while it waits.
     """
-    plan = plan_for(options)
-    walk = Walk(plan, awaits=True)
-    buffer = walk.buffer
+    encoder = StreamEncoder(write_plan(options), awaits=True)
+    buffer = encoder.buffer
     async with AsyncExitStack() as stack:
         sink = await _open(out, stack)
-        chunks = await stack.enter_async_context(aclosing(_chunks(plan, walk, value)))
+        chunks = await stack.enter_async_context(aclosing(_chunks(encoder, value)))
         try:
             async for chunk in chunks:
                 await sink.write(chunk, buffer.wants_flush)
@@ -53,13 +50,13 @@ async def aserialize_stream(
     return buffer.taken
 
 
-async def _chunks(plan: Plan, walk: Walk, value: object) -> AsyncGenerator[bytes, None]:
-    buffer = walk.buffer
-    asyncio = _running_asyncio()
-    unfinished: list[Pull] = []
+async def _chunks(encoder: StreamEncoder, value: object) -> AsyncGenerator[bytes, None]:
+    buffer = encoder.buffer
+    asyncio = sys.modules["asyncio"] if under_asyncio() else None
+    unfinished: list[AwaitItem] = []
     try:
-        for step in walk.run(value):
-            if type(step) is Pull:
+        for step in encoder.write(value):
+            if type(step) is AwaitItem:
                 if not unfinished or unfinished[-1] is not step:
                     unfinished.append(step)
                 step.item = await anext(step.source, END)
@@ -68,26 +65,25 @@ async def _chunks(plan: Plan, walk: Walk, value: object) -> AsyncGenerator[bytes
                 continue
             if buffer.data:
                 yield buffer.take()
-            # Data in memory never waits, and would keep every other task from running.
+            # Encoding data in memory never awaits, so give other tasks a turn.
             if asyncio:
                 await asyncio.sleep(0)
             buffer.mark_sent()
     finally:
-        # Unlike a plain generator, one of these cannot clean up when it is merely dropped.
-        for pull in reversed(unfinished):
-            if inspect.isasyncgen(pull.source):
-                await pull.source.aclose()
-    buffer.data += plan.ending
+        # Unlike a plain generator, an async one cannot clean up when it is merely dropped.
+        for awaited in reversed(unfinished):
+            if inspect.isasyncgen(awaited.source):
+                await awaited.source.aclose()
     yield buffer.take()
 
 
-async def _open(out: Destination, stack: AsyncExitStack) -> _Blocking | _Awaited:
+async def _open(out: Destination, stack: AsyncExitStack) -> _ThreadedSink | _AsyncSink:
     if not (is_name(out) or isinstance(out, io.IOBase)):
         if not hasattr(out, "write"):
             raise TypeError(f"out must be a file name or have write(), not {type(out).__name__}")
-        return _Awaited(out)
+        return _AsyncSink(out)
     destination = open_destination(out)
-    sink = _Blocking(None, threaded=not isinstance(out, io.BytesIO | io.StringIO))
+    sink = _ThreadedSink(None, may_block=not isinstance(out, io.BytesIO | io.StringIO))
 
     def enter() -> None:
         sink.sink = destination.__enter__()
@@ -98,12 +94,12 @@ async def _open(out: Destination, stack: AsyncExitStack) -> _Blocking | _Awaited
     return sink
 
 
-class _Blocking:
+class _ThreadedSink:
     """A name or an ordinary file, written from a thread so that the event loop goes on."""
 
-    def __init__(self, sink: Any, threaded: bool) -> None:
+    def __init__(self, sink: Any, may_block: bool) -> None:
         self.sink = sink
-        self._asyncio = _running_asyncio() if threaded else None
+        self._may_block = may_block
 
     async def write(self, chunk: bytes, flush: bool) -> None:
         await self.call(self._write, chunk, flush)
@@ -114,21 +110,13 @@ class _Blocking:
             self.sink.flush()
 
     async def call(self, function: Callable[..., T], *args: Any) -> T:
-        asyncio = self._asyncio
-        if asyncio is None:
+        if not self._may_block:
             return function(*args)
-        call = asyncio.get_running_loop().run_in_executor(None, function, *args)
-        try:
-            result: T = await asyncio.shield(call)
-        except asyncio.CancelledError:
-            # A thread cannot be cancelled, and its file must not be closed under it.
-            with suppress(Exception):
-                await asyncio.shield(call)
-            raise
-        return result
+        # A cancelled task must not close the file while the thread is writing to it.
+        return await call_to_completion(function, *args)
 
 
-class _Awaited:
+class _AsyncSink:
     """Any other object with `write`. Whatever its methods return is awaited, if it can be."""
 
     def __init__(self, out: Any) -> None:
@@ -138,7 +126,7 @@ class _Awaited:
     async def write(self, chunk: bytes, flush: bool) -> None:
         out = self._out
         while chunk:
-            taken = await self._offer(chunk)
+            taken = await self._write_bytes_or_text(chunk)
             if type(taken) is not int or self._takes_text:
                 break
             if taken <= 0:
@@ -146,14 +134,14 @@ class _Awaited:
             chunk = chunk[taken:]
         # Where write itself waits, as in aiohttp, drain is a deprecated leftover.
         if hasattr(out, "drain") and not inspect.iscoroutinefunction(out.write):
-            await _settled(out.drain())
+            await _maybe_await(out.drain())
         elif flush and hasattr(out, "flush"):
-            await _settled(out.flush())
+            await _maybe_await(out.flush())
 
-    async def _offer(self, chunk: bytes) -> object:
+    async def _write_bytes_or_text(self, chunk: bytes) -> object:
         if not self._takes_text:
             try:
-                taken = await _settled(self._out.write(chunk))
+                taken = await _maybe_await(self._out.write(chunk))
             except TypeError:
                 if self._takes_text is False:
                     raise
@@ -162,20 +150,10 @@ class _Awaited:
                 self._takes_text = False
                 return taken
         try:
-            return await _settled(self._out.write(chunk.decode()))
+            return await _maybe_await(self._out.write(chunk.decode()))
         except UnicodeEncodeError as error:
             raise unencodable(error) from None
 
 
-async def _settled(result: Awaitable[object] | object) -> object:
+async def _maybe_await(result: Awaitable[object] | object) -> object:
     return await result if inspect.isawaitable(result) else result
-
-
-def _running_asyncio() -> ModuleType | None:
-    """Return asyncio if it runs this task. Under another event loop we do without it."""
-    asyncio = sys.modules.get("asyncio")
-    if asyncio:
-        with suppress(RuntimeError):
-            asyncio.get_running_loop()
-            return asyncio
-    return None

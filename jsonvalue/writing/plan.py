@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from jsonvalue.options import WriterOptions
 from jsonvalue.speedups import ACCELERATED, STATUS
 from jsonvalue.value.tree import Wrapper
-from jsonvalue.writing.engine import ORJSON_DEPTH, Engine, respell_numbers
+from jsonvalue.writing.fast_encoder import ORJSON_DEPTH, FastEncoder, respell_numbers
 from jsonvalue.writing.layout import escape_text, new_copier
 
 if TYPE_CHECKING:
@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from jsonvalue.writing.formatter import Formatter
 
 
-class Plan:
+class WritePlan:
     def __init__(self, options: WriterOptions) -> None:
         self.options = options
-        self.engine = Engine(options)
+        self.fast = FastEncoder(options)
         self.newline = options.newline.encode()
         self.ending = self.newline if options.final_newline else b""
         self.colon = b":" if options.indent is None else b": "
@@ -31,13 +31,14 @@ class Plan:
             "escape": options.escape != "minimal",
         }
         self._passes = [name for name, needed in passes.items() if needed]
+        # Whether compact text needs `restyle`.
         self.restyles = bool(self._passes)
         is_usual_indent = (self._passes, options.indent, options.newline) == (["indent"], 2, "\n")
         self._orjson_indents = is_usual_indent and options.max_depth >= ORJSON_DEPTH
 
     @cached_property
-    def for_lines(self) -> Plan:
-        return Plan(replace(self.options, indent=None))
+    def for_lines(self) -> WritePlan:
+        return WritePlan(replace(self.options, indent=None))
 
     @cached_property
     def copier(self) -> Copier:
@@ -60,18 +61,14 @@ class Plan:
         """Return the fast path's text for a value that is inside `depth` containers."""
         depth_left = self.options.max_depth - depth
         if not self.restyles:
-            return self.engine.encode(value, depth_left)
+            return self.fast.encode(value, depth_left)
         if isinstance(value, Wrapper):
             if value._is_indexed:
                 copy = self.copier.copy(value, depth, depth_left)
                 return None if copy is NotImplemented else escape_text(copy, self.options)
-            if (
-                self._orjson_indents
-                and not depth
-                and (text := self.engine.indented_tree(value._raw))
-            ):
+            if self._orjson_indents and not depth and (text := self.fast.indented_tree(value._raw)):
                 return text
-        text = self.engine.encode(value, depth_left)
+        text = self.fast.encode(value, depth_left)
         return text and self.restyle(text, depth)
 
     def restyle(self, compact: bytes, depth: int) -> bytes:
@@ -84,9 +81,10 @@ class Plan:
     def encoder_at(self, depth: int) -> Callable[[object, int], bytes | None]:
         """Return `encode` for a loop, to be called with each value and the levels that are left.
 
-        Without a pass over the text this is the engine's own, and so costs no Python frame.
+        Without `restyles`, this is the fast encoder's own method,
+        which costs no Python frame.
         """
-        return (lambda value, _: self.encode(value, depth)) if self.restyles else self.engine.encode
+        return (lambda value, _: self.encode(value, depth)) if self.restyles else self.fast.encode
 
     def explain(self) -> str:
         options = self.options
@@ -99,13 +97,13 @@ class Plan:
         return "; ".join([f"orjson writes the values{copying}, {STATUS}", *notes])
 
 
-_DEFAULT = Plan(WriterOptions())
-_cached_plan = lru_cache(maxsize=128)(Plan)
-# Hashing options takes longer than writing a small record, so the last ones are known on sight.
+_DEFAULT = WritePlan(WriterOptions())
+_cached_plan = lru_cache(maxsize=128)(WritePlan)
+# Hashing options takes longer than writing a small record, so the last ones used are remembered.
 _latest = (_DEFAULT.options, _DEFAULT)
 
 
-def plan_for(options: WriterOptions | None) -> Plan:
+def write_plan(options: WriterOptions | None) -> WritePlan:
     global _latest
     if options is None:
         return _DEFAULT

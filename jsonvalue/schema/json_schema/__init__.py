@@ -1,6 +1,10 @@
-"""JSON Schema, out and in. What is exported is imported as the same schema."""
+"""Conversion between a `Schema` and JSON Schema. Importing an export gives the same schema.
 
-from jsonvalue.schema.json_schema.exporting import export_schema
-from jsonvalue.schema.json_schema.importing import import_schema
+Start at `exporter`, the simpler direction. `importer` builds types from what `alternatives` makes
+of `$ref`, `allOf`, `anyOf` and `oneOf`. `document` resolves references and locates errors.
+"""
+
+from jsonvalue.schema.json_schema.exporter import export_schema
+from jsonvalue.schema.json_schema.importer import import_schema
 
 __all__ = ["export_schema", "import_schema"]

@@ -1,0 +1,267 @@
+"""Sources: files, URLs, bytes, file objects and iterators, each as a stream of chunks."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+import stat
+import sys
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+from jsonvalue.io.encoding import ENCODING_HINT, is_utf8
+from jsonvalue.io.names import LINES_SUFFIXES, is_url, public_url, suffix_of
+from jsonvalue.io.raw_errors import START, Position, TransportError
+from jsonvalue.options import ReaderOptions
+
+
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes | str | None: ...
+
+
+Source: TypeAlias = (
+    str | os.PathLike[str] | bytes | bytearray | memoryview | Readable | Iterator[bytes | str]
+)
+
+# It is told how many bytes of a source have been read so far.
+OnProgress = Callable[[int], object]
+# It gives a source's bytes between two offsets once more.
+Reread = Callable[[int, int], Iterable[bytes]]
+
+_BYTES = (bytes, bytearray, memoryview)
+_REREAD_SIZE = 1024 * 1024
+# A read sets aside all that it is asked for, however little there is.
+_LARGEST_READ = 64 * 1024 * 1024
+_LINES_TYPE = r"(application|text)/(.+\+|x-)?(ndjson|jsonl|json-?lines)"
+
+
+def is_source(source: object) -> bool:
+    if isinstance(source, (str, os.PathLike, Iterator, *_BYTES)):
+        return True
+    # A response counts, so that it gets SourceReader's advice and is not taken for plain data.
+    return hasattr(source, "read") or _is_response(source)
+
+
+def _is_response(source: object) -> bool:
+    """Recognise one from requests or httpx. Asking it for `content` would download that."""
+    return hasattr(type(source), "content") and hasattr(source, "status_code")
+
+
+class StreamInfo(NamedTuple):
+    """What a reader may assume about the chunks that it is given."""
+
+    encoding: str | None
+    # True if the next chunk is always there at once, as from a regular file.
+    never_blocks: bool = False
+    may_be_compressed: bool = True
+    # Where the first chunk stands in its file, and whether the chunks are only part of that file.
+    start: Position = START
+    is_partial: bool = False
+    reread: Reread | None = None
+    # Whether the name or the media type says JSON Lines. Call it after the first chunk.
+    says_lines: Callable[[], bool] = lambda: False
+
+
+class SourceReader:
+    """A source, checked at once and opened when its chunks are first asked for."""
+
+    def __init__(
+        self,
+        source: Source,
+        options: ReaderOptions,
+        *,
+        as_text: bool = False,
+        is_lines: bool | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> None:
+        """With `as_text`, a text file gives text, and so `encoding` does not apply to it.
+
+        `is_lines` overrules what the name and the media type say about JSON Lines.
+        """
+        if not is_source(source):
+            raise TypeError(
+                "a source is a file name, a URL, bytes, a file object or an iterator of chunks, "
+                f"not {type(source).__name__}"
+            )
+        if _is_response(source):
+            raise TypeError(
+                "a response is not a source; pass its .content, or to stream it, "
+                "its .iter_bytes() or .iter_content(65536)"
+            )
+        if is_lines is None and suffix_of(source) in LINES_SUFFIXES:
+            is_lines = True
+        self._is_lines = is_lines
+        # Whether a URL's media type is that of JSON Lines. It is known by the first chunk.
+        self.served_as_lines = False
+        self.encoding = options.encoding
+        # The size of the source as stored, if it is known.
+        self.size: int | None = None
+        self._on_progress = on_progress
+        self._options = options
+        self._source: Any = source if as_text else self._binary_layer(source)
+        if isinstance(source, _BYTES):
+            self.size = memoryview(source).nbytes
+        elif isinstance(source, str | os.PathLike) and not is_url(source):
+            self.size = _regular_size(_stat(source))
+        elif hasattr(source, "fileno"):
+            try:
+                self.size = _regular_size(os.fstat(source.fileno()))
+            except (OSError, ValueError, TypeError):
+                self.size = None
+        self._can_reread = self.size is not None and not hasattr(source, "read")
+        self._file: io.FileIO | None = None
+        self.never_blocks = self.size is not None or type(source) in (io.BytesIO, io.StringIO)
+
+    def info(self) -> StreamInfo:
+        return StreamInfo(
+            self.encoding,
+            self.never_blocks,
+            reread=self._reread if self._can_reread else None,
+            says_lines=lambda: self.served_as_lines if self._is_lines is None else self._is_lines,
+        )
+
+    @contextmanager
+    def opened(self) -> Iterator[Iterator[bytes | str]]:
+        """Give the bytes as they are stored, or text. What this opens, it closes."""
+        try:
+            with closing(self._chunks()) as chunks:
+                yield chunks
+        finally:
+            if self._file:
+                self._file.close()
+
+    def _chunks(self) -> Generator[bytes | str, None, None]:
+        position = 0
+        for chunk in self._open():
+            if not isinstance(chunk, (str, *_BYTES)):
+                raise TypeError(f"a source's chunks are bytes or text, not {type(chunk).__name__}")
+            position += len(chunk)
+            if self._on_progress:
+                self._on_progress(position)
+            yield chunk
+
+    def _reread(self, start: int, end: int) -> Iterator[bytes]:
+        """Use the file that is open, since its name may have moved to another."""
+        for at in range(start, end, _REREAD_SIZE):
+            size = min(_REREAD_SIZE, end - at)
+            if self._file is None:
+                yield bytes(memoryview(self._source).cast("B")[at : at + size])
+            else:
+                resume = self._file.tell()
+                self._file.seek(at)
+                chunk = self._file.read(size)
+                self._file.seek(resume)
+                yield chunk
+
+    def _open(self) -> Iterator[bytes | str]:
+        source, size = self._source, min(self._options.buffer_size, _LARGEST_READ)
+        if is_url(source):
+            from jsonvalue.io.urls import download
+
+            yield from download(source, self._options, self._note_type)
+        elif isinstance(source, str | os.PathLike):
+            self._file = io.FileIO(source)
+            yield from _read_file(self._file, size)
+        elif isinstance(source, _BYTES):
+            view = memoryview(source).cast("B")
+            for start in range(0, len(view), size):
+                yield bytes(view[start : start + size])
+        elif hasattr(source, "read"):
+            yield from _read_file(source, size)
+        else:
+            # Not `yield from`, which would close the caller's generator along with ours.
+            for chunk in source:  # noqa: UP028
+                yield chunk
+
+    def _note_type(self, media_type: str) -> None:
+        self.served_as_lines = re.fullmatch(_LINES_TYPE, media_type) is not None
+
+    def _binary_layer(self, source: Source) -> Source:
+        """Read an untouched text file as bytes: its own read waits for a full buffer."""
+        if type(source) is not io.TextIOWrapper or source.errors not in (
+            "strict",
+            "surrogateescape",
+        ):
+            return source
+        try:
+            # This changes nothing, and is refused once the wrapper has read ahead.
+            source.reconfigure(encoding=source.encoding, errors=source.errors)
+        except io.UnsupportedOperation:
+            return source
+        # The wrapper closes its buffer when it is collected.
+        self._wrapper = source
+        self.encoding = self.encoding or (None if is_utf8(source.encoding) else source.encoding)
+        binary: Readable = source.buffer
+        return binary
+
+
+def _stat(name: str | os.PathLike[str]) -> os.stat_result:
+    try:
+        return os.stat(name)
+    except OSError as error:
+        if isinstance(name, str) and name.lstrip().startswith(("{", "[")):
+            raise FileNotFoundError(
+                error.errno, "a str source is a file name; pass JSON text as bytes", name[:40]
+            ) from None
+        if isinstance(name, str) and "://" in name:
+            reason = "no such file, and only http and https URLs are read"
+            raise FileNotFoundError(error.errno, reason, public_url(name)) from None
+        raise
+
+
+def _regular_size(status: os.stat_result) -> int | None:
+    return status.st_size if stat.S_ISREG(status.st_mode) else None
+
+
+def _read_file(file: Any, size: int) -> Iterator[bytes | str]:
+    read = _short_read_method(file)
+    while True:
+        try:
+            chunk = read(size)
+            if chunk is None or (not chunk and _is_non_blocking(file)):
+                _wait_for(file)
+                chunk = read(size)
+        except EOFError as error:
+            raise TransportError(f"the input ends too early ({error})", truncated=True) from None
+        except UnicodeDecodeError as error:
+            reason = f"the text from here on is not all valid {error.encoding}"
+            raise TransportError(reason, hint=ENCODING_HINT) from None
+        if chunk:
+            yield chunk
+        elif chunk is not None:
+            return _check_complete(file)
+
+
+def _check_complete(response: object) -> None:
+    """http.client takes a connection that drops before Content-Length for the end."""
+    client = sys.modules.get("http.client")
+    if client and isinstance(response, client.HTTPResponse) and response.length:
+        raise TransportError("the connection closed before the whole body arrived", truncated=True)
+
+
+def _short_read_method(file: Any) -> Callable[[int], Any]:
+    """Return the method that gives what has arrived without waiting for more."""
+    read1 = getattr(type(file), "read1", io.BufferedIOBase.read1)
+    if read1 is not io.BufferedIOBase.read1:
+        return file.read1  # type: ignore[no-any-return]
+    if isinstance(file, io.TextIOWrapper) and not file.seekable():
+        return file.readline
+    return file.read  # type: ignore[no-any-return]
+
+
+def _is_non_blocking(file: Any) -> bool:
+    """A buffered reader of a non-blocking pipe gives b"" both for "not yet" and for the end."""
+    raw = getattr(file, "raw", None)
+    return isinstance(raw, io.FileIO) and os.name == "posix" and not os.get_blocking(raw.fileno())
+
+
+def _wait_for(file: Any) -> None:
+    import select
+    import time
+
+    try:
+        select.select([file], [], [])
+    except (OSError, TypeError, ValueError):
+        time.sleep(0.005)

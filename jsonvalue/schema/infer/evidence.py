@@ -1,0 +1,263 @@
+"""`Evidence`, a summary of any number of samples, and `ColumnStats`, a view of one path in it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from jsonvalue.errors import JsonError
+from jsonvalue.path import WILDCARD, Step
+from jsonvalue.schema.hints import Hint, Hints, parse_hints
+from jsonvalue.schema.infer import flags
+from jsonvalue.schema.infer.flags import ARRAY
+from jsonvalue.schema.infer.stats import (
+    VARIABLE_LENGTH,
+    ObjectStats,
+    PathStats,
+    StatsCollector,
+    combined_stats,
+)
+from jsonvalue.value.tree import Tree
+
+# Samples are buffered, within these limits, so that each path gets a long column of values.
+_VALUES_PER_PATH = 64
+_MAX_WAITING_WEIGHT = 100_000
+_MAX_WAITING_CALLS = 16
+
+
+class Evidence:
+    """A summary of samples, from which types are inferred. It can be pickled and merged.
+
+    Merging in any order gives the same types. Merging in the order of the samples also keeps the
+    fields in the order first seen.
+    """
+
+    def __init__(self, hints: Hints | None = None) -> None:
+        self.hints = parse_hints(hints)
+        self._root = PathStats()
+        self._key_counter = 0
+        self._waiting: list[Tree] = []
+        self._calls = 0
+        # A single document stays buffered, since inference may need only some of its paths.
+        self._flush_at = 2
+
+    @property
+    def count(self) -> int:
+        """The number of samples."""
+        return self._root.count + len(self._waiting)
+
+    def add(self, trees: list[Tree]) -> None:
+        """Take each tree as one sample. The trees may be kept a while, and must not be changed."""
+        self._waiting += trees
+        self._calls += 1
+        if len(self._waiting) >= self._flush_at or self._calls >= _MAX_WAITING_CALLS:
+            self._flush()
+
+    def merge(self, other: Evidence) -> None:
+        """Add the samples of `other`, as if they came after these."""
+        if other.hints != self.hints:
+            raise JsonError("evidence that was gathered under other hints cannot be merged")
+        if not other._root.count:
+            if other._waiting:
+                self.add(other._waiting)
+            return
+        self._flush()
+        other._flush()
+        theirs = other._copy_of([other._root])._root
+        for stats in _breadth_first(theirs):
+            stats.first_seen += self._key_counter
+        self._key_counter += other._key_counter
+        if self._root.count:
+            self._root.add_part(theirs)
+            StatsCollector(self.hints).collect_all(self._root)
+        else:
+            self._root = theirs
+
+    def as_array(self) -> Evidence:
+        """Return the evidence of one array of no fixed length that holds these samples."""
+        self._flush()
+        array = PathStats()
+        array.count, array.arrays, array.flags, array.length = 1, 1, ARRAY, VARIABLE_LENGTH
+        array.elements = [self._root]
+        return self._copy_of([array])
+
+    def elements(self) -> Evidence:
+        """Return the evidence in which the elements of these arrays are the samples."""
+        self._flush()
+        return self._copy_of(self._root.elements)
+
+    def fill_array(self, keys: Sequence[str], elements: Evidence) -> bool:
+        """Make `elements` the contents of the empty array at `keys` in the only sample.
+
+        Return False if that path has no stats of its own, because its keys were pooled.
+        """
+        self._flush()
+        elements._flush()
+        stats = self._root
+        for key in keys:
+            (object_stats,) = (stats.objects or {}).values()
+            if key not in object_stats.fields:
+                return False
+            stats = object_stats.fields[key]
+        stats.length, stats.elements = VARIABLE_LENGTH, [elements._root]
+        self._key_counter = max(self._key_counter, elements._key_counter)
+        return True
+
+    def _copy_of(self, parts: Sequence[PathStats]) -> Evidence:
+        copy = Evidence()
+        copy.hints, copy._key_counter, copy._root = (
+            self.hints,
+            self._key_counter,
+            combined_stats(parts),
+        )
+        StatsCollector(self.hints).collect_all(copy._root)
+        return copy
+
+    def uncollected_copy(self) -> tuple[PathStats, StatsCollector]:
+        """Return a copy of the root's stats, and a collector to fill it in one path at a time."""
+        if self._root.count:
+            self._flush()
+        root = combined_stats([self._root])
+        root.add_values(list(self._waiting))
+        return root, StatsCollector(self.hints, list(self._waiting), self._key_counter)
+
+    def _flush(self) -> None:
+        trees, self._waiting, self._calls = self._waiting, [], 0
+        if not trees:
+            return
+        collector = StatsCollector(self.hints, trees, self._key_counter)
+        self._root.add_values(trees)
+        collector.collect_all(self._root)
+        self._key_counter = collector.key_counter
+        wanted = min(collector.paths_visited * _VALUES_PER_PATH, _MAX_WAITING_WEIGHT)
+        self._flush_at = len(trees) * wanted // collector.weight
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        # Flat, because pickle recurses and a sample may be a thousand levels deep.
+        self._flush()
+        return (
+            self.hints,
+            self._key_counter,
+            [_to_row(stats) for stats in _breadth_first(self._root)],
+        )
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        Evidence.__init__(self)
+        self.hints, self._key_counter, rows = state
+        all_stats = [self._root]
+        for stats, row in zip(all_stats, rows, strict=False):
+            _from_row(stats, row)
+            all_stats += stats.children()
+
+
+def _breadth_first(root: PathStats) -> list[PathStats]:
+    all_stats = [root]
+    for stats in all_stats:
+        all_stats += stats.children()
+    return all_stats
+
+
+def _to_row(stats: PathStats) -> tuple[Any, ...]:
+    objects = [
+        (
+            label,
+            object_stats.count,
+            object_stats.data_keys,
+            None if object_stats.pooled else list(object_stats.fields),
+        )
+        for label, object_stats in (stats.objects or {}).items()
+    ]
+    scalars = stats.first_seen, stats.count, stats.flags, stats.example
+    return *scalars, stats.arrays, stats.length, stats.label_size, objects
+
+
+def _from_row(stats: PathStats, row: tuple[Any, ...]) -> None:
+    stats.first_seen, stats.count, stats.flags, stats.example = row[:4]
+    stats.arrays, stats.length, stats.label_size, objects = row[4:]
+    stats.elements = [
+        PathStats() for _ in range(1 if stats.length == VARIABLE_LENGTH else stats.length)
+    ]
+    stats.objects = {} if objects else None
+    for label, count, data_keys, keys in objects:
+        object_stats = ObjectStats()
+        object_stats.count, object_stats.data_keys = count, data_keys
+        if keys is None:
+            object_stats.pooled = PathStats()
+        else:
+            object_stats.fields = {key: PathStats() for key in keys}
+        stats.objects[label] = object_stats  # type: ignore[index]
+
+
+def column_stats(evidence: Evidence) -> ColumnStats:
+    """Return the stats of the samples' root. Its methods lead to the paths below."""
+    return ColumnStats(*evidence.uncollected_copy(), evidence.hints)
+
+
+class ColumnStats:
+    """What the values at one path show beyond their type, for choosing a table's columns.
+
+    At a path without values, `count` is 0, `blank` is true and the other flags are false.
+    """
+
+    def __init__(self, stats: PathStats, collector: StatsCollector, hints: Sequence[Hint]) -> None:
+        """The paths of `hints` are relative to this path."""
+        collector.collect_level(stats)
+        self._stats, self._collector = stats, collector
+        self._hints = hints
+        # The hints for this path, since a type does not show whether it was hinted or inferred.
+        self.hinted = {word for hint in hints if not hint.steps for word in hint.words}
+        seen = stats.flags
+        self.count = stats.count
+        self.example = stats.example
+        self.blank = not seen & flags.ANY_KIND
+        self.arrays = bool(seen & flags.ARRAY)
+        self.scale = flags.scale_of(seen)
+        self.floats = bool(seen & flags.FLOAT)
+        self.decimals = bool(seen & flags.DECIMAL)
+        self.past_2_53 = bool(seen & flags.PAST_2_53)
+        self.past_int64 = bool(seen & flags.PAST_INT64)
+        # The zone flags are valid only if every string is a date-time, or every one is a time.
+        if seen & flags.NOT_DATETIME and seen & flags.NOT_TIME:
+            seen = 0
+        self.naive = bool(seen & flags.NAIVE)
+        self.utc = bool(seen & flags.UTC)
+        self.offsets = bool(seen & flags.OFFSET)
+
+    @property
+    def keys(self) -> list[str]:
+        """The keys of the objects here, in the order first seen. Empty if they were too many."""
+        firsts: dict[str, int] = {}
+        for object_stats in self._object_stats:
+            for key, field in object_stats.fields.items():
+                firsts[key] = min(field.first_seen, firsts.get(key, field.first_seen))
+        return sorted(firsts, key=firsts.__getitem__)
+
+    def field(self, key: str) -> ColumnStats:
+        found = (
+            object_stats.fields.get(key, object_stats.pooled) for object_stats in self._object_stats
+        )
+        return self._of([stats for stats in found if stats is not None], key)
+
+    def values(self) -> ColumnStats:
+        """The values under every key."""
+        return self._of(
+            [stats for object_stats in self._object_stats for stats in object_stats.children()]
+        )
+
+    def elements(self, index: int | None = None) -> ColumnStats:
+        """Every element of the arrays here, or those at one position of a tuple."""
+        elements = list(self._stats.elements)
+        if index is None or self._stats.length == VARIABLE_LENGTH:
+            return self._of(elements)
+        return self._of(elements[index : index + 1])
+
+    @cached_property
+    def _object_stats(self) -> list[ObjectStats]:
+        return list((self._stats.objects or {}).values())
+
+    def _of(self, all_stats: list[PathStats], step: Step = WILDCARD) -> ColumnStats:
+        below = [hint for hint in self._hints if hint.steps[:1] in ((step,), (WILDCARD,))]
+        hints = [replace(hint, steps=hint.steps[1:]) for hint in below]
+        return ColumnStats(combined_stats(all_stats), self._collector, hints)

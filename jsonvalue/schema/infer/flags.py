@@ -1,0 +1,253 @@
+"""Bit flags for the kinds, ranges and formats in a column of values. Merge columns by OR.
+
+Pickled `Evidence` stores these bits, so their positions must not change.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from datetime import date, datetime, time
+from decimal import Decimal
+from functools import lru_cache, partial
+from operator import attrgetter
+from typing import Any
+
+from jsonvalue.options import MAX_DIGITS
+from jsonvalue.schema.hints import Hint
+from jsonvalue.schema.scalars import EPOCHS, parse_formatted
+from jsonvalue.value import scalars
+from jsonvalue.value.scalars import exact_decimal, exact_int
+from jsonvalue.value.tree import NonFinite
+
+NULL = 1 << 0
+BOOL = 1 << 1
+INT = 1 << 2
+FLOAT = 1 << 3
+DECIMAL = 1 << 4
+STRING = 1 << 5
+ARRAY = 1 << 6
+OBJECT = 1 << 7
+
+PAST_2_53 = 1 << 8
+PAST_INT64 = 1 << 9
+PAST_FLOAT = 1 << 10
+
+# Some string is not of the format.
+NOT_DATE = 1 << 11
+NOT_DATETIME = 1 << 12
+NOT_TIME = 1 << 13
+NOT_UUID = 1 << 14
+
+# Some date-time or time has this zone.
+NAIVE = 1 << 15
+UTC = 1 << 16
+OFFSET = 1 << 17
+ZULU = 1 << 18
+
+# Some Decimal has this many digits after its point: a bit for each count, and one for too many.
+_FIRST_SCALE_BIT = 19
+_MAX_SCALE = 18
+_FIRST_HINT_BIT = _FIRST_SCALE_BIT + _MAX_SCALE + 2
+
+NUMBER = INT | FLOAT | DECIMAL
+ANY_KIND = BOOL | NUMBER | STRING | ARRAY | OBJECT
+NO_FORMAT = NOT_DATE | NOT_DATETIME | NOT_TIME | NOT_UUID
+OF_TYPE: dict[type, int] = {
+    type(None): NULL,
+    bool: BOOL,
+    int: INT,
+    float: FLOAT,
+    NonFinite: FLOAT,
+    Decimal: DECIMAL,
+    str: STRING,
+    list: ARRAY,
+    dict: OBJECT,
+}
+
+# "09:00-17:00" is opening hours far more often than nine o'clock at an offset of 17 hours.
+_TIME = rf"(?!\d\d:\d\d[+-]|.*[+-]\d\d:\d\d:|.*-(?:1[3-9]|2)){scalars.TIME}"
+_FORMATS: list[tuple[int, str, Callable[[str], Any] | None]] = [
+    (NOT_DATETIME, scalars.DATETIME, datetime.fromisoformat),
+    (NOT_DATE, scalars.DATE, date.fromisoformat),
+    (NOT_UUID, scalars.UUID_TEXT, None),
+    (NOT_TIME, _TIME, time.fromisoformat),
+]
+_NOT_TOO_LONG = rf"(?=.{{1,{MAX_DIGITS}}}\n)"
+_QUOTED_INT = rf"{_NOT_TOO_LONG}[+-]?\d+"
+_QUOTED_NUMBER = rf"{_NOT_TOO_LONG}[+-]?(?:\d++\.?\d*|\.\d+)(?:[eE][+-]?\d{{1,9}})?"
+_match_common_datetime = re.compile(
+    rf"{scalars.DATE}T\d\d:\d\d:\d\d(?:\.\d{{1,6}})?(?P<zulu>Z)?", re.ASCII
+).fullmatch
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
+_EPOCH_SECONDS = (-62_135_596_800, 253_402_300_800)
+
+ColumnCheck = Callable[[Sequence[Any]], bool]
+
+
+def json_kinds(flags: int) -> int:
+    """Keep only the flags for JSON kinds other than null. Any number sets all of NUMBER."""
+    return flags & ANY_KIND | (NUMBER if flags & NUMBER else 0)
+
+
+def describe_kinds(flags: int) -> str:
+    names = {BOOL: "booleans", NUMBER: "numbers", STRING: "strings", ARRAY: "arrays"}
+    found = [name for bit, name in (names | {OBJECT: "objects"}).items() if flags & bit]
+    return " and ".join(found) or "only null"
+
+
+def of_integers(column: Sequence[int]) -> int:
+    # Three times as fast as min and max, and never less than the largest magnitude.
+    with suppress(OverflowError):
+        if math.hypot(*column) < 2**52:
+            return 0
+    low, high = min(column), max(column)
+    if low >= -(2**53) and high <= 2**53:
+        return 0
+    return PAST_2_53 if low >= -(2**63) and high < 2**63 else PAST_2_53 | PAST_INT64
+
+
+def of_decimals(column: Sequence[Decimal]) -> int:
+    scale = max(0, -min(int(number.as_tuple().exponent) for number in column))
+    if scale <= _MAX_SCALE and max(map(Decimal.adjusted, filter(None, column)), default=0) < 20:
+        return 1 << _FIRST_SCALE_BIT + scale
+    return 1 << _FIRST_SCALE_BIT + _MAX_SCALE + 1 | (0 if _fit_floats(column) else PAST_FLOAT)
+
+
+def scale_of(flags: int) -> int | None:
+    """Return the most digits after a Decimal's point. None: over 18, or over 20 before it."""
+    bits = flags % (1 << _FIRST_HINT_BIT) >> _FIRST_SCALE_BIT
+    scale = max(bits.bit_length() - 1, 0)
+    return scale if scale <= _MAX_SCALE else None
+
+
+def _fit_floats(numbers: Iterable[Decimal]) -> bool:
+    return all(0 < abs(float(number)) < math.inf for number in numbers if number)
+
+
+def of_strings(column: Sequence[str], known: int) -> int:
+    """Return the format flags, testing only those that `known` has not ruled out."""
+    for bit, pattern, parse in _FORMATS:
+        if known & bit:
+            continue
+        if bit == NOT_DATETIME and (zones := _uniform_datetime_flags(column)):
+            return NO_FORMAT & ~bit | zones
+        if not _all_match(pattern, column):
+            continue
+        try:
+            parsed = list(map(parse, column)) if parse else []
+        except ValueError:
+            break
+        zones = _zone_flags(parsed, column) if bit in (NOT_DATETIME, NOT_TIME) else 0
+        return NO_FORMAT & ~bit | zones
+    return NO_FORMAT
+
+
+def _uniform_datetime_flags(column: Sequence[str]) -> int:
+    """Fast path for date-times of one layout, in `Z` or naive. Return their zone flags, or 0."""
+    common = _match_common_datetime(column[0])
+    if common is None:
+        return 0
+    text = "\n".join(column) + "\n"
+    template = (column[0] + "\n").encode().translate(_DIGITS_TO_ZERO)
+    if not text.isascii() or text.encode().translate(_DIGITS_TO_ZERO) != template * len(column):
+        return 0
+    # Later versions of Python read 24:00, as the next day.
+    if "T24" in text:
+        return 0
+    try:
+        deque(map(datetime.fromisoformat, column), maxlen=0)
+    except ValueError:
+        return 0
+    return UTC | ZULU if common["zulu"] else NAIVE
+
+
+def _zone_flags(moments: list[Any], column: Sequence[str]) -> int:
+    flags = ZULU if "Z" in "".join(column) else 0
+    for zone in set(map(attrgetter("tzinfo"), moments)):
+        flags |= NAIVE if zone is None else OFFSET if zone.utcoffset(None) else UTC
+    return flags
+
+
+@lru_cache
+def _lines_matcher(pattern: str) -> Callable[[str], object]:
+    return re.compile(f"(?:{pattern}\n)*+", re.ASCII).fullmatch
+
+
+def _all_match(pattern: str, column: Sequence[str]) -> bool:
+    matches = _lines_matcher(pattern)
+    if not matches(column[0] + "\n"):
+        return False
+    # One match over the whole column is about three times as fast as one for each string.
+    text = "\n".join(column) + "\n"
+    return text.count("\n") == len(column) and bool(matches(text))
+
+
+class HintChecks:
+    """Tests of values against scalar hints. Each has a flag that is set where a value fails.
+
+    Every test runs at every path, since which paths a hint covers is known only after inference.
+    """
+
+    def __init__(self, hints: Sequence[Hint]) -> None:
+        words = {word for hint in hints for word in hint.words}
+        words.update(hint.date_format for hint in hints if hint.date_format)
+        self._bits: dict[tuple[str, int], int] = {}
+        self.checks: list[tuple[int, int, ColumnCheck]] = []
+        for word in sorted(words):
+            for kinds, check in _checks_for(word):
+                bit = self._bits[word, kinds] = 1 << _FIRST_HINT_BIT + len(self.checks)
+                self.checks.append((bit, kinds, check))
+
+    def run(self, kind: int, column: Sequence[Any], known: int) -> int:
+        untested = [(bit, check) for bit, of, check in self.checks if of & kind and not known & bit]
+        return sum(bit for bit, check in untested if not check(column))
+
+    def failed(self, word: str, kinds: int, flags: int) -> bool:
+        return bool(flags & self._bits.get((word, kinds), 0))
+
+
+def _checks_for(word: str) -> list[tuple[int, ColumnCheck]]:
+    if word == "int":
+        return [(STRING, partial(_all_match, _QUOTED_INT)), (NUMBER, _all_whole)]
+    if word == "float":
+        return [(STRING, _all_quoted_floats)]
+    if word == "decimal":
+        return [(STRING, partial(_all_match, _QUOTED_NUMBER))]
+    if word == "time":
+        return [(STRING, partial(_all_parse, scalars.parse_time))]
+    if word in EPOCHS:
+        return [(NUMBER, partial(_all_epochs, 1_000_000 // EPOCHS[word].microseconds))]
+    if "%" in word:
+        return [(STRING, partial(_all_parse, partial(parse_formatted, word)))]
+    return []
+
+
+def _all_parse(parse: Callable[[Any], object], column: Sequence[Any]) -> bool:
+    try:
+        for value in column:
+            parse(value)
+    except ValueError:
+        return False
+    return True
+
+
+def _all_whole(column: Sequence[Any]) -> bool:
+    return type(column[0]) is int or _all_parse(exact_int, column)
+
+
+def _all_quoted_floats(column: Sequence[str]) -> bool:
+    return _all_match(_QUOTED_NUMBER, column) and _fit_floats(map(Decimal, column))
+
+
+def _all_epochs(per_second: int, column: Sequence[Any]) -> bool:
+    low, high = (limit * per_second for limit in _EPOCH_SECONDS)
+    if type(column[0]) is NonFinite or min(column) < low or max(column) >= high:
+        return False
+    if type(column[0]) is int:
+        return True
+    microsecond = Decimal(per_second).scaleb(-6).normalize()
+    return all(number == number.quantize(microsecond) for number in map(exact_decimal, column))

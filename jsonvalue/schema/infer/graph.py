@@ -1,0 +1,331 @@
+"""The graph that inference works on: a union-find structure over the paths that share a type.
+
+Joining nodes only ever widens a type, so every sample fits the result, whatever is guessed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from jsonvalue.schema.hints import Hint
+from jsonvalue.schema.infer.stats import (
+    VARIABLE_LENGTH,
+    PathStats,
+    StatsCollector,
+    TagLabel,
+    combined_stats,
+)
+from jsonvalue.schema.naming import is_data_key
+from jsonvalue.value.tree import Tree
+
+# A hint, and how many steps of its path have been matched on the way to a node.
+HintCursor = tuple[Hint, int]
+
+
+class TypeNode:
+    """One or more paths that have one type. Its fields are filled in by `TypeGraph.expand`."""
+
+    __slots__ = (
+        "arrays",
+        "elements",
+        "example",
+        "expanded",
+        "flags",
+        "group",
+        "hint_cursors",
+        "joined_to",
+        "last_walk",
+        "length",
+        "pending_stats",
+    )
+
+    def __init__(self) -> None:
+        self.joined_to: TypeNode | None = None
+        self.pending_stats: list[PathStats] = []
+        self.expanded = False
+        # The number of the last walk that visited this node, or any node joined with it.
+        self.last_walk = 0
+        self.flags = self.arrays = self.length = 0
+        self.example: Tree = None
+        self.elements: list[TypeNode] = []
+        self.group: ObjectGroup | None = None
+        self.hint_cursors: frozenset[HintCursor] = frozenset()
+
+    def find(self) -> TypeNode:
+        """Return the node that represents this one and all that were joined with it."""
+        node = self
+        while node.joined_to is not None:
+            node = node.joined_to
+        if node is not self:
+            self.joined_to = node
+        return node
+
+
+@dataclass(slots=True)
+class MemberSummary:
+    """One key: its values, how many objects have it, and its order among the keys."""
+
+    node: TypeNode
+    present: int
+    first_seen: int
+
+
+@dataclass(slots=True)
+class ObjectSummary:
+    """A number of objects, and a summary of each of their keys."""
+
+    count: int
+    members: dict[str, MemberSummary]
+
+    def required(self) -> set[str]:
+        return {key for key, member in self.members.items() if member.present == self.count}
+
+
+class ObjectGroup:
+    """The objects at a node, by label. For a mapping, only the node of its `values` is kept."""
+
+    __slots__ = (
+        "by_label",
+        "data_keys",
+        "hints",
+        "joined_to",
+        "last_walk",
+        "recursive_keys",
+        "tag",
+        "values",
+    )
+
+    def __init__(self) -> None:
+        self.joined_to: ObjectGroup | None = None
+        self.last_walk = 0
+        self.by_label: dict[TagLabel, ObjectSummary] = {}
+        self.values: TypeNode | None = None
+        # For a mapping: whether its keys all looked like data, or were too many to keep.
+        self.data_keys = True
+        self.tag: str | None = None
+        # The keys under which the type contains itself.
+        self.recursive_keys: set[str] = set()
+        self.hints: set[Hint] = set()
+
+    def find(self) -> ObjectGroup:
+        group = self
+        while group.joined_to is not None:
+            group = group.joined_to
+        if group is not self:
+            self.joined_to = group
+        return group
+
+    def summary(self) -> ObjectSummary:
+        """Return the summary of all the objects, whatever their labels."""
+        return sum_summaries(self.by_label.values())
+
+    def keyed_by_data(self) -> bool:
+        if self.values is not None:
+            return self.data_keys
+        return all(
+            is_data_key(key) for summary in self.by_label.values() for key in summary.members
+        )
+
+    def nodes(self, key: str) -> list[TypeNode]:
+        """Return the distinct nodes under a key."""
+        found = (
+            summary.members[key] for summary in self.by_label.values() if key in summary.members
+        )
+        return list(dict.fromkeys(member.node.find() for member in found))
+
+    def tags(self) -> list[str]:
+        """Return the keys that are in every object's label, the likeliest tag first."""
+        labels = [dict(label) for label in self.by_label]
+        return [key for key in labels[0] if all(key in label for label in labels)] if labels else []
+
+    def by_tag(self, tag: str) -> dict[str, list[ObjectSummary]]:
+        summaries: dict[str, list[ObjectSummary]] = {}
+        for label, summary in self.by_label.items():
+            summaries.setdefault(dict(label)[tag], []).append(summary)
+        return dict(sorted(summaries.items()))
+
+
+def sum_summaries(summaries: Iterable[ObjectSummary]) -> ObjectSummary:
+    """Add summaries up, for reading only. Each key of the result has just one of its nodes."""
+    parts = list(summaries)
+    if len(parts) == 1:
+        return parts[0]
+    members: dict[str, MemberSummary] = {}
+    for summary in parts:
+        for key, member in summary.members.items():
+            known = members.get(key)
+            if known is None:
+                members[key] = MemberSummary(member.node, member.present, member.first_seen)
+            else:
+                known.present += member.present
+                known.first_seen = min(known.first_seen, member.first_seen)
+    return ObjectSummary(sum(summary.count for summary in parts), members)
+
+
+class TypeGraph:
+    """Operations on nodes. `changes` counts those that may invalidate an earlier guess."""
+
+    def __init__(self, root: PathStats, collector: StatsCollector) -> None:
+        self.changes = 0
+        self.collector = collector
+        self.root = TypeNode()
+        self.root.pending_stats.append(root)
+        self._pending_joins: list[tuple[TypeNode, TypeNode]] = []
+        self._to_collect: list[TypeNode] = []
+
+    def expand(self, node: TypeNode) -> TypeNode:
+        """Return the node's representative, with its own level of pending stats collected."""
+        node = node.find()
+        if not node.expanded:
+            self._collect_pending(node)
+        return node
+
+    def join(self, nodes: Sequence[TypeNode]) -> None:
+        self._pending_joins += [(nodes[0], node) for node in nodes[1:]]
+        self._propagate()
+
+    def join_groups(self, group: ObjectGroup, other: ObjectGroup) -> None:
+        self._join_groups(group, other)
+        self._propagate()
+
+    def make_mapping(self, group: ObjectGroup) -> None:
+        self._pool_keys(group)
+        self._propagate()
+
+    def make_array(self, node: TypeNode) -> None:
+        self._pool_positions(node)
+        self._propagate()
+
+    def assume_collection(self, node: TypeNode, words: Collection[str]) -> None:
+        """Make a node without values the hinted array or mapping, so that hints inside it match."""
+        if "array" in words and not node.arrays:
+            node.arrays = 1
+            self._pool_positions(node)
+        if "map" in words and node.group is None:
+            node.group = ObjectGroup()
+
+    def _propagate(self) -> None:
+        # In rounds, so that nothing depends on the order in which joins were asked for.
+        while self._pending_joins or self._to_collect:
+            while self._pending_joins:
+                self._join_nodes(*self._pending_joins.pop())
+            to_collect, self._to_collect = self._to_collect, []
+            for node in to_collect:
+                if node.find().pending_stats:
+                    self._collect_pending(node.find())
+
+    def _collect_pending(self, node: TypeNode) -> None:
+        """Collect one level of a node's pending stats. If it is already expanded, queue a join."""
+        stats = combined_stats(node.pending_stats)
+        self.collector.collect_level(stats)
+        new = TypeNode() if node.expanded else node
+        node.pending_stats, new.expanded = [], True
+        new.flags, new.example = stats.flags, stats.example
+        new.arrays, new.length = stats.arrays, stats.length
+        new.elements = [_node_for(element) for element in stats.elements]
+        if stats.objects:
+            group = new.group = ObjectGroup()
+            for label, objects in stats.objects.items():
+                members = {
+                    key: MemberSummary(_node_for(field), _count(field), field.first_seen)
+                    for key, field in objects.fields.items()
+                }
+                group.by_label[label] = ObjectSummary(objects.count, members)
+            pooled = [
+                objects.pooled for objects in stats.objects.values() if objects.pooled is not None
+            ]
+            if pooled:
+                fields = (part for objects in stats.objects.values() for part in objects.children())
+                group.by_label, group.values = {}, _node_for(combined_stats(fields))
+        if new is not node:
+            self._pending_joins.append((node, new))
+
+    def _join_nodes(self, node: TypeNode, other: TypeNode) -> None:
+        node, other = node.find(), other.find()
+        if node is other:
+            return
+        if other.expanded and not node.expanded:
+            node, other = other, node
+        self.changes += 1
+        other.joined_to = node
+        node.last_walk = max(node.last_walk, other.last_walk)
+        node.hint_cursors |= other.hint_cursors
+        node.pending_stats += other.pending_stats
+        if node.expanded and other.pending_stats:
+            self._to_collect.append(node)
+        node.flags |= other.flags
+        if node.example is None:
+            node.example = other.example
+        if other.arrays:
+            self._join_arrays(node, other)
+        if other.group is not None:
+            if node.group is None:
+                node.group = other.group
+            else:
+                self._join_groups(node.group, other.group)
+
+    def _join_arrays(self, node: TypeNode, other: TypeNode) -> None:
+        if not node.arrays:
+            node.length, node.elements = other.length, other.elements
+        elif node.length == other.length:
+            self._pending_joins += zip(node.elements, other.elements, strict=True)
+        else:
+            self._pool_positions(node)
+            self._pending_joins += [(node.elements[0], element) for element in other.elements]
+        node.arrays += other.arrays
+
+    def _join_groups(self, group: ObjectGroup, other: ObjectGroup) -> None:
+        group, other = group.find(), other.find()
+        if group is other:
+            return
+        self.changes += 1
+        other.joined_to = group
+        group.last_walk = max(group.last_walk, other.last_walk)
+        group.recursive_keys |= other.recursive_keys
+        group.hints |= other.hints
+        if group.values is not None or other.values is not None:
+            self._pending_joins.append((self._pool_keys(group), self._pool_keys(other)))
+            group.data_keys = group.data_keys and other.data_keys
+            return
+        for label, summary in other.by_label.items():
+            known = group.by_label.setdefault(label, summary)
+            if known is summary:
+                continue
+            known.count += summary.count
+            for key, member in summary.members.items():
+                mine = known.members.setdefault(key, member)
+                if mine is not member:
+                    mine.present += member.present
+                    mine.first_seen = min(mine.first_seen, member.first_seen)
+                    self._pending_joins.append((mine.node, member.node))
+
+    def _pool_keys(self, group: ObjectGroup) -> TypeNode:
+        if group.values is None:
+            self.changes += 1
+            group.data_keys = group.keyed_by_data()
+            values = group.values = TypeNode()
+            for summary in group.by_label.values():
+                self._pending_joins += [
+                    (values, member.node) for member in reversed(summary.members.values())
+                ]
+            group.by_label, group.tag = {}, None
+        return group.values
+
+    def _pool_positions(self, node: TypeNode) -> None:
+        if node.length != VARIABLE_LENGTH:
+            element = TypeNode()
+            self._pending_joins += [(element, position) for position in reversed(node.elements)]
+            node.length, node.elements = VARIABLE_LENGTH, [element]
+
+
+def _node_for(stats: PathStats) -> TypeNode:
+    node = TypeNode()
+    node.pending_stats.append(stats)
+    return node
+
+
+def _count(stats: PathStats) -> int:
+    """Count the values at a path, pending ones included."""
+    waiting = sum(map(_count, stats.parts)) if stats.parts else 0
+    return stats.count + len(stats.values or ()) + waiting

@@ -1,0 +1,220 @@
+"""Queries on a schema: the type at a path, the member of a union, the case of a tagged union."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+
+from jsonvalue.errors import JsonError, PathNotFoundError
+from jsonvalue.path import WILDCARD, Step, format_path
+from jsonvalue.schema.model import (
+    AnyType,
+    ArrayOf,
+    MapOf,
+    Nullable,
+    Record,
+    Ref,
+    Scalar,
+    Schema,
+    TupleOf,
+    Type,
+    UnionOf,
+)
+from jsonvalue.schema.scalars import loses_wire_form, wire_types
+from jsonvalue.value.tree import Tree
+
+ANY = AnyType()
+
+_PATHS_SHOWN = 8
+
+
+def members_of(type_: Type) -> tuple[Type, ...]:
+    """Return the members of a union, or else the type itself. Null is left out."""
+    inner = type_.inner if isinstance(type_, Nullable) else type_
+    return inner.members if isinstance(inner, UnionOf) else (inner,)
+
+
+def member_for(type_: Type, kind: type) -> Type | None:
+    """Return the member of a type that reads a tree of this Python type, if there is one."""
+    found = None
+    for member in members_of(type_):
+        if isinstance(member, Scalar):
+            if kind in wire_types(member):
+                found = member
+                # A quoted number also reads a bare one, but only if no other member does.
+                if member.wire != "quoted":
+                    break
+        elif isinstance(member, AnyType) or kind is container_of(member):
+            return member
+    return found
+
+
+def container_of(type_: Type) -> type:
+    return list if isinstance(type_, ArrayOf | TupleOf) else dict
+
+
+def case_of(schema: Schema, name: str, raw: Tree) -> Record:
+    """Return the record that an object is: the case that its tag names, or else `name` itself."""
+    record = schema.record(name)
+    if record.tag is not None:
+        tag = raw.get(record.tag)
+        for value, case in record.cases:
+            if value == tag:
+                return schema.record(case)
+    return record
+
+
+def tag_of(schema: Schema, record: Record) -> tuple[str, str] | None:
+    """Return the key and the value that make an object this case of a tagged union."""
+    if record.base is not None:
+        base = schema.record(record.base)
+        for value, case in base.cases:
+            if case == record.name and base.tag is not None:
+                return base.tag, value
+    return None
+
+
+def parts_of(type_: Type) -> tuple[Type, ...]:
+    """Return the types directly inside a type."""
+    match type_:
+        case ArrayOf(inner) | MapOf(inner) | Nullable(inner):
+            return (inner,)
+        case TupleOf(parts) | UnionOf(parts):
+            return parts
+    return ()
+
+
+def with_refs(type_: Type, rename: Callable[[str], str]) -> Type:
+    """Return the type with the name in each `Ref` replaced."""
+    match type_:
+        case Ref(name):
+            return Ref(rename(name))
+        case ArrayOf(inner) | MapOf(inner) | Nullable(inner):
+            return type(type_)(with_refs(inner, rename))
+        case TupleOf(parts) | UnionOf(parts):
+            return type(type_)(tuple(with_refs(part, rename) for part in parts))
+    return type_
+
+
+def refs_in(type_: Type) -> Iterator[str]:
+    """Yield the names of the records that a type refers to directly."""
+    return (part.name for part in walk_type(type_) if isinstance(part, Ref))
+
+
+def walk_type(type_: Type) -> Iterator[Type]:
+    """Yield a type and every type within it, without going into records."""
+    yield type_
+    for part in parts_of(type_):
+        yield from walk_type(part)
+
+
+@lru_cache(maxsize=256)
+def is_real_tuple(type_: TupleOf) -> bool:
+    """Say whether it is read as a plain `tuple`. One that would lose a wire form is a view."""
+    return not any(isinstance(p, Scalar) and loses_wire_form(p) for p in walk_type(type_))
+
+
+def walk_schema(schema: Schema) -> Iterator[Type]:
+    """Yield every type in a schema."""
+    yield from walk_type(schema.root)
+    for record in schema.records:
+        for field in record.fields:
+            yield from walk_type(field.type)
+
+
+def children(schema: Schema, type_: Type) -> Iterator[tuple[Step, Type]]:
+    """Yield each step that leads into a type, with the type there, for all cases of a union."""
+    for member in members_of(type_):
+        match member:
+            case ArrayOf(inner) | MapOf(inner):
+                yield WILDCARD, inner
+            case TupleOf(items):
+                yield from enumerate(items)
+            case Ref(name):
+                for holder in (name, *(case for _, case in schema.record(name).cases)):
+                    for field in schema.record(holder).fields:
+                        yield field.key, field.type
+
+
+def types_at(schema: Schema, steps: Sequence[Step]) -> list[Type]:
+    """Return every type that a path may lead to."""
+    found = [schema.root]
+    for step in steps:
+        reached: list[Type] = [ANY] if any(ANY in members_of(type_) for type_ in found) else []
+        for type_ in found:
+            reached += (
+                child
+                for edge, child in children(schema, type_)
+                if step == edge or WILDCARD in (step, edge)
+            )
+        found = list(dict.fromkeys(reached))
+    return found
+
+
+def record_type(schema: Schema, steps: Sequence[Step] | None) -> Type:
+    """Return the type of the records that the reader finds at a path."""
+    found = types_at(schema, steps or ())
+    if not found:
+        reason = "the provider has no type"
+        raise PathNotFoundError(reason, format_path(steps or ()), hint=_record_paths_advice(schema))
+    if not steps or steps[-1] is not WILDCARD:
+        found = list(dict.fromkeys(record for type_ in found for record in _records_in(type_)))
+    if len(found) > 1:
+        reason = "the elements are not all of one type"
+        raise JsonError(reason, format_path(steps or ()), hint=_record_paths_advice(schema))
+    return found[0]
+
+
+def _records_in(type_: Type) -> Iterator[Type]:
+    """Yield the types that streaming a value of this type gives: an array gives its elements."""
+    array = member_for(type_, list)
+    if not isinstance(array, ArrayOf | TupleOf):
+        yield ANY if array == ANY else type_
+        return
+    items = (array.item,) if isinstance(array, ArrayOf) else array.items or (ANY,)
+    yield from items
+    known = {member for item in items for member in members_of(item)}
+    yield from (other for other in members_of(type_) if other != array and other not in known)
+
+
+def streamable_paths(schema: Schema, limit: int) -> list[tuple[str, Type]]:
+    """Return the nearest paths that name an array or a mapping, each with its records' type."""
+    found: list[tuple[str, Type]] = []
+    pending: deque[tuple[tuple[Step, ...], Type]] = deque([((), schema.root)])
+    seen: set[Ref] = set()
+    # Bound the search, since a large schema has too many paths to list.
+    for _ in range(limit * 50):
+        if not pending or len(found) >= limit:
+            break
+        steps, type_ = pending.popleft()
+        members = members_of(type_)
+        only = members[0] if len(members) == 1 else None
+        if isinstance(only, ArrayOf | MapOf) and len(types_at(schema, steps)) == 1:
+            # After a wildcard, a path yields the array itself, so its elements need another.
+            needs_no_wildcard = isinstance(only, ArrayOf) and steps[-1:] != (WILDCARD,)
+            path = steps if needs_no_wildcard else (*steps, WILDCARD)
+            found.append(
+                (format_path(path), only.item if isinstance(only, ArrayOf) else only.value)
+            )
+        names = {member for member in members if isinstance(member, Ref)}
+        if not names & seen:
+            seen |= names
+            next_steps = dict.fromkeys(children(schema, type_))
+            pending.extend(((*steps, step), child) for step, child in next_steps)
+    return found
+
+
+def _record_paths_advice(schema: Schema) -> str:
+    paths = [path for path, _ in streamable_paths(schema, _PATHS_SHOWN)]
+    if not paths:
+        return "it has no array of like elements, so load the document whole"
+    return f"it has records at {', '.join(paths)}"
+
+
+def needs_decimals(schema: Schema) -> bool:
+    """Say whether numbers must be parsed as Decimals for this schema to lose no digit."""
+    return any(
+        isinstance(type_, Scalar) and type_.kind == "decimal" and type_.wire is None
+        for type_ in walk_schema(schema)
+    )

@@ -1,0 +1,175 @@
+"""What Python objects mean as JSON, and copying a caller's data into a tree."""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import json
+import math
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping, MappingView, Set
+from decimal import Decimal
+from typing import Any, Final
+
+from jsonvalue.errors import LimitError, WriteError
+from jsonvalue.options import MAX_DIGITS, Naming
+from jsonvalue.path import Trail, format_trail, printable, quote
+from jsonvalue.value.scalars import SCALAR_CLASSES, is_uuid_type, to_json_scalar
+from jsonvalue.value.tree import Tree, Wrapper, non_finite, too_deep
+
+# What `to_json_compatible` returns for a value with no JSON form.
+UNKNOWN: Final = object()
+# The types that are written as arrays, and can be iterated twice.
+IN_MEMORY: Final = (list, tuple, range, deque, Set, MappingView)
+ARRAY_LIKE: Final = (*IN_MEMORY, Iterator)
+INT_LIMIT: Final = 10**MAX_DIGITS
+
+_NOT_BY_FIELDS = (enum.Enum, Wrapper, Mapping, *SCALAR_CLASSES)
+_STR_ONLY = frozenset((str,))
+_NEEDS_NO_CHECK = frozenset((str, bool, type(None)))
+
+
+class Unchecked:
+    """Marks a value that still needs checking, inside data that is otherwise safe to write."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+
+def to_json_compatible(value: object, at: Trail = None, naming: Naming | None = None) -> Any:
+    """Convert the outermost level of a Python object, or return UNKNOWN.
+
+    The result is a scalar of an exact type, a new `dict` whose contents are untouched, or an
+    iterator that stands for an array.
+    """
+    if isinstance(value, enum.Enum):
+        return to_json_compatible(value.value, at, naming)
+    if isinstance(value, Wrapper):
+        raw = value._raw
+        return iter(raw) if type(raw) is list else raw.copy() if type(raw) is dict else raw
+    if isinstance(value, SCALAR_CLASSES):
+        return to_json_scalar(value)
+    if isinstance(value, Mapping):
+        return to_dict(value, at)
+    if is_plain_dataclass(type(value)):
+        from jsonvalue.classes.interpreter import members_of
+
+        return members_of(value, at, naming)
+    if isinstance(value, ARRAY_LIKE):
+        return iter(value)  # type: ignore[arg-type]
+    return str(value) if is_uuid_type(type(value)) else UNKNOWN
+
+
+def to_dict(mapping: Mapping[Any, Any], at: Trail) -> dict[Any, Any]:
+    """Copy a mapping. Raise if it holds a key twice, as a mapping of HTTP headers may."""
+    members = dict(mapping.items())
+    if len(members) != len(mapping):
+        for key, count in Counter(key for key, _ in mapping.items()).items():
+            if count > 1:
+                raise colliding_keys(key_text(key, at), at)
+    return members
+
+
+def is_plain_dataclass(cls: type) -> bool:
+    """Say whether this is a dataclass that is written as its fields, not as a base class."""
+    return dataclasses.is_dataclass(cls) and not issubclass(cls, _NOT_BY_FIELDS)
+
+
+def with_text_keys(members: dict[Any, Any], at: Trail) -> dict[str, Any]:
+    """Return `members` itself if its keys are all strings, or else a copy with string keys."""
+    if _STR_ONLY.issuperset(map(type, members)):
+        return members
+    result: dict[str, Any] = {}
+    for key, item in members.items():
+        name = key_text(key, at)
+        if name in result:
+            raise colliding_keys(name, at)
+        result[name] = item
+    return result
+
+
+def key_text(key: object, at: Trail) -> str:
+    """Return a key as a string. Numbers, booleans and None are written as by stdlib json."""
+    plain = key if type(key) in _NEEDS_NO_CHECK else to_json_compatible(key)
+    if type(plain) is str:
+        return plain
+    if type(plain) is int:
+        return str(Decimal(check_int(plain, at)))
+    if type(plain) is Decimal:
+        return str(plain)
+    if plain is None or isinstance(plain, bool | float):
+        return json.dumps(plain)
+    raise WriteError(f"a {type(key).__name__} cannot be the key of an object", format_trail(at))
+
+
+def check_int(number: int, at: Trail) -> int:
+    if not -INT_LIMIT < number < INT_LIMIT:
+        raise _too_long(at)
+    return number
+
+
+def check_decimal(number: Decimal, at: Trail) -> Decimal:
+    if len(str(number)) > MAX_DIGITS and len(number.as_tuple().digits) > MAX_DIGITS:
+        raise _too_long(at)
+    return number
+
+
+def _too_long(at: Trail) -> LimitError:
+    return LimitError(f"a number has more than {MAX_DIGITS:,} digits", format_trail(at))
+
+
+def unknown_type(value: object, at: Trail, hint: str | None = None) -> WriteError:
+    name = printable(type(value).__name__)
+    return WriteError(f"a value of type {name} has no JSON form", format_trail(at), hint=hint)
+
+
+def colliding_keys(key: str, at: Trail) -> WriteError:
+    return WriteError(f"two keys are both spelled {quote(key, 40)}", format_trail(at))
+
+
+def circular_reference(at: Trail) -> WriteError:
+    return WriteError("circular reference: the value contains itself", format_trail(at))
+
+
+def tree_from_python(value: object, at: Trail = None) -> Tree:
+    """Return a checked tree that shares no container with the caller's data."""
+    try:
+        return _copy(value, at, set())
+    except RecursionError:
+        raise too_deep("copy", format_trail(at)) from None
+
+
+def _copy(value: Any, at: Trail, parents: set[int]) -> Tree:
+    cls = type(value)
+    if cls in _NEEDS_NO_CHECK:
+        return value
+    if isinstance(value, Wrapper):
+        return value._raw
+    plain = value if cls in (int, float, dict, list) else to_json_compatible(value, at)
+    if plain is UNKNOWN:
+        raise unknown_type(value, at)
+    if isinstance(plain, float):
+        return plain if math.isfinite(plain) else non_finite(plain)
+    if type(plain) is int:
+        return check_int(plain, at)
+    if type(plain) is Decimal:
+        return check_decimal(plain, at)
+    if type(plain) in _NEEDS_NO_CHECK:
+        return plain
+    if id(value) in parents:
+        raise circular_reference(at)
+    parents.add(id(value))
+    copy: Any
+    # No comprehensions: each would use another stack frame for every level of nesting.
+    if type(plain) is dict:
+        copy = {}
+        for name, item in with_text_keys(plain, at).items():
+            copy[name] = item if type(item) is str else _copy(item, (at, name), parents)
+    else:
+        copy = []
+        for item in plain:
+            copy.append(_copy(item, (at, len(copy)), parents))
+    parents.remove(id(value))
+    return copy

@@ -1,0 +1,161 @@
+"""The fast path: orjson behind the checker, and the copier for indexed values.
+
+Each encoder returns compact text, or None for a value that is left to StreamEncoder. None of them
+consumes an iterator. `depth_left` is how many levels the value may have.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, lru_cache, partial
+from typing import Any
+
+import orjson
+
+from jsonvalue.options import WriterOptions
+from jsonvalue.speedups import ACCELERATED, Encoder
+from jsonvalue.speedups.guards import Declined
+from jsonvalue.value.from_python import Unchecked
+from jsonvalue.value.tree import Tree, Wrapper
+from jsonvalue.writing.conversions import class_writer, conversion_for
+from jsonvalue.writing.layout import new_copier
+
+# orjson refuses lists and dicts from this depth on.
+ORJSON_DEPTH = 255
+# orjson's `default` hook encodes values apart, and they may nest beyond orjson's own limit.
+HOOK_DEPTH = ORJSON_DEPTH + 32
+# orjson's result keeps its whole buffer, which is 4 KB or more. A copy does not.
+WORTH_COPYING = 1 << 20
+# Generated converters pass on only the date-times that orjson spells as we do.
+_PASSTHROUGH = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_SUBCLASS
+# StreamEncoder meets these again, and adds the path. AttributeError is from an unset field.
+_DECLINING_ERRORS = (Declined, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
+
+
+def dump_scalar(value: float | bool | None) -> bytes:
+    return orjson.dumps(value)
+
+
+def encode_plain_tree(tree: Tree) -> bytes:
+    """Encode a tree by orjson alone. It raises TypeError for a Decimal, NaN or a wide integer."""
+    return orjson.dumps(tree)
+
+
+def respell_numbers(array: bytes) -> bytes:
+    return orjson.dumps(orjson.loads(array))
+
+
+class FastEncoder:
+    """The encoders for one set of options. Threads share it."""
+
+    def __init__(self, options: WriterOptions, checks_instances: bool = False) -> None:
+        """With `checks_instances`, what a dataclass's converter gives is checked like any data."""
+        self._options = options
+        self._checks_instances = checks_instances
+        self._flags = _PASSTHROUGH | (orjson.OPT_SORT_KEYS if options.sort_keys else 0)
+        self._writer: Callable[[Any], Any] = lru_cache(maxsize=1024)(partial(class_writer, options))
+        self._step: Callable[[Any], Any] = lru_cache(maxsize=1024)(self._step_for)
+        self._hook_for = lru_cache(maxsize=64)(self._hook)
+        compact = replace(options, indent=None, omit_null=False)
+        # It takes a value of any type, and its `depth_left`.
+        self.encode = Encoder(
+            dumps=orjson.dumps,
+            flags=self._flags,
+            fragment=orjson.Fragment,
+            convert=self._convert,
+            copier=new_copier(compact, respell_numbers) if ACCELERATED else None,
+            has_default=options.default is not None,
+        ).encode
+
+    def tree(self, tree: Tree, depth_left: int) -> bytes | None:
+        """Encode a tree. orjson refuses all in it that it would write wrongly.
+
+        The check in Python would take ten times as long as the dump, and so is left out.
+        """
+        if not ACCELERATED and depth_left >= ORJSON_DEPTH:
+            try:
+                return orjson.dumps(tree, None, self._flags)
+            except TypeError:
+                pass
+        return self.encode(tree, depth_left)
+
+    def indented_tree(self, tree: Tree) -> bytes | None:
+        """Encode a tree with an indent of two spaces, if orjson can do that by itself."""
+        try:
+            return orjson.dumps(tree, None, self._flags | orjson.OPT_INDENT_2)
+        except TypeError:
+            return None
+
+    def for_converted(
+        self, depth_left: int, general: Callable[[object], bytes]
+    ) -> Callable[[object], bytes]:
+        """Return an encoder for what a generated converter gives. Its result is a tight copy."""
+        if depth_left < HOOK_DEPTH:
+            return general
+        dumps, hook, flags = orjson.dumps, self._hook_for(depth_left), self._flags
+
+        def encode(plain: object) -> bytes:
+            try:
+                text = dumps(plain, hook, flags)
+            except TypeError as error:
+                _check_cause(error)
+                return general(plain)
+            return b"%b" % text if len(text) < WORTH_COPYING else text
+
+        return encode
+
+    def _convert(self, value: object, depth_left: int) -> Any:
+        try:
+            return self._step(type(value))(value, depth_left)
+        except _DECLINING_ERRORS:
+            return NotImplemented
+
+    def _step_for(self, kind: type) -> Callable[[Any, int], Any]:
+        if issubclass(kind, Wrapper) and ACCELERATED:
+            return lambda wrapper, depth_left: wrapper._raw
+        if issubclass(kind, Wrapper):
+            return lambda wrapper, depth_left: self.tree(wrapper._raw, depth_left) or NotImplemented
+        if write := self._writer(kind):
+            return partial(self._instance, write)
+        convert = conversion_for(self._options, kind)
+        return lambda value, depth_left: convert(value)
+
+    def _instance(self, write: Callable[[Any, None], Any], value: object, depth_left: int) -> Any:
+        """A generated converter checks each member, so the checker need not look again."""
+        plain = write(value, None)
+        if self._checks_instances or depth_left < HOOK_DEPTH:
+            return plain
+        try:
+            return orjson.dumps(plain, self._hook_for(depth_left), self._flags)
+        except TypeError as error:
+            _check_cause(error)
+            if error.__cause__ is not None:
+                return NotImplemented
+        # Trying orjson again for each instance inside this one would take quadratic time.
+        return self._checking.encode(plain, depth_left) or NotImplemented
+
+    @cached_property
+    def _checking(self) -> FastEncoder:
+        return FastEncoder(self._options, checks_instances=True)
+
+    def _hook(self, depth_left: int) -> Callable[[Any], Any]:
+        """Return what orjson calls for the values that a converter has left as they were."""
+        writer, encode, inner_left = self._writer, self.encode, depth_left - ORJSON_DEPTH
+
+        def hook(value: Any) -> Any:
+            value = value.value if type(value) is Unchecked else value
+            if write := writer(type(value)):
+                return write(value, None)
+            if (text := encode(value, inner_left)) is None:
+                raise Declined
+            return orjson.Fragment(text)
+
+        return hook
+
+
+def _check_cause(error: TypeError) -> None:
+    """orjson turns whatever its hook raises, even Ctrl-C, into a TypeError."""
+    cause = error.__cause__
+    if cause is not None and not isinstance(cause, _DECLINING_ERRORS):
+        raise cause
