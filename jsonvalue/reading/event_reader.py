@@ -276,7 +276,9 @@ class EventReader:
         buffer, start = self.buffer, self._filter.start
         follower = buffer.data[buffer.pos : buffer.pos + 1]
         is_cut = follower == dialect.RECORD_SEPARATOR or (self._rules.is_sequence and not follower)
-        if is_cut and self._rules.separators and not token.startswith(b'"'):
+        # Only a word waits for its follower. A stray character is wrong whatever comes next.
+        is_word = token[:1].isalnum() or token.startswith(b"-")
+        if is_cut and self._rules.separators and is_word:
             raise RawError(
                 "a value that no whitespace follows may have been cut short", truncated=not follower
             )

@@ -83,5 +83,11 @@ def test_a_cut_at_the_end_is_never_passed_over(records, end):
     assert caught.value.truncated
 
 
+def test_a_stray_character_at_the_end_of_a_chunk_is_not_taken_for_a_cut(records):
+    with pytest.raises(ParseError) as caught:
+        list(records(sequence("~(1)\n")))
+    assert not caught.value.truncated
+
+
 def test_a_path_applies_to_each_record(records):
     assert list(records(sequence('~{"a":[1,2]}\n~{"a":[3]}\n'), "a")) == [1, 2, 3]
