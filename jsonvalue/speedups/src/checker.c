@@ -33,6 +33,9 @@ typedef struct {
     /* The open container at the last depth that was a power of two. A cycle soon comes back to it.
      */
     PyObject *landmark;
+    /* The user's `default` might change a container that has been checked, so it is called only
+     * while copies are checked. A first try without them spares the values that do not need it. */
+    bool makes_copies, needs_copies;
 } Check;
 
 Py_NO_INLINE static bool has_surrogate(PyObject *string) {
@@ -108,8 +111,7 @@ static PyObject *with_own_room(Check *check, PyObject *scalar) {
 }
 
 static PyObject *check_sequence(Check *check, PyObject *sequence, size_t depth) {
-    PyObject *result =
-        check->encoder->has_default ? PySequence_List(sequence) : Py_NewRef(sequence);
+    PyObject *result = check->makes_copies ? PySequence_List(sequence) : Py_NewRef(sequence);
     if (!result) {
         return NULL;
     }
@@ -174,6 +176,10 @@ static PyObject *spell_int_keys(PyObject *dict) {
 }
 
 static PyObject *call_convert(Check *check, PyObject *value, size_t depth) {
+    if (check->encoder->has_default && !check->makes_copies) {
+        check->needs_copies = true;
+        return declined();
+    }
     PyObject *depth_left = PyLong_FromSize_t(check->depth_left - depth);
     PyObject *args[] = {value, depth_left};
     PyObject *result =
@@ -197,7 +203,7 @@ Py_NO_INLINE static PyObject *check_with_spelled_keys(Check *check, PyObject *di
 }
 
 static PyObject *check_dict(Check *check, PyObject *dict, size_t depth, bool may_spell_keys) {
-    PyObject *result = check->encoder->has_default ? PyDict_Copy(dict) : Py_NewRef(dict);
+    PyObject *result = check->makes_copies ? PyDict_Copy(dict) : Py_NewRef(dict);
     if (!result) {
         return NULL;
     }
@@ -248,7 +254,7 @@ static inline bool is_plain_container(PyObject *value) {
 
 static inline PyObject *check_container(Check *check, PyObject *value, size_t depth) {
     PyObject *landmark = check->landmark;
-    size_t max_depth = check->encoder->has_default ? MAX_DEPTH_WITH_DEFAULT : MAX_DEPTH;
+    size_t max_depth = check->makes_copies ? MAX_DEPTH_WITH_DEFAULT : MAX_DEPTH;
     if (depth >= check->depth_left || depth >= max_depth || value == landmark) {
         return declined();
     }
@@ -307,6 +313,10 @@ static PyObject *encoder_encode(Encoder *self, PyObject *const *args, Py_ssize_t
     }
     PyObject *result =
         is_plain_scalar(args[0]) ? Py_NewRef(args[0]) : check_or_write(&check, args[0], 0);
+    if (result && check.needs_copies) {
+        check.makes_copies = true;
+        Py_SETREF(result, check_or_write(&check, args[0], 0));
+    }
     if (result == Py_NotImplemented) {
         Py_SETREF(result, Py_NewRef(Py_None));
     } else if (result && !PyBytes_CheckExact(result)) {

@@ -36,8 +36,9 @@ typedef struct {
 #define READER_REFERENCES(X)                                                                       \
     X(fallback)                                                                                    \
     X(string_model)                                                                                \
-    X(number_model) X(read_string) X(read_number) X(scalar_classes) X(array_class) X(object_class) \
-        X(items) X(tag) X(cases)
+    X(number_model)                                                                                \
+    X(read_string)                                                                                 \
+    X(read_number) X(scalar_classes) X(array_class) X(object_class) X(items) X(tag) X(cases)
 DEFINE_GC(reader, Reader, READER_REFERENCES)
 
 static inline Reader *as_reader(PyObject *function) {
