@@ -58,8 +58,9 @@ def fuzz(target, arguments):
     environment = {
         **os.environ,
         "LD_PRELOAD": str(Path(atheris.path(), "asan_with_fuzzer.so")),
-        # Python's own allocator would hide small overruns, and it frees little at exit.
-        "PYTHONMALLOC": "malloc",
+        # Python's own allocator hides small overruns, but is what makes `readers` fast enough.
+        "PYTHONMALLOC": "pymalloc" if target == "readers" else "malloc",
+        # Python frees little at exit.
         "ASAN_OPTIONS": "detect_leaks=0:malloc_context_size=2",
     }
     command = [sys.executable, "-m", "fuzz.targets", MODULE, target, *arguments]
