@@ -109,7 +109,9 @@ class EventReader:
 
     def locate(self, error: RawError) -> JsonError:
         index = self._filter.start if error.index is None else error.index
-        self._check_record_size(index)
+        # A bad byte in a string is found late. In smaller chunks, the limit would have come first.
+        scanned_to = self._filter.start + self._filter.scanned if self._filter.in_string else 0
+        self._check_record_size(max(index, scanned_to))
         frame = self._frames[-1]
         in_member = self._last in ((_KEY, _COLON) if frame.is_object else (_OPEN, _COMMA))
         trail = frame.member_trail() if in_member else frame.trail
@@ -290,6 +292,8 @@ class EventReader:
             return False
         if not after:
             if self.values and buffer.position(start).column == 1:
+                # In smaller chunks, a long string would have met its limit by now.
+                self._check_scalar_size(token)
                 raise RawError("more text follows on the line")
             self.one_per_line = False
         return True

@@ -138,3 +138,16 @@ def test_a_push_reader_does_not_go_on_past_what_a_raising_callback_lost():
     for chunk in (b"1\nx\n2\n", b"3\n"):
         with pytest.raises(ZeroDivisionError):
             reader.feed(chunk)
+
+
+@pytest.mark.parametrize(
+    "data", [b'[1]\n"a long enough string"[\n', b'{"":"\xff long enough string\x01"}\n']
+)
+def test_a_string_past_the_limit_is_a_limit_whatever_else_is_wrong(records, data):
+    errors = []
+    found = records(data, "$", lambda error, raw: errors.append(type(error)), max_record_bytes=6)
+    try:
+        list(found)
+    except (LimitError, ParseError) as error:
+        errors.append(type(error))
+    assert errors == [LimitError]
