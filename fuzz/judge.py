@@ -7,6 +7,7 @@ itself, 1 differs from 1.0, and the order of keys counts.
 import io
 import json
 import math
+import operator
 import re
 from dataclasses import replace
 from decimal import Decimal
@@ -113,11 +114,14 @@ def check_writing(node, tree, writer):
     expected = _written(lambda: jsonvalue.serialize_bytes(tree, writer))
     assert _written(lambda: jsonvalue.serialize_bytes(node, writer)) == expected
     assert _written(lambda: b"".join(jsonvalue.iter_chunks(node, writer))) == expected
+    # Inside other values, it goes by way of the checker. `default` calls the lambda.
+    with_default = replace(writer, default=operator.call)
     inside = [
-        _written(lambda value=value: jsonvalue.serialize_bytes({"k": (value, 1)}, writer))
-        for value in (node, tree)
+        _written(lambda: jsonvalue.serialize_bytes({"1": [tree, 1]}, writer)),
+        _written(lambda: jsonvalue.serialize_bytes({"1": (node, 1)}, writer)),
+        _written(lambda: jsonvalue.serialize_bytes({"1": [lambda: tree, 1]}, with_default)),
     ]
-    assert inside[0] == inside[1]
+    assert inside == [inside[0]] * 3
     if type(expected) is bytes:
         found = json.loads(expected, parse_float=Decimal, parse_int=Decimal, parse_constant=float)
         assert repr(_as_written(found, None)) == repr(_as_written(tree, writer))

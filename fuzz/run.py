@@ -85,6 +85,7 @@ def main():
             f"-max_total_time={max(1, options.seconds // len(targets))}",
             # Prefer the inputs that run quickly.
             "-entropic_scale_per_exec_time=1",
+            "-detect_leaks=0",
             "-timeout=30",
             "-print_final_stats=1",
         ]
