@@ -1,20 +1,23 @@
-"""The `jsonvalue` command's entry point. It imports nothing until Ctrl-C is taken care of."""
+"""The `jsonvalue` command's entry point, which imports nothing until Ctrl-C is handled.
+
+Start at `group`, which loads one of `convert`, `infer`, `codegen` and `check`. They parse flags and
+print; the work is in `pipeline/` and `provider/`.
+"""
 
 import sys
 from types import TracebackType
 
-INTERRUPTED = 130
-
 
 def main() -> None:
     sys.excepthook = _report_unless_interrupted
+    from jsonvalue.cli.failures import INTERRUPTED
     from jsonvalue.cli.group import group
 
     try:
         group(prog_name="jsonvalue")
     except SystemExit as ending:
         if ending.code == INTERRUPTED:
-            # Python then ends by the signal itself, without which a shell's loop would go on.
+            # Python then dies of the signal itself, which tells a shell to stop its loop too.
             raise KeyboardInterrupt from None
         raise
 

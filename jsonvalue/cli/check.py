@@ -9,13 +9,12 @@ from typing import Any
 
 import click
 
+from jsonvalue.cli.base import BaseCommand
 from jsonvalue.cli.files import check_inputs, or_stdin, source_of
 from jsonvalue.cli.flags import FORMAT, csv_input_flags, delimiter_flag, reader_flags
+from jsonvalue.cli.messages import counted, print_note, with_flags_named
 from jsonvalue.cli.progress import job_flags, progress_bar
-from jsonvalue.cli.providing import provider_from, schema_flags
-from jsonvalue.cli.sampling import Sampling, sampling_flags
-from jsonvalue.cli.sections import Sectioned
-from jsonvalue.cli.wording import counted, print_note, with_flags_named
+from jsonvalue.cli.type_flags import InferenceFlags, inference_flags, provider_from, schema_flags
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.settings import Format, ReadSettings
 from jsonvalue.options import ReaderOptions, WriterOptions
@@ -26,7 +25,7 @@ from jsonvalue.provider.validation import MismatchReport
 from jsonvalue.writing.documents import serialize_stream
 
 
-@click.command("check", Sectioned, short_help="Check data against a sample or a JSON Schema.")
+@click.command("check", BaseCommand, short_help="Check data against a sample or a JSON Schema.")
 @click.argument("data", nargs=-1)
 @click.option(
     "--sample",
@@ -39,7 +38,7 @@ from jsonvalue.writing.documents import serialize_stream
 @click.option("--json", "as_json", is_flag=True, help="Write the report as JSON.")
 @click.option("--from", "from_format", type=FORMAT, help="The data's format.  [default: by suffix]")
 @job_flags
-@sampling_flags
+@inference_flags
 @delimiter_flag()
 @csv_input_flags
 @reader_flags
@@ -52,7 +51,7 @@ def command(
     from_format: Format | None,
     jobs: int | None,
     quiet: bool,
-    sampling: Sampling,
+    inference: InferenceFlags,
     reader: ReaderOptions,
     **csv: Any,
 ) -> None:
@@ -68,56 +67,56 @@ def command(
     """
     data = or_stdin(data)
     check_inputs(*data, *samples, schema)
-    settings = ReadSettings(from_format=from_format, at=sampling.at, **csv)
+    settings = ReadSettings(from_format=from_format, at=inference.at, **csv)
     check_csv_settings(data, settings)
     try:
-        provider = provider_from(samples, schema, schema_at, sampling, reader)
+        provider = provider_from(samples, schema, schema_at, inference, reader)
     except JsonError as error:
         error.add_note(f"this is in the {'schema' if schema else 'sample'}, and not in the data")
         raise
     with progress_bar(quiet) as bar:
         sources = [source_of(name) for name in data]
-        tally, notes = check(provider, sources, settings, jobs=jobs, progress=bar)
+        report, notes = check(provider, sources, settings, jobs=jobs, progress=bar)
     for note in notes:
         print_note(note)
-    for group in tally.groups:
+    for group in report.groups:
         if group.kind == "syntax":
             group.first_actual = with_flags_named(group.first_actual)
     if as_json:
-        serialize_stream(sys.stdout.buffer, _as_data(tally), _REPORT)
+        serialize_stream(sys.stdout.buffer, _as_data(report), _REPORT)
     else:
-        for line in _as_lines(tally, quiet):
+        for line in _as_lines(report, quiet):
             click.echo(printable(line))
     sys.stdout.flush()
-    if tally.failed:
+    if report.failed:
         sys.exit(1)
 
 
 _REPORT = WriterOptions(indent=2, final_newline=True, escape="ascii")
 
 
-def _as_data(tally: MismatchReport) -> dict[str, object]:
-    groups = [dataclasses.asdict(group) for group in tally.groups]
+def _as_data(report: MismatchReport) -> dict[str, object]:
+    groups = [dataclasses.asdict(group) for group in report.groups]
     return {
-        "ok": not tally.failed,
-        "records": tally.records,
-        "failed": tally.failed,
+        "ok": not report.failed,
+        "records": report.records,
+        "failed": report.failed,
         "mismatches": [group for group in groups if group["kind"] != "drift"],
         "drift": [group for group in groups if group["kind"] == "drift"],
-        "other_drift": tally.other_drift,
+        "other_drift": report.other_drift,
     }
 
 
-def _as_lines(tally: MismatchReport, quiet: bool) -> Iterator[str]:
-    groups = tally.groups
+def _as_lines(report: MismatchReport, quiet: bool) -> Iterator[str]:
+    groups = report.groups
     width = max((len(f"{group.count:,}") for group in groups), default=0)
     for group in groups:
         yield f"{group.count:>{width},}  {group.kind:<7}  {group.path}: expected {group.expected}"
         file = f" in {group.first_input}" if group.first_input else ""
         yield f"{'':>{width + 11}}first at {group.first_path}{file}: {group.first_actual}"
-    if tally.other_drift:
-        yield f"and drift {tally.other_drift:,} more times, at other paths"
+    if report.other_drift:
+        yield f"and drift {report.other_drift:,} more times, at other paths"
     if quiet:
         return
-    records = counted(tally.records, "record")
-    yield f"{tally.failed:,} of {records} failed" if tally.failed else f"{records} passed"
+    records = counted(report.records, "record")
+    yield f"{report.failed:,} of {records} failed" if report.failed else f"{records} passed"

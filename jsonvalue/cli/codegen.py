@@ -6,11 +6,10 @@ from pathlib import Path
 
 import click
 
+from jsonvalue.cli.base import BaseCommand
 from jsonvalue.cli.files import check_inputs, destination_of, or_stdin, same_file
 from jsonvalue.cli.flags import reader_flags
-from jsonvalue.cli.providing import provider_from, schema_flags
-from jsonvalue.cli.sampling import Sampling, sampling_flags
-from jsonvalue.cli.sections import Sectioned
+from jsonvalue.cli.type_flags import InferenceFlags, inference_flags, provider_from, schema_flags
 from jsonvalue.io.destinations import open_destination
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable
@@ -18,7 +17,7 @@ from jsonvalue.pipeline.usage import refuse_to_replace_binary
 from jsonvalue.provider.core import Target
 
 
-@click.command("codegen", Sectioned)
+@click.command("codegen", BaseCommand)
 @click.argument("samples", metavar="[SAMPLE]...", nargs=-1)
 @click.option(
     "-o",
@@ -36,7 +35,7 @@ from jsonvalue.provider.core import Target
 )
 @click.option("--check", is_flag=True, help="Write nothing, and exit 1 if the output is stale.")
 @schema_flags
-@sampling_flags
+@inference_flags
 @reader_flags
 def command(
     samples: tuple[str, ...],
@@ -45,7 +44,7 @@ def command(
     check: bool,
     schema: str | None,
     schema_at: str | None,
-    sampling: Sampling,
+    inference: InferenceFlags,
     reader: ReaderOptions,
 ) -> None:
     """Write a typed Python module from samples or a JSON Schema.
@@ -68,14 +67,14 @@ def command(
     check_inputs(*samples, schema)
     if len(samples) > 1 and samples[-1].endswith(".py") and output == "-":
         raise click.UsageError(f"name the module to write with -o: -o {printable(samples[-1])}")
-    if schema and schema_at and sampling.at:
+    if schema and schema_at and inference.at:
         raise click.UsageError("with --schema, --at is another name for --schema-at; give one")
     if output != "-" and any(same_file(name, output) for name in (*samples, schema) if name):
         raise click.UsageError("the output would replace an input")
     if not (check or output == "-"):
         refuse_to_replace_binary(output, "name a .py file")
-    component = schema_at or sampling.at if schema else schema_at
-    provider = provider_from(samples, schema, component, sampling, reader)
+    component = schema_at or inference.at if schema else schema_at
+    provider = provider_from(samples, schema, component, inference, reader)
     text = provider.to_python(target).encode()
     if check:
         _compare(Path(output), text)

@@ -13,14 +13,29 @@ from typing import Any
 import click
 
 from jsonvalue.advice import Suggestion
-from jsonvalue.cli.convert_flags import csv_flags, writer_flags
-from jsonvalue.cli.files import Screen, check_inputs, destination_of, or_stdin, same_file, source_of
-from jsonvalue.cli.flags import FORMAT, csv_input_flags, reader_flags, take_fields
+from jsonvalue.cli.base import BaseCommand, section
+from jsonvalue.cli.files import (
+    TerminalOutput,
+    check_inputs,
+    destination_of,
+    or_stdin,
+    same_file,
+    source_of,
+)
+from jsonvalue.cli.flags import (
+    FORMAT,
+    TABS,
+    Callback,
+    checked_path,
+    csv_input_flags,
+    delimiter_flag,
+    reader_flags,
+    take_fields,
+    with_flags,
+)
+from jsonvalue.cli.messages import counted, error_message, print_note
 from jsonvalue.cli.progress import job_flags, progress_bar
-from jsonvalue.cli.providing import provider_from, schema_flags
-from jsonvalue.cli.sampling import Sampling, sampling_flags
-from jsonvalue.cli.sections import Sectioned
-from jsonvalue.cli.wording import counted, error_message, print_note
+from jsonvalue.cli.type_flags import InferenceFlags, inference_flags, provider_from, schema_flags
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.registry import FORMATS, format_of
 from jsonvalue.formats.settings import Format, ReadSettings, WriteSettings
@@ -38,9 +53,84 @@ _OTHER_FORMATS = (
     *(".avro", ".db", ".html", ".orc", ".sqlite", ".toml", ".xml", ".yaml", ".yml"),
     *(".7z", ".br", ".lz4", ".tar", ".tgz", ".zip"),
 )
+_NEWLINES = {"lf": "\n", "crlf": "\r\n"}
 
 
-@click.command("convert", Sectioned)
+def _indent(ctx: click.Context, param: click.Parameter, text: str | None) -> int | str | None:
+    if text is None or text in TABS:
+        return text and "\t"
+    if not (text.isascii() and text.isdigit() and len(text) <= 3):
+        raise click.BadParameter("give a number of spaces, or tab")
+    return int(text)
+
+
+def _columns(
+    ctx: click.Context, param: click.Parameter, text: str | None
+) -> tuple[str, ...] | None:
+    if text is None:
+        return None
+    import csv
+
+    return tuple(name for row in csv.reader(text.splitlines(True)) for name in row)
+
+
+def _writer_flags(command: Callback) -> Callback:
+    """Each flag is named as the field of WriterOptions that it sets."""
+    option = section("Writing")
+    flags = [
+        option("--indent", metavar="N|tab", callback=_indent, help="Indent JSON output."),
+        option(
+            "--newline",
+            type=click.Choice(list(_NEWLINES), case_sensitive=False),
+            callback=lambda ctx, param, name: _NEWLINES.get(name),
+            help="How lines end.  [default: lf]",
+        ),
+        option("--sort-keys", is_flag=True, help="Sort the members of objects."),
+        option("--omit-null", is_flag=True, help="Leave out members that are null."),
+        option(
+            "--final-newline/--no-final-newline",
+            default=None,
+            help="End JSON output with a line break.  [default: on a terminal]",
+        ),
+        option(
+            "--escape",
+            type=click.Choice(["minimal", "ascii", "html"]),
+            help="What to escape in strings.  [default: minimal]",
+        ),
+        option(
+            "--non-finite",
+            type=click.Choice(["error", "null", "literal"]),
+            help="What to write for NaN and Infinity.  [default: error]",
+        ),
+    ]
+    return with_flags(command, flags)
+
+
+def _csv_output_flags(command: Callback) -> Callback:
+    """Each flag is named as the field of WriteSettings that it sets."""
+    option = section("CSV and TSV")
+    flags = [
+        option("--columns", metavar="A,B.C", callback=_columns, help="Pick and order the columns."),
+        option(
+            "--explode",
+            metavar="PATH",
+            callback=checked_path,
+            help="Write a row for each element of this array.",
+        ),
+        delimiter_flag("Of CSV output; or, if the output is not CSV, of the input."),
+        option(
+            "--excel", is_flag=True, help="Start CSV with the byte order mark that Excel needs."
+        ),
+        option(
+            "--formula-guard/--no-formula-guard",
+            default=True,
+            help="Put an apostrophe before text that a spreadsheet would run.  [default: yes]",
+        ),
+    ]
+    return with_flags(command, flags)
+
+
+@click.command("convert", BaseCommand)
 @click.argument("files", nargs=-1, metavar="[IN]... [OUT]", type=click.Path(allow_dash=True))
 @click.option(
     "-o", "--output", type=click.Path(allow_dash=True), help="The output; all arguments are inputs."
@@ -50,8 +140,8 @@ _OTHER_FORMATS = (
 @click.option("--skip-bad", is_flag=True, help="Pass over bad records, where that is safe.")
 @click.option("--rejects", type=click.Path(), help="Save bad records here. Implies --skip-bad.")
 @job_flags
-@writer_flags
-@csv_flags
+@_writer_flags
+@_csv_output_flags
 @csv_input_flags
 @click.option(
     "--sample",
@@ -61,7 +151,7 @@ _OTHER_FORMATS = (
     help="Take a table's columns from this sample, and read the input once. May be repeated.",
 )
 @schema_flags
-@sampling_flags
+@inference_flags
 @reader_flags
 def command(
     files: tuple[str, ...],
@@ -74,7 +164,7 @@ def command(
     samples: tuple[str, ...],
     schema: str | None,
     schema_at: str | None,
-    sampling: Sampling,
+    inference: InferenceFlags,
     reader: ReaderOptions,
     **settings: Any,
 ) -> None:
@@ -108,27 +198,27 @@ def command(
     writer = take_fields(settings, base)
     shared = {name: settings[name] for name in ("delimiter", "formula_guard")}
     writing = take_fields(settings, WriteSettings(to_format=to_format, options=writer))
-    reading = ReadSettings(at=sampling.at, options=reader, **shared, **settings)
+    reading = ReadSettings(at=inference.at, options=reader, **shared, **settings)
     hinted = dataclasses.replace(
-        reading, hints=sampling.hints, infer_formats=sampling.infer_formats
+        reading, hints=inference.hints, infer_formats=inference.infer_formats
     )
     provider = None
     if samples or schema or schema_at:
         check_hints(inputs, hinted, to_format)
-        provider = provider_from(samples, schema, schema_at, sampling, reader)
-    elif sampling.sample_is_list or sampling.root_name or sampling.optional != "inferred":
+        provider = provider_from(samples, schema, schema_at, inference, reader)
+    elif inference.sample_is_list or inference.root_name or inference.optional != "inferred":
         raise click.UsageError("--sample-is-list, --root-name and --optional need --sample")
 
     shown: list[str] = []
 
-    def advise(note: str) -> None:
+    def print_early(note: str) -> None:
         shown.append(note)
         print_note(note)
 
     started = time.monotonic()
     sources = [source_of(name) for name in inputs]
     with (
-        Screen() if to_terminal else nullcontext(destination_of(output)) as out,
+        TerminalOutput() if to_terminal else nullcontext(destination_of(output)) as out,
         _rejecting(skip_bad, rejects, quiet) as on_error,
         progress_bar(quiet or to_terminal) as bar,
     ):
@@ -141,7 +231,7 @@ def command(
             on_error=on_error,
             jobs=jobs,
             progress=bar,
-            on_early_note=None if quiet else advise,
+            on_early_note=None if quiet else print_early,
         )
     result.notes = [note for note in result.notes if note not in shown]
     _report(result, rejects, None if quiet else time.monotonic() - started)
@@ -183,16 +273,16 @@ def _format_by_name(output: str) -> Format:
 def _rejecting(skip_bad: bool, name: str | None, quiet: bool) -> Iterator[OnError | None]:
     with ExitStack() as stack:
         file = stack.enter_context(open_destination(destination_of(name))) if name else None
-        to_show = 0 if quiet else _REJECTS_SHOWN
+        left_to_show = 0 if quiet else _REJECTS_SHOWN
 
         def on_error(error: JsonError, raw: bytes) -> None:
-            nonlocal to_show
+            nonlocal left_to_show
             if file:
                 file.write(raw + b"\n")
                 # A full disk must stop the job before its output replaces anything.
                 file.flush()
-            if to_show:
-                to_show -= 1
+            if left_to_show:
+                left_to_show -= 1
                 print(f"Skipped: {error_message(error)}", file=sys.stderr)
 
         yield on_error if skip_bad or file else None

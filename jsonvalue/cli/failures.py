@@ -12,14 +12,15 @@ from typing import NoReturn
 
 import click
 
-from jsonvalue.cli import INTERRUPTED
-from jsonvalue.cli.wording import error_message, os_message, with_flags_named
+from jsonvalue.cli.messages import error_message, os_message, with_flags_named
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.settings import SettingsError
 
+INTERRUPTED = 128 + signal.SIGINT
+
 
 @contextmanager
-def reported() -> Iterator[None]:
+def failures_reported() -> Iterator[None]:
     """Turn failures into exit statuses. A signal unwinds the stack, to remove partial files."""
     _replace_closed_streams()
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -28,7 +29,7 @@ def reported() -> Iterator[None]:
     signal.signal(signal.SIGTERM, _exit_on_signal)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)
-    # Not under nohup, which ignores it.
+    # Under nohup the signal is ignored, and must stay so.
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
         signal.signal(signal.SIGHUP, _exit_on_signal)
     try:
@@ -36,8 +37,8 @@ def reported() -> Iterator[None]:
         sys.stdout.flush()
     except JsonError as error:
         raise click.ClickException(error_message(error)) from None
-    except SettingsError as misuse:
-        raise click.UsageError(with_flags_named(misuse.args[0])) from None
+    except SettingsError as error:
+        raise click.UsageError(with_flags_named(error.args[0])) from None
     except BrokenPipeError:
         _drop_stdout()
         sys.exit(128 + 13)
@@ -53,7 +54,7 @@ def reported() -> Iterator[None]:
 
 
 def _replace_closed_streams() -> None:
-    """Python makes them None. Reading or writing data must then fail, and a message need not."""
+    """Python sets a closed stream to None. Data on it must fail, and messages are dropped."""
     for name, access, mode in (
         ("stdin", os.O_WRONLY, "r"),
         ("stdout", os.O_RDONLY, "w"),

@@ -1,4 +1,4 @@
-"""File arguments, among which - is a standard stream."""
+"""File arguments, where - means a standard stream."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ import click
 from jsonvalue.path import printable
 
 
-class Screen(io.BufferedIOBase):
-    """Stdout where it is a terminal. A failure ends the line, so that its message starts one."""
+class TerminalOutput(io.BufferedIOBase):
+    """Stdout as a terminal. After a failure it ends the line, so the message starts a new one."""
 
     _in_line = False
 

@@ -10,21 +10,21 @@ from typing import Any
 
 import click
 
-from jsonvalue.cli.sections import section
+from jsonvalue.cli.base import section
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.registry import FORMATS
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import parse_path
 
-Command = Callable[..., None]
-Decorator = Callable[[Command], Command]
+Callback = Callable[..., None]
+Decorator = Callable[[Callback], Callback]
 
 FORMAT = click.Choice(FORMATS, case_sensitive=False)
 TABS = ("tab", "\\t", "\t")
 
 
 def count(text: str) -> int:
-    """A click type."""
+    """A click type for a whole number above 0."""
     with suppress(ValueError):
         if int(text) > 0:
             return int(text)
@@ -41,14 +41,14 @@ def checked_path(ctx: click.Context, param: click.Parameter, path: str | None) -
     return path
 
 
-def with_flags(command: Command, flags: Sequence[Decorator]) -> Command:
+def with_flags(command: Callback, flags: Sequence[Decorator]) -> Callback:
     for flag in reversed(flags):
         command = flag(command)
     return command
 
 
 def take_fields(values: dict[str, Any], base: Any) -> Any:
-    """Return the options `base` with the flags that were given, and take those out of `values`."""
+    """Return the dataclass `base` with the flags that set its fields. They leave `values`."""
     names = [field.name for field in dataclasses.fields(base) if field.name in values]
     given = {name: value for name in names if (value := values.pop(name)) is not None}
     try:
@@ -66,8 +66,8 @@ def delimiter_flag(help_text: str = "Of CSV input.  [default: detected]") -> Dec
     )
 
 
-def csv_input_flags(command: Command) -> Command:
-    """Each flag is named as the field of Job that it sets."""
+def csv_input_flags(command: Callback) -> Callback:
+    """Each flag is named as the field of ReadSettings that it sets."""
     option = section("CSV and TSV")
     flags = [
         option(
@@ -146,12 +146,12 @@ _READER_FLAGS = [
         help="How long a URL may be silent.  [default: 30]",
     ),
     _reading(
-        "--engine", type=click.Choice(["auto", "ijson"]), help="ijson turns the fast lanes off."
+        "--engine", type=click.Choice(["auto", "ijson"]), help="ijson turns the fast paths off."
     ),
 ]
 
 
-def reader_flags(command: Command) -> Command:
+def reader_flags(command: Callback) -> Callback:
     """Give a command a flag for each reader option, passed to it as `reader`."""
 
     @functools.wraps(command)

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from jsonvalue import __version__
-from jsonvalue.cli.failures import reported
+from jsonvalue.cli.failures import failures_reported
 from jsonvalue.speedups import STATUS
 
 _COMMANDS = ("convert", "infer", "codegen", "check")
@@ -25,7 +25,7 @@ class _Commands(click.Group):
         if cmd_name not in _COMMANDS:
             return None
         command: click.Command = import_module(f"jsonvalue.cli.{cmd_name}").command
-        # Modules live to the end, so no collection, nor the one at exit, need look at them again.
+        # Modules are never freed, so spare the garbage collector from scanning them.
         gc.freeze()
         return command
 
@@ -35,7 +35,7 @@ class _Commands(click.Group):
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
-        with reported():
+        with failures_reported():
             return super().invoke(ctx)
 
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import click
 
+from jsonvalue.cli.base import BaseCommand
 from jsonvalue.cli.files import check_inputs, or_stdin, source_of
 from jsonvalue.cli.flags import FORMAT, csv_input_flags, delimiter_flag, reader_flags
+from jsonvalue.cli.messages import print_note
 from jsonvalue.cli.progress import job_flags, progress_bar
-from jsonvalue.cli.sampling import Sampling, sampling_flags
-from jsonvalue.cli.sections import Sectioned
-from jsonvalue.cli.wording import print_note
+from jsonvalue.cli.type_flags import InferenceFlags, inference_flags
 from jsonvalue.formats.settings import Format, ReadSettings
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.pipeline.infer import collect_samples
@@ -22,7 +22,7 @@ from jsonvalue.schema.infer.samples import record_class_name
 
 
 @click.command(
-    "infer", Sectioned, short_help="Show the shape of samples, as a tree or a JSON Schema."
+    "infer", BaseCommand, short_help="Show the shape of samples, as a tree or a JSON Schema."
 )
 @click.argument("samples", metavar="[SAMPLE]...", nargs=-1)
 @click.option("--json-schema", is_flag=True, help="Write JSON Schema 2020-12, and not a tree.")
@@ -32,7 +32,7 @@ from jsonvalue.schema.infer.samples import record_class_name
     type=FORMAT,
     help="The samples' format.  [default: by suffix]",
 )
-@sampling_flags
+@inference_flags
 @job_flags
 @delimiter_flag()
 @csv_input_flags
@@ -41,7 +41,7 @@ def command(
     samples: tuple[str, ...],
     json_schema: bool,
     from_format: Format | None,
-    sampling: Sampling,
+    inference: InferenceFlags,
     jobs: int | None,
     quiet: bool,
     reader: ReaderOptions,
@@ -63,20 +63,20 @@ def command(
     check_inputs(*samples)
     sources = [source_of(name) for name in or_stdin(samples)]
     settings = ReadSettings(
-        from_format=from_format, at=sampling.at, options=reader, hints=sampling.hints, **csv
+        from_format=from_format, at=inference.at, options=reader, hints=inference.hints, **csv
     )
     with progress_bar(quiet) as bar:
-        gathered, notes = collect_samples(
-            sources, settings, sampling.sample_is_list, jobs=jobs, progress=bar
+        collected, notes = collect_samples(
+            sources, settings, inference.sample_is_list, jobs=jobs, progress=bar
         )
     for note in notes:
         print_note(note)
-    evidence = gathered.finish(sampling.at)
+    evidence = collected.finish(inference.at)
     inferred = infer(
         evidence,
-        root_name=sampling.root_name or record_class_name(sampling.at),
-        infer_formats=sampling.infer_formats,
-        optional=sampling.optional,
+        root_name=inference.root_name or record_class_name(inference.at),
+        infer_formats=inference.infer_formats,
+        optional=inference.optional,
         numbers=reader.numbers,
     )
     if json_schema:
@@ -88,5 +88,5 @@ def command(
     else:
         from jsonvalue.cli.outline import print_outline
 
-        records = evidence.count if gathered.is_records else None
+        records = evidence.count if collected.is_records else None
         print_outline(inferred.schema, inferred.usage, records)

@@ -14,7 +14,7 @@ from rich.console import Console
 from rich.text import Text
 from rich.tree import Tree
 
-from jsonvalue.cli.wording import counted
+from jsonvalue.cli.messages import counted
 from jsonvalue.path import printable, quote
 from jsonvalue.schema import model
 from jsonvalue.schema.infer.inference import RecordUsage
@@ -32,10 +32,10 @@ _STYLES = ("bold", "cyan", "yellow", "green")
 class _Branch(NamedTuple):
     tree: Tree
     # The cells that a line has left after the guides.
-    room: int
+    width: int
 
     def add(self, label: Text) -> _Branch:
-        return _Branch(self.tree.add(label), self.room - _GUIDE_WIDTH)
+        return _Branch(self.tree.add(label), self.width - _GUIDE_WIDTH)
 
 
 def print_outline(schema: Schema, usage: dict[str, RecordUsage], records: int | None) -> None:
@@ -88,22 +88,22 @@ def _draw_fields(
         for field in fields
     ]
     widths = [min(max(map(cell_len, cells)), _WIDEST_COLUMN) for cells in zip(*rows, strict=True)]
-    room = branch.room - _GUIDE_WIDTH
-    if sum(widths[:-1]) + 4 > room:
+    width = branch.width - _GUIDE_WIDTH
+    if sum(widths[:-1]) + 4 > width:
         widths = [0] * len(widths)
     for field, (*cells, example) in zip(fields, rows, strict=True):
         label = Text()
         for cell, width, style in zip(cells, widths, _STYLES, strict=False):
             label.append(cell, style).append(" " * (max(width - cell_len(cell), 0) + 2))
-        label.append(_fitted(example, room - label.cell_len), _STYLES[-1])
+        label.append(_fitted(example, width - label.cell_len), _STYLES[-1])
         label.rstrip()
         yield branch.add(label), field.type
 
 
-def _fitted(example: str, room: int) -> str:
-    if cell_len(example) <= room:
+def _fitted(example: str, width: int) -> str:
+    if cell_len(example) <= width:
         return example
-    return set_cell_size(example, room - 3) + "..." if room >= _SHORTEST_EXAMPLE else ""
+    return set_cell_size(example, width - 3) + "..." if width >= _SHORTEST_EXAMPLE else ""
 
 
 def _type_text(type_: model.Type) -> str:

@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING
 
 import click
 
-from jsonvalue.cli.flags import Command, count, with_flags
-from jsonvalue.cli.wording import counted
+from jsonvalue.cli.flags import Callback, count, with_flags
+from jsonvalue.cli.messages import counted
 
 if TYPE_CHECKING:
     from rich.progress import Progress, ProgressColumn
 
-# A job that ends sooner never pays for loading rich.
+# In seconds. A job that ends before the first draw never loads rich.
 _FIRST_DRAW = 0.3
 _REDRAW = 0.1
 
 
-def job_flags(command: Command) -> Command:
+def job_flags(command: Callback) -> Callback:
     """Give a command `jobs` and `quiet`."""
     flags = [
         click.option(
@@ -36,8 +36,8 @@ def job_flags(command: Command) -> Command:
     return with_flags(command, flags)
 
 
-class Bar:
-    """It draws when it is updated, and has no thread, so that workers can still be forked."""
+class ProgressBar:
+    """It is drawn on each update, and not by a thread, which would rule out forking workers."""
 
     def __init__(self) -> None:
         self._display: Progress | None = None
@@ -95,12 +95,12 @@ class Bar:
 
 
 @contextmanager
-def progress_bar(quiet: bool) -> Iterator[Bar | None]:
+def progress_bar(quiet: bool) -> Iterator[ProgressBar | None]:
     """Give a bar on stderr, if that is a terminal."""
     if quiet or not sys.stderr.isatty():
         yield None
         return
-    bar = Bar()
+    bar = ProgressBar()
     try:
         yield bar
     finally:

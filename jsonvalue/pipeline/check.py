@@ -30,8 +30,8 @@ def check(
 ) -> tuple[MismatchReport, list[str]]:
     """Check every record, in constant memory. Return the report, and the notes on the inputs."""
     options, root, at = reader_options_of(provider), provider.schema.root, settings.at
-    is_checked_whole = member_for(root, list) is not None and not isinstance(root, ArrayOf)
-    if is_checked_whole and at is None and not settings_of(provider).is_records:
+    has_other_array = member_for(root, list) is not None and not isinstance(root, ArrayOf)
+    if has_other_array and at is None and not settings_of(provider).is_records:
         # A tuple, or a union with an array in it, is checked whole.
         path = TypedPath(None, root)
         options = replace(options, framing="values") if options.framing == "auto" else options
@@ -99,7 +99,7 @@ def _report_on_large_document(
 
 
 def _item_at(schema: Schema, type_: Type, keys: Sequence[str]) -> Type | None:
-    """Return the type of the elements under some keys, if no tag has a say in it."""
+    """Return the type of the elements under some keys, unless it depends on the tag of a union."""
     for key in keys:
         holder = member_for(type_, dict)
         if not isinstance(holder, Ref):

@@ -1,22 +1,28 @@
-"""The flags of the commands that infer types from samples."""
+"""The flags that say what the types are: samples and hints, or a JSON Schema."""
 
 from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from jsonvalue.cli.flags import Command, Decorator, checked_path, with_flags
-from jsonvalue.cli.sections import section
+from jsonvalue.cli.base import section
+from jsonvalue.cli.files import source_of
+from jsonvalue.cli.flags import Callback, Decorator, checked_path, with_flags
 from jsonvalue.errors import JsonError
+from jsonvalue.formats.registry import format_of
+from jsonvalue.formats.settings import JSON_FORMATS
+from jsonvalue.io.names import is_url, public_url
+from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable, quote
 
 
 @dataclass(frozen=True)
-class Sampling:
+class InferenceFlags:
     at: str | None = None
     sample_is_list: bool = False
     root_name: str | None = None
@@ -104,12 +110,64 @@ _FLAGS: list[Decorator] = [
 ]
 
 
-def sampling_flags(command: Command) -> Command:
-    """Give a command the flags that steer inference, passed to it as `sampling`."""
+def inference_flags(command: Callback) -> Callback:
+    """Give a command the flags that steer inference, passed to it as `inference`."""
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
-        sampling = Sampling(**{field.name: values.pop(field.name) for field in fields(Sampling)})
-        command(sampling=sampling, **values)
+        inference = InferenceFlags(
+            **{field.name: values.pop(field.name) for field in fields(InferenceFlags)}
+        )
+        command(inference=inference, **values)
 
     return with_flags(run, _FLAGS)
+
+
+if TYPE_CHECKING:
+    from jsonvalue.provider import Provider
+
+
+def schema_flags(command: Callback) -> Callback:
+    """Give a command `schema` and `schema_at`."""
+    flags: list[Decorator] = [
+        click.option("--schema", metavar="FILE", help="Take the types from this JSON Schema."),
+        click.option(
+            "--schema-at",
+            metavar="PATH",
+            callback=checked_path,
+            help="Where the schema is in that file, as for an OpenAPI component.",
+        ),
+    ]
+    return with_flags(command, flags)
+
+
+def provider_from(
+    samples: Sequence[str],
+    schema: str | None,
+    schema_at: str | None,
+    inference: InferenceFlags,
+    reader: ReaderOptions,
+) -> Provider[Any]:
+    # Imported late, since `convert` seldom needs it, and should start fast.
+    from jsonvalue.provider import Provider
+
+    if bool(samples) == (schema is not None):
+        raise click.UsageError("give either --sample or --schema")
+    if schema is None:
+        if schema_at is not None:
+            raise click.UsageError("--schema-at needs --schema")
+        for name in samples:
+            if format_of(name) not in JSON_FORMATS:
+                shown = public_url(name) if is_url(name) else printable(name)
+                raise click.UsageError(
+                    f"a sample is JSON, and {shown} is a table; "
+                    "jsonvalue infer --json-schema turns it into a file for --schema"
+                )
+        return Provider.from_sample(*map(source_of, samples), reader=reader, **inference.keywords())
+    if inference.hints or inference.sample_is_list or not inference.infer_formats:
+        raise click.UsageError("--hint, --sample-is-list and --no-infer-formats need samples")
+    if inference.optional != "inferred":
+        raise click.UsageError("--optional needs samples")
+    return Provider.from_schema(
+        source_of(schema), schema_at, root_name=inference.root_name, reader=reader
+    )

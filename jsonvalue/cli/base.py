@@ -1,4 +1,4 @@
-"""The class of the commands: help under headings, and no flag that overrules itself."""
+"""The base of the commands: it groups help under headings, and refuses conflicting repeats."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def section(heading: str) -> Callable[..., Callable[[Any], Any]]:
     return partial(click.option, cls=_Flag, heading=heading)
 
 
-class Sectioned(click.Command):
+class BaseCommand(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not ctx.resilient_parsing:
             self._refuse_repeats(ctx, args)
@@ -35,7 +35,7 @@ class Sectioned(click.Command):
         for flag in singles:
             flag.multiple = True
         given: dict[Any, Any] = {}
-        # The real parse reports these.
+        # The real parse, which follows, reports these errors.
         with suppress(click.UsageError):
             given = click.Command(self.name, params=params).make_parser(ctx).parse_args([*args])[0]
         for flag in singles:
