@@ -1,0 +1,173 @@
+"""The flags that say what the types are: samples and hints, or a JSON Schema."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, Literal
+
+import click
+
+from jsonvalue.cli.base import section
+from jsonvalue.cli.files import source_of
+from jsonvalue.cli.flags import Callback, Decorator, checked_path, with_flags
+from jsonvalue.errors import JsonError
+from jsonvalue.formats.registry import format_of
+from jsonvalue.formats.settings import JSON_FORMATS
+from jsonvalue.io.names import is_url, public_url
+from jsonvalue.options import ReaderOptions
+from jsonvalue.path import printable, quote
+
+
+@dataclass(frozen=True)
+class InferenceFlags:
+    at: str | None = None
+    sample_is_list: bool = False
+    root_name: str | None = None
+    hints: dict[str, list[str]] | None = None
+    infer_formats: bool = True
+    optional: Literal["inferred", "all"] = "inferred"
+
+    def keywords(self) -> dict[str, Any]:
+        """Return the flags as arguments for `Provider.from_sample`."""
+        return dict(vars(self))
+
+
+def _read_hints(
+    ctx: click.Context, param: click.Parameter, given: tuple[str, ...]
+) -> dict[str, list[str]] | None:
+    hints: dict[str, list[str]] = {}
+    for text in given:
+        path, hint = _split_hint(text)
+        hints.setdefault(path, []).append(hint)
+    if hints:
+        from jsonvalue.schema.hints import parse_hints
+
+        try:
+            parse_hints(hints)
+        except JsonError as error:
+            raise click.BadParameter(printable(str(error))) from None
+    return hints or None
+
+
+def _split_hint(text: str) -> tuple[str, str]:
+    """Cut at the first = that is outside quotes: a key or a date format may hold another."""
+    match = re.fullmatch(r"""((?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^="'])+)=(.+)""", text, re.S)
+    if match is None:
+        raise click.BadParameter(f"{quote(text)} is not PATH=TYPE, such as '$.total=Decimal'")
+    return match[1], match[2]
+
+
+def _checked_name(ctx: click.Context, param: click.Parameter, name: str | None) -> str | None:
+    if name is not None:
+        from jsonvalue.schema.drafts import root_class_name
+
+        try:
+            root_class_name(name)
+        except ValueError as error:
+            raise click.BadParameter(str(error).removeprefix("root_name ")) from None
+    return name
+
+
+_inferring = section("Inferring types")
+
+_FLAGS: list[Decorator] = [
+    click.option(
+        "--at",
+        metavar="PATH",
+        callback=checked_path,
+        help="Where the records are, such as '$.orders'.",
+    ),
+    _inferring(
+        "--sample-is-list", is_flag=True, help="Take each element of a root array as a sample."
+    ),
+    _inferring(
+        "--root-name", metavar="NAME", callback=_checked_name, help="The outermost class's name."
+    ),
+    _inferring(
+        "--hint",
+        "hints",
+        metavar="PATH=TYPE",
+        multiple=True,
+        callback=_read_hints,
+        help="Overrule a guess; may be repeated. TYPE is str, int, float, bool, Decimal, date, "
+        "datetime, time, UUID, JsonValue, map, record, array, tuple, optional, tag:KEY, epoch_s, "
+        "epoch_ms or a date format.",
+    ),
+    _inferring(
+        "--infer-formats/--no-infer-formats",
+        default=True,
+        help="Give ISO dates, times and UUIDs their types.  [default: yes]",
+    ),
+    _inferring(
+        "--optional",
+        type=click.Choice(["inferred", "all"]),
+        default="inferred",
+        help="With all, any field may be absent or null.  [default: inferred]",
+    ),
+]
+
+
+def inference_flags(command: Callback) -> Callback:
+    """Give a command the flags that steer inference, passed to it as `inference`."""
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        inference = InferenceFlags(
+            **{field.name: values.pop(field.name) for field in fields(InferenceFlags)}
+        )
+        command(inference=inference, **values)
+
+    return with_flags(run, _FLAGS)
+
+
+if TYPE_CHECKING:
+    from jsonvalue.provider import Provider
+
+
+def schema_flags(command: Callback) -> Callback:
+    """Give a command `schema` and `schema_at`."""
+    flags: list[Decorator] = [
+        click.option("--schema", metavar="FILE", help="Take the types from this JSON Schema."),
+        click.option(
+            "--schema-at",
+            metavar="PATH",
+            callback=checked_path,
+            help="Where the schema is in that file, as for an OpenAPI component.",
+        ),
+    ]
+    return with_flags(command, flags)
+
+
+def provider_from(
+    samples: Sequence[str],
+    schema: str | None,
+    schema_at: str | None,
+    inference: InferenceFlags,
+    reader: ReaderOptions,
+) -> Provider[Any]:
+    # Imported late, since `convert` seldom needs it, and should start fast.
+    from jsonvalue.provider import Provider
+
+    if bool(samples) == (schema is not None):
+        raise click.UsageError("give either --sample or --schema")
+    if schema is None:
+        if schema_at is not None:
+            raise click.UsageError("--schema-at needs --schema")
+        for name in samples:
+            if format_of(name) not in JSON_FORMATS:
+                shown = public_url(name) if is_url(name) else printable(name)
+                raise click.UsageError(
+                    f"a sample is JSON, and {shown} is a table; "
+                    "jsonvalue infer --json-schema turns it into a file for --schema"
+                )
+        return Provider.from_sample(*map(source_of, samples), reader=reader, **inference.keywords())
+    if inference.hints or inference.sample_is_list or not inference.infer_formats:
+        raise click.UsageError("--hint, --sample-is-list and --no-infer-formats need samples")
+    if inference.optional != "inferred":
+        raise click.UsageError("--optional needs samples")
+    return Provider.from_schema(
+        source_of(schema), schema_at, root_name=inference.root_name, reader=reader
+    )
