@@ -131,7 +131,7 @@ def _native_field(binding: ViewBinding, view_class: type[View], field: Field) ->
     table, numbers = _field_table(view_class._record)
     read = binding.reader(field.type)
     absent = None if field.optional else missing
-    return _native.Field(
+    return _native.FieldDescriptor(
         view_class, table, numbers[field.key], field.key, read, absent, refuse_change
     )
 

@@ -17,8 +17,7 @@ from jsonvalue.path import Key, Trail, format_trail, trail_keys
 from jsonvalue.provider.messages import did_you_mean, no_field_message
 from jsonvalue.schema.model import Nullable, Record, Schema, Type
 from jsonvalue.schema.queries import needs_decimals
-from jsonvalue.speedups import Array
-from jsonvalue.speedups import Record as RecordBase
+from jsonvalue.speedups import Array, RecordBase
 from jsonvalue.value.from_python import key_text
 from jsonvalue.value.navigate import step_error
 from jsonvalue.value.nodes import Json, JsonArray, JsonObject, read_node

@@ -26,19 +26,19 @@ ACCELERATED = _is_usable()
 STATUS = f"{'with' if ACCELERATED else 'without'} the C accelerator"
 
 if TYPE_CHECKING or ACCELERATED:
-    from jsonvalue.speedups._native import Array, Encoder, Record, Scanner, Value, count_fitting
+    from jsonvalue.speedups._native import Array, Encoder, RecordBase, Scanner, Value, count_fitting
 else:
     from jsonvalue.speedups.checker import Encoder
     from jsonvalue.speedups.estimate import count_fitting
     from jsonvalue.speedups.scan import Scanner
-    from jsonvalue.speedups.value import Array, Record, Value
+    from jsonvalue.speedups.value import Array, RecordBase, Value
 
 __all__ = [
     "ACCELERATED",
     "STATUS",
     "Array",
     "Encoder",
-    "Record",
+    "RecordBase",
     "Scanner",
     "Value",
     "count_fitting",

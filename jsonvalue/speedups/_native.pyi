@@ -80,7 +80,7 @@ class Value:
 class Array(Value):
     def __iter__(self) -> Iterator[Any]: ...
 
-class Record(Value): ...
+class RecordBase(Value): ...
 
 @final
 class Reader:
@@ -115,17 +115,17 @@ class Reader:
 
 @final
 class Fields:
-    """The keys of one class of Record, in UTF-8."""
+    """The keys of one class of RecordBase, in UTF-8."""
 
     def __init__(self, keys: tuple[bytes, ...], /) -> None: ...
 
 @final
-class Field:
+class FieldDescriptor:
     """The descriptor of one of those fields. `missing` is None if the field is optional."""
 
     def __init__(
         self,
-        owner: type[Record],
+        owner: type[RecordBase],
         fields: Fields,
         number: int,
         key: str,
@@ -134,7 +134,7 @@ class Field:
         refuse_change: Callable[[Any], Any],
         /,
     ) -> None: ...
-    def __get__(self, view: Record, owner: type | None = None, /) -> Any: ...
+    def __get__(self, view: RecordBase, owner: type | None = None, /) -> Any: ...
 
 @final
 class Copier:

@@ -66,7 +66,7 @@ class Array(Value):
         return self._children(self._item_reader)
 
 
-class Record(Value):
+class RecordBase(Value):
     """An object whose class has fields. Its `_no_attribute` words the error for any other name."""
 
     __slots__ = ()

@@ -1,4 +1,4 @@
-"""What Python objects are written as, and what is refused, on every lane."""
+"""What Python objects are written as, and what is refused, on every path."""
 
 import collections
 import dataclasses
@@ -86,7 +86,7 @@ def reordered():
 
 @pytest.fixture(params=["whole", "pieces", "record", "long array"])
 def write(request):
-    """Write a value on one lane. Errors have the path that they would have at the root."""
+    """Write a value by one path. Errors have the path that they would have at the root."""
 
     def run(value, **settings):
         if request.param == "whole":

@@ -1,4 +1,4 @@
-"""Every variant and lane gives the same bytes, and stdlib json agrees with them."""
+"""Every function and code path gives the same bytes, and stdlib json agrees with them."""
 
 import asyncio
 import dataclasses

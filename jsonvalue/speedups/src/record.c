@@ -1,4 +1,5 @@
-/* Record, the base of views of objects; Fields, the keys of one class; and Field, an attribute.
+/* RecordBase, the base of views of objects; Fields, the keys of one class; and FieldDescriptor, an
+ * attribute.
  *
  * At its first read, one pass over a record's members finds the value of every field. */
 #include "native.h"
@@ -89,9 +90,9 @@ typedef struct {
     /* For each field, how many tokens from the object its value is, or 0 if it is absent. */
     uint32_t *slots;
     uint32_t inline_slots[INLINE_SLOTS];
-} Record;
+} RecordBase;
 
-static void unbind(Record *self) {
+static void unbind(RecordBase *self) {
     if (self->slots && self->slots != self->inline_slots) {
         PyMem_Free(self->slots);
     }
@@ -100,9 +101,9 @@ static void unbind(Record *self) {
 }
 
 #define RECORD_REFERENCES(X) X(value.document) X(value.tree) X(value.trail)
-DEFINE_TRAVERSE(record, Record, RECORD_REFERENCES)
+DEFINE_TRAVERSE(record, RecordBase, RECORD_REFERENCES)
 
-static void record_dealloc(Record *self) {
+static void record_dealloc(RecordBase *self) {
     PyObject_GC_UnTrack(self);
     unbind(self);
     RECORD_REFERENCES(RELEASE_MEMBER)
@@ -124,7 +125,7 @@ static Py_ssize_t number_of_escaped(const Fields *fields, const uint8_t *text, c
 }
 
 /* It calls no Python code, so no other thread sees it half done. */
-static bool bind(Record *self, Fields *fields) {
+static bool bind(RecordBase *self, Fields *fields) {
     const Token *object = self->value.token, *end = end_of(object);
     const uint8_t *text = self->value.document->text;
     unbind(self);
@@ -186,10 +187,10 @@ typedef struct {
     /* It is called with the view if the key is absent, and is NULL if the field is optional. */
     PyObject *missing;
     PyObject *refuse_change;
-} Field;
+} FieldDescriptor;
 
 #define FIELD_REFERENCES(X) X(owner) X(fields) X(key) X(reader) X(missing) X(refuse_change)
-DEFINE_GC(field, Field, FIELD_REFERENCES)
+DEFINE_GC(field, FieldDescriptor, FIELD_REFERENCES)
 
 static PyObject *field_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
     State *state = state_of(type);
@@ -202,10 +203,11 @@ static PyObject *field_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUS
         return NULL;
     }
     if (!PyType_IsSubtype(owner, state->record_type) || (size_t)number >= fields->count) {
-        PyErr_SetString(PyExc_TypeError, "a field belongs to a Record, and is one of its Fields");
+        PyErr_SetString(PyExc_TypeError,
+                        "a field belongs to a RecordBase, and is one of its Fields");
         return NULL;
     }
-    Field *self = (Field *)type->tp_alloc(type, 0);
+    FieldDescriptor *self = (FieldDescriptor *)type->tp_alloc(type, 0);
     if (self) {
         self->owner = (PyTypeObject *)Py_NewRef(owner);
         self->fields = (Fields *)Py_NewRef(fields);
@@ -218,14 +220,14 @@ static PyObject *field_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUS
     return (PyObject *)self;
 }
 
-static PyObject *read_absent(Field *self, PyObject *view) {
+static PyObject *read_absent(FieldDescriptor *self, PyObject *view) {
     if (PyErr_Occurred()) {
         return NULL;
     }
     return self->missing ? PyObject_CallOneArg(self->missing, view) : Py_NewRef(Py_None);
 }
 
-static PyObject *read_from_tree(Field *self, Value *view) {
+static PyObject *read_from_tree(FieldDescriptor *self, Value *view) {
     if (!held_tree(view)) {
         return NULL;
     }
@@ -239,14 +241,14 @@ static PyObject *read_from_tree(Field *self, Value *view) {
     return item;
 }
 
-static PyObject *field_get(Field *self, PyObject *view, PyObject *Py_UNUSED(owner)) {
+static PyObject *field_get(FieldDescriptor *self, PyObject *view, PyObject *Py_UNUSED(owner)) {
     if (!view) {
         return Py_NewRef(self);
     }
     if (!PyObject_TypeCheck(view, self->owner)) {
         return PyErr_Format(PyExc_TypeError, "the field belongs to %s", self->owner->tp_name);
     }
-    Record *record = (Record *)view;
+    RecordBase *record = (RecordBase *)view;
     Document *document = record->value.document;
     const Token *object = record->value.token, *token;
     if (!document || kind_of(object) != KIND_OBJECT) {
@@ -268,7 +270,7 @@ static PyObject *field_get(Field *self, PyObject *view, PyObject *Py_UNUSED(owne
     return read_token(self->reader, document, token);
 }
 
-static int field_set(Field *self, PyObject *view, PyObject *Py_UNUSED(value)) {
+static int field_set(FieldDescriptor *self, PyObject *view, PyObject *Py_UNUSED(value)) {
     PyObject *result = PyObject_CallOneArg(self->refuse_change, view);
     Py_XDECREF(result);
     return result ? 0 : -1;
@@ -290,7 +292,7 @@ static const PyType_Slot record_slots[] = {
     {0},
 };
 
-const PyType_Spec record_spec = {"jsonvalue.speedups._native.Record", sizeof(Record), 0,
+const PyType_Spec record_spec = {"jsonvalue.speedups._native.RecordBase", sizeof(RecordBase), 0,
                                  SEALED_TYPE | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_BASETYPE,
                                  (PyType_Slot *)record_slots};
 
@@ -299,5 +301,6 @@ static const PyType_Slot field_slots[] = {
     {Py_tp_descr_get, field_get}, {Py_tp_descr_set, field_set},   {0},
 };
 
-const PyType_Spec field_spec = {"jsonvalue.speedups._native.Field", sizeof(Field), 0,
-                                SEALED_TYPE | Py_TPFLAGS_HAVE_GC, (PyType_Slot *)field_slots};
+const PyType_Spec field_spec = {"jsonvalue.speedups._native.FieldDescriptor",
+                                sizeof(FieldDescriptor), 0, SEALED_TYPE | Py_TPFLAGS_HAVE_GC,
+                                (PyType_Slot *)field_slots};
