@@ -306,9 +306,7 @@ class ColumnTypeResolver:
             return "."
         line, text = stats.example(MAYBE_POINT | MAYBE_COMMA)
         row = row_at(self._path, self._settings, self._sniffed, line)
-        reason = (
-            f"{quote(text, 40)} under {self._display_name(stats)} may be a fraction or thousands"
-        )
+        reason = f"{quote(text, 40)} under {self._name_of(stats)} may be a fraction or thousands"
         raise row.locate(
             RawError(reason, row.cell_index(stats.index), hint=_DECIMAL_MARK_HINT), "$"
         )
@@ -326,7 +324,7 @@ class ColumnTypeResolver:
     def _note_kept_as_text(self, stats: CellStats, kinds: int) -> None:
         _, text = stats.example(kinds)
         self._advise(
-            f"cells such as {quote(text, 40)} under {self._display_name(stats)} were kept as text; ",
+            f"cells such as {quote(text, 40)} under {self._name_of(stats)} were kept as text; ",
             Option("decimal_mark", ","),
             " or ",
             Option("decimal_mark", "."),
@@ -343,7 +341,7 @@ class ColumnTypeResolver:
                 else ""
             )
             self._advise(
-                f"the column {self._display_name(stats)} is text, since {quote(text, 40)} "
+                f"the column {self._name_of(stats)} is text, since {quote(text, 40)} "
                 f"on line {line} is unlike its other cells",
                 remedy,
             )
@@ -351,6 +349,6 @@ class ColumnTypeResolver:
     def _advise(self, *parts: str | Option) -> None:
         self._advice[Advice(*parts)] = None
 
-    def _display_name(self, stats: CellStats) -> str:
+    def _name_of(self, stats: CellStats) -> str:
         name = unquoted(self._header[stats.index]).strip(SPACES)
         return quote(name or f"column_{stats.index + 1}", 40)

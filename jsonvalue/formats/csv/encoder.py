@@ -14,6 +14,7 @@ from jsonvalue.errors import JsonError, WriteError
 from jsonvalue.formats.csv.columns import CsvLayout
 from jsonvalue.formats.csv.conventions import (
     FORMULA_STARTS,
+    MAYBE_SCALAR,
     character_finder,
     is_scalar,
     needs_guard,

@@ -99,17 +99,10 @@ def value_cell_parser(
 ) -> CellParser:
     """Return a parser of numbers with the decimal mark `mark`, booleans and JSON text."""
     exact = settings.options.numbers == "decimal"
-    parse_fraction = (
-        _parse_keeping_digits
-        if keep_spelling
-        else dialect.read_decimal
-        if exact
-        else dialect.read_float
-    )
-    parse_json, parse_text = (
-        json_decoder(parse_fraction),
-        text_cell_parser(settings, "", trim=False),
-    )
+    parse_number = dialect.read_decimal if exact else dialect.read_float
+    parse_fraction = _parse_keeping_digits if keep_spelling else parse_number
+    parse_json = json_decoder(parse_fraction)
+    parse_text = text_cell_parser(settings, "", trim=False)
     words = {**BOOLEANS, **NON_FINITE, "": None}
 
     def parse(cell: str) -> Tree:

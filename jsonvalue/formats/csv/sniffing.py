@@ -20,7 +20,7 @@ _SAMPLE_ROWS = 64
 _SAMPLE_BYTES = 1024 * 1024
 _MAX_TITLE_ROWS = 20
 _MAX_COLUMNS = 65_536
-# Even an empty column takes memory. A large `max_record_bytes` allows one column per this many.
+# Even an empty column takes memory, so a wider table needs a larger `max_record_bytes`.
 _BYTES_PER_COLUMN = 4096
 _separator_line = re.compile(r'(?i)sep=([^"\w\r\n])\1*+\s*+\Z|"sep=([,;\t|])"\s*+\Z').match
 _is_comment_line = re.compile(r"#[#\s]").match
@@ -72,20 +72,20 @@ def sniff(
         return _find_header(head, settings, delimiter, after_line) if head else None
 
     if delimiter := settings.delimiter or (sep_line and (sep_line[1] or sep_line[2])):
-        candidate = try_delimiter(delimiter, after_line)
+        found = try_delimiter(delimiter, after_line)
     else:
         delimiters = dict.fromkeys(default_delimiter + "\t" + DELIMITERS)
-        candidate = _choose_delimiter(
+        found = _choose_delimiter(
             {each: try_delimiter(each) for each in delimiters}, default_delimiter, settings
         )
-    if candidate and candidate.header.error:
-        raise candidate.header.locate(candidate.header.error, "$")
+    if found and found.header.error:
+        raise found.header.locate(found.header.error, "$")
     max_columns = max(_MAX_COLUMNS, settings.options.max_record_bytes // _BYTES_PER_COLUMN)
-    if candidate and (width := len(candidate.header.cells)) > max_columns:
+    if found and (width := len(found.header.cells)) > max_columns:
         reason = f"the table has {width:,} columns, and the limit is {max_columns:,}"
         hint = Advice(Option("max_record_bytes", width * _BYTES_PER_COLUMN), " allows them")
-        raise candidate.header.locate(RawError(reason, hint=hint, kind=LimitError), "$")
-    return candidate
+        raise found.header.locate(RawError(reason, hint=hint, kind=LimitError), "$")
+    return found
 
 
 def _refuse_other_formats(first: CsvRow) -> None:
@@ -157,7 +157,7 @@ def _find_header(
 ) -> SniffResult:
     quotes_all = settings.quoting and all(cell[:1] in '"' for row in head for cell in row.cells)
     if not settings.header:
-        head = list(dropwhile(attrgetter("flaw"), head)) or head
+        head = list(dropwhile(attrgetter("error"), head)) or head
         return SniffResult(
             delimiter,
             head[0],

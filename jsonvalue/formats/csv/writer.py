@@ -32,7 +32,7 @@ from jsonvalue.writing.fast_encoder import RawJson
 # Bytes of input to parse at a time: few enough that their records stay in the CPU cache.
 _CHUNK_SIZE = 32 * 1024
 
-# orjson cannot keep a number's text, and the standard library takes half as long again as msgspec.
+# orjson cannot keep a number's text, and the standard library is about 1.5 times slower.
 _decode_lines = msgspec.json.Decoder(float_hook=RawJson).decode_lines
 # msgspec reads -0 as 0. A match inside a string only costs time.
 _find_minus_zero = re.compile(rb"-0(?![0-9.eE])").search
@@ -91,7 +91,7 @@ def _needs_byte_order_mark(header: bytes) -> bool:
 
 
 def _encode_json_lines(encoder: CsvEncoder, reader: FormatReader) -> list[EncodedRows] | None:
-    """The fast path, for JSON Lines that the schema pass has checked. None declines.
+    """The fast path, for JSON Lines that the schema pass has checked. It may return None.
 
     It parses each line once, where the fallback parses it a second time to keep its digits.
     """
@@ -145,7 +145,7 @@ _FALLBACK_DECODERS = {
 
 
 def _parse_lines_keeping_digits(text: bytes, options: ReaderOptions) -> list[Tree] | None:
-    """The fast path of `_reparse_keeping_digits`, for checked JSON Lines. None declines."""
+    """The fast path of `_reparse_keeping_digits`, for checked JSON Lines. It may return None."""
     if options.duplicate_keys == "first" or options.engine != "auto":
         return None
     try:
