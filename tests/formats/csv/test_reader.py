@@ -279,7 +279,7 @@ BAD = [
 
 
 @pytest.mark.parametrize("last", [b"4,d\n", b'4,"d"\n'])
-@pytest.mark.parametrize(("row", "reason", "place"), BAD)
+@pytest.mark.parametrize(("row", "reason", "position"), BAD)
 def test_a_bad_row_is_located_and_can_be_skipped(row, reason, position, last):
     before = 'k,v\n1,"é\nb"\n'.encode()
     data = before + row + b"\n" + last

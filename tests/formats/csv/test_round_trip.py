@@ -96,7 +96,7 @@ def test_our_own_csv_converts_back(records, delimiter, excel):
 @settings(max_examples=60)
 @given(tables())
 def test_both_paths_and_the_number_of_passes_agree(tmp_path_factory, records):
-    path = tmp_path_factory.getbasetemp() / "lanes.jsonl"
+    path = tmp_path_factory.getbasetemp() / "both_paths.jsonl"
     path.write_bytes(b"\n".join(map(serialize_bytes, records)))
     out = io.BytesIO()
     convert(path, out, to_format="csv")
