@@ -1,7 +1,8 @@
 """Writing Parquet or Arrow in one pass, by guessing the columns from the first records.
 
-A record that would change the guessed columns raises Misfit. So if a pass under the guess reaches
-the end, they are the columns that a pass over all records would have given.
+Any record that would change the guessed columns raises ColumnMismatch. So if writing reaches the
+end, the columns are those that inference from all records would have chosen. If not, the output
+is discarded, and the job starts again with inferred columns.
 """
 
 from __future__ import annotations
@@ -15,8 +16,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.arrow.building import Misfit
-from jsonvalue.formats.arrow.columns import Column
+from jsonvalue.formats.arrow.batch_builder import ColumnMismatch
+from jsonvalue.formats.arrow.columns import ArrowColumn
 from jsonvalue.formats.arrow.writer import ArrowWriter
 from jsonvalue.formats.base import RecordType, Written
 from jsonvalue.formats.json.reader import JsonReader
@@ -30,18 +31,20 @@ from jsonvalue.schema.infer.evidence import Evidence
 
 # How many of the reader's batches a guess is made from. A shorter input needs no guess.
 _BATCHES_TO_GUESS = 16
-# A reject cuts a batch short, so this many of those count as one.
+# A rejected record ends a batch early, so this many such batches count as one.
 _REJECTS_PER_BATCH = 4
-_CHUNK = 1024 * 1024
+_CHUNK_SIZE = 1024 * 1024
 
 
-class Guess(NamedTuple):
+class ColumnGuess(NamedTuple):
+    # A writer with the guessed columns.
     writer: ArrowWriter
+    # What inference collected from the first records.
     evidence: Evidence
 
 
-def guess_columns(pipeline: Pipeline, settings: WriteSettings) -> Guess | None:
-    """Return None unless every change to the guessed columns would be noticed."""
+def guess_columns(pipeline: Pipeline, settings: WriteSettings) -> ColumnGuess | None:
+    """ColumnReturn None if no guess is needed, or if a wrong one could go unnoticed."""
     reading = pipeline.settings
     is_json = all(input_.whole.format in JSON_FORMATS for input_ in pipeline.inputs)
     if reading.schema or reading.hints or not is_json:
@@ -54,107 +57,109 @@ def guess_columns(pipeline: Pipeline, settings: WriteSettings) -> Guess | None:
             evidence.add(batch.values)
             if number >= _BATCHES_TO_GUESS:
                 writer = ArrowWriter(settings, reading, infer_record_type(evidence, reading))
-                # JSON and map columns take new shapes without a Misfit, and decimals new scales.
-                kinds = {column.kind for column in writer.layout.record.walk()}
+                # JSON, map and decimal columns accept values that would change the inferred type.
+                kinds = {column.kind for column in writer.layout.root.walk()}
                 is_safe = kinds.isdisjoint(("json", "map", "decimal")) and not writer.layout.wrapped
-                return Guess(writer, evidence) if is_safe else None
+                return ColumnGuess(writer, evidence) if is_safe else None
     return None
 
 
 def _counted_batches(pipeline: Pipeline) -> Generator[tuple[float, Batch], None, None]:
-    """Yield each batch with the number read so far. Rejects are left for a later pass to report."""
+    """Yield each batch after the count of batches so far. A later pass reports the rejects."""
     number, step = 0.0, 1.0
 
-    def pass_over(error: JsonError, raw: bytes) -> None:
+    def on_reject(error: JsonError, raw: bytes) -> None:
         nonlocal step
         step = 1 / _REJECTS_PER_BATCH
 
     for task in pipeline.tasks():
-        reader = JsonReader(task.partition, pipeline.settings, pipeline.on_error and pass_over)
+        reader = JsonReader(task.partition, pipeline.settings, pipeline.on_error and on_reject)
         for batch in reader.batches():
             number, step = number + step, 1.0
             yield number, batch
 
 
-def write_with_guess(pipeline: Pipeline, guess: Guess, out: Destination) -> Written | None:
-    """Return None after a Misfit. Nothing has then been written, and no reject reported."""
+def write_with_guess(pipeline: Pipeline, guess: ColumnGuess, out: Destination) -> Written | None:
+    """Return None if the guess was wrong. Nothing has then been written, and no reject reported."""
     writer = guess.writer
     with (
-        suppress(Misfit),
-        _all_or_nothing(out, writer.settings) as sink,
-        _held_back(pipeline.on_error) as on_error,
+        suppress(ColumnMismatch),
+        _atomic_output(out, writer.settings) as sink,
+        _deferred_rejects(pipeline.on_error) as on_error,
     ):
         return writer.write(pipeline.final_pass(writer.encode_strictly, on_error), sink, out)
     return None
 
 
-def amended_type(pipeline: Pipeline, guess: Guess) -> RecordType:
-    """Return the type of all records, after a pass under the guess has raised Misfit.
+def infer_after_wrong_guess(pipeline: Pipeline, guess: ColumnGuess) -> RecordType:
+    """Return the type of all records, after a pass with the guessed columns raised ColumnMismatch.
 
-    The partitions that fitted had none of any new columns, so those need only the rest to be read.
+    If the remaining partitions only add columns, those that fitted need not be read again,
+    because they had no values for the new columns.
     """
-    fitted, reading = pipeline.task.number if pipeline.task else 0, pipeline.settings
-    # Only a pass over everything can say which record an error is in.
+    partitions_done, reading = pipeline.task.number if pipeline.task else 0, pipeline.settings
+    # After an error, fall back to the full pass, since only that knows the record's index.
     with suppress(JsonError):
-        if fitted:
-            rest = evidence_pass(pipeline, None, slice(fitted, None))
-            guess.evidence.merge(rest)
+        if partitions_done:
+            remaining = evidence_pass(pipeline, None, slice(partitions_done, None))
+            guess.evidence.merge(remaining)
             found = infer_record_type(guess.evidence, reading)
             layout = ArrowWriter(guess.writer.settings, reading, found).layout
-            if not layout.wrapped and _only_adds(guess.writer.layout.record, layout.record):
+            if not layout.wrapped and _only_adds_columns(guess.writer.layout.root, layout.root):
                 return found
-            evidence = evidence_pass(pipeline, None, slice(fitted))
-            evidence.merge(rest)
+            evidence = evidence_pass(pipeline, None, slice(partitions_done))
+            evidence.merge(remaining)
             return schema_pass(pipeline, evidence)
     return schema_pass(pipeline)
 
 
-def _only_adds(old: Column, new: Column) -> bool:
-    # Only at the top: further down, one more key can turn a struct into a map.
-    return _only_fills(old, replace(new, children=new.children[: len(old.children)]))
+def _only_adds_columns(old: ArrowColumn, new: ArrowColumn) -> bool:
+    """Say whether `new` differs only by more top-level columns, or by types for null columns."""
+    # A new nested key does not qualify, because it can turn a struct into a map.
+    return _same_except_null_columns(old, replace(new, children=new.children[: len(old.children)]))
 
 
-def _only_fills(old: Column, new: Column) -> bool:
-    """Say whether the columns are the same, but for any that had nothing in them."""
+def _same_except_null_columns(old: ArrowColumn, new: ArrowColumn) -> bool:
+    """Say whether the columns are the same, except where `old` has a column of only nulls."""
     if old.kind == "null":
         return old.name == new.name
     return (
         replace(old, children=()) == replace(new, children=())
         and len(old.children) == len(new.children)
-        and all(map(_only_fills, old.children, new.children))
+        and all(map(_same_except_null_columns, old.children, new.children))
     )
 
 
 @contextmanager
-def _held_back(report: OnError | None) -> Iterator[OnError | None]:
-    """Report a pass's rejects at its end. After a Misfit, the next pass finds them again."""
+def _deferred_rejects(report: OnError | None) -> Iterator[OnError | None]:
+    """Report rejects when the pass ends. Drop them on ColumnMismatch: the next pass finds them."""
     if report is None:
         yield None
         return
-    with tempfile.SpooledTemporaryFile(_CHUNK, prefix="jsonvalue-") as held:
+    with tempfile.SpooledTemporaryFile(_CHUNK_SIZE, prefix="jsonvalue-") as spool:
         failure = None
         try:
-            yield lambda error, raw: pickle.dump((error, raw), held)
+            yield lambda error, raw: pickle.dump((error, raw), spool)
         except JsonError as error:
             failure = error
-        end = held.tell()
-        held.seek(0)
-        while held.tell() < end:
-            report(*pickle.load(held))
+        end = spool.tell()
+        spool.seek(0)
+        while spool.tell() < end:
+            report(*pickle.load(spool))
     if failure is not None:
         raise failure
 
 
 @contextmanager
-def _all_or_nothing(out: Destination, settings: WriteSettings) -> Iterator[ByteSink]:
-    """Open an output of which nothing is seen unless all goes well."""
+def _atomic_output(out: Destination, settings: WriteSettings) -> Iterator[ByteSink]:
+    """Open an output that receives nothing unless the block succeeds, even if it is a pipe."""
     if isinstance(out, str | os.PathLike) and (is_file(out) or not os.path.exists(out)):
         with ArrowWriter.open(out, settings) as sink:
             yield sink
         return
-    with tempfile.TemporaryFile(prefix="jsonvalue-") as draft:
-        yield draft
-        draft.seek(0)
+    with tempfile.TemporaryFile(prefix="jsonvalue-") as spool:
+        yield spool
+        spool.seek(0)
         with ArrowWriter.open(out, settings) as sink:
-            while chunk := draft.read(_CHUNK):
+            while chunk := spool.read(_CHUNK_SIZE):
                 sink.write(chunk)

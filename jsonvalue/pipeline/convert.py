@@ -188,7 +188,7 @@ def _write(
     # Opened first, so that an output that cannot be written is known before a long pass.
     with kind.open(out, settings) as sink:
         if guess:
-            record_type = arrow_passes.amended_type(pipeline, guess)
+            record_type = arrow_passes.infer_after_wrong_guess(pipeline, guess)
         elif kind.is_table and record_type is None:
             from jsonvalue.pipeline.record_types import schema_pass
 

@@ -40,9 +40,9 @@ def to_arrow(
 ) -> Any:
     """Return the records of a source, or of a list of them, as a `pyarrow.RecordBatchReader`.
 
-    The columns come from a pass over all records, made now, unless a provider gives their types.
+    Unless a provider gives their types, this call first reads all records to infer the columns.
     """
-    from jsonvalue.formats.arrow.extra import pa
+    from jsonvalue.formats.arrow import pa
 
     sources = source if isinstance(source, list | tuple) else [source]
     reading = ReadSettings(
@@ -69,24 +69,28 @@ def to_arrow(
 def _schema_then_batches(
     pipeline: Pipeline, settings: WriteSettings, record_type: RecordType | None
 ) -> Iterator[Any]:
-    """One generator, so that the temporary files are removed even if no batch is ever read."""
-    from jsonvalue.formats.arrow.building import Misfit
-    from jsonvalue.formats.arrow.lines import has_lane
+    """Yield the Arrow schema, and then the record batches.
+
+    Taking the schema starts the generator, so its temporary files are removed when it is
+    collected, even if no batch is ever read.
+    """
+    from jsonvalue.formats.arrow.batch_builder import ColumnMismatch
+    from jsonvalue.formats.arrow.json_lines import has_fast_path
     from jsonvalue.formats.arrow.writer import ArrowWriter
-    from jsonvalue.pipeline.arrow_passes import amended_type, guess_columns
+    from jsonvalue.pipeline.arrow_passes import guess_columns, infer_after_wrong_guess
 
     with pipeline:
         reading, writer = pipeline.settings, None
         guess = guess_columns(pipeline, settings)
-        is_lines = pipeline.inputs[0].whole.format == "jsonl"
-        # Where pyarrow can parse the lines itself, trying a guess is quicker than inferring.
-        if guess and is_lines and has_lane(guess.writer.layout, reading.options):
+        is_json_lines = pipeline.inputs[0].whole.format == "jsonl"
+        # Where pyarrow can parse the lines itself, checking a guess is quicker than inferring.
+        if guess and is_json_lines and has_fast_path(guess.writer.layout, reading.options):
             try:
                 deque(pipeline.early_pass(guess.writer.encode_strictly), 0)
                 writer = guess.writer
-            except Misfit:
+            except ColumnMismatch:
                 pass
-            record_type = None if writer else amended_type(pipeline, guess)
+            record_type = None if writer else infer_after_wrong_guess(pipeline, guess)
         writer = writer or ArrowWriter(settings, reading, record_type or schema_pass(pipeline))
         yield writer.layout.schema()
         yield from pipeline.final_pass(writer.encode)

@@ -13,7 +13,10 @@ from jsonvalue.io.encoding import is_utf8
 from jsonvalue.options import ReaderOptions
 from jsonvalue.reading import dialect
 from jsonvalue.speedups import ACCELERATED, STATUS, Scanner
-from jsonvalue.value.tree import NON_FINITE
+from jsonvalue.value.tree import NON_FINITE, Tree
+
+# orjson alone, which rounds wide integers and lets the last of a repeated key win.
+parse_plain_tree: Callable[[bytes | str], Tree] = orjson.loads
 
 
 class ReadPlan:

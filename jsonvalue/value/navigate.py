@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Final, cast
 
 from jsonvalue.errors import JsonError, PathNotFoundError, ShapeError
@@ -94,6 +94,15 @@ def select(
                 raise step_error(parents[0][0], step, parents[0][1])
             break
     return found
+
+
+def walk_tree(tree: Tree, at: Trail) -> Iterator[tuple[Tree, Trail]]:
+    """Yield a tree and every value in it, with their trails, in document order."""
+    pending = [(tree, at)]
+    while pending:
+        value, trail = pending.pop()
+        yield value, trail
+        pending += reversed([(value[key], (trail, key)) for key in matching_keys(value, WILDCARD)])
 
 
 def _may_match_nothing(tree: Tree, step: Step) -> bool:

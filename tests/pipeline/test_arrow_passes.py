@@ -1,4 +1,4 @@
-"""Given types, guessed types, the fast lane and several jobs all give the same table."""
+"""Given types, guessed types, the fast path and several jobs all give the same table."""
 
 import io
 import json
@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from jsonvalue import JsonError, Provider, ReaderOptions, ShapeError, convert, to_arrow
-from jsonvalue.formats.arrow.building import Builder
+from jsonvalue.formats.arrow.batch_builder import BatchBuilder
 from jsonvalue.pipeline import arrow_passes
 
 GOOD = '{"i":1,"f":0.5,"s":"a","d":"2024-01-02","t":"2024-01-02T03:04:05Z","o":{"l":[1]},"n":null}'
@@ -58,10 +58,10 @@ def outcome(source, **options):
 
 
 @pytest.mark.parametrize("line", ODD_LINES, ids=range(len(ODD_LINES)))
-def test_the_lanes_agree_and_a_guess_changes_nothing(tmp_path, line):
+def test_the_fast_path_and_the_fallback_agree_and_a_guess_changes_nothing(tmp_path, line):
     path = tmp_path / "in.jsonl"
     path.write_bytes(f"{PADDED * 600}{line}\n{GOOD}\n".encode(errors="surrogateescape"))
-    # A hint rules out a guess, and a low depth limit the fast lane.
+    # A hint rules out a guess, and a low depth limit the fast path.
     general = ReaderOptions(max_depth=20)
     assert outcome(path) == outcome(path, reader=general, hints={"$": "record"})
     path.write_bytes(f"{GOOD}\n{line}\n{GOOD}\n".encode(errors="surrogateescape"))
@@ -71,7 +71,7 @@ def test_the_lanes_agree_and_a_guess_changes_nothing(tmp_path, line):
 
 def test_clean_lines_are_read_once_and_without_building_values(tmp_path, monkeypatch):
     monkeypatch.delattr(arrow_passes, "schema_pass")
-    monkeypatch.delattr(Builder, "batches")
+    monkeypatch.delattr(BatchBuilder, "batches")
     (tmp_path / "in.jsonl").write_text(PADDED * 2000)
     assert convert(tmp_path / "in.jsonl", tmp_path / "out.parquet").records == 2000
 
@@ -108,7 +108,9 @@ LATE_CHANGES = {
 
 @pytest.mark.parametrize("rejecting", [False, True])
 @pytest.mark.parametrize("name", LATE_CHANGES)
-def test_a_late_change_gives_the_table_of_a_full_survey(tmp_path, monkeypatch, name, rejecting):
+def test_a_late_change_gives_the_table_of_inference_from_all_records(
+    tmp_path, monkeypatch, name, rejecting
+):
     line, needs_all_records = LATE_CHANGES[name]
     path = tmp_path / "in.jsonl"
     # The integer is seen neither by the guess nor in the span that refutes it.
@@ -126,7 +128,7 @@ def test_a_late_change_gives_the_table_of_a_full_survey(tmp_path, monkeypatch, n
         assert repr(streamed.slice(len(streamed) - 3).to_pylist()) == expected[1]
 
 
-# One of each way for a line to be set aside, or to be a record that pyarrow does not read.
+# One of each way for a line to be rejected, or to be a record that pyarrow does not read.
 UNUSUAL = [
     *(GOOD[:30], "oops", "", " ", "\x0c", "\ufeff" + GOOD, f" {GOOD} ", "// note", "{oops}"),
     *(f"{GOOD} // note", GOOD[:-1] + ",}", f"{GOOD}{GOOD}", f"{GOOD}\r{GOOD}", '{"s":"\udcff"}'),
@@ -136,7 +138,7 @@ UNUSUAL = [
 
 
 def everything(path, **options):
-    """The whole table and every reject, with its place."""
+    """The whole table and every reject, with its position."""
     out, rejects = io.BytesIO(), []
 
     def reject(error, raw):
@@ -156,7 +158,7 @@ def numbered(count, unusual):
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 @pytest.mark.parametrize("given", [False, True])
-def test_unusual_lines_keep_their_order_and_their_places(tmp_path, ending, given):
+def test_unusual_lines_keep_their_order_and_their_positions(tmp_path, ending, given):
     path = tmp_path / "in.jsonl"
     unusual = [*UNUSUAL, GOOD.replace('"i":1', '"i":"1"'), "[]"] if given else UNUSUAL
     text = ending.join(numbered(1500, ["{oops}", *unusual])) + ending + GOOD
@@ -184,7 +186,7 @@ def test_a_callback_that_raises_gives_the_error_of_a_job_without_one(tmp_path, b
 def test_a_bad_line_slows_only_itself(tmp_path, monkeypatch, bad):
     monkeypatch.delattr(arrow_passes, "schema_pass")
     monkeypatch.delattr(arrow_passes, "evidence_pass")
-    monkeypatch.delattr(Builder, "batches")
+    monkeypatch.delattr(BatchBuilder, "batches")
     (tmp_path / "in.jsonl").write_text("\n".join(numbered(2000, [bad])))
     assert everything(tmp_path / "in.jsonl")[3:] == (1960, 40)
 
@@ -288,7 +290,7 @@ def test_types_that_multiply_are_cut_off():
 
 
 def test_bad_lines_cost_no_second_pass(tmp_path, monkeypatch):
-    monkeypatch.delattr(arrow_passes, "amended_type")
+    monkeypatch.delattr(arrow_passes, "infer_after_wrong_guess")
     (tmp_path / "in.jsonl").write_text("\n".join(numbered(2000, ["{oops}"])))
     assert everything(tmp_path / "in.jsonl")[3:] == (1960, 40)
 

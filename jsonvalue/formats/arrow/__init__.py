@@ -1,1 +1,31 @@
-"""Parquet and Arrow IPC. Start at `reader` or `writer`."""
+"""Parquet and Arrow IPC. Start at `writer` or at `reader`.
+
+Writing:
+
+- `writer`: `ArrowWriter`, which writes record batches as Parquet or IPC
+- `columns`: the description of a table's columns, and the metadata that is stored with them
+- `schema_to_columns`: choosing the columns for the type of a record
+- `batch_builder`: building record batches from trees, and the error for a value that does not fit
+- `json_lines`: the fast path, on which pyarrow parses JSON Lines itself
+
+Reading:
+
+- `reader`: `ArrowReader`, which opens a file and reads it a few rows at a time
+- `decoder`: converting Arrow arrays to trees
+- `temporal`: dates, times, durations and pandas periods as text
+- `pandas_metadata`: the index and column types that pandas stores only in metadata
+
+pyarrow is imported here, so that importing any of these without it says what to install.
+"""
+
+try:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+    import pyarrow.json as pj
+    import pyarrow.parquet as pq
+except ModuleNotFoundError as error:
+    raise ImportError(
+        'Parquet and Arrow need the extra "arrow": in a clone, run pip install ".[arrow]"'
+    ) from error
+
+__all__ = ["pa", "pc", "pj", "pq"]

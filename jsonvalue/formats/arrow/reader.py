@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError, LimitError
+from jsonvalue.formats.arrow import pa, pc, pq
 from jsonvalue.formats.arrow.columns import is_wrapped
-from jsonvalue.formats.arrow.extra import pa, pc, pq
+from jsonvalue.formats.arrow.decoder import ArrowDecoder, UnreadableValue, variant_error
 from jsonvalue.formats.arrow.pandas_metadata import PandasMetadata
-from jsonvalue.formats.arrow.values import Decoder, Unreadable, variant_error
 from jsonvalue.formats.base import FormatReader
 from jsonvalue.formats.rejecting import reject_each
 from jsonvalue.io.compression import Decompressor, is_compressed
@@ -24,24 +24,31 @@ from jsonvalue.io.raw_errors import TransportError
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import Trail, format_trail, printable
 from jsonvalue.reading.batches import Batch
+from jsonvalue.value.navigate import walk_tree
 from jsonvalue.value.tree import Tree
 
-_CHUNK = 64 * 1024
-# Rows are decoded about this many bytes at a time, and become trees in smaller steps.
+_CHUNK_SIZE = 64 * 1024
+# About how much of a Parquet file is read into Arrow arrays at once.
 _READ_BYTES = 1024 * 1024
+# About how much Arrow data is converted to trees at once. Trees take far more memory.
 _TREE_BYTES = 128 * 1024
-_MOST_ROWS = 2048
-_MOST_MICROSECONDS = 2**63 // 1000 - 1
-_COARSE = "INT96 timestamps were read to the microsecond, as some lie outside the years 1678-2261"
-_NAMES = {"parquet": "Parquet", "arrow": "Arrow"}
-_REJECTS = WriterOptions(non_finite="literal", default=lambda value: value.stored)
+_MAX_ROWS = 2048
+# The largest timestamp in microseconds that also fits an int64 in nanoseconds.
+_MAX_MICROSECONDS = 2**63 // 1000 - 1
+_INT96_NOTE = (
+    "INT96 timestamps were read to the microsecond, as some lie outside the years 1678-2261"
+)
+_FORMAT_NAMES = {"parquet": "Parquet", "arrow": "Arrow"}
+# A rejected record shows each UnreadableValue as it was stored.
+_REJECT_OPTIONS = WriterOptions(non_finite="literal", default=lambda value: value.stored)
 
 
-class _Table(NamedTuple):
+class _OpenTable(NamedTuple):
     schema: Any
-    # Each with the part of the file that has been read, from 0 to 1.
+    # Each record batch, with the fraction of the file that has been read.
     batches: Iterator[tuple[Any, float]]
-    leaf_types: tuple[str, ...] = ()
+    # For Parquet, the type of each primitive column.
+    parquet_types: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     # The number of rows, where it is known without reading them.
     rows: int | None = None
@@ -49,67 +56,79 @@ class _Table(NamedTuple):
 
 class ArrowReader(FormatReader):
     def _batches(self, keep_raw: bool, keep_spelling: bool) -> Iterator[Batch]:
-        return _read_batches(self)
+        self.summary.top_level = "array"
+        name, options = _FORMAT_NAMES[self.partition.format], self.settings.options
+        with ExitStack() as stack:
+            path = stack.enter_context(_decompressed(self.path, options.max_record_bytes))
+            file = stack.enter_context(pa.OSFile(path))
+            with _translating_errors(name, None):
+                table = _open_table(file, name)
+                decoder = ArrowDecoder(options, iter(table.parquet_types))
+                pandas = PandasMetadata(table.schema, lambda: table.rows or _count_rows(path, name))
+                wrapped = is_wrapped(table.schema.metadata, pandas.fields)
+                decode_rows = decoder.object_decoder(pandas.fields)
+            self.summary.note = "; ".join([*table.notes, *pandas.notes, *decoder.notes]) or None
+            slices = self._slices(table)
+            count = 0
+            while True:
+                unreadable_before = decoder.unreadable_count
+                with _translating_errors(name, (None, count)):
+                    rows = next(slices, None)
+                    if rows is None:
+                        return
+                    values = decode_rows(pandas.arrays(rows, count), rows.num_rows)
+                if wrapped:
+                    values = [value for row in values for value in row.values()]
+                trails = partial(_row_trails, count, len(values))
+                batch = Batch(values, trails, partial(_reject_text, values))
+                count += len(values)
+                if decoder.unreadable_count > unreadable_before:
+                    yield from reject_each(self, batch, _find_unreadable)
+                else:
+                    yield batch
 
-
-def _read_batches(source: FormatReader) -> Iterator[Batch]:
-    source.summary.top_level = "array"
-    name = _NAMES[source.partition.format]
-    with ExitStack() as stack:
-        path = stack.enter_context(_unpacked(source.path, source.settings.options.max_record_bytes))
-        file = stack.enter_context(pa.OSFile(path))
-        with _damage_reported(name, None):
-            table = _open(file, name)
-            decoder = Decoder(source.settings.options, iter(table.leaf_types))
-            pandas = PandasMetadata(table.schema, lambda: table.rows or _count_rows(path, name))
-            wrapped = is_wrapped(table.schema.metadata, pandas.fields)
-            objects = decoder.objects(pandas.fields)
-        source.summary.note = "; ".join([*table.notes, *pandas.notes, *decoder.notes]) or None
-        slices = _slices(source, table.batches)
-        count = 0
-        while True:
-            with _damage_reported(name, (None, count)):
-                rows = next(slices, None)
-                if rows is None:
-                    return
-                decoder.flawed = False
-                values = objects(pandas.columns(rows, count), rows.num_rows)
-            if wrapped:
-                values = [value for row in values for value in row.values()]
-            batch = Batch(values, partial(_trails, count, len(values)), partial(_raw, values))
-            count += len(values)
-            yield from reject_each(source, batch, _flaw) if decoder.flawed else (batch,)
+    def _slices(self, table: _OpenTable) -> Iterator[Any]:
+        """Yield the table's rows in slices small enough to convert to trees at once."""
+        size = os.path.getsize(self.path)
+        for batch, fraction_read in table.batches:
+            # Without this, a damaged offset could make pyarrow read outside a buffer.
+            batch.validate(full=True)
+            step = _rows_in(_TREE_BYTES, batch.num_rows, batch.get_total_buffer_size())
+            for start in range(0, batch.num_rows, step):
+                yield batch.slice(start, step)
+            self.on_progress(int(size * min(fraction_read, 1)))
 
 
 @contextmanager
-def _unpacked(path: str, max_record_bytes: int) -> Iterator[str]:
-    """These formats are read from their end, so a compressed file is first unpacked.
+def _decompressed(path: str, max_record_bytes: int) -> Iterator[str]:
+    """Yield the path of the file, or of a decompressed copy, since reading needs to seek.
 
-    Not by `bz2.open` or `lzma.open`: they stop in silence at padding, and set no limit on memory.
+    `bz2.open` and `lzma.open` would not do: they stop silently at padding, and do not limit memory.
     """
     with open(path, "rb") as file:
         if not is_compressed(file.peek(16)):
             yield path
             return
         with temporary_path() as plain_path:
-            unpacker = Decompressor(_CHUNK, max_record_bytes)
+            decompressor = Decompressor(_CHUNK_SIZE, max_record_bytes)
             try:
                 with open(plain_path, "wb") as plain:
-                    while chunk := file.read(_CHUNK):
-                        plain.writelines(unpacker.feed(chunk))
-                    plain.writelines(unpacker.feed(b"", final=True))
-            except TransportError as interruption:
-                kind = LimitError if interruption.kind is LimitError else JsonError
-                raise kind(interruption.reason, hint=interruption.hint) from None
+                    while chunk := file.read(_CHUNK_SIZE):
+                        plain.writelines(decompressor.feed(chunk))
+                    plain.writelines(decompressor.feed(b"", final=True))
+            except TransportError as error:
+                kind = LimitError if error.kind is LimitError else JsonError
+                raise kind(error.reason, hint=error.hint) from None
             yield plain_path
 
 
 @contextmanager
-def _damage_reported(name: str, at: Trail) -> Iterator[None]:
+def _translating_errors(name: str, at: Trail) -> Iterator[None]:
+    """Raise pyarrow's errors about the file's content as JsonErrors."""
     try:
         yield
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-        # pyarrow raises OSError for bad data too, but without a number.
+        # pyarrow raises OSError for bad data too, but without an errno.
         if getattr(error, "errno", None):
             raise
         cause = printable(" ".join(str(error).split())[:200])
@@ -119,17 +138,20 @@ def _damage_reported(name: str, at: Trail) -> Iterator[None]:
         raise JsonError(reason, format_trail(at)) from None
 
 
-def _open(file: Any, name: str) -> _Table:
+def _open_table(file: Any, name: str) -> _OpenTable:
+    """Tell the format by the file's first bytes. `name` is the expected format, for messages."""
     head = file.read(8)
     file.seek(0)
     if head.startswith((b"PAR1", b"PARE")):
-        return _parquet(file)
+        return _open_parquet(file)
     if head.startswith(b"ARROW1"):
         reader = pa.ipc.open_file(file)
         total = reader.num_record_batches
-        return _Table(reader.schema, ((reader.get_batch(n), (n + 1) / total) for n in range(total)))
+        return _OpenTable(
+            reader.schema, ((reader.get_batch(n), (n + 1) / total) for n in range(total))
+        )
     if head.startswith(b"\xff\xff\xff\xff"):
-        return _stream(file)
+        return _open_stream(file)
     if not head:
         raise JsonError(f"expected {name}, found an empty file")
     if head.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"["):
@@ -141,48 +163,50 @@ def _open(file: Any, name: str) -> _Table:
 
 def _count_rows(path: str, name: str) -> int:
     with pa.OSFile(path) as file:
-        return sum(batch.num_rows for batch, _ in _open(file, name).batches)
+        return sum(batch.num_rows for batch, _ in _open_table(file, name).batches)
 
 
-def _parquet(file: Any) -> _Table:
-    opened = partial(
+def _open_parquet(file: Any) -> _OpenTable:
+    open_parquet = partial(
         pq.ParquetFile,
         file,
         pre_buffer=False,
-        buffer_size=_CHUNK,
+        buffer_size=_CHUNK_SIZE,
         arrow_extensions_enabled=True,
         page_checksum_verification=True,
     )
-    parquet = opened(coerce_int96_timestamp_unit="us")
+    parquet = open_parquet(coerce_int96_timestamp_unit="us")
     metadata, notes = parquet.metadata, []
-    # pyarrow gives a VARIANT as a struct of bytes, and names its type only in this text.
+    # pyarrow gives a VARIANT as a struct of bytes, and names its type only in the printed schema.
     if variant := re.search(r"group field_id=\S+ (.*) \(Variant\b.*\) \{\n", str(parquet.schema)):
         raise variant_error(variant[1])
     groups = range(metadata.num_row_groups)
-    # Some writers leave the footer's own count at 0.
+    # Some writers leave the row count in the footer at 0.
     rows = metadata.num_rows or sum(metadata.row_group(number).num_rows for number in groups)
-    leaves = list(map(parquet.schema.column, range(metadata.num_columns)))
-    if old := [number for number, leaf in enumerate(leaves) if leaf.physical_type == "INT96"]:
-        # In nanoseconds, a year such as 9999 would wrap around without a word.
-        times = parquet.reader.iter_batches(_CHUNK, groups, old, use_threads=False)
+    columns = list(map(parquet.schema.column, range(metadata.num_columns)))
+    if int96 := [
+        number for number, column in enumerate(columns) if column.physical_type == "INT96"
+    ]:
+        # In nanoseconds, a year such as 9999 would overflow silently.
+        times = parquet.reader.iter_batches(_CHUNK_SIZE, groups, int96, use_threads=False)
         if all(_fits_nanoseconds(column) for batch in times for column in batch.columns):
-            parquet = opened(coerce_int96_timestamp_unit="ns")
+            parquet = open_parquet(coerce_int96_timestamp_unit="ns")
         else:
-            notes.append(_COARSE)
+            notes.append(_INT96_NOTE)
 
     def batches() -> Iterator[tuple[Any, float]]:
-        done = 0
+        rows_read = 0
         for number in groups:
             group = metadata.row_group(number)
             size = _rows_in(_READ_BYTES, group.num_rows, group.total_byte_size)
             for batch in parquet.iter_batches(size, [number], use_threads=False):
-                done += batch.num_rows
-                yield batch, done / max(rows, 1)
-        if done != rows:
-            raise pa.ArrowInvalid(f"it has {done:,} of its {rows:,} rows")
+                rows_read += batch.num_rows
+                yield batch, rows_read / max(rows, 1)
+        if rows_read != rows:
+            raise pa.ArrowInvalid(f"it has {rows_read:,} of its {rows:,} rows")
 
-    leaf_types = tuple(leaf.converted_type for leaf in leaves)
-    return _Table(parquet.schema_arrow, batches(), leaf_types, tuple(notes), rows)
+    parquet_types = tuple(column.converted_type for column in columns)
+    return _OpenTable(parquet.schema_arrow, batches(), parquet_types, tuple(notes), rows)
 
 
 def _fits_nanoseconds(array: Any) -> bool:
@@ -192,11 +216,11 @@ def _fits_nanoseconds(array: Any) -> bool:
         return all(map(_fits_nanoseconds, array.flatten()))
     if pa.types.is_nested(array.type):
         return _fits_nanoseconds(array.values)
-    ends = pc.min_max(array.view(pa.int64())).as_py().values()
-    return all(abs(end or 0) <= _MOST_MICROSECONDS for end in ends)
+    extremes = pc.min_max(array.view(pa.int64())).as_py().values()
+    return all(abs(extreme or 0) <= _MAX_MICROSECONDS for extreme in extremes)
 
 
-def _stream(file: Any) -> _Table:
+def _open_stream(file: Any) -> _OpenTable:
     reader, size = pa.ipc.open_stream(file), file.size()
 
     def batches() -> Iterator[tuple[Any, float]]:
@@ -205,43 +229,28 @@ def _stream(file: Any) -> _Table:
         if file.tell() < size:
             raise pa.ArrowInvalid("more data follows the end of the stream")
 
-    return _Table(reader.schema, batches())
-
-
-def _slices(source: FormatReader, batches: Iterator[tuple[Any, float]]) -> Iterator[Any]:
-    size = os.path.getsize(source.path)
-    for batch, part in batches:
-        # Without this, a damaged offset would be followed out of its buffer.
-        batch.validate(full=True)
-        step = _rows_in(_TREE_BYTES, batch.num_rows, batch.get_total_buffer_size())
-        for start in range(0, batch.num_rows, step):
-            yield batch.slice(start, step)
-        source.on_progress(int(size * min(part, 1)))
+    return _OpenTable(reader.schema, batches())
 
 
 def _rows_in(budget: int, rows: int, size: int) -> int:
-    return max(min(budget * rows // max(size, 1), _MOST_ROWS), 1)
+    """Return how many rows take about `budget` bytes, if `rows` of them take `size`."""
+    return max(min(budget * rows // max(size, 1), _MAX_ROWS), 1)
 
 
-def _trails(start: int, length: int) -> Iterator[Trail]:
+def _row_trails(start: int, length: int) -> Iterator[Trail]:
     return zip(repeat(None), range(start, start + length))
 
 
-def _raw(values: list[Tree], index: int) -> bytes:
+def _reject_text(values: list[Tree], index: int) -> bytes:
     from jsonvalue.writing.documents import serialize_bytes
 
-    return serialize_bytes(values[index], _REJECTS)
+    return serialize_bytes(values[index], _REJECT_OPTIONS)
 
 
-def _flaw(record: Tree, at: Trail) -> JsonError | None:
-    pending = [(record, at)]
-    while pending:
-        value, at = pending.pop()
-        if type(value) is Unreadable:
-            return JsonError(value.reason, format_trail(at))
-        if type(value) in (dict, list):
-            members = value.items() if type(value) is dict else enumerate(value)
-            pending += reversed([(item, (at, key)) for key, item in members])
+def _find_unreadable(record: Tree, at: Trail) -> JsonError | None:
+    for value, trail in walk_tree(record, at):
+        if type(value) is UnreadableValue:
+            return JsonError(value.reason, format_trail(trail))
     return None
 
 

@@ -8,12 +8,10 @@ from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import Any
 
-from jsonvalue.formats.arrow.building import Builder, Misfit
-from jsonvalue.formats.arrow.extra import pa, pq
-from jsonvalue.formats.arrow.hints import hint_notes
-from jsonvalue.formats.arrow.layout import layout_of
-from jsonvalue.formats.arrow.lines import has_lane
-from jsonvalue.formats.arrow.spans import Build, read_span
+from jsonvalue.formats.arrow import pa, pq
+from jsonvalue.formats.arrow.batch_builder import BatchBuilder, ColumnMismatch
+from jsonvalue.formats.arrow.json_lines import BuildBatches, has_fast_path, read_span
+from jsonvalue.formats.arrow.schema_to_columns import choose_layout, unmet_hint_notes
 from jsonvalue.formats.base import FormatReader, FormatWriter, RecordType, Written
 from jsonvalue.formats.rejecting import fitting_batches, reject_each
 from jsonvalue.formats.settings import ReadSettings, WriteSettings
@@ -24,11 +22,11 @@ from jsonvalue.io.names import format_suffix
 from jsonvalue.schema.hints import parse_hints
 
 _BATCH_BYTES = 1024 * 1024
-# Of Arrow data in memory. It bounds the memory of a conversion.
+# Measured as Arrow data. A row group is held in memory whole, so this bounds the memory used.
 _ROW_GROUP_BYTES = 16 * 1024 * 1024
 _PARQUET_CODECS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
-# The start of an IPC message whose body never comes. A stream that merely stops looks complete.
-_BROKEN_OFF = b"\xff\xff\xff\xff\x08\x00\x00\x00"
+# An IPC message header with no body. It ends a failed stream, which would otherwise look complete.
+_TRUNCATED_MESSAGE = b"\xff\xff\xff\xff\x08\x00\x00\x00"
 
 
 class ArrowWriter(FormatWriter):
@@ -37,13 +35,16 @@ class ArrowWriter(FormatWriter):
     ) -> None:
         super().__init__(settings, reading, record_type)
         assert record_type
-        schema, stats, self._is_inferred = record_type
-        self.layout = layout_of(schema, stats, complete=self._is_inferred)
-        self.notes += hint_notes(self.layout, parse_hints(reading.hints))
+        self._saw_all_records = record_type.is_complete
+        self.layout = choose_layout(record_type)
+        self.notes += unmet_hint_notes(self.layout, parse_hints(reading.hints))
 
     @staticmethod
     def open(out: Destination, settings: WriteSettings) -> AbstractContextManager[ByteSink]:
-        """Other programs read Parquet whose pages are compressed, but not a compressed file."""
+        """For a name like x.parquet.zst, the pages are compressed and the file as a whole is not.
+
+        Other programs could not read it otherwise.
+        """
         if not (settings.to_format == "parquet" and is_name(out) and _parquet_codec(out)):
             return open_destination(out)
         if not os.path.exists(out):
@@ -55,110 +56,120 @@ class ArrowWriter(FormatWriter):
         return self._batches(reader, partial(_build_or_reject, self._builder()))
 
     def encode_strictly(self, reader: FormatReader) -> Iterator[Any]:
-        """Yield Arrow batches, and raise Misfit at a record that the columns cannot hold."""
+        """Yield Arrow batches, and raise ColumnMismatch at a record that does not fit."""
         return self._batches(reader, partial(_build, self._builder()))
 
     def write(self, encoded: Iterable[Any], sink: ByteSink, out: Destination) -> Written:
-        form = "stream" if format_suffix(out) == ".arrows" else "file"
-        form = "parquet" if self.settings.to_format == "parquet" else form
-        return Written(_write_table(sink, form, self.layout.schema(), encoded, _parquet_codec(out)))
+        variant = "stream" if format_suffix(out) == ".arrows" else "file"
+        variant = "parquet" if self.settings.to_format == "parquet" else variant
+        return Written(
+            _write_table(sink, variant, self.layout.schema(), encoded, _parquet_codec(out))
+        )
 
-    def _builder(self) -> Builder:
-        return Builder(self.layout, self.settings.options, self._is_inferred)
+    def _builder(self) -> BatchBuilder:
+        return BatchBuilder(self.layout, self.settings.options, self._saw_all_records)
 
-    def _batches(self, reader: FormatReader, build: Build) -> Iterator[Any]:
-        # Arrow reads a fraction as a double, whatever `numbers` says; but then so does the column.
-        text = reader.json_lines() if has_lane(self.layout, reader.settings.options) else None
+    def _batches(self, reader: FormatReader, build: BuildBatches) -> Iterator[Any]:
+        # pyarrow parses fractions as doubles whatever `numbers` says. That loses nothing more,
+        # since the fast path is not taken for decimal or JSON columns.
+        text = reader.json_lines() if has_fast_path(self.layout, reader.settings.options) else None
         batch = read_span(self.layout, reader, text, build) if text else None
         if batch is None:
-            yield from map(pa.concat_batches, _gathered(build(reader), _BATCH_BYTES))
+            yield from map(pa.concat_batches, _group_by_size(build(reader), _BATCH_BYTES))
         else:
             yield batch
 
 
-def _build(builder: Builder, reader: FormatReader) -> Iterator[Any]:
+def _build(builder: BatchBuilder, reader: FormatReader) -> Iterator[Any]:
     for batch in reader.batches():
         yield from builder.batches(batch.values)
 
 
-def _build_or_reject(builder: Builder, reader: FormatReader) -> Iterator[Any]:
+def _build_or_reject(builder: BatchBuilder, reader: FormatReader) -> Iterator[Any]:
     for batch in fitting_batches(reader):
-        done = 0
+        rows_built = 0
         try:
             for part in builder.batches(batch.values):
-                done += part.num_rows
+                rows_built += part.num_rows
                 yield part
-        except Misfit:
-            for sound in reject_each(reader, batch, builder.flaw, done):
-                yield from builder.batches(sound.values)
+        except ColumnMismatch:
+            for accepted in reject_each(reader, batch, builder.find_error, rows_built):
+                yield from builder.batches(accepted.values)
 
 
-def _gathered(batches: Iterable[Any], size: int) -> Iterator[list[Any]]:
-    """Yield runs of batches that each reach about `size` bytes in memory."""
-    run: list[Any] = []
-    held = 0
+def _group_by_size(batches: Iterable[Any], size: int) -> Iterator[list[Any]]:
+    """Group consecutive batches, so that each group takes about `size` bytes in memory."""
+    group: list[Any] = []
+    group_size = 0
     for batch in batches:
-        run.append(batch)
-        # A column of nothing but null has rows and no bytes.
-        held += max(batch.get_total_buffer_size(), 8 * batch.num_rows)
-        if held >= size:
-            yield run
-            run, held = [], 0
-    if run:
-        yield run
+        group.append(batch)
+        # Columns of the null type have no buffers, so count at least 8 bytes for each row.
+        group_size += max(batch.get_total_buffer_size(), 8 * batch.num_rows)
+        if group_size >= size:
+            yield group
+            group, group_size = [], 0
+    if group:
+        yield group
 
 
 def _parquet_codec(out: Destination) -> str | None:
-    """Return the codec of Parquet's own that a name such as x.parquet.zst asks for."""
+    """Return the page compression that a name such as x.parquet.zst asks for."""
     return _PARQUET_CODECS.get(os.path.splitext(out)[1].lower()) if is_name(out) else None
 
 
 def _write_table(
-    sink: ByteSink, form: str, schema: Any, batches: Iterable[Any], codec: str | None
+    sink: ByteSink, variant: str, schema: Any, batches: Iterable[Any], codec: str | None
 ) -> int:
     """Write "parquet", an IPC "file" or an IPC "stream", and return the number of rows."""
-    outlet = _Outlet(sink)
-    if form == "parquet":
+    file = _AbortableFile(sink)
+    if variant == "parquet":
         writer = pq.ParquetWriter(
-            outlet, schema, compression=codec or "snappy", write_page_checksum=True
+            file, schema, compression=codec or "snappy", write_page_checksum=True
         )
     else:
-        writer = (pa.ipc.new_file if form == "file" else pa.ipc.new_stream)(outlet, schema)
+        writer = (pa.ipc.new_file if variant == "file" else pa.ipc.new_stream)(file, schema)
     rows = 0
     try:
-        for run in _gathered(batches, _ROW_GROUP_BYTES if form == "parquet" else 0):
-            table = pa.Table.from_batches(run, schema)
+        for group in _group_by_size(batches, _ROW_GROUP_BYTES if variant == "parquet" else 0):
+            table = pa.Table.from_batches(group, schema)
             writer.write_table(table)
             rows += table.num_rows
-            del table, run[:]
+            # Free this row group before the next one is built.
+            del table, group[:]
     except BaseException:
-        # pyarrow's writers add their footer even when they are only collected.
-        outlet.shut = True
+        # pyarrow writes a footer on close, even from garbage collection. It must not arrive,
+        # or the partial output would look complete.
+        file.abort()
         with suppress(Exception):
             writer.close()
-        if form == "stream" and rows:
+        if variant == "stream" and rows:
             with suppress(OSError):
-                sink.write(_BROKEN_OFF)
+                sink.write(_TRUNCATED_MESSAGE)
         raise
     writer.close()
     return rows
 
 
-class _Outlet:
-    """The little of a file that pyarrow needs. Once it is shut, it drops what it is given."""
+class _AbortableFile:
+    """The minimal file object that pyarrow writes to. Once aborted, it discards all data."""
 
     closed = False
 
     def __init__(self, sink: ByteSink) -> None:
-        self.shut = False
         self._sink = sink
+        self._aborted = False
+
+    def abort(self) -> None:
+        self._aborted = True
 
     def write(self, data: Any) -> None:
-        if self.shut:
+        if self._aborted:
             return
-        self.shut = True
-        self._sink.write(bytes(data))
-        self.shut = False
+        try:
+            self._sink.write(bytes(data))
+        except BaseException:
+            self.abort()
+            raise
 
 
 WRITER = ArrowWriter

@@ -1,0 +1,322 @@
+"""Converting Arrow arrays of any type to trees, column by column."""
+
+from __future__ import annotations
+
+import json
+import struct
+from binascii import b2a_base64
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import chain, islice, pairwise, repeat
+from math import isfinite
+from typing import Any, NamedTuple
+
+from jsonvalue.errors import JsonError
+from jsonvalue.formats.arrow import pa, pc
+from jsonvalue.formats.arrow.temporal import format_interval, period_formatter, temporal_formatter
+from jsonvalue.formats.columns import unused_name
+from jsonvalue.options import ReaderOptions
+from jsonvalue.path import quote
+from jsonvalue.reading.documents import load_text
+from jsonvalue.reading.plan import read_plan
+from jsonvalue.value.from_python import key_text
+from jsonvalue.value.tree import CONTAINERS, Tree, non_finite
+from jsonvalue.writing.fast_encoder import encode_plain_tree
+
+# Converts a `pyarrow.Array` to one tree for each of its values.
+DecodeArray = Callable[[Any], list[Tree]]
+
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
+_BINARY_TYPES = (pa.binary(), pa.large_binary(), pa.binary_view())
+_INTERVAL_CLOSED_VALUES = ("left", "right", "both", "neither")
+_LIST_TYPES = (
+    pa.ListType,
+    pa.LargeListType,
+    pa.FixedSizeListType,
+    pa.ListViewType,
+    pa.LargeListViewType,
+)
+# pyarrow leaves these in the metadata of a field whose extension type it does not know.
+_NAME_KEY = b"ARROW:extension:name"
+_PARAMETERS_KEY = b"ARROW:extension:metadata"
+
+
+class ArrowExtension(NamedTuple):
+    name: str
+    parameters: dict[str, Any]
+    # The same field, with the type that its values are stored as.
+    storage: Any
+
+
+def extension_of(field: Any) -> ArrowExtension | None:
+    """Return a field's extension type, whether or not its library has been imported."""
+    type_, metadata = field.type, dict(field.metadata or {})
+    name, parameters = metadata.pop(_NAME_KEY, None), metadata.pop(_PARAMETERS_KEY, b"")
+    if isinstance(type_, pa.BaseExtensionType):
+        if isinstance(type_, pa.ExtensionType):
+            parameters = type_.__arrow_ext_serialize__()
+        name, type_ = type_.extension_name.encode(), type_.storage_type
+    # On a dictionary-encoded field, the name describes the values and not the field itself.
+    elif name is None or isinstance(type_, pa.DictionaryType):
+        return None
+    storage = pa.field(field.name, type_, metadata=metadata)
+    return ArrowExtension(name.decode(errors="replace"), _parse_parameters(parameters), storage)
+
+
+def as_extension(field: Any, name: str, parameters: dict[str, Any]) -> Any:
+    return field.with_metadata({_NAME_KEY: name, _PARAMETERS_KEY: json.dumps(parameters)})
+
+
+def _parse_parameters(parameters: bytes) -> dict[str, Any]:
+    try:
+        return dict(json.loads(parameters))
+    except (ValueError, TypeError, RecursionError):
+        return {}
+
+
+class UnreadableValue:
+    """A placeholder for a value with no JSON form, so that only its record is rejected."""
+
+    def __init__(self, reason: str, stored: Tree) -> None:
+        self.reason = reason
+        self.stored = stored
+
+
+class ArrowDecoder:
+    """Makes the functions that decode one file's columns, and collects notes about them."""
+
+    def __init__(self, options: ReaderOptions, parquet_types: Iterator[str]) -> None:
+        """`parquet_types` has the Parquet type of each primitive column, in depth-first order.
+
+        Only that tells a Parquet INTERVAL from other bytes.
+        """
+        # How many UnreadableValues were made, so that a batch that added none is not searched.
+        self.unreadable_count = 0
+        self.notes: list[str] = []
+        self._parquet_types = parquet_types
+        options = replace(options, encoding="utf-8")
+        self._load = partial(load_text, read_plan(options))
+        self._load_with_decimals = partial(
+            load_text, read_plan(replace(options, numbers="decimal"))
+        )
+
+    def object_decoder(self, fields: list[Any]) -> Callable[[list[Any], int], list[Tree]]:
+        """Return a function that zips one array per field, all of a given length, into objects."""
+        keys = self._unique_keys([field.name for field in fields])
+        decoders = [self._field_decoder(field) for field in fields]
+
+        def decode(arrays: list[Any], length: int) -> list[Tree]:
+            columns = [each(array) for each, array in zip(decoders, arrays, strict=True)]
+            rows = zip(*columns, strict=True) if columns else repeat((), length)
+            return list(map(dict, map(zip, repeat(keys), rows)))
+
+        return decode
+
+    def _field_decoder(self, field: Any) -> DecodeArray:
+        type_ = field.type
+        if extension := extension_of(field):
+            decode = self._extension_decoder(extension)
+            is_registered = isinstance(type_, pa.BaseExtensionType)
+            return (lambda array: decode(array.storage)) if is_registered else decode
+        if isinstance(type_, pa.DictionaryType | pa.RunEndEncodedType):
+            expand = _decode_dictionary if isinstance(type_, pa.DictionaryType) else _decode_runs
+            return partial(expand, self._field_decoder(field.with_type(type_.value_type)))
+        if isinstance(type_, pa.StructType):
+            objects = self.object_decoder(list(type_))
+            return lambda array: _with_nulls(objects(_field_arrays(array), len(array)), array)
+        if isinstance(type_, pa.MapType):
+            return self._map_decoder(
+                self._field_decoder(type_.key_field), self._field_decoder(type_.item_field)
+            )
+        if isinstance(type_, _LIST_TYPES):
+            items = self._field_decoder(type_.value_field)
+            return lambda array: _decode_lists(items, array)
+        if isinstance(type_, pa.UnionType):
+            members = [self._field_decoder(member) for member in type_]
+            return lambda array: _decode_union(members, array)
+        return self._primitive_decoder(field, next(self._parquet_types, ""))
+
+    def _primitive_decoder(self, field: Any, parquet_type: str) -> DecodeArray:
+        type_, types = field.type, pa.types
+        if types.is_floating(type_):
+            return _decode_floats
+        if types.is_decimal(type_) and type_.scale <= 0:
+            return _per_value(int)
+        if parquet_type == "INTERVAL":
+            return _per_value(_parquet_interval)
+        if type_ in _BINARY_TYPES or types.is_fixed_size_binary(type_):
+            return _per_value(lambda data: b2a_base64(data, newline=False).decode())
+        if type_ == pa.month_day_nano_interval():
+            return lambda array: [
+                format_interval(*value.value) if value.is_valid else None for value in array
+            ]
+        if types.is_temporal(type_) and not types.is_interval(type_):
+            integers = pa.int32() if type_.bit_width == 32 else pa.int64()
+            decode = _per_value(self._catching_overflow(temporal_formatter(field)))
+            return lambda array: decode(array.view(integers))
+        plain = (types.is_null, types.is_boolean, types.is_integer, types.is_decimal)
+        if type_ in _TEXT_TYPES or any(test(type_) for test in plain):
+            return _to_list
+        raise JsonError(f"the column {quote(field.name, 40)} is of a type with no JSON form")
+
+    def _extension_decoder(self, extension: ArrowExtension) -> DecodeArray:
+        """Return the function that decodes the storage array of an extension type."""
+        name, parameters, storage = extension
+        if name.endswith("parquet.variant"):
+            raise variant_error(storage.name)
+        # Made even if unused, since it consumes the storage's entries in `_parquet_types`.
+        decode = self._field_decoder(storage)
+        if name == "arrow.json" and storage.type in _TEXT_TYPES:
+            return _per_value(self._parse_json)
+        if name == "arrow.uuid" and storage.type == pa.binary(16):
+            from uuid import UUID
+
+            return _per_value(lambda data: str(UUID(bytes=data)))
+        if name == "arrow.bool8":
+            return _per_value(bool)
+        is_period = name == "pandas.period" and storage.type == pa.int64()
+        if is_period and (formatter := period_formatter(str(parameters.get("freq")))):
+            return _per_value(self._catching_overflow(formatter))
+        is_interval = name == "pandas.interval" and pa.types.is_struct(storage.type)
+        if is_interval and (closed := parameters.get("closed")) in _INTERVAL_CLOSED_VALUES:
+            return lambda array: [ends and {**ends, "closed": closed} for ends in decode(array)]
+        self.notes.append(
+            f"the column {quote(storage.name, 40)} is of the extension type {quote(name, 40)}, "
+            "and was read as it is stored"
+        )
+        return decode
+
+    def _map_decoder(self, keys: DecodeArray, items: DecodeArray) -> DecodeArray:
+        def decode(array: Any) -> list[Tree]:
+            ends = array.offsets.to_pylist() if len(array) else [0]
+            names, values = _field_arrays(array.values[ends[0] : ends[-1]])
+            pairs = zip(keys(names), items(values), strict=True)
+            maps = [_map_to_tree(list(islice(pairs, end - start))) for start, end in pairwise(ends)]
+            return _with_nulls(maps, array)
+
+        return decode
+
+    def _parse_json(self, text: str) -> Tree:
+        """Parse a JSON column's text. Fractions are Decimals unless floats give the same text."""
+        try:
+            tree = self._load(text)
+            with suppress(TypeError):
+                if encode_plain_tree(tree).decode() == text:
+                    return tree
+            return self._load_with_decimals(text)
+        except JsonError as error:
+            self.unreadable_count += 1
+            return UnreadableValue(f"the text in a JSON column is not valid ({error.reason})", text)
+
+    def _catching_overflow(self, formatter: Callable[[int], str]) -> Callable[[int], Tree]:
+        def decode(count: int) -> Tree:
+            try:
+                return formatter(count)
+            except OverflowError:
+                self.unreadable_count += 1
+                return UnreadableValue("the date is outside the years 1 to 9999", count)
+
+        return decode
+
+    def _unique_keys(self, names: list[str]) -> list[str]:
+        """Rename repeated column names, since the keys of an object must differ."""
+        keys: dict[str, None] = {}
+        taken = set(names)
+        for name in names:
+            key = unused_name(name, taken) if name in keys else name
+            if key != name:
+                taken.add(key)
+                self.notes.append(f"the repeated name {quote(name, 40)} became {quote(key, 50)}")
+            keys[key] = None
+        return list(keys)
+
+
+def variant_error(column: str) -> JsonError:
+    return JsonError(
+        f"the column {quote(column, 40)} is of the type VARIANT, which cannot be read",
+        hint="cast it to JSON in the tool that wrote the file",
+    )
+
+
+def _to_list(array: Any) -> list[Tree]:
+    values: list[Tree] = array.to_pylist()
+    return values
+
+
+def _per_value(convert: Callable[[Any], Tree]) -> DecodeArray:
+    return lambda array: [None if value is None else convert(value) for value in array.to_pylist()]
+
+
+def _decode_floats(array: Any) -> list[Tree]:
+    if array.type == pa.float32():
+        # Convert through the shortest text, so that 0.1 is not 0.10000000149011612.
+        array = array.cast(pa.string())
+    array = array.cast(pa.float64())
+    values = _to_list(array)
+    if pc.is_finite(array).false_count:
+        return [v if v is None or isfinite(v) else non_finite(v) for v in values]
+    return values
+
+
+def _parquet_interval(data: bytes) -> str:
+    months, days, milliseconds = struct.unpack("<3I", data)
+    return format_interval(months, days, milliseconds * 10**6)
+
+
+def _field_arrays(structs: Any) -> list[Any]:
+    """Return the fields' arrays without the struct's nulls, which `flatten` cannot always apply."""
+    return [structs.field(index) for index in range(structs.type.num_fields)]
+
+
+def _with_nulls(values: list[Tree], array: Any) -> list[Tree]:
+    if not array.null_count:
+        return values
+    pairs = zip(values, array.is_valid().to_pylist(), strict=True)
+    return [value if is_valid else None for value, is_valid in pairs]
+
+
+def _decode_dictionary(decode: DecodeArray, array: Any) -> list[Tree]:
+    with suppress(pa.ArrowNotImplementedError):
+        return decode(array.dictionary_decode())
+    # `dictionary_decode` lacks some types, such as string views, but slicing works for all.
+    indices, dictionary = array.indices.to_pylist(), array.dictionary
+    used = list(set(indices) - {None})
+    values = decode(pa.concat_arrays([dictionary.slice(at, 1) for at in used])) if used else []
+    return list(map(dict(zip(used, values, strict=True)).get, indices))
+
+
+def _decode_runs(decode: DecodeArray, array: Any) -> list[Tree]:
+    """Expand a run-end encoded array in Python, since `run_end_decode` lacks many types."""
+    first, count = array.find_physical_offset(), array.find_physical_length()
+    ends = array.run_ends.slice(first, count).to_pylist()[:-1]
+    edges = [array.offset, *ends, array.offset + len(array)]
+    lengths = [end - start for start, end in pairwise(edges)]
+    return list(chain.from_iterable(map(repeat, decode(array.values.slice(first, count)), lengths)))
+
+
+def _decode_lists(items: DecodeArray, array: Any) -> list[Tree]:
+    lengths = pc.list_value_length(array).to_pylist()
+    # If all lists are empty, `flatten` fails for elements that are structs with a JSON field.
+    elements = iter(items(array.flatten()) if any(lengths) else ())
+    return [None if size is None else list(islice(elements, size)) for size in lengths]
+
+
+def _decode_union(members: list[DecodeArray], array: Any) -> list[Tree]:
+    decoders = dict(zip(array.type.type_codes, enumerate(members), strict=True))
+    # `type_codes` and `offsets` ignore where a slice starts, so the slice is copied first.
+    array = pa.concat_arrays([array])
+    columns = {code: decode(array.field(index)) for code, (index, decode) in decoders.items()}
+    positions = array.offsets.to_pylist() if array.type.mode == "dense" else range(len(array))
+    return [columns[c][at] for c, at in zip(array.type_codes.to_pylist(), positions, strict=True)]
+
+
+def _map_to_tree(pairs: list[tuple[Tree, Tree]]) -> Tree:
+    """Return an object, or a list of entries if a key repeats or cannot be made a string."""
+    kinds = {type(key) for key, _ in pairs}
+    if UnreadableValue not in kinds and kinds.isdisjoint(CONTAINERS):
+        members = dict(pairs) if kinds == {str} else {key_text(k, None): v for k, v in pairs}
+        if len(members) == len(pairs):
+            return members
+    return [{"key": key, "value": value} for key, value in pairs]

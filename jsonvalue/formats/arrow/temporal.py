@@ -1,0 +1,169 @@
+"""Formatting the integers that Arrow stores for dates, times, durations and pandas periods.
+
+Times are formatted here, to the nanosecond, because Python's own types stop at microseconds.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from functools import lru_cache, partial
+from typing import Any
+
+from jsonvalue.formats.arrow import pa
+from jsonvalue.formats.arrow.columns import SPELLING_KEY
+
+# In nanoseconds.
+_SECOND = 10**9
+_DAY = 86_400 * _SECOND
+_NANOSECONDS_PER_UNIT = {"s": _SECOND, "ms": 10**6, "us": 10**3, "ns": 1}
+_EPOCH = datetime(1970, 1, 1)
+_EPOCH_IN_UTC = _EPOCH.replace(tzinfo=UTC)
+# Matches `ArrowColumn.spelling`. The groups are the separator, the fraction and the UTC suffix.
+_match_spelling = re.compile(
+    rb"0000-00-00([T ])00:00(?::00(?:\.(0+))?)?(Z|[+-]00(?::?00){0,2})?"
+).fullmatch
+
+_WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
+# Other names for the units of periods, most of them from before pandas 2.2.
+_UNIT_ALIASES = {"A": "Y", "YE": "Y", "QE": "Q", "ME": "M", "H": "h", "T": "min", "S": "s"}
+_UNIT_ALIASES |= {"L": "ms", "U": "us", "N": "ns"}
+_FRACTION_DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
+
+
+def temporal_formatter(field: Any) -> Callable[[int], str]:
+    """Return the function that formats a field's integers as ISO text.
+
+    The function raises OverflowError outside the years 1 to 9999.
+    """
+    type_ = field.type
+    if pa.types.is_date(type_):
+        per_day = 1 if type_ == pa.date32() else 86_400_000
+        return lambda count: (date(1970, 1, 1) + timedelta(count // per_day)).isoformat()
+    unit = _NANOSECONDS_PER_UNIT[type_.unit]
+    if pa.types.is_duration(type_):
+        return lambda count: _format_duration(count * unit)
+    if pa.types.is_time(type_):
+        return lambda count: _format_time(count * unit)
+    spelling = _match_spelling((field.metadata or {}).get(SPELLING_KEY, b""))
+    separator, zeros, utc = map(
+        bytes.decode, spelling.groups(b"") if spelling else (b"T", b"", b"")
+    )
+    digits = len(zeros)
+    zone = _find_zone(type_.tz)
+    suffix = "" if type_.tz is None else utc or "Z"
+
+    def format_timestamp(count: int) -> str:
+        seconds, rest = divmod(count * unit, _SECOND)
+        if zone is None:
+            text = (_EPOCH + timedelta(0, seconds)).isoformat(separator)
+            return text + _format_fraction(rest, digits) + suffix
+        text = (_EPOCH_IN_UTC + timedelta(0, seconds)).astimezone(zone).isoformat(separator)
+        return text[:19] + _format_fraction(rest, digits) + text[19:]
+
+    return format_timestamp
+
+
+def format_interval(months: int, days: int, nanoseconds: int) -> str:
+    """Each part keeps its own sign, since months cannot be converted to days."""
+    return f"P{months}M{days}DT{'-' if nanoseconds < 0 else ''}{_format_seconds(abs(nanoseconds))}S"
+
+
+@lru_cache
+def _find_zone(name: str | None) -> tzinfo | None:
+    """Return None for UTC. A zone that this system lacks is also shown as UTC."""
+    if name in (None, "UTC", "Etc/UTC", "+00:00", "Z"):
+        return None
+    from zoneinfo import ZoneInfo
+
+    try:
+        if name[0] in "+-":
+            return datetime.fromisoformat(f"2000-01-01T00:00{name}").tzinfo
+        return ZoneInfo(name)
+    except (ValueError, LookupError, OSError):
+        return None
+
+
+def _format_fraction(nanoseconds: int, digits: int = 0) -> str:
+    """Format a fraction of a second with `digits` digits, or 3, 6 or 9 if it needs more."""
+    if not nanoseconds:
+        return "." + "0" * digits if digits else ""
+    text = f"{nanoseconds:09}".rstrip("0")
+    return "." + text.ljust(digits if len(text) <= digits else -(-len(text) // 3) * 3, "0")
+
+
+def _format_time(nanoseconds: int) -> str:
+    seconds, rest = divmod(nanoseconds, _SECOND)
+    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}{_format_fraction(rest)}"
+
+
+def _format_seconds(nanoseconds: int) -> str:
+    return f"{nanoseconds // _SECOND}.{nanoseconds % _SECOND:09}".rstrip("0").rstrip(".")
+
+
+def _format_duration(nanoseconds: int) -> str:
+    days, rest = divmod(abs(nanoseconds), _DAY)
+    time_part = f"T{_format_seconds(rest)}S" if rest or not days else ""
+    return f"{'-' if nanoseconds < 0 else ''}P{f'{days}D' if days else ''}{time_part}"
+
+
+def period_formatter(frequency: str) -> Callable[[int], str] | None:
+    """Return the function that formats a period as pandas does, or None for an unknown frequency.
+
+    A period is stored as a count of its unit from the start of 1970. The function raises
+    OverflowError outside the years 1 to 9999.
+    """
+    # A multiple, as in `2M`, is the period's length. The count is still of single units.
+    match = re.fullmatch(r"\d*([A-Za-z]+)(?:-([A-Z]{3}))?", frequency)
+    if match is None:
+        return None
+    unit, anchor = _UNIT_ALIASES.get(match[1], match[1]), match[2] or "SUN"
+    if unit == "W":
+        return partial(_week_period, _WEEKDAYS.index(anchor)) if anchor in _WEEKDAYS else None
+    if unit in _FRACTION_DIGITS:
+        return partial(_second_period, _FRACTION_DIGITS[unit])
+    return _PERIOD_FORMATTERS.get(unit)
+
+
+def _year_period(count: int) -> str:
+    if not date.min.year <= 1970 + count <= date.max.year:
+        raise OverflowError
+    return f"{1970 + count:04}"
+
+
+def _day_period(count: int) -> str:
+    return (_EPOCH + timedelta(count)).date().isoformat()
+
+
+def _week_period(last_weekday: int, count: int) -> str:
+    # Week 0 of those that end on a Sunday ended four days before 1970.
+    end = 7 * count - 4 + last_weekday
+    return f"{_day_period(end - 6)}/{_day_period(end)}"
+
+
+def _business_day_period(count: int) -> str:
+    # The first day of 1970 was a Thursday, three days after a Monday.
+    weeks, weekday = divmod(count + 3, 5)
+    return _day_period(7 * weeks + weekday - 3)
+
+
+def _minute_period(count: int) -> str:
+    return (_EPOCH + timedelta(minutes=count)).isoformat(" ", "minutes")
+
+
+def _second_period(digits: int, count: int) -> str:
+    seconds, rest = divmod(count, 10**digits)
+    text = (_EPOCH + timedelta(seconds=seconds)).isoformat(" ")
+    return f"{text}.{rest:0{digits}}" if digits else text
+
+
+_PERIOD_FORMATTERS: dict[str, Callable[[int], str]] = {
+    "Y": _year_period,
+    "Q": lambda count: f"{_year_period(count // 4)}Q{count % 4 + 1}",
+    "M": lambda count: f"{_year_period(count // 12)}-{count % 12 + 1:02}",
+    "D": _day_period,
+    "B": _business_day_period,
+    "h": lambda count: _minute_period(60 * count),
+    "min": _minute_period,
+}
