@@ -77,7 +77,9 @@ class PathTypes:
         """Descend to one key of the records here."""
         declared = tuple(self.field_types.get(key, ()))
         stats = self.stats and self.stats.field(key)
-        return PathTypes(self.schema, declared, stats, self.ancestors.union(self.refs))
+        return replace(
+            self, declared=declared, stats=stats, ancestors=self.ancestors.union(self.refs)
+        )
 
     def map_values(self) -> PathTypes:
         """Descend to the values of the mappings here."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.base import FormatReader, RecordType
-from jsonvalue.formats.csv.names import unused
+from jsonvalue.formats.columns import unused_name
 from jsonvalue.formats.settings import ReadSettings
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import WILDCARD, JsonPath, parse_path
@@ -118,7 +118,7 @@ def evidence_pass(pipeline: Pipeline, hints: Hints | None, tasks: slice = slice(
 
 def _has_pooled_keys(stats: ColumnStats) -> bool:
     """Where evidence has pooled keys, even a key that was never seen has values."""
-    return stats.field(unused("", set(stats.keys))).count > 0
+    return stats.field(unused_name("", set(stats.keys))).count > 0
 
 
 def _has_root_hint(settings: ReadSettings) -> bool:

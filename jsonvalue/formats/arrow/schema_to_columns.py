@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from jsonvalue.formats.arrow.columns import ArrowColumn, ArrowLayout
 from jsonvalue.formats.base import RecordType
@@ -15,7 +16,7 @@ from jsonvalue.formats.columns import PathTypes, is_encodable
 from jsonvalue.path import WILDCARD, Step
 from jsonvalue.schema.hints import Hint
 from jsonvalue.schema.infer.evidence import ColumnStats
-from jsonvalue.schema.model import AnyType, ArrayOf, MapOf, Ref, Scalar, TupleOf
+from jsonvalue.schema.model import AnyType, ArrayOf, MapOf, Record, Ref, Scalar, TupleOf
 from jsonvalue.schema.scalars import EPOCHS, NUMBER_KINDS, STRING_KINDS, kind_of_format
 
 # Arrow's interfaces allow 64 levels, and a list or a map may count as two. The lower limits are
@@ -45,8 +46,16 @@ class _TooManyColumns(Exception):
     pass
 
 
+class _ArrowPathTypes(PathTypes):
+    @cached_property
+    def records(self) -> list[Record]:
+        """A struct has the fields of all record types here before those of any union's cases."""
+        bases = [self.schema.record(ref.name) for ref in self.refs]
+        return bases + [self.schema.record(case) for base in bases for _, case in base.cases]
+
+
 def choose_layout(record_type: RecordType) -> ArrowLayout:
-    root = PathTypes.of_record(record_type.schema, record_type.stats)
+    root = _ArrowPathTypes.of_record(record_type.schema, record_type.stats)
     for max_depth in _DEPTH_LIMITS:
         try:
             return _ColumnChooser(record_type.is_complete, max_depth).layout(root)

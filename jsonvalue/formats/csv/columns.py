@@ -4,27 +4,24 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
 from jsonvalue.errors import JsonError, PathNotFoundError
 from jsonvalue.formats.base import RecordType
-from jsonvalue.formats.csv.names import Keys, can_name, is_encodable, keys_of, name_of, unused
+from jsonvalue.formats.columns import PathTypes, is_encodable, unused_name
+from jsonvalue.formats.csv.names import Keys, can_name, keys_of, name_of
 from jsonvalue.path import WILDCARD, JsonPath, format_path, parse_path, quote
 from jsonvalue.schema.infer import flags
-from jsonvalue.schema.infer.evidence import ColumnStats
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
     MapOf,
-    Nullable,
-    Ref,
     Scalar,
     Schema,
     TupleOf,
     Type,
-    UnionOf,
 )
 from jsonvalue.schema.scalars import json_type
 from jsonvalue.value.tree import list_keys
@@ -55,27 +52,16 @@ class _ColumnNode:
     """One path in the records. A node with no members becomes a column."""
 
     keys: Keys
-    # There are several if it is a union, or if the cases of a tagged union differ here.
-    types: list[Type]
-    stats: ColumnStats | None
-    # The record types around it, so that a recursive type is flattened only once.
-    within: frozenset[Ref] = frozenset()
+    types: PathTypes
     members: list[_ColumnNode] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self.simplify_types()
-
-    def simplify_types(self) -> None:
-        """Split unions into their members, and drop the types that no value has."""
-        self.types = _alternatives(self.types)
-        # Inference gives "any" to a value that was always null, here or in one case of a union.
-        if self.stats is not None and (self.stats.blank or len(self.types) > 1):
-            self.types = [] if self.stats.blank else [t for t in self.types if t != AnyType()]
+        self.types = _without_unseen(self.types)
 
     @property
     def kinds(self) -> int:
         kinds = 0
-        for type_ in self.types:
+        for type_ in self.types.alternatives:
             kinds |= _kinds(type_)
         return kinds
 
@@ -89,15 +75,15 @@ def plan_columns(
         raise JsonError("the columns to write must be one or more names, in valid Unicode")
     if stats is not None and not stats.count:
         return CsvLayout([CsvColumn(name, keys_of(name), False) for name in names or ()], {}, [])
-    root = _ColumnNode((), [found.schema.root], stats)
-    objects, exploded = _flatten(found.schema, root, target)
+    root = _ColumnNode((), PathTypes.of_record(found.schema, stats))
+    objects, exploded = _flatten(root, target)
     leaves = list(_leaves(root))
     if target is not None and target not in exploded:
         hint = _explode_hint(target, leaves, exploded)
         raise PathNotFoundError("there is no array to explode", format_path(target), hint=hint)
     columns = [CsvColumn(name_of(p.keys), p.keys, _is_mixed(p.kinds)) for p in leaves if p.keys]
     if not root.members or root.kinds & ~flags.OBJECT:
-        name = unused("value", objects.get((), ()))
+        name = unused_name("value", objects.get((), ()))
         kinds = root.kinds & ~flags.OBJECT if root.members else root.kinds
         columns.append(CsvColumn(name, (), _is_mixed(kinds)))
     if names is not None:
@@ -109,12 +95,10 @@ def plan_columns(
 
 def kinds_at(schema: Schema, keys: Keys) -> int:
     """Return the kinds of value that the types allow under these keys, or 0 if they know none."""
-    node = _ColumnNode((), [schema.root], None)
+    types = PathTypes.of_record(schema, None)
     for key in keys:
-        types = [type_.value for type_ in node.types if isinstance(type_, MapOf)]
-        types += _fields(schema, node.types).get(key, ())
-        node = _ColumnNode((*node.keys, key), types, None)
-    return node.kinds
+        types = replace(types, declared=types.map_values().declared + types.field(key).declared)
+    return _ColumnNode(keys, types).kinds
 
 
 def _explode_keys(path: JsonPath) -> Keys:
@@ -138,7 +122,7 @@ def _explode_hint(target: Keys, leaves: list[_ColumnNode], exploded: list[Keys])
 
 
 def _flatten(
-    schema: Schema, root: _ColumnNode, target: Keys | None
+    root: _ColumnNode, target: Keys | None
 ) -> tuple[dict[Keys, frozenset[str]], list[Keys]]:
     """Give nodes their members breadth first, so that the column limit cuts the deepest ones."""
     objects, exploded, width = {}, [], 1
@@ -150,12 +134,12 @@ def _flatten(
         if on_path and (node.kinds & flags.ARRAY or (node.keys == target and not node.kinds)):
             exploded.append(node.keys)
             _enter_arrays(node)
-        members = _members(schema, node)
+        members = _members(node)
         if node is root:
             members = [member for member in members if is_encodable(member.keys[0])]
         elif not (
             node.kinds == flags.OBJECT
-            and (on_path or node.within.isdisjoint(node.types))
+            and (on_path or not node.types.is_recursive)
             and (on_path or width + len(members) <= _MAX_COLUMNS)
             and len(node.keys) < _MAX_DEPTH
             and all(can_name(member.keys) for member in members)
@@ -171,53 +155,31 @@ def _flatten(
 
 def _enter_arrays(node: _ColumnNode) -> None:
     """Make the node describe its arrays' elements. Any other value counts as one element."""
-    items: list[Type] = []
-    for type_ in node.types:
-        if isinstance(type_, TupleOf):
-            items += type_.items
-        else:
-            items.append(type_.item if isinstance(type_, ArrayOf) else type_)
     # The stats of elements cannot be merged with those of other values, so use only the types.
-    if node.stats is not None and not node.kinds & ~flags.ARRAY:
-        node.stats = node.stats.elements()
-    else:
-        node.stats = None
-    node.types = items
-    node.simplify_types()
+    types = replace(node.types, stats=None) if node.kinds & ~flags.ARRAY else node.types
+    node.types = _without_unseen(types.elements())
 
 
-def _members(schema: Schema, node: _ColumnNode) -> list[_ColumnNode]:
-    refs = [type_ for type_ in node.types if isinstance(type_, Ref)]
+def _members(node: _ColumnNode) -> list[_ColumnNode]:
+    types = node.types
     # An object that is always empty in one case of a union is inferred as a mapping.
-    untyped = [t for t in node.types if isinstance(t, MapOf | AnyType)]
-    if not refs or (untyped and node.stats is None):
+    has_untyped = any(isinstance(type_, MapOf | AnyType) for type_ in types.alternatives)
+    if not types.refs or (has_untyped and types.stats is None):
         return []
-    fields = _fields(schema, node.types)
-    stats, within = node.stats, node.within.union(refs)
-    keys = list(fields) if stats is None else stats.keys
-    if not all(key in fields for key in keys):
+    keys = list(types.field_types) if types.stats is None else types.stats.keys
+    if not all(key in types.field_types for key in keys):
         return []
-    return [
-        _ColumnNode((*node.keys, key), fields[key], stats and stats.field(key), within)
-        for key in keys
-    ]
+    return [_ColumnNode((*node.keys, key), types.field(key)) for key in keys]
 
 
-def _fields(schema: Schema, types: list[Type]) -> dict[str, list[Type]]:
-    fields: dict[str, list[Type]] = {}
-    for base in (schema.record(type_.name) for type_ in types if isinstance(type_, Ref)):
-        for record in (base, *(schema.record(name) for _, name in base.cases)):
-            for member in record.fields:
-                fields.setdefault(member.key, []).append(member.type)
-    return fields
-
-
-def _alternatives(types: list[Type]) -> list[Type]:
-    found: list[Type] = []
-    for type_ in types:
-        type_ = type_.inner if isinstance(type_, Nullable) else type_
-        found += type_.members if isinstance(type_, UnionOf) else [type_]
-    return list(dict.fromkeys(found))
+def _without_unseen(types: PathTypes) -> PathTypes:
+    """Drop the types that no value has."""
+    if types.stats is not None and types.stats.blank:
+        return replace(types, declared=())
+    # Inference gives "any" to a value that was always null in one case of a union.
+    if types.stats is not None and len(types.alternatives) > 1:
+        return replace(types, declared=tuple(t for t in types.alternatives if t != AnyType()))
+    return types
 
 
 def _kinds(type_: Type) -> int:

@@ -10,8 +10,9 @@ from typing import Any
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import LimitError
+from jsonvalue.formats.columns import unused_names
 from jsonvalue.formats.csv.cells import text_of, unguarded
-from jsonvalue.formats.csv.names import Keys, keys_of, unused_names
+from jsonvalue.formats.csv.names import Keys, keys_of
 from jsonvalue.formats.csv.source import Row
 from jsonvalue.formats.settings import ReadSettings
 from jsonvalue.io.raw_errors import RawError

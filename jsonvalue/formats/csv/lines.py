@@ -11,6 +11,7 @@ from types import NoneType
 from typing import Any, NamedTuple
 
 from jsonvalue.errors import JsonError, WriteError
+from jsonvalue.formats.columns import is_encodable
 from jsonvalue.formats.csv import cells as csv_cells
 from jsonvalue.formats.csv.cells import (
     FORMULA_STARTS,
@@ -20,7 +21,7 @@ from jsonvalue.formats.csv.cells import (
     quoted,
 )
 from jsonvalue.formats.csv.columns import CsvLayout
-from jsonvalue.formats.csv.names import Keys, is_encodable, name_needs_quotes
+from jsonvalue.formats.csv.names import Keys, name_needs_quotes
 from jsonvalue.formats.csv.spelling import json_lines
 from jsonvalue.formats.settings import WriteSettings
 from jsonvalue.path import Trail, format_trail, quote

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterator
-from itertools import count
 from typing import TypeAlias
 
+from jsonvalue.formats.columns import is_encodable
 from jsonvalue.formats.csv.cells import DELIMITERS, finder
 
 Keys: TypeAlias = tuple[str, ...]
@@ -46,21 +45,7 @@ def can_name(keys: Keys) -> bool:
     return keys_of(name) == keys and is_encodable(name)
 
 
-def is_encodable(text: str) -> bool:
-    return text.isascii() or not re.search("[\ud800-\udfff]", text)
-
-
 def name_needs_quotes(name: str, delimiter: str) -> bool:
     """Every usual delimiter is quoted, so that the header alone shows which is the real one."""
     special = finder('"\r\n' + DELIMITERS + delimiter)
     return bool(special(name) or _odd_start(name) or name[-1].isspace())
-
-
-def unused(name: str, taken: Container[str]) -> str:
-    if name not in taken:
-        return name
-    return next(unused_names(name, taken))
-
-
-def unused_names(name: str, taken: Container[str]) -> Iterator[str]:
-    return (other for number in count(2) if (other := f"{name}_{number}") not in taken)
