@@ -20,11 +20,11 @@ from jsonvalue.formats.csv.conventions import (
     character_finder,
     is_integer,
     is_json,
+    name_needs_quotes,
     parse_if_canonical,
     text_of,
     unquoted,
 )
-from jsonvalue.formats.csv.names import name_needs_quotes
 from jsonvalue.formats.csv.records import (
     ColumnParser,
     cell_by_cell,

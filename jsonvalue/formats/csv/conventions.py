@@ -10,8 +10,9 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
+from jsonvalue.formats.columns import is_encodable
 from jsonvalue.reading import dialect
 from jsonvalue.reading.plan import parse_plain_tree
 from jsonvalue.speedups.guards import Declined, check_limits, unique_members
@@ -55,6 +56,14 @@ MAYBE_SCALAR = "|".join(
 
 FORMULA_STARTS = "=+-@＝＋－＠"
 _starts_formula = re.compile(rf"[\t\r\n\0]|\s*+[{re.escape(FORMULA_STARTS)}]").match
+
+Keys: TypeAlias = tuple[str, ...]
+
+# A dot and the backslashes before it. One between digits, as in PM2.5, is part of a key.
+_DOT = re.compile(r"(?<!\\)(\\*+)(?!(?<=[0-9])\.[0-9])\.")
+_LAST_BACKSLASHES = re.compile(r"(?<!\\)\\++\Z")
+# A start that a reader would trim, or take for a byte order mark, a title or another format.
+_has_misleading_start = re.compile(r"[\s\ufeff#\[{<]|(?i:sep=)|\Z|PAR1|ARROW1|BZh|PK\x03").match
 
 
 @cache
@@ -136,3 +145,37 @@ def special_characters(delimiter: str, width: int) -> str:
 @cache
 def character_finder(characters: str) -> Callable[[str], object]:
     return re.compile(f"[{re.escape(characters)}]").search
+
+
+def keys_of(name: str) -> Keys:
+    """Split a name at its dots, unless it reads as prose: `No.`, `Price incl. tax`."""
+    keys, start = [""], 0
+    for dot in _DOT.finditer(name):
+        pairs, is_escaped = divmod(len(dot[1]), 2)
+        keys[-1] += name[start : dot.start()] + "\\" * pairs + "." * is_escaped
+        if not is_escaped:
+            keys.append("")
+        start = dot.end()
+    keys[-1] += name[start:]
+    if len(keys) > 1 and not all(key and key == key.strip() for key in keys):
+        return (name,)
+    return tuple(keys)
+
+
+def name_of(keys: Keys) -> str:
+    """Join keys into a column name. For several keys, `can_name` says if `keys_of` undoes it."""
+    if len(keys) == 1 and keys_of(keys[0]) == keys:
+        return keys[0]
+    parts = [_DOT.sub(r"\1\1\\.", key) for key in keys]
+    return ".".join([*(_LAST_BACKSLASHES.sub(r"\g<0>\g<0>", p) for p in parts[:-1]), parts[-1]])
+
+
+def can_name(keys: Keys) -> bool:
+    name = name_of(keys)
+    return keys_of(name) == keys and is_encodable(name)
+
+
+def name_needs_quotes(name: str, delimiter: str) -> bool:
+    """A name with any usual delimiter is quoted, so that the header shows the file's own."""
+    special = character_finder('"\r\n' + DELIMITERS + delimiter)
+    return bool(special(name) or _has_misleading_start(name) or name[-1].isspace())

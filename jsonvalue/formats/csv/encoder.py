@@ -11,17 +11,19 @@ from types import NoneType
 from typing import Any, NamedTuple
 
 from jsonvalue.errors import JsonError, WriteError
+from jsonvalue.formats.columns import is_encodable
 from jsonvalue.formats.csv.columns import CsvLayout
 from jsonvalue.formats.csv.conventions import (
     FORMULA_STARTS,
     MAYBE_SCALAR,
+    Keys,
     character_finder,
     is_scalar,
+    name_needs_quotes,
     needs_guard,
     quoted,
     special_characters,
 )
-from jsonvalue.formats.csv.names import Keys, is_encodable, name_needs_quotes
 from jsonvalue.formats.settings import WriteSettings
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import Trail, format_trail, quote

@@ -13,19 +13,21 @@ from typing import Any
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import LimitError
+from jsonvalue.formats.columns import unused_names
 from jsonvalue.formats.csv.conventions import (
     BOOLEANS,
     SPACES,
+    Keys,
     is_integer,
     is_json,
     json_decoder,
+    keys_of,
     parse_if_canonical,
     text_of,
     unguarded,
     unquoted,
 )
 from jsonvalue.formats.csv.line_reader import CsvRow
-from jsonvalue.formats.csv.names import Keys, keys_of, unused_names
 from jsonvalue.formats.settings import ReadSettings
 from jsonvalue.io.raw_errors import RawError
 from jsonvalue.path import quote

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from jsonvalue.errors import PathNotFoundError
 from jsonvalue.formats.csv.columns import kinds_at
-from jsonvalue.formats.csv.names import Keys, name_of
+from jsonvalue.formats.csv.conventions import Keys, name_of
 from jsonvalue.formats.settings import ReadSettings
 from jsonvalue.path import WILDCARD
 from jsonvalue.schema.hints import Hint, parse_hints
