@@ -44,6 +44,11 @@ class InputBuffer:
                 self._counted = position_after(self._counted, text)
         return position_after(self._counted, self.data[:index], self.codec)
 
+    def stop_rereading(self) -> None:
+        """Count lines as they pass from now on, which is cheaper if many positions are needed."""
+        self.position(0)
+        self._reread = None
+
     def text(self, start: int, end: int) -> bytes:
         with memoryview(self.data) as view:
             return bytes(view[start:end])

@@ -95,6 +95,7 @@ class LineReader:
         buffer = self.buffer
         line = buffer.text(buffer.pos, end).removesuffix(b"\n").removesuffix(b"\r")
         size = end - buffer.pos
+        buffer.stop_rereading()
         buffer.compact()
         start, buffer.pos = buffer.position(0), size
         delivered, count = len(self._out), self._root.count

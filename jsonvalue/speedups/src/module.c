@@ -2,6 +2,7 @@
 #include "native.h"
 
 #define ESCAPE_BLOCK_SIZE 16384
+#define ESCAPE_SAMPLE_STEP 31
 
 static struct PyModuleDef definition;
 
@@ -31,7 +32,13 @@ static PyObject *escape(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     }
     Output out = {0};
-    if (!output_reserve(&out, (size_t)size)) {
+    /* Growing would copy the text, so estimate its size from a sample of the bytes. One that is not
+     * ASCII becomes at most three. */
+    size_t expected = (size_t)size;
+    for (Py_ssize_t i = 0; !html && i < size; i += ESCAPE_SAMPLE_STEP) {
+        expected += text[i] < 0x80 ? 0 : 2 * ESCAPE_SAMPLE_STEP;
+    }
+    if (!output_reserve(&out, expected + 6 * (size_t)Py_MIN(size, ESCAPE_BLOCK_SIZE))) {
         return NULL;
     }
     /* In blocks, so that room for the worst case is never set aside for the whole text. */

@@ -49,14 +49,17 @@ static uint8_t *write_utf8(unsigned code, uint8_t *out) {
     return out;
 }
 
+#define HEX_ROW(h)                                                                                 \
+    h "0" h "1" h "2" h "3" h "4" h "5" h "6" h "7" h "8" h "9" h "a" h "b" h "c" h "d" h "e" h "f"
+
 static inline uint8_t *write_code_unit(unsigned unit, uint8_t *out) {
-    static const char digits[] = "0123456789abcdef";
-    out[0] = '\\';
-    out[1] = 'u';
-    out[2] = (uint8_t)digits[unit >> 12];
-    out[3] = (uint8_t)digits[unit >> 8 & 15];
-    out[4] = (uint8_t)digits[unit >> 4 & 15];
-    out[5] = (uint8_t)digits[unit & 15];
+    /* The two digits of each byte. */
+    static const char pairs[] = HEX_ROW("0") HEX_ROW("1") HEX_ROW("2") HEX_ROW("3") HEX_ROW("4")
+        HEX_ROW("5") HEX_ROW("6") HEX_ROW("7") HEX_ROW("8") HEX_ROW("9") HEX_ROW("a") HEX_ROW("b")
+            HEX_ROW("c") HEX_ROW("d") HEX_ROW("e") HEX_ROW("f");
+    memcpy(out, "\\u", 2);
+    memcpy(out + 2, pairs + 2 * (unit >> 8), 2);
+    memcpy(out + 4, pairs + 2 * (unit & 0xFF), 2);
     return out + 6;
 }
 
@@ -118,6 +121,11 @@ static uint8_t *escape_to_ascii(const uint8_t *at, const uint8_t *end, uint8_t *
         unsigned code = *at++;
         if (code < 0x7F) {
             *out++ = (uint8_t)code;
+            continue;
+        }
+        /* Most alphabets take two bytes a letter. */
+        if (code >> 5 == 6 && at < end) {
+            out = write_code_unit((code & 0x1F) << 6 | (*at++ & 0x3Fu), out);
             continue;
         }
         int followers = (code >= 0xC0) + (code >= 0xE0) + (code >= 0xF0);
