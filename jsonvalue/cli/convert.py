@@ -37,8 +37,14 @@ from jsonvalue.cli.messages import counted, error_message, print_note
 from jsonvalue.cli.progress import job_flags, progress_bar
 from jsonvalue.cli.type_flags import InferenceFlags, inference_flags, provider_from, schema_flags
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.registry import FORMATS, format_of
-from jsonvalue.formats.settings import Format, ReadSettings, WriteSettings
+from jsonvalue.formats.registry import FORMATS, format_of, named_format
+from jsonvalue.formats.settings import (
+    CSV_FORMATS,
+    JSON_FORMATS,
+    Format,
+    ReadSettings,
+    WriteSettings,
+)
 from jsonvalue.io.destinations import open_destination
 from jsonvalue.io.names import suffix_of
 from jsonvalue.options import ReaderOptions, WriterOptions
@@ -192,7 +198,7 @@ def command(
     if rejects and rejects != "-" and suffix_of(rejects) not in ("", ".log", ".txt"):
         refuse_to_replace_binary(rejects, "remove it, or give --rejects another name")
     to_format = to_format or _format_by_name(output)
-    if to_terminal and to_format in ("parquet", "arrow"):
+    if to_terminal and to_format not in (*JSON_FORMATS, *CSV_FORMATS):
         raise click.UsageError(f"{to_format} is not for a terminal; name an output file")
     base = WriterOptions(max_depth=reader.max_depth, final_newline=to_terminal)
     writer = take_fields(settings, base)
@@ -259,7 +265,7 @@ def _format_by_name(output: str) -> Format:
     suffix = suffix_of(output)
     if suffix in _SPREADSHEETS:
         raise click.UsageError(f"cannot write {suffix}; for a spreadsheet, write .csv with --excel")
-    if suffix in _OTHER_FORMATS:
+    if suffix in _OTHER_FORMATS and not named_format(output):
         raise click.UsageError(
             f"cannot write {suffix}; the formats are {', '.join(FORMATS)}, "
             "and --to chooses one whatever the name"

@@ -152,7 +152,7 @@ _READER_FLAGS = [
 
 
 def reader_flags(command: Callback) -> Callback:
-    """Give a command a flag for each reader option, passed to it as `reader`."""
+    """Give a command the flags of the reader's options, passed to it as `reader`."""
 
     @functools.wraps(command)
     def run(*, strict: bool, **values: Any) -> None:

@@ -78,7 +78,8 @@ class FormatReader(ABC):
         self.summary = ReadSummary()
 
     @abstractmethod
-    def _batches(self, keep_raw: bool, keep_spelling: bool) -> Iterator[Batch]: ...
+    def _batches(self, keep_raw: bool, keep_spelling: bool) -> Iterator[Batch]:
+        """Yield the partition's records, and pass bad ones to `reject`."""
 
     def batches(self, keep_raw: bool = False, keep_spelling: bool = False) -> Iterator[Batch]:
         """Yield the records as trees. With `keep_raw`, each batch can give their source text.
@@ -167,7 +168,8 @@ class FormatWriter(ABC):
         return open_destination(out)
 
     @abstractmethod
-    def encode(self, reader: FormatReader) -> Iterable[Any]: ...
+    def encode(self, reader: FormatReader) -> Iterable[Any]:
+        """Yield a partition's records, in pieces that `write` takes."""
 
     @abstractmethod
     def write(self, encoded: Iterable[Any], sink: ByteSink, out: Destination) -> Written:

@@ -1,1 +1,4 @@
-"""Thin layers for other libraries, each behind an extra."""
+"""Thin layers for other libraries, each behind an extra.
+
+Start at `dask`, `starlette/responses` or `fastapi/routes`.
+"""

@@ -44,7 +44,7 @@ class ColumnGuess(NamedTuple):
 
 
 def guess_columns(pipeline: Pipeline, settings: WriteSettings) -> ColumnGuess | None:
-    """ColumnReturn None if no guess is needed, or if a wrong one could go unnoticed."""
+    """Return None if no guess is needed, or if a wrong one could go unnoticed."""
     reading = pipeline.settings
     is_json = all(input_.whole.format in JSON_FORMATS for input_ in pipeline.inputs)
     if reading.schema or reading.hints or not is_json:

@@ -67,7 +67,7 @@ def _report_on(validator: Validator, type_: Type, reader: FormatReader) -> Itera
             and reader.summary.top_level != "array"
             and report.records == 1
         ):
-            # The reader numbers top-level values, since it cannot know that one is the last.
+            # The reader called the lone value $[0], not knowing that no other would follow.
             for group in report.groups:
                 group.first_path = group.first_path.replace("$[0]", "$", 1)
     yield report

@@ -75,9 +75,8 @@ def convert(
         raise TypeError("columns is a list of names, not one str")
     if type(jobs) is not int or jobs < 1:
         raise ValueError(f"jobs must be a whole number of 1 or more, not {jobs!r}")
-    for name, given, kind in (("reader", reader, ReaderOptions), ("writer", writer, WriterOptions)):
-        if not isinstance(given, kind | None):
-            raise TypeError(f"{name} must be {kind.__name__}, not {type(given).__name__}")
+    if writer is None and isinstance(reader, ReaderOptions):
+        writer = WriterOptions(max_depth=reader.max_depth)
     if not (on_error is None or callable(on_error)):
         raise TypeError(f"on_error must be a function of (error, raw_bytes), not {on_error!r}")
     if to_format is None:

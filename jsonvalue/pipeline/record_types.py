@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 
 # Evidence keeps this many keys of an object. Past that, it may pool the rest as a mapping's.
 _KEYS_ALWAYS_KEPT = 256
-# A table with more keys than that gets a column for each only if one cell in so many is filled.
+# A table with more keys than that gets a column for each only if this many cells hold, on average,
+# at least one value.
 _SPARSEST = 16
 
 
@@ -117,7 +118,7 @@ def evidence_pass(pipeline: Pipeline, hints: Hints | None, tasks: slice = slice(
 
 
 def _has_pooled_keys(stats: ColumnStats) -> bool:
-    """Where evidence has pooled keys, even a key that was never seen has values."""
+    """Say whether evidence pooled some keys. If it did, even a made-up key has values."""
     return stats.field(unused_name("", set(stats.keys))).count > 0
 
 
@@ -143,7 +144,8 @@ def infer_record_type(evidence: Evidence, settings: ReadSettings) -> RecordType:
     try:
         return RecordType(_inferred(evidence, settings, as_record), stats, is_complete=True)
     except JsonError:
-        # A record that seems to hold itself may be joined with a mapping further down.
+        # Inference may take the record for a recursive type and merge it with a nested mapping,
+        # against the hint. Retry with the nested fields as JSON.
         hinted = {hint.steps[0] for hint in evidence.hints}
         if WILDCARD in hinted:
             raise

@@ -44,7 +44,7 @@ class Task(NamedTuple):
 
 
 class Pipeline:
-    """Use it as a context manager: it removes the temporary copies that it makes."""
+    """Makes passes over inputs. As a context manager, it removes its temporary copies."""
 
     def __init__(
         self,
@@ -56,7 +56,7 @@ class Pipeline:
         progress: Progress | None = None,
         on_early_note: Callable[[str], object] | None = None,
     ) -> None:
-        """`jobs=None` uses every core if the inputs are large.
+        """`jobs=None` uses up to eight cores if the inputs are large.
 
         `on_early_note` is given the notes that should not wait for the end of a long job.
         """
@@ -89,12 +89,12 @@ class Pipeline:
         return self._pass(work, slice(None), on_error or self.on_error, is_final=True)
 
     def early_pass(self, work: Work[T], tasks: slice = slice(None)) -> Iterator[T]:
-        """Make a pass that is not the last. It skips bad records silently, if they are skipped."""
+        """Make a pass that is not the last. With `on_error`, it skips bad records unreported."""
         self.prepare(reads_twice=True)
         return self._pass(work, tasks, self.on_error and _ignore, is_final=False)
 
     def prepare(self, reads_twice: bool) -> None:
-        """Copy to temporary files the inputs that cannot be read twice, but will be.
+        """Copy each stream to a temporary file, if it will be read twice or its reader needs one.
 
         After `reads_twice`, no input may change.
         """
@@ -234,7 +234,7 @@ class Pipeline:
         """Say at once if the first input is a long object around the records that were meant."""
         notify, self._on_early_note = self._on_early_note, None
         source, format_, *_ = self.inputs[0].whole
-        # An eighth, since it may be compressed.
+        # A compressed file of an eighth of HEAD_SIZE may still unpack to all of it.
         is_long = (self.inputs[0].size or 0) > HEAD_SIZE // 8
         is_wanted = self.settings.notes_lone_object and format_ == "json"
         if notify and is_long and is_wanted and isinstance(source, LocalFile):

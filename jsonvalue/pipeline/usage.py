@@ -1,4 +1,4 @@
-"""Checks on what a job is asked to do. A setting that would have no effect is refused."""
+"""Checks on what a job is asked to do, such as a setting for a format that is not in use."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from jsonvalue.io.destinations import Destination, is_name
 from jsonvalue.io.files import is_file
 from jsonvalue.io.names import COMPRESSION_SUFFIXES
 from jsonvalue.io.sources import read_head
-from jsonvalue.options import ReaderOptions
+from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import printable
 
 _DELIMITER = r"[^\"'\r\nA-Za-z0-9.+\-\ud800-\udfff]"
@@ -37,6 +37,10 @@ def check_settings(
     writing: WriteSettings,
     has_provider: bool = False,
 ) -> None:
+    options = ("reader", reading.options, ReaderOptions), ("writer", writing.options, WriterOptions)
+    for keyword, given, kind in options:
+        if not isinstance(given, kind):
+            raise TypeError(f"{keyword} must be {kind.__name__}, not {type(given).__name__}")
     inputs = _formats(sources, reading)
     if not inputs:
         raise SettingsError("there is no input to convert")

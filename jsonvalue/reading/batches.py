@@ -21,7 +21,7 @@ _REJECTED = object()
 class Batch(NamedTuple):
     """Neighbouring records. It is never empty."""
 
-    # Trees, unless the reader was told to be lazy: see `Plan`.
+    # Trees, unless the reader was told to be lazy: see `ReadPlan`.
     values: list[Tree]
     # Yields each record's path. Top-level values are numbered as if they were an array.
     trails: Trails

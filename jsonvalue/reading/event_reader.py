@@ -34,8 +34,8 @@ _SEPARATORS = (dialect.RECORD_SEPARATOR, BYTE_ORDER_MARK)
 _LONG_STRING = 1024 * 1024
 # How far an error's hint looks to each side of the error.
 _CONTEXT = 400
-# A member that the scan declines is entered and scanned again. Going no further than this below
-# where a chunk began bounds how often any byte is scanned.
+# A member that the scan declines is entered and scanned again. Scanning stops this many levels
+# deeper than where the chunk began, so that no byte is scanned too often.
 _SCANNED_LEVELS = 8
 # A member that is cut off waits for more input, so that the scan can take it whole, until it is
 # this many chunks long.
@@ -112,7 +112,8 @@ class EventReader:
 
     def locate(self, error: RawError) -> JsonError:
         index = self._filter.start if error.index is None else error.index
-        # A bad byte in a string is found late. In smaller chunks, the limit would have come first.
+        # Report the size limit before a bad byte in a string, so that the error does not depend on
+        # the size of the chunks.
         scanned_to = self._filter.start + self._filter.scanned if self._filter.in_string else 0
         self._check_record_size(max(index, scanned_to))
         frame = self._frames[-1]

@@ -15,7 +15,8 @@ from jsonvalue.reading.frames import NO_LIMIT, Frame, Run, Scanned
 from jsonvalue.reading.selection import RecordSelector
 from jsonvalue.value.tree import Tree
 
-# Keys are kept for the error that says a path matches nothing: one more than that lists.
+# Keys kept for the error that a path matches nothing: one more than it lists, to show that there
+# are more.
 _KEYS_REMEMBERED = 21
 
 

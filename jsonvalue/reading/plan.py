@@ -20,7 +20,7 @@ parse_plain_tree: Callable[[bytes | str], Tree] = orjson.loads
 
 
 class ReadPlan:
-    """It holds no state of a read, so threads share it.
+    """Reader options, compiled. It holds no state of a read, so threads share it.
 
     Throughout this package, `lazy` allows an index to be returned in place of a tree. Only
     `read_node` and the readers of views accept one.

@@ -20,8 +20,8 @@ from jsonvalue.reading.plan import ReadPlan
 
 Chunk = bytes | str
 
-# The most that is parsed at a time. So much stays in the cache, and its records are freed before
-# the garbage collector looks at them.
+# The most that is parsed at a time. This much fits in the CPU's cache, and its records are freed
+# before the garbage collector looks at them.
 CHUNK_SIZE = 32 * 1024
 EMPTY_INPUT = "the input is empty: it holds no JSON value"
 

@@ -125,7 +125,7 @@ class RecordPushReader(PushReader):
         return EventReader(self._root, self._new_buffer(), rules._replace(resumes=resumes))
 
     def _advice(self, reader: EventReader, error: JsonError) -> str | None:
-        """Advise on JSON Lines that was not known as such: its errors show only lines later."""
+        """Advise on JSON Lines read without line framing, where errors show some lines late."""
         if self.framing != "auto" or self.top_level == "array":
             return None
         if self._on_error and (reader.values or (error.line or 0) <= _FEW_LINES):

@@ -55,7 +55,7 @@ class Batches:
         return self._batches
 
     @property
-    def layout(self) -> TopLevel:
+    def top_level(self) -> TopLevel:
         return self.reader.top_level
 
     def close(self) -> None:
@@ -71,8 +71,8 @@ class Records(chain, Generic[T]):  # type: ignore[type-arg]
     """An iterator of records. It closes a file that it opened at the end, or on `close`."""
 
     _batches: Batches
-    # When a second thread is refused, chain drops this iterator while the first is still in it.
-    # Without a reference of our own, that would crash.
+    # If a second thread calls `next`, it gets an error, and chain drops this iterator while the
+    # first thread is using it. Without a reference of our own, that would crash.
     _runs: Iterator[Iterable[T]]
 
     if TYPE_CHECKING:

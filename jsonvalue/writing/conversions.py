@@ -1,4 +1,4 @@
-"""What the checker is told about the values that orjson may not be given.
+"""Conversions that the checker applies to values that orjson must not get as they are.
 
 Each conversion takes one step: it returns a value to check in its place or, as bytes, its text.
 """
@@ -116,7 +116,7 @@ def _decline(value: object) -> NoReturn:
 
 
 def class_writer(options: WriterOptions, kind: type) -> Callable[[Any, Trail], Any] | None:
-    """Return the generated converter of a dataclass. It checks all that it does not mark."""
+    """Return a dataclass's converter. It checks each member, or wraps it in `Unchecked`."""
     if not is_plain_dataclass(kind) or issubclass(kind, _STREAMED):
         return None
     from jsonvalue.classes.compiler import lenient_writer

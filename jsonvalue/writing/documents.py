@@ -7,7 +7,7 @@ from functools import partial
 
 from jsonvalue.io.destinations import Destination, open_destination
 from jsonvalue.options import WriterOptions
-from jsonvalue.writing.fast_encoder import WORTH_COPYING
+from jsonvalue.writing.fast_encoder import COPY_BELOW
 from jsonvalue.writing.plan import WritePlan, write_plan
 from jsonvalue.writing.stream_encoder import StreamEncoder, chunks, encode_slowly
 
@@ -32,7 +32,7 @@ def serialize_bytes(value: object, options: WriterOptions | None = None) -> byte
         text = _encode_by_default(value, _DEFAULT_DEPTH) or encode_slowly(write_plan(None), value)
     else:
         text = _encode(write_plan(options), value)
-    return b"%b" % text if len(text) < WORTH_COPYING else text
+    return b"%b" % text if len(text) < COPY_BELOW else text
 
 
 def _encode(plan: WritePlan, value: object) -> bytes:

@@ -26,8 +26,8 @@ ORJSON_DEPTH = 255
 # orjson's `default` hook encodes values apart, and they may nest beyond orjson's own limit.
 HOOK_DEPTH = ORJSON_DEPTH + 32
 # orjson's result keeps its whole buffer, which is 4 KB or more. A copy does not.
-WORTH_COPYING = 1 << 20
-# Generated converters pass on only the date-times that orjson spells as we do.
+COPY_BELOW = 1 << 20
+# No OPT_PASSTHROUGH_DATETIME: converters leave orjson only the times that it spells as we do.
 _PASSTHROUGH = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_SUBCLASS
 # StreamEncoder meets these again, and adds the path. AttributeError is from an unset field.
 _DECLINING_ERRORS = (Declined, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
@@ -36,7 +36,7 @@ _DECLINING_ERRORS = (Declined, TypeError, ValueError, AttributeError, OverflowEr
 RawJson = orjson.Fragment
 # These are orjson alone, with no wrapper, since they are called for single numbers and cells.
 dump_scalar: Callable[[float | bool | None], bytes] = orjson.dumps
-# It raises TypeError for a Decimal, NaN or a wide integer.
+# It raises TypeError for a Decimal, a NonFinite (a tree's NaN) or an integer past 64 bits.
 encode_plain_tree: Callable[[Tree], bytes] = orjson.dumps
 
 
@@ -73,7 +73,7 @@ class FastEncoder:
         ).encode
 
     def tree(self, tree: Tree, depth_left: int) -> bytes | None:
-        """Encode a tree. orjson refuses all in it that it would write wrongly.
+        """Encode a tree. orjson raises for any value of a tree that it cannot write exactly.
 
         The check in Python would take ten times as long as the dump, and so is left out.
         """
@@ -94,7 +94,7 @@ class FastEncoder:
     def for_converted(
         self, depth_left: int, general: Callable[[object], bytes]
     ) -> Callable[[object], bytes]:
-        """Return an encoder for what a generated converter gives. Its result is a tight copy."""
+        """Return an encoder for what a generated converter gives. Small results are copied."""
         if depth_left < HOOK_DEPTH:
             return general
         dumps, hook, flags = orjson.dumps, self._hook_for(depth_left), self._flags
@@ -105,7 +105,7 @@ class FastEncoder:
             except TypeError as error:
                 _check_cause(error)
                 return general(plain)
-            return b"%b" % text if len(text) < WORTH_COPYING else text
+            return b"%b" % text if len(text) < COPY_BELOW else text
 
         return encode
 

@@ -28,7 +28,7 @@ _HTML_ESCAPES = [(mark.encode(), b"\\u%04x" % ord(mark)) for mark in "<>&'\u2028
 def new_copier(
     options: WriterOptions, respell_numbers: Callable[[bytes], bytes] | None
 ) -> _native.Copier:
-    """Return the accelerator's writer of indexed values. It applies all but `escape`."""
+    """Return the accelerator's writer of indexed values. The caller applies `escape`."""
     return _native.Copier(
         indent=None if options.indent is None else _unit(options),
         newline=options.newline.encode(),

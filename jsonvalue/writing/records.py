@@ -49,7 +49,7 @@ def as_records(records: object) -> Iterable[object]:
     elif isinstance(records, Iterable) and not isinstance(records, _NOT_RECORDS):
         return records
     else:
-        found = f"a {type(records).__name__}"
+        found = f"a value of type {type(records).__name__}"
     raise TypeError(f"records must be an iterable of records, not {found}")
 
 

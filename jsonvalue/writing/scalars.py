@@ -56,7 +56,7 @@ def resolve(value: Any, at: Trail, options: WriterOptions, awaits: bool) -> tupl
         except TypeError as error:
             # This is how `default` declines a value in stdlib json and in orjson too.
             raise unknown_type(value, at, "default does not convert it") from error
-    raise unknown_type(value, at, "default keeps returning values that have none")
+    raise unknown_type(value, at, "default keeps returning values that have no JSON form")
 
 
 def scalar_text(value: Any, at: Trail, options: WriterOptions) -> bytes:

@@ -32,7 +32,7 @@ from jsonvalue.writing.fast_encoder import RawJson, encode_plain_tree, encode_pl
 from jsonvalue.writing.layout import drop_nulls, encode_string, escape_text
 from jsonvalue.writing.scalars import scalar_text
 
-# An exploded record may give any number of rows, each with a copy of its other cells.
+# Rows encoded at a time under `explode`, where one record may give any number of them.
 _ROWS_AT_ONCE = 512
 _NO_MEMBERS: dict[str, Tree] = {}
 _SURROGATE = "has a lone surrogate, which CSV cannot hold"

@@ -168,7 +168,7 @@ class CsvLineReader:
         return taken
 
     def skip(self, size: int = _READ_SIZE, until: str | None = None) -> None:
-        """Skip whole lines, all but the last, within `size` characters and before `until`."""
+        """Skip the lines in the next `size` characters before any `until`, but for the last."""
         if size <= 0 or self._in_long_line:
             return
         size = min(size, _READ_SIZE)

@@ -86,7 +86,7 @@ def _refuse_number_hints(settings: ReadSettings, schema: Schema) -> None:
 
 
 def _needs_byte_order_mark(header: bytes) -> bool:
-    """Say whether the file would be misread, as when a first name "a\\0" looks like UTF-16."""
+    """Say whether the header's first bytes would be taken for UTF-16, -32 or compressed data."""
     return is_compressed(header) or choose_codec(header, None)[0] != "utf-8"
 
 

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines. Between these two, records are copied as text and never built.
+"""JSON and JSON Lines. Between these two, records are copied as text.
 
 Start at `reader` or `writer`.
 """

@@ -10,7 +10,7 @@ from jsonvalue.advice import Option, Suggestion
 from jsonvalue.path import WILDCARD, Step, format_path
 from jsonvalue.value.tree import Tree
 
-# So much of a long text is searched for its records.
+# Only this much of a long text is searched for its records.
 HEAD_SIZE = 1024 * 1024
 _DEPTH = 4
 # Two like objects are often just a pair of fields, such as `billing` and `shipping`.

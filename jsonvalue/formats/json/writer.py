@@ -80,7 +80,7 @@ class JsonWriter(FormatWriter):
 
 
 def _in_memory(part: RecordPart) -> Iterator[RecordPart]:
-    """A stream of text can be read only once, and does not pickle."""
+    """Split a part whose texts are an iterator into parts that hold lists, which pickle."""
     if isinstance(part.texts, Iterator):
         yield RecordPart((), first=part.first)
         yield from (RecordPart([text]) for text in part.texts)

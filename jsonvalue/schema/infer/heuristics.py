@@ -330,11 +330,12 @@ def is_recursion(graph: TypeGraph, outer: ObjectGroup, route: Route, inner: Obje
 def _same_without_link(
     outer: ObjectGroup, above: ObjectSummary, below: ObjectSummary, link: str | None
 ) -> bool:
-    """Decide for inner objects that lack `link`, the key that led down to them."""
+    """Say whether inner objects have the outer type, although they lack the key `link`."""
     shared = len(above.members.keys() & below.members.keys())
     if shared >= _DECISIVE_SHARED_KEYS and _count_differences(above, below, link) * 8 <= shared:
         return True
-    # A recursive type with no required keys, such as JSON Schema, may end in any subset of them.
+    # If a recursive type requires no keys, as in JSON Schema, a leaf may have any two or more of
+    # its keys.
     return bool(outer.recursive_keys) and not above.required() and 2 <= shared == len(below.members)
 
 

@@ -158,8 +158,8 @@ def _add_sample(
             return _NOT_KEPT
         keep = 0 if collector.is_records else _KEPT_BYTES // reader.buffer_size
         with closing(Batches(cast(Source, sample), at, reader)) as batches:
-            leading, whole = collector.read(batches, lambda: batches.layout, keep)
-            return _SampleStart(leading, whole, batches.layout == "array")
+            leading, whole = collector.read(batches, lambda: batches.top_level, keep)
+            return _SampleStart(leading, whole, batches.top_level == "array")
     tree = tree_from_python(sample)
     if collector.is_records:
         records = _records_at(tree, parse_path(at or ()))
@@ -325,7 +325,7 @@ def stream_large_array(
             count += len(batch.values)
             take(batch)
         found = _envelope_and_parent(batches, keys)
-        if before is None or found is None or batches.layout != "document":
+        if before is None or found is None or batches.top_level != "document":
             return None
     document, parent = found
     if list(parent)[: len(before)] != before or keys[-1] in parent:

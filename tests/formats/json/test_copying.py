@@ -216,3 +216,9 @@ def test_many_non_finite_numbers_keep_their_spelling(text, other, at):
 def test_keys_with_escapes_lead_to_each_of_their_values(text):
     data = b'{"\\u00e9":1,"r":2}\n' * 2 + b'{"\\u00e9":3,"\xc3\xa9":4,"\\u003a":5}\n'
     assert text(data, at="é") == b"[1,1,3,4]"
+
+
+def test_a_raised_depth_limit_needs_no_writer_options():
+    text, out = b"[" * 1500 + b"]" * 1500, io.BytesIO()
+    convert(text, out, reader=ReaderOptions(max_depth=1500))
+    assert out.getvalue() == text
