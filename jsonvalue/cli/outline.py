@@ -31,11 +31,11 @@ _STYLES = ("bold", "cyan", "yellow", "green")
 
 class _Branch(NamedTuple):
     tree: Tree
-    # The cells that a line has left after the guides.
-    width: int
+    # How many terminal cells of a line are free after the guide lines of the tree.
+    cells_left: int
 
     def add(self, label: Text) -> _Branch:
-        return _Branch(self.tree.add(label), self.width - _GUIDE_WIDTH)
+        return _Branch(self.tree.add(label), self.cells_left - _GUIDE_WIDTH)
 
 
 def print_outline(schema: Schema, usage: dict[str, RecordUsage], records: int | None) -> None:
@@ -88,22 +88,22 @@ def _draw_fields(
         for field in fields
     ]
     widths = [min(max(map(cell_len, cells)), _WIDEST_COLUMN) for cells in zip(*rows, strict=True)]
-    width = branch.width - _GUIDE_WIDTH
-    if sum(widths[:-1]) + 4 > width:
+    cells_left = branch.cells_left - _GUIDE_WIDTH
+    if sum(widths[:-1]) + 4 > cells_left:
         widths = [0] * len(widths)
     for field, (*cells, example) in zip(fields, rows, strict=True):
         label = Text()
         for cell, width, style in zip(cells, widths, _STYLES, strict=False):
             label.append(cell, style).append(" " * (max(width - cell_len(cell), 0) + 2))
-        label.append(_fitted(example, width - label.cell_len), _STYLES[-1])
+        label.append(_fitted(example, cells_left - label.cell_len), _STYLES[-1])
         label.rstrip()
         yield branch.add(label), field.type
 
 
-def _fitted(example: str, width: int) -> str:
-    if cell_len(example) <= width:
+def _fitted(example: str, cells_left: int) -> str:
+    if cell_len(example) <= cells_left:
         return example
-    return set_cell_size(example, width - 3) + "..." if width >= _SHORTEST_EXAMPLE else ""
+    return set_cell_size(example, cells_left - 3) + "..." if cells_left >= _SHORTEST_EXAMPLE else ""
 
 
 def _type_text(type_: model.Type) -> str:
