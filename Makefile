@@ -78,5 +78,5 @@ $(INSTALLS): $(VENV)/.%: pyproject.toml setup.py $(C_FILES) $(CONSTRAINTS) | $(B
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install -q uv
 	$(@D)/bin/uv pip compile pyproject.toml --python $(@D)/bin/python --resolution lowest-direct \
-		--extra arrow --extra dask --extra web --extra zstd \
+		--extra arrow --extra dask --extra remote --extra web --extra yaml --extra zstd \
 		--no-deps --no-annotate --no-header --upgrade -o $@

@@ -28,13 +28,14 @@ class Scalar:
     - a `strftime` format, which holds a `%`
 
     `choices` are the only values allowed, from a JSON Schema `enum`. `naive` says that an ISO
-    date-time or time was seen without an offset.
+    date-time or time was seen without an offset. `name` is that of a named enum.
     """
 
     kind: ScalarKind
     wire: str | None = None
     choices: tuple[str | int | float | bool, ...] | None = None
     naive: bool = False
+    name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -82,12 +83,16 @@ Type: TypeAlias = AnyType | Scalar | ArrayOf | TupleOf | MapOf | UnionOf | Nulla
 
 @dataclass(frozen=True)
 class Field:
-    """A member: its JSON `key`, its Python `name`, and whether the key may be absent."""
+    """A member: its JSON `key`, its Python `name`, and whether the key may be absent.
+
+    `doc` is a JSON Schema's description and default, as text for people.
+    """
 
     key: str
     name: str
     type: Type
     optional: bool = False
+    doc: str | None = None
 
 
 @dataclass(frozen=True)
@@ -104,14 +109,19 @@ class Record:
     tag: str | None = None
     cases: tuple[tuple[str, str], ...] = ()
     base: str | None = None
+    doc: str | None = None
 
 
 @dataclass(frozen=True)
 class Schema:
-    """A root type, and every record that it reaches."""
+    """A root type, and every record that it reaches.
+
+    A schema of a whole API has named `roots` that share the records, and its `root` is `AnyType`.
+    """
 
     root: Type
     records: tuple[Record, ...] = ()
+    roots: tuple[tuple[str, Type], ...] = ()
 
     def record(self, name: str) -> Record:
         return self._by_name[name]
