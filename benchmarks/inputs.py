@@ -3,7 +3,7 @@
 import os
 import random
 from collections.abc import Callable, Iterable, Iterator
-from itertools import count, islice
+from itertools import count, cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import orjson
 DATA = Path(__file__).parent / "data"
 NO_CORPUS = "skipped: set JSONVALUE_TEST_DATA to a folder that holds corpus/"
 
+_LINES = (b"", b"\n", b"\n")
 _NAMES = ["Ada Marsh", "Björn Lind", "Chidi Eze", "Dana Roy", "Émile Roux", "Farah Aziz", "Gus Lee"]
 _CITIES = [("Leeds", "GB"), ("Malmö", "SE"), ("Lagos", "NG"), ("Austin", "US"), ("Lyon", "FR")]
 _NOTES = [None, None, None, "Leave at the door", 'Gift: write "from all of us", please']
@@ -91,4 +92,28 @@ def orders_array(megabytes: int = 60) -> Path:
 
 
 def orders_lines(megabytes: int = 60) -> Path:
-    return records_file("orders.jsonl", orders(), megabytes, (b"", b"\n", b"\n"))
+    return records_file("orders.jsonl", orders(), megabytes, _LINES)
+
+
+def webhooks_lines(megabytes: int = 60) -> Path | None:
+    """GitHub's example payloads, repeated: wide, sparse and of many shapes."""
+    if not (folder := corpus("webhooks/payloads")):
+        return None
+    payloads = [orjson.loads(path.read_bytes()) for path in sorted(folder.rglob("*.json"))]
+    return records_file("webhooks.jsonl", cycle(payloads), megabytes, _LINES)
+
+
+def statuses_lines(megabytes: int = 60) -> Path | None:
+    """The statuses of twitter.json, repeated: deep, and mostly not ASCII."""
+    if not (path := corpus("twitter.json")):
+        return None
+    statuses = orjson.loads(path.read_bytes())["statuses"]
+    return records_file("statuses.jsonl", cycle(statuses), megabytes, _LINES)
+
+
+# Each takes a size in megabytes, and gives None if it needs the corpus and that is not there.
+JSON_LINES: dict[str, Callable[[int], Path | None]] = {
+    "orders": orders_lines,
+    "webhooks": webhooks_lines,
+    "statuses": statuses_lines,
+}
