@@ -80,7 +80,7 @@ def _read_statements(
     for member in members_of(type_):
         if isinstance(member, Scalar):
             lines += _scalar_statements(namespace, member)
-        elif isinstance(member, ArrayOf | MapOf | Ref):
+        elif isinstance(member, ArrayOf | MapOf | Ref) and not _is_case(binding, member):
             lines += [
                 f"if type(value) is {'list' if isinstance(member, ArrayOf) else 'dict'}:",
                 *indented(_view_statements(binding, namespace, member)),
@@ -89,6 +89,11 @@ def _read_statements(
                 "    return view",
             ]
     return [*lines, f"return read(type_, value, {at})"]
+
+
+def _is_case(binding: ViewBinding, type_: Type) -> bool:
+    """Say whether this is one case of a union, whose tag `Binding.read` has to check."""
+    return isinstance(type_, Ref) and binding.schema.record(type_.name).base is not None
 
 
 def _scalar_statements(namespace: CodeNamespace, scalar: Scalar) -> list[str]:
@@ -118,7 +123,7 @@ def _view_statements(
     return [
         f"tag = value.get({record.tag!a})",
         f"view = new({namespace.constant(cases, 'cases')}.get(tag, {name}) "
-        f"if type(tag) is str else {name})",
+        f"if type(tag) is str or type(tag) is int else {name})",
     ]
 
 
@@ -189,6 +194,8 @@ def _array_entries(binding: ViewBinding, member: Type) -> dict[str, Any]:
 
 
 def _object_entries(binding: ViewBinding, member: Type) -> dict[str, Any]:
+    if _is_case(binding, member):
+        return {}
     table = {"object_class": NODE_CLASSES[dict] if member == ANY else binding.class_of(member)}
     if isinstance(member, Ref) and (record := binding.schema.record(member.name)).cases:
         cases = {tag: binding.class_of(Ref(case)) for tag, case in record.cases}

@@ -31,7 +31,7 @@ from jsonvalue.schema.model import (
     TupleOf,
     Type,
 )
-from jsonvalue.schema.queries import case_of, is_real_tuple, member_for
+from jsonvalue.schema.queries import case_of, is_real_tuple, member_for, unmet_tag
 from jsonvalue.schema.scalars import scalar_reader
 from jsonvalue.value.navigate import trail_after
 from jsonvalue.value.nodes import wrap
@@ -84,7 +84,7 @@ class Binding:
         member = member_for(type_, type(raw))
         match member:
             case Ref(name):
-                return self._wrap(Ref(case_of(self.schema, name, raw).name), raw, at)
+                return self._wrap(Ref(self.record_of(name, raw, at).name), raw, at)
             case ArrayOf() | MapOf():
                 return self._wrap(member, raw, at)
             case AnyType():
@@ -97,6 +97,15 @@ class Binding:
             case TupleOf(items) if len(items) == len(raw):
                 return self._read_tuple(member, raw, at)
         raise self.mismatch(type_, raw, at)
+
+    def record_of(self, name: str, raw: Tree, at: Trail) -> Record:
+        """Return the record that an object is read as. A case takes only its own tag."""
+        if unmet := unmet_tag(self.schema, self.schema.record(name), raw):
+            key, expected = unmet
+            if key not in raw:
+                raise self.missing(expected, raw, (at, key))
+            raise self.mismatch(expected, raw[key], (at, key))
+        return case_of(self.schema, name, raw)
 
     def mismatch(self, type_: Type, raw: Tree, at: Trail, actual: str | None = None) -> ShapeError:
         hint = mismatch_hint(self.schema, type_, raw, at, self.inferred)
@@ -184,7 +193,8 @@ class Binding:
         # Every pickled view carries its schema. Bytes are quick to copy, and to look up in a cache.
         import pickle
 
-        return pickle.dumps((self.schema.root, self.schema.records, self.inferred))
+        schema = self.schema
+        return pickle.dumps((schema.root, schema.records, self.inferred, schema.roots))
 
 
 _shared: WeakValueDictionary[tuple[Schema, bool], Binding] = WeakValueDictionary()
@@ -202,8 +212,9 @@ def _binding_from(pickled: bytes) -> Binding:
     """Unpickle a binding that was made at run time. Stored pickles name this function."""
     import pickle
 
-    root, records, inferred = pickle.loads(pickled)
-    return binding_for(Schema(root, records), inferred)
+    # Older pickles have no roots.
+    root, records, inferred, *roots = pickle.loads(pickled)
+    return binding_for(Schema(root, records, *roots), inferred)
 
 
 def binding_in(module: str) -> Any:

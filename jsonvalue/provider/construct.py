@@ -22,7 +22,7 @@ from jsonvalue.schema.model import (
     TupleOf,
     Type,
 )
-from jsonvalue.schema.queries import ANY, case_of, member_for, members_of, tag_of
+from jsonvalue.schema.queries import ANY, case_of, is_tag, member_for, members_of, show_tag, tag_of
 from jsonvalue.schema.scalars import is_value_of, to_wire
 from jsonvalue.value.from_python import ARRAY_LIKE, colliding_keys, key_text, tree_from_python
 from jsonvalue.value.navigate import matching_keys, parse_path_in, step_error
@@ -58,9 +58,9 @@ def construct(binding: ViewBinding, record: Record, arguments: Mapping[str, obje
             members[field.key] = value
     if missing:
         raise TypeError(f"{record.name} needs a value for {', '.join(missing)}")
-    if tag and members[tag[0]] != tag[1]:
+    if tag and (members[tag[0]] != tag[1] or not is_tag(members[tag[0]])):
         actual = describe(tree_from_python(members[tag[0]]))
-        raise ShapeError(quote(tag[1]), actual, format_trail((None, tag[0])))
+        raise ShapeError(show_tag(tag[1]), actual, format_trail((None, tag[0])))
     case = case_of(binding.schema, record.name, members)
     if case is not record:
         raise TypeError(f"that tag belongs to the class {case.name}, and not to {record.name}")

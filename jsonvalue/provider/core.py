@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
+from types import UnionType
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast, overload
 
 from jsonvalue.errors import JsonError, PathNotFoundError
 from jsonvalue.io.sources import is_source
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import WILDCARD, JsonPath, Trail, parse_path
 from jsonvalue.provider.binding import Binding, binding_for
-from jsonvalue.provider.messages import did_you_mean
+from jsonvalue.provider.messages import did_you_mean, list_names
+from jsonvalue.provider.roots import Selection, require_one_root, select, selection_of
 from jsonvalue.provider.settings import KeptSample, ProviderSettings, reading_again
 from jsonvalue.provider.validation import Mismatch
 from jsonvalue.provider.views import Read
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
     from jsonvalue.schema.hints import Hints
 
 T = TypeVar("T", covariant=True)
+V = TypeVar("V")
 
 Target = Literal["views", "msgspec"]
 
@@ -51,15 +54,26 @@ class Provider(Generic[T]):
     # Whether its results can read straight from the accelerator's index, without a tree.
     _is_lazy = True
 
-    def __init__(self, binding: Binding, settings: ProviderSettings | None = None) -> None:
+    def __init__(
+        self,
+        binding: Binding,
+        settings: ProviderSettings | None = None,
+        selection: Selection | None = None,
+    ) -> None:
         if not isinstance(binding, Binding) or settings is None:
             raise TypeError("make a provider with Provider.from_sample or Provider.from_schema")
-        self._binding = binding
-        self._settings = settings
-        self._options = _with_decimals_if_needed(settings.reader, binding.schema)
+        self._binding, self._all_settings, self._selection = binding, settings, selection
+        self._selected: dict[object, Provider[Any]] = {}
+        self._schema, self._settings = binding.schema, settings
+        if selection is not None:
+            self._schema, self._settings = select(binding.schema, settings, selection)
+        self._options = _with_decimals_if_needed(self._settings.reader, self._schema)
         plan = read_plan(self._options)
         self._try_load = plan.try_lazy if self._is_lazy else plan.try_tree
-        self._read_root = self._reader(binding.schema.root)
+        self._read_root = self._reader(self._schema.root)
+        if self._schema.roots:
+            # This keeps the test out of `load`, which is called for each small document.
+            self._try_load = lambda data: NotImplemented
 
     @staticmethod
     def from_sample(
@@ -123,7 +137,18 @@ class Provider(Generic[T]):
 
     @property
     def schema(self) -> Schema:
-        return self._binding.schema
+        return self._schema
+
+    @overload
+    def of(self, root: type[V], /) -> Provider[V]: ...
+    @overload
+    def of(self, root: str | UnionType, /) -> Provider[Any]: ...
+    def of(self, root: object, /) -> Provider[Any]:
+        """Return the provider of one root or class, which shares its classes with this one."""
+        if not isinstance(root, Hashable) or root not in self._selected:
+            selection = selection_of(self._binding, root)
+            self._selected[root] = type(self)(self._binding, self._all_settings, selection)
+        return self._selected[root]
 
     @property
     def types(self) -> Any:
@@ -132,8 +157,12 @@ class Provider(Generic[T]):
 
     def sample(self) -> T:
         """Return the first sample, or the first record of a record provider."""
+        require_one_root(self._schema)
         if self._settings.sample is None:
-            raise JsonError("this provider has no sample", hint="only from_sample keeps one")
+            raise JsonError(
+                "this provider has no sample",
+                hint="only from_sample and from_roots keep one, for each root",
+            )
         value: T = self._read_root(self._settings.sample(), None)
         return value
 
@@ -144,13 +173,14 @@ class Provider(Generic[T]):
         """
         if validate:
             raw = self._tree_of(data)
-            self._binding.check(self._binding.schema.root, raw, None)
+            self._binding.check(self._schema.root, raw, None)
         elif (raw := self._try_load(data)) is NotImplemented:
             raw = self._tree_of(data, self._is_lazy)
         return self._read_root(raw, None)  # type: ignore[no-any-return]
 
     def load_file(self, source: Source, *, validate: bool = False) -> T:
         """Read one document from a file name, a `Path`, a URL or any other source."""
+        require_one_root(self._schema)
         tree = read_tree(source, self._options, self._is_lazy and not validate)
         if validate:
             self._binding.check(self.schema.root, tree, None)
@@ -204,10 +234,12 @@ class Provider(Generic[T]):
     def __repr__(self) -> str:
         from jsonvalue.provider.codegen.annotations import AnnotationWriter
 
+        if self._schema.roots:
+            return f"<Provider of {list_names([name for name, _ in self._schema.roots])}>"
         return f"Provider[{AnnotationWriter(self.schema).annotation(self.schema.root)}]"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._binding, self._settings)
+        return type(self), (self._binding, self._all_settings, self._selection)
 
     def _reader(self, type_: Type) -> Read:
         return self._binding.reader(type_)
@@ -216,6 +248,7 @@ class Provider(Generic[T]):
         return partial(each_record, self._reader(type_), None)
 
     def _tree_of(self, data: object, lazy: bool = False) -> Tree:
+        require_one_root(self._schema)
         return tree_of(data, self._options, _FILE_NAME_ADVICE, lazy)
 
     def _streaming(
@@ -292,8 +325,8 @@ def record_converter(provider: Provider[Any], at: JsonPath | None) -> tuple[Expa
 
 def without_samples(provider: Provider[Any]) -> Provider[Any]:
     """Return a copy whose pickle holds no values from the samples."""
-    settings = dataclasses.replace(provider._settings, sample=None, evidence=None)
-    return Provider(provider._binding, settings)
+    settings = provider._all_settings.without_samples()
+    return type(provider)(provider._binding, settings, provider._selection)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -308,14 +341,15 @@ class TypedPath:
 def typed_path(provider: Provider[Any], at: JsonPath | None) -> TypedPath:
     """Return the path of the records that `provider.stream(source, at)` reads, and their type."""
     binding, schema, settings = provider._binding, provider.schema, provider._settings
+    require_one_root(schema)
     if settings.is_records:
         return TypedPath(settings.at if at is None else at, schema.root)
     steps = () if at is None else parse_path(at)
     try:
         type_ = record_type(schema, steps)
     except PathNotFoundError:
-        # A JSON Schema may describe only the record, and not the document around it.
-        if binding.inferred or types_at(schema, steps[:1]):
+        # A JSON Schema, or a class given to `of`, may describe only the record.
+        if (binding.inferred and provider._selection is None) or types_at(schema, steps[:1]):
             raise
         return TypedPath(at, record_type(schema, ()))
     nullable = steps[-1:] != (WILDCARD,) and any(

@@ -73,8 +73,12 @@ def no_field_message(owner: str, name: str, names: Collection[str]) -> str:
     message, close = f"{owner} has no field {name!r}", did_you_mean(name, names)
     if close or not names:
         return message + close
+    return f"{message}; it has {list_names(names)}"
+
+
+def list_names(names: Collection[str]) -> str:
     more = " and more" if len(names) > _CHOICES_SHOWN else ""
-    return f"{message}; it has {', '.join(islice(names, _CHOICES_SHOWN))}{more}"
+    return printable(", ".join(islice(names, _CHOICES_SHOWN))) + more
 
 
 def wrong_document_hint(schema: Schema, parent: Tree, at: Trail) -> str | None:
@@ -118,16 +122,24 @@ def _allowing_hint(schema: Schema, type_: Type, raw: Tree, at: Trail) -> str | N
         return "stream reads each element of an array as one of these"
     # A streamed record's path starts in its document, and a hint's path at the record.
     for start in range(len(keys) + 1):
-        steps = _hint_path(schema, keys[start:], type_)
-        if steps is not None:
-            hints = {format_path(steps): _allowing_type(type_, raw)}
+        paths = {
+            name: format_path(steps)
+            for name, root in schema.roots or (("", schema.root),)
+            if (steps := _hint_path(schema, root, keys[start:], type_)) is not None
+        }
+        for name, path in paths.items():
+            # A path without the name of a root applies to every root that has it.
+            key = f"{name}:{path}" if name and len(paths) == 1 else path
+            hints = {key: _allowing_type(type_, raw)}
             return Advice("to allow it, infer with ", Option("hints", hints))
     return None
 
 
-def _hint_path(schema: Schema, keys: Sequence[Key], target: Type) -> tuple[Step, ...] | None:
+def _hint_path(
+    schema: Schema, root: Type, keys: Sequence[Key], target: Type
+) -> tuple[Step, ...] | None:
     """Return the path that a hint needs to reach `target`, which the data has at `keys`."""
-    paths: dict[Type, tuple[Step, ...]] = {schema.root: ()}
+    paths: dict[Type, tuple[Step, ...]] = {root: ()}
     # Use the outermost path of a recursive type, since the sample may not nest as deep.
     first_paths: dict[Type, tuple[Step, ...]] = {}
     for key in keys:

@@ -83,11 +83,16 @@ class PredicateCompiler:
             table = self._namespace.constant(cases, "cases")
             lines += [
                 f"tag = value.get({record.tag!a})",
-                f"if type(tag) is str and tag in {table}:",
+                f"if (type(tag) is str or type(tag) is int) and tag in {table}:",
                 f"    return globals()[{table}[tag]](value)",
             ]
             if self._drift:
                 lines += _fail_unless("tag is None")
+        elif record.base is not None:
+            base = self._schema.record(record.base)
+            own = tuple(tag for tag, case in base.cases if case == record.name)
+            lines.append(f"tag = value.get({base.tag!a})")
+            lines += _fail_unless(f"(type(tag) is str or type(tag) is int) and tag in {own!a}")
         fields = [line for field in record.fields for line in self._field(field)]
         if fields:
             lines += ["try:", *indented(fields), "except KeyError:", "    return False"]

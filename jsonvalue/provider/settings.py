@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +34,12 @@ class ProviderSettings:
     sample: Callable[[], Tree] | None = None
     # What the samples showed beyond the types, such as time zones, for choosing table columns.
     evidence: Evidence | None = None
+    # The settings of each named root, where they are its own.
+    roots: tuple[tuple[str, ProviderSettings], ...] = ()
+
+    def without_samples(self) -> ProviderSettings:
+        roots = tuple((name, own.without_samples()) for name, own in self.roots)
+        return replace(self, sample=None, evidence=None, roots=roots)
 
 
 class KeptSample:

@@ -22,6 +22,7 @@ from jsonvalue.provider.binding import Binding, binding_in
 from jsonvalue.provider.codegen.annotations import msgspec_takes_key
 from jsonvalue.provider.construct import ABSENT, encode
 from jsonvalue.provider.core import Provider
+from jsonvalue.provider.roots import Selection
 from jsonvalue.provider.settings import ProviderSettings
 from jsonvalue.provider.views import Read
 from jsonvalue.schema.model import (
@@ -36,7 +37,7 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
-from jsonvalue.schema.queries import case_of, member_for, walk_schema
+from jsonvalue.schema.queries import member_for, walk_schema
 from jsonvalue.schema.scalars import CLOCK_KINDS, SCALARS
 from jsonvalue.value.nodes import JsonObject, JsonValue, wrap
 from jsonvalue.value.tree import Tree, too_deep
@@ -119,7 +120,7 @@ class StructBinding(Binding):
         built: Any
         match member_for(type_, type(raw)):
             case Ref(name):
-                record = case_of(self.schema, name, raw)
+                record = self.record_of(name, raw, at)
                 struct, built = self.module[record.name], {}
                 for field in record.fields:
                     value, trail = raw.get(field.key), (at, field.key)
@@ -151,13 +152,15 @@ class StructProvider(Provider[T]):
     _binding: StructBinding
     _is_lazy = False
 
-    def __init__(self, binding: StructBinding, settings: ProviderSettings) -> None:
-        super().__init__(binding, settings)
+    def __init__(
+        self, binding: StructBinding, settings: ProviderSettings, selection: Selection | None = None
+    ) -> None:
+        super().__init__(binding, settings, selection)
         self._decoders: dict[Type, Callable[[Any], Any] | None] = {}
-        self._msgspec_decodes = _msgspec_decodes(binding)
+        self._msgspec_decodes = _msgspec_decodes(binding, self.schema)
         self._has_times = any(
             isinstance(type_, Scalar) and type_.kind in CLOCK_KINDS
-            for type_ in walk_schema(binding.schema)
+            for type_ in walk_schema(self.schema)
         )
         options, default = self._options, ReaderOptions()
         # msgspec reads strict UTF-8, keeps the last of a repeated key, and has no lower limits.
@@ -255,16 +258,23 @@ def _decode_exact_times(decode: Callable[[bytes], Any], text: str | bytes) -> An
     return decode(data)
 
 
-def _msgspec_decodes(binding: StructBinding) -> bool:
+def _msgspec_decodes(binding: StructBinding, schema: Schema) -> bool:
     """Say whether msgspec can decode these types by itself."""
-    for record in binding.schema.records:
+    if schema.roots:
+        return False
+    for record in schema.records:
         cases = [binding.module[case] for _, case in record.cases]
         # A Struct that is not in a union of several is decoded even if its tag is absent.
         if len(cases) == 1 or any(case.__struct_config__.tag is None for case in cases):
             return False
         if not all(msgspec_takes_key(field.key) for field in record.fields):
             return False
-    return all(map(_msgspec_decodes_type, walk_schema(binding.schema)))
+    return all(
+        schema.record(type_.name).base is None
+        if isinstance(type_, Ref)
+        else _msgspec_decodes_type(type_)
+        for type_ in walk_schema(schema)
+    )
 
 
 def _msgspec_decodes_type(type_: Type) -> bool:

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from jsonvalue.advice import joined
 from jsonvalue.errors import JsonError
-from jsonvalue.path import WILDCARD, Trail, format_trail, quote
+from jsonvalue.path import WILDCARD, Trail, format_trail
 from jsonvalue.provider.messages import describe_type
 from jsonvalue.provider.predicates import Predicate, PredicateCompiler
 from jsonvalue.reading.batches import Batch
@@ -26,7 +26,7 @@ from jsonvalue.schema.model import (
     TupleOf,
     Type,
 )
-from jsonvalue.schema.queries import ANY, case_of, member_for
+from jsonvalue.schema.queries import ANY, case_of, is_tag, member_for, show_tag, unmet_tag
 from jsonvalue.value.tree import Tree, describe, describe_missing_key
 
 Kind: TypeAlias = Literal["missing", "type", "drift"]
@@ -112,6 +112,10 @@ class Validator:
         self, type_: Type, raw: Tree, at: Trail, pattern: Any, drift: bool
     ) -> Iterator[_Suspect | Finding]:
         match member_for(type_, type(raw)):
+            case Ref(name) if unmet := unmet_tag(self.schema, self.schema.record(name), raw):
+                tag, expected = unmet
+                kind: Kind = "type" if tag in raw else "missing"
+                yield Finding(kind, expected, raw.get(tag, raw), (at, tag), (pattern, tag))
             case Ref(name):
                 yield from self._check_members(
                     case_of(self.schema, name, raw), raw, at, pattern, drift
@@ -136,8 +140,8 @@ class Validator:
             if not known.optional and known.key not in raw:
                 yield Finding("missing", known.type, raw, (at, known.key), (pattern, known.key))
         for key, value in raw.items():
-            if key == record.tag and record.cases and type(value) is str:
-                tags = ", ".join(quote(tag, 40) for tag, _ in record.cases[:10])
+            if key == record.tag and record.cases and is_tag(value):
+                tags = ", ".join(show_tag(tag, 40) for tag, _ in record.cases[:10])
                 more = " and more" if len(record.cases) > 10 else ""
                 yield Finding(
                     "drift", ANY, value, (at, key), (pattern, key), f"one of {tags}{more}"

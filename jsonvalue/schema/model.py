@@ -80,6 +80,9 @@ class Ref:
 
 Type: TypeAlias = AnyType | Scalar | ArrayOf | TupleOf | MapOf | UnionOf | Nullable | Ref
 
+# The value that tells which case of a union an object is.
+Tag: TypeAlias = str | int
+
 
 @dataclass(frozen=True)
 class Field:
@@ -107,7 +110,7 @@ class Record:
     name: str
     fields: tuple[Field, ...]
     tag: str | None = None
-    cases: tuple[tuple[str, str], ...] = ()
+    cases: tuple[tuple[Tag, str], ...] = ()
     base: str | None = None
     doc: str | None = None
 

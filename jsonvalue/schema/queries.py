@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from jsonvalue.errors import JsonError, PathNotFoundError
-from jsonvalue.path import WILDCARD, Step, format_path
+from jsonvalue.path import WILDCARD, Step, format_path, quote
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
@@ -17,6 +17,7 @@ from jsonvalue.schema.model import (
     Ref,
     Scalar,
     Schema,
+    Tag,
     TupleOf,
     Type,
     UnionOf,
@@ -54,18 +55,22 @@ def container_of(type_: Type) -> type:
     return list if isinstance(type_, ArrayOf | TupleOf) else dict
 
 
+def is_tag(value: object) -> bool:
+    """Say whether a value can be a tag. True and 1.0 cannot, although they are equal to 1."""
+    return isinstance(value, str | int) and not isinstance(value, bool)
+
+
 def case_of(schema: Schema, name: str, raw: Tree) -> Record:
     """Return the record that an object is: the case that its tag names, or else `name` itself."""
     record = schema.record(name)
-    if record.tag is not None:
-        tag = raw.get(record.tag)
+    if record.tag is not None and is_tag(tag := raw.get(record.tag)):
         for value, case in record.cases:
             if value == tag:
                 return schema.record(case)
     return record
 
 
-def tag_of(schema: Schema, record: Record) -> tuple[str, str] | None:
+def tag_of(schema: Schema, record: Record) -> tuple[str, Tag] | None:
     """Return the key and the value that make an object this case of a tagged union."""
     if record.base is not None:
         base = schema.record(record.base)
@@ -73,6 +78,28 @@ def tag_of(schema: Schema, record: Record) -> tuple[str, str] | None:
             if case == record.name and base.tag is not None:
                 return base.tag, value
     return None
+
+
+def unmet_tag(schema: Schema, record: Record, raw: Tree) -> tuple[str, Scalar] | None:
+    """If the record is a case and the object is not, return the tag's key and what it must be."""
+    if record.base is None or case_of(schema, record.base, raw) is record:
+        return None
+    base = schema.record(record.base)
+    tags = tuple(value for value, case in base.cases if case == record.name)
+    return base.tag or "", Scalar("str" if isinstance(tags[0], str) else "int", choices=tags)
+
+
+def show_tag(tag: Tag, limit: int = 100) -> str:
+    """Write a tag for a message, as JSON does."""
+    return quote(tag, limit) if isinstance(tag, str) else str(tag)
+
+
+def tag_type(tags: Iterable[Tag]) -> Type:
+    """Return the type of the field that holds these tags, or any unseen one."""
+    kinds = set(map(type, tags))
+    if len(kinds) > 1:
+        return UnionOf((Scalar("int"), Scalar("str")))
+    return Scalar("int" if int in kinds else "str")
 
 
 def parts_of(type_: Type) -> tuple[Type, ...]:
@@ -118,9 +145,24 @@ def is_real_tuple(type_: TupleOf) -> bool:
 def walk_schema(schema: Schema) -> Iterator[Type]:
     """Yield every type in a schema."""
     yield from walk_type(schema.root)
+    for _, root in schema.roots:
+        yield from walk_type(root)
     for record in schema.records:
         for field in record.fields:
             yield from walk_type(field.type)
+
+
+def schema_of(schema: Schema, root: Type) -> Schema:
+    """Return the schema of one type, with only the records that it reaches."""
+    reached: set[str] = set()
+    pending = list(refs_in(root))
+    while pending:
+        record = schema.record(pending.pop())
+        if record.name not in reached:
+            reached.add(record.name)
+            pending += [name for field in record.fields for name in refs_in(field.type)]
+            pending += [record.base] if record.base else [case for _, case in record.cases]
+    return Schema(root, tuple(record for record in schema.records if record.name in reached))
 
 
 def children(schema: Schema, type_: Type) -> Iterator[tuple[Step, Type]]:

@@ -109,7 +109,7 @@ class Reader:
         items: tuple[_Read[Any], ...] | None = None,
         # The key that tells which of `cases` an object is.
         tag: str | None = None,
-        cases: Mapping[str, type[Value]] | None = None,
+        cases: Mapping[str | int, type[Value]] | None = None,
     ) -> None: ...
     def __call__(self, raw: Any, at: Trail, /) -> Any: ...
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
@@ -32,8 +33,17 @@ EXTENSION = "x-jsonvalue"
 def export_schema(schema: Schema) -> dict[str, Any]:
     """Return plain data. A root record stands at the top, and every other under `$defs`."""
     root = schema.root.name if isinstance(schema.root, Ref) else None
+    if root is not None and (base := schema.record(root).base):
+        # A case is written without the fields that it shares, so it needs its base too.
+        whole = export_schema(replace(schema, root=AnyType()))
+        return {
+            "allOf": [{"$ref": _Exporter(schema, None).pointer(n)} for n in (base, root)],
+            **whole,
+        }
     exporter = _Exporter(schema, root)
     definitions = {record.name: exporter.record(record) for record in schema.records}
+    for name, type_ in schema.roots:
+        definitions.setdefault(name, exporter.type(type_))
     top = exporter.type(schema.root) if root is None else {"title": root, **definitions.pop(root)}
     return {"$schema": DIALECT, **top, **({"$defs": definitions} if definitions else {})}
 
@@ -48,11 +58,13 @@ class _Exporter:
             return self._case(record, self._schema.record(record.base))
         written = self._object(record.fields)
         if record.tag is not None:
-            mapping = {value: self._pointer(name) for value, name in record.cases}
+            mapping = {value: self.pointer(name) for value, name in record.cases}
             # A tag that no case has is read as the base, so it is valid too.
             other_tag = {"properties": {record.tag: {"not": {"enum": list(mapping)}}}}
             written["oneOf"] = [*({"$ref": pointer} for pointer in mapping.values()), other_tag]
-            written["discriminator"] = {"propertyName": record.tag, "mapping": mapping}
+            # A discriminator's keys are strings, whatever the tags are.
+            by_text = {str(value): pointer for value, pointer in mapping.items()}
+            written["discriminator"] = {"propertyName": record.tag, "mapping": by_text}
         return written
 
     def _case(self, case: Record, base: Record) -> dict[str, Any]:
@@ -76,7 +88,7 @@ class _Exporter:
             case Scalar():
                 return _export_scalar(type_)
             case Ref(name):
-                return {"$ref": self._pointer(name)}
+                return {"$ref": self.pointer(name)}
             case ArrayOf(item):
                 return {"type": "array", "items": self.type(item)}
             case MapOf(value):
@@ -90,7 +102,7 @@ class _Exporter:
                 members = inner.members if isinstance(inner, UnionOf) else (inner,)
                 return _any_of([*map(self.type, members), {"type": "null"}])
 
-    def _pointer(self, name: str) -> str:
+    def pointer(self, name: str) -> str:
         return "#" if name == self._root else f"#/$defs/{quote(name)}"
 
 

@@ -111,8 +111,8 @@ static PyObject *class_of_scalar(Reader *self, PyObject *scalar) {
 }
 
 static PyObject *class_of_case(Reader *self, PyObject *tag) {
-    PyObject *found =
-        tag && PyUnicode_CheckExact(tag) ? PyDict_GetItemWithError(self->cases, tag) : NULL;
+    bool is_tag = tag && (PyUnicode_CheckExact(tag) || PyLong_CheckExact(tag));
+    PyObject *found = is_tag ? PyDict_GetItemWithError(self->cases, tag) : NULL;
     return found || PyErr_Occurred() ? found : self->object_class;
 }
 
@@ -167,7 +167,7 @@ static PyObject *read_container(Reader *self, Document *document, const Token *t
         }
     } else if (self->tag) {
         const Token *found = find_member(document, token, self->tag);
-        PyObject *tag = found && is_string(found) ? build_string(document->text, found) : NULL;
+        PyObject *tag = found && !is_container(found) ? build_scalar(document, found) : NULL;
         class = class_of_case(self, tag);
         Py_XDECREF(tag);
         if (!class) {
