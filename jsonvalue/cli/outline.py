@@ -19,7 +19,7 @@ from jsonvalue.path import printable, quote
 from jsonvalue.schema import model
 from jsonvalue.schema.infer.inference import RecordUsage
 from jsonvalue.schema.model import Field, Record, Schema
-from jsonvalue.schema.queries import refs_in
+from jsonvalue.schema.queries import refs_in, show_tag
 from jsonvalue.schema.scalars import SCALARS
 
 _EXAMPLE_LENGTH = 40
@@ -69,7 +69,7 @@ def _draw(
     shared = {field.key for field in record.fields}
     for value, name in record.cases:
         share = _percent(usage[name].count, used.count)
-        cells = [f"when {_key_text(record.tag or '')} is {quote(value)}", name, share]
+        cells = [f"when {_key_text(record.tag or '')} is {show_tag(value)}", name, share]
         label = Text("  ").join(map(Text, cells, ("italic", *_STYLES[1:])))
         own = [field for field in schema.record(name).fields if field.key not in shared]
         yield from _draw_fields(branch.add(label), own, usage[name])

@@ -23,7 +23,9 @@ def test_a_class_is_selected_by_name_or_by_itself(infer):
 
 def test_it_streams_the_class_at_any_path_and_the_arrays_inside_it(infer):
     customers = infer(ORDER).of("Customer")
-    assert [c.name for c in customers.stream(b'{"all": [{"name": "a", "tags": []}]}', "all")] == ["a"]
+    assert [c.name for c in customers.stream(b'{"all": [{"name": "a", "tags": []}]}', "all")] == [
+        "a"
+    ]
     text = b'{"name": "a", "tags": [{"label": "x"}]}'
     assert [tag.label for tag in customers.stream(text, "tags")] == ["x"]
 

@@ -81,12 +81,12 @@ def _struct_class(schema: Schema, record: Record, names: AnnotationWriter) -> li
     tag = tag_of(schema, record)
     keywords = "kw_only=True"
     # msgspec knows ClassVar only by that name.
-    if tag and not (msgspec_takes_key(tag[0] + tag[1]) and not names.is_taken("ClassVar")):
+    if tag and not (msgspec_takes_key(f"{tag[0]}{tag[1]}") and not names.is_taken("ClassVar")):
         tag = None
     if tag:
         keywords += f", tag_field={literal(tag[0])}, tag={literal(tag[1])}"
     lines = [
-        f"{field.name}: {names.name('ClassVar')}[{names.name('str')}] = {literal(tag[1])}"
+        f"{field.name}: {names.name('ClassVar')}[{names.name(type(tag[1]).__name__)}] = {literal(tag[1])}"
         if tag and field.key == tag[0]
         else _struct_field(field, names)
         for field in record.fields
