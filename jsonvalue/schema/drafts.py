@@ -15,6 +15,7 @@ from jsonvalue.schema.model import (
     Field,
     Record,
     Schema,
+    Tag,
     Type,
 )
 from jsonvalue.schema.queries import refs_in, with_refs
@@ -45,7 +46,7 @@ class RecordDraft:
     name_is_given: bool = False
     fields: DraftFields = field(default_factory=dict)
     tag: str | None = None
-    cases: dict[str, RecordDraft] = field(default_factory=dict)
+    cases: dict[Tag, RecordDraft] = field(default_factory=dict)
     base: RecordDraft | None = None
     depth: int = 0
 
@@ -88,8 +89,10 @@ class SchemaBuilder:
         self.by_id[draft.id] = draft
         return draft
 
-    def new_case(self, base: RecordDraft, value: str, preferred_name: str = "") -> RecordDraft:
-        case = base.cases[value] = self.new(preferred_name or naming.pascal_case(value), base)
+    def new_case(self, base: RecordDraft, value: Tag, preferred_name: str = "") -> RecordDraft:
+        # A number says little by itself, so its key goes before it: "op": 1 gives Op1.
+        words = value if isinstance(value, str) else f"{base.tag} {value}".replace(" -", " minus ")
+        case = base.cases[value] = self.new(preferred_name or naming.pascal_case(words), base)
         case.base = base
         return case
 
