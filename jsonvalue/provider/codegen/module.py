@@ -86,7 +86,8 @@ def _struct_class(schema: Schema, record: Record, names: AnnotationWriter) -> li
     if tag:
         keywords += f", tag_field={literal(tag[0])}, tag={literal(tag[1])}"
     lines = [
-        f"{field.name}: {names.name('ClassVar')}[{names.name(type(tag[1]).__name__)}] = {literal(tag[1])}"
+        f"{field.name}: {names.name('ClassVar')}[{names.name(type(tag[1]).__name__)}]"
+        f" = {literal(tag[1])}"
         if tag and field.key == tag[0]
         else _struct_field(field, names)
         for field in record.fields
