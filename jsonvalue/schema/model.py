@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import Enum
 from functools import cached_property
 from typing import Literal, TypeAlias
 
 ScalarKind: TypeAlias = Literal[
-    "bool", "int", "float", "decimal", "str", "date", "datetime", "time", "uuid"
+    "bool", "int", "float", "decimal", "str", "date", "datetime", "time", "timedelta", "uuid"
 ]
 
 
@@ -25,10 +26,16 @@ class Scalar:
     - `"quoted"`: a number in a string
     - `"z"`: an ISO date-time or time whose UTC is `Z`, and not `+00:00`
     - `"epoch_s"`, `"epoch_ms"`: a date-time as a number
+    - `"duration_s"`, `"duration_ms"`: a duration as a number
+    - one of those four after `quoted_`: that number in a string
+    - `"dotnet_date"`: a date-time as `/Date(1714979289000)/`; `"dotnet_offset"`: with `+0000` too
+    - `"clock"`, `"seconds"`, `"units"`: a duration as `01:30:00`, `5400s` or `1h30m0s`
     - a `strftime` format, which holds a `%`
 
     `choices` are the only values allowed, from a JSON Schema `enum`. `naive` says that an ISO
-    date-time or time was seen without an offset. `name` is that of a named enum.
+    date-time or time was seen without an offset. `name` is that of a named enum. `enum` is the
+    user's class whose members the choices are read as. With `truncate`, a time or a duration that
+    is finer than a microsecond is cut short and not refused, and so is a leap second.
     """
 
     kind: ScalarKind
@@ -36,6 +43,8 @@ class Scalar:
     choices: tuple[str | int | float | bool, ...] | None = None
     naive: bool = False
     name: str | None = None
+    truncate: bool = False
+    enum: type[Enum] | None = None
 
 
 @dataclass(frozen=True)

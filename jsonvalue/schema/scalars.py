@@ -11,13 +11,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
-from fractions import Fraction
 from functools import cached_property, lru_cache, partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
+from jsonvalue.schema import times
 from jsonvalue.schema.model import Scalar, ScalarKind
 from jsonvalue.value.scalars import (
+    Number,
     exact_decimal,
     exact_int,
     float_or_int,
@@ -64,20 +65,29 @@ SCALARS: dict[ScalarKind, ScalarSpec] = {
         "datetime", "datetime", "an ISO date-time", "string", "date-time", parse_datetime
     ),
     "time": ScalarSpec("datetime", "time", "an ISO time", "string", "time", parse_time),
+    # JSON Schema's format "duration" allows months, and no fractions, so it is not this type.
+    "timedelta": ScalarSpec(
+        "datetime", "timedelta", "a duration", "string", None, times.parse_duration
+    ),
     "uuid": ScalarSpec("uuid", "UUID", "a hyphenated UUID", "string", "uuid", parse_uuid),
 }
 
 
-class EpochUnit(NamedTuple):
+class TimeUnit(NamedTuple):
+    kind: ScalarKind
     microseconds: int
     description: str
 
 
-# The wire forms of a date-time as a number. Each is also the name of a hint.
-EPOCHS = {
-    "epoch_s": EpochUnit(1_000_000, "seconds since 1970"),
-    "epoch_ms": EpochUnit(1_000, "milliseconds since 1970"),
+# The wire forms of a date-time or a duration as a number. Each is also the name of a hint.
+TIME_UNITS = {
+    "epoch_s": TimeUnit("datetime", 1_000_000, "seconds since 1970"),
+    "epoch_ms": TimeUnit("datetime", 1_000, "milliseconds since 1970"),
+    "duration_s": TimeUnit("timedelta", 1_000_000, "a number of seconds"),
+    "duration_ms": TimeUnit("timedelta", 1_000, "a number of milliseconds"),
 }
+EPOCHS = ("epoch_s", "epoch_ms")
+DOTNET_WIRES = ("dotnet_date", "dotnet_offset")
 
 NUMBER_KINDS = tuple(k for k, spec in SCALARS.items() if spec.json_type in ("integer", "number"))
 STRING_KINDS = tuple(k for k, spec in SCALARS.items() if spec.json_type == "string")
@@ -88,40 +98,73 @@ CLOCK_KINDS = ("datetime", "time")
 
 _STRING_TYPES = frozenset((str,))
 _MAX_PLAIN_DIGITS = 100
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
+
+
+def is_quoted(scalar: Scalar) -> bool:
+    """Say whether it is written as a number in a string. It then reads a bare number too."""
+    return scalar.wire == "quoted" or (scalar.wire not in TIME_UNITS and bool(unit_of(scalar)))
+
+
+def unit_of(scalar: Scalar) -> TimeUnit | None:
+    """Return what the number counts, if this is a date-time or a duration that is a number."""
+    return TIME_UNITS.get((scalar.wire or "").removeprefix("quoted_"))
+
+
+def is_known_wire(kind: ScalarKind, wire: str) -> bool:
+    """Say whether a scalar of this kind can have this wire form."""
+    if unit := unit_of(Scalar(kind, wire)):
+        return kind == unit.kind
+    if "%" in wire:
+        return kind in ("datetime", kind_of_format(wire)) and is_date_format(wire)
+    kinds = {
+        "quoted": NUMBER_KINDS,
+        "z": CLOCK_KINDS,
+        **dict.fromkeys(DOTNET_WIRES, ("datetime",)),
+        **dict.fromkeys(times.DURATION_SPELLINGS, ("timedelta",)),
+    }
+    return kind in kinds.get(wire, ())
 
 
 def json_type(scalar: Scalar) -> str:
     """Return the JSON Schema `type` of the scalar's wire form."""
-    if scalar.wire in EPOCHS:
+    if scalar.wire in TIME_UNITS:
         return "number"
-    return "string" if scalar.wire == "quoted" else SCALARS[scalar.kind].json_type
+    return "string" if is_quoted(scalar) else SCALARS[scalar.kind].json_type
 
 
 def wire_types(scalar: Scalar) -> frozenset[type]:
     """Return the types that a tree may hold where this scalar is."""
-    if scalar.wire == "quoted":
+    if scalar.wire and is_quoted(scalar):
         return NUMBERS | _STRING_TYPES
-    if scalar.kind in NUMBER_KINDS or scalar.wire in EPOCHS:
+    if scalar.kind in NUMBER_KINDS or scalar.wire in TIME_UNITS:
         return NUMBERS
     return frozenset((bool,)) if scalar.kind == "bool" else _STRING_TYPES
 
 
 def loses_wire_form(scalar: Scalar) -> bool:
     """Say whether serializing the Python value alone may give other JSON than it was read from."""
-    return scalar.wire is not None or scalar.kind in (*CLOCK_KINDS, "uuid")
+    return scalar.wire is not None or scalar.kind in (*CLOCK_KINDS, "timedelta", "uuid")
 
 
 def converter_of(scalar: Scalar) -> ScalarReader:
     """Return the function that reads a value which is known to be of one of the `wire_types`."""
-    if scalar.wire == "quoted":
-        return partial(_read_quoted, SCALARS[scalar.kind].parse)
-    if scalar.wire in EPOCHS:
-        return partial(_read_epoch, EPOCHS[scalar.wire].microseconds)
-    if scalar.wire and "%" in scalar.wire:
-        return partial(_read_formatted, scalar.kind, scalar.wire)
-    return SCALARS[scalar.kind].parse
+    if scalar.enum is not None:
+        return partial(_read_member, scalar.enum, SCALARS[scalar.kind].parse)
+    wire, parse = scalar.wire or "", SCALARS[scalar.kind].parse
+    if unit := unit_of(scalar):
+        parse = partial(_read_count, unit, scalar.truncate)
+    if is_quoted(scalar):
+        return partial(_read_quoted, parse)
+    if unit:
+        return parse
+    if scalar.kind == "timedelta":
+        return partial(times.parse_duration, truncate=scalar.truncate)
+    if "%" in wire:
+        parse = partial(_read_formatted, scalar.kind, wire)
+    if scalar.truncate:
+        respell = times.cut_to_microseconds if "%" in wire else times.truncated_iso
+        parse = partial(_read_truncated, parse, respell)
+    return partial(_read_dotnet, parse) if wire in DOTNET_WIRES else parse
 
 
 @lru_cache(maxsize=1024)
@@ -144,18 +187,24 @@ def _read_quoted(convert: ScalarReader, raw: Tree) -> Any:
     return convert(unquote(raw) if type(raw) is str else raw)
 
 
-def _read_epoch(unit: int, raw: Tree) -> datetime:
-    number = exact_decimal(raw)
-    # A Fraction of 1e999999999 would take all the memory there is.
-    if not number.is_finite() or (number and abs(number.adjusted()) > 30):
-        raise ValueError("out of range")
-    micros = raw * unit if type(raw) is int else Fraction(number) * unit
-    if micros.denominator != 1:
-        raise ValueError("finer than a microsecond")
+def _read_member(enum: Callable[[Any], Any], convert: ScalarReader, raw: Tree) -> Any:
+    return enum(convert(raw))
+
+
+def _read_count(unit: TimeUnit, truncate: bool, raw: Tree) -> datetime | timedelta:
+    span = times.span_of(raw, unit.microseconds, truncate)
+    return times.after_epoch(span) if unit.kind == "datetime" else span
+
+
+def _read_truncated(parse: ScalarReader, respell: Callable[[str], str], raw: str) -> Any:
     try:
-        return _EPOCH + int(micros) * _MICROSECOND
-    except OverflowError:
-        raise ValueError("out of range") from None
+        return parse(raw)
+    except ValueError:
+        return parse(respell(raw))
+
+
+def _read_dotnet(parse_iso: ScalarReader, raw: str) -> Any:
+    return times.parse_dotnet_date(raw) if raw.startswith("/") else parse_iso(raw)
 
 
 def _read_formatted(kind: str, pattern: str, raw: str) -> date | time:
@@ -177,12 +226,16 @@ def is_value_of(scalar: Scalar, value: object) -> bool:
 def to_wire(scalar: Scalar, value: Any) -> Any:
     """Convert a value that passes `is_value_of` to its wire form, which must read back as equal."""
     wire = scalar.wire
-    if wire == "quoted":
-        number = exact_decimal(value)
-        # Avoid exponents such as 1E-8, which few APIs that quote their amounts accept.
-        written: Any = format(number, "f" if abs(number.adjusted()) < _MAX_PLAIN_DIGITS else "")
-    elif wire in EPOCHS:
-        written = _epoch_number(EPOCHS[wire].microseconds, value)
+    if unit := unit_of(scalar):
+        span = times.since_epoch(value) if unit.kind == "datetime" else value
+        count = times.count_of(span, unit.microseconds)
+        written: Any = _quote(count) if is_quoted(scalar) else count
+    elif wire == "quoted":
+        written = _quote(value)
+    elif wire in DOTNET_WIRES:
+        written = times.format_dotnet_date(value, always_offset=wire == "dotnet_offset")
+    elif scalar.kind == "timedelta":
+        written = times.format_duration(value, wire)
     elif wire and "%" in wire:
         written = value.strftime(wire)
     elif isinstance(value, date | time):
@@ -203,13 +256,10 @@ def _same_instant(left: datetime, right: datetime) -> bool:
     return left.utcoffset() is not None and right.utcoffset() is not None and not left - right
 
 
-def _epoch_number(unit: int, moment: datetime) -> int | Decimal:
-    if moment.utcoffset() is None:
-        raise ValueError("a date-time without an offset has no epoch time")
-    micros = (moment - _EPOCH) // _MICROSECOND
-    if micros % unit == 0:
-        return micros // unit
-    return Decimal(f"{micros}e-{len(str(unit)) - 1}")
+def _quote(value: Number) -> str:
+    number = exact_decimal(value)
+    # Avoid exponents such as 1E-8, which few APIs that quote their amounts accept.
+    return format(number, "f" if abs(number.adjusted()) < _MAX_PLAIN_DIGITS else "")
 
 
 def parse_formatted(pattern: str, text: str) -> datetime:
