@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 Format: TypeAlias = Literal["json", "jsonl", "csv", "tsv", "parquet", "arrow"]
 JSON_FORMATS = ("json", "jsonl")
 CSV_FORMATS = ("csv", "tsv")
+ParquetCodec: TypeAlias = Literal["snappy", "zstd", "gzip", "brotli", "lz4", "none"]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -63,6 +64,7 @@ class WriteSettings:
     explode: JsonPath | None = None
     delimiter: str | None = None
     excel: bool = False
+    compression: ParquetCodec | None = None
     formula_guard: bool = True
 
 

@@ -1,4 +1,4 @@
-"""Where bytes go: a caller's file object, or a name that is replaced, appended to or a device."""
+"""Where bytes go: a caller's file object, or a URL, or a name to replace or append to."""
 
 from __future__ import annotations
 
@@ -15,9 +15,10 @@ from inspect import CO_COROUTINE
 from typing import Any, Protocol, TypeAlias, TypeGuard
 
 from jsonvalue.advice import Advice, Option
-from jsonvalue.errors import WriteError
+from jsonvalue.errors import SourceError, WriteError
 from jsonvalue.io.atomic import atomic_write
 from jsonvalue.io.compression import Compression, compression_for
+from jsonvalue.io.names import is_http, is_url, public_url
 from jsonvalue.path import quote
 
 _MOST_LINKS = 40
@@ -40,13 +41,17 @@ def is_name(out: object) -> TypeGuard[str | os.PathLike[str]]:
     return isinstance(out, str) or (isinstance(out, os.PathLike) and not hasattr(out, "flush"))
 
 
-def open_destination(out: Destination, *, append: bool = False) -> AbstractContextManager[ByteSink]:
+def open_destination(
+    out: Destination, *, append: bool = False, compress: bool = True
+) -> AbstractContextManager[ByteSink]:
     """Open `out` for bytes. A name is compressed by its suffix and replaced only on success.
 
     With `append`, a named file grows in place, and each write must be whole lines.
     """
     if is_name(out):
-        return _open_name(os.fsdecode(out), append)
+        name = os.fsdecode(out)
+        compression = compression_for(name) if compress else None
+        return (_open_url if is_url(name) else _open_name)(name, append, compression)
     if not hasattr(out, "write"):
         raise TypeError(f"out must be a file name or a file object, not {type(out).__name__}")
     if _is_coroutine(out.write) or _is_coroutine(getattr(out, "drain", None)):
@@ -120,8 +125,24 @@ class _CallersFile(FileWriter):
 
 
 @contextmanager
-def _open_name(name: str, append: bool) -> Iterator[ByteSink]:
-    compression = compression_for(name)
+def _open_url(url: str, append: bool, compression: Compression | None) -> Iterator[ByteSink]:
+    from jsonvalue.io.remote import remote_file
+
+    if is_http(url):
+        raise SourceError(f"{public_url(url)} cannot be written: http and https are only read")
+    remote = remote_file(url)
+    if path := remote.local_path():
+        with _open_name(path, append, compression) as sink:
+            yield sink
+    elif append:
+        raise ValueError(f"append=True needs a local file, and not {public_url(url)}")
+    else:
+        with remote.replacing() as file, _compressing(file, compression, live=False) as sink:
+            yield sink
+
+
+@contextmanager
+def _open_name(name: str, append: bool, compression: Compression | None) -> Iterator[ByteSink]:
     try:
         old = os.stat(name)
     except FileNotFoundError:

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, ClassVar, NamedTuple
 
 from jsonvalue.errors import JsonError
 
@@ -23,11 +23,24 @@ class FileVersion(NamedTuple):
 class StoredFile(ABC):
     """It is pickled for workers."""
 
+    # Whether it takes next to no time to seek in it, and to ask for its version.
+    is_cheap: ClassVar[bool] = True
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether other processes see the same file."""
+        return True
+
     @abstractmethod
     def open(self) -> BinaryIO: ...
 
     @abstractmethod
     def version(self) -> FileVersion: ...
+
+    def chunks(self, size: int) -> Iterator[bytes]:
+        with self.open() as file:
+            while chunk := file.read(size):
+                yield chunk
 
     def read_range(self, start: int, end: int, size: int) -> Generator[bytes, None, None]:
         """Yield the bytes between two offsets, at most `size` at a time."""

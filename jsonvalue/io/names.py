@@ -9,14 +9,30 @@ from jsonvalue.path import printable
 
 COMPRESSION_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd")
 LINES_SUFFIXES = (".jsonl", ".ndjson")
+# A scheme of one letter is a Windows drive. fsspec chains file systems, as in simplecache::s3://.
+_starts_as_url = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://").match
 
 
 def is_url(source: object) -> bool:
+    return isinstance(source, str) and _starts_as_url(source) is not None
+
+
+def is_http(source: object) -> bool:
     return isinstance(source, str) and source[:8].lower().startswith(("http://", "https://"))
+
+
+def is_remote(source: object) -> bool:
+    """Say whether this is a URL for fsspec."""
+    return is_url(source) and not is_http(source)
 
 
 def public_url(url: str) -> str:
     """Return a URL for a message: without the login, and the query, which often holds a token."""
+    links = [url] if is_http(url) else re.split(r"::(?=\w+://)", url)
+    return "::".join(_public_link(link) if "://" in link else printable(link) for link in links)
+
+
+def _public_link(url: str) -> str:
     scheme, _, rest = url.partition("://")
     authority = re.split("[/?#]", rest)[0]
     rest = rest.removeprefix(authority)
@@ -32,8 +48,11 @@ def suffix_of(source: object) -> str:
     if not isinstance(name, str | os.PathLike):
         return ""
     text = os.fsdecode(name).lower()
-    if is_url(text):
+    if is_http(text):
         text = text.partition("#")[0].partition("?")[0]
+    elif is_url(text):
+        # In zip://a.csv::s3://bucket/b.zip, the first name is the file's.
+        text = re.split(r"::\w+://|\?\w+=", text.partition("://")[2])[0]
     stem, suffix = os.path.splitext(text)
     return os.path.splitext(stem)[1] if suffix in COMPRESSION_SUFFIXES else suffix
 

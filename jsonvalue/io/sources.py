@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from jsonvalue.io.compression import Decompressor
 from jsonvalue.io.encoding import ENCODING_HINT, Transcoder, is_utf8
-from jsonvalue.io.names import LINES_SUFFIXES, is_url, public_url, suffix_of
+from jsonvalue.io.names import LINES_SUFFIXES, is_http, is_url, public_url, suffix_of
 from jsonvalue.io.raw_errors import START, Position, TransportError
 from jsonvalue.options import ReaderOptions
 
@@ -159,10 +159,14 @@ class SourceReader:
 
     def _open(self) -> Iterator[bytes | str]:
         source, size = self._source, min(self._options.buffer_size, _LARGEST_READ)
-        if is_url(source):
+        if is_http(source):
             from jsonvalue.io.urls import download
 
             yield from download(source, self._options, self._note_type)
+        elif is_url(source):
+            from jsonvalue.io.remote import remote_file
+
+            yield from remote_file(source).chunks(size)
         elif isinstance(source, str | os.PathLike):
             self._file = io.FileIO(source)
             yield from _read_file(self._file, size)
@@ -235,8 +239,7 @@ def _stat(name: str | os.PathLike[str]) -> os.stat_result:
                 error.errno, "a str source is a file name; pass JSON text as bytes", name[:40]
             ) from None
         if isinstance(name, str) and "://" in name:
-            reason = "no such file, and only http and https URLs are read"
-            raise FileNotFoundError(error.errno, reason, public_url(name)) from None
+            raise OSError(error.errno, error.strerror, public_url(name)) from None
         raise
 
 

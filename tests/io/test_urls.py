@@ -216,9 +216,9 @@ def test_no_command_shows_the_password(serve, cli, arguments, body):
     assert b"hunter2" not in done.stdout + done.stderr
 
 
-def test_another_scheme_is_refused_without_its_password():
-    with pytest.raises(FileNotFoundError, match=r"only http and https.*'ftp://127.0.0.1/a'"):
-        read("ftp://ada:hunter2@127.0.0.1/a")
+def test_an_unknown_scheme_is_refused_without_its_password():
+    with pytest.raises(FileNotFoundError, match=r"no such scheme.*'unheard-of://host/a'"):
+        read("unheard-of://ada:hunter2@host/a")
 
 
 @pytest.mark.parametrize("url", ["http://ada:hunter2@%s/a", "http://%s/a?token=hunter2"])

@@ -15,9 +15,7 @@ from jsonvalue.formats.arrow.schema_to_columns import choose_layout, unmet_hint_
 from jsonvalue.formats.base import FormatReader, FormatWriter, RecordType, Written
 from jsonvalue.formats.rejecting import fitting_batches, reject_each
 from jsonvalue.formats.settings import ReadSettings, WriteSettings
-from jsonvalue.io.atomic import atomic_write
 from jsonvalue.io.destinations import ByteSink, Destination, is_name, open_destination
-from jsonvalue.io.files import is_file
 from jsonvalue.io.names import format_suffix
 from jsonvalue.schema.hints import parse_hints
 
@@ -45,11 +43,8 @@ class ArrowWriter(FormatWriter):
 
         Other programs could not read it otherwise.
         """
-        if not (settings.to_format == "parquet" and is_name(out) and _parquet_codec(out)):
-            return open_destination(out)
-        if not os.path.exists(out):
-            return atomic_write(os.fspath(out), None)
-        return atomic_write(os.fspath(out), os.stat(out)) if is_file(out) else open(out, "wb")
+        compresses_pages = settings.to_format == "parquet" and _parquet_codec(out)
+        return open_destination(out, compress=not compresses_pages)
 
     def encode(self, reader: FormatReader) -> Iterator[Any]:
         """Yield Arrow batches, and reject each record that the columns cannot hold."""
@@ -62,9 +57,8 @@ class ArrowWriter(FormatWriter):
     def write(self, encoded: Iterable[Any], sink: ByteSink, out: Destination) -> Written:
         variant = "stream" if format_suffix(out) == ".arrows" else "file"
         variant = "parquet" if self.settings.to_format == "parquet" else variant
-        return Written(
-            _write_table(sink, variant, self.layout.schema(), encoded, _parquet_codec(out))
-        )
+        codec = self.settings.compression or _parquet_codec(out)
+        return Written(_write_table(sink, variant, self.layout.schema(), encoded, codec))
 
     def _builder(self) -> BatchBuilder:
         return BatchBuilder(self.layout, self.settings.options, self._saw_all_records)

@@ -1,0 +1,110 @@
+"""Reading and writing the URLs of fsspec, such as s3://bucket/key. For http, see `urls`."""
+
+from __future__ import annotations
+
+import errno
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, BinaryIO
+from urllib.parse import unquote
+
+from jsonvalue.errors import JsonError, SourceError
+from jsonvalue.io.files import FileVersion, StoredFile, temporary_path
+from jsonvalue.io.names import public_url
+from jsonvalue.path import printable
+
+# What file systems call these in `info`. Other items, such as an access time, change on a read.
+_IDENTITY_KEYS = ("ino", "ETag", "etag", "generation")
+_MODIFIED_KEYS = ("mtime", "LastModified", "last_modified", "modificationTime", "modify", "created")
+
+
+@dataclass(frozen=True, repr=False)
+class RemoteFile(StoredFile):
+    system: Any
+    path: str
+    # The URL that led to it, whose secrets must stay out of messages.
+    url: str
+
+    is_cheap = False
+
+    @property
+    def is_shared(self) -> bool:
+        return "memory://" not in self.url
+
+    def open(self) -> BinaryIO:
+        with self.errors_reported():
+            file: BinaryIO = self.system.open(self.path, "rb")
+        return file
+
+    def version(self) -> FileVersion:
+        with self.errors_reported():
+            self.system.invalidate_cache(self.path)
+            info = self.system.info(self.path)
+        identity, modified = (
+            next((info[key] for key in keys if key in info), None)
+            for keys in (_IDENTITY_KEYS, _MODIFIED_KEYS)
+        )
+        return FileVersion(identity, info.get("size") or 0, modified)
+
+    def chunks(self, size: int) -> Iterator[bytes]:
+        with self.errors_reported():
+            yield from super().chunks(size)
+
+    @contextmanager
+    def errors_reported(self, verb: str = "read") -> Iterator[None]:
+        """Each file system has errors of its own, whose messages may quote a password."""
+        shown = public_url(self.url)
+        try:
+            yield
+        except (JsonError, MemoryError, ImportError):
+            raise
+        except (FileNotFoundError, IsADirectoryError) as error:
+            number = errno.ENOENT if isinstance(error, FileNotFoundError) else errno.EISDIR
+            raise OSError(number, os.strerror(number), shown) from None
+        except Exception as error:
+            cause = _without_secrets(str(error) or type(error).__name__, self.url)
+            raise SourceError(f"{shown} could not be {verb}: {printable(cause)}") from None
+
+    def local_path(self) -> str | None:
+        """Return the path that a URL such as file:///data/a.json stands for."""
+        from fsspec.implementations.local import LocalFileSystem
+
+        return self.path if type(self.system) is LocalFileSystem else None
+
+    @contextmanager
+    def replacing(self) -> Iterator[BinaryIO]:
+        """Give a local file that is uploaded on success, since few stores can undo a write."""
+        with temporary_path() as path:
+            with open(path, "wb") as draft:
+                yield draft
+            with self.errors_reported("written"):
+                self.system.put_file(path, self.path)
+
+
+def remote_file(url: str) -> RemoteFile:
+    try:
+        import fsspec
+    except ModuleNotFoundError as error:
+        raise ImportError(
+            f'{public_url(url)} needs the extra "remote": in a clone, run pip install ".[remote]"'
+        ) from error
+    scheme = url.partition("://")[0].rpartition("::")[2]
+    if scheme not in (*fsspec.available_protocols(), *fsspec.registry):
+        reason = "no such file, and fsspec knows no such scheme"
+        raise FileNotFoundError(errno.ENOENT, reason, public_url(url))
+    with RemoteFile(None, "", url).errors_reported("opened"):
+        system, path = fsspec.url_to_fs(url)
+    return RemoteFile(system, path, url)
+
+
+def _without_secrets(message: str, url: str) -> str:
+    logins = re.findall("://(.*?)@", url) + re.findall("://(.*)@", url)
+    # A password with an unescaped / or @ in it may be quoted in pieces, as a port or a host.
+    pieces = [re.split("[/?#@:]", login.partition(":")[2]) for login in logins]
+    secrets = {*logins, *(piece for login in pieces for piece in login), url.partition("?")[2]}
+    for secret in sorted(filter(None, {*secrets, *map(unquote, secrets)}), key=len, reverse=True):
+        message = message.replace(secret, "...")
+    return message
