@@ -1,0 +1,79 @@
+"""The hint under which a value that does not fit its type could be read, and its path."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal
+
+from jsonvalue.path import WILDCARD, Step
+from jsonvalue.schema.model import Embedded, Ref, Scalar, Schema, Type
+from jsonvalue.schema.queries import children, member_for, members_of
+from jsonvalue.schema.scalars import CLOCK_KINDS, scalar_reader
+from jsonvalue.value.nodes import JsonValue
+from jsonvalue.value.tree import Tree
+
+
+def allowing_hint(type_: Type, raw: Tree) -> str | type:
+    """Return the hint that keeps the most of the type."""
+    if raw is None:
+        return "optional"
+    if raw == "":
+        return "empty_is_null"
+    member = member_for(type_, type(raw))
+    if not isinstance(member, Scalar) or len(members_of(type_)) > 1:
+        return JsonValue
+    if is_too_fine(member, raw):
+        return "truncate"
+    is_iso = member.kind == "datetime" and member.wire in (None, "z")
+    if is_iso and _reads(Scalar("datetime", "dotnet_date"), raw):
+        return "dotnet_date"
+    if type(raw) is str:
+        return str
+    if member.kind in ("int", "float") and member.wire is None:
+        return Decimal if type(raw) is Decimal else float
+    return JsonValue
+
+
+def is_too_fine(member: Type | None, raw: Tree) -> bool:
+    """Say whether a time or a duration that was refused can be read by truncating it."""
+    if not isinstance(member, Scalar) or member.kind not in (*CLOCK_KINDS, "timedelta"):
+        return False
+    return _reads(replace(member, truncate=True), raw)
+
+
+def _reads(scalar: Scalar, raw: Tree) -> bool:
+    try:
+        scalar_reader(scalar)(raw)
+    except ValueError:
+        return False
+    return True
+
+
+def hint_path(
+    schema: Schema, root: Type, keys: Sequence[Step], target: Type
+) -> tuple[Step, ...] | None:
+    """Return the path that a hint needs to reach `target`, which the data has at `keys`."""
+    paths = _with_contents({root: ()})
+    # Use the outermost path of a recursive type, since the sample may not nest as deep.
+    first_paths: dict[Type, tuple[Step, ...]] = {}
+    for key in keys:
+        next_paths: dict[Type, tuple[Step, ...]] = {}
+        for type_, path in paths.items():
+            named = [member for member in members_of(type_) if isinstance(member, Ref)]
+            start = first_paths.setdefault(named[0], path) if named else path
+            for step, child in children(schema, type_):
+                if step is WILDCARD or step == key:
+                    next_paths.setdefault(child, (*start, step))
+        paths = _with_contents(next_paths)
+    return paths.get(target)
+
+
+def _with_contents(paths: dict[Type, tuple[Step, ...]]) -> dict[Type, tuple[Step, ...]]:
+    """Add the types of embedded JSON, which has the path of its string."""
+    return paths | {
+        member.inner: path
+        for type_, path in paths.items()
+        for member in members_of(type_)
+        if isinstance(member, Embedded)
+    }
