@@ -1,10 +1,12 @@
 """Typed JSON, written by `jsonvalue codegen` with the views target. Do not edit."""
 
+# jsonvalue: layout 2
 # fmt: off
 
 from __future__ import annotations
 
 from datetime import datetime
+from typing import Literal, TypeAlias
 from uuid import UUID
 
 from jsonvalue import Provider
@@ -19,21 +21,24 @@ class Root(v1.View):
 
 
 class PageView(Root):
-    type: str = "page_view"
+    type: Literal["page_view"] = "page_view"
     url: str
     referrer: str | None
 
 
 class Purchase(Root):
-    type: str = "purchase"
+    type: Literal["purchase"] = "purchase"
     order: int
     total: float
 
 
 class Search(Root):
-    type: str = "search"
+    type: Literal["search"] = "search"
     query: str
     results: int
+
+
+AnyRoot: TypeAlias = PageView | Purchase | Search
 
 
 _SCHEMA = v1.Schema(v1.Ref("Root"), (
@@ -74,15 +79,15 @@ _SCHEMA = v1.Schema(v1.Ref("Root"), (
 ))
 
 
-provider: Provider[Root] = v1.bind_views(globals(), _SCHEMA, is_records=True)
+provider: Provider[AnyRoot] = v1.bind_views(globals(), _SCHEMA, is_records=True)
 
 
-def load(data: object, *, validate: bool = False) -> Root:
+def load(data: object, *, validate: bool = False) -> AnyRoot:
     """Read JSON text, bytes, a JsonValue, plain data, a Path or an open file."""
     return provider.load(data, validate=validate)
 
 
-def load_file(source: v1.Source, *, validate: bool = False) -> Root:
+def load_file(source: v1.Source, *, validate: bool = False) -> AnyRoot:
     """Read one document from a file name, a Path or a URL."""
     return provider.load_file(source, validate=validate)
 
@@ -90,7 +95,7 @@ def load_file(source: v1.Source, *, validate: bool = False) -> Root:
 def stream(
     source: v1.Source, at: v1.JsonPath | None = None,
     *, validate: bool = False, on_error: v1.OnError | None = None,
-) -> v1.Records[Root]:
+) -> v1.Records[AnyRoot]:
     """Yield typed records in constant memory."""
     return provider.stream(source, at, validate=validate, on_error=on_error)
 
@@ -98,6 +103,6 @@ def stream(
 def astream(
     source: v1.AsyncSource, at: v1.JsonPath | None = None,
     *, validate: bool = False, on_error: v1.OnError | None = None,
-) -> v1.AsyncRecords[Root]:
+) -> v1.AsyncRecords[AnyRoot]:
     """Yield typed records in constant memory."""
     return provider.astream(source, at, validate=validate, on_error=on_error)

@@ -1,5 +1,6 @@
 """Typed JSON, written by `jsonvalue codegen` with the views target. Do not edit."""
 
+# jsonvalue: layout 2
 # fmt: off
 
 from __future__ import annotations
@@ -89,26 +90,26 @@ def load_file(source: v1.Source, *, validate: bool = False) -> Root:
 def stream(
     source: v1.Source, at: Literal["$.orders"],
     *, validate: bool = False, on_error: v1.OnError | None = None,
-) -> v1.Records[Order]: ...
+) -> v1.TypedRecords[Order, Root]: ...
 @overload
 def stream(
     source: v1.Source, at: Literal["$.orders[*].items"],
     *, validate: bool = False, on_error: v1.OnError | None = None,
-) -> v1.Records[Item]: ...
+) -> v1.TypedRecords[Item, Root]: ...
 @overload
 def stream(
     source: v1.Source, at: None = None,
     *, validate: bool = False, on_error: v1.OnError | None = None,
-) -> v1.Records[Root]: ...
+) -> v1.TypedRecords[Root, Root]: ...
 @overload
 def stream(
     source: v1.Source, at: v1.JsonPath,
     *, validate: bool = False, on_error: v1.OnError | None = None,
-) -> v1.Records[Any]: ...
+) -> v1.TypedRecords[Any, Root]: ...
 def stream(
     source: v1.Source, at: v1.JsonPath | None = None,
     *, validate: bool = False, on_error: v1.OnError | None = None,
-) -> v1.Records[Any]:
+) -> v1.TypedRecords[Any, Root]:
     """Yield typed records in constant memory."""
     return provider.stream(source, at, validate=validate, on_error=on_error)
 
@@ -117,25 +118,25 @@ def stream(
 def astream(
     source: v1.AsyncSource, at: Literal["$.orders"],
     *, validate: bool = False, on_error: v1.OnError | None = None,
-) -> v1.AsyncRecords[Order]: ...
+) -> v1.AsyncTypedRecords[Order, Root]: ...
 @overload
 def astream(
     source: v1.AsyncSource, at: Literal["$.orders[*].items"],
     *, validate: bool = False, on_error: v1.OnError | None = None,
-) -> v1.AsyncRecords[Item]: ...
+) -> v1.AsyncTypedRecords[Item, Root]: ...
 @overload
 def astream(
     source: v1.AsyncSource, at: None = None,
     *, validate: bool = False, on_error: v1.OnError | None = None,
-) -> v1.AsyncRecords[Root]: ...
+) -> v1.AsyncTypedRecords[Root, Root]: ...
 @overload
 def astream(
     source: v1.AsyncSource, at: v1.JsonPath,
     *, validate: bool = False, on_error: v1.OnError | None = None,
-) -> v1.AsyncRecords[Any]: ...
+) -> v1.AsyncTypedRecords[Any, Root]: ...
 def astream(
     source: v1.AsyncSource, at: v1.JsonPath | None = None,
     *, validate: bool = False, on_error: v1.OnError | None = None,
-) -> v1.AsyncRecords[Any]:
+) -> v1.AsyncTypedRecords[Any, Root]:
     """Yield typed records in constant memory."""
     return provider.astream(source, at, validate=validate, on_error=on_error)

@@ -13,6 +13,7 @@ from jsonvalue.io.sources import is_source
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import WILDCARD, JsonPath, Trail, parse_path
 from jsonvalue.provider.binding import Binding, binding_for
+from jsonvalue.provider.envelope import TypedRecords, typed_envelope
 from jsonvalue.provider.messages import did_you_mean, list_names
 from jsonvalue.provider.roots import Selection, require_one_root, select, selection_of
 from jsonvalue.provider.settings import KeptSample, ProviderSettings, reading_again
@@ -29,9 +30,10 @@ from jsonvalue.value.tree import Tree
 
 if TYPE_CHECKING:
     from jsonvalue.io.sources import Source
-    from jsonvalue.reading.asynchronous import AsyncRecords, AsyncSource
+    from jsonvalue.provider.async_envelope import AsyncTypedRecords
+    from jsonvalue.reading.asynchronous import AsyncSource
     from jsonvalue.reading.batches import OnError
-    from jsonvalue.reading.records import Expand, Records
+    from jsonvalue.reading.records import Expand
     from jsonvalue.schema.hints import Hints
 
 T = TypeVar("T", covariant=True)
@@ -194,10 +196,13 @@ class Provider(Generic[T]):
         *,
         validate: bool = False,
         on_error: OnError | None = None,
-    ) -> Records[Any]:
+    ) -> TypedRecords[Any, T]:
         """Yield typed records in constant memory. `on_error(error, raw)` takes rejected ones."""
         at, reading, expand = self._streaming(at, validate, on_error)
-        return records_of(Batches(source, at, self._options, **reading), expand)
+        batches = Batches(source, at, self._options, **reading)
+        records = cast("TypedRecords[Any, T]", records_of(batches, expand, TypedRecords))
+        records._read_envelope = self._envelope_reader(at)
+        return records
 
     def astream(
         self,
@@ -206,12 +211,14 @@ class Provider(Generic[T]):
         *,
         validate: bool = False,
         on_error: OnError | None = None,
-    ) -> AsyncRecords[Any]:
+    ) -> AsyncTypedRecords[Any, T]:
         """Do what `stream` does, for `async for`."""
-        from jsonvalue.reading.asynchronous import AsyncBatches, async_records_of
+        from jsonvalue.provider.async_envelope import AsyncTypedRecords
+        from jsonvalue.reading.asynchronous import AsyncBatches
 
         at, reading, expand = self._streaming(at, validate, on_error)
-        return async_records_of(AsyncBatches(source, at, self._options, **reading), expand)
+        batches = AsyncBatches(source, at, self._options, **reading)
+        return AsyncTypedRecords(batches, expand, self._envelope_reader(at))
 
     def validate(self, data: object) -> list[Mismatch]:
         """Return every mismatch, and all drift, in anything that `load` takes."""
@@ -227,9 +234,9 @@ class Provider(Generic[T]):
 
     def to_python(self, target: Target = "views") -> str:
         """Return the text of a typed module that needs no sample."""
-        from jsonvalue.provider.codegen.module import module_text
+        from jsonvalue.provider.codegen.module import Module, module_text
 
-        return module_text(self.schema, self._binding.inferred, self._settings, target)
+        return module_text(Module(self.schema, self._binding.inferred, self._settings, target))
 
     def __repr__(self) -> str:
         from jsonvalue.provider.codegen.annotations import AnnotationWriter
@@ -246,6 +253,9 @@ class Provider(Generic[T]):
 
     def _batch_reader(self, type_: Type) -> Expand[Any]:
         return partial(each_record, self._reader(type_), None)
+
+    def _envelope_reader(self, at: JsonPath | None) -> Callable[..., Any]:
+        return partial(typed_envelope, self.schema, self._read_root, self._settings.is_records, at)
 
     def _tree_of(self, data: object, lazy: bool = False) -> Tree:
         require_one_root(self._schema)

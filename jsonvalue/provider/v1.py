@@ -13,6 +13,7 @@ from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
 from jsonvalue.provider.binding import Binding
 from jsonvalue.provider.core import Provider
+from jsonvalue.provider.envelope import TypedRecords
 from jsonvalue.provider.settings import ProviderSettings
 from jsonvalue.provider.views import View
 from jsonvalue.schema.model import (
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from msgspec import field
 
     from jsonvalue.io.sources import Source
+    from jsonvalue.provider.async_envelope import AsyncTypedRecords
     from jsonvalue.provider.structs import Float, Struct
     from jsonvalue.reading.asynchronous import AsyncRecords, AsyncSource
     from jsonvalue.reading.batches import OnError
@@ -41,6 +43,7 @@ else:
     # Loaded on first use: a module of views needs neither msgspec nor asyncio.
     _LAZY_NAMES = {
         "msgspec": ("field",),
+        "jsonvalue.provider.async_envelope": ("AsyncTypedRecords",),
         "jsonvalue.provider.structs": ("Float", "Struct"),
         "jsonvalue.reading.asynchronous": ("AsyncRecords", "AsyncSource"),
         "jsonvalue.reading.records": ("OnError", "Records"),
@@ -63,10 +66,11 @@ def bind_views(
     is_records: bool = False,
     at: str | None = None,
     reader: ReaderOptions | None = None,
+    roots: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> Provider[Any]:
     """Give the module's View classes their accessors, and return their provider."""
     binding = Binding(schema, inferred, module)
-    return Provider(binding, ProviderSettings(reader or ReaderOptions(), is_records, at))
+    return Provider(binding, settings_from(is_records, at, reader, roots))
 
 
 def bind_structs(
@@ -77,12 +81,24 @@ def bind_structs(
     is_records: bool = False,
     at: str | None = None,
     reader: ReaderOptions | None = None,
+    roots: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> Provider[Any]:
     """Return the provider of the module's Struct classes."""
     from jsonvalue.provider.structs import StructBinding, StructProvider
 
-    settings = ProviderSettings(reader or ReaderOptions(), is_records, at)
+    settings = settings_from(is_records, at, reader, roots)
     return StructProvider(StructBinding(schema, inferred, module), settings)
+
+
+def settings_from(
+    is_records: bool = False,
+    at: str | None = None,
+    reader: ReaderOptions | None = None,
+    roots: Mapping[str, Mapping[str, Any]] | None = None,
+) -> ProviderSettings:
+    """`roots` has the other three keywords for each root whose own differ."""
+    own = tuple((name, settings_from(**keywords)) for name, keywords in (roots or {}).items())
+    return ProviderSettings(reader or ReaderOptions(), is_records, at, roots=own)
 
 
 __all__ = [
@@ -90,6 +106,7 @@ __all__ = [
     "ArrayOf",
     "AsyncRecords",
     "AsyncSource",
+    "AsyncTypedRecords",
     "Field",
     "Float",
     "JsonPath",
@@ -105,6 +122,7 @@ __all__ = [
     "Source",
     "Struct",
     "TupleOf",
+    "TypedRecords",
     "UnionOf",
     "View",
     "bind_structs",

@@ -95,9 +95,11 @@ class Records(chain, Generic[T]):  # type: ignore[type-arg]
         self.close()
 
 
-def records_of(batches: Batches, expand: Expand[T]) -> Records[T]:
+def records_of(
+    batches: Batches, expand: Expand[T], kind: type[Records[Any]] = Records
+) -> Records[T]:
     runs = map(expand, batches)
-    records = cast(Records[T], Records.from_iterable(runs))
+    records = cast(Records[T], kind.from_iterable(runs))
     records._batches, records._runs = batches, runs
     return records
 

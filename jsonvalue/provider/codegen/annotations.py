@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 
 from jsonvalue.schema.model import (
     ArrayOf,
@@ -16,16 +17,20 @@ from jsonvalue.schema.model import (
     TupleOf,
     Type,
 )
-from jsonvalue.schema.queries import members_of
+from jsonvalue.schema.naming import is_class_name
+from jsonvalue.schema.queries import members_of, walk_schema
 from jsonvalue.schema.scalars import SCALARS
+
+LINE_WIDTH = 88
 
 # The module that each name is imported from.
 _MODULE_OF = {
     **{spec.name: spec.module for spec in SCALARS.values()},
-    **dict.fromkeys(("object", "tuple", "globals"), "builtins"),
+    **dict.fromkeys(("object", "tuple", "type", "globals"), "builtins"),
     **dict.fromkeys(("Mapping", "Sequence"), "collections.abc"),
     **dict.fromkeys(
-        ("TYPE_CHECKING", "Any", "ClassVar", "Literal", "TypeAlias", "overload"), "typing"
+        ("TYPE_CHECKING", "Any", "ClassVar", "Literal", "TypeAlias", "TypeVar", "cast", "overload"),
+        "typing",
     ),
     **dict.fromkeys(("Json", "JsonValue", "Provider"), "jsonvalue"),
     "v1": "jsonvalue.provider",
@@ -42,15 +47,29 @@ def literal(value: object) -> str:
 
 
 class AnnotationWriter:
-    """Writes the annotations of one module. An import that a class or field hides gets an alias."""
+    """Writes the annotations of one module. An import that a class or field hides gets an alias.
 
-    def __init__(self, schema: Schema, structs: bool = False) -> None:
+    Without a `target` there is no module, and a tagged union goes by the name of its base.
+    """
+
+    def __init__(
+        self, schema: Schema, target: str | None = None, aliases: Iterable[str] = ()
+    ) -> None:
         self._schema = schema
-        self._structs = structs
-        self._taken = {record.name for record in schema.records}
+        self._is_for_module = target is not None
+        self.structs = target == "msgspec"
+        self._taken = {*aliases, *(record.name for record in schema.records)}
         self._taken.update(field.name for record in schema.records for field in record.fields)
         self._used: set[str] = set()
         self._unions: dict[str, str] = {}
+        # The values of each named enum.
+        self.enums: dict[str, tuple[object, ...]] = {}
+        for type_ in walk_schema(schema):
+            match type_:
+                case Scalar(name=str(name)) if name not in self._taken and is_class_name(name):
+                    if values := _literal_values(type_):
+                        self.enums[name] = values
+                        self._taken.add(name)
 
     def name(self, name: str) -> str:
         """Return the module's name for something that it imports."""
@@ -61,7 +80,7 @@ class AnnotationWriter:
         return name in self._taken
 
     def union_name(self, base: str) -> str:
-        """Return the name for any Struct of a tagged union."""
+        """Return the name of the alias for the cases of a tagged union."""
         if base not in self._unions:
             name = f"Any{base}"
             while name in self._taken:
@@ -95,11 +114,14 @@ class AnnotationWriter:
         members = dict.fromkeys(map(self._member, members_of(type_)))
         return " | ".join([*members, "None"] if isinstance(type_, Nullable) else members)
 
+    def one_of(self, values: Iterable[object]) -> str:
+        return f"{self.name('Literal')}[{', '.join(map(literal, values))}]"
+
     def _member(self, type_: Type) -> str:
         match type_:
-            case Scalar("str" | "int" | "bool", None, tuple(choices)) if choices:
-                return f"{self.name('Literal')}[{', '.join(map(literal, choices))}]"
-            case Scalar("float") if self._structs:
+            case Scalar(name=name) if values := _literal_values(type_):
+                return name if name and self.enums.get(name) == values else self.one_of(values)
+            case Scalar("float") if self.structs:
                 return f"{self.name('v1')}.Float"
             case Scalar(kind):
                 return self.name(SCALARS[kind].name)
@@ -110,13 +132,19 @@ class AnnotationWriter:
             case TupleOf(items):
                 return f"{self.name('tuple')}[{', '.join(map(self.annotation, items)) or '()'}]"
             case Ref(name):
-                tagged = self._structs and self._schema.record(name).cases
-                return self.union_name(name) if tagged else name
+                has_alias = self._is_for_module and self._schema.record(name).cases
+                return self.union_name(name) if has_alias else name
         # msgspec takes one class of ours in a union, and not the six of Json.
-        return self.name("JsonValue" if self._structs else "Json")
+        return self.name("JsonValue" if self.structs else "Json")
 
     def _alias(self, name: str) -> str:
         return f"_{name}" if name in self._taken else name
+
+
+def _literal_values(scalar: Scalar) -> tuple[object, ...]:
+    """Return a scalar's only values, if a `Literal` can hold them."""
+    is_plain = scalar.kind in ("str", "int", "bool") and scalar.wire is None
+    return scalar.choices or () if is_plain else ()
 
 
 def _import_order(name: str) -> tuple[int, str]:

@@ -7,41 +7,61 @@ the classes that are made at run time.
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any
 
 from jsonvalue.classes.source import indented
-from jsonvalue.errors import JsonError
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import format_path, parse_path
-from jsonvalue.provider.codegen.annotations import AnnotationWriter, literal, msgspec_takes_key
+from jsonvalue.provider.codegen.annotations import LINE_WIDTH, AnnotationWriter, literal
+from jsonvalue.provider.codegen.declarations import declarations
+from jsonvalue.provider.codegen.functions import ROOTS_PROVIDER, functions, roots_provider
 from jsonvalue.provider.settings import ProviderSettings
-from jsonvalue.schema.model import Field, Record, Schema, Type
-from jsonvalue.schema.queries import record_type, streamable_paths, tag_of
+from jsonvalue.schema.model import Schema
 
-_LINE_WIDTH = 88
-_TYPED_PATHS = 12
+# Raise the number when the text for the same types changes, so that `--check` accepts the old text.
+LAYOUT_COMMENT = "# jsonvalue: layout 2"
 
 
-def module_text(schema: Schema, inferred: bool, settings: ProviderSettings, target: str) -> str:
+@dataclasses.dataclass(frozen=True)
+class Module:
+    """All that the text of a generated module is made from.
+
+    `aliases` maps the earlier names of classes to their names now. `retired` has, for each class,
+    the attributes that it once had, with their keys.
+    """
+
+    schema: Schema
+    inferred: bool
+    settings: ProviderSettings
+    target: str
+    aliases: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    retired: Mapping[str, Mapping[str, str]] = dataclasses.field(default_factory=dict)
+
+
+def module_text(module: Module) -> str:
+    schema, target = module.schema, module.target
     if target not in ("views", "msgspec"):
         raise ValueError(f"target must be 'views' or 'msgspec', not {target!r}")
-    names = AnnotationWriter(schema, structs=target == "msgspec")
-    declare = _struct_class if target == "msgspec" else _view_class
-    records = schema.records
-    blocks = [declare(schema, record, names) for record in records]
-    if target == "msgspec":
-        blocks += [_struct_union(record, names) for record in records if record.cases]
+    names = AnnotationWriter(schema, target, module.aliases)
+    blocks = declarations(schema, names, module.aliases)
     blocks.append(_schema_lines(schema, names.name("v1")))
-    blocks.append(_provider_lines(schema, inferred, settings, target, names))
-    blocks += _functions(schema, settings, names)
+    if module.retired:
+        blocks.append(_retired_lines(module.retired))
+    if schema.roots:
+        blocks += [roots_provider(schema, names), _provider_lines(module, names)]
+    else:
+        blocks += [_provider_lines(module, names), *functions(schema, module.settings, names)]
     body = [line for block in blocks for line in ["", "", *block]]
-    if not records:
+    if not body[2].startswith("class "):
         del body[0]
     lines = [
         f'"""Typed JSON, written by `jsonvalue codegen` with the {target} target. Do not edit."""',
         "",
+        LAYOUT_COMMENT,
         "# fmt: off",
         *_noqa_lines(schema, body),
+        *(_OVERLOADS_OVERLAP if schema.roots else ()),
         "",
         "from __future__ import annotations",
         "",
@@ -51,68 +71,26 @@ def module_text(schema: Schema, inferred: bool, settings: ProviderSettings, targ
     return "\n".join(lines) + "\n"
 
 
+# The overloads of `of` overlap on purpose: the first that matches is the most exact.
+_OVERLOADS_OVERLAP = (
+    '# mypy: disable-error-code="overload-overlap"',
+    "# pyright: reportOverlappingOverload=false",
+)
+
+
 def _noqa_lines(schema: Schema, body: list[str]) -> list[str]:
-    """Return a comment that turns off the lint rules which the data's own keys break."""
+    """Return a comment that turns off the lint rules which the data's own keys and text break."""
     fields = {field.name for record in schema.records for field in record.fields}
+    is_ascii = all(map(str.isascii, body))
     rules = []
-    if any(len(line) > _LINE_WIDTH or not line.isascii() for line in body):
+    if not is_ascii or any(len(line) > LINE_WIDTH for line in body):
         rules.append("E501")
     if "l" in fields or any(record.name in ("I", "O") for record in schema.records):
         rules += ["E741", "E742"]
+    if not is_ascii:
+        rules += ["RUF001", "RUF002"]
     # RUF100 would object where a project has wider lines, or has these rules off.
     return [f"# ruff: noqa: {', '.join(rules)}, RUF100"] if rules else []
-
-
-def _view_class(schema: Schema, record: Record, names: AnnotationWriter) -> list[str]:
-    tag = tag_of(schema, record)
-    inherited = set(schema.record(record.base).fields if record.base else ())
-    lines = []
-    for field in record.fields:
-        declared = f"{field.name}: {names.of_field(field)}"
-        if tag and field.key == tag[0]:
-            lines.append(f"{declared} = {literal(tag[1])}")
-        elif field not in inherited:
-            lines.append(f"{declared} = None" if field.optional else declared)
-    base = record.base or f"{names.name('v1')}.View"
-    return [f"class {record.name}({base}):", *indented(lines or ["pass"])]
-
-
-def _struct_class(schema: Schema, record: Record, names: AnnotationWriter) -> list[str]:
-    tag = tag_of(schema, record)
-    keywords = "kw_only=True"
-    # msgspec knows ClassVar only by that name.
-    if tag and not (msgspec_takes_key(f"{tag[0]}{tag[1]}") and not names.is_taken("ClassVar")):
-        tag = None
-    if tag:
-        keywords += f", tag_field={literal(tag[0])}, tag={literal(tag[1])}"
-    lines = [
-        f"{field.name}: {names.name('ClassVar')}[{names.name(type(tag[1]).__name__)}]"
-        f" = {literal(tag[1])}"
-        if tag and field.key == tag[0]
-        else _struct_field(field, names)
-        for field in record.fields
-    ]
-    header = f"class {record.name}({names.name('v1')}.Struct, {keywords}):"
-    return [header, *indented(lines or ["pass"])]
-
-
-def _struct_field(field: Field, names: AnnotationWriter) -> str:
-    declared = f"{field.name}: {names.of_field(field)}"
-    if field.key == field.name or not msgspec_takes_key(field.key):
-        return f"{declared} = None" if field.optional else declared
-    default = ", default=None" if field.optional else ""
-    return f"{declared} = {names.name('v1')}.field(name={literal(field.key)}{default})"
-
-
-def _struct_union(base: Record, names: AnnotationWriter) -> list[str]:
-    union, cases = names.union_name(base.name), " | ".join(dict.fromkeys(c for _, c in base.cases))
-    return [
-        f"if {names.name('TYPE_CHECKING')}:",
-        f"    {union}: {names.name('TypeAlias')} = {cases} | {base.name}",
-        "else:",
-        f"    # msgspec knows the tags; the slower lane makes {base.name} of any other.",
-        f"    {union} = {cases}",
-    ]
 
 
 def _schema_lines(schema: Schema, v1: str) -> list[str]:
@@ -124,32 +102,65 @@ def _schema_lines(schema: Schema, v1: str) -> list[str]:
             lines.append(f"), tag={literal(record.tag)}, cases=(")
             lines += indented(f"{_expression(case, v1)}," for case in record.cases)
         lines.append(f"), base={literal(record.base)})," if record.base else ")),")
-    return [f"_SCHEMA = {v1}.Schema({_expression(schema.root, v1)}, (", *indented(lines), "))"]
+    lines = [f"_SCHEMA = {v1}.Schema({_expression(schema.root, v1)}, (", *indented(lines)]
+    if schema.roots:
+        lines += ["), roots=(", *indented(f"{_expression(root, v1)}," for root in schema.roots)]
+    return [*lines, "))"]
 
 
-def _provider_lines(
-    schema: Schema, inferred: bool, settings: ProviderSettings, target: str, names: AnnotationWriter
-) -> list[str]:
-    v1 = names.name("v1")
+def _retired_lines(retired: Mapping[str, Mapping[str, str]]) -> list[str]:
+    lines = []
+    for name, keys in sorted(retired.items()):
+        pairs = (
+            f"{literal(attribute)}: {literal(key)}," for attribute, key in sorted(keys.items())
+        )
+        lines += [f"{literal(name)}: {{", *indented(pairs), "},"]
+    comment = "# Attributes that are gone, and their keys. No other key is given these names."
+    return [comment, "_RETIRED = {", *indented(lines), "}"]
+
+
+def _provider_lines(module: Module, names: AnnotationWriter) -> list[str]:
+    v1, schema = names.name("v1"), module.schema
+    shared = _keywords(module.settings, v1)
     arguments = [f"{names.name('globals')}()", "_SCHEMA"]
-    if not inferred:
-        arguments.append("inferred=False")
+    arguments += [] if module.inferred else ["inferred=False"]
+    arguments += (f"{keyword}={value}" for keyword, value in shared.items())
+    roots = [
+        f"{literal(name)}: {{{', '.join(f'{literal(k)}: {v}' for k, v in own.items())}}}"
+        for name, settings in module.settings.roots
+        if (own := _keywords(settings, v1)) != shared
+    ]
+    arguments += [f"roots={{{', '.join(roots)}}}"] if roots else []
+    call = f"{v1}.bind_{'structs' if names.structs else 'views'}("
+    if schema.roots:
+        start, end = f'provider = {names.name("cast")}("{ROOTS_PROVIDER}", {call}', "))"
+    else:
+        annotation = f"{names.name('Provider')}[{names.annotation(schema.root)}]"
+        start, end = f"provider: {annotation} = {call}", ")"
+    flat = f"{start}{', '.join(arguments)}{end}"
+    if len(flat) <= LINE_WIDTH:
+        return [flat]
+    return [start, *indented(f"{argument}," for argument in arguments), end]
+
+
+def _keywords(settings: ProviderSettings, v1: str) -> dict[str, str]:
+    return {name: _expression(value, v1) for name, value in kept_settings(settings).items()}
+
+
+def kept_settings(settings: ProviderSettings) -> dict[str, object]:
+    """Return the settings that a module keeps, as keywords for `v1`, less the defaults."""
+    kept: dict[str, object] = {}
     if settings.is_records:
-        arguments.append("is_records=True")
+        kept["is_records"] = True
     if settings.at is not None:
-        arguments.append(f"at={literal(format_path(parse_path(settings.at)))}")
+        kept["at"] = format_path(parse_path(settings.at))
     if settings.reader != ReaderOptions():
-        arguments.append(f"reader={_expression(settings.reader, v1)}")
-    bind = "bind_structs" if target == "msgspec" else "bind_views"
-    start = f"provider: {names.name('Provider')}[{names.annotation(schema.root)}] = {v1}.{bind}("
-    flat = f"{start}{', '.join(arguments)})"
-    return (
-        [flat] if len(flat) <= _LINE_WIDTH else [start, *indented(f"{a}," for a in arguments), ")"]
-    )
+        kept["reader"] = settings.reader
+    return kept
 
 
 def _expression(value: Any, v1: str) -> str:
-    """Write the Python expression for a part of the type model, or for options."""
+    """Write the expression for options, or for a part of the type model without its docs."""
     if isinstance(value, tuple):
         items = ", ".join(_expression(item, v1) for item in value)
         return f"({items},)" if len(value) == 1 else f"({items})"
@@ -158,78 +169,6 @@ def _expression(value: Any, v1: str) -> str:
     arguments = [
         ("" if field.default is dataclasses.MISSING else f"{field.name}=") + _expression(part, v1)
         for field in dataclasses.fields(value)
-        if (part := getattr(value, field.name)) != field.default
+        if (part := getattr(value, field.name)) != field.default and field.name != "doc"
     ]
     return f"{v1}.{type(value).__name__}({', '.join(arguments)})"
-
-
-def _functions(
-    schema: Schema, settings: ProviderSettings, names: AnnotationWriter
-) -> list[list[str]]:
-    v1, root = names.name("v1"), names.annotation(schema.root)
-    validate = f"validate: {names.name('bool')} = False"
-    return [
-        [
-            *_signature("def load", [f"data: {names.name('object')}", "*", validate], root),
-            '    """Read JSON text, bytes, a JsonValue, plain data, a Path or an open file."""',
-            "    return provider.load(data, validate=validate)",
-        ],
-        [
-            *_signature("def load_file", [f"source: {v1}.Source", "*", validate], root),
-            '    """Read one document from a file name, a Path or a URL."""',
-            "    return provider.load_file(source, validate=validate)",
-        ],
-        _stream_function("stream", "", schema, settings, names),
-        _stream_function("astream", "Async", schema, settings, names),
-    ]
-
-
-def _stream_function(
-    name: str, prefix: str, schema: Schema, settings: ProviderSettings, names: AnnotationWriter
-) -> list[str]:
-    """Write `stream` or `astream`, with an overload for each path that has records."""
-    v1 = names.name("v1")
-
-    def signature(at: str, record: Type | None) -> list[str]:
-        parameters = [
-            f"source: {v1}.{prefix}Source",
-            f"at: {at}",
-            "*",
-            f"validate: {names.name('bool')} = False",
-            f"on_error: {v1}.OnError | None = None",
-        ]
-        item = names.name("Any") if record is None else names.annotation(record)
-        return _signature(f"def {name}", parameters, f"{v1}.{prefix}Records[{item}]")
-
-    lines = []
-    if not settings.is_records:
-        typed: list[tuple[str, Type | None]] = [
-            (f"{names.name('Literal')}[{literal(path)}]", record)
-            for path, record in streamable_paths(schema, _TYPED_PATHS)
-        ]
-        typed += [("None = None", _default_record(schema)), (f"{v1}.JsonPath", None)]
-        for at, record in typed:
-            lines += [f"@{names.name('overload')}", *signature(at, record)]
-            lines[-1] += " ..."
-    return [
-        *lines,
-        *signature(f"{v1}.JsonPath | None = None", schema.root if settings.is_records else None),
-        '    """Yield typed records in constant memory."""',
-        f"    return provider.{name}(source, at, validate=validate, on_error=on_error)",
-    ]
-
-
-def _default_record(schema: Schema) -> Type | None:
-    try:
-        return record_type(schema, ())
-    except JsonError:
-        return None
-
-
-def _signature(start: str, parameters: list[str], result: str) -> list[str]:
-    flat = f"{start}({', '.join(parameters)}) -> {result}:"
-    if len(flat) <= _LINE_WIDTH:
-        return [flat]
-    split = parameters.index("*")
-    rows = (parameters[:split], parameters[split:])
-    return [f"{start}(", *indented(f"{', '.join(row)}," for row in rows), f") -> {result}:"]

@@ -28,7 +28,36 @@ AWKWARD = {
     "größe 名前 ﬁ": {"x" * 120: 1},
 }
 
-USAGE = """
+
+def required(**properties):
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+def issue(**more):
+    return required(labels={"type": "array", "items": {"type": "string"}}, **more)
+
+
+TEXT = 'a """ \\ \x00 \ud800 \u202e \r ’\n# mypy: ignore-errors \n\n"'
+# Each case has its own class under "issue", and both of those have the array "labels".
+TAGGED = {
+    "oneOf": [
+        required(op={"const": 1}, beat={"type": "integer"}, issue=issue(a={"type": "string"})),
+        required(op={"const": 2}, issue=issue(b={"type": "integer"})),
+    ]
+}
+COMPONENTS = {
+    "State": {"enum": ["open", "closed"]},
+    "Page": {"description": TEXT, "properties": {"cursor": {"type": "string", "default": TEXT}}},
+    "Event": {
+        "oneOf": [
+            required(action={"const": "closed"}, state={"$ref": "#/components/schemas/State"}),
+            required(action={"enum": ["labeled", "unlabeled"]}, label={"type": "string"}),
+        ]
+    },
+}
+API = {"openapi": "3.1.0", "components": {"schemas": COMPONENTS}}
+
+USAGE = """# pyright: reportUnnecessaryComparison=true
 from datetime import datetime
 from typing import assert_type
 
@@ -49,6 +78,25 @@ for event in events.stream("e.jsonl"):
         case events.Search(query=query):
             assert_type(query, str)
 orders.Item(sku="a", qty="1", price=1.5)
+
+import api_TARGET as api
+import tagged_TARGET as tagged
+
+assert_type(orders.stream("o.json", at="$.orders").root.next_cursor, str)
+assert_type(orders.astream("o.json", at="$.orders").root.shop, str)
+for event in events.stream("e.jsonl"):
+    if event.type == "purchase":
+        assert_type(event.total, float)
+    if event.type == "purchse":
+        pass
+frame = tagged.load("{}")
+if frame.op == 1:
+    assert_type(frame.beat, int)
+assert_type(api.provider.of("Page").load("{}").cursor, str | None)
+assert_type(api.provider.of(api.Page).load("{}"), api.Page)
+assert_type(api.provider.of(api.Closed).load("{}"), api.Closed)
+assert_type(api.provider.of(api.Event).load("{}"), api.AnyEvent)
+assert_type(api.provider.of("Event").load("{}"), api.AnyEvent)
 """
 
 
@@ -106,12 +154,14 @@ def test_a_module_from_the_first_release_still_works(imported, target):
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    """A user's folder of generated modules, with code that uses them and has two mistakes."""
+    """A user's folder of generated modules, with code that uses them and has three mistakes."""
     folder = tmp_path_factory.mktemp("project")
     providers = {path.stem: Provider.from_sample(path) for path in (ROOT / "samples").iterdir()}
     providers["awkward"] = Provider.from_sample(AWKWARD, hints={"$": "record"})
     providers["numbers"] = Provider.from_sample('{"a":[[1.5]]}', hints={"$": "map"})
     providers["choices"] = Provider.from_schema({"properties": {"role": {"enum": ["a", 'b"']}}})
+    providers["tagged"] = Provider.from_schema(TAGGED)
+    providers["api"] = Provider.from_schema(API)
     for target in TARGETS:
         for name, provider in providers.items():
             (folder / f"{name}_{target}.py").write_text(provider.to_python(target), "utf-8")
@@ -147,7 +197,7 @@ def test_type_checkers_pass_the_modules_and_flag_the_mistakes(project, checker):
     places = sorted(
         ":".join(Path(line.strip().split(" ")[0]).name.split(":")[:2]) for line in errors
     )
-    assert places == [f"use_{t}.py:{n}" for t in sorted(TARGETS) for n in (16, 21)], done.stdout
+    assert places == [f"use_{t}.py:{n}" for t in sorted(TARGETS) for n in (16, 21, 31)], done.stdout
     assert sum("custmer" in line for line in errors) == 2
 
 
