@@ -147,10 +147,6 @@ class AsyncRecords(Generic[T]):
         await self.aclose()
 
 
-def async_records_of(batches: AsyncBatches, expand: Expand[T]) -> AsyncRecords[T]:
-    return AsyncRecords(batches, expand)
-
-
 @overload
 def aiter_records(
     source: AsyncSource,
