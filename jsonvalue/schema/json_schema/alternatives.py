@@ -5,16 +5,18 @@ This is disjunctive normal form: a value must match one alternative, and so all 
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from jsonvalue.schema.json_schema.document import (
     ANNOTATION_KEYWORDS,
     SchemaDocument,
     too_many_combinations,
 )
+from jsonvalue.schema.model import Tag
 from jsonvalue.value.tree import NonFinite, Tree, describe, equal
 
 Subschema = dict[str, Any]
@@ -48,12 +50,20 @@ _EXPANDED_KEYWORDS = ANNOTATION_KEYWORDS | {
 }
 
 
+class NamedEnum(NamedTuple):
+    """A definition that lists its values. `schema_id` tells apart two that have one name."""
+
+    name: str
+    schema_id: int
+    size: int
+
+
 @dataclass(frozen=True)
 class Alternative:
     """Subschemas that must all hold. `types` and `values` are None where any is allowed.
 
-    `name` comes from the `$ref` that led here, and `tag` is the discriminator's key, if there was
-    one.
+    `name` and `enum` come from the `$ref` that led here, and `tag` is the discriminator's key, if
+    there was one.
     """
 
     parts: tuple[Subschema, ...] = ()
@@ -61,6 +71,7 @@ class Alternative:
     values: list[Tree] | None = None
     name: str | None = None
     tag: str | None = None
+    enum: NamedEnum | None = None
 
     def kinds(self) -> frozenset[str] | None:
         """Return the JSON types allowed. Without `type`, guess them from the other keywords."""
@@ -103,9 +114,11 @@ def distinct(alternatives: Iterable[Alternative]) -> list[Alternative]:
 class AlternativeExpander:
     def __init__(self, document: SchemaDocument) -> None:
         self.document = document
-        # The names that `$ref`s gave to objects.
-        self.names: dict[Identity, str] = {}
-        self._tag_parts: dict[tuple[str, str | None], Subschema] = {}
+        # The name and the definition of the objects that `$ref`s led to.
+        self.definitions: dict[Identity, tuple[str, Tree]] = {}
+        # Names that replace those in `$ref`s, by the id of the definition.
+        self.given_names: dict[int, str] = {}
+        self._tag_parts: dict[tuple[str, Tag | None], Subschema] = {}
         self._steps = 0
         # Each schema's alternatives, by its id. Holding the schema stops the id from being reused.
         self._expanded: dict[int, tuple[Subschema, list[Alternative]]] = {}
@@ -166,11 +179,24 @@ class AlternativeExpander:
     def _follow(
         self, reference: str, holder: Subschema, ancestors: tuple[int, ...]
     ) -> list[Alternative]:
-        target, name = self.document.follow(reference, holder)
+        return self.definition(*self.document.follow(reference, holder), holder, ancestors)
+
+    def definition(
+        self, target: Tree, name: str | None, holder: Tree, ancestors: tuple[int, ...] = ()
+    ) -> list[Alternative]:
+        """Return the alternatives of a schema that has a name of its own."""
+        name = self.given_names.get(id(target), name)
         found = self._expand(target, holder, ancestors)
+        listed = [one for one in found if one.kinds() != NULL.types]
+        if name and listed and all(one.values for one in listed):
+            values = {repr(value) for one in listed for value in one.values or ()} - {"None"}
+            enum = listed[0].enum
+            if enum is None or enum.size != len(values):
+                enum = NamedEnum(name, id(target), len(values))
+            return [replace(one, enum=enum) for one in found]
         objects = [one for one in found if "object" in (one.kinds() or ())]
         if name and objects and id(target) not in ancestors:
-            self.names.setdefault(identity(objects, OBJECT_KEYWORDS), name)
+            self.definitions.setdefault(identity(objects, OBJECT_KEYWORDS), (name, target))
         if len(objects) != 1 or objects[0].tag is not None:
             return found
         return [replace(one, name=name) for one in found]
@@ -229,7 +255,7 @@ class AlternativeExpander:
                 continue
             own = self.property_alternatives(case, tag)
             implied = None if own and all(one.values for one in own) else case.name
-            chosen: Sequence[str | None] = values
+            chosen: Sequence[Tag | None] = [_tag_value(text, own) for text in values]
             for value in chosen or [implied]:
                 const = {} if value is None else {"const": value}
                 part = {"properties": {tag: const}, "required": [tag]}
@@ -243,10 +269,13 @@ class AlternativeExpander:
 
     def property_alternatives(self, owner: Alternative, key: str) -> list[Alternative]:
         """Return the alternatives for the value under one key of an object."""
-        get = self.document.get
-        holders = [part for part in owner.parts if key in get(part, "properties", dict)]
+        holders = self.declaring(owner, key)
         schemas = (part["properties"][key] for part in holders)
         return self.all_of(schemas, holders[0]["properties"] if holders else None)
+
+    def declaring(self, owner: Alternative, key: str) -> list[Subschema]:
+        """Return the subschemas of an object that have a key among their `properties`."""
+        return [part for part in owner.parts if key in self.document.get(part, "properties", dict)]
 
     def _product(self, left: list[Alternative], right: list[Alternative]) -> list[Alternative]:
         if len(left) > 1 and len(left) * len(right) > _MAX_ALTERNATIVES:
@@ -259,6 +288,13 @@ class AlternativeExpander:
         self._steps += steps
         if self._steps > _MAX_STEPS:
             raise too_many_combinations()
+
+
+def _tag_value(text: str, allowed: list[Alternative]) -> Tag:
+    """Return the tag that a key of a discriminator's mapping stands for, which may be a number."""
+    kinds = {kind for one in allowed for kind in one.kinds() or ("string",)}
+    is_number = re.fullmatch("-?[0-9]{1,100}", text) and kinds and "string" not in kinds
+    return int(text) if is_number else text
 
 
 def _is_other_tag_case(member: Tree, tag: str) -> bool:
@@ -283,7 +319,8 @@ def _intersect(one: Alternative, other: Alternative) -> list[Alternative]:
         return []
     known = set(map(id, one.parts))
     parts = (*one.parts, *(part for part in other.parts if id(part) not in known))
-    return [Alternative(parts, types, values, other.name or one.name, other.tag or one.tag)]
+    names = other.name or one.name, other.tag or one.tag, other.enum or one.enum
+    return [Alternative(parts, types, values, *names)]
 
 
 def _with_integer(types: frozenset[str]) -> frozenset[str]:

@@ -10,6 +10,7 @@ from urllib.parse import unquote, urljoin
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError, LimitError
 from jsonvalue.path import JsonPath, Key, Trail, format_trail, parse_path, pointer_keys, quote
+from jsonvalue.schema.naming import pascal_case
 from jsonvalue.value.navigate import select, step_error
 from jsonvalue.value.tree import CONTAINERS, Tree, describe
 
@@ -23,15 +24,18 @@ _KIND_NAMES: dict[type, str] = {dict: "an object", list: "an array", str: "a str
 ANNOTATION_KEYWORDS = frozenset(
     ("$schema", "$id", "$comment", "title", "description", "default", "examples")
 )
+# Our own keyword, for what the standard ones cannot say: a scalar's wire form, a schema's roots.
+EXTENSION = "x-jsonvalue"
+_DEFINITIONS = (("components", "schemas"), ("$defs",), ("definitions",))
 # One schema may expand to this many parts, and to ten more for each container in the document.
 _BASE_EXPANSION_LIMIT = 10_000
-_AT = Option("at", ..., scope="schema")
+AT = Option("at", ..., scope="schema")
 
 
 def too_many_combinations() -> LimitError:
     return LimitError(
         "the schema has too many combinations of anyOf, oneOf, allOf and prefixItems",
-        hint=Advice("name a smaller part of it with ", _AT),
+        hint=Advice("name a smaller part of it with ", AT),
     )
 
 
@@ -60,17 +64,34 @@ class SchemaDocument:
             and schema.keys() - ANNOTATION_KEYWORDS
         ):
             raise self.error(
-                f"{describe(schema)} is not a JSON Schema", schema, self._not_a_schema_advice()
+                f"{describe(schema)} is not a JSON Schema",
+                schema,
+                self._not_a_schema_advice(schema),
             )
         return schema, name
 
-    def _not_a_schema_advice(self) -> str:
-        for steps in (("components", "schemas"), ("$defs",), ("definitions",)):
-            for schemas, trail in select(self._tree, steps, None):
+    def components(self) -> list[tuple[str, Tree]]:
+        """Return the named schemas of a document that is only a collection of them."""
+        if type(self._tree) is not dict or not _KEYWORDS.isdisjoint(self._tree):
+            return []
+        for steps in ((EXTENSION, "roots"), *_DEFINITIONS):
+            for schemas, _ in select(self._tree, steps, None):
                 if type(schemas) is dict and schemas:
-                    path = format_trail((trail, next(iter(schemas))))
-                    return Advice("name one of the schemas in it with ", _AT, f", such as {path}")
-        return "to infer types from data, give it as a sample"
+                    return [(name, self._named(name, one)) for name, one in schemas.items()]
+        return []
+
+    def _named(self, name: str, schema: Tree) -> Tree:
+        """Return the definition that a component only stands for, if that has the same name."""
+        if type(schema) is dict and schema.keys() == {"$ref"}:
+            target, own = self.follow(self.get(schema, "$ref", str), schema)
+            if own and pascal_case(own) == pascal_case(name):
+                return target
+        return schema
+
+    def _not_a_schema_advice(self, part: Tree) -> str:
+        if part is self._tree:
+            return "to infer types from data, give it as a sample"
+        return Advice("name one schema with ", AT, ", or leave that out to take them all")
 
     def follow(self, reference: str, holder: Tree) -> tuple[Tree, str | None]:
         """Return what a `$ref` in `holder` names, and the name that it has there."""

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
+from jsonvalue.schema.json_schema.document import EXTENSION
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
@@ -26,10 +27,6 @@ from jsonvalue.schema.scalars import SCALARS, json_type
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
 
-# Holds the kind and wire form where the standard keywords cannot say them.
-EXTENSION = "x-jsonvalue"
-
-
 def export_schema(schema: Schema) -> dict[str, Any]:
     """Return plain data. A root record stands at the top, and every other under `$defs`."""
     root = schema.root.name if isinstance(schema.root, Ref) else None
@@ -42,21 +39,27 @@ def export_schema(schema: Schema) -> dict[str, Any]:
         }
     exporter = _Exporter(schema, root)
     definitions = {record.name: exporter.record(record) for record in schema.records}
-    for name, type_ in schema.roots:
-        definitions.setdefault(name, exporter.type(type_))
-    top = exporter.type(schema.root) if root is None else {"title": root, **definitions.pop(root)}
+    top: dict[str, Any]
+    if schema.roots:
+        top = {EXTENSION: {"roots": {name: exporter.type(type_) for name, type_ in schema.roots}}}
+    elif root is None:
+        top = exporter.type(schema.root)
+    else:
+        top = {"title": root, **definitions.pop(root)}
+    definitions |= exporter.enums
     return {"$schema": DIALECT, **top, **({"$defs": definitions} if definitions else {})}
 
 
 class _Exporter:
     def __init__(self, schema: Schema, root: str | None) -> None:
         self._schema, self._root = schema, root
+        self.enums: dict[str, dict[str, Any]] = {}
         self._tag_values = {name: value for base in schema.records for value, name in base.cases}
 
     def record(self, record: Record) -> dict[str, Any]:
         if record.base is not None:
-            return self._case(record, self._schema.record(record.base))
-        written = self._object(record.fields)
+            return _described(record.doc, self._case(record, self._schema.record(record.base)))
+        written = _described(record.doc, self._object(record.fields))
         if record.tag is not None:
             mapping = {value: self.pointer(name) for value, name in record.cases}
             # A tag that no case has is read as the base, so it is valid too.
@@ -76,7 +79,7 @@ class _Exporter:
     def _object(self, fields: Iterable[Field]) -> dict[str, Any]:
         written: dict[str, Any] = {"type": "object", "properties": {}}
         for field in fields:
-            written["properties"][field.key] = self.type(field.type)
+            written["properties"][field.key] = _described(field.doc, self.type(field.type))
             if not field.optional:
                 written.setdefault("required", []).append(field.key)
         return written
@@ -85,8 +88,11 @@ class _Exporter:
         match type_:
             case AnyType():
                 return {}
-            case Scalar():
-                return _export_scalar(type_)
+            case Scalar(name=name):
+                written = _export_scalar(type_)
+                if name is None or self.enums.setdefault(name, written) != written:
+                    return written
+                return {"$ref": self.pointer(name)}
             case Ref(name):
                 return {"$ref": self.pointer(name)}
             case ArrayOf(item):
@@ -104,6 +110,10 @@ class _Exporter:
 
     def pointer(self, name: str) -> str:
         return "#" if name == self._root else f"#/$defs/{quote(name)}"
+
+
+def _described(doc: str | None, written: dict[str, Any]) -> dict[str, Any]:
+    return written if doc is None else {"description": doc, **written}
 
 
 def _any_of(members: list[dict[str, Any]]) -> dict[str, Any]:

@@ -5,13 +5,13 @@ Keywords that only narrow a type, such as `minimum`, `pattern`, `not` and `if`, 
 
 from __future__ import annotations
 
-import math
 from collections import deque
 from collections.abc import Sequence
-from decimal import Decimal
+from dataclasses import replace
 from itertools import chain
-from typing import Any
 
+from jsonvalue.advice import Advice
+from jsonvalue.errors import JsonError
 from jsonvalue.path import JsonPath
 from jsonvalue.schema import naming
 from jsonvalue.schema.drafts import (
@@ -27,12 +27,20 @@ from jsonvalue.schema.json_schema.alternatives import (
     Alternative,
     AlternativeExpander,
     Identity,
+    NamedEnum,
     Subschema,
     distinct,
     identity,
 )
-from jsonvalue.schema.json_schema.document import SchemaDocument
-from jsonvalue.schema.json_schema.exporter import EXTENSION
+from jsonvalue.schema.json_schema.descriptions import (
+    Docs,
+    class_name,
+    doc_of,
+    free_class_name,
+    with_docs,
+)
+from jsonvalue.schema.json_schema.document import AT, SchemaDocument
+from jsonvalue.schema.json_schema.scalar_import import scalar_of
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
@@ -40,42 +48,28 @@ from jsonvalue.schema.model import (
     Nullable,
     Ref,
     Scalar,
-    ScalarKind,
     Schema,
+    Tag,
     TupleOf,
     Type,
     UnionOf,
 )
 from jsonvalue.schema.naming import tag_rank
-from jsonvalue.schema.scalars import (
-    CLOCK_KINDS,
-    EPOCHS,
-    NUMBER_KINDS,
-    SCALARS,
-    is_date_format,
-    json_type,
-    kind_of_format,
-)
+from jsonvalue.schema.queries import ANY, is_tag, parts_of, tag_type
 from jsonvalue.value.tree import Tree, too_deep
 
 Alternatives = Sequence[Alternative]
 
 _SCALAR_GROUPS = (("boolean",), ("integer", "number"), ("string",))
-# The kind of scalar for each `type` and `format`.
-_KINDS = {(spec.json_type, spec.json_format): kind for kind, spec in SCALARS.items()}
 
 
 def import_schema(tree: Tree, at: JsonPath | None = None, root_name: str | None = None) -> Schema:
-    """Return the types that the schema at `at` describes. A `$ref` may lead anywhere in `tree`."""
+    """Return the types of the schema at `at`. Without `at`, each component is a root."""
     preferred_name = None if root_name is None else root_class_name(root_name)
     try:
         return _Importer(SchemaDocument(tree)).run(at, preferred_name)
     except RecursionError:
         raise too_deep("import") from None
-
-
-def _class_name(name: str) -> str:
-    return name if naming.is_class_name(name) else naming.pascal_case(name)
 
 
 class _Importer:
@@ -85,23 +79,70 @@ class _Importer:
         self._drafts = SchemaBuilder()
         self._by_identity: dict[Identity, RecordDraft] = {}
         self._pending: deque[tuple[Alternatives, RecordDraft]] = deque()
+        self._docs: dict[RecordDraft, Docs] = {}
+        self._enums: dict[NamedEnum, Scalar] = {}
+        # The names of roots and enums, which a generated module defines beside its classes.
+        self._taken: set[str] = set()
         # How many types the field that is being imported has so far.
         self._type_size = 0
 
     def run(self, at: JsonPath | None, preferred_name: str | None) -> Schema:
+        components = self._document.components() if at is None else []
+        if components and preferred_name:
+            raise JsonError(
+                "the document has many roots, and each has its name",
+                hint=Advice("to rename one, choose it with ", AT),
+            )
+        roots = (
+            self._named_roots(components) if components else {"": self._root(at, preferred_name)}
+        )
+        while self._pending:
+            self._fill(*self._pending.popleft())
+        schema, names = self._drafts.finish(TupleOf(tuple(roots.values())))
+        docs = {names[draft.id]: own for draft, own in self._docs.items()}
+        records = tuple(with_docs(record, docs[record.name]) for record in schema.records)
+        types = parts_of(schema.root)
+        if components:
+            return Schema(ANY, records, tuple(zip(roots, types, strict=True)))
+        return Schema(types[0], records)
+
+    def _root(self, at: JsonPath | None, preferred_name: str | None) -> Type:
         schema, name = self._document.schema_at(at)
         root = self._type(self._expander.all_of([schema], schema), TypeContext())
         if self._pending:
             first = self._pending[0][1]
             name = name or (schema.get("title") if isinstance(root, Ref | Nullable) else None)
-            own = _class_name(name) if type(name) is str and _root_is(root, first) else ""
+            own = class_name(name) if type(name) is str and _root_is(root, first) else ""
             first.preferred_name = preferred_name or (
                 own if naming.is_class_name(own) else first.preferred_name
             )
             first.name_is_given = True
-        while self._pending:
-            self._fill(*self._pending.popleft())
-        return self._drafts.finish(root)[0]
+            self._taken.add(first.preferred_name)
+            if _root_is(root, first) and (doc := doc_of([schema])):
+                self._docs[first] = {None: doc}
+        return root
+
+    def _named_roots(self, components: list[tuple[str, Tree]]) -> dict[str, Type]:
+        expander = self._expander
+        # A name that is spelled as a class's keeps that spelling.
+        order = sorted(
+            range(len(components)), key=lambda n: not naming.is_class_name(components[n][0])
+        )
+        names = {n: free_class_name(components[n][0], self._taken) for n in order}
+        schemas = {names[n]: schema for n, (_, schema) in enumerate(components)}
+        expander.given_names = {id(schema): name for name, schema in schemas.items()}
+        found = {name: expander.definition(one, name, one) for name, one in schemas.items()}
+        roots = {name: self._type(found[name], TypeContext(name)) for name in schemas}
+        classes = {
+            draft.preferred_name for draft in self._by_identity.values() if draft.name_is_given
+        }
+        for name in sorted(roots.keys() - classes):
+            self._reserve(name)
+        return roots
+
+    def _reserve(self, name: str) -> None:
+        """Keep classes from taking a name, with a draft that nothing refers to."""
+        self._drafts.new(name, None, name_is_given=True).depth = -1
 
     def _type(self, alternatives: Alternatives, context: TypeContext) -> Type:
         # Only records are shared, so nested tuples that repeat a `$ref` grow exponentially.
@@ -114,14 +155,28 @@ class _Importer:
         if all(names is not None for _, names in kinds) and context.can_nest(collection_id):
             for group in _SCALAR_GROUPS:
                 named = ((one, name) for one, names in kinds for name in names or ())
-                scalars = [_scalar(one, name) for one, name in named if name in group]
-                members += [_widest_scalar(scalars)] if scalars else []
+                typed = [(one, name) for one, name in named if name in group]
+                members += [self._scalar(typed)] if typed else []
             if arrays := [one for one, names in kinds if names and "array" in names]:
                 members.append(self._array(arrays, context.inside(collection_id)))
             if objects := [one for one, names in kinds if names and "object" in names]:
                 members.append(self._object(objects, context, collection_id))
         type_ = UnionOf(tuple(members)) if len(members) > 1 else (*members, AnyType())[0]
         return Nullable(type_) if any(names and "null" in names for _, names in kinds) else type_
+
+    def _scalar(self, typed: list[tuple[Alternative, str]]) -> Scalar:
+        """Return the scalar, with its name if it has just the values of a named enum."""
+        scalar, enums = scalar_of(typed), {one.enum for one, _ in typed}
+        enum = enums.pop()
+        if enum is None or enums or len(scalar.choices or ()) != enum.size:
+            return scalar
+        if enum not in self._enums:
+            name = self._expander.given_names.get(enum.schema_id)
+            if name is None:
+                self._reserve(name := free_class_name(enum.name, self._taken))
+            self._enums[enum] = replace(scalar, name=name)
+        named = self._enums[enum]
+        return named if replace(named, name=None) == scalar else scalar
 
     def _array(self, arrays: Alternatives, context: TypeContext) -> Type:
         layouts = [self._array_items(one) for one in arrays]
@@ -157,11 +212,12 @@ class _Importer:
             return MapOf(self._type(values, context.inside(collection_id)))
         key = identity(objects, OBJECT_KEYWORDS)
         if key not in self._by_identity:
-            name = self._expander.names.get(key)
-            preferred_name = _class_name(name or _title(objects)) or context.preferred_name()
+            name, definition = self._expander.definitions.get(key, (None, None))
+            preferred_name = class_name(name or _title(objects)) or context.preferred_name()
             self._by_identity[key] = self._drafts.new(
                 preferred_name, context.owner, name_is_given=bool(name)
             )
+            self._docs[self._by_identity[key]] = {None: doc_of([definition]) or _own_doc(objects)}
             self._pending.append((objects, self._by_identity[key]))
         return Ref(self._by_identity[key].id)
 
@@ -210,13 +266,32 @@ class _Importer:
                 fields[key] = self._type(alternatives, TypeContext(key, draft)), optional
         return fields
 
+    def _document_fields(self, objects: Alternatives, draft: RecordDraft) -> None:
+        docs = {
+            key: doc_of(
+                part["properties"][key]
+                for owner in objects
+                for part in self._expander.declaring(owner, key)
+            )
+            for key in draft.fields
+        }
+        # A shared field is the same in each case as in their base.
+        shared = self._docs[draft.base] if draft.base else {}
+        own = self._docs[draft].get(None) if draft in self._docs else _own_doc(objects)
+        self._docs[draft] = {
+            **shared,
+            **{k: v for k, v in docs.items() if k not in shared},
+            None: own,
+        }
+
     def _fill(self, objects: Alternatives, draft: RecordDraft) -> None:
         tagged = self._find_tag(objects)
         if tagged is None:
             draft.fields = self._fields(objects, draft)
+            self._document_fields(objects, draft)
             return
         draft.tag, by_value = tagged
-        tag_field: DraftFields = {draft.tag: (Scalar("str"), False)}
+        tag_field: DraftFields = {draft.tag: (tag_type(by_value), False)}
         # The subschemas that all cases share: those beside the oneOf, or in a common parent.
         common = [
             part
@@ -227,10 +302,12 @@ class _Importer:
         ]
         declared = self._fields([Alternative(tuple(common))], draft)
         cases = []
-        for value, members in sorted(by_value.items()):
+        for value, members in sorted(
+            by_value.items(), key=lambda case: (type(case[0]) is str, case[0])
+        ):
             names = {one.name for one in members}
             name = names.pop() if len(names) == 1 else None
-            case = self._drafts.new_case(draft, value, _class_name(name or ""))
+            case = self._drafts.new_case(draft, value, class_name(name or ""))
             case.fields = self._fields(members, case) | tag_field
             cases.append(case)
         shared = (declared or cases[0].fields) | tag_field
@@ -239,22 +316,24 @@ class _Importer:
             for key, field in shared.items()
             if all(case.fields.get(key) == field for case in cases)
         }
-        for case in cases:
+        self._document_fields(objects, draft)
+        for value, case in draft.cases.items():
             case.fields = draft.fields | case.fields
+            self._document_fields(by_value[value], case)
 
-    def _find_tag(self, objects: Alternatives) -> tuple[str, dict[str, list[Alternative]]] | None:
-        """Find a key that each alternative requires, with strings that tell them apart."""
+    def _find_tag(self, objects: Alternatives) -> tuple[str, dict[Tag, list[Alternative]]] | None:
+        """Find a key that each alternative requires, with constants that tell them apart."""
         stated = objects[0].tag
         if len(objects) < 2 and stated is None:
             return None
         named = [self._declared_keys(one.parts) for one in objects]
         keys = [key for key in named[0] if all(own.get(key) for own in named)]
         for key in sorted(keys, key=lambda key: (key != stated, tag_rank(key) or 99, key)):
-            by_value: dict[str, list[Alternative]] = {}
+            by_value: dict[Tag, list[Alternative]] = {}
             for owner in objects:
                 choices = [one.values for one in self._expander.property_alternatives(owner, key)]
                 values = [value for listed in choices for value in listed or [None]]
-                if not values or any(type(value) is not str for value in values):
+                if not values or not all(map(is_tag, values)):
                     break
                 for value in dict.fromkeys(values):
                     by_value.setdefault(value, []).append(owner)
@@ -264,10 +343,10 @@ class _Importer:
         return None
 
 
-def _scalar(alternative: Alternative, name: str) -> Scalar:
-    values = alternative.values
-    own = values and [value for value in values if alternative.type_of(value) == name]
-    return _import_scalar(name, alternative.parts, own)
+def _own_doc(objects: Alternatives) -> str | None:
+    """Return the description of objects that one subschema describes."""
+    parts = [part for one in objects for part in one.parts_with(("description",))]
+    return doc_of(parts[-1:]) if len(objects) == 1 else None
 
 
 def _title(objects: Alternatives) -> str:
@@ -280,54 +359,3 @@ def _title(objects: Alternatives) -> str:
 
 def _root_is(root: Type, draft: RecordDraft) -> bool:
     return root in (Ref(draft.id), Nullable(Ref(draft.id)))
-
-
-def _import_scalar(name: str, parts: Sequence[dict[str, Any]], values: list[Any] | None) -> Scalar:
-    """Return the scalar of the JSON type `name` that all of `parts` describe."""
-    kind, wire, naive = _KINDS[name, None], None, False
-    for part in parts:
-        if isinstance(part.get("format"), str):
-            kind = _KINDS.get((name, part["format"]), kind)
-    for part in parts:
-        extended = _from_extension(part.get(EXTENSION))
-        if extended is not None and json_type(extended) == name:
-            kind, wire, naive = extended.kind, extended.wire, extended.naive
-    listed = [float(value) if type(value) is Decimal else value for value in values or ()]
-    # Neither JSON nor a generated module can write infinity, so such an enum allows any value.
-    finite = all(math.isfinite(value) for value in listed if isinstance(value, float))
-    choices = tuple(dict.fromkeys(listed)) if values is not None and finite else None
-    return Scalar(kind, wire, choices, naive)
-
-
-def _from_extension(extension: object) -> Scalar | None:
-    """Read an `x-jsonvalue` keyword. Return None for one that this release does not understand."""
-    if not isinstance(extension, dict):
-        return None
-    kind, wire = extension.get("kind"), extension.get("wire")
-    if kind in CLOCK_KINDS and wire in (None, "z") and extension.get("naive") is True:
-        return Scalar(kind, wire, naive=True)
-    if not isinstance(kind, str) or kind not in SCALARS or not isinstance(wire, str):
-        return None
-    if wire == "quoted":
-        known = kind in NUMBER_KINDS
-    elif wire == "z":
-        known = kind in CLOCK_KINDS
-    elif wire in EPOCHS:
-        known = kind == "datetime"
-    else:
-        known = kind in ("datetime", kind_of_format(wire)) and "%" in wire and is_date_format(wire)
-    return Scalar(kind, wire) if known else None
-
-
-def _widest_scalar(scalars: Sequence[Scalar]) -> Scalar:
-    """Return one scalar that reads whatever any of these does. All have the same JSON kind."""
-    forms = {(scalar.kind, scalar.wire) for scalar in scalars}
-    kind, wire = scalars[0].kind, scalars[0].wire
-    if len(forms) > 1:
-        numeric: ScalarKind = "decimal" if ("decimal", None) in forms else "float"
-        kind, wire = "str" if json_type(scalars[0]) == "string" else numeric, None
-    naive = len(forms) == 1 and any(scalar.naive for scalar in scalars)
-    if any(scalar.choices is None for scalar in scalars):
-        return Scalar(kind, wire, naive=naive)
-    choices = dict.fromkeys(choice for scalar in scalars for choice in scalar.choices or ())
-    return Scalar(kind, wire, tuple(choices), naive)

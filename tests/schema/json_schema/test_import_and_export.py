@@ -168,7 +168,6 @@ def test_names_come_from_the_user_then_definitions_titles_and_keys():
         ({"properties": []}, "properties must be an object, not an empty array at $"),
         ({"anyOf": {}}, "anyOf must be an array"),
         ({"orders": []}, "to infer types from data, give it as a sample"),
-        (api(user=INT), "with at=..., such as $.components.schemas.user"),
     ],
 )
 def test_a_bad_schema_is_an_error_that_says_where(schema, message):

@@ -1,0 +1,84 @@
+"""The `Scalar` that a JSON Schema's `type`, `format`, `enum` and `x-jsonvalue` describe."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any
+
+from jsonvalue.schema.json_schema.alternatives import Alternative
+from jsonvalue.schema.json_schema.document import EXTENSION
+from jsonvalue.schema.model import Scalar, ScalarKind
+from jsonvalue.schema.scalars import (
+    CLOCK_KINDS,
+    EPOCHS,
+    NUMBER_KINDS,
+    SCALARS,
+    is_date_format,
+    json_type,
+    kind_of_format,
+)
+
+# The kind of scalar for each `type` and `format`.
+_KINDS = {(spec.json_type, spec.json_format): kind for kind, spec in SCALARS.items()}
+
+
+def scalar_of(typed: Sequence[tuple[Alternative, str]]) -> Scalar:
+    """Return the scalar that reads each alternative's values of the JSON type beside it."""
+    scalars = []
+    for one, name in typed:
+        values = one.values and [value for value in one.values if one.type_of(value) == name]
+        scalars.append(_import_scalar(name, one.parts, values))
+    return _widest_scalar(scalars)
+
+
+def _import_scalar(name: str, parts: Sequence[dict[str, Any]], values: list[Any] | None) -> Scalar:
+    """Return the scalar of the JSON type `name` that all of `parts` describe."""
+    kind, wire, naive = _KINDS[name, None], None, False
+    for part in parts:
+        if isinstance(part.get("format"), str):
+            kind = _KINDS.get((name, part["format"]), kind)
+    for part in parts:
+        extended = _from_extension(part.get(EXTENSION))
+        if extended is not None and json_type(extended) == name:
+            kind, wire, naive = extended.kind, extended.wire, extended.naive
+    listed = [float(value) if type(value) is Decimal else value for value in values or ()]
+    # Neither JSON nor a generated module can write infinity, so such an enum allows any value.
+    finite = all(math.isfinite(value) for value in listed if isinstance(value, float))
+    choices = tuple(dict.fromkeys(listed)) if values is not None and finite else None
+    return Scalar(kind, wire, choices, naive)
+
+
+def _from_extension(extension: object) -> Scalar | None:
+    """Read an `x-jsonvalue` keyword. Return None for one that this release does not understand."""
+    if not isinstance(extension, dict):
+        return None
+    kind, wire = extension.get("kind"), extension.get("wire")
+    if kind in CLOCK_KINDS and wire in (None, "z") and extension.get("naive") is True:
+        return Scalar(kind, wire, naive=True)
+    if not isinstance(kind, str) or kind not in SCALARS or not isinstance(wire, str):
+        return None
+    if wire == "quoted":
+        known = kind in NUMBER_KINDS
+    elif wire == "z":
+        known = kind in CLOCK_KINDS
+    elif wire in EPOCHS:
+        known = kind == "datetime"
+    else:
+        known = kind in ("datetime", kind_of_format(wire)) and "%" in wire and is_date_format(wire)
+    return Scalar(kind, wire) if known else None
+
+
+def _widest_scalar(scalars: Sequence[Scalar]) -> Scalar:
+    """Return one scalar that reads whatever any of these does. All have the same JSON kind."""
+    forms = {(scalar.kind, scalar.wire) for scalar in scalars}
+    kind, wire = scalars[0].kind, scalars[0].wire
+    if len(forms) > 1:
+        numeric: ScalarKind = "decimal" if ("decimal", None) in forms else "float"
+        kind, wire = "str" if json_type(scalars[0]) == "string" else numeric, None
+    naive = len(forms) == 1 and any(scalar.naive for scalar in scalars)
+    if any(scalar.choices is None for scalar in scalars):
+        return Scalar(kind, wire, naive=naive)
+    choices = dict.fromkeys(choice for scalar in scalars for choice in scalar.choices or ())
+    return Scalar(kind, wire, tuple(choices), naive)
