@@ -25,8 +25,8 @@ from jsonvalue.schema.model import (
     TupleOf,
     Type,
 )
-from jsonvalue.schema.queries import ANY, is_real_tuple, member_for, members_of
-from jsonvalue.schema.scalars import PLAIN_KINDS, converter_of, scalar_reader, wire_types
+from jsonvalue.schema.queries import ANY, is_real_tuple, member_for, members_of, takes_empty
+from jsonvalue.schema.scalars import PLAIN_KINDS, converter_of, is_quoted, scalar_reader, wire_types
 from jsonvalue.speedups import ACCELERATED
 from jsonvalue.value.nodes import NODE_CLASSES
 
@@ -77,6 +77,8 @@ def _read_statements(
 ) -> list[str]:
     """Write the statements that read `value`."""
     lines = ["if value is None:", "    return None"] if isinstance(type_, Nullable) else []
+    if takes_empty(type_):
+        lines += ['if value == "":', "    return None"]
     for member in members_of(type_):
         if isinstance(member, Scalar):
             lines += _scalar_statements(namespace, member)
@@ -97,7 +99,7 @@ def _is_case(binding: ViewBinding, type_: Type) -> bool:
 
 
 def _scalar_statements(namespace: CodeNamespace, scalar: Scalar) -> list[str]:
-    if scalar.choices is not None or scalar.wire == "quoted":
+    if scalar.choices is not None or is_quoted(scalar):
         return []
     if scalar.kind in PLAIN_KINDS:
         return [f"if type(value) is {scalar.kind}:", "    return value"]
@@ -161,7 +163,17 @@ def _native_reader(binding: ViewBinding, type_: Type) -> Read:
     for kind, entries in _ENTRIES_BY_KIND.items():
         if member := member_for(type_, kind):
             table |= entries(binding, member)
+    if takes_empty(type_):
+        table |= {"string": "", "read_string": partial(_unless_empty, table.get("read_string"))}
     return _native.Reader(partial(binding.read, type_), **table)
+
+
+def _unless_empty(read: Callable[[str], Any] | None, text: str) -> Any:
+    if not text:
+        return None
+    if read is None:
+        raise ValueError("not a scalar")
+    return read(text)
 
 
 def _string_entries(binding: ViewBinding, member: Type) -> dict[str, Any]:

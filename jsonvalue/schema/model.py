@@ -75,7 +75,18 @@ class UnionOf:
 
 @dataclass(frozen=True)
 class Nullable:
-    """`inner` or null. It wraps a whole union, and never holds another `Nullable`."""
+    """`inner` or null. It wraps a whole union, and never holds another `Nullable`.
+
+    With `empty_is_null`, the empty string is read as None too, and None is written as that.
+    """
+
+    inner: Type
+    empty_is_null: bool = False
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """A string that holds JSON text, which is read as `inner`."""
 
     inner: Type
 
@@ -87,7 +98,7 @@ class Ref:
     name: str
 
 
-Type: TypeAlias = AnyType | Scalar | ArrayOf | TupleOf | MapOf | UnionOf | Nullable | Ref
+Type: TypeAlias = AnyType | Scalar | ArrayOf | TupleOf | MapOf | UnionOf | Nullable | Embedded | Ref
 
 # The value that tells which case of a union an object is.
 Tag: TypeAlias = str | int

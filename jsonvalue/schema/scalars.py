@@ -67,7 +67,7 @@ SCALARS: dict[ScalarKind, ScalarSpec] = {
     "time": ScalarSpec("datetime", "time", "an ISO time", "string", "time", parse_time),
     # JSON Schema's format "duration" allows months, and no fractions, so it is not this type.
     "timedelta": ScalarSpec(
-        "datetime", "timedelta", "a duration", "string", None, times.parse_duration
+        "datetime", "timedelta", "a duration", "string", "timedelta", times.parse_duration
     ),
     "uuid": ScalarSpec("uuid", "UUID", "a hyphenated UUID", "string", "uuid", parse_uuid),
 }

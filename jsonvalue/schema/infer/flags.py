@@ -12,15 +12,13 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
-from functools import lru_cache, partial
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
-from jsonvalue.options import MAX_DIGITS
-from jsonvalue.schema.hints import Hint
-from jsonvalue.schema.scalars import EPOCHS, parse_formatted
+from jsonvalue.schema.model import Scalar, ScalarKind
+from jsonvalue.schema.scalars import CLOCK_KINDS
 from jsonvalue.value import scalars
-from jsonvalue.value.scalars import exact_decimal, exact_int
 from jsonvalue.value.tree import NonFinite
 
 NULL = 1 << 0
@@ -51,11 +49,18 @@ ZULU = 1 << 18
 # Some Decimal has this many digits after its point: a bit for each count, and one for too many.
 _FIRST_SCALE_BIT = 19
 _MAX_SCALE = 18
-_FIRST_HINT_BIT = _FIRST_SCALE_BIT + _MAX_SCALE + 2
+FIRST_HINT_BIT = _FIRST_SCALE_BIT + _MAX_SCALE + 2
 
 NUMBER = INT | FLOAT | DECIMAL
 ANY_KIND = BOOL | NUMBER | STRING | ARRAY | OBJECT
 NO_FORMAT = NOT_DATE | NOT_DATETIME | NOT_TIME | NOT_UUID
+FORMAT_FLAGS = NO_FORMAT | NAIVE | UTC | OFFSET | ZULU
+NOT_OF_FORMAT: dict[ScalarKind, int] = {
+    "datetime": NOT_DATETIME,
+    "date": NOT_DATE,
+    "time": NOT_TIME,
+    "uuid": NOT_UUID,
+}
 OF_TYPE: dict[type, int] = {
     type(None): NULL,
     bool: BOOL,
@@ -76,16 +81,10 @@ _FORMATS: list[tuple[int, str, Callable[[str], Any] | None]] = [
     (NOT_UUID, scalars.UUID_TEXT, None),
     (NOT_TIME, _TIME, time.fromisoformat),
 ]
-_NOT_TOO_LONG = rf"(?=.{{1,{MAX_DIGITS}}}\n)"
-_QUOTED_INT = rf"{_NOT_TOO_LONG}[+-]?\d+"
-_QUOTED_NUMBER = rf"{_NOT_TOO_LONG}[+-]?(?:\d++\.?\d*|\.\d+)(?:[eE][+-]?\d{{1,9}})?"
 _match_common_datetime = re.compile(
     rf"{scalars.DATE}T\d\d:\d\d:\d\d(?:\.\d{{1,6}})?(?P<zulu>Z)?", re.ASCII
 ).fullmatch
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
-_EPOCH_SECONDS = (-62_135_596_800, 253_402_300_800)
-
-ColumnCheck = Callable[[Sequence[Any]], bool]
 
 
 def json_kinds(flags: int) -> int:
@@ -114,17 +113,17 @@ def of_decimals(column: Sequence[Decimal]) -> int:
     scale = max(0, -min(int(number.as_tuple().exponent) for number in column))
     if scale <= _MAX_SCALE and max(map(Decimal.adjusted, filter(None, column)), default=0) < 20:
         return 1 << _FIRST_SCALE_BIT + scale
-    return 1 << _FIRST_SCALE_BIT + _MAX_SCALE + 1 | (0 if _fit_floats(column) else PAST_FLOAT)
+    return 1 << _FIRST_SCALE_BIT + _MAX_SCALE + 1 | (0 if fit_floats(column) else PAST_FLOAT)
 
 
 def scale_of(flags: int) -> int | None:
     """Return the most digits after a Decimal's point. None: over 18, or over 20 before it."""
-    bits = flags % (1 << _FIRST_HINT_BIT) >> _FIRST_SCALE_BIT
+    bits = flags % (1 << FIRST_HINT_BIT) >> _FIRST_SCALE_BIT
     scale = max(bits.bit_length() - 1, 0)
     return scale if scale <= _MAX_SCALE else None
 
 
-def _fit_floats(numbers: Iterable[Decimal]) -> bool:
+def fit_floats(numbers: Iterable[Decimal]) -> bool:
     return all(0 < abs(float(number)) < math.inf for number in numbers if number)
 
 
@@ -135,7 +134,7 @@ def of_strings(column: Sequence[str], known: int) -> int:
             continue
         if bit == NOT_DATETIME and (zones := _uniform_datetime_flags(column)):
             return NO_FORMAT & ~bit | zones
-        if not _all_match(pattern, column):
+        if not all_match(pattern, column):
             continue
         try:
             parsed = list(map(parse, column)) if parse else []
@@ -177,7 +176,7 @@ def _lines_matcher(pattern: str) -> Callable[[str], object]:
     return re.compile(f"(?:{pattern}\n)*+", re.ASCII).fullmatch
 
 
-def _all_match(pattern: str, column: Sequence[str]) -> bool:
+def all_match(pattern: str, column: Sequence[str]) -> bool:
     matches = _lines_matcher(pattern)
     if not matches(column[0] + "\n"):
         return False
@@ -186,68 +185,8 @@ def _all_match(pattern: str, column: Sequence[str]) -> bool:
     return text.count("\n") == len(column) and bool(matches(text))
 
 
-class HintChecks:
-    """Tests of values against scalar hints. Each has a flag that is set where a value fails.
-
-    Every test runs at every path, since which paths a hint covers is known only after inference.
-    """
-
-    def __init__(self, hints: Sequence[Hint]) -> None:
-        words = {word for hint in hints for word in hint.words}
-        words.update(hint.date_format for hint in hints if hint.date_format)
-        self._bits: dict[tuple[str, int], int] = {}
-        self.checks: list[tuple[int, int, ColumnCheck]] = []
-        for word in sorted(words):
-            for kinds, check in _checks_for(word):
-                bit = self._bits[word, kinds] = 1 << _FIRST_HINT_BIT + len(self.checks)
-                self.checks.append((bit, kinds, check))
-
-    def run(self, kind: int, column: Sequence[Any], known: int) -> int:
-        untested = [(bit, check) for bit, of, check in self.checks if of & kind and not known & bit]
-        return sum(bit for bit, check in untested if not check(column))
-
-    def failed(self, word: str, kinds: int, flags: int) -> bool:
-        return bool(flags & self._bits.get((word, kinds), 0))
-
-
-def _checks_for(word: str) -> list[tuple[int, ColumnCheck]]:
-    if word == "int":
-        return [(STRING, partial(_all_match, _QUOTED_INT)), (NUMBER, _all_whole)]
-    if word == "float":
-        return [(STRING, _all_quoted_floats)]
-    if word == "decimal":
-        return [(STRING, partial(_all_match, _QUOTED_NUMBER))]
-    if word == "time":
-        return [(STRING, partial(_all_parse, scalars.parse_time))]
-    if word in EPOCHS:
-        return [(NUMBER, partial(_all_epochs, 1_000_000 // EPOCHS[word].microseconds))]
-    if "%" in word:
-        return [(STRING, partial(_all_parse, partial(parse_formatted, word)))]
-    return []
-
-
-def _all_parse(parse: Callable[[Any], object], column: Sequence[Any]) -> bool:
-    try:
-        for value in column:
-            parse(value)
-    except ValueError:
-        return False
-    return True
-
-
-def _all_whole(column: Sequence[Any]) -> bool:
-    return type(column[0]) is int or _all_parse(exact_int, column)
-
-
-def _all_quoted_floats(column: Sequence[str]) -> bool:
-    return _all_match(_QUOTED_NUMBER, column) and _fit_floats(map(Decimal, column))
-
-
-def _all_epochs(per_second: int, column: Sequence[Any]) -> bool:
-    low, high = (limit * per_second for limit in _EPOCH_SECONDS)
-    if type(column[0]) is NonFinite or min(column) < low or max(column) >= high:
-        return False
-    if type(column[0]) is int:
-        return True
-    microsecond = Decimal(per_second).scaleb(-6).normalize()
-    return all(number == number.quantize(microsecond) for number in map(exact_decimal, column))
+def format_scalar(kind: ScalarKind, seen: int) -> Scalar:
+    """Return the type of ISO strings of one kind, in the form that their flags show."""
+    if kind not in CLOCK_KINDS:
+        return Scalar(kind)
+    return Scalar(kind, "z" if seen & ZULU else None, naive=bool(seen & NAIVE))

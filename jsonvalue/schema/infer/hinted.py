@@ -174,7 +174,7 @@ def _text_advice(kind: ScalarKind) -> str | None:
         else 'give its format, such as "%d/%m/%Y"'
     )
     if kind in _TRUNCATABLE:
-        return f'{cause}; "truncate" allows digits past the microsecond, and "empty_is_null" ""'
+        return f'{cause}; add "truncate" for digits past the microsecond'
     return None if kind == "uuid" else cause
 
 
