@@ -19,6 +19,7 @@ from jsonvalue.provider.views import View
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
+    Embedded,
     Field,
     MapOf,
     Nullable,
@@ -107,6 +108,7 @@ __all__ = [
     "AsyncRecords",
     "AsyncSource",
     "AsyncTypedRecords",
+    "Embedded",
     "Field",
     "Float",
     "JsonPath",

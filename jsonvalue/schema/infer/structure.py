@@ -175,9 +175,7 @@ def _classify_objects(graph: TypeGraph, group: ObjectGroup, ancestors: Ancestors
 def _hinted_as_non_tag(group: ObjectGroup, key: str) -> bool:
     """Say whether a hint makes a key anything but a required string, which a tag must be."""
     hints = (hint_at(node) for node in group.nodes(key) if node.hint_cursors)
-    return any(
-        h and (h.words - {"str"} or h.date_format or h.choices) for h in hints
-    )
+    return any(h and (h.words - {"str"} or h.date_format or h.choices) for h in hints)
 
 
 def _children(node: TypeNode, step: Step) -> list[TypeNode]:

@@ -11,6 +11,7 @@ from jsonvalue.schema.json_schema.document import EXTENSION
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
+    Embedded,
     Field,
     MapOf,
     Nullable,
@@ -104,9 +105,13 @@ class _Exporter:
                 return {"type": "array", "prefixItems": list(map(self.type, items)), **size}
             case UnionOf(members):
                 return _any_of(list(map(self.type, members)))
-            case Nullable(inner):
+            case Embedded(inner):
+                text = {"type": "string", "contentMediaType": "application/json"}
+                return {**text, "contentSchema": self.type(inner), EXTENSION: {"embedded": True}}
+            case Nullable(inner, empty_is_null):
                 members = inner.members if isinstance(inner, UnionOf) else (inner,)
-                return _any_of([*map(self.type, members), {"type": "null"}])
+                empty = [{"const": "", EXTENSION: {"empty_is_null": True}}] * empty_is_null
+                return _any_of([*map(self.type, members), *empty, {"type": "null"}])
 
     def pointer(self, name: str) -> str:
         return "#" if name == self._root else f"#/$defs/{quote(name)}"
@@ -134,6 +139,7 @@ def _export_scalar(scalar: Scalar) -> dict[str, Any]:
         schema["format"] = json_format
     if scalar.choices is not None:
         schema["enum"] = list(scalar.choices)
-    if unusual := {name: value for name in ("wire", "naive") if (value := getattr(scalar, name))}:
+    traits = {"wire": scalar.wire, "naive": scalar.naive, "truncate": scalar.truncate}
+    if unusual := {name: value for name, value in traits.items() if value}:
         schema[EXTENSION] = {"kind": scalar.kind, **unusual}
     return schema
