@@ -15,8 +15,14 @@ from jsonvalue.path import WILDCARD, JsonPath, Trail, parse_path
 from jsonvalue.provider.binding import Binding, binding_for
 from jsonvalue.provider.envelope import TypedRecords, typed_envelope
 from jsonvalue.provider.messages import did_you_mean, list_names
-from jsonvalue.provider.roots import Selection, require_one_root, select, selection_of
-from jsonvalue.provider.settings import KeptSample, ProviderSettings, reading_again
+from jsonvalue.provider.roots import (
+    Selection,
+    has_several_roots,
+    require_one_root,
+    select,
+    selection_of,
+)
+from jsonvalue.provider.settings import ProviderSettings, with_decimals_if_needed
 from jsonvalue.provider.validation import Mismatch
 from jsonvalue.provider.views import Read
 from jsonvalue.reading.batches import Batch, each_record
@@ -24,7 +30,7 @@ from jsonvalue.reading.documents import load_text, read_tree, tree_of
 from jsonvalue.reading.plan import read_plan
 from jsonvalue.reading.records import Batches, records_of
 from jsonvalue.schema.model import ArrayOf, Nullable, Ref, Schema, Type
-from jsonvalue.schema.queries import member_for, needs_decimals, record_type, types_at
+from jsonvalue.schema.queries import member_for, record_type, types_at
 from jsonvalue.value.from_python import tree_from_python
 from jsonvalue.value.tree import Tree
 
@@ -50,7 +56,7 @@ _FILE_NAME_ADVICE = "load takes JSON text; for a file name or a URL, use load_fi
 class Provider(Generic[T]):
     """Reads JSON as the types that samples or a schema gave. Threads may share one.
 
-    Make one with `from_sample` or `from_schema`, or import a generated module's `provider`.
+    Make one with `from_sample`, `from_roots` or `from_schema`, or import a generated module's.
     """
 
     # Whether its results can read straight from the accelerator's index, without a tree.
@@ -69,11 +75,11 @@ class Provider(Generic[T]):
         self._schema, self._settings = binding.schema, settings
         if selection is not None:
             self._schema, self._settings = select(binding.schema, settings, selection)
-        self._options = _with_decimals_if_needed(self._settings.reader, self._schema)
+        self._options = with_decimals_if_needed(self._settings.reader, self._schema)
         plan = read_plan(self._options)
         self._try_load = plan.try_lazy if self._is_lazy else plan.try_tree
         self._read_root = self._reader(self._schema.root)
-        if self._schema.roots:
+        if has_several_roots(self._schema):
             # This keeps the test out of `load`, which is called for each small document.
             self._try_load = lambda data: NotImplemented
 
@@ -88,7 +94,7 @@ class Provider(Generic[T]):
         optional: Literal["inferred", "all"] = "inferred",
         reader: ReaderOptions | None = None,
     ) -> Provider[Any]:
-        """Infer types from sources, inline JSON text, `JsonValue`s or plain data.
+        """Infer types from sources, folders, inline JSON text, `JsonValue`s or plain data.
 
         With `at` or `sample_is_list`, or from JSON Lines, each record is a sample.
         """
@@ -104,7 +110,7 @@ class Provider(Generic[T]):
             optional=optional,
             reader=reader,
         )
-        options = _with_decimals_if_needed(sampled.reader, sampled.schema)
+        options = with_decimals_if_needed(sampled.reader, sampled.schema)
         # If inference found a need for Decimals, the kept sample has rounded floats.
         rounded = options != sampled.reader and is_sample_source(samples[0])
         sample: Callable[[], Tree] = KeptSample(sampled.first)
@@ -241,7 +247,7 @@ class Provider(Generic[T]):
     def __repr__(self) -> str:
         from jsonvalue.provider.codegen.annotations import AnnotationWriter
 
-        if self._schema.roots:
+        if has_several_roots(self._schema):
             return f"<Provider of {list_names([name for name, _ in self._schema.roots])}>"
         return f"Provider[{AnnotationWriter(self.schema).annotation(self.schema.root)}]"
 
@@ -303,11 +309,6 @@ class _Types:
 
     def __repr__(self) -> str:
         return f"<types {', '.join(dir(self))}>"
-
-
-def _with_decimals_if_needed(options: ReaderOptions, schema: Schema) -> ReaderOptions:
-    """Parse numbers as Decimals if the schema has any, so that none is rounded to a float."""
-    return dataclasses.replace(options, numbers="decimal") if needs_decimals(schema) else options
 
 
 # What other packages need of a provider. These are functions so that they stay out of its API.

@@ -42,6 +42,9 @@ def select(
     """Return the schema and the settings of one root or class. A root wins a shared name."""
     (name, is_class), roots = selection, dict(schema.roots)
     type_ = Ref(name) if is_class else roots.get(name, Ref(name))
+    if roots.get(name) != type_:
+        # A class stands for the root that it is the type of.
+        name = next((own for own, root in schema.roots if root == type_), name)
     if roots.get(name) == type_:
         own = dict(settings.roots).get(name) or replace(settings, roots=())
     else:
@@ -49,9 +52,14 @@ def select(
     return schema_of(schema, type_), own
 
 
+def has_several_roots(schema: Schema) -> bool:
+    """Say whether a root must be chosen. A schema of just one may have it as its `root` too."""
+    return any(root != schema.root for _, root in schema.roots) or len(schema.roots) > 1
+
+
 def require_one_root(schema: Schema) -> None:
     """Raise if there are several roots, since data could be any of them."""
-    if schema.roots:
+    if has_several_roots(schema):
         names = [name for name, _ in schema.roots]
         raise JsonError(
             f"this provider has the roots {list_names(names)}",

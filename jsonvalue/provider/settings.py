@@ -15,6 +15,8 @@ from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
 from jsonvalue.reading.documents import read_tree
 from jsonvalue.reading.records import Batches
+from jsonvalue.schema.model import Schema
+from jsonvalue.schema.queries import needs_decimals
 from jsonvalue.value.tree import SAFE_DEPTH, Tree, deeper_than, too_deep
 
 if TYPE_CHECKING:
@@ -40,6 +42,11 @@ class ProviderSettings:
     def without_samples(self) -> ProviderSettings:
         roots = tuple((name, own.without_samples()) for name, own in self.roots)
         return replace(self, sample=None, evidence=None, roots=roots)
+
+
+def with_decimals_if_needed(options: ReaderOptions, schema: Schema) -> ReaderOptions:
+    """Parse numbers as Decimals if the schema has any, so that none is rounded to a float."""
+    return replace(options, numbers="decimal") if needs_decimals(schema) else options
 
 
 class KeptSample:

@@ -6,11 +6,12 @@ Both inference and the JSON Schema importer build their schemas this way.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass, field
 
 from jsonvalue.path import quote
 from jsonvalue.schema import naming
+from jsonvalue.schema.common_members import with_common_members
 from jsonvalue.schema.model import (
     Field,
     Record,
@@ -37,7 +38,8 @@ class RecordDraft:
     """A record that has no name yet. Until it has, a `Ref` to it holds its `id`.
 
     If its `preferred_name` is taken, an ancestor's name is put before it. `name_is_given` says that
-    the name came from the user or from a JSON Schema, and so wins any conflict.
+    the name came from the user or from a JSON Schema, and so wins any conflict. Next, the
+    record with the most `uses` wins. One with an `identity` is merged only with those that share it.
     """
 
     id: str
@@ -49,6 +51,8 @@ class RecordDraft:
     cases: dict[Tag, RecordDraft] = field(default_factory=dict)
     base: RecordDraft | None = None
     depth: int = 0
+    uses: int = 0
+    identity: str | None = None
 
 
 @dataclass(frozen=True)
@@ -118,15 +122,24 @@ class SchemaBuilder:
         for first, *others in duplicates.values():
             if others and not first.name_is_given and first.base is None:
                 first.preferred_name = _common_name([first, *others])
+                first.uses += sum(other.uses for other in others)
         return {draft.id: duplicates[partition[draft.id]][0] for draft in drafts}
 
     def finish(
-        self, root: Type, canonical: dict[str, RecordDraft] | None = None
+        self,
+        root: Type,
+        canonical: dict[str, RecordDraft] | None = None,
+        reserved: Collection[str] = (),
     ) -> tuple[Schema, dict[str, str]]:
-        """Return the schema, and each draft's final name by id. `canonical` merges duplicates."""
+        """Return the schema, and each draft's final name by id. `canonical` merges duplicates.
+
+        A name in `reserved` goes only to a record that was given it.
+        """
         canonical = canonical or self.by_id
         own = _class_names(
-            [draft for draft in self.by_id.values() if canonical[draft.id] is draft], canonical
+            [draft for draft in self.by_id.values() if canonical[draft.id] is draft],
+            canonical,
+            reserved,
         )
         names = {id_: own[draft.id] for id_, draft in canonical.items()}
         order = list(dict.fromkeys(canonical[id_] for id_ in refs_in(root)))
@@ -141,17 +154,18 @@ class SchemaBuilder:
                 if canonical[id_] not in listed:
                     listed.add(canonical[id_])
                     order.append(canonical[id_])
-        return Schema(with_refs(root, names.__getitem__), tuple(records)), names
+        schema = Schema(with_refs(root, names.__getitem__), tuple(records))
+        return with_common_members(schema, reserved), names
 
 
-def root_class_name(root_name: str) -> str:
+def root_class_name(root_name: str, argument: str = "root_name") -> str:
     """Return the class name for the user's `root_name`: "line item" gives LineItem."""
     if not isinstance(root_name, str):
-        raise TypeError(f"root_name must be a string, not {root_name!r}")
+        raise TypeError(f"{argument} must be a string, not {root_name!r}")
     name = root_name if naming.is_class_name(root_name) else naming.pascal_case(root_name)
     if not naming.is_class_name(name) or root_name in naming.RESERVED:
         raise ValueError(
-            f"root_name {quote(root_name)} cannot name a class: it must start with a letter that "
+            f"{argument} {quote(root_name)} cannot name a class: it must start with a letter that "
             "has a capital, and not be a name that Python or the generated module uses"
         )
     return name
@@ -169,23 +183,18 @@ def _signature(draft: RecordDraft) -> tuple[object, list[str]]:
     if draft.base is not None:
         refs.append(draft.base.id)
         value = next(value for value, case in draft.base.cases.items() if case is draft)
-    return (without_refs, draft.tag, tuple(draft.cases), value), refs
+    return (without_refs, draft.tag, tuple(draft.cases), value, draft.identity), refs
 
 
 def _common_name(drafts: list[RecordDraft]) -> str:
     """Name duplicates: BillingAddress and ShippingAddress give Address; those in Sizes, Size."""
-    backwards = zip(
-        *(reversed(naming.words_of(draft.preferred_name)) for draft in drafts), strict=False
-    )
-    ending = ""
-    for words in backwards:
-        if len(set(words)) > 1:
-            break
-        ending = f"{words[0]} {ending}"
-    name = naming.pascal_case(ending)
+    name = naming.common_ending(draft.preferred_name for draft in drafts)
     if naming.is_class_name(name):
         return name
-    preferred_name, votes = Counter(draft.preferred_name for draft in drafts).most_common(1)[0]
+    counts: Counter[str] = Counter()
+    for draft in drafts:
+        counts[draft.preferred_name] += draft.uses or 1
+    preferred_name, votes = counts.most_common(1)[0]
     parent = drafts[0].parent
     if votes == 1 and parent and all(draft.parent is parent for draft in drafts):
         one = naming.pascal_case(naming.singular(parent.preferred_name))
@@ -193,24 +202,30 @@ def _common_name(drafts: list[RecordDraft]) -> str:
     return preferred_name
 
 
-def _class_names(drafts: list[RecordDraft], canonical: dict[str, RecordDraft]) -> dict[str, str]:
+def _class_names(
+    drafts: list[RecordDraft], canonical: dict[str, RecordDraft], reserved: Collection[str]
+) -> dict[str, str]:
     """Give each draft a distinct class name, by id."""
     name_conflicts: dict[str, list[RecordDraft]] = {}
-    for draft in sorted(drafts, key=lambda draft: (not draft.name_is_given, draft.depth)):
+    for draft in sorted(
+        drafts, key=lambda draft: (not draft.name_is_given, -draft.uses, draft.depth)
+    ):
         name_conflicts.setdefault(draft.preferred_name, []).append(draft)
     # The outermost record wins a name. If two with different parents tie, neither gets it.
     names = {
         first.id: preferred_name
         for preferred_name, (first, *others) in name_conflicts.items()
         if naming.is_class_name(preferred_name)
+        and (first.name_is_given or preferred_name not in reserved)
         and (
             first.name_is_given
             or not others
+            or first.uses > others[0].uses
             or first.depth < others[0].depth
             or first.parent is others[0].parent
         )
     }
-    taken = set(names.values())
+    taken = {*reserved, *names.values()}
     numbering = naming.NameNumberer(taken)
     prefixes = {
         draft.id: prefix

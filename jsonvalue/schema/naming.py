@@ -132,6 +132,16 @@ def pascal_case(text: str) -> str:
     return _normalize("".join(word[0].upper() + word[1:] for word in words_of(text)))
 
 
+def common_ending(names: Iterable[str]) -> str:
+    """Return the last words that all share: BillingAddress and ShippingAddress give Address."""
+    ending = ""
+    for words in zip(*(reversed(words_of(name)) for name in names), strict=False):
+        if len(set(words)) > 1:
+            break
+        ending = f"{words[0]} {ending}"
+    return pascal_case(ending)
+
+
 def is_class_name(name: str) -> bool:
     """Say whether a generated class may have this name. No field or function has a capital."""
     return (

@@ -134,7 +134,10 @@ def find_tag(graph: TypeGraph, group: ObjectGroup, keys: Iterable[str]) -> str |
         if not 2 <= len(by_tag) <= MAX_LABELS:
             continue
         cases = [sum_summaries(parts) for parts in by_tag.values()]
-        if _have_unique_keys(cases) or _have_exclusive_keys(cases) or _tag_predicts_keys(cases):
+        if _have_unique_keys(cases) or _tag_predicts_keys(cases):
+            return tag
+        # One object that lacks a key of its case must not undo the union.
+        if any(_have_exclusive_keys(cases, keys) for keys in (ObjectSummary.required, _usual_keys)):
             return tag
         if any(differ(graph, sides) for sides in _nodes_by_key(by_tag.values()).values()):
             return tag
@@ -184,22 +187,35 @@ def _nodes_by_key(sides: Iterable[list[ObjectSummary]]) -> dict[str, list[list[T
 
 
 def _have_unique_keys(cases: list[ObjectSummary]) -> bool:
-    """Say whether most cases always have a key that no other has."""
+    """Say whether most cases have a key that no other has.
+
+    So that rare keys do not count, one case must always have its key, or each usually.
+    """
     holders = Counter(key for case in cases for key in case.members)
-    owners = sum(any(holders[key] == 1 for key in case.required()) for case in cases)
+    unique = [{key for key in case.members if holders[key] == 1} for case in cases]
+    pairs = list(zip(cases, unique, strict=True))
+    if not any(keys & case.required() for case, keys in pairs):
+        unique = [keys & _usual_keys(case) for case, keys in pairs]
+    owners = sum(map(bool, unique))
     return owners >= 2 and owners * 2 >= len(cases)
 
 
-def _have_exclusive_keys(cases: list[ObjectSummary]) -> bool:
-    """Say whether each set of required keys has a key that the cases with any other set lack.
+def _usual_keys(case: ObjectSummary) -> set[str]:
+    return {key for key, member in case.members.items() if member.present * 2 >= case.count}
+
+
+def _have_exclusive_keys(
+    cases: list[ObjectSummary], keys_of: Callable[[ObjectSummary], set[str]]
+) -> bool:
+    """Say whether each set of `keys_of` a case has a key that the cases with any other set lack.
 
     If keys were merely optional, one set would be contained in the keys of another's cases.
     """
-    by_required: dict[frozenset[str], set[str]] = {}
+    by_keys_had: dict[frozenset[str], set[str]] = {}
     for case in cases:
-        by_required.setdefault(frozenset(case.required()), set()).update(case.members)
-    pairs = permutations(by_required, 2)
-    return len(by_required) > 1 and not any(keys <= by_required[other] for keys, other in pairs)
+        by_keys_had.setdefault(frozenset(keys_of(case)), set()).update(case.members)
+    pairs = permutations(by_keys_had, 2)
+    return len(by_keys_had) > 1 and not any(keys <= by_keys_had[other] for keys, other in pairs)
 
 
 def _tag_predicts_keys(cases: list[ObjectSummary]) -> bool:
@@ -308,7 +324,9 @@ def is_recursion(graph: TypeGraph, outer: ObjectGroup, route: Route, inner: Obje
         mine, theirs = outer.by_tag(tag), inner.by_tag(tag)
         if both := mine.keys() & theirs.keys():
             pairs = [
-                (sum_summaries(mine[value]), sum_summaries(theirs[value])) for value in sorted(both)
+                (sum_summaries(mine[value]), sum_summaries(theirs[value]))
+                for value in mine
+                if value in both
             ]
             return all(_are_similar(*pair, link) for pair in pairs) and (
                 has_link or any(len(case.members) > 1 for case, _ in pairs)

@@ -29,9 +29,8 @@ from jsonvalue.reading.sinks import TreeSink
 from jsonvalue.schema import naming
 from jsonvalue.schema.hints import Hints
 from jsonvalue.schema.infer.evidence import Evidence
-from jsonvalue.schema.infer.inference import OptionalMode, check_options, infer_schema
+from jsonvalue.schema.infer.sample_folders import is_inline_json, with_folders_listed
 from jsonvalue.schema.infer.stats import MAX_TUPLE_LENGTH
-from jsonvalue.schema.model import Schema
 from jsonvalue.value.from_python import tree_from_python
 from jsonvalue.value.navigate import select
 from jsonvalue.value.tree import Tree, Wrapper
@@ -41,15 +40,15 @@ _KEPT_BYTES = 4 * 1024 * 1024
 
 
 @dataclass(frozen=True)
-class SampledSchema:
-    """The result of `sample_schema`.
+class Samples:
+    """What was read of the samples of one root.
 
     `first` is the first sample or record. It is incomplete, having been too large to keep, unless
     `first_is_whole`. `reader` holds the options that the samples were read with.
     """
 
-    schema: Schema
     is_records: bool
+    first_source: object
     first: Tree
     first_is_whole: bool
     reader: ReaderOptions
@@ -68,21 +67,17 @@ class _SampleStart(NamedTuple):
 _NOT_KEPT = _SampleStart([None], False, False)
 
 
-def sample_schema(
+def read_samples(
     samples: Sequence[object],
-    *,
-    at: JsonPath | None = None,
-    sample_is_list: bool = False,
-    root_name: str | None = None,
-    hints: Hints | None = None,
-    infer_formats: bool = True,
-    optional: OptionalMode = "inferred",
-    reader: ReaderOptions | None = None,
-) -> SampledSchema:
-    """Infer from samples: sources, inline text, nodes or plain data."""
+    at: JsonPath | None,
+    sample_is_list: bool,
+    hints: Hints | None,
+    reader: ReaderOptions | None,
+) -> Samples:
+    """Read sources, folders of them, inline text, nodes or plain data."""
     if not samples:
         raise TypeError("at least one sample is needed")
-    check_options(root_name, optional)
+    samples = with_folders_listed(samples)
     if not isinstance(reader, ReaderOptions | None):
         raise TypeError(f"reader must be a ReaderOptions, not {type(reader).__name__}")
     reader = reader or ReaderOptions()
@@ -98,18 +93,11 @@ def sample_schema(
             )
         first_nonempty = first_nonempty if first_nonempty.leading else start
     evidence = collector.finish(at)
-    schema = infer_schema(
-        evidence,
-        root_name=root_name or record_class_name(at),
-        infer_formats=infer_formats,
-        optional=optional,
-        numbers=reader.numbers,
-    )
     if first.is_array and not collector.is_records:
-        return SampledSchema(schema, False, first.leading, first.whole, exact, evidence)
+        return Samples(False, samples[0], first.leading, first.whole, exact, evidence)
     whole = first_nonempty is not _NOT_KEPT
-    return SampledSchema(
-        schema, collector.is_records, first_nonempty.leading[0], whole, exact, evidence
+    return Samples(
+        collector.is_records, samples[0], first_nonempty.leading[0], whole, exact, evidence
     )
 
 
@@ -151,8 +139,8 @@ def _add_sample(
     *,
     may_stream: bool,
 ) -> _SampleStart:
-    if isinstance(sample, str) and sample.lstrip("\ufeff \t\r\n").startswith(("{", "[")):
-        sample = io.StringIO(sample)
+    if is_inline_json(sample):
+        sample = io.StringIO(cast(str, sample))
     if is_sample_source(sample):
         if may_stream and collector.read_large_document(cast(Source, sample), reader):
             return _NOT_KEPT

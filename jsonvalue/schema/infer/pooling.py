@@ -1,0 +1,163 @@
+"""Finds the objects at different places that are plainly one thing, and joins them.
+
+A wrong join costs more than a missed one, since it makes fields optional or gives them the wrong
+class. So objects must have nearly the same keys, and nothing inside them may disagree.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from functools import cached_property
+
+from jsonvalue.schema.hints import merge_hints
+from jsonvalue.schema.infer import flags
+from jsonvalue.schema.infer.graph import ObjectGroup, TypeGraph, TypeNode
+from jsonvalue.schema.infer.places import Places, constant_name, given_name
+
+# How many keys must be shared: with a name in common, without one, and to outweigh any doubt.
+_FEW_KEYS, _SEVERAL_KEYS, _MANY_KEYS = 2, 5, 10
+_MAX_DEPTH = 6
+
+
+class _Candidate:
+    """A class as it is now, with the names that it goes by."""
+
+    def __init__(self, group: ObjectGroup, keys: Counter[str] | None = None) -> None:
+        self.group, self.place_names = group, keys or Counter()
+        summary = group.summary()
+        self.keys, self.required = summary.members.keys(), summary.required()
+
+    @cached_property
+    def names(self) -> set[str]:
+        own = given_name(self.group), constant_name(self.group, self.place_names)
+        return {*self.place_names, *filter(None, own)}
+
+    def differences(self, other: _Candidate) -> int:
+        """Count the keys that one always has and the other never has."""
+        return len(self.required - other.keys) + len(other.required - self.keys)
+
+
+def pool_alike(graph: TypeGraph, places: Places) -> None:
+    """Join each class to the most similar of those before it that is the same thing."""
+    kept: list[_Candidate] = []
+    having: dict[str, list[int]] = defaultdict(list)
+    # The fullest goes first, so that the abridged forms of a thing are each compared with it.
+    for group in sorted(places, key=lambda group: -len(group.summary().members)):
+        if group.joined_to is not None or group.values is not None:
+            continue
+        new = _Candidate(group, places[group])
+        shared = Counter(number for key in new.keys for number in having[key])
+        for number in sorted(shared, key=lambda number: (-shared[number], number)):
+            known = kept[number]
+            if shared[number] * 2 >= len(known.keys) and _are_one_thing(known, new):
+                graph.join_groups(known.group, group)
+                kept[number] = _Candidate(known.group.find(), known.place_names + new.place_names)
+                break
+        else:
+            for key in new.keys:
+                having[key].append(len(kept))
+            kept.append(new)
+
+
+def _are_one_thing(one: _Candidate, other: _Candidate) -> bool:
+    if one.group.joined_to or one.group.values:
+        return False
+    shared, differences = len(one.keys & other.keys), one.differences(other)
+    if one.names.isdisjoint(other.names):
+        is_alike = shared >= _SEVERAL_KEYS and differences * 4 <= shared
+    else:
+        is_alike = shared >= _FEW_KEYS and differences * 2 <= shared
+    if not is_alike:
+        return False
+    # Two pages look alike if one is empty, whatever they list. Only their key tells.
+    may_assume = shared >= _MANY_KEYS or not one.place_names.keys().isdisjoint(other.place_names)
+    return _Comparison(may_assume).objects_agree(one, other, _MAX_DEPTH)
+
+
+class _Comparison:
+    """Says whether joining two classes would leave each type inside them as exact as it is.
+
+    With `may_assume`, a collection of which nothing is known can take the other side's type.
+    """
+
+    def __init__(self, may_assume: bool) -> None:
+        self._may_assume = may_assume
+        self._begun: set[tuple[ObjectGroup, ObjectGroup]] = set()
+
+    def objects_agree(self, one: _Candidate, other: _Candidate, depth: int) -> bool:
+        if len({given_name(one.group), given_name(other.group)} - {None}) > 1:
+            return False
+        return _tags_agree(one, other) and all(
+            self._values_agree(_first(one.group, key), _first(other.group, key), depth - 1)
+            for key in sorted(one.keys & other.keys)
+            if len(one.group.nodes(key)) == len(other.group.nodes(key)) == 1 or not one.group.tag
+        )
+
+    def _values_agree(self, one: TypeNode, other: TypeNode, depth: int) -> bool:
+        one, other = one.find(), other.find()
+        if one is other or not depth:
+            return True
+        if not _hints_agree(one, other):
+            return False
+        kinds, other_kinds = flags.json_kinds(one.flags), flags.json_kinds(other.flags)
+        if not kinds or not other_kinds:
+            return self._may_assume or not (kinds | other_kinds) & (flags.ARRAY | flags.OBJECT)
+        if kinds | other_kinds not in (kinds, other_kinds):
+            return False
+        return self._arrays_agree(one, other, depth) and self._groups_agree(one, other, depth)
+
+    def _arrays_agree(self, one: TypeNode, other: TypeNode, depth: int) -> bool:
+        if not one.arrays or not other.arrays:
+            return True
+        if not all(any(e.find().flags for e in node.elements) for node in (one, other)):
+            return self._may_assume
+        return one.length == other.length and all(
+            self._values_agree(*pair, depth - 1)
+            for pair in zip(one.elements, other.elements, strict=True)
+        )
+
+    def _groups_agree(self, node: TypeNode, other_node: TypeNode, depth: int) -> bool:
+        if node.group is None or other_node.group is None:
+            return True
+        groups = node.group.find(), other_node.group.find()
+        if groups[0] is groups[1] or groups in self._begun:
+            return True
+        self._begun.add(groups)
+        if groups[0].values and groups[1].values:
+            return self._values_agree(groups[0].values, groups[1].values, depth - 1)
+        one, other = map(_Candidate, groups)
+        if groups[0].values or groups[1].values:
+            return not one.keys and not other.keys
+        if not one.keys or not other.keys:
+            # An empty object is most likely a mapping, and would make every field optional.
+            return one.keys == other.keys or not (one.required or other.required)
+        if one.differences(other) > len(one.keys & other.keys):
+            return False
+        return self.objects_agree(one, other, depth)
+
+
+def _first(group: ObjectGroup, key: str) -> TypeNode:
+    return group.nodes(key)[0]
+
+
+def _hints_agree(one: TypeNode, other: TypeNode) -> bool:
+    """Say whether the user gave two nodes no different hints, apart from "optional"."""
+    said = []
+    for node in (one, other):
+        hint = merge_hints(
+            hint for hint, matched in node.hint_cursors if matched == len(hint.steps)
+        )
+        if hint and (hint.words - {"optional"} or hint.date_format):
+            said.append((hint.words - {"optional"}, hint.date_format))
+    return len(set(said)) < 2
+
+
+def _tags_agree(one: _Candidate, other: _Candidate) -> bool:
+    """Say whether a join keeps each union, and joins no objects that call themselves different."""
+    tags = set(one.group.tags()) & set(other.group.tags())
+    if not {one.group.tag, other.group.tag} <= {None, *tags}:
+        return False
+    if all(one.group.by_tag(tag).keys() & other.group.by_tag(tag).keys() for tag in tags):
+        return True
+    # A user and a bot are one class if they have just the same fields.
+    return not one.differences(other) and len(one.keys & other.keys) >= _MANY_KEYS
