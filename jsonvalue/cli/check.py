@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from jsonvalue.cli.base import BaseCommand
-from jsonvalue.cli.files import check_inputs, or_stdin, source_of
+from jsonvalue.cli.files import check_inputs, or_stdin, skip_bad_files_flag, source_of
 from jsonvalue.cli.flags import FORMAT, csv_input_flags, delimiter_flag, reader_flags
 from jsonvalue.cli.messages import counted, print_note, with_flags_named
 from jsonvalue.cli.progress import job_flags, progress_bar
@@ -20,7 +20,6 @@ from jsonvalue.formats.settings import Format, ReadSettings
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import printable
 from jsonvalue.pipeline.check import check
-from jsonvalue.pipeline.usage import check_csv_settings
 from jsonvalue.provider.validation import MismatchReport
 from jsonvalue.writing.documents import serialize_stream
 
@@ -37,6 +36,7 @@ from jsonvalue.writing.documents import serialize_stream
 @schema_flags
 @click.option("--json", "as_json", is_flag=True, help="Write the report as JSON.")
 @click.option("--from", "from_format", type=FORMAT, help="The data's format.  [default: by suffix]")
+@skip_bad_files_flag
 @job_flags
 @inference_flags
 @delimiter_flag()
@@ -68,7 +68,6 @@ def command(
     data = or_stdin(data)
     check_inputs(*data, *samples, schema)
     settings = ReadSettings(from_format=from_format, at=inference.at, **csv)
-    check_csv_settings(data, settings)
     try:
         provider = provider_from(samples, schema, schema_at, inference, reader)
     except JsonError as error:

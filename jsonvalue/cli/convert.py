@@ -20,6 +20,7 @@ from jsonvalue.cli.files import (
     destination_of,
     or_stdin,
     same_file,
+    skip_bad_files_flag,
     source_of,
 )
 from jsonvalue.cli.flags import (
@@ -41,12 +42,13 @@ from jsonvalue.formats.registry import FORMATS, format_of, named_format
 from jsonvalue.formats.settings import (
     CSV_FORMATS,
     JSON_FORMATS,
+    PARQUET_CODECS,
     Format,
     ReadSettings,
     WriteSettings,
 )
 from jsonvalue.io.destinations import open_destination
-from jsonvalue.io.names import suffix_of
+from jsonvalue.io.names import is_url, public_url, suffix_of
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import printable
 from jsonvalue.pipeline.convert import ConvertResult, run
@@ -145,8 +147,12 @@ def _csv_output_flags(command: Callback) -> Callback:
 @click.option("--to", "to_format", type=FORMAT, help="The output's format.")
 @click.option("--skip-bad", is_flag=True, help="Pass over bad records, where that is safe.")
 @click.option("--rejects", type=click.Path(), help="Save bad records here. Implies --skip-bad.")
+@skip_bad_files_flag
 @job_flags
 @_writer_flags
+@section("Writing")(
+    "--compression", type=click.Choice(PARQUET_CODECS), help="Parquet's codec.  [default: snappy]"
+)
 @_csv_output_flags
 @csv_input_flags
 @click.option(
@@ -176,8 +182,9 @@ def command(
 ) -> None:
     """Convert between JSON, JSON Lines, CSV, TSV, Parquet and Arrow.
 
-    Formats go by suffix, or by --from and --to. IN may be compressed, or a URL; - or nothing means
-    the standard streams. OUT is replaced only on success, so it may be IN.
+    Formats go by suffix, or by --from and --to. IN is a file, which may be compressed, or a folder,
+    a quoted glob, a zip or tar file, or a URL; - or nothing means the standard streams. OUT is
+    replaced only on success, so it may be IN.
 
     \b
     Examples:
@@ -210,7 +217,8 @@ def command(
     )
     provider = None
     if samples or schema or schema_at:
-        check_hints(inputs, hinted, to_format)
+        formats = [reading.from_format or format_of(name) for name in inputs]
+        check_hints(formats, hinted, to_format)
         provider = provider_from(samples, schema, schema_at, inference, reader)
     elif inference.sample_is_list or inference.root_name or inference.optional != "inferred":
         raise click.UsageError("--sample-is-list, --root-name and --optional need --sample")
@@ -237,6 +245,7 @@ def command(
             on_error=on_error,
             jobs=jobs,
             progress=bar,
+            rejects=rejects and destination_of(rejects),
             on_early_note=None if quiet else print_early,
         )
     result.notes = [note for note in result.notes if note not in shown]
@@ -298,8 +307,13 @@ def _report(result: ConvertResult, rejects: str | None, seconds: float | None) -
     """Say how it went. Without `seconds`, say only what may need the user's attention."""
     parts = [] if seconds is None else [f"{counted(result.records, 'record')} in {seconds:.1f} s"]
     if result.rejected:
-        saved = f", saved in {rejects}" if rejects not in (None, "-") else ""
+        shown = public_url(rejects) if rejects and is_url(rejects) else rejects
+        saved = f", saved in {shown}" if rejects not in (None, "-") else ""
         parts.append(f"skipped {counted(result.rejected, 'bad record')}{saved}")
+    if result.bad_files:
+        parts.append(f"skipped all or part of {counted(len(result.bad_files), 'bad file')}")
+    for bad_file in result.bad_files:
+        click.echo(f"Skipped: {bad_file}", err=True)
     if result.guarded:
         cells = counted(result.guarded, "cell")
         parts.append(f"{cells} got a leading apostrophe so as not to run as a formula")

@@ -9,8 +9,6 @@ from typing import Any, BinaryIO
 
 import click
 
-from jsonvalue.path import printable
-
 
 class TerminalOutput(io.BufferedIOBase):
     """Stdout as a terminal. After a failure it ends the line, so the message starts a new one."""
@@ -47,12 +45,16 @@ def or_stdin(names: tuple[str, ...]) -> tuple[str, ...]:
     return names or ("-",)
 
 
+skip_bad_files_flag = click.option(
+    "--skip-bad-files",
+    is_flag=True,
+    help="Go on past a file that is cut, empty or lacks the path, and keep its first records.",
+)
+
+
 def check_inputs(*names: str | None) -> None:
     if names.count("-") > 1:
         raise click.UsageError("only one input can come from stdin")
-    for name in names:
-        if name and name != "-" and os.path.isdir(name):
-            raise click.UsageError(f"{printable(name)} is a folder; name the files in it")
 
 
 def same_file(one: str, other: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from jsonvalue.cli.base import BaseCommand
-from jsonvalue.cli.files import check_inputs, or_stdin, source_of
+from jsonvalue.cli.files import check_inputs, or_stdin, skip_bad_files_flag, source_of
 from jsonvalue.cli.flags import FORMAT, csv_input_flags, delimiter_flag, reader_flags
 from jsonvalue.cli.messages import print_note
 from jsonvalue.cli.progress import job_flags, progress_bar
@@ -33,6 +33,7 @@ from jsonvalue.schema.infer.samples import record_class_name
     help="The samples' format.  [default: by suffix]",
 )
 @inference_flags
+@skip_bad_files_flag
 @job_flags
 @delimiter_flag()
 @csv_input_flags
@@ -49,7 +50,7 @@ def command(
 ) -> None:
     """Show the types that samples have, how often each field is present, and an example.
 
-    A sample is a file or a URL of any size, in any format that convert reads. Every record counts.
+    A sample is any input that convert reads, of any size. Every record counts.
     In the tree, ? marks a key that may be absent, and a class is drawn only once.
 
     \b

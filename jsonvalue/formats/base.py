@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -38,6 +38,10 @@ class Partition(NamedTuple):
     span: tuple[int, int] | None = None
     # What the reader learnt from the whole file when it split it, such as the columns' types.
     context: Any = None
+    # The members that its `key=value` folders give to each record.
+    folder_columns: tuple[tuple[str, Any], ...] = ()
+    # The class and the offset of an error at which reading ends quietly, in a file known to be bad.
+    stops_at: tuple[type[JsonError], int | None] | None = None
 
 
 @dataclass
@@ -73,7 +77,9 @@ class FormatReader(ABC):
     ) -> None:
         self.partition = partition
         self.settings = settings
-        self.on_error = on_error
+        # With a handler, the CSV reader gives the rows before a bad one.
+        is_bad_table = partition.stops_at is not None and self.needs_file
+        self.on_error = on_error or (raise_error if is_bad_table else None)
         self.on_progress = on_progress
         self.summary = ReadSummary()
 
@@ -88,9 +94,18 @@ class FormatReader(ABC):
         batches have a Decimal wherever a float would be written differently.
         """
         self.summary.count = 0
-        for batch in self._batches(keep_raw or keep_spelling, keep_spelling):
-            self.summary.count += len(batch.values)
-            yield batch
+        with self._ending_at_known_error():
+            for batch in self._batches(keep_raw or keep_spelling, keep_spelling):
+                self.summary.count += len(batch.values)
+                yield batch
+
+    @contextmanager
+    def _ending_at_known_error(self) -> Iterator[None]:
+        try:
+            yield
+        except JsonError as error:
+            if (type(error), error.offset) != self.partition.stops_at:
+                raise
 
     def split(self, size: int) -> list[Partition]:
         """Cut a whole input into parts of about `size` bytes, or return it as it is."""
@@ -105,10 +120,17 @@ class FormatReader(ABC):
 
     def lone_json_source(self) -> Source | None:
         """Return the source, if the partition is all of it and may be one JSON document."""
-        source, format_, _, span, _ = self.partition
-        if format_ != "json" or span:
+        partition = self.partition
+        if partition.format != "json" or partition.span or partition.stops_at:
             return None
-        return self.path if isinstance(source, StoredFile) else source
+        return self._whole_source()
+
+    def _whole_source(self) -> Source:
+        source = self.partition.source
+        if isinstance(source, LocalFile):
+            return source.path
+        size = self.settings.options.buffer_size
+        return source.chunks(size) if isinstance(source, StoredFile) else source
 
     def reject(self, error: JsonError, raw: bytes) -> None:
         """Skip a bad record, or raise its error if there is no `on_error`."""
@@ -174,6 +196,10 @@ class FormatWriter(ABC):
     @abstractmethod
     def write(self, encoded: Iterable[Any], sink: ByteSink, out: Destination) -> Written:
         """`sink` is `out`, opened. The name of `out` may choose among variants of the format."""
+
+
+def raise_error(error: JsonError, raw: bytes) -> None:
+    raise error
 
 
 def renumbered(path: str, records_before: int) -> str:

@@ -25,6 +25,7 @@ _FORMATS: dict[Format, _Entry] = {
     "arrow": _Entry("arrow", (".arrow", ".arrows", ".feather", ".ipc")),
 }
 FORMATS = tuple(_FORMATS)
+SUFFIXES = tuple(suffix for entry in _FORMATS.values() for suffix in entry.suffixes)
 
 
 def reader_class(name: Format) -> type[FormatReader]:

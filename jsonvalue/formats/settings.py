@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import JsonPath
@@ -16,6 +16,7 @@ Format: TypeAlias = Literal["json", "jsonl", "csv", "tsv", "parquet", "arrow"]
 JSON_FORMATS = ("json", "jsonl")
 CSV_FORMATS = ("csv", "tsv")
 ParquetCodec: TypeAlias = Literal["snappy", "zstd", "gzip", "brotli", "lz4", "none"]
+PARQUET_CODECS = get_args(ParquetCodec)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -26,6 +27,7 @@ class ReadSettings:
     from_format: Format | None = None
     options: ReaderOptions = field(default_factory=ReaderOptions)
     at: JsonPath | None = None
+    skip_bad_files: bool = False
     # Whether to note where the records probably are, if the input is one object and so one record.
     notes_lone_object: bool = False
 

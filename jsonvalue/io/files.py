@@ -37,7 +37,7 @@ class StoredFile(ABC):
     @abstractmethod
     def version(self) -> FileVersion: ...
 
-    def chunks(self, size: int) -> Iterator[bytes]:
+    def chunks(self, size: int) -> Generator[bytes, None, None]:
         with self.open() as file:
             while chunk := file.read(size):
                 yield chunk

@@ -12,7 +12,7 @@ from jsonvalue.io.names import suffix_of
 from jsonvalue.path import printable
 
 # What file managers, Git, Spark and Hadoop leave in a folder, and its documentation.
-_is_clutter = re.compile(
+is_clutter = re.compile(
     r"\.DS_Store|__MACOSX|\._.*|Thumbs\.db|desktop\.ini|\.git(ignore|keep|attributes)?"
     r"|_SUCCESS|_(common_)?metadata|_(started|committed)_\w+|\..*\.crc|.*_\$folder\$"
     r"|\.jsonvalue-\w+\.tmp|(README|LICEN[CS]E)(\.md|\.txt|\.rst)?",
@@ -35,7 +35,7 @@ def list_folder(folder: str, suffixes: Collection[str] | None = None) -> Listing
     """
     names: list[str] = []
     unread: list[str] = []
-    for name, is_readable in _walk(folder):
+    for name, is_readable in walk(folder):
         (names if is_readable else unread).append(name)
     files, passed_over = choose_files(names, suffixes)
     passed_over = in_order([*passed_over, *unread])
@@ -50,9 +50,9 @@ def choose_files(names: Iterable[str], suffixes: Collection[str] | None) -> List
     listing = Listing([], [])
     for name in in_order(names):
         steps = [step for step in name.split("/") if step not in (".", "..")]
-        if not any(map(_is_clutter, steps)):
+        if not any(map(is_clutter, steps)):
             is_data = suffixes is None or suffix_of(name) in suffixes
-            is_wanted = is_data and not any(map(_is_hidden, steps))
+            is_wanted = is_data and not any(map(is_hidden, steps))
             (listing.files if is_wanted else listing.passed_over).append(name)
     return listing
 
@@ -65,7 +65,7 @@ def in_order(paths: Iterable[str]) -> list[str]:
 def passed_over_note(names: list[str]) -> str:
     shown = ", ".join(map(printable, names[:_NAMES_SHOWN]))
     more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
-    return f"not read, as hidden, linked twice or of no known format: {shown}{more}"
+    return f"not read, as hidden, repeated or of no known format: {shown}{more}"
 
 
 def _runs(step: str) -> list[str | tuple[int, str]]:
@@ -73,12 +73,12 @@ def _runs(step: str) -> list[str | tuple[int, str]]:
     return [(len(run), run) if index % 2 else run for index, run in enumerate(runs)]
 
 
-def _is_hidden(step: str) -> bool:
+def is_hidden(step: str) -> bool:
     # As in Spark and Arrow, which keep logs and unfinished output under such names.
     return step.startswith(".") or (step.startswith("_") and "=" not in step)
 
 
-def _walk(folder: str) -> Iterator[tuple[str, bool]]:
+def walk(folder: str) -> Iterator[tuple[str, bool]]:
     """Yield the relative path of each entry that is not entered, and whether it can be read."""
     seen = {os.path.realpath(folder)}
     # Links wait until last, so that a file is known by its own name where it has one here.
@@ -88,14 +88,14 @@ def _walk(folder: str) -> Iterator[tuple[str, bool]]:
     def enter(prefix: str) -> None:
         with os.scandir(os.path.join(folder, prefix)) as found:
             for entry in sorted(found, key=lambda entry: entry.name):
-                if not _is_clutter(entry.name):
+                if not is_clutter(entry.name):
                     (links if entry.is_symlink() else entries).append(prefix + entry.name)
 
     enter("")
     while entries or links:
         name = (entries or links).popleft()
         path = os.path.join(folder, name)
-        if _is_hidden(os.path.basename(name)) or (target := os.path.realpath(path)) in seen:
+        if is_hidden(os.path.basename(name)) or (target := os.path.realpath(path)) in seen:
             yield name, False
             continue
         seen.add(target)

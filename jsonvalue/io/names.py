@@ -9,6 +9,7 @@ from jsonvalue.path import printable
 
 COMPRESSION_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd")
 LINES_SUFFIXES = (".jsonl", ".ndjson")
+_ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".tbz2", ".txz", ".tzst")
 # A scheme of one letter is a Windows drive. fsspec chains file systems, as in simplecache::s3://.
 _starts_as_url = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://").match
 
@@ -55,6 +56,10 @@ def suffix_of(source: object) -> str:
         text = re.split(r"::\w+://|\?\w+=", text.partition("://")[2])[0]
     stem, suffix = os.path.splitext(text)
     return os.path.splitext(stem)[1] if suffix in COMPRESSION_SUFFIXES else suffix
+
+
+def is_archive(file: object) -> bool:
+    return format_suffix(file) in _ARCHIVE_SUFFIXES
 
 
 def format_suffix(file: object) -> str:

@@ -5,20 +5,29 @@ from __future__ import annotations
 import errno
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 from urllib.parse import unquote
 
 from jsonvalue.errors import JsonError, SourceError
 from jsonvalue.io.files import FileVersion, StoredFile, temporary_path
 from jsonvalue.io.names import public_url
+from jsonvalue.io.patterns import has_wildcard
 from jsonvalue.path import printable
 
 # What file systems call these in `info`. Other items, such as an access time, change on a read.
 _IDENTITY_KEYS = ("ino", "ETag", "etag", "generation")
 _MODIFIED_KEYS = ("mtime", "LastModified", "last_modified", "modificationTime", "modify", "created")
+
+
+class RemoteListing(NamedTuple):
+    root: str
+    # The steps of a pattern below the root. A folder has none.
+    steps: list[str]
+    # Each file and its size, by its path from the root.
+    files: dict[str, tuple[RemoteFile, int | None]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,6 +36,8 @@ class RemoteFile(StoredFile):
     path: str
     # The URL that led to it, whose secrets must stay out of messages.
     url: str
+    # How messages call it.
+    name: str
 
     is_cheap = False
 
@@ -49,24 +60,54 @@ class RemoteFile(StoredFile):
         )
         return FileVersion(identity, info.get("size") or 0, modified)
 
-    def chunks(self, size: int) -> Iterator[bytes]:
+    def chunks(self, size: int) -> Generator[bytes, None, None]:
         with self.errors_reported():
             yield from super().chunks(size)
 
     @contextmanager
     def errors_reported(self, verb: str = "read") -> Iterator[None]:
         """Each file system has errors of its own, whose messages may quote a password."""
-        shown = public_url(self.url)
         try:
             yield
         except (JsonError, MemoryError, ImportError):
             raise
         except (FileNotFoundError, IsADirectoryError) as error:
             number = errno.ENOENT if isinstance(error, FileNotFoundError) else errno.EISDIR
-            raise OSError(number, os.strerror(number), shown) from None
+            raise OSError(number, os.strerror(number), self.name) from None
         except Exception as error:
             cause = _without_secrets(str(error) or type(error).__name__, self.url)
-            raise SourceError(f"{shown} could not be {verb}: {printable(cause)}") from None
+            raise SourceError(f"{self.name} could not be {verb}: {printable(cause)}") from None
+
+    def listing(self) -> RemoteListing | None:
+        """Return the files that the URL stands for, or None if it is that of one file."""
+        system, folders = self.system, self.path.rstrip("/").split("/")
+        with self.errors_reported():
+            if system.isfile(self.path):
+                return None
+            steps: list[str] = []
+            if system.isdir(self.path):
+                found = system.find(self.path, detail=True)
+            else:
+                while has_wildcard("/".join(folders)):
+                    steps.insert(0, folders.pop())
+                found = system.glob(self.path, detail=True) if steps else {}
+                for path in [path for path, info in found.items() if info["type"] == "directory"]:
+                    found.update(system.find(path, detail=True))
+                if not found:
+                    raise FileNotFoundError
+        root = "/".join(folders)
+        scheme, _, rest = self.url.partition("://")
+        first, link, others = rest.partition("::")
+        shown_root = "/".join(first.rstrip("/").split("/")[: -len(steps) or None])
+        prefix = public_url(f"{scheme}://{shown_root}{'/' * bool(shown_root)}")
+        files = {}
+        for path, info in found.items():
+            # Object stores mark a folder with an empty object whose name ends in a slash.
+            if info["type"] != "directory" and not path.endswith("/"):
+                below = path.removeprefix(root).lstrip("/")
+                name = f"{prefix}{below}{link}{public_url(others)}"
+                files[below] = RemoteFile(system, path, self.url, name), info.get("size")
+        return RemoteListing(root, steps, files)
 
     def local_path(self) -> str | None:
         """Return the path that a URL such as file:///data/a.json stands for."""
@@ -95,9 +136,9 @@ def remote_file(url: str) -> RemoteFile:
     if scheme not in (*fsspec.available_protocols(), *fsspec.registry):
         reason = "no such file, and fsspec knows no such scheme"
         raise FileNotFoundError(errno.ENOENT, reason, public_url(url))
-    with RemoteFile(None, "", url).errors_reported("opened"):
+    with RemoteFile(None, "", url, public_url(url)).errors_reported("opened"):
         system, path = fsspec.url_to_fs(url)
-    return RemoteFile(system, path, url)
+    return RemoteFile(system, path, url, public_url(url))
 
 
 def _without_secrets(message: str, url: str) -> str:

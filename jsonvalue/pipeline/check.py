@@ -10,7 +10,10 @@ from jsonvalue.formats.base import FormatReader, renumbered
 from jsonvalue.formats.settings import ReadSettings
 from jsonvalue.io.sources import Source
 from jsonvalue.path import WILDCARD, format_path
+from jsonvalue.pipeline.bad_files import note_bad_files
+from jsonvalue.pipeline.finding import find_inputs
 from jsonvalue.pipeline.runner import Pipeline, Progress
+from jsonvalue.pipeline.usage import check_csv_settings
 from jsonvalue.provider import Provider
 from jsonvalue.provider.core import TypedPath, reader_options_of, settings_of, typed_path
 from jsonvalue.provider.validation import MismatchReport, Validator
@@ -29,6 +32,8 @@ def check(
     progress: Progress | None = None,
 ) -> tuple[MismatchReport, list[str]]:
     """Check every record, in constant memory. Return the report, and the notes on the inputs."""
+    inputs = find_inputs(sources, settings)
+    check_csv_settings(inputs.formats, settings)
     options, root, at = reader_options_of(provider), provider.schema.root, settings.at
     has_other_array = member_for(root, list) is not None and not isinstance(root, ArrayOf)
     if has_other_array and at is None and not settings_of(provider).is_records:
@@ -44,8 +49,9 @@ def check(
     work = partial(_report_on, Validator(provider.schema), path.type)
     total = MismatchReport()
     with Pipeline(
-        sources, settings, jobs=jobs, on_error=total.add_syntax_error, progress=progress
+        inputs, settings, jobs=jobs, on_error=total.add_syntax_error, progress=progress
     ) as pipeline:
+        note_bad_files(pipeline)
         for report in pipeline.final_pass(work):
             assert pipeline.task
             for group in report.groups:

@@ -10,14 +10,23 @@ from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.base import RecordType, Written
 from jsonvalue.formats.registry import format_of, reader_class, writer_class
-from jsonvalue.formats.settings import CSV_FORMATS, Format, ReadSettings, WriteSettings
+from jsonvalue.formats.settings import (
+    CSV_FORMATS,
+    Format,
+    ParquetCodec,
+    ReadSettings,
+    WriteSettings,
+)
 from jsonvalue.io.destinations import ByteSink, Destination
-from jsonvalue.io.sources import Source
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import JsonPath
+from jsonvalue.pipeline.bad_files import BadFile, set_aside_bad_files
+from jsonvalue.pipeline.finding import find_inputs
+from jsonvalue.pipeline.python_records import Sources, sources_in
 from jsonvalue.pipeline.runner import Pipeline, Progress
 from jsonvalue.pipeline.usage import (
     check_hints,
+    check_options,
     check_settings,
     null_texts,
     refuse_to_replace_binary,
@@ -40,10 +49,12 @@ class ConvertResult:
     guarded: int = 0
     # Advice on the input, which the command prints.
     notes: list[str] = field(default_factory=list)
+    # What `skip_bad_files` went on past.
+    bad_files: list[BadFile] = field(default_factory=list)
 
 
 def convert(
-    src: Source | list[Source] | tuple[Source, ...],
+    src: Sources,
     dst: Destination,
     *,
     from_format: Format | None = None,
@@ -52,6 +63,7 @@ def convert(
     reader: ReaderOptions | None = None,
     writer: WriterOptions | None = None,
     on_error: OnError | None = None,
+    skip_bad_files: bool = False,
     provider: Provider[Any] | None = None,
     hints: Hints | None = None,
     infer_formats: bool = True,
@@ -65,10 +77,12 @@ def convert(
     quoting: bool = True,
     excel: bool = False,
     formula_guard: bool = True,
+    compression: ParquetCodec | None = None,
     jobs: int = 1,
 ) -> ConvertResult:
     """Convert one source, or a list of them, to one output. Formats go by suffix unless named.
 
+    A source may also be a folder, a glob pattern, an archive, or an iterator of Python records.
     A named output is replaced only on success, so it may be the input too.
     """
     if isinstance(columns, str):
@@ -85,6 +99,7 @@ def convert(
         from_format=from_format,
         options=reader or ReaderOptions(),
         at=at,
+        skip_bad_files=skip_bad_files,
         hints=hints,
         infer_formats=infer_formats,
         delimiter=delimiter,
@@ -102,14 +117,15 @@ def convert(
         explode=explode,
         delimiter=delimiter,
         excel=excel,
+        compression=compression,
         formula_guard=formula_guard,
     )
-    sources = src if isinstance(src, list | tuple) else [src]
+    sources = sources_in(src)
     return run(sources, dst, reading, writing, provider=provider, on_error=on_error, jobs=jobs)
 
 
 def run(
-    sources: Sequence[Source],
+    sources: Sequence[object],
     out: Destination,
     reading: ReadSettings,
     writing: WriteSettings,
@@ -119,12 +135,23 @@ def run(
     jobs: int | None = 1,
     progress: Progress | None = None,
     on_early_note: Callable[[str], object] | None = None,
+    rejects: Destination | None = None,
 ) -> ConvertResult:
-    check_settings(sources, reading, writing, provider is not None)
-    check_hints(sources, reading, writing.to_format)
+    """`rejects` is where `on_error` writes, so that it is not taken for an input."""
+    result = ConvertResult()
+
+    def reject(error: JsonError, raw: bytes) -> None:
+        assert on_error
+        result.rejected += 1
+        on_error(error, raw)
+
+    check_options(reading, writing)
+    inputs = find_inputs(sources, reading, (out, rejects), writing.options, on_error and reject)
+    check_settings(inputs.formats, reading, writing, provider is not None)
+    check_hints(inputs.formats, reading, writing.to_format)
     # Importing these reports a missing extra before any input is read.
-    for source in sources:
-        reader_class(reading.from_format or format_of(source))
+    for name in set(inputs.formats):
+        reader_class(name)
     is_table = writer_class(writing.to_format).is_table
     reading, record_type = _reading_for(writing, reading, is_table), None
     if is_table:
@@ -138,24 +165,21 @@ def run(
         writing,
         # `default` has nothing to do here, and may not pickle.
         options=replace(writing.options, default=None),
-        several_inputs=len(sources) > 1,
+        several_inputs=inputs.are_several,
         skips_bad_records=on_error is not None,
     )
-    result = ConvertResult()
-
-    def reject(error: JsonError, raw: bytes) -> None:
-        assert on_error
-        result.rejected += 1
-        on_error(error, raw)
-
     with Pipeline(
-        sources,
+        inputs,
         reading,
         jobs=jobs,
         on_error=on_error and reject,
         progress=progress,
         on_early_note=on_early_note,
     ) as pipeline:
+        result.bad_files = set_aside_bad_files(pipeline)
+        if result.bad_files:
+            # What is left of a cut document is its records, and the last may be half of one.
+            writing = replace(writing, several_inputs=True, skips_bad_records=True)
         result.records, result.guarded = _write(pipeline, writing, record_type, out)
     result.notes = pipeline.notes
     return result

@@ -9,6 +9,8 @@ from functools import partial
 from jsonvalue.formats.base import FormatReader
 from jsonvalue.formats.settings import ReadSettings
 from jsonvalue.io.sources import Source
+from jsonvalue.pipeline.bad_files import note_bad_files
+from jsonvalue.pipeline.finding import find_inputs
 from jsonvalue.pipeline.runner import Pipeline, Progress
 from jsonvalue.pipeline.usage import check_csv_settings
 from jsonvalue.schema.infer.samples import SampleCollector, reader_for_hints
@@ -23,11 +25,13 @@ def collect_samples(
     progress: Progress | None = None,
 ) -> tuple[SampleCollector, list[str]]:
     """Read the inputs as `Provider.from_sample` would. Return them, and the notes on them."""
-    check_csv_settings(sources, settings)
+    inputs = find_inputs(sources, settings)
+    check_csv_settings(inputs.formats, settings)
     is_records = settings.at is not None or sample_is_list
     samples = SampleCollector(settings.hints, is_records)
     settings = replace(settings, options=reader_for_hints(settings.options, samples.values))
-    with Pipeline(sources, settings, jobs=jobs, progress=progress) as pipeline:
+    with Pipeline(inputs, settings, jobs=jobs, progress=progress) as pipeline:
+        note_bad_files(pipeline)
         for part in pipeline.final_pass(partial(_samples_in, is_records)):
             samples.merge(part)
     return samples, pipeline.notes

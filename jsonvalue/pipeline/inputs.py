@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.base import FormatReader, Partition, ReadSummary, renumbered
-from jsonvalue.formats.registry import format_of
-from jsonvalue.formats.settings import ReadSettings
+from jsonvalue.formats.settings import Format
 from jsonvalue.io.compression import is_compressed
 from jsonvalue.io.encoding import BYTE_ORDER_MARK, choose_codec, is_utf8
-from jsonvalue.io.files import LocalFile, Snapshot, StoredFile, is_file, temporary_path
-from jsonvalue.io.names import is_url
+from jsonvalue.io.files import LocalFile, Snapshot, StoredFile, temporary_path
 from jsonvalue.io.raw_errors import Position, TransportError
 from jsonvalue.io.sources import Source, SourceReader
 from jsonvalue.options import ReaderOptions
@@ -23,33 +21,40 @@ from jsonvalue.reading.selection import PathProgress
 
 # Up to this far past the limit, a row is left to the CSV reader, whose error says more.
 _LEEWAY = 1024 * 1024
+_CHUNK_SIZE = 1024 * 1024
+
+T = TypeVar("T")
 
 
-@dataclass
+@dataclass(eq=False)
 class Input:
     whole: Partition
-    # Its name in messages, where there are several inputs.
-    label: str | None
+    # A path, a URL without its secrets, `archive.zip/member`, or "input 2".
+    name: str
     # In bytes, if that is known.
     size: int | None
+    # Its name in messages, where there are several inputs.
+    label: str | None = None
+    # Why it cannot be read, as for the rest of a cut archive.
+    failure: JsonError | None = None
     # These two are set when it is first read.
     snapshot: Snapshot | None = None
     partitions: list[Partition] | None = None
 
 
-def inputs_of(sources: Sequence[Source], settings: ReadSettings) -> list[Input]:
-    inputs = []
-    for number, source in enumerate(sources, 1):
-        size = SourceReader(source, settings.options).size
-        path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
-        label = path if path is not None and not is_url(source) else f"input {number}"
-        whole = Partition(
-            LocalFile(path) if path and is_file(path) else source,
-            settings.from_format or format_of(source),
-            by_name=settings.from_format is None,
-        )
-        inputs.append(Input(whole, label if len(sources) > 1 else None, size))
-    return inputs
+class Inputs(NamedTuple):
+    """What `finding.find_inputs` found."""
+
+    items: list[Input]
+    # A folder or an archive counts as several, even if it holds one file.
+    are_several: bool
+    notes: list[str]
+    # It removes what was downloaded or unpacked.
+    cleanup: ExitStack
+
+    @property
+    def formats(self) -> list[Format]:
+        return [input_.whole.format for input_ in self.items]
 
 
 class InputPosition:
@@ -102,9 +107,28 @@ class InputPosition:
             error.reason = f"{self.label}: {error.reason}"
 
 
+def stored_chunks(source: Source | StoredFile, options: ReaderOptions) -> Iterator[bytes]:
+    if isinstance(source, StoredFile):
+        yield from source.chunks(_CHUNK_SIZE)
+    else:
+        with spooled(source, options) as (path, _):
+            yield from LocalFile(path).chunks(_CHUNK_SIZE)
+
+
+def on_local_file(work: Callable[[FormatReader], Iterable[T]], reader: FormatReader) -> Iterator[T]:
+    """Run `work`, on a copy if the reader needs a local file. It goes before the next is made."""
+    partition = reader.partition
+    if not reader.needs_file or isinstance(partition.source, LocalFile):
+        yield from work(reader)
+        return
+    with spooled(partition.source, reader.settings.options) as (path, _):
+        reader.partition = partition._replace(source=LocalFile(path))
+        yield from work(reader)
+
+
 @contextmanager
 def spooled(
-    source: Source, options: ReaderOptions, limit_rows: bool = False
+    source: Source | StoredFile, options: ReaderOptions, limit_rows: bool = False
 ) -> Iterator[tuple[str, bool]]:
     """Give the path of a file that holds the source as it is stored; text becomes UTF-8.
 
@@ -112,6 +136,7 @@ def spooled(
     `limit_rows` refuses a line of CSV that is too large without waiting for its end.
     """
     names_codec = options.encoding is not None and not is_utf8(options.encoding)
+    source = source.chunks(_CHUNK_SIZE) if isinstance(source, StoredFile) else source
     original = SourceReader(source, options, as_text=True)
     with temporary_path() as path:
         end, line_start = Position(0, 1, 1), 0

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from itertools import chain, islice
 from typing import NamedTuple, Protocol, Self, TypeVar
 
@@ -14,8 +15,8 @@ from jsonvalue.formats.json.wrappers import HEAD_SIZE, find_records_in_text, wra
 from jsonvalue.formats.registry import reader_class
 from jsonvalue.formats.settings import CSV_FORMATS, ReadSettings
 from jsonvalue.io.files import LocalFile, Snapshot, StoredFile
-from jsonvalue.io.sources import Source, read_head
-from jsonvalue.pipeline.inputs import Input, InputPosition, inputs_of, spooled
+from jsonvalue.io.sources import read_head
+from jsonvalue.pipeline.inputs import Input, InputPosition, Inputs, on_local_file, spooled
 from jsonvalue.reading.batches import OnError
 
 T = TypeVar("T")
@@ -48,7 +49,7 @@ class Pipeline:
 
     def __init__(
         self,
-        sources: Sequence[Source],
+        inputs: Inputs,
         settings: ReadSettings,
         *,
         jobs: int | None = 1,
@@ -62,8 +63,8 @@ class Pipeline:
         """
         self.settings = settings
         self.on_error = on_error
-        self.inputs = inputs_of(sources, settings)
-        self.notes: list[str] = []
+        self.inputs = inputs.items
+        self.notes = inputs.notes
         # The task whose results are being yielded, and how far into its input that is.
         self.task: Task | None = None
         self.position = InputPosition(None)
@@ -74,7 +75,7 @@ class Pipeline:
         self._progress = progress
         self._on_early_note = on_early_note
         self._reads_twice = False
-        self._copies, self._last_pass = ExitStack(), ExitStack()
+        self._copies, self._last_pass = inputs.cleanup, ExitStack()
 
     def __enter__(self) -> Self:
         return self
@@ -93,6 +94,14 @@ class Pipeline:
         self.prepare(reads_twice=True)
         return self._pass(work, tasks, self.on_error and _ignore, is_final=False)
 
+    def survey(self, work: Work[T]) -> Iterator[T]:
+        """Make an early pass in which no input is split."""
+        for input_ in self.inputs:
+            input_.partitions = [input_.whole]
+        yield from self.early_pass(work)
+        for input_ in self.inputs:
+            input_.partitions = None
+
     def prepare(self, reads_twice: bool) -> None:
         """Copy each stream to a temporary file, if it will be read twice or its reader needs one.
 
@@ -100,18 +109,31 @@ class Pipeline:
         """
         self._reads_twice = self._reads_twice or reads_twice
         for input_ in self.inputs:
-            source, format_, by_name, *_ = input_.whole
+            source, format_, *_ = input_.whole
+            # Copies of many stored files would fill the disk, so those are opened again.
+            may_copy = len(self.inputs) == 1 or not isinstance(source, StoredFile)
             needs_file = reads_twice or reader_class(format_).needs_file
-            if isinstance(source, StoredFile) or not needs_file:
-                continue
-            limit_rows = format_ in CSV_FORMATS and self.on_error is None
-            copy = spooled(source, self.settings.options, limit_rows)
-            path, is_lines = self._copies.enter_context(copy)
-            if is_lines and by_name and format_ == "json":
-                format_ = "jsonl"
-            input_.whole = Partition(LocalFile(path), format_, by_name)
-            input_.size = os.path.getsize(path)
+            try:
+                if input_.failure:
+                    raise input_.failure
+                if needs_file and may_copy and not isinstance(source, LocalFile):
+                    self.copy(input_)
+            except JsonError as error:
+                InputPosition(input_.label).add_label(error)
+                raise
         self._note_long_lone_object()
+
+    def copy(self, input_: Input) -> None:
+        """Read an input from a temporary copy from now on."""
+        source, format_, by_name, *_ = input_.whole
+        limit_rows = format_ in CSV_FORMATS and self.on_error is None
+        copy = spooled(source, self.settings.options, limit_rows)
+        path, is_lines = self._copies.enter_context(copy)
+        if is_lines and by_name and format_ == "json":
+            format_ = "jsonl"
+        input_.whole = input_.whole._replace(source=LocalFile(path), format=format_)
+        input_.size = os.path.getsize(path)
+        input_.snapshot = input_.partitions = None
 
     def tasks(self) -> Iterator[Task]:
         pairs = ((input_, part) for input_ in self.inputs for part in self._partitions(input_))
@@ -122,14 +144,18 @@ class Pipeline:
         whole = input_.whole
         if not isinstance(whole.source, StoredFile):
             return [whole]
+        input_.snapshot = input_.snapshot or Snapshot(whole.source)
         if input_.partitions is None:
-            input_.snapshot = Snapshot(whole.source)
             with self._unchanged(input_, whole):
                 input_.partitions = self._split(input_)
         return input_.partitions
 
     def _split(self, input_: Input) -> list[Partition]:
         kind, progress = reader_class(input_.whole.format), self._progress
+        source = input_.whole.source
+        is_copied = kind.needs_file and not isinstance(source, LocalFile)
+        if is_copied or not _is_cheap(source) or input_.whole.stops_at:
+            return [input_.whole]
         if kind.splits_by_reading:
             # Several inputs already give the workers enough to share.
             if len(self.inputs) > 1 or (input_.size or 0) <= SPAN_SIZE:
@@ -154,8 +180,10 @@ class Pipeline:
             sizes = [input_.size for input_ in self.inputs]
             total = None if None in sizes else sum(filter(None, sizes))
             self._progress.start_pass(total, is_final)
+        work = partial(on_local_file, work)
         steps: Generator[tuple[Task, Work[T]], None, None] = ((task, work) for task in tasks)
-        are_files = all(isinstance(input_.whole.source, StoredFile) for input_ in self.inputs)
+        sources = (input_.whole.source for input_ in self.inputs)
+        are_files = all(isinstance(source, StoredFile) and source.is_shared for source in sources)
         if self._jobs > 1 and len(first) > 1 and are_files:
             from jsonvalue.pipeline.workers import run_in_workers
 
@@ -181,7 +209,8 @@ class Pipeline:
                 with self._unchanged(task.input, task.partition):
                     for result in work(reader):
                         # Before it is handed on, since a stream cannot take a wrong record back.
-                        self._check_unchanged(task.input, task.partition)
+                        if _is_cheap(task.partition.source):
+                            self._check_unchanged(task.input, task.partition)
                         yield result
             except JsonError as error:
                 self.position.correct(error, reader)
@@ -202,7 +231,8 @@ class Pipeline:
 
         def reject(error: JsonError, raw: bytes) -> None:
             assert on_error
-            self._check_unchanged(task.input, task.partition)
+            if _is_cheap(task.partition.source):
+                self._check_unchanged(task.input, task.partition)
             self.position.correct(error, reader)
             on_error(error, raw)
 
@@ -241,6 +271,10 @@ class Pipeline:
             head = read_head(source.path, self.settings.options, HEAD_SIZE) or ""
             if len(head) == HEAD_SIZE and (steps := find_records_in_text(head)):
                 notify(wrapper_note(steps))
+
+
+def _is_cheap(source: object) -> bool:
+    return isinstance(source, StoredFile) and source.is_cheap
 
 
 def _ignore(error: JsonError, raw: bytes) -> None:

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from jsonvalue.formats.base import RecordType
 from jsonvalue.formats.settings import Format, ReadSettings, WriteSettings
-from jsonvalue.io.sources import Source
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
+from jsonvalue.pipeline.bad_files import set_aside_bad_files
+from jsonvalue.pipeline.finding import find_inputs
+from jsonvalue.pipeline.python_records import Sources, sources_in
 from jsonvalue.pipeline.record_types import schema_pass, with_types
 from jsonvalue.pipeline.runner import Pipeline
-from jsonvalue.pipeline.usage import check_settings, null_texts
+from jsonvalue.pipeline.usage import check_options, check_settings, null_texts
 from jsonvalue.reading.batches import OnError
 
 if TYPE_CHECKING:
@@ -22,13 +25,14 @@ if TYPE_CHECKING:
 
 
 def to_arrow(
-    source: Source | list[Source] | tuple[Source, ...],
+    source: Sources,
     at: JsonPath | None = None,
     provider: Provider[Any] | None = None,
     *,
     from_format: Format | None = None,
     reader: ReaderOptions | None = None,
     on_error: OnError | None = None,
+    skip_bad_files: bool = False,
     hints: Hints | None = None,
     infer_formats: bool = True,
     delimiter: str | None = None,
@@ -41,13 +45,14 @@ def to_arrow(
     """Return the records of a source, or of a list of them, as a `pyarrow.RecordBatchReader`.
 
     Unless a provider gives their types, this call first reads all records to infer the columns.
+    It warns of each file that it skips or passes over.
     """
     from jsonvalue.formats.arrow import pa
 
-    sources = source if isinstance(source, list | tuple) else [source]
     reading = ReadSettings(
         from_format=from_format,
         at=at,
+        skip_bad_files=skip_bad_files,
         options=reader or ReaderOptions(),
         hints=hints,
         infer_formats=infer_formats,
@@ -59,9 +64,11 @@ def to_arrow(
         quoting=quoting,
     )
     writing = WriteSettings(to_format="arrow")
-    check_settings(sources, reading, writing, provider is not None)
+    check_options(reading, writing)
+    inputs = find_inputs(sources_in(source), reading, on_error=on_error)
+    check_settings(inputs.formats, reading, writing, provider is not None)
     reading, record_type = with_types(reading, provider)
-    pipeline = Pipeline(sources, reading, on_error=on_error)
+    pipeline = Pipeline(inputs, reading, on_error=on_error)
     stream = _schema_then_batches(pipeline, writing, record_type)
     return pa.RecordBatchReader.from_batches(next(stream), stream)
 
@@ -80,6 +87,8 @@ def _schema_then_batches(
     from jsonvalue.pipeline.arrow_passes import guess_columns, infer_after_wrong_guess
 
     with pipeline:
+        for said in (*pipeline.notes, *set_aside_bad_files(pipeline)):
+            warnings.warn(str(said), stacklevel=3)
         reading, writer = pipeline.settings, None
         guess = guess_columns(pipeline, settings)
         is_json_lines = pipeline.inputs[0].whole.format == "jsonl"

@@ -7,10 +7,11 @@ import re
 from collections.abc import Iterable, Sequence
 
 from jsonvalue.advice import Advice, Option
-from jsonvalue.formats.registry import FORMATS, format_of, named_format
+from jsonvalue.formats.registry import FORMATS, named_format
 from jsonvalue.formats.settings import (
     CSV_FORMATS,
     JSON_FORMATS,
+    PARQUET_CODECS,
     Format,
     ReadSettings,
     SettingsError,
@@ -20,7 +21,8 @@ from jsonvalue.formats.settings import (
 from jsonvalue.io.compression import is_compressed
 from jsonvalue.io.destinations import Destination, is_name
 from jsonvalue.io.files import is_file
-from jsonvalue.io.names import COMPRESSION_SUFFIXES
+from jsonvalue.io.names import COMPRESSION_SUFFIXES, is_remote
+from jsonvalue.io.remote import remote_file
 from jsonvalue.io.sources import read_head
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import printable
@@ -31,17 +33,20 @@ _HEAD_SIZE = 64 * 1024
 _binary = re.compile(r"[\x00-\x06\x0e-\x19]").search
 
 
-def check_settings(
-    sources: Sequence[object],
-    reading: ReadSettings,
-    writing: WriteSettings,
-    has_provider: bool = False,
-) -> None:
+def check_options(reading: ReadSettings, writing: WriteSettings) -> None:
     options = ("reader", reading.options, ReaderOptions), ("writer", writing.options, WriterOptions)
     for keyword, given, kind in options:
         if not isinstance(given, kind):
             raise TypeError(f"{keyword} must be {kind.__name__}, not {type(given).__name__}")
-    inputs = _formats(sources, reading)
+
+
+def check_settings(
+    inputs: Sequence[Format],
+    reading: ReadSettings,
+    writing: WriteSettings,
+    has_provider: bool = False,
+) -> None:
+    """`inputs` has the format of each input."""
     if not inputs:
         raise SettingsError("there is no input to convert")
     for name in (*inputs, writing.to_format):
@@ -59,13 +64,18 @@ def check_settings(
     for setting, is_given in for_csv.items():
         if is_given and writing.to_format not in CSV_FORMATS:
             raise _applies_only(Option(setting), "CSV or TSV output")
-    check_csv_settings(sources, reading, writing.to_format)
+    if writing.compression is not None and writing.to_format != "parquet":
+        raise _applies_only(Option("compression"), "Parquet output; others go by a suffix like .gz")
+    if writing.compression not in (None, *PARQUET_CODECS):
+        codecs = ", ".join(PARQUET_CODECS)
+        raise SettingsError(f"the compression must be one of {codecs}, not {writing.compression!r}")
+    check_csv_settings(inputs, reading, writing.to_format)
 
 
 def check_csv_settings(
-    sources: Sequence[object], reading: ReadSettings, to_format: Format = "json"
+    inputs: Sequence[Format], reading: ReadSettings, to_format: Format = "json"
 ) -> None:
-    inputs, delimiter, mark = _formats(sources, reading), reading.delimiter, reading.decimal_mark
+    delimiter, mark = reading.delimiter, reading.decimal_mark
     if delimiter is not None and {*inputs, to_format}.isdisjoint(CSV_FORMATS):
         raise _applies_only(Option("delimiter"), "CSV or TSV")
     for_csv = {
@@ -87,14 +97,14 @@ def check_csv_settings(
         raise SettingsError(f'the decimal mark is "." or ",", not {mark!r}')
 
 
-def check_hints(sources: Sequence[object], reading: ReadSettings, output: Format) -> None:
+def check_hints(inputs: Sequence[Format], reading: ReadSettings, output: Format) -> None:
     """Refuse a hint that would be ignored: only Parquet and Arrow output converts values."""
     if not reading.hints or output not in (*JSON_FORMATS, *CSV_FORMATS):
         return
     from jsonvalue.schema.hints import parse_hints
     from jsonvalue.schema.scalars import EPOCHS
 
-    from_csv = all(name in CSV_FORMATS for name in _formats(sources, reading))
+    from_csv = all(name in CSV_FORMATS for name in inputs)
     for hint in parse_hints(reading.hints):
         if output in JSON_FORMATS:
             if not from_csv or hint.words - {"optional"} != {"str"} or hint.tag is not None:
@@ -104,10 +114,6 @@ def check_hints(sources: Sequence[object], reading: ReadSettings, output: Format
         # On CSV input, a date format keeps a column of digits as text.
         elif not hint.words.isdisjoint(EPOCHS) or (hint.date_format and not from_csv):
             raise ignored_hint(hint.path)
-
-
-def _formats(sources: Sequence[object], reading: ReadSettings) -> list[Format]:
-    return [reading.from_format or format_of(source) for source in sources]
 
 
 def _applies_only(setting: Option | str, target: str) -> SettingsError:
@@ -123,6 +129,8 @@ def null_texts(null: str | Sequence[str]) -> tuple[str, ...]:
 
 def refuse_to_replace_binary(out: Destination, remedy: str) -> None:
     """A file of an unknown suffix that is not text, such as a database, was named by mistake."""
+    if is_remote(out):
+        out = remote_file(str(out)).local_path() or out
     if is_name(out) and not named_format(out) and is_file(out) and not _is_text(os.fspath(out)):
         name = printable(os.fspath(out))
         raise SettingsError(

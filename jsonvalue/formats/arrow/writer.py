@@ -8,13 +8,14 @@ from contextlib import AbstractContextManager, suppress
 from functools import partial
 from typing import Any
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.formats.arrow import pa, pq
 from jsonvalue.formats.arrow.batch_builder import BatchBuilder, ColumnMismatch
 from jsonvalue.formats.arrow.json_lines import BuildBatches, has_fast_path, read_span
 from jsonvalue.formats.arrow.schema_to_columns import choose_layout, unmet_hint_notes
 from jsonvalue.formats.base import FormatReader, FormatWriter, RecordType, Written
 from jsonvalue.formats.rejecting import fitting_batches, reject_each
-from jsonvalue.formats.settings import ReadSettings, WriteSettings
+from jsonvalue.formats.settings import ReadSettings, SettingsError, WriteSettings
 from jsonvalue.io.destinations import ByteSink, Destination, is_name, open_destination
 from jsonvalue.io.names import format_suffix
 from jsonvalue.schema.hints import parse_hints
@@ -43,8 +44,13 @@ class ArrowWriter(FormatWriter):
 
         Other programs could not read it otherwise.
         """
-        compresses_pages = settings.to_format == "parquet" and _parquet_codec(out)
-        return open_destination(out, compress=not compresses_pages)
+        codec = _parquet_codec(out) if settings.to_format == "parquet" else None
+        if codec and settings.compression not in (None, codec):
+            given = Option("compression", settings.compression)
+            raise SettingsError(
+                Advice(given, f" contradicts the suffix, which says {codec}")
+            )
+        return open_destination(out, compress=not codec)
 
     def encode(self, reader: FormatReader) -> Iterator[Any]:
         """Yield Arrow batches, and reject each record that the columns cannot hold."""

@@ -11,7 +11,7 @@ from jsonvalue.advice import Advice
 from jsonvalue.formats.base import FormatReader, Partition
 from jsonvalue.formats.json.wrappers import find_records, wrapper_note
 from jsonvalue.io.encoding import BYTE_ORDER_MARK
-from jsonvalue.io.files import LocalFile, StoredFile, input_changed
+from jsonvalue.io.files import StoredFile, input_changed
 from jsonvalue.io.raw_errors import Position
 from jsonvalue.io.sources import SourceReader, StreamInfo
 from jsonvalue.reading.batches import Batch
@@ -56,9 +56,10 @@ class JsonReader(FormatReader):
                 null_is_empty=settings.null_is_empty,
                 whole=whole,
             )
-            for result in reader.read_all(chunks):
-                summary.is_sequence = reader.selector.many
-                yield result
+            with self._ending_at_known_error():
+                for result in reader.read_all(chunks):
+                    summary.is_sequence = reader.selector.many
+                    yield result
         summary.top_level, summary.is_sequence = reader.top_level, reader.selector.many
         is_unframed = reader.framing == "auto" and settings.at is None
         if self.partition.span:
@@ -67,7 +68,7 @@ class JsonReader(FormatReader):
             summary.note = Advice("a line gives more than one record, since ", hint)
 
     def _open(self, stack: ExitStack) -> tuple[Iterator[bytes | str], StreamInfo]:
-        source, format_, by_name, span, _ = self.partition
+        source, format_, by_name, span, *_ = self.partition
         if span and isinstance(source, StoredFile):
             stream = StreamInfo(
                 "utf-8",
@@ -77,11 +78,8 @@ class JsonReader(FormatReader):
                 reread=partial(source.read_range, size=_LARGEST_TEXT),
             )
             return source.read_range(*self.line_span, CHUNK_SIZE), stream
-        if isinstance(source, StoredFile):
-            is_local = isinstance(source, LocalFile)
-            source = self.path if is_local else stack.enter_context(source.open())
         whole = SourceReader(
-            source,
+            self._whole_source(),
             self.settings.options,
             is_lines=format_ == "jsonl" or (None if by_name else False),
             on_progress=self.on_progress,
