@@ -111,7 +111,7 @@ def _type_text(type_: model.Type) -> str:
         case model.AnyType():
             return "JsonValue"
         case model.Scalar(kind, wire):
-            name = SCALARS[kind].name
+            name = type_.enum.__name__ if type_.enum else SCALARS[kind].name
             return name if wire in (None, "z") else f"{name} ({printable(wire or '')})"
         case model.Ref(name):
             return name
@@ -123,6 +123,8 @@ def _type_text(type_: model.Type) -> str:
             return f"tuple[{', '.join(map(_type_text, items))}]"
         case model.UnionOf(members):
             return " | ".join(map(_type_text, members))
+        case model.Embedded(inner):
+            return f"{_type_text(inner)} (embedded)"
         case model.Nullable(inner):
             return f"{_type_text(inner)} | None"
 

@@ -3,8 +3,9 @@
 Start at `model`, whose classes are this package's public names and make up `Provider.schema`.
 
 - `scalars`: the table of scalar types, and their conversion to and from JSON.
+- `times`, `embedded`: the wire forms of times and durations, and JSON inside a string.
 - `queries`: the type at a path, the case of a tagged union, and other look-ups.
-- `hints`: parsing the user's hints.
+- `hints`, `choices`: parsing the user's hints.
 - `naming`, `drafts`: names for fields and classes, and assembling records into a `Schema`.
 - `infer/`: a schema from samples.
 - `json_schema/`: a schema from JSON Schema, and back.
@@ -13,6 +14,7 @@ Start at `model`, whose classes are this package's public names and make up `Pro
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
+    Embedded,
     Field,
     MapOf,
     Nullable,
@@ -28,6 +30,7 @@ from jsonvalue.schema.model import (
 __all__ = [
     "AnyType",
     "ArrayOf",
+    "Embedded",
     "Field",
     "MapOf",
     "Nullable",

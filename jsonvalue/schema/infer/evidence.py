@@ -170,12 +170,15 @@ def _to_row(stats: PathStats) -> tuple[Any, ...]:
         for label, object_stats in (stats.objects or {}).items()
     ]
     scalars = stats.first_seen, stats.count, stats.flags, stats.example
-    return *scalars, stats.arrays, stats.length, stats.label_size, objects
+    has_contents = stats.contents is not None
+    return *scalars, stats.arrays, stats.length, stats.label_size, objects, has_contents
 
 
 def _from_row(stats: PathStats, row: tuple[Any, ...]) -> None:
     stats.first_seen, stats.count, stats.flags, stats.example = row[:4]
-    stats.arrays, stats.length, stats.label_size, objects = row[4:]
+    stats.arrays, stats.length, stats.label_size, objects = row[4:8]
+    # Older pickles have shorter rows.
+    stats.contents = PathStats() if any(row[8:]) else None
     stats.elements = [
         PathStats() for _ in range(1 if stats.length == VARIABLE_LENGTH else stats.length)
     ]
@@ -204,12 +207,16 @@ class ColumnStats:
     def __init__(self, stats: PathStats, collector: StatsCollector, hints: Sequence[Hint]) -> None:
         """The paths of `hints` are relative to this path."""
         collector.collect_level(stats)
-        self._stats, self._collector = stats, collector
-        self._hints = hints
         # The hints for this path, since a type does not show whether it was hinted or inferred.
         self.hinted = {word for hint in hints if not hint.steps for word in hint.words}
-        seen = stats.flags
         self.count = stats.count
+        if "embedded" in self.hinted:
+            # A table has what the strings hold.
+            stats = combined_stats(filter(None, [stats.contents]))
+            collector.collect_level(stats)
+        self._stats, self._collector = stats, collector
+        self._hints = hints
+        seen = collector.hint_checks.seen_under(self.hinted, stats.flags)
         self.example = stats.example
         self.blank = not seen & flags.ANY_KIND
         self.arrays = bool(seen & flags.ARRAY)

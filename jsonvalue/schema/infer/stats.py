@@ -20,6 +20,7 @@ from typing import Any, TypeAlias
 from jsonvalue.schema.hints import Hint
 from jsonvalue.schema.infer import flags
 from jsonvalue.schema.infer.flags import ARRAY, DECIMAL, INT, NO_FORMAT, NULL, OBJECT, STRING
+from jsonvalue.schema.infer.hint_checks import HintChecks
 from jsonvalue.schema.naming import is_data_key, tag_rank
 from jsonvalue.value.tree import CONTAINERS, Tree
 
@@ -48,7 +49,8 @@ class PathStats:
 
     `count` is the number of values, and `arrays` the number that were arrays. While all arrays have
     the same short `length`, `elements` has stats for each position; after that it has one for all.
-    `first_seen` orders the fields of an object.
+    `first_seen` orders the fields of an object. Under an "embedded" hint, `contents` has the stats
+    of the JSON that the strings hold.
 
     `values`, and `parts` (other stats to merge in), are pending until `StatsCollector` collects
     them.
@@ -56,6 +58,7 @@ class PathStats:
 
     __slots__ = (
         "arrays",
+        "contents",
         "count",
         "elements",
         "example",
@@ -75,6 +78,7 @@ class PathStats:
         self.example: Tree = None
         self.elements: Sequence[PathStats] = ()
         self.objects: dict[TagLabel, ObjectStats] | None = None
+        self.contents: PathStats | None = None
         self.values: ValueColumn | None = None
         self.parts: list[PathStats] | None = None
 
@@ -90,7 +94,7 @@ class PathStats:
         found = list(self.elements)
         for object_stats in self.objects.values() if self.objects else ():
             found += object_stats.children()
-        return found
+        return found if self.contents is None else [*found, self.contents]
 
 
 class ObjectStats:
@@ -127,7 +131,7 @@ class StatsCollector:
     def __init__(
         self, hints: Sequence[Hint], trees: Sequence[Tree] = (), key_counter: int = 0
     ) -> None:
-        self.hint_checks = flags.HintChecks(hints)
+        self.hint_checks = HintChecks(hints)
         self.key_counter = key_counter
         # How many paths had values, and a rough measure of the memory that those took.
         self.paths_visited = self.weight = 0
@@ -144,7 +148,7 @@ class StatsCollector:
         while pending:
             stats = pending.pop()
             self.collect_level(stats)
-            if stats.flags & (ARRAY | OBJECT):
+            if stats.flags & (ARRAY | OBJECT) or stats.contents:
                 pending += [child for child in stats.children() if child.values or child.parts]
 
     def collect_level(self, stats: PathStats) -> None:
@@ -172,6 +176,9 @@ class StatsCollector:
             stats.flags |= part.flags
             if stats.example is None:
                 stats.example = part.example
+            if part.contents:
+                stats.contents = stats.contents or PathStats()
+                stats.contents.add_part(part.contents)
             if part.arrays:
                 _note_length(stats, part.length, part.arrays)
                 targets = (
@@ -205,12 +212,25 @@ class StatsCollector:
             self.weight += len(column[0]) * len(column) >> 6
             if stats.flags & NO_FORMAT != NO_FORMAT:
                 stats.flags |= flags.of_strings(column, stats.flags)
+            self._collect_contents(stats, column)
         elif kind == INT:
             stats.flags |= flags.of_integers(column)
         elif kind == DECIMAL:
             stats.flags |= flags.of_decimals(column)
-        if self.hint_checks.checks:
+        if self.hint_checks.is_needed:
             stats.flags |= self.hint_checks.run(kind, column, stats.flags)
+
+    def _collect_contents(self, stats: PathStats, strings: Sequence[str]) -> None:
+        found, trees = self.hint_checks.contents(strings, stats.flags)
+        stats.flags |= found
+        if trees:
+            stats.contents = stats.contents or PathStats()
+            stats.contents.add_values(trees)
+            # Kept alive, since their objects are numbered by id.
+            self._trees = [*self._trees, trees]
+            if self._positions:
+                positions, self.key_counter = number_in_text_order(trees, self.key_counter)
+                self._positions |= positions
 
     def _collect_objects(self, stats: PathStats, objects: Objects) -> None:
         columns = split_by_key(objects)
