@@ -322,10 +322,10 @@ def test_a_flag_may_be_repeated_with_the_same_value(cli):
     assert (done.returncode, done.stdout) == (0, b"1\n")
 
 
-@pytest.mark.parametrize("command", ["convert", "infer", "codegen", "check --sample"])
-def test_a_folder_is_no_input(cli, command):
-    done = cli(*command.split(), ".")
-    assert done.returncode == 2 and b". is a folder" in done.stderr
+@pytest.mark.parametrize("command", ["convert", "infer"])
+def test_an_empty_folder_is_no_input(cli, command):
+    done = cli(command, ".")
+    assert (done.returncode, done.stderr) == (1, b"Error: . holds no data files\n")
 
 
 @pytest.mark.parametrize("command", ["check --sample a.json", "infer"])

@@ -47,9 +47,7 @@ class ArrowWriter(FormatWriter):
         codec = _parquet_codec(out) if settings.to_format == "parquet" else None
         if codec and settings.compression not in (None, codec):
             given = Option("compression", settings.compression)
-            raise SettingsError(
-                Advice(given, f" contradicts the suffix, which says {codec}")
-            )
+            raise SettingsError(Advice(given, f" contradicts the suffix, which says {codec}"))
         return open_destination(out, compress=not codec)
 
     def encode(self, reader: FormatReader) -> Iterator[Any]:

@@ -15,6 +15,7 @@ from jsonvalue.formats.csv import rows as csv_rows
 from jsonvalue.formats.csv.reader import CsvReader
 from jsonvalue.formats.settings import ReadSettings
 from jsonvalue.pipeline import runner
+from jsonvalue.pipeline.finding import find_inputs
 
 KINDS = [
     ["1", "0", "-7", "-0", str(2**64), "", "true", "TRUE", " 12 "],
@@ -163,7 +164,7 @@ def test_a_span_takes_no_rows_of_other_spans_to_its_worker(tmp_path):
     rows = [",".join(f"c{n}" for n in range(width)), "x" * runner.SPAN_SIZE + "," * (width - 1)]
     rows += ["," * n + "1" + "," * (width - 1 - n) for n in range(width)]
     path.write_text("\n".join(rows))
-    with runner.Pipeline([path], ReadSettings()) as pipeline:
+    with runner.Pipeline(find_inputs([path], ReadSettings()), ReadSettings()) as pipeline:
         assert (
             sum(pipeline.final_pass(lambda reader: (len(b.values) for b in reader.batches())))
             == width + 1
