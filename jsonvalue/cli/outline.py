@@ -20,7 +20,7 @@ from jsonvalue.schema import model
 from jsonvalue.schema.infer.inference import RecordUsage
 from jsonvalue.schema.model import Field, Record, Schema
 from jsonvalue.schema.queries import refs_in, show_tag
-from jsonvalue.schema.scalars import SCALARS
+from jsonvalue.schema.scalars import SCALARS, enum_name
 
 _EXAMPLE_LENGTH = 40
 _SHORTEST_EXAMPLE = 6
@@ -111,7 +111,7 @@ def _type_text(type_: model.Type) -> str:
         case model.AnyType():
             return "JsonValue"
         case model.Scalar(kind, wire):
-            name = type_.enum.__name__ if type_.enum else SCALARS[kind].name
+            name = enum_name(type_.enum).partition(":")[2] if type_.enum else SCALARS[kind].name
             return name if wire in (None, "z") else f"{name} ({printable(wire or '')})"
         case model.Ref(name):
             return name

@@ -93,8 +93,9 @@ _FLAGS: list[Decorator] = [
         multiple=True,
         callback=_read_hints,
         help="Overrule a guess; may be repeated. TYPE is str, int, float, bool, Decimal, date, "
-        "datetime, time, UUID, JsonValue, map, record, array, tuple, optional, tag:KEY, epoch_s, "
-        "epoch_ms or a date format.",
+        "datetime, time, timedelta, UUID, JsonValue, map, record, array, tuple, optional, tag:KEY, "
+        "epoch_s, epoch_ms, duration_s, duration_ms, dotnet_date, truncate, empty_is_null, "
+        'embedded, Literal["a","b"], enum:MODULE:CLASS or a date format. Join several with |.',
     ),
     _inferring(
         "--infer-formats/--no-infer-formats",

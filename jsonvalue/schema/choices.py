@@ -9,6 +9,7 @@ from enum import Enum
 from typing import Any, NamedTuple
 
 from jsonvalue.schema.model import Scalar, ScalarKind
+from jsonvalue.schema.scalars import enum_class, enum_name
 
 _KINDS: dict[type, ScalarKind] = {bool: "bool", int: "int", float: "float", str: "str"}
 
@@ -22,7 +23,7 @@ class Choices(NamedTuple):
     def __str__(self) -> str:
         """The hint as the command line spells it."""
         if enum := next((scalar.enum for scalar in self.scalars), None):
-            return f"enum:{enum.__module__}:{enum.__qualname__}"
+            return f"enum:{enum_name(enum)}"
         values: list[Any] = [value for scalar in self.scalars for value in scalar.choices or ()]
         return f"Literal{json.dumps(values + [None] * self.has_null, ensure_ascii=False)}"
 
@@ -30,7 +31,7 @@ class Choices(NamedTuple):
 def choices_in(given: object) -> Choices | None:
     """Return None for any other kind of hint. Raise ValueError for a malformed one."""
     if isinstance(given, str) and given.startswith("enum:"):
-        given = _import_enum(given.removeprefix("enum:"))
+        given = enum_class(given.removeprefix("enum:"))
     if isinstance(given, type) and issubclass(given, Enum):
         return _choices([member.value for member in given], given)
     if isinstance(given, str) and given.startswith("Literal["):
@@ -38,18 +39,6 @@ def choices_in(given: object) -> Choices | None:
     if typing.get_origin(given) is typing.Literal:
         return _choices(typing.get_args(given), None)
     return None
-
-
-def _import_enum(name: str) -> type[Enum]:
-    from pkgutil import resolve_name
-
-    try:
-        found = resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise ValueError(f"cannot import the enum {name}: {error}") from None
-    if not (isinstance(found, type) and issubclass(found, Enum)):
-        raise ValueError(f"{name} is not an enum class")
-    return found
 
 
 def _parse_list(text: str) -> list[object]:

@@ -34,8 +34,9 @@ class Scalar:
 
     `choices` are the only values allowed, from a JSON Schema `enum`. `naive` says that an ISO
     date-time or time was seen without an offset. `name` is that of a named enum. `enum` is the
-    user's class whose members the choices are read as. With `truncate`, a time or a duration that
-    is finer than a microsecond is cut short and not refused, and so is a leap second.
+    user's class whose members the choices are read as; a generated module has its name, as
+    `"module:Class"`. With `truncate`, a time or a duration that is finer than a microsecond is cut
+    short and not refused, and so is a leap second.
     """
 
     kind: ScalarKind
@@ -44,7 +45,7 @@ class Scalar:
     naive: bool = False
     name: str | None = None
     truncate: bool = False
-    enum: type[Enum] | None = None
+    enum: type[Enum] | str | None = None
 
 
 @dataclass(frozen=True)

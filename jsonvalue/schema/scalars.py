@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from enum import Enum
 from functools import cached_property, lru_cache, partial
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -149,7 +150,7 @@ def loses_wire_form(scalar: Scalar) -> bool:
 def converter_of(scalar: Scalar) -> ScalarReader:
     """Return the function that reads a value which is known to be of one of the `wire_types`."""
     if scalar.enum is not None:
-        return partial(_read_member, scalar.enum, SCALARS[scalar.kind].parse)
+        return partial(_read_member, enum_class(scalar.enum), SCALARS[scalar.kind].parse)
     wire, parse = scalar.wire or "", SCALARS[scalar.kind].parse
     if unit := unit_of(scalar):
         parse = partial(_read_count, unit, scalar.truncate)
@@ -187,7 +188,25 @@ def _read_quoted(convert: ScalarReader, raw: Tree) -> Any:
     return convert(unquote(raw) if type(raw) is str else raw)
 
 
-def _read_member(enum: Callable[[Any], Any], convert: ScalarReader, raw: Tree) -> Any:
+def enum_name(enum: type[Enum] | str) -> str:
+    """Return an enum class's name as `module:Class`."""
+    return enum if isinstance(enum, str) else f"{enum.__module__}:{enum.__qualname__}"
+
+
+def enum_class(enum: type[Enum] | str) -> type[Enum]:
+    """Return an enum class, importing it if it is given by name."""
+    from pkgutil import resolve_name
+
+    try:
+        found = resolve_name(enum) if isinstance(enum, str) else enum
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ValueError(f"cannot import the enum {enum}: {error}") from None
+    if not (isinstance(found, type) and issubclass(found, Enum)):
+        raise ValueError(f"{enum} is not an enum class")
+    return found
+
+
+def _read_member(enum: type[Enum], convert: ScalarReader, raw: Tree) -> Any:
     return enum(convert(raw))
 
 

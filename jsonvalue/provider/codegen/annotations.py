@@ -6,8 +6,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
+from jsonvalue.errors import JsonError
 from jsonvalue.schema.model import (
     ArrayOf,
+    Embedded,
     Field,
     MapOf,
     Nullable,
@@ -19,7 +21,7 @@ from jsonvalue.schema.model import (
 )
 from jsonvalue.schema.naming import is_class_name
 from jsonvalue.schema.queries import members_of, walk_schema
-from jsonvalue.schema.scalars import SCALARS
+from jsonvalue.schema.scalars import SCALARS, enum_name
 
 LINE_WIDTH = 88
 
@@ -62,6 +64,8 @@ class AnnotationWriter:
         self._taken.update(field.name for record in schema.records for field in record.fields)
         self._used: set[str] = set()
         self._unions: dict[str, str] = {}
+        # The alias of each class that is imported for a user's enum, by its module and name.
+        self._imported: dict[tuple[str, str], str] = {}
         # The values of each named enum.
         self.enums: dict[str, tuple[object, ...]] = {}
         for type_ in walk_schema(schema):
@@ -104,6 +108,10 @@ class AnnotationWriter:
                 elif plain and name == plain[0]:
                     statements.append(f"from {module} import {', '.join(plain)}")
             sections[module.startswith("jsonvalue")] += statements
+        sections[True] += (
+            f"from {module} import {name}" + f" as {alias}" * (alias != name)
+            for (module, name), alias in sorted(self._imported.items())
+        )
         return [*sections[False], "", *sections[True]] if sections[False] else sections[True]
 
     def of_field(self, field: Field) -> str:
@@ -111,6 +119,9 @@ class AnnotationWriter:
         return self.annotation(Nullable(field.type) if lacks_none else field.type)
 
     def annotation(self, type_: Type) -> str:
+        if isinstance(embedded := members_of(type_)[0], Embedded):
+            adds_none = isinstance(type_, Nullable) and not isinstance(embedded.inner, Nullable)
+            return self.annotation(Nullable(embedded.inner) if adds_none else embedded.inner)
         members = dict.fromkeys(map(self._member, members_of(type_)))
         return " | ".join([*members, "None"] if isinstance(type_, Nullable) else members)
 
@@ -119,6 +130,8 @@ class AnnotationWriter:
 
     def _member(self, type_: Type) -> str:
         match type_:
+            case Scalar(enum=enum) if enum:
+                return self._enum(enum_name(enum))
             case Scalar(name=name) if values := _literal_values(type_):
                 return name if name and self.enums.get(name) == values else self.one_of(values)
             case Scalar("float") if self.structs:
@@ -136,6 +149,25 @@ class AnnotationWriter:
                 return self.union_name(name) if has_alias else name
         # msgspec takes one class of ours in a union, and not the six of Json.
         return self.name("JsonValue" if self.structs else "Json")
+
+    def _enum(self, full_name: str) -> str:
+        """Return the module's name for a user's enum class, which it imports."""
+        module, _, path = full_name.partition(":")
+        if not self._is_for_module:
+            return path
+        outermost, *nested = path.split(".")
+        if module == "__main__" or not all(map(str.isidentifier, [*module.split("."), *nested])):
+            raise JsonError(
+                f"a generated module cannot import the enum {full_name}",
+                hint="define it at the top of an importable module, or hint a Literal",
+            )
+        if (module, outermost) not in self._imported:
+            alias = outermost
+            while alias in self._taken or alias in _MODULE_OF or not is_class_name(alias):
+                alias = f"Enum{alias}"
+            self._taken.add(alias)
+            self._imported[module, outermost] = alias
+        return ".".join([self._imported[module, outermost], *nested])
 
     def _alias(self, name: str) -> str:
         return f"_{name}" if name in self._taken else name

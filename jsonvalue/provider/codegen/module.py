@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping
+from enum import EnumType
 from typing import Any
 
 from jsonvalue.classes.source import indented
@@ -18,6 +19,7 @@ from jsonvalue.provider.codegen.declarations import declarations
 from jsonvalue.provider.codegen.functions import ROOTS_PROVIDER, functions, roots_provider
 from jsonvalue.provider.settings import ProviderSettings
 from jsonvalue.schema.model import Schema
+from jsonvalue.schema.scalars import enum_name
 
 # Raise the number when the text for the same types changes, so that `--check` accepts the old text.
 LAYOUT_COMMENT = "# jsonvalue: layout 2"
@@ -164,6 +166,8 @@ def _expression(value: Any, v1: str) -> str:
     if isinstance(value, tuple):
         items = ", ".join(_expression(item, v1) for item in value)
         return f"({items},)" if len(value) == 1 else f"({items})"
+    if isinstance(value, EnumType):
+        return literal(enum_name(value))
     if not dataclasses.is_dataclass(value):
         return literal(value)
     arguments = [

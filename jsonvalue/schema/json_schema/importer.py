@@ -40,10 +40,11 @@ from jsonvalue.schema.json_schema.descriptions import (
     with_docs,
 )
 from jsonvalue.schema.json_schema.document import AT, SchemaDocument
-from jsonvalue.schema.json_schema.scalar_import import scalar_of
+from jsonvalue.schema.json_schema.scalar_import import marked_part, scalar_of
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
+    Embedded,
     MapOf,
     Nullable,
     Ref,
@@ -149,6 +150,8 @@ class _Importer:
         self._type_size = self._type_size + 1 if context.enclosing else 1
         self._document.check_growth(self._type_size)
         alternatives = distinct(alternatives)
+        if (extended := self._extended_type(alternatives, context)) is not None:
+            return extended
         kinds = [(one, one.kinds()) for one in alternatives]
         members: list[Type] = []
         collection_id = identity(alternatives, (*OBJECT_KEYWORDS, *ARRAY_KEYWORDS))
@@ -163,6 +166,21 @@ class _Importer:
                 members.append(self._object(objects, context, collection_id))
         type_ = UnionOf(tuple(members)) if len(members) > 1 else (*members, AnyType())[0]
         return Nullable(type_) if any(names and "null" in names for _, names in kinds) else type_
+
+    def _extended_type(self, alternatives: Alternatives, context: TypeContext) -> Type | None:
+        """Return the type where our own keyword marks an empty string as null, or embedded JSON."""
+        others = [one for one in alternatives if not marked_part(one, "empty_is_null")]
+        if len(others) < len(alternatives):
+            type_ = self._type(others, context)
+            return Nullable(type_.inner if isinstance(type_, Nullable) else type_, True)
+        others = [one for one in alternatives if one.kinds() != {"null"}]
+        part = marked_part(others[0], "embedded") if len(others) == 1 else None
+        if part is None or not context.can_nest(id(part)):
+            return None
+        contents = self._expander.all_of([part.get("contentSchema", True)], part)
+        embedded = Embedded(self._type(contents, context.inside(id(part))))
+        has_null = any("null" in (one.kinds() or ()) for one in alternatives)
+        return Nullable(embedded) if has_null else embedded
 
     def _scalar(self, typed: list[tuple[Alternative, str]]) -> Scalar:
         """Return the scalar, with its name if it has just the values of a named enum."""
