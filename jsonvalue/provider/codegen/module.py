@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping
-from enum import EnumType
+from enum import Enum
 from typing import Any
 
 from jsonvalue.classes.source import indented
@@ -166,7 +166,7 @@ def _expression(value: Any, v1: str) -> str:
     if isinstance(value, tuple):
         items = ", ".join(_expression(item, v1) for item in value)
         return f"({items},)" if len(value) == 1 else f"({items})"
-    if isinstance(value, EnumType):
+    if isinstance(value, type) and issubclass(value, Enum):
         return literal(enum_name(value))
     if not dataclasses.is_dataclass(value):
         return literal(value)

@@ -23,6 +23,7 @@ from jsonvalue.schema.drafts import (
 )
 from jsonvalue.schema.json_schema.alternatives import (
     ARRAY_KEYWORDS,
+    NULL,
     OBJECT_KEYWORDS,
     Alternative,
     AlternativeExpander,
@@ -173,7 +174,7 @@ class _Importer:
         if len(others) < len(alternatives):
             type_ = self._type(others, context)
             return Nullable(type_.inner if isinstance(type_, Nullable) else type_, True)
-        others = [one for one in alternatives if one.kinds() != {"null"}]
+        others = [one for one in alternatives if one.kinds() != NULL.types]
         part = marked_part(others[0], "embedded") if len(others) == 1 else None
         if part is None or not context.can_nest(id(part)):
             return None

@@ -4,21 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
-from jsonvalue.schema.json_schema.alternatives import Alternative
+from jsonvalue.schema.json_schema.alternatives import Alternative, Subschema
 from jsonvalue.schema.json_schema.document import EXTENSION
 from jsonvalue.schema.model import Scalar, ScalarKind
-from jsonvalue.schema.scalars import (
-    CLOCK_KINDS,
-    EPOCHS,
-    NUMBER_KINDS,
-    SCALARS,
-    is_date_format,
-    json_type,
-    kind_of_format,
-)
+from jsonvalue.schema.scalars import CLOCK_KINDS, SCALARS, is_known_wire, json_type
 
 # The kind of scalar for each `type` and `format`.
 _KINDS = {(spec.json_type, spec.json_format): kind for kind, spec in SCALARS.items()}
@@ -33,21 +26,30 @@ def scalar_of(typed: Sequence[tuple[Alternative, str]]) -> Scalar:
     return _widest_scalar(scalars)
 
 
+def marked_part(one: Alternative, mark: str) -> Subschema | None:
+    """Return the subschema whose `x-jsonvalue` sets a flag, such as "embedded"."""
+    for part in one.parts:
+        if isinstance(extension := part.get(EXTENSION), dict) and extension.get(mark) is True:
+            return part
+    return None
+
+
 def _import_scalar(name: str, parts: Sequence[dict[str, Any]], values: list[Any] | None) -> Scalar:
     """Return the scalar of the JSON type `name` that all of `parts` describe."""
-    kind, wire, naive = _KINDS[name, None], None, False
+    kind = _KINDS[name, None]
     for part in parts:
         if isinstance(part.get("format"), str):
             kind = _KINDS.get((name, part["format"]), kind)
+    scalar = Scalar(kind)
     for part in parts:
         extended = _from_extension(part.get(EXTENSION))
         if extended is not None and json_type(extended) == name:
-            kind, wire, naive = extended.kind, extended.wire, extended.naive
+            scalar = extended
     listed = [float(value) if type(value) is Decimal else value for value in values or ()]
     # Neither JSON nor a generated module can write infinity, so such an enum allows any value.
     finite = all(math.isfinite(value) for value in listed if isinstance(value, float))
     choices = tuple(dict.fromkeys(listed)) if values is not None and finite else None
-    return Scalar(kind, wire, choices, naive)
+    return replace(scalar, choices=choices)
 
 
 def _from_extension(extension: object) -> Scalar | None:
@@ -55,19 +57,14 @@ def _from_extension(extension: object) -> Scalar | None:
     if not isinstance(extension, dict):
         return None
     kind, wire = extension.get("kind"), extension.get("wire")
-    if kind in CLOCK_KINDS and wire in (None, "z") and extension.get("naive") is True:
-        return Scalar(kind, wire, naive=True)
-    if not isinstance(kind, str) or kind not in SCALARS or not isinstance(wire, str):
+    if not isinstance(kind, str) or kind not in SCALARS:
         return None
-    if wire == "quoted":
-        known = kind in NUMBER_KINDS
-    elif wire == "z":
-        known = kind in CLOCK_KINDS
-    elif wire in EPOCHS:
-        known = kind == "datetime"
-    else:
-        known = kind in ("datetime", kind_of_format(wire)) and "%" in wire and is_date_format(wire)
-    return Scalar(kind, wire) if known else None
+    naive = kind in CLOCK_KINDS and wire in (None, "z") and extension.get("naive") is True
+    truncate = kind in (*CLOCK_KINDS, "timedelta") and extension.get("truncate") is True
+    known = (
+        is_known_wire(kind, wire) if isinstance(wire, str) else wire is None and (naive or truncate)
+    )
+    return Scalar(kind, wire, naive=naive, truncate=truncate) if known else None
 
 
 def _widest_scalar(scalars: Sequence[Scalar]) -> Scalar:
@@ -78,7 +75,8 @@ def _widest_scalar(scalars: Sequence[Scalar]) -> Scalar:
         numeric: ScalarKind = "decimal" if ("decimal", None) in forms else "float"
         kind, wire = "str" if json_type(scalars[0]) == "string" else numeric, None
     naive = len(forms) == 1 and any(scalar.naive for scalar in scalars)
+    truncate = len(forms) == 1 and any(scalar.truncate for scalar in scalars)
     if any(scalar.choices is None for scalar in scalars):
-        return Scalar(kind, wire, naive=naive)
+        return Scalar(kind, wire, naive=naive, truncate=truncate)
     choices = dict.fromkeys(choice for scalar in scalars for choice in scalar.choices or ())
-    return Scalar(kind, wire, tuple(choices), naive)
+    return Scalar(kind, wire, tuple(choices), naive, truncate=truncate)
