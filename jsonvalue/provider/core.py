@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import partial
 from types import UnionType
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast, overload
@@ -98,28 +98,35 @@ class Provider(Generic[T]):
 
         With `at` or `sample_is_list`, or from JSON Lines, each record is a sample.
         """
-        from jsonvalue.schema.infer.samples import is_sample_source, sample_schema
+        from jsonvalue.provider.sampling import infer_one_root
 
-        sampled = sample_schema(
-            samples,
-            at=at,
-            sample_is_list=sample_is_list,
-            root_name=root_name,
-            hints=hints,
-            infer_formats=infer_formats,
-            optional=optional,
-            reader=reader,
+        return inferred_provider(
+            *infer_one_root(
+                samples, at, sample_is_list, root_name, hints, infer_formats, optional, reader
+            )
         )
-        options = with_decimals_if_needed(sampled.reader, sampled.schema)
-        # If inference found a need for Decimals, the kept sample has rounded floats.
-        rounded = options != sampled.reader and is_sample_source(samples[0])
-        sample: Callable[[], Tree] = KeptSample(sampled.first)
-        if rounded or not sampled.first_is_whole:
-            sample = reading_again(samples[0], options, at, sampled.is_records)
-        settings = ProviderSettings(
-            sampled.reader, sampled.is_records, at, sample, sampled.evidence
+
+    @staticmethod
+    def from_roots(
+        roots: Mapping[str, object],
+        *,
+        at: JsonPath | Mapping[str, JsonPath] | None = None,
+        sample_is_list: bool = False,
+        hints: Hints | None = None,
+        infer_formats: bool = True,
+        optional: Literal["inferred", "all"] = "inferred",
+        reader: ReaderOptions | None = None,
+    ) -> Provider[Any]:
+        """Infer one set of classes from each named root's sample, or list of samples.
+
+        `of` gives the provider of a root. `at` may map roots to paths, and a hint's path may
+        start with a root, as in "Release:$.id".
+        """
+        from jsonvalue.provider.sampling import infer_many_roots
+
+        return inferred_provider(
+            *infer_many_roots(roots, at, sample_is_list, hints, infer_formats, optional, reader)
         )
-        return inferred_provider(sampled.schema, settings)
 
     @staticmethod
     def from_schema(

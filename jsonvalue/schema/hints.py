@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 from jsonvalue.errors import JsonError
 from jsonvalue.path import WILDCARD, JsonPath, Step, format_path, parse_path, quote
 from jsonvalue.schema.choices import Choices, choices_in
+from jsonvalue.schema.naming import is_class_name
 from jsonvalue.schema.scalars import NUMBER_KINDS, SCALARS, TIME_UNITS, is_date_format
 from jsonvalue.value.nodes import Json
 
@@ -40,8 +41,8 @@ _WORDS = {word: word for word in (*SCALAR_WORDS, *_KEYWORDS)} | {
 _HINT_PACKAGES = {"collections", "typing", "jsonvalue", *(spec.module for spec in SCALARS.values())}
 _ALL_HINTS_ADVICE = (
     "a hint is str, int, float, bool, Decimal, date, datetime, time, timedelta, UUID, JsonValue, "
-    "map, record, array, tuple, optional, tag:KEY, epoch_s, epoch_ms, duration_s, duration_ms, "
-    "dotnet_date, truncate, empty_is_null, embedded, Literal[...], enum:MODULE:CLASS, "
+    "map, record, array, tuple, optional, tag:KEY, class:NAME, epoch_s, epoch_ms, duration_s, "
+    "duration_ms, dotnet_date, truncate, empty_is_null, embedded, Literal[...], enum:MODULE:CLASS, "
     "or a date format such as %d/%m/%Y"
 )
 # One hint of several that are joined by bars. A bar in a Literal's string does not count.
@@ -57,6 +58,12 @@ class Hint:
     tag: str | None = None
     date_format: str | None = None
     choices: Choices | None = None
+    class_name: str | None = None
+
+    @property
+    def is_for_class(self) -> bool:
+        """Whether it names a class or its tag. On an array, that is for the elements."""
+        return self.tag is not None or self.class_name is not None
 
     @property
     def is_scalar(self) -> bool:
@@ -81,6 +88,7 @@ class Hint:
     def texts(self) -> list[str | Choices]:
         """Each of the hints that this one was merged from."""
         others = [None if self.tag is None else f"tag:{self.tag}", self.date_format, self.choices]
+        others.append(self.class_name and f"class:{self.class_name}")
         return [*sorted(self.words), *filter(None, others)]
 
     @property
@@ -121,6 +129,11 @@ def _flatten(
         yield steps, given
     elif len(parts) > 1:
         yield from _flatten(steps, parts)
+    elif isinstance(given, str) and given.startswith("class:"):
+        if not is_class_name(name := given.removeprefix("class:")):
+            advice = "start it with a capital, and avoid the names of Python's own types"
+            raise JsonError(f"{quote(name)} cannot name a class", format_path(steps), hint=advice)
+        yield steps, given
     elif choices := _choices_for(steps, given):
         yield steps, choices
     elif origin in (types.UnionType, typing.Union):
@@ -168,13 +181,15 @@ def _build_hint(steps: tuple[Step, ...], texts: Iterable[str | Choices]) -> Hint
     given = {text for text in texts if isinstance(text, str)}
     tags = {text for text in given if text.startswith("tag:")}
     formats = {text for text in given - tags if "%" in text}
-    words = given - tags - formats
+    classes = {text for text in given if text.startswith("class:")}
+    words = given - tags - formats - classes
     temporal = words & {"date", "datetime", "time", "timedelta"}
     units = words & {*TIME_UNITS}
     dotnet, truncate = words & {"dotnet_date"}, words & {"truncate"}
     can_truncate = units or dotnet or formats or temporal - {"date"}
     exclusive_sets = [
         tags | (words & {"map"}),
+        classes | (words & {"map"}),
         words & {"map", "record"},
         words & {"array", "tuple"},
         (words & {*NUMBER_KINDS}) | units,
@@ -194,7 +209,9 @@ def _build_hint(steps: tuple[Step, ...], texts: Iterable[str | Choices]) -> Hint
         reason = f"{quote(date_format)} is not a date format"
         raise JsonError(reason, format_path(steps), hint="use the directives of strptime")
     tag = tags.pop().removeprefix("tag:") if tags else None
-    return Hint(steps, frozenset(words), tag, date_format, next(iter(listed.values()), None))
+    class_name = classes.pop().removeprefix("class:") if classes else None
+    choices = next(iter(listed.values()), None)
+    return Hint(steps, frozenset(words), tag, date_format, choices, class_name)
 
 
 def merge_hints(hints: Iterable[Hint]) -> Hint | None:

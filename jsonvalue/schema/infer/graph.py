@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from jsonvalue.schema.hints import Hint
+from jsonvalue.schema.hints import Hint, merge_hints
 from jsonvalue.schema.infer.stats import (
     VARIABLE_LENGTH,
     PathStats,
@@ -16,6 +16,7 @@ from jsonvalue.schema.infer.stats import (
     TagLabel,
     combined_stats,
 )
+from jsonvalue.schema.model import Tag
 from jsonvalue.schema.naming import is_data_key
 from jsonvalue.value.tree import Tree
 
@@ -95,6 +96,7 @@ class ObjectGroup:
         "joined_to",
         "last_walk",
         "recursive_keys",
+        "root_name",
         "tag",
         "values",
     )
@@ -110,6 +112,8 @@ class ObjectGroup:
         # The keys under which the type contains itself.
         self.recursive_keys: set[str] = set()
         self.hints: set[Hint] = set()
+        # The class name of the named root that these objects are.
+        self.root_name: str | None = None
 
     def find(self) -> ObjectGroup:
         group = self
@@ -118,6 +122,11 @@ class ObjectGroup:
         if group is not self:
             self.joined_to = group
         return group
+
+    def given_name(self) -> str | None:
+        """Return the name that a `class:` hint, or else a root, gave to these objects."""
+        hint = merge_hints(self.hints)
+        return (hint and hint.class_name) or self.root_name
 
     def summary(self) -> ObjectSummary:
         """Return the summary of all the objects, whatever their labels."""
@@ -137,13 +146,13 @@ class ObjectGroup:
         )
         return list(dict.fromkeys(member.node.find() for member in found))
 
-    def tags(self) -> list[str]:
-        """Return the keys that are in every object's label, the likeliest tag first."""
-        labels = [dict(label) for label in self.by_label]
+    def tags(self, kind: type[Tag] = str) -> list[str]:
+        """Return the keys that have this kind of value in every label, the likeliest tag first."""
+        labels = [[key for key, tag in label if type(tag) is kind] for label in self.by_label]
         return [key for key in labels[0] if all(key in label for label in labels)] if labels else []
 
-    def by_tag(self, tag: str) -> dict[str, list[ObjectSummary]]:
-        summaries: dict[str, list[ObjectSummary]] = {}
+    def by_tag(self, tag: str) -> dict[Tag, list[ObjectSummary]]:
+        summaries: dict[Tag, list[ObjectSummary]] = {}
         for label, summary in self.by_label.items():
             summaries.setdefault(dict(label)[tag], []).append(summary)
         return dict(sorted(summaries.items()))
@@ -170,7 +179,7 @@ class TypeGraph:
     """Operations on nodes. `changes` counts those that may invalidate an earlier guess."""
 
     def __init__(self, root: PathStats, collector: StatsCollector) -> None:
-        self.changes = 0
+        self.changes = self.walks = 0
         self.collector = collector
         self.root = TypeNode()
         self.root.pending_stats.append(root)
@@ -291,6 +300,7 @@ class TypeGraph:
         group.last_walk = max(group.last_walk, other.last_walk)
         group.recursive_keys |= other.recursive_keys
         group.hints |= other.hints
+        group.root_name = min(filter(None, (group.root_name, other.root_name)), default=None)
         if group.values is not None or other.values is not None:
             self._pending_joins.append((self._pool_keys(group), self._pool_keys(other)))
             group.data_keys = group.data_keys and other.data_keys

@@ -130,7 +130,8 @@ def _checks_for(hints: Sequence[Hint], truncate: bool) -> Iterator[_Check]:
         yield word, STRING, check
     for date_format in sorted({hint.date_format for hint in hints if hint.date_format}):
         yield date_format, STRING, reads("datetime", date_format)
-    for scalar in dict.fromkeys(one for h in hints if h.choices for one in h.choices.scalars):
+    # Sorted, so that the same hints at other paths give the same flags.
+    for scalar in sorted({one for h in hints if h.choices for one in h.choices.scalars}, key=repr):
         yield scalar, kinds_of(scalar), partial(_all_parse, scalar_reader(scalar))
 
 

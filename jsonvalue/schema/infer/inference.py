@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -28,6 +28,7 @@ from jsonvalue.schema.infer.graph import (
 )
 from jsonvalue.schema.infer.heuristics import is_shared_key
 from jsonvalue.schema.infer.hinted import check_embedded, hinted_scalars, with_null
+from jsonvalue.schema.infer.places import ClassName
 from jsonvalue.schema.infer.stats import VARIABLE_LENGTH
 from jsonvalue.schema.infer.structure import hint_at, infer_structure
 from jsonvalue.schema.model import (
@@ -95,9 +96,7 @@ def infer(
     check_options(root_name, optional)
     graph = TypeGraph(*evidence.uncollected_copy())
     infer_structure(graph, evidence.hints)
-    if numbers == "float" and not any("decimal" in hint.words for hint in evidence.hints):
-        numbers = "as read"
-    builder = _TypeBuilder(graph, infer_formats, optional == "all", numbers)
+    builder = TypeBuilder(graph, evidence.hints, infer_formats, optional, numbers)
     return builder.build(root_name and root_class_name(root_name))
 
 
@@ -108,15 +107,22 @@ def check_options(root_name: str | None, optional: str) -> None:
         root_class_name(root_name)
 
 
-class _TypeBuilder:
+class TypeBuilder:
     """Builds types from a graph whose structure is decided, outermost record first."""
 
     def __init__(
-        self, graph: TypeGraph, infer_formats: bool, all_optional: bool, fraction_mode: str
+        self,
+        graph: TypeGraph,
+        hints: Sequence[Hint],
+        infer_formats: bool,
+        optional: OptionalMode,
+        numbers: str,
     ) -> None:
         self._graph = graph
-        self._infer_formats, self._all_optional = infer_formats, all_optional
-        self._fraction_mode = fraction_mode
+        self._infer_formats, self._all_optional = infer_formats, optional == "all"
+        as_read = numbers == "float" and not any("decimal" in hint.words for hint in hints)
+        self._fraction_mode = "as read" if as_read else numbers
+        self._names: Mapping[ObjectGroup, ClassName] = {}
         self._drafts = SchemaBuilder()
         self._by_group: dict[ObjectGroup, RecordDraft] = {}
         self._pending: deque[tuple[ObjectGroup, RecordDraft]] = deque()
@@ -124,12 +130,9 @@ class _TypeBuilder:
 
     def build(self, root_name: str | None) -> InferredSchema:
         root = self._type(self._graph.root, TypeContext())
-        if self._pending:
-            first = self._pending[0][1]
+        if self._pending and not (first := self._pending[0][1]).name_is_given:
             first.preferred_name, first.name_is_given = root_name or first.preferred_name, True
-        while self._pending:
-            self._fill(*self._pending.popleft())
-        schema, names = self._drafts.finish(root, self._drafts.find_duplicates())
+        schema, names = self._finish(root)
         usage: dict[str, RecordUsage] = {}
         for id_, summary in self._summaries.items():
             used = usage.setdefault(names[id_], RecordUsage(0, {}, {}))
@@ -139,6 +142,25 @@ class _TypeBuilder:
                 if used.examples.get(key) is None:
                     used.examples[key] = _example(member.node)
         return InferredSchema(schema, usage)
+
+    def build_roots(
+        self, roots: Mapping[str, TypeNode], names: Mapping[ObjectGroup, ClassName]
+    ) -> Schema:
+        """Return the schema of named roots. `names` has the name that each class prefers."""
+        self._names = names
+        # Sorted, so that no name depends on the order of the roots.
+        order = sorted(roots)
+        types = TupleOf(tuple(self._type(roots[name], TypeContext(name)) for name in order))
+        schema, _ = self._finish(types, {*roots, *map(root_class_name, roots)})
+        assert isinstance(schema.root, TupleOf)
+        by_name = dict(zip(order, schema.root.items, strict=True))
+        root = schema.root.items[0] if len(roots) == 1 else AnyType()
+        return Schema(root, schema.records, tuple((name, by_name[name]) for name in roots))
+
+    def _finish(self, root: Type, reserved: Collection[str] = ()) -> tuple[Schema, dict[str, str]]:
+        while self._pending:
+            self._fill(*self._pending.popleft())
+        return self._drafts.finish(root, self._drafts.find_duplicates(), reserved)
 
     def _type(self, node: TypeNode, context: TypeContext) -> Type:
         node = node.find()
@@ -185,9 +207,11 @@ class _TypeBuilder:
 
     def _draft(self, group: ObjectGroup, context: TypeContext) -> RecordDraft:
         if group not in self._by_group:
-            self._by_group[group] = draft = self._drafts.new(
-                context.preferred_name(), context.owner
-            )
+            name, uses = self._names.get(group) or (context.preferred_name(), 0)
+            given = group.given_name()
+            draft = self._drafts.new(given or name, context.owner, name_is_given=bool(given))
+            draft.uses, draft.identity = uses, given
+            self._by_group[group] = draft
             self._pending.append((group, draft))
         return self._by_group[group]
 
@@ -203,8 +227,12 @@ class _TypeBuilder:
             for key in overall.members
             if len(group.nodes(key)) == 1 and is_shared_key(key, list(cases.values()))
         ]
-        draft.fields = self._fields(overall, shared, draft)
-        draft.fields[group.tag] = Scalar("str"), False
+        is_integer = group.tag in group.tags(int)
+        # A number is often just a category, so unless it is hinted, no case hides its keys.
+        hides_none = is_integer and not any(hint.tag is not None for hint in group.hints)
+        others = [key for key in overall.members if hides_none and len(group.nodes(key)) == 1]
+        draft.fields = self._fields(overall, {*shared, *others}, draft)
+        draft.fields[group.tag] = Scalar("int" if is_integer else "str"), False
         for value, summary in cases.items():
             own = self._drafts.new_case(draft, value)
             self._summaries[own.id] = summary
@@ -233,7 +261,7 @@ def _is_record(group: ObjectGroup) -> bool:
     """Say whether objects get a class. Unless hinted, always empty ones are a mapping."""
     hint = merge_hints(group.hints)
     return any(summary.members for summary in group.by_label.values()) or bool(
-        hint and "record" in hint.words
+        hint and ("record" in hint.words or hint.class_name)
     )
 
 

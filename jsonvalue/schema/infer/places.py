@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from jsonvalue.schema import naming
-from jsonvalue.schema.hints import merge_hints
 from jsonvalue.schema.infer.graph import ObjectGroup, TypeNode
 
 # For each class, outermost first: the names that its keys suggest, and how often each is used.
@@ -29,7 +28,7 @@ class ClassName(NamedTuple):
 
 def find_places(roots: Mapping[str, TypeNode]) -> Places:
     places: Places = {}
-    seen: set[TypeNode] = set()
+    seen: set[tuple[TypeNode, str]] = set()
     # Each node comes with its key, and whether it is in an array or a mapping under that key.
     pending = deque((roots[name], name, False) for name in sorted(roots))
     while pending:
@@ -45,21 +44,16 @@ def find_places(roots: Mapping[str, TypeNode]) -> Places:
             name = naming.pascal_case(naming.singular(key) if is_element else key)
             places.setdefault(group, Counter())[name or "Field"] += 1
         # Only a collection that contains itself could make this loop endless.
-        if inside and node not in seen:
-            seen.add(node)
+        if (node, key) not in seen:
+            seen.add((node, key))
             pending += ((child, key, True) for child in inside)
+            pending += [(node.contents, key, is_element)] if node.contents else []
     return places
 
 
 def _members(group: ObjectGroup) -> Iterator[tuple[str, TypeNode]]:
     for key in sorted(group.summary().members):
         yield from ((key, node) for node in group.nodes(key))
-
-
-def given_name(group: ObjectGroup) -> str | None:
-    """Return the name that a `class:` hint, or a root, gave to these objects."""
-    hint = merge_hints(group.hints)
-    return hint.class_name if hint else None
 
 
 def constant_name(group: ObjectGroup, keys: Counter[str]) -> str | None:

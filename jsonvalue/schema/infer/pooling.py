@@ -9,10 +9,13 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from functools import cached_property
 
-from jsonvalue.schema.hints import merge_hints
+from jsonvalue.errors import JsonError
 from jsonvalue.schema.infer import flags
 from jsonvalue.schema.infer.graph import ObjectGroup, TypeGraph, TypeNode
-from jsonvalue.schema.infer.places import Places, constant_name, given_name
+from jsonvalue.schema.infer.hint_checks import HintChecks
+from jsonvalue.schema.infer.hinted import check_embedded, hinted_scalars
+from jsonvalue.schema.infer.places import Places, constant_name
+from jsonvalue.schema.infer.structure import hint_at
 
 # How many keys must be shared: with a name in common, without one, and to outweigh any doubt.
 _FEW_KEYS, _SEVERAL_KEYS, _MANY_KEYS = 2, 5, 10
@@ -29,7 +32,7 @@ class _Candidate:
 
     @cached_property
     def names(self) -> set[str]:
-        own = given_name(self.group), constant_name(self.group, self.place_names)
+        own = self.group.given_name(), constant_name(self.group, self.place_names)
         return {*self.place_names, *filter(None, own)}
 
     def differences(self, other: _Candidate) -> int:
@@ -39,6 +42,7 @@ class _Candidate:
 
 def pool_alike(graph: TypeGraph, places: Places) -> None:
     """Join each class to the most similar of those before it that is the same thing."""
+    checks = graph.collector.hint_checks
     kept: list[_Candidate] = []
     having: dict[str, list[int]] = defaultdict(list)
     # The fullest goes first, so that the abridged forms of a thing are each compared with it.
@@ -49,7 +53,7 @@ def pool_alike(graph: TypeGraph, places: Places) -> None:
         shared = Counter(number for key in new.keys for number in having[key])
         for number in sorted(shared, key=lambda number: (-shared[number], number)):
             known = kept[number]
-            if shared[number] * 2 >= len(known.keys) and _are_one_thing(known, new):
+            if shared[number] * 2 >= len(known.keys) and _are_one_thing(known, new, checks):
                 graph.join_groups(known.group, group)
                 kept[number] = _Candidate(known.group.find(), known.place_names + new.place_names)
                 break
@@ -59,7 +63,7 @@ def pool_alike(graph: TypeGraph, places: Places) -> None:
             kept.append(new)
 
 
-def _are_one_thing(one: _Candidate, other: _Candidate) -> bool:
+def _are_one_thing(one: _Candidate, other: _Candidate, checks: HintChecks) -> bool:
     if one.group.joined_to or one.group.values:
         return False
     shared, differences = len(one.keys & other.keys), one.differences(other)
@@ -71,7 +75,7 @@ def _are_one_thing(one: _Candidate, other: _Candidate) -> bool:
         return False
     # Two pages look alike if one is empty, whatever they list. Only their key tells.
     may_assume = shared >= _MANY_KEYS or not one.place_names.keys().isdisjoint(other.place_names)
-    return _Comparison(may_assume).objects_agree(one, other, _MAX_DEPTH)
+    return _Comparison(checks, may_assume).objects_agree(one, other, _MAX_DEPTH)
 
 
 class _Comparison:
@@ -80,12 +84,12 @@ class _Comparison:
     With `may_assume`, a collection of which nothing is known can take the other side's type.
     """
 
-    def __init__(self, may_assume: bool) -> None:
-        self._may_assume = may_assume
+    def __init__(self, checks: HintChecks, may_assume: bool) -> None:
+        self._checks, self._may_assume = checks, may_assume
         self._begun: set[tuple[ObjectGroup, ObjectGroup]] = set()
 
     def objects_agree(self, one: _Candidate, other: _Candidate, depth: int) -> bool:
-        if len({given_name(one.group), given_name(other.group)} - {None}) > 1:
+        if len({one.group.given_name(), other.group.given_name()} - {None}) > 1:
             return False
         return _tags_agree(one, other) and all(
             self._values_agree(_first(one.group, key), _first(other.group, key), depth - 1)
@@ -97,7 +101,7 @@ class _Comparison:
         one, other = one.find(), other.find()
         if one is other or not depth:
             return True
-        if not _hints_agree(one, other):
+        if not _hints_agree(one, other, self._checks):
             return False
         kinds, other_kinds = flags.json_kinds(one.flags), flags.json_kinds(other.flags)
         if not kinds or not other_kinds:
@@ -140,22 +144,28 @@ def _first(group: ObjectGroup, key: str) -> TypeNode:
     return group.nodes(key)[0]
 
 
-def _hints_agree(one: TypeNode, other: TypeNode) -> bool:
-    """Say whether the user gave two nodes no different hints, apart from "optional"."""
-    said = []
-    for node in (one, other):
-        hint = merge_hints(
-            hint for hint, matched in node.hint_cursors if matched == len(hint.steps)
-        )
-        if hint and (hint.words - {"optional"} or hint.date_format):
-            said.append((hint.words - {"optional"}, hint.date_format))
-    return len(set(said)) < 2
+def _hints_agree(one: TypeNode, other: TypeNode, checks: HintChecks) -> bool:
+    """Say whether two nodes have the same hints, or one's hints fit the values of both."""
+    hints = [hint for hint in map(hint_at, (one, other)) if hint]
+    if len({frozenset(hint.texts) - {"optional"} for hint in hints} - {frozenset()}) > 1:
+        return False
+    try:
+        for hint in hints:
+            seen = checks.seen_under(hint.words, one.flags | other.flags)
+            if "embedded" in hint.words:
+                check_embedded(hint, seen)
+            else:
+                hinted_scalars(hint, seen, checks)
+    except JsonError:
+        return False
+    return True
 
 
 def _tags_agree(one: _Candidate, other: _Candidate) -> bool:
     """Say whether a join keeps each union, and joins no objects that call themselves different."""
     tags = set(one.group.tags()) & set(other.group.tags())
-    if not {one.group.tag, other.group.tag} <= {None, *tags}:
+    unions = {one.group.tag, other.group.tag} - {None}
+    if len(unions) > 1 or unions - tags - (set(one.group.tags(int)) & set(other.group.tags(int))):
         return False
     if all(one.group.by_tag(tag).keys() & other.group.by_tag(tag).keys() for tag in tags):
         return True

@@ -14,11 +14,11 @@ from jsonvalue.schema.hints import Hint, Hints, parse_hints
 from jsonvalue.schema.infer.evidence import Evidence
 from jsonvalue.schema.infer.graph import TypeGraph, TypeNode
 from jsonvalue.schema.infer.inference import OptionalMode, TypeBuilder
-from jsonvalue.schema.infer.places import class_names, find_places, given_name
+from jsonvalue.schema.infer.places import class_names, find_places
 from jsonvalue.schema.infer.pooling import pool_alike
 from jsonvalue.schema.infer.stats import PathStats, StatsCollector
 from jsonvalue.schema.infer.structure import check_hints, decide_structure
-from jsonvalue.schema.model import AnyType, Schema
+from jsonvalue.schema.model import Schema
 
 _split_root = re.compile(r"([\w -]+):(\$(?:[.\[].*)?)", re.S).fullmatch
 # A first step that no sample has.
@@ -106,22 +106,20 @@ def infer_roots(
     for name, node in roots.items():
         node.hint_cursors = frozenset((hint, 0) for hint in hints.of(name))
     starts = [roots[name] for name in sorted(roots)]
-    nodes = decide_structure(graph, starts)
+    decide_structure(graph, starts)
     for name, node in roots.items():
         group = (found := node.find().group) and found.find()
-        if group and group.values is None and not given_name(group):
-            group.hints.add(Hint((), frozenset(), class_name=root_class_name(name)))
+        if group and group.values is None and not group.given_name():
+            group.root_name = root_class_name(name)
     # A join can make the objects around it alike too.
     changes = None
     while changes != graph.changes:
         changes = graph.changes
+        nodes = decide_structure(graph, starts)
         pool_alike(graph, find_places(roots))
-        if changes != graph.changes:
-            nodes = decide_structure(graph, starts)
     check_hints(dict.fromkeys(hint for name in roots for hint in hints.of(name)), nodes)
     builder = TypeBuilder(graph, all_hints, infer_formats, optional, numbers)
-    schema = builder.build_roots(roots, class_names(find_places(roots)))
-    return dataclasses.replace(schema, root=schema.roots[0][1] if len(roots) == 1 else AnyType())
+    return builder.build_roots(roots, class_names(find_places(roots)))
 
 
 def _root_nodes(evidence: Mapping[str, Evidence]) -> dict[str, TypeNode]:

@@ -21,11 +21,12 @@ from jsonvalue.schema.hints import Hint
 from jsonvalue.schema.infer import flags
 from jsonvalue.schema.infer.flags import ARRAY, DECIMAL, INT, NO_FORMAT, NULL, OBJECT, STRING
 from jsonvalue.schema.infer.hint_checks import HintChecks
+from jsonvalue.schema.model import Tag
 from jsonvalue.schema.naming import is_data_key, tag_rank
 from jsonvalue.value.tree import CONTAINERS, Tree
 
 # The likely tags of an object, as pairs of key and value.
-TagLabel: TypeAlias = tuple[tuple[str, str], ...]
+TagLabel: TypeAlias = tuple[tuple[str, Tag], ...]
 ValueColumn: TypeAlias = Sequence[Tree]
 Objects: TypeAlias = Sequence[dict[str, Tree]]
 ColumnsByKey: TypeAlias = Mapping[str, ValueColumn]
@@ -40,6 +41,8 @@ MAX_HINTED_KEYS = 65_536
 
 _MAX_DATA_KEYS = 256
 _MAX_TAG_LENGTH = 100
+_INTEGER_TAG_LIMIT = 10**9
+_TAG_TYPES = frozenset((str, int))
 _EXAMPLE_LENGTH = 80
 _LONG_TEXT = 200
 
@@ -386,18 +389,24 @@ def split_by_key(objects: Objects) -> ColumnsByKey:
 def split_by_label(
     objects: Objects, columns: ColumnsByKey, hinted: set[str], size: int
 ) -> Mapping[TagLabel, Objects]:
-    """Group objects by the values of their `size` likeliest tag keys, `hinted` keys first."""
+    """Group objects by the values of their `size` likeliest tag keys, `hinted` keys first.
+
+    Strings come before integers, which may be ids: a label is shortened from its end.
+    """
     keys = [*filter(tag_rank, columns)]
     if hinted:
         keys = [*{*keys, *hinted.intersection(columns)}]
-    keys = [key for key in keys if str in map(type, columns[key])]
+    keys = [key for key in keys if not _TAG_TYPES.isdisjoint(map(type, columns[key]))]
     if not keys:
         return {(): objects}
     keys.sort(key=lambda key: (key not in hinted, tag_rank(key), key))
     size = min(size, MAX_LABEL_SIZE if hinted else MAX_LABEL_SIZE - 1)
     tags = [
         [
-            tag if type(tag) is str and len(tag) <= _MAX_TAG_LENGTH else None
+            tag
+            if (type(tag) is str and len(tag) <= _MAX_TAG_LENGTH)
+            or (type(tag) is int and abs(tag) < _INTEGER_TAG_LIMIT)
+            else None
             for tag in map(dict.get, objects, repeat(key))
         ]
         for key in keys
@@ -408,6 +417,7 @@ def split_by_label(
         group = by_row.get(row)
         if group is None:
             label = [pair for pair in zip(keys, row, strict=True) if pair[1] is not None]
+            label.sort(key=lambda pair: (pair[0] not in hinted, type(pair[1]) is int))
             group = by_row[row] = groups.setdefault(tuple(label[:size]), [])
         group.append(item)
     return groups

@@ -5,8 +5,7 @@ A hint decides where there is one, and `heuristics` elsewhere. Hints that do not
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
-from itertools import count
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from jsonvalue.errors import PathNotFoundError
 from jsonvalue.path import WILDCARD, Step, format_path, pointer_hint, quote
@@ -37,13 +36,32 @@ _MAX_ROUTE_LENGTH = 8
 
 
 def infer_structure(graph: TypeGraph, hints: Sequence[Hint]) -> None:
-    """Walk the graph until nothing changes, since a join can invalidate an earlier guess."""
+    """Decide the structure under the graph's one root."""
     graph.root.hint_cursors = frozenset((hint, 0) for hint in hints)
-    for walk in count(1):
+    check_hints(hints, decide_structure(graph, [graph.root]))
+
+
+def decide_structure(graph: TypeGraph, roots: Sequence[TypeNode]) -> list[TypeNode]:
+    """Walk until nothing changes, since a join can invalidate a guess. Return all the nodes."""
+    while True:
         changes = graph.changes
-        nodes = _walk(graph, walk)
+        graph.walks += 1
+        nodes = _walk(graph, roots, graph.walks)
+        _join_namesakes(graph, nodes)
         if graph.changes == changes:
-            break
+            return nodes
+
+
+def _join_namesakes(graph: TypeGraph, nodes: list[TypeNode]) -> None:
+    """Join the objects that were given the same class name."""
+    by_name: dict[str, ObjectGroup] = {}
+    for node in nodes:
+        if node.group and (name := node.group.find().given_name()):
+            graph.join_groups(by_name.setdefault(name, node.group), node.group)
+
+
+def check_hints(hints: Iterable[Hint], nodes: list[TypeNode]) -> None:
+    """Raise if a hint matches no node, or does not fit the structure there."""
     for hint in hints:
         _check_matched(hint, nodes)
     for node in nodes:
@@ -63,15 +81,15 @@ def _merged_hints(node: TypeNode) -> Hint | None:
 
 
 def _is_for_elements(node: TypeNode, hint: Hint) -> bool:
-    """Say whether this is a `tag:` hint on arrays, which applies to their elements."""
-    return hint.tag is not None and not hint.words and node.group is None and node.arrays > 0
+    """Say whether this is a `tag:` or `class:` hint on arrays, which is for their elements."""
+    return hint.is_for_class and not hint.words and node.group is None and node.arrays > 0
 
 
-def _walk(graph: TypeGraph, walk: int) -> list[TypeNode]:
+def _walk(graph: TypeGraph, roots: Sequence[TypeNode], walk: int) -> list[TypeNode]:
     """Decide the structure of each node, top down. Return the nodes visited."""
     # Keys are taken in sorted order, so that no guess depends on the order of the samples.
     seen: list[TypeNode] = []
-    pending: list[tuple[TypeNode, Ancestors]] = [(graph.root, ())]
+    pending: list[tuple[TypeNode, Ancestors]] = [(root, ()) for root in reversed(roots)]
     while pending:
         node, ancestors = pending.pop()
         node = graph.expand(node)
@@ -125,7 +143,8 @@ def _enter_contents(graph: TypeGraph, node: TypeNode) -> TypeNode:
 
 
 def _fields(group: ObjectGroup) -> Iterator[tuple[str, TypeNode]]:
-    cases = [group.by_label[label] for label in sorted(group.by_label)]
+    labels = sorted(group.by_label, key=lambda label: [(k, type(v) is int, v) for k, v in label])
+    cases = [group.by_label[label] for label in labels]
     for key in sorted({key for case in cases for key in case.members}):
         yield from ((key, case.members[key].node) for case in cases if key in case.members)
 
@@ -150,7 +169,8 @@ def _classify_objects(graph: TypeGraph, group: ObjectGroup, ancestors: Ancestors
     words = hint.words if hint else frozenset()
     tag = hint.tag if hint else None
     guessing = "record" not in words and tag is None
-    if "map" in words or (guessing and is_mapping(graph, group)):
+    name = group.given_name()
+    if "map" in words or (guessing and not name and is_mapping(graph, group)):
         graph.make_mapping(group)
         return
     for ancestor, route in ancestors if "record" not in words else ():
@@ -158,24 +178,25 @@ def _classify_objects(graph: TypeGraph, group: ObjectGroup, ancestors: Ancestors
         if (
             ancestor is not group
             and ancestor.values is None
+            and (name is None or name == ancestor.given_name())
             and is_recursion(graph, ancestor, route, group)
         ):
             ancestor.recursive_keys.add(route[0] or "")
             graph.join_groups(ancestor, group)
             return
+    tags = [*group.tags(str), *group.tags(int)]
     if guessing:
-        group.tag = find_tag(
-            graph, group, (k for k in group.tags() if not _hinted_as_non_tag(group, k))
-        )
+        group.tag = find_tag(graph, group, (k for k in tags if not _hinted_as_non_tag(group, k)))
     else:
-        group.tag = tag if tag in group.tags() else None
+        group.tag = tag if tag in tags else None
     join_members(graph, group)
 
 
 def _hinted_as_non_tag(group: ObjectGroup, key: str) -> bool:
-    """Say whether a hint makes a key anything but a required string, which a tag must be."""
+    """Say whether a hint makes a key anything but a required string or integer, which a tag must be."""
     hints = (hint_at(node) for node in group.nodes(key) if node.hint_cursors)
-    return any(h and (h.words - {"str"} or h.date_format or h.choices) for h in hints)
+    plain = {"str" if key in group.tags(str) else "int"}
+    return any(h and (h.words - plain or h.date_format or h.choices) for h in hints)
 
 
 def _children(node: TypeNode, step: Step) -> list[TypeNode]:
@@ -253,17 +274,19 @@ def _check_structure(node: TypeNode, hint: Hint) -> None:
     found = flags.describe_kinds(node.flags)
     group = node.group and node.group.find()
     if node.flags & flags.ANY_KIND:
-        if group is None and (hint.words & {"map", "record"} or hint.tag is not None):
+        if group is None and (hint.words & {"map", "record"} or hint.is_for_class):
             advice = hint.elements_advice if node.arrays else None
             raise hint.conflict(f"it is for objects, and the sample has {found}", advice)
         if not node.arrays and hint.words & {"array", "tuple"}:
             raise hint.conflict(f"it is for arrays, and the sample has {found}")
     if "tuple" in hint.words and node.length in (VARIABLE_LENGTH, 0):
         raise hint.conflict(f"a tuple needs arrays of one length, from 1 to {MAX_TUPLE_LENGTH}")
+    if hint.class_name and group and group.values is not None:
+        raise hint.conflict("the objects have too many keys for a class", 'hint "record" too')
     if "record" in hint.words and group and group.values is not None:
         raise hint.conflict(f"a record has at most {MAX_HINTED_KEYS:,} fields")
     if hint.tag is not None and (group is None or group.tag != hint.tag):
         raise hint.conflict(
-            f"a tag needs a short string under {quote(hint.tag)} in every object, "
+            f"a tag needs a short string, or else an integer, under {quote(hint.tag)} in every object, "
             f"with at most {MAX_LABELS} different values"
         )
