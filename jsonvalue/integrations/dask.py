@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from functools import partial
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 from uuid import uuid4
 
 try:
@@ -15,6 +14,7 @@ try:
     import fsspec
     from dask.base import compute
     from dask.delayed import delayed
+    from dask.utils import parse_bytes
 except ModuleNotFoundError as error:
     raise ImportError(
         'jsonvalue.integrations.dask needs the extra "dask": in a clone, run pip install ".[dask]"'
@@ -25,10 +25,13 @@ from jsonvalue.formats.base import FormatWriter, Partition
 from jsonvalue.formats.json.reader import JsonReader
 from jsonvalue.formats.registry import format_of, writer_class
 from jsonvalue.formats.settings import JSON_FORMATS, ReadSettings, WriteSettings
-from jsonvalue.io.files import FileVersion, Snapshot, StoredFile
-from jsonvalue.options import ReaderOptions
+from jsonvalue.io.files import Snapshot, StoredFile
+from jsonvalue.io.names import COMPRESSION_SUFFIXES
+from jsonvalue.io.remote import RemoteFile
+from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import JsonPath
 from jsonvalue.pipeline.inputs import InputPosition
+from jsonvalue.pipeline.python_records import as_json_lines
 from jsonvalue.pipeline.record_types import evidence_in, infer_from_all, with_types
 from jsonvalue.provider import Provider
 from jsonvalue.provider.core import inferred_provider, record_converter, without_samples
@@ -43,13 +46,22 @@ from jsonvalue.schema.infer.samples import record_class_name
 
 __all__ = ["infer", "read_records", "to_parquet"]
 
+T = TypeVar("T")
 Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 _BLOCK = 64 * 1024 * 1024
 _FAN_IN = 8
-# What file systems call these in `info`. Other items, such as an access time, change on a read.
-_IDENTITY_KEYS = ("ino", "ETag", "etag", "generation")
-_MODIFIED_KEYS = ("mtime", "LastModified", "last_modified", "modificationTime", "modify", "created")
+# Up to this many files are not packed together, so that each can have a worker.
+_FEW_FILES = 8
+# About how much larger compressed JSON is once it is unpacked.
+_COMPRESSION_RATIO = 5
+
+
+class _Piece(NamedTuple):
+    """A partition and its name in messages. A task reads a list of them."""
+
+    name: str
+    partition: Partition
 
 
 def read_records(
@@ -58,38 +70,40 @@ def read_records(
     *,
     at: JsonPath | None = None,
     reader: ReaderOptions | None = None,
-    blocksize: int | None = _BLOCK,
+    blocksize: int | str | None = _BLOCK,
     storage_options: dict[str, Any] | None = None,
 ) -> dask.bag.Bag:
     """Return a Bag of the records in some files: plain data, or a provider's typed views."""
     if provider is not None and reader is not None:
         raise TypeError("a provider has a reader of its own; give reader to from_sample")
+    if isinstance(urlpath, dask.bag.Bag):
+        raise TypeError("read_records takes the paths of files, not a Bag")
     settings, _ = with_types(ReadSettings(at=at, options=reader or ReaderOptions()), provider)
-    parts = _parts(_files(urlpath, storage_options), settings, blocksize)
+    parts = _parts(_files(urlpath, storage_options), settings, blocksize, packs=False)
     task = delayed(partial(_records, provider and without_samples(provider), at, settings))
     bag: dask.bag.Bag = dask.bag.from_delayed(list(map(task, parts)))  # type: ignore[no-untyped-call]
     return bag
 
 
 def infer(
-    urlpath: Paths,
+    urlpath: Paths | dask.bag.Bag,
     *,
     at: JsonPath | None = None,
     root_name: str | None = None,
     hints: Hints | None = None,
     infer_formats: bool = True,
     reader: ReaderOptions | None = None,
-    blocksize: int | None = _BLOCK,
+    blocksize: int | str | None = _BLOCK,
     storage_options: dict[str, Any] | None = None,
 ) -> Provider[Any]:
-    """Return the record provider that all the records in some files give as samples."""
+    """Return the record provider that all the records in some files, or a Bag, give."""
     settings = ReadSettings(at=at, options=reader or ReaderOptions(), hints=hints)
     settings, _ = with_types(settings, None)
     files = _files(urlpath, storage_options)
     with _unchanged(files, read_twice=False):
-        evidence = _gather(settings, _parts(files, settings, blocksize), hints)
+        evidence = _gather(settings, _all_parts(urlpath, files, settings, blocksize), hints)
     if not evidence.count:
-        raise JsonError("the files have no records to infer from")
+        raise JsonError("there are no records to infer from")
     schema = infer_schema(
         evidence,
         root_name=root_name or record_class_name(at),
@@ -102,7 +116,7 @@ def infer(
 
 
 def to_parquet(
-    urlpath: Paths,
+    urlpath: Paths | dask.bag.Bag,
     out: str | os.PathLike[str],
     provider: Provider[Any] | None = None,
     *,
@@ -111,10 +125,13 @@ def to_parquet(
     infer_formats: bool = True,
     reader: ReaderOptions | None = None,
     overwrite: bool = False,
-    blocksize: int | None = _BLOCK,
+    blocksize: int | str | None = _BLOCK,
     storage_options: dict[str, Any] | None = None,
 ) -> list[str]:
-    """Write a folder of Parquet files that share one schema, and return their paths in order."""
+    """Write a folder of Parquet files that share one schema, and return their paths in order.
+
+    Without a provider, the files are read twice, and a Bag is computed twice.
+    """
     settings = ReadSettings(
         at=at, options=reader or ReaderOptions(), hints=hints, infer_formats=infer_formats
     )
@@ -127,7 +144,7 @@ def to_parquet(
     drafts: list[str] = []
     try:
         with _unchanged(files, read_twice=settings.schema is None):
-            parts = _parts(files, settings, blocksize)
+            parts = _all_parts(urlpath, files, settings, blocksize)
             record_type = record_type or infer_from_all(partial(_gather, settings, parts), settings)
             writer = writer_class("parquet")(
                 WriteSettings(to_format="parquet"), settings, record_type
@@ -152,34 +169,17 @@ def to_parquet(
     return paths
 
 
-@dataclass(frozen=True)
-class _FsspecFile(StoredFile):
-    system: Any
-    path: str
-
-    def open(self) -> BinaryIO:
-        file: BinaryIO = self.system.open(self.path, "rb")
-        return file
-
-    def version(self) -> FileVersion:
-        self.system.invalidate_cache(self.path)
-        info = self.system.info(self.path)
-        identity, modified = (
-            next((info[key] for key in keys if key in info), None)
-            for keys in (_IDENTITY_KEYS, _MODIFIED_KEYS)
-        )
-        return FileVersion(identity, info.get("size") or 0, modified)
-
-
-def _files(urlpath: Paths, options: Any) -> list[_FsspecFile]:
+def _files(urlpath: Paths | dask.bag.Bag, options: Any) -> list[RemoteFile]:
+    if isinstance(urlpath, dask.bag.Bag):
+        return []
     files = fsspec.open_files(urlpath, "rb", **options or {})
     if not files:
         raise FileNotFoundError(f"no file matches {urlpath}")
-    return [_FsspecFile(file.fs, file.path) for file in files]
+    return [RemoteFile(file.fs, file.path, file.path, file.path) for file in files]
 
 
 @contextmanager
-def _unchanged(files: list[_FsspecFile], read_twice: bool) -> Iterator[None]:
+def _unchanged(files: list[RemoteFile], read_twice: bool) -> Iterator[None]:
     """Raise if a file changes meanwhile. That is then also the cause of any other failure."""
     snapshots = list(map(Snapshot, files))
 
@@ -199,34 +199,73 @@ def _unchanged(files: list[_FsspecFile], read_twice: bool) -> Iterator[None]:
     check()
 
 
-def _parts(files: list[_FsspecFile], settings: ReadSettings, blocksize: int | None) -> list[Any]:
-    if blocksize is not None and (type(blocksize) is not int or blocksize < 1):
-        raise ValueError(f"blocksize must be None or a number of bytes, not {blocksize!r}")
-    parts = []
+def _all_parts(
+    source: object, files: list[RemoteFile], settings: ReadSettings, blocksize: int | str | None
+) -> list[Any]:
+    if not isinstance(source, dask.bag.Bag):
+        return _parts(files, settings, blocksize, packs=len(files) > _FEW_FILES)
+    if blocksize != _BLOCK:
+        raise TypeError("blocksize is for files; call repartition on a Bag")
+    partitions = source.to_delayed()  # type: ignore[no-untyped-call]
+    return [delayed(_bag_pieces)(number, records) for number, records in enumerate(partitions)]
+
+
+def _bag_pieces(number: int, records: Iterable[object]) -> list[_Piece]:
+    name = f"partition {number} of the Bag"
+    try:
+        text = b"".join(as_json_lines(records, WriterOptions(), None))
+    except JsonError as error:
+        InputPosition(name).add_label(error)
+        raise
+    return [_Piece(name, Partition(text, "jsonl", by_name=False))]
+
+
+def _parts(
+    files: list[RemoteFile], settings: ReadSettings, blocksize: int | str | None, packs: bool
+) -> list[Any]:
+    """Return the pieces of each task. `packs` gives one task as many small files as fit a block."""
+    limit = parse_bytes(blocksize) if isinstance(blocksize, str) else blocksize
+    if limit is not None and (type(limit) is not int or limit < 1):
+        raise ValueError(f'blocksize must be None, bytes or a size like "20MB", not {blocksize!r}')
+    parts: list[list[_Piece]] = []
+    room = -1
     for file in files:
         whole = Partition(file, format_of(file.path))
         if whole.format not in JSON_FORMATS:
             raise ValueError(f"{file.path} is a table, and only JSON and JSON Lines are read here")
+        size = file.system.size(file.path) or 0
+        is_compressed = file.path.lower().endswith(COMPRESSION_SUFFIXES)
+        weight = size * (_COMPRESSION_RATIO if is_compressed else 1)
         # With `at`, whether a path matches nothing is known only from the whole file.
-        if blocksize and settings.at is None and (file.system.size(file.path) or 0) > blocksize:
-            parts += JsonReader(whole, settings).split(blocksize)
+        if limit and settings.at is None and size > limit:
+            parts += (
+                [_Piece(file.path, span)] for span in JsonReader(whole, settings).split(limit)
+            )
+            room = -1
+        elif packs and weight <= room:
+            parts[-1].append(_Piece(file.path, whole))
+            room -= weight
         else:
-            parts.append(whole)
+            parts.append([_Piece(file.path, whole)])
+            room = limit - weight if limit else -1
     return [delayed(part, traverse=False) for part in parts]
 
 
-@contextmanager
-def _reading(part: Partition, settings: ReadSettings) -> Iterator[JsonReader]:
-    """Give a reader of one partition, and locate its errors in the whole file."""
-    assert isinstance(part.source, _FsspecFile)
-    reader = JsonReader(part, settings)
-    try:
-        yield reader
-    except JsonError as error:
-        # No task knows how many records the others had, so they are counted now.
-        records = _records_before(part.source, part.span[0]) if part.span else 0
-        InputPosition(part.source.path, records).correct(error, reader)
-        raise
+def _results(
+    work: Callable[[JsonReader], Iterable[T]], pieces: list[_Piece], settings: ReadSettings
+) -> Iterator[T]:
+    """Run `work` on a reader of each piece, and locate its errors in the whole file."""
+    for name, partition in pieces:
+        reader = JsonReader(partition, settings)
+        try:
+            yield from work(reader)
+        except JsonError as error:
+            file, records = partition.source, 0
+            if partition.span and isinstance(file, StoredFile):
+                # No task knows how many records the others had, so they are counted now.
+                records = _records_before(file, partition.span[0])
+            InputPosition(name, records).correct(error, reader)
+            raise
 
 
 def _records_before(file: StoredFile, offset: int) -> int:
@@ -238,12 +277,15 @@ def _records_before(file: StoredFile, offset: int) -> int:
 
 
 def _records(
-    provider: Provider[Any] | None, at: JsonPath | None, settings: ReadSettings, part: Partition
+    provider: Provider[Any] | None, at: JsonPath | None, settings: ReadSettings, part: list[_Piece]
 ) -> list[Any]:
     expand, lazy = (as_plain, False) if provider is None else record_converter(provider, at)
     sink = TreeSink(read_plan(settings.options, plain=provider is None), lazy)
-    with _reading(part, settings) as reader:
-        return [record for batch in reader.read(sink) for record in expand(batch)]
+
+    def records(reader: JsonReader) -> Iterator[Any]:
+        return (record for batch in reader.read(sink) for record in expand(batch))
+
+    return list(_results(records, part, settings))
 
 
 def _gather(settings: ReadSettings, parts: list[Any], hints: Hints | None) -> Evidence:
@@ -256,9 +298,11 @@ def _gather(settings: ReadSettings, parts: list[Any], hints: Hints | None) -> Ev
     return evidence
 
 
-def _evidence(settings: ReadSettings, hints: Hints | None, part: Partition) -> Evidence:
-    with _reading(part, settings) as reader:
-        return next(evidence_in(hints, reader))
+def _evidence(settings: ReadSettings, hints: Hints | None, part: list[_Piece]) -> Evidence:
+    whole = Evidence(hints)
+    for evidence in _results(partial(evidence_in, hints), part, settings):
+        whole.merge(evidence)
+    return whole
 
 
 def _merged(hints: Hints | None, *parts: Evidence) -> Evidence:
@@ -270,11 +314,11 @@ def _merged(hints: Hints | None, *parts: Evidence) -> Evidence:
 
 
 def _write_part(
-    settings: ReadSettings, writer: FormatWriter, system: Any, part: Partition, path: str
+    settings: ReadSettings, writer: FormatWriter, system: Any, part: list[_Piece], path: str
 ) -> Exception | None:
     try:
-        with _reading(part, settings) as reader, system.open(path, "wb") as sink:
-            writer.write(writer.encode(reader), sink, path)
+        with system.open(path, "wb") as sink:
+            writer.write(_results(writer.encode, part, settings), sink, path)
     except (JsonError, OSError) as failure:
         return failure
     return None

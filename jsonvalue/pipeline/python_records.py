@@ -41,7 +41,7 @@ def told_apart(
         # Its name, if it has one, tells its format.
         return _NamedChunks(items, getattr(source, "name", None) or getattr(source, "path", None))
     if reading.from_format in (None, *JSON_FORMATS):
-        return PythonRecords(_lines(items, writer, on_error))
+        return PythonRecords(as_json_lines(items, writer, on_error))
     if first:
         raise SettingsError(f"Python records cannot be read as {reading.from_format}")
     return items
@@ -55,7 +55,7 @@ class _NamedChunks(Iterator[object]):
         return next(self._chunks)
 
 
-def _lines(
+def as_json_lines(
     records: Iterable[object], writer: WriterOptions, on_error: OnError | None
 ) -> Iterator[bytes]:
     from jsonvalue.writing.plan import write_plan

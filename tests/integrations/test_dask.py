@@ -8,6 +8,7 @@ import sys
 
 import cloudpickle
 import dask
+import dask.bag
 import duckdb
 import pyarrow.parquet as pq
 import pytest
@@ -85,6 +86,48 @@ def test_all_parts_have_one_schema(files, tmp_path, given):
     assert len({pq.read_schema(path).to_string() for path in paths}) == 1
     found = duckdb.connect().sql(f"select id, qty, refund from '{tmp_path}/out/*.parquet'")
     assert found.fetchall() == [(n, 3, None) for n in range(300)] + [(300, 0.4, 5)]
+
+
+def test_a_size_may_have_a_unit(files):
+    by_bytes = read_records(files, blocksize=4000).npartitions
+    assert read_records(files, blocksize="4kB").npartitions == by_bytes > 2
+    for wrong in ("large", "0MB", 1.5):
+        with pytest.raises(ValueError, match=str(wrong)):
+            read_records(files, blocksize=wrong)
+
+
+def test_small_files_are_packed_into_parts(tmp_path):
+    for n in range(10, 22):
+        (tmp_path / f"{n}.jsonl").write_text(lines([{"n": n}]))
+    pattern, out = str(tmp_path / "*.jsonl"), tmp_path / "out"
+    parts = [
+        pq.read_table(path)["n"].to_pylist() for path in to_parquet(pattern, out, blocksize=50)
+    ]
+    assert parts == [[10, 11, 12, 13, 14], [15, 16, 17, 18, 19], [20, 21]]
+    assert len(to_parquet(pattern, out, overwrite=True)) == 1
+    assert len(to_parquet(pattern, out, overwrite=True, blocksize=None)) == 12
+    (tmp_path / "13.jsonl").write_text('{"n":"x"}')
+    with pytest.raises(ShapeError, match=r"13\.jsonl") as caught:
+        to_parquet(pattern, out, Provider.from_sample({"n": 1}), overwrite=True)
+    assert caught.value.path == "$[0].n"
+
+
+@pytest.mark.parametrize("typed", [False, True])
+def test_a_bag_is_a_source(files, tmp_path, typed):
+    bag = read_records(files, infer(files) if typed else None, blocksize="8kB")
+    chosen = bag.filter(lambda order: (order.id if typed else order["id"]) in (0, 300))
+    assert len(to_parquet(chosen, tmp_path / "out")) == bag.npartitions
+    table = pq.read_table(tmp_path / "out", columns=["id", "qty", "refund"])
+    assert table.to_pydict() == {"id": [0, 300], "qty": [3, 0.4], "refund": [None, 5]}
+
+
+def test_an_error_names_its_partition_of_a_bag(tmp_path):
+    bag = dask.bag.from_sequence([{"n": 1}, {"n": 2}, {"n": 3}, {"n": "x"}], npartitions=2)
+    with pytest.raises(ShapeError, match="partition 1 of the Bag") as caught:
+        to_parquet(bag, tmp_path, Provider.from_sample({"n": 1}))
+    assert caught.value.path == "$[1].n"
+    with pytest.raises(JsonError, match="partition 0 of the Bag"):
+        infer(dask.bag.from_sequence([{"n": 1j}]))
 
 
 def test_old_parts_go_only_when_asked_and_only_on_success(files, tmp_path):
