@@ -8,7 +8,7 @@ from itertools import islice
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.path import Trail, format_path, printable, quote, trail_keys
-from jsonvalue.provider.remedies import allowing_hint, hint_path, is_too_fine
+from jsonvalue.provider.remedies import allowing_hint, hint_paths, is_too_fine
 from jsonvalue.schema.model import (
     ArrayOf,
     Embedded,
@@ -117,7 +117,7 @@ def _allowing_hint(schema: Schema, type_: Type, raw: Tree, at: Trail) -> str | N
         paths = {
             name: format_path(steps)
             for name, root in schema.roots or (("", schema.root),)
-            if (steps := hint_path(schema, root, keys[start:], type_)) is not None
+            if (steps := hint_paths(schema, root, keys[start:]).get(type_)) is not None
         }
         for name, path in paths.items():
             # A path without the name of a root applies to every root that has it.

@@ -9,7 +9,7 @@ from decimal import Decimal
 from jsonvalue.path import WILDCARD, Step
 from jsonvalue.schema.model import Embedded, Ref, Scalar, Schema, Type
 from jsonvalue.schema.queries import children, member_for, members_of
-from jsonvalue.schema.scalars import CLOCK_KINDS, scalar_reader
+from jsonvalue.schema.scalars import CLOCK_KINDS, is_quoted, scalar_reader
 from jsonvalue.value.nodes import JsonValue
 from jsonvalue.value.tree import Tree
 
@@ -29,9 +29,12 @@ def allowing_hint(type_: Type, raw: Tree) -> str | type:
     if is_iso and _reads(Scalar("datetime", "dotnet_date"), raw):
         return "dotnet_date"
     if type(raw) is str:
-        return str
+        # A quoted number reads bare ones too, which `str` would not.
+        return JsonValue if is_quoted(member) else str
     if member.kind in ("int", "float") and member.wire is None:
-        return Decimal if type(raw) is Decimal else float
+        if type(raw) is Decimal:
+            return Decimal
+        return int if type(raw) is int and member.kind == "int" else float
     return JsonValue
 
 
@@ -50,10 +53,8 @@ def _reads(scalar: Scalar, raw: Tree) -> bool:
     return True
 
 
-def hint_path(
-    schema: Schema, root: Type, keys: Sequence[Step], target: Type
-) -> tuple[Step, ...] | None:
-    """Return the path that a hint needs to reach `target`, which the data has at `keys`."""
+def hint_paths(schema: Schema, root: Type, keys: Sequence[Step]) -> dict[Type, tuple[Step, ...]]:
+    """Return each type that the data may have at `keys`, and the path that a hint needs for it."""
     paths = _with_contents({root: ()})
     # Use the outermost path of a recursive type, since the sample may not nest as deep.
     first_paths: dict[Type, tuple[Step, ...]] = {}
@@ -66,7 +67,7 @@ def hint_path(
                 if step is WILDCARD or step == key:
                     next_paths.setdefault(child, (*start, step))
         paths = _with_contents(next_paths)
-    return paths.get(target)
+    return paths
 
 
 def _with_contents(paths: dict[Type, tuple[Step, ...]]) -> dict[Type, tuple[Step, ...]]:

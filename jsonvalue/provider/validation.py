@@ -13,7 +13,9 @@ from jsonvalue.advice import joined
 from jsonvalue.errors import JsonError
 from jsonvalue.path import WILDCARD, Trail, format_trail
 from jsonvalue.provider.messages import describe_type
+from jsonvalue.provider.passing_hints import Remedy
 from jsonvalue.provider.predicates import Predicate, PredicateCompiler
+from jsonvalue.provider.remedies import allowing_hint
 from jsonvalue.reading.batches import Batch
 from jsonvalue.schema.embedded import parse_embedded
 from jsonvalue.schema.model import (
@@ -65,6 +67,12 @@ class Finding(NamedTuple):
     @property
     def expected(self) -> str:
         return self.expected_text or describe_type(self.type)
+
+    @property
+    def remedy(self) -> str:
+        """The hint that would allow the value, as the command line spells it."""
+        hint = "optional" if self.kind == "missing" else allowing_hint(self.type, self.raw)
+        return hint if isinstance(hint, str) else hint.__name__
 
     def to_mismatch(self) -> Mismatch:
         actual = describe_missing_key(self.raw) if self.kind == "missing" else describe(self.raw)
@@ -207,6 +215,7 @@ class MismatchReport:
         self.failed = 0
         # Drift beyond the first MAX_DRIFT_GROUPS groups.
         self.other_drift = 0
+        self.remedies: set[Remedy] = set()
         self._groups: dict[tuple[str, str, str], MismatchGroup] = {}
         self._drift_groups = 0
 
@@ -228,6 +237,8 @@ class MismatchReport:
             for found in validator.findings(type_, raw, at, drift=True):
                 failed = failed or found.kind != "drift"
                 key = (within + format_trail(found.pattern)[1:], found.kind, found.expected)
+                if found.kind != "drift":
+                    self.remedies.add(Remedy(key[0], found.type, found.remedy))
                 if key in self._groups:
                     self._groups[key].count += 1
                 else:
@@ -247,6 +258,7 @@ class MismatchReport:
         self.records += later.records
         self.failed += later.failed
         self.other_drift += later.other_drift
+        self.remedies |= later.remedies
         for group in later._groups.values():
             self._count(replace(group))
 

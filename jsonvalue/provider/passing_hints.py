@@ -1,0 +1,108 @@
+"""All the hints under which data that failed a check would pass."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from jsonvalue.path import WILDCARD, Step, format_path, parse_path
+from jsonvalue.provider.remedies import hint_paths
+from jsonvalue.schema.hints import SCALAR_WORDS, Hint
+from jsonvalue.schema.model import Embedded, Ref, Schema, Type
+from jsonvalue.schema.queries import members_of
+from jsonvalue.schema.scalars import SCALARS
+
+Steps = tuple[Step, ...]
+
+_NULL_WORDS = frozenset(("optional", "empty_is_null"))
+# The hints that replace a type, widest first. "truncate" and "dotnet_date" add to one.
+_REPLACING = ("JsonValue", "str", "Decimal", "float", "int")
+_SPELLINGS = {"json": "JsonValue"} | {kind: spec.name for kind, spec in SCALARS.items()}
+
+
+class Remedy(NamedTuple):
+    """The hint that one value needs, with its path in the record and the type that refused it."""
+
+    path: str
+    type: Type
+    hint: str
+
+
+class PassingHints(NamedTuple):
+    # The hints that were given, changed where need be, and the new ones.
+    hints: dict[str, list[str]]
+    # False if they dissolve a tagged union, whose fields have then not all been checked.
+    is_complete: bool
+
+
+def passing_hints(
+    schema: Schema, given: Sequence[Hint], record_path: Steps, remedies: Iterable[Remedy]
+) -> PassingHints:
+    """`schema` was inferred under the hints `given`, and has the records at `record_path`."""
+    needed: dict[Steps, set[str]] = {}
+    # The paths at which a string turned out to hold no JSON.
+    not_embedded: set[Steps] = set()
+    is_complete = True
+    for path, type_, hint in remedies:
+        keys = (*record_path, *parse_path(path))
+        paths = hint_paths(schema, schema.root, keys)
+        if type_ not in paths:
+            is_complete = False
+            continue
+        steps = paths[type_]
+        here = [other for other in paths if paths[other] == steps]
+        contents = [m.inner for other in here for m in members_of(other) if type(m) is Embedded]
+        if type_ in contents:
+            # A hint about null would be taken for one about the string.
+            hint = "JsonValue"
+        elif hint not in _NULL_WORDS:
+            if contents:
+                not_embedded.add(steps)
+            # A hint reaches all the cases of a union, and the samples of each must fit it.
+            if len({members_of(other) for other in here}) > 1:
+                hint = "JsonValue"
+        needed.setdefault(steps, set()).add(hint)
+        if _is_tag(schema, keys):
+            needed.setdefault(steps[:-1], set()).add("record")
+            is_complete = False
+    old = {hint.steps: hint for hint in given}
+    hints = {
+        steps: _combined(old.get(steps), needed.get(steps, set()), steps in not_embedded)
+        for steps in (*old, *needed)
+    }
+    untyped = [steps for steps, texts in hints.items() if "JsonValue" in texts]
+    kept = {
+        format_path(steps): texts
+        for steps, texts in hints.items()
+        if not any(_is_below(steps, outer) for outer in untyped)
+    }
+    return PassingHints(dict(sorted(kept.items())), is_complete)
+
+
+def _is_tag(schema: Schema, keys: Steps) -> bool:
+    holders = hint_paths(schema, schema.root, keys[:-1]) if keys else {}
+    refs = [member for type_ in holders for member in members_of(type_) if type(member) is Ref]
+    return any(schema.record(ref.name).tag == keys[-1] for ref in refs)
+
+
+def _combined(given: Hint | None, needed: set[str], drops_embedded: bool) -> list[str]:
+    """Return the hints for one path: those that are needed, and the given ones that still hold."""
+    texts = {_SPELLINGS.get(str(text), str(text)) for text in given.texts} if given else set()
+    if "record" in needed:
+        texts = {text for text in texts if not text.startswith("tag:")}
+    texts |= needed
+    if given and given.choices and given.choices.has_null:
+        texts.add("optional")
+    widest = next((word for word in _REPLACING if word in needed), None)
+    if widest is not None:
+        outer = _NULL_WORDS if drops_embedded else _NULL_WORDS | {"embedded"}
+        texts = texts & outer | {widest}
+    return sorted(
+        texts, key=lambda text: (text in _NULL_WORDS, text.lower() not in SCALAR_WORDS, text)
+    )
+
+
+def _is_below(steps: Steps, outer: Steps) -> bool:
+    return len(steps) > len(outer) and all(
+        above is WILDCARD or above == step for above, step in zip(outer, steps, strict=False)
+    )
