@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import shlex
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -19,7 +20,8 @@ from jsonvalue.errors import JsonError
 from jsonvalue.formats.settings import Format, ReadSettings
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import printable
-from jsonvalue.pipeline.check import check
+from jsonvalue.pipeline.check import check, hints_to_pass
+from jsonvalue.provider.passing_hints import PassingHints
 from jsonvalue.provider.validation import MismatchReport
 from jsonvalue.writing.documents import serialize_stream
 
@@ -58,7 +60,8 @@ def command(
     """Check DATA against a sample or a JSON Schema, and count what differs by path.
 
     Exits 1 on a mismatch. Drift, such as a field that the sample lacked, is reported and passes.
-    --at names the records in DATA and in the samples.
+    --at names the records in DATA and in the samples. With --sample, the last line has the hints
+    that would let the data pass.
 
     \b
     Examples:
@@ -81,10 +84,15 @@ def command(
     for group in report.groups:
         if group.kind == "syntax":
             group.first_actual = with_flags_named(group.first_actual)
+    passing = None
+    if samples and report.remedies:
+        passing = hints_to_pass(provider, inference.hints, report)
     if as_json:
-        serialize_stream(sys.stdout.buffer, _as_data(report), _REPORT)
+        serialize_stream(sys.stdout.buffer, _as_data(report, passing), _REPORT)
     else:
         for line in _as_lines(report, quiet):
+            click.echo(printable(line))
+        for line in _advice(report, passing) if passing and not quiet else ():
             click.echo(printable(line))
     sys.stdout.flush()
     if report.failed:
@@ -94,7 +102,7 @@ def command(
 _REPORT = WriterOptions(indent=2, final_newline=True, escape="ascii")
 
 
-def _as_data(report: MismatchReport) -> dict[str, object]:
+def _as_data(report: MismatchReport, passing: PassingHints | None) -> dict[str, object]:
     groups = [dataclasses.asdict(group) for group in report.groups]
     return {
         "ok": not report.failed,
@@ -103,6 +111,7 @@ def _as_data(report: MismatchReport) -> dict[str, object]:
         "mismatches": [group for group in groups if group["kind"] != "drift"],
         "drift": [group for group in groups if group["kind"] == "drift"],
         "other_drift": report.other_drift,
+        "hints": passing.hints if passing else None,
     }
 
 
@@ -119,3 +128,13 @@ def _as_lines(report: MismatchReport, quiet: bool) -> Iterator[str]:
         return
     records = counted(report.records, "record")
     yield f"{report.failed:,} of {records} failed" if report.failed else f"{records} passed"
+
+
+def _advice(report: MismatchReport, passing: PassingHints) -> Iterator[str]:
+    has_bad_lines = any(group.kind == "syntax" for group in report.groups)
+    passes = "every line that is JSON passes" if has_bad_lines else "the data passes"
+    if passing.is_complete:
+        yield f"With these hints, and no others, {passes}:"
+    else:
+        yield "These hints allow all that was found, but change other types too, so check again:"
+    yield " ".join(f"--hint {shlex.quote(value)}" for value in passing.flag_values())

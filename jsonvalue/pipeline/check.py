@@ -16,8 +16,10 @@ from jsonvalue.pipeline.runner import Pipeline, Progress
 from jsonvalue.pipeline.usage import check_csv_settings
 from jsonvalue.provider import Provider
 from jsonvalue.provider.core import TypedPath, reader_options_of, settings_of, typed_path
+from jsonvalue.provider.passing_hints import PassingHints, passing_hints
 from jsonvalue.provider.validation import MismatchReport, Validator
 from jsonvalue.reading.batches import Batch
+from jsonvalue.schema.hints import Hints, parse_hints
 from jsonvalue.schema.infer.samples import find_large_array, stream_large_array
 from jsonvalue.schema.model import ArrayOf, Ref, Schema, Type
 from jsonvalue.schema.queries import member_for
@@ -60,6 +62,15 @@ def check(
                     group.first_path = renumbered(group.first_path, pipeline.position.records)
             total.merge(report)
     return total, pipeline.notes
+
+
+def hints_to_pass(
+    provider: Provider[object], given: Hints | None, report: MismatchReport
+) -> PassingHints:
+    """Return the hints for the provider's samples under which the report would have no mismatch."""
+    is_array = isinstance(provider.schema.root, ArrayOf) and not settings_of(provider).is_records
+    record_path = (WILDCARD,) if is_array else ()
+    return passing_hints(provider.schema, parse_hints(given), record_path, report.remedies)
 
 
 def _report_on(validator: Validator, type_: Type, reader: FormatReader) -> Iterator[MismatchReport]:

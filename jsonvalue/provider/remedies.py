@@ -7,7 +7,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 from jsonvalue.path import WILDCARD, Step
-from jsonvalue.schema.model import Embedded, Ref, Scalar, Schema, Type
+from jsonvalue.schema.model import Embedded, MapOf, Ref, Scalar, Schema, Type
 from jsonvalue.schema.queries import children, member_for, members_of
 from jsonvalue.schema.scalars import CLOCK_KINDS, is_quoted, scalar_reader
 from jsonvalue.value.nodes import JsonValue
@@ -61,13 +61,17 @@ def hint_paths(schema: Schema, root: Type, keys: Sequence[Step]) -> dict[Type, t
     for key in keys:
         next_paths: dict[Type, tuple[Step, ...]] = {}
         for type_, path in paths.items():
-            named = [member for member in members_of(type_) if isinstance(member, Ref)]
-            start = first_paths.setdefault(named[0], path) if named else path
-            for step, child in children(schema, type_):
-                if step is WILDCARD or step == key:
-                    next_paths.setdefault(child, (*start, step))
+            for member in members_of(type_):
+                start = first_paths.setdefault(member, path) if isinstance(member, Ref) else path
+                for step, child in children(schema, member):
+                    if step == key or (step is WILDCARD and _holds(member, key)):
+                        next_paths.setdefault(child, (*start, step))
         paths = _with_contents(next_paths)
     return paths
+
+
+def _holds(collection: Type, key: Step) -> bool:
+    return isinstance(collection, MapOf) == isinstance(key, str)
 
 
 def _with_contents(paths: dict[Type, tuple[Step, ...]]) -> dict[Type, tuple[Step, ...]]:

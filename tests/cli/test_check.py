@@ -21,8 +21,10 @@ def test_findings_are_grouped_by_path_with_counts(cli):
         "1  missing  $.id: expected an integer",
         "2  drift    $.new: expected no such key",
         "3 of 4 records failed",
+        "--hint '$.id=optional' --hint '$.tags[*]=JsonValue'",
     ]
     assert lines[1].strip() == "first at $[0].tags[1]: the number 2"
+    assert lines[-2] == "With these hints, and no others, every line that is JSON passes:"
     assert lines[3].strip().startswith("first at line 3: ")
 
 
