@@ -1,0 +1,299 @@
+/* ArrayBuilder, which fills Arrow arrays from indexed records. `BatchBuilder` in
+ * formats/arrow/batch_builder.py does the same from trees. */
+#include "arrays.h"
+
+#include <math.h>
+
+/* A double holds every integer up to this one. */
+#define MAX_EXACT_INTEGER (INT64_C(1) << 53)
+
+typedef struct {
+    PyObject_HEAD
+    Plan *plan;
+    /* The style of the text in JSON columns. */
+    Copier *copier;
+    size_t max_depth;
+    GrowingArray *arrays;
+    size_t length;
+    Output scratch;
+    /* Respelling a number calls Python, which may let another thread in. */
+    bool is_running;
+} ArrayBuilder;
+
+static bool read_integer(const uint8_t *text, const Token *token, int64_t *number) {
+    const uint8_t *at = text + token->start, *end = at + size_of(token);
+    bool is_negative = *at == '-';
+    if ((kind_of(token) != KIND_INT && kind_of(token) != KIND_ODD_INT) ||
+        end - at - is_negative > 19) {
+        return false;
+    }
+    uint64_t magnitude = 0;
+    for (at += is_negative; at < end; at++) {
+        magnitude = magnitude * 10 + (uint64_t)(*at - '0');
+    }
+    if (magnitude > INT64_MAX) {
+        return false;
+    }
+    *number = is_negative ? -(int64_t)magnitude : (int64_t)magnitude;
+    return true;
+}
+
+static RecordStatus read_double(const Document *run, const Token *token, double *number) {
+    int64_t integer;
+    if (read_integer(run->text, token, &integer)) {
+        *number = (double)integer;
+        return llabs(integer) <= MAX_EXACT_INTEGER ? RECORD_OK : RECORD_DECLINED;
+    }
+    if (kind_of(token) < KIND_FLOAT || kind_of(token) > KIND_NON_FINITE) {
+        return RECORD_DECLINED;
+    }
+    PyObject *built = build_float(run->text, token);
+    if (!built) {
+        return RECORD_FAILED;
+    }
+    *number = PyFloat_AS_DOUBLE(built);
+    Py_DECREF(built);
+    return isinf(*number) && kind_of(token) != KIND_NON_FINITE ? RECORD_DECLINED : RECORD_OK;
+}
+
+static RecordStatus add_text(GrowingArray *array, size_t row, const uint8_t *text, size_t size) {
+    int32_t *offsets = array->values;
+    size_t start = (size_t)offsets[row];
+    if (size > INT32_MAX - start) {
+        return RECORD_DECLINED;
+    }
+    if (start + size >= array->text_capacity && !reserve_text(array, start + size)) {
+        return RECORD_FAILED;
+    }
+    memcpy(array->text + start, text, size);
+    offsets[row + 1] = (int32_t)(start + size);
+    return RECORD_OK;
+}
+
+static RecordStatus add_json(ArrayBuilder *self, Document *run, GrowingArray *array, size_t row,
+                             const Token *value) {
+    PyObject *json = copy_value(self->copier, run, value, 0, self->max_depth);
+    if (!json) {
+        return RECORD_FAILED;
+    }
+    /* The copier writes an escape that starts so only for a lone surrogate. */
+    bool is_declined = !PyBytes_Check(json) || (run->flags & HAS_WHAT_ORJSON_MISREADS &&
+                                                strstr(PyBytes_AS_STRING(json), "\\ud"));
+    RecordStatus status = is_declined ? RECORD_DECLINED
+                                      : add_text(array, row, (uint8_t *)PyBytes_AS_STRING(json),
+                                                 (size_t)PyBytes_GET_SIZE(json));
+    Py_DECREF(json);
+    return status;
+}
+
+static RecordStatus add_value(ArrayBuilder *self, Document *run, Column *column, size_t row,
+                              const Token *value);
+
+static RecordStatus add_fields(ArrayBuilder *self, Document *run, Column *column, size_t row,
+                               const Token *object) {
+    Column *child = NULL;
+    size_t required = 0;
+    for (const Token *key = object + 1; key < end_of(object); key = token_after(key + 1)) {
+        child = find_child(column, child, run->text, key);
+        /* A column that already has this row shows a repeated key. */
+        if (!child || self->arrays[child->number].length > row) {
+            return declined_or_failed();
+        }
+        RecordStatus status = add_value(self, run, child, row, key + 1);
+        if (status != RECORD_OK) {
+            return status;
+        }
+        required += child->is_required;
+    }
+    return required == column->required_count ? RECORD_OK : RECORD_DECLINED;
+}
+
+/* Start a row that is not null. */
+static inline bool start_row(GrowingArray *array, const Column *column, size_t row) {
+    if ((array->length < row || row >= array->capacity) && !pad_array(array, column, row)) {
+        return false;
+    }
+    array->validity[row] = 1;
+    array->length = row + 1;
+    return true;
+}
+
+/* A map is a list of structs, each of a key and a value. */
+static RecordStatus add_entry(ArrayBuilder *self, Document *run, Column *entries, size_t row,
+                              const Token *key) {
+    if (entries->kind != COLUMN_STRUCT || entries->child_count != 2) {
+        return RECORD_DECLINED;
+    }
+    if (!start_row(self->arrays + entries->number, entries, row)) {
+        return RECORD_FAILED;
+    }
+    RecordStatus status = add_value(self, run, entries->children, row, key);
+    return status == RECORD_OK ? add_value(self, run, entries->children + 1, row, key + 1) : status;
+}
+
+static RecordStatus add_members(ArrayBuilder *self, Document *run, Column *column, size_t row,
+                                const Token *container) {
+    int32_t *offsets = self->arrays[column->number].values;
+    size_t end = (size_t)offsets[row];
+    bool is_map = column->kind == COLUMN_MAP;
+    if (kind_of(container) != (is_map ? KIND_OBJECT : KIND_ARRAY) ||
+        member_count(container) > INT32_MAX - end ||
+        (is_map && may_repeat_keys(run->text, container) && repeats_keys(run->text, container))) {
+        return RECORD_DECLINED;
+    }
+    RecordStatus status = RECORD_OK;
+    for (const Token *member = container + 1; status == RECORD_OK && member < end_of(container);
+         member = next_member(container, member)) {
+        status = (is_map ? add_entry : add_value)(self, run, column->children, end++, member);
+    }
+    offsets[row + 1] = (int32_t)end;
+    return status;
+}
+
+static RecordStatus add_string(ArrayBuilder *self, Document *run, Column *column, size_t row,
+                               const Token *string) {
+    GrowingArray *array = self->arrays + column->number;
+    const uint8_t *text;
+    size_t size;
+    RecordStatus status = read_contents(run, string, &self->scratch, &text, &size);
+    if (status != RECORD_OK || column->kind == COLUMN_TEXT) {
+        return status == RECORD_OK ? add_text(array, row, text, size) : status;
+    }
+    /* A pattern needs a byte after the text to stop at, which only the closing quote gives. */
+    bool fits = !has_escapes(string) &&
+                (column->kind == COLUMN_DATE
+                     ? read_date(text, size, (int32_t *)array->values + row)
+                     : read_timestamp(text, size, column->kind, (int64_t *)array->values + row));
+    return fits ? RECORD_OK : RECORD_DECLINED;
+}
+
+static RecordStatus add_value(ArrayBuilder *self, Document *run, Column *column, size_t row,
+                              const Token *value) {
+    GrowingArray *array = self->arrays + column->number;
+    Kind kind = kind_of(value);
+    if (kind == KIND_NULL) {
+        return column->is_required ? RECORD_DECLINED
+                                   : ok_or_failed(pad_array(array, column, row + 1));
+    }
+    if (!start_row(array, column, row)) {
+        return RECORD_FAILED;
+    }
+    switch (column->kind) {
+    case COLUMN_NULL:
+        return RECORD_DECLINED;
+    case COLUMN_BOOL:
+        ((uint8_t *)array->values)[row] = kind == KIND_TRUE;
+        return kind == KIND_TRUE || kind == KIND_FALSE ? RECORD_OK : RECORD_DECLINED;
+    case COLUMN_INT:
+        return read_integer(run->text, value, (int64_t *)array->values + row) ? RECORD_OK
+                                                                              : RECORD_DECLINED;
+    case COLUMN_FLOAT:
+        return read_double(run, value, (double *)array->values + row);
+    case COLUMN_JSON:
+        return add_json(self, run, array, row, value);
+    case COLUMN_LIST:
+    case COLUMN_MAP:
+        return add_members(self, run, column, row, value);
+    case COLUMN_STRUCT:
+        return kind == KIND_OBJECT ? add_fields(self, run, column, row, value) : RECORD_DECLINED;
+    default:
+        return is_string(value) ? add_string(self, run, column, row, value) : RECORD_DECLINED;
+    }
+}
+
+static bool is_idle(const ArrayBuilder *self) {
+    if (self->is_running) {
+        PyErr_SetString(PyExc_ValueError, "the builder is already running");
+    }
+    return !self->is_running;
+}
+
+static PyObject *builder_add(ArrayBuilder *self, PyObject *args) {
+    Document *run;
+    Py_ssize_t start, stop;
+    const Token *record;
+    if (!PyArg_ParseTuple(args, "O!nn", self->plan->state->document_type, &run, &start, &stop) ||
+        !(record = first_record(run, start, stop)) || !is_idle(self)) {
+        return NULL;
+    }
+    self->is_running = true;
+    RecordStatus status = RECORD_OK;
+    for (; start < stop; start++, self->length++, record = next_record(run, record)) {
+        status = add_value(self, run, &self->plan->root, self->length, record);
+        if (status != RECORD_OK) {
+            truncate_arrays(self->arrays, &self->plan->root, self->length);
+            break;
+        }
+    }
+    self->is_running = false;
+    return status == RECORD_FAILED ? NULL : PyLong_FromSsize_t(start);
+}
+
+static void clear_arrays(ArrayBuilder *self) {
+    for (size_t number = 0; self->arrays && number < self->plan->column_count; number++) {
+        clear_array(self->arrays + number);
+    }
+    self->length = 0;
+}
+
+static PyObject *builder_finish(ArrayBuilder *self, PyObject *Py_UNUSED(ignored)) {
+    if (!is_idle(self)) {
+        return NULL;
+    }
+    PyObject *capsule = export_arrays(self->arrays, &self->plan->root, self->length);
+    clear_arrays(self);
+    return capsule;
+}
+
+static PyObject *builder_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
+    State *state = state_of(type);
+    PyObject *plan, *copier, *depth;
+    size_t max_depth;
+    if (!PyArg_ParseTuple(args, "O!O!O", state->plan_type, &plan, state->copier_type, &copier,
+                          &depth) ||
+        !read_count(depth, &max_depth)) {
+        return NULL;
+    }
+    ArrayBuilder *self = (ArrayBuilder *)type->tp_alloc(type, 0);
+    if (!self) {
+        return NULL;
+    }
+    self->plan = (Plan *)Py_NewRef(plan);
+    self->copier = (Copier *)Py_NewRef(copier);
+    self->max_depth = max_depth;
+    if (!(self->arrays = PyMem_Calloc(self->plan->column_count, sizeof(GrowingArray)))) {
+        Py_DECREF(self);
+        return PyErr_NoMemory();
+    }
+    return (PyObject *)self;
+}
+
+#define BUILDER_REFERENCES(X) X(plan) X(copier)
+DEFINE_TRAVERSE(builder, ArrayBuilder, BUILDER_REFERENCES)
+
+static void builder_dealloc(ArrayBuilder *self) {
+    PyObject_GC_UnTrack(self);
+    clear_arrays(self);
+    PyMem_Free(self->arrays);
+    Py_XDECREF(self->scratch.bytes);
+    BUILDER_REFERENCES(RELEASE_MEMBER)
+    free_instance((PyObject *)self);
+}
+
+static const PyMethodDef methods[] = {
+    {"add", METHOD(builder_add), METH_VARARGS, NULL},
+    {"finish", METHOD(builder_finish), METH_NOARGS, NULL},
+    {0},
+};
+
+static const PyType_Slot slots[] = {
+    {Py_tp_new, builder_new},
+    {Py_tp_dealloc, builder_dealloc},
+    {Py_tp_traverse, builder_traverse},
+    {Py_tp_methods, (void *)methods},
+    {0},
+};
+
+const PyType_Spec array_builder_spec = {"jsonvalue.speedups._native.ArrayBuilder",
+                                        sizeof(ArrayBuilder), 0, SEALED_TYPE | Py_TPFLAGS_HAVE_GC,
+                                        (PyType_Slot *)slots};
