@@ -53,7 +53,8 @@ static RecordStatus read_double(const Document *run, const Token *token, double 
     }
     *number = PyFloat_AS_DOUBLE(built);
     Py_DECREF(built);
-    return isinf(*number) && kind_of(token) != KIND_NON_FINITE ? RECORD_DECLINED : RECORD_OK;
+    bool may_be_out_of_range = isinf(*number) || (!*number && run->scanner->exact_fractions);
+    return may_be_out_of_range && kind_of(token) == KIND_ODD_FLOAT ? RECORD_DECLINED : RECORD_OK;
 }
 
 static RecordStatus add_text(GrowingArray *array, size_t row, const uint8_t *text, size_t size) {
@@ -218,15 +219,17 @@ static PyObject *builder_add(ArrayBuilder *self, PyObject *args) {
     }
     self->is_running = true;
     RecordStatus status = RECORD_OK;
+    Py_ssize_t size = 0;
     for (; start < stop; start++, self->length++, record = next_record(run, record)) {
         status = add_value(self, run, &self->plan->root, self->length, record);
         if (status != RECORD_OK) {
             truncate_arrays(self->arrays, &self->plan->root, self->length);
             break;
         }
+        size += (Py_ssize_t)text_size(record);
     }
     self->is_running = false;
-    return status == RECORD_FAILED ? NULL : PyLong_FromSsize_t(start);
+    return status == RECORD_FAILED ? NULL : Py_BuildValue("nn", start, size);
 }
 
 static void clear_arrays(ArrayBuilder *self) {

@@ -123,8 +123,8 @@ static RecordStatus write_text_cell(Rows *rows, Cell cell) {
     if (!size || is_natural_number(text, size)) {
         return write_cell(rows, text, size, true);
     }
-    if (!may_need_guard_or_quotes(text, size)) {
-        return write_cell(rows, text, size, cell.column->kind != COLUMN_TEXT);
+    if (cell.column->kind != COLUMN_STRUCT && !may_need_guard_or_quotes(text, size)) {
+        return write_cell(rows, text, size, cell.column->kind == COLUMN_JSON);
     }
     if (!cell.column->convert) {
         return RECORD_DECLINED;
