@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from jsonvalue.errors import JsonError, ShapeError
-from jsonvalue.formats.base import FormatReader
+from jsonvalue.formats.base import FormatReader, IndexedBatch
 from jsonvalue.path import Trail, quote
 from jsonvalue.reading.batches import Batch
 from jsonvalue.schema.model import Nullable, Schema
@@ -21,17 +21,25 @@ FROM_ALL_RECORDS = "without a sample or a schema, the columns come from all reco
 
 def fitting_batches(reader: FormatReader, keep_spelling: bool = False) -> Iterator[Batch]:
     """Yield a reader's records, less any that are not of the type given in its settings."""
-    batches = reader.batches(reader.on_error is not None, keep_spelling)
+    for batch in reader.batches(reader.on_error is not None, keep_spelling):
+        yield from fitting_parts(reader, batch)
+
+
+def fitting_parts(reader: FormatReader, batch: Batch) -> Iterator[Batch]:
+    """Do the same for one of the reader's batches."""
+    schema = reader.settings.schema
+    if schema is None or all(map(_predicate(schema), batch.values)):
+        yield batch
+    else:
+        yield from reject_each(reader, batch, partial(_mismatch_error, _validator(schema)))
+
+
+def misfits_in(reader: FormatReader, batch: IndexedBatch) -> list[int]:
+    """Return the places of the records that `fitting_parts` might reject."""
     if reader.settings.schema is None:
-        yield from batches
-        return
-    validator = _validator(reader.settings.schema)
-    fits = validator.predicate(reader.settings.schema.root, drift=True)
-    for batch in batches:
-        if all(map(fits, batch.values)):
-            yield batch
-        else:
-            yield from reject_each(reader, batch, partial(_mismatch_error, validator))
+        return []
+    fitting = map(_predicate(reader.settings.schema), batch.run.trees())
+    return [place for place, fits in enumerate(fitting) if not fits]
 
 
 def reject_each(
@@ -64,6 +72,10 @@ def _validator(schema: Schema) -> Validator:
     from jsonvalue.provider.validation import Validator
 
     return Validator(schema)
+
+
+def _predicate(schema: Schema) -> Callable[[Tree], object]:
+    return _validator(schema).predicate(schema.root, drift=True)
 
 
 def _mismatch_error(validator: Validator, tree: Tree, trail: Trail) -> JsonError | None:

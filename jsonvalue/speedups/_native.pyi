@@ -169,6 +169,38 @@ class Copier:
         """
 
 @final
+class Plan:
+    """A tree of columns, made from a `PlanColumn` of formats/plans.py."""
+
+    def __init__(self, root: tuple[Any, ...], /) -> None: ...
+    def csv_rows(
+        self,
+        run: Document,
+        start: int,
+        stop: int,
+        copier: Copier,
+        delimiter: bytes,
+        needs_quotes: bytes,
+        escape: str,
+        /,
+    ) -> tuple[bytes, int, int]:
+        """Write records up to `stop`, or to the first that is declined.
+
+        Return their rows, the place reached, and the number of guarded cells.
+        """
+
+@final
+class ArrayBuilder:
+    """Fills Arrow arrays. `copier` and `max_depth` are for the text in JSON columns."""
+
+    def __init__(self, plan: Plan, copier: Copier, max_depth: int, /) -> None: ...
+    def add(self, run: Document, start: int, stop: int, /) -> tuple[int, int]:
+        """Add records as `csv_rows` does. Return the place reached, and the size of their text."""
+
+    def finish(self) -> object:
+        """Return the capsule of an ArrowArray with the records so far, and start again."""
+
+@final
 class Encoder:
     def __init__(
         self,

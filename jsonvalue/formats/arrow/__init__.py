@@ -6,7 +6,7 @@ Writing:
 - `columns`: the description of a table's columns, and the metadata that is stored with them
 - `schema_to_columns`: choosing the columns for the type of a record
 - `batch_builder`: building record batches from trees, and the error for a value that does not fit
-- `json_lines`: the fast path, on which pyarrow parses JSON Lines itself
+- `array_plan`: the fast path, on which the accelerator fills the arrays from the index
 
 Reading:
 
@@ -21,11 +21,10 @@ pyarrow is imported here, so that importing any of these without it says what to
 try:
     import pyarrow as pa
     import pyarrow.compute as pc
-    import pyarrow.json as pj
     import pyarrow.parquet as pq
 except ModuleNotFoundError as error:
     raise ImportError(
         'Parquet and Arrow need the extra "arrow": in a clone, run pip install ".[arrow]"'
     ) from error
 
-__all__ = ["pa", "pc", "pj", "pq"]
+__all__ = ["pa", "pc", "pq"]

@@ -70,9 +70,9 @@ class ArrayPlan:
             ArrayBuilder, Plan(_plan_column(root)), write_plan(options).copier, options.max_depth
         )
         self._builder = builder
-        # Columns of JSON text take values that the types may forbid.
+        # Maps and columns of JSON text take values that the types may forbid.
         self._validates = layout.needs_validation or any(
-            column.kind == "json" for column in root.walk()
+            column.kind in ("json", "map") for column in root.walk()
         )
 
     def batches(

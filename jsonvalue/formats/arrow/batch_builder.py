@@ -34,9 +34,9 @@ from jsonvalue.value.scalars import Number, exact_decimal, exact_float, exact_in
 from jsonvalue.value.tree import NUMBERS, Tree, describe
 
 # Rows times columns. A sparse table takes memory for every cell, however short its records are.
-MAX_BATCH_CELLS = 4_000_000
+_MAX_BATCH_CELLS = 4_000_000
 # A double holds every integer up to this one.
-MAX_EXACT_INTEGER = 2**53
+_MAX_EXACT_INTEGER = 2**53
 
 _INPUT_CHANGED = "the input changed while it was being read"
 # Our serializer escapes only lone surrogates, so any escaped one in its output is lone.
@@ -57,26 +57,30 @@ class BatchBuilder:
         """`saw_all_records` says that the layout was inferred from the records to be built."""
         self._schema = layout.schema()
         self._layout = layout
-        self._root_type = layout.root.field().type
-        self._max_rows = max(MAX_BATCH_CELLS // sum(1 for _ in layout.root.walk()), 1)
+        self.root_type = layout.root.field().type
+        self.max_rows = max(_MAX_BATCH_CELLS // sum(1 for _ in layout.root.walk()), 1)
         # The text in a JSON column is compact, whatever the other options say.
-        self._json_options = WriterOptions(
+        self.json_options = WriterOptions(
             non_finite=options.non_finite, max_depth=options.max_depth
         )
         self._hint = _INPUT_CHANGED if saw_all_records else FROM_ALL_RECORDS
 
     def batches(self, records: list[Tree]) -> Iterator[Any]:
         """Yield the records as `pyarrow.RecordBatch`es, or raise ColumnMismatch."""
-        for start in range(0, len(records), self._max_rows):
-            rows = records[start : start + self._max_rows]
+        for start in range(0, len(records), self.max_rows):
+            rows = records[start : start + self.max_rows]
             try:
-                built = self._array(self._layout.root, self._root_type, rows)
+                built = self._array(self._layout.root, self.root_type, rows)
             except (ValueError, OverflowError) as error:
                 raise ColumnMismatch from error
             if built.null_count and not self._layout.wrapped:
                 raise ColumnMismatch
-            columns = [built] if self._layout.wrapped else built.flatten()
-            yield pa.RecordBatch.from_arrays(columns, schema=self._schema)
+            yield self.batch_of(built)
+
+    def batch_of(self, records: Any) -> Any:
+        """Turn an array of `root_type` into a `pyarrow.RecordBatch`."""
+        columns = [records] if self._layout.wrapped else records.flatten()
+        return pa.RecordBatch.from_arrays(columns, schema=self._schema)
 
     def _array(self, column: ArrowColumn, type_: Any, values: list[Tree]) -> Any:
         if column.kind == "json":
@@ -130,7 +134,7 @@ class BatchBuilder:
     def _json_text(self, value: Tree) -> bytes:
         from jsonvalue.writing.documents import serialize_bytes
 
-        return serialize_bytes(wrap(value), self._json_options)
+        return serialize_bytes(wrap(value), self.json_options)
 
     def find_error(self, record: Tree, at: Trail) -> JsonError | None:
         """Return the error for the first value of a record that does not fit, if there is one."""
@@ -187,14 +191,14 @@ def _scalar_array(column: ArrowColumn, type_: Any, values: list[Tree]) -> Any:
         if value_types <= COLUMN_KINDS[column.kind].native_types:
             return pa.array(values, type_)
         if column.kind in ("date", "datetime") and value_types <= {str, NoneType}:
-            dates = parse_iso_dates(column, type_, pa.array(values, pa.string()))
+            dates = _parse_iso_dates(column, type_, pa.array(values, pa.string()))
             if dates is not None:
                 return dates
     converted = [None if value is None else _convert_scalar(column, value) for value in values]
     return pa.array(converted, type_)
 
 
-def parse_iso_dates(column: ArrowColumn, type_: Any, texts: Any) -> Any:
+def _parse_iso_dates(column: ArrowColumn, type_: Any, texts: Any) -> Any:
     """Parse a string array of dates or date-times, or return None if any is in an uncommon form."""
     zone = r"(?:Z|\+00:00)$" if column.utc else "$"
     if column.converts_offsets:
@@ -245,7 +249,7 @@ def _convert_number(column: ArrowColumn, value: Any) -> Number:
             raise ValueError("too many digits")
         return scaled
     if column.kind == "float":
-        if type(value) is int and abs(value) > MAX_EXACT_INTEGER:
+        if type(value) is int and abs(value) > _MAX_EXACT_INTEGER:
             raise ValueError("too many digits")
         return exact_float(value)
     if type(value) is not int and not column.accepts_whole_floats:

@@ -15,6 +15,7 @@ Writing, from records to bytes:
 
 - `columns`: chooses the columns from the type of the records.
 - `encoder`: turns records into rows.
+- `row_plan`: the fast path, on which the accelerator does that from the index.
 - `writer`: gives the encoder the input's records, and writes the result.
 
 Both follow `conventions`: quoting, numbers, the formula guard and dotted column names.

@@ -60,8 +60,8 @@ class CsvEncoder:
     def __init__(self, layout: CsvLayout, settings: WriteSettings) -> None:
         self._layout = layout
         self._options, self._formula_guard = settings.options, settings.formula_guard
-        self._delimiter = settings.delimiter or ("\t" if settings.to_format == "tsv" else ",")
-        special = special_characters(self._delimiter, len(layout.columns))
+        self.delimiter = settings.delimiter or ("\t" if settings.to_format == "tsv" else ",")
+        special = special_characters(self.delimiter, len(layout.columns))
         self._needs_quotes = character_finder(special)
         self._special = special.replace("\n", "")
         self._guarded = 0
@@ -72,9 +72,9 @@ class CsvEncoder:
             if self._formula_guard and needs_guard(name):
                 name, self._guarded = "'" + name, self._guarded + 1
             cells.append(
-                quoted(name) if mixed or name_needs_quotes(name, self._delimiter) else name
+                quoted(name) if mixed or name_needs_quotes(name, self.delimiter) else name
             )
-        line = self._delimiter.join(cells) + self._options.newline if cells else ""
+        line = self.delimiter.join(cells) + self._options.newline if cells else ""
         return EncodedRows(line.encode(), 0, self._guarded)
 
     def encode(self, records: list[Tree]) -> Iterator[EncodedRows]:
@@ -149,7 +149,7 @@ class CsvEncoder:
         self._guarded = 0
         newline, delimiter, width = (
             self._options.newline,
-            self._delimiter,
+            self.delimiter,
             len(self._layout.columns),
         )
         try:
@@ -214,14 +214,16 @@ class CsvEncoder:
         guarded = set(filter(needs_guard, distinct)) if self._formula_guard else set()
         if guarded:
             self._guarded += sum(map(guarded.__contains__, values))
-        cells = {}
-        for text in distinct:
-            cell = "'" + text if text in guarded else text
-            would_be_misread = not cell or cell != cell.strip() or is_scalar(cell)
-            cells[text] = (
-                quoted(cell) if mixed or would_be_misread or self._needs_quotes(cell) else cell
-            )
-        return cells
+        return {text: self._quote("'" * (text in guarded) + text, mixed) for text in distinct}
+
+    def text_cell(self, mixed: bool, text: str) -> tuple[str, bool]:
+        """Return the cell for one string, and whether it got the formula guard."""
+        is_guarded = self._formula_guard and needs_guard(text)
+        return self._quote("'" * is_guarded + text, mixed), is_guarded
+
+    def _quote(self, cell: str, mixed: bool) -> str:
+        would_be_misread = not cell or cell != cell.strip() or is_scalar(cell)
+        return quoted(cell) if mixed or would_be_misread or self._needs_quotes(cell) else cell
 
     def _json_cells(self, values: Sequence[Tree], kinds: set[type]) -> list[str]:
         """Write numbers, booleans, arrays and objects as their JSON text."""

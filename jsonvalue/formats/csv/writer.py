@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -13,6 +14,8 @@ import msgspec
 from jsonvalue.formats.base import FormatReader, FormatWriter, RecordType, Written
 from jsonvalue.formats.csv.columns import kinds_at, plan_columns
 from jsonvalue.formats.csv.encoder import CsvEncoder, EncodedRows, UnwritableRecord
+from jsonvalue.formats.csv.row_plan import RowPlan, has_row_plan
+from jsonvalue.formats.plans import run_plan
 from jsonvalue.formats.rejecting import fitting_batches, reject_each
 from jsonvalue.formats.settings import JSON_FORMATS, ReadSettings, WriteSettings, ignored_hint
 from jsonvalue.io.compression import is_compressed
@@ -28,9 +31,6 @@ from jsonvalue.schema.model import Schema
 from jsonvalue.schema.scalars import NUMBER_KINDS
 from jsonvalue.value.tree import NON_FINITE, Tree, too_deep
 from jsonvalue.writing.fast_encoder import RawJson
-
-# Bytes of input to parse at a time: few enough that their records stay in the CPU cache.
-_CHUNK_SIZE = 32 * 1024
 
 # orjson cannot keep a number's text, and the standard library is about 1.5 times slower.
 _decode_lines = msgspec.json.Decoder(float_hook=RawJson).decode_lines
@@ -50,19 +50,11 @@ class CsvWriter(FormatWriter):
 
     def encode(self, reader: FormatReader) -> Iterator[EncodedRows]:
         encoder = CsvEncoder(self._layout, self.settings)
-        if (encoded := _encode_json_lines(encoder, reader)) is not None:
-            yield from encoded
-            return
-        for batch in fitting_batches(reader, keep_spelling=True):
-            if reader.partition.format in JSON_FORMATS:
-                batch = batch._replace(
-                    values=_reparse_keeping_digits(batch, reader.settings.options)
-                )
-            try:
-                yield from encoder.encode(batch.values)
-            except UnwritableRecord:
-                for writable in reject_each(reader, batch, encoder.find_error):
-                    yield from encoder.encode(writable.values)
+        fallback = partial(_encode_or_reject, encoder, reader)
+        if not has_row_plan(self._layout, encoder.delimiter):
+            return chain.from_iterable(map(fallback, fitting_batches(reader, keep_spelling=True)))
+        plan = RowPlan(self._layout, encoder, self.settings.options)
+        return run_plan(reader, plan.take, fallback, keep_spelling=True)
 
     def write(self, encoded: Iterable[EncodedRows], sink: ByteSink, out: Destination) -> Written:
         header = CsvEncoder(self._layout, self.settings).header()
@@ -90,36 +82,16 @@ def _needs_byte_order_mark(header: bytes) -> bool:
     return is_compressed(header) or choose_codec(header, None)[0] != "utf-8"
 
 
-def _encode_json_lines(encoder: CsvEncoder, reader: FormatReader) -> list[EncodedRows] | None:
-    """The fast path, for JSON Lines that the schema pass has checked. It may return None.
-
-    It parses each line once, where the fallback parses it a second time to keep its digits.
-    """
-    settings = reader.settings
-    if (
-        settings.schema is not None
-        or reader.on_error is not None
-        or (text := reader.json_lines()) is None
-    ):
-        return None
-    found: list[EncodedRows] = []
-    start = size = 0
-    while start < len(text):
-        end = text.find(b"\n", start + _CHUNK_SIZE) + 1 or len(text)
-        records = _parse_lines_keeping_digits(text[start:end], settings.options)
-        if records is None:
-            return None
-        try:
-            for rows in encoder.encode(records) if records else ():
-                # The span's whole output is held in memory, and exploding can make it huge.
-                if (size := size + len(rows.text)) > 16 * len(text):
-                    return None
-                found.append(rows)
-        except UnwritableRecord:
-            return None
-        start = end
-    reader.summary.count = sum(rows.records for rows in found)
-    return found
+def _encode_or_reject(
+    encoder: CsvEncoder, reader: FormatReader, batch: Batch
+) -> Iterator[EncodedRows]:
+    if reader.partition.format in JSON_FORMATS:
+        batch = batch._replace(values=_reparse_keeping_digits(batch, reader.settings.options))
+    try:
+        yield from encoder.encode(batch.values)
+    except UnwritableRecord:
+        for writable in reject_each(reader, batch, encoder.find_error):
+            yield from encoder.encode(writable.values)
 
 
 def _keep_first_of_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -141,7 +141,9 @@ static ArrowArray *export_array(GrowingArray *arrays, const Column *column, size
     *exported = (ArrowArray){
         .length = (int64_t)length,
         .null_count = (int64_t)nulls,
-        .n_buffers = column->kind == COLUMN_NULL ? 0 : column->kind == COLUMN_STRUCT ? 1 : 2 + has_text,
+        .n_buffers = column->kind == COLUMN_NULL     ? 0
+                     : column->kind == COLUMN_STRUCT ? 1
+                                                     : 2 + has_text,
         .n_children = (int64_t)column->child_count,
         .buffers = owned->buffers,
         .children = owned->children,
