@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterable, Sequence
-from decimal import Decimal
+from collections.abc import Collection, Iterable
 from itertools import islice
 
 from jsonvalue.advice import Advice, Option
-from jsonvalue.path import WILDCARD, Key, Step, Trail, format_path, printable, quote, trail_keys
+from jsonvalue.path import Trail, format_path, printable, quote, trail_keys
+from jsonvalue.provider.remedies import allowing_hint, hint_path, is_too_fine
 from jsonvalue.schema.model import (
     ArrayOf,
+    Embedded,
     MapOf,
     Nullable,
     Ref,
@@ -20,10 +21,9 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
-from jsonvalue.schema.queries import children, member_for, members_of
-from jsonvalue.schema.scalars import CLOCK_KINDS, EPOCHS, SCALARS, scalar_reader
-from jsonvalue.value.nodes import JsonValue
-from jsonvalue.value.scalars import TOO_FINE, is_too_fine
+from jsonvalue.schema.queries import member_for
+from jsonvalue.schema.scalars import SCALARS, is_quoted, unit_of
+from jsonvalue.value.scalars import TOO_FINE
 from jsonvalue.value.tree import Tree
 
 _CHOICES_SHOWN = 10
@@ -38,9 +38,11 @@ def describe_type(type_: Type) -> str:
             return f"one of {shown}{more}" if len(choices) > 1 else shown
         case Scalar(kind, "quoted"):
             return f"{SCALARS[kind].description} in a string"
-        case Scalar(_, str(wire)) if wire in EPOCHS:
-            return EPOCHS[wire].description
-        case Scalar(kind, str(wire)) if wire != "z":
+        case Scalar() if unit := unit_of(type_):
+            return unit.description + " in a string" * is_quoted(type_)
+        case Scalar(_, "dotnet_date" | "dotnet_offset"):
+            return "a date-time such as /Date(1714979289000)/"
+        case Scalar(kind, str(wire)) if "%" in wire:
             return f"a {kind} in the format {quote(wire)}"
         case Scalar(kind):
             return SCALARS[kind].description
@@ -54,6 +56,10 @@ def describe_type(type_: Type) -> str:
             return f"an object ({name})"
         case UnionOf(members):
             return " or ".join(map(describe_type, members))
+        case Embedded():
+            return "JSON in a string"
+        case Nullable(inner, True):
+            return f'{describe_type(inner)}, "" or null'
         case Nullable(inner):
             return f"{describe_type(inner)} or null"
     return "any value"
@@ -96,23 +102,9 @@ def wrong_document_hint(schema: Schema, parent: Tree, at: Trail) -> str | None:
 def mismatch_hint(schema: Schema, type_: Type, raw: Tree, at: Trail, inferred: bool) -> str | None:
     """Return advice on a mismatch: its cause, if that is not obvious, and how to read the value."""
     advice = _allowing_hint(schema, type_, raw, at) if inferred else None
-    if not _is_too_fine(member_for(type_, type(raw)), raw):
+    if not is_too_fine(member_for(type_, type(raw)), raw):
         return advice
     return f"{TOO_FINE}; {advice or 'the json_value of the view that holds it has it as written'}"
-
-
-def _is_too_fine(member: Type | None, raw: Tree) -> bool:
-    """Say whether a time was refused only for being finer than a microsecond."""
-    if not isinstance(member, Scalar) or member.kind not in CLOCK_KINDS:
-        return False
-    read = scalar_reader(member)
-    if member.wire not in EPOCHS:
-        return is_too_fine(raw, read)
-    try:
-        # If the whole part can be read, the fraction was the cause, and not the range.
-        return isinstance(raw, float | Decimal) and abs(float(raw)) < 1e20 and bool(read(int(raw)))
-    except (ValueError, ArithmeticError):
-        return False
 
 
 def _allowing_hint(schema: Schema, type_: Type, raw: Tree, at: Trail) -> str | None:
@@ -125,42 +117,11 @@ def _allowing_hint(schema: Schema, type_: Type, raw: Tree, at: Trail) -> str | N
         paths = {
             name: format_path(steps)
             for name, root in schema.roots or (("", schema.root),)
-            if (steps := _hint_path(schema, root, keys[start:], type_)) is not None
+            if (steps := hint_path(schema, root, keys[start:], type_)) is not None
         }
         for name, path in paths.items():
             # A path without the name of a root applies to every root that has it.
             key = f"{name}:{path}" if name and len(paths) == 1 else path
-            hints = {key: _allowing_type(type_, raw)}
+            hints = {key: allowing_hint(type_, raw)}
             return Advice("to allow it, infer with ", Option("hints", hints))
     return None
-
-
-def _hint_path(
-    schema: Schema, root: Type, keys: Sequence[Key], target: Type
-) -> tuple[Step, ...] | None:
-    """Return the path that a hint needs to reach `target`, which the data has at `keys`."""
-    paths: dict[Type, tuple[Step, ...]] = {root: ()}
-    # Use the outermost path of a recursive type, since the sample may not nest as deep.
-    first_paths: dict[Type, tuple[Step, ...]] = {}
-    for key in keys:
-        next_paths: dict[Type, tuple[Step, ...]] = {}
-        for type_, path in paths.items():
-            named = [member for member in members_of(type_) if isinstance(member, Ref)]
-            start = first_paths.setdefault(named[0], path) if named else path
-            for step, child in children(schema, type_):
-                if step is WILDCARD or step == key:
-                    next_paths.setdefault(child, (*start, step))
-        paths = next_paths
-    return paths.get(target)
-
-
-def _allowing_type(type_: Type, raw: Tree) -> str | type:
-    if raw is None:
-        return "optional"
-    member = member_for(type_, type(raw))
-    if isinstance(member, Scalar) and len(members_of(type_)) == 1:
-        if type(raw) is str:
-            return str
-        if member.kind in ("int", "float") and member.wire is None:
-            return Decimal if type(raw) is Decimal else float
-    return JsonValue
