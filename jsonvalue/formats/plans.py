@@ -6,9 +6,9 @@ from collections.abc import Callable, Generator, Iterator
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from jsonvalue.formats.base import FormatReader, IndexedBatch
+from jsonvalue.formats.base import FormatReader
 from jsonvalue.formats.rejecting import fitting_parts, misfits_in
-from jsonvalue.reading.batches import Batch
+from jsonvalue.reading.batches import Batch, IndexedBatch
 
 if TYPE_CHECKING:
     from jsonvalue.speedups._native import Document

@@ -7,9 +7,9 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from jsonvalue.errors import JsonError, ShapeError
-from jsonvalue.formats.base import FormatReader, IndexedBatch
+from jsonvalue.formats.base import FormatReader
 from jsonvalue.path import Trail, quote
-from jsonvalue.reading.batches import Batch
+from jsonvalue.reading.batches import Batch, IndexedBatch
 from jsonvalue.schema.model import Nullable, Schema
 from jsonvalue.value.tree import Tree
 

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import islice
 from operator import is_not
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jsonvalue.errors import JsonError, ShapeError
 from jsonvalue.path import Trail
 from jsonvalue.value.tree import Tree
+
+if TYPE_CHECKING:
+    from jsonvalue.speedups._native import Document
 
 OnError = Callable[[JsonError, bytes], object]
 Trails = Callable[[], Iterator[Trail]]
@@ -27,6 +31,21 @@ class Batch(NamedTuple):
     trails: Trails
     # Gives the source text of `values[index]`, if the reader was told to keep it.
     raw: RawText
+
+
+class IndexedBatch(NamedTuple):
+    """Neighbouring records in the accelerator's index, of which no tree has been built."""
+
+    run: Document
+    trails: Trails
+
+    def part(self, start: int, end: int) -> Batch:
+        """Build some of the records."""
+        run = self.run
+        trees = run.trees() if end - start == len(run) else list(map(run.tree, range(start, end)))
+        return Batch(
+            trees, lambda: islice(self.trails(), start, end), lambda at: run.text(start + at)
+        )
 
 
 class Reject(NamedTuple):

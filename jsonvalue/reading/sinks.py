@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from jsonvalue.path import Trail
-from jsonvalue.reading.batches import Batch, Trails
+from jsonvalue.reading.batches import Batch, IndexedBatch, Trails
 from jsonvalue.reading.documents import load_checked
 from jsonvalue.reading.frames import Frame, Run, TextFrame
 from jsonvalue.reading.plan import ReadPlan
@@ -57,3 +57,10 @@ class TreeSink(RecordSink):
             self.take_scalar(text, load_checked(self.plan, text, self._lazy), trail)
 
         return TextFrame(parent, is_object, done)
+
+
+class IndexSink(TreeSink):
+    """Leaves each run in its index, for a plan that `indexes`. Other records become trees."""
+
+    def take_run(self, run: Run, trails: Trails) -> None:
+        self.out.append(IndexedBatch(run, trails))

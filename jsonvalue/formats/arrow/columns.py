@@ -106,17 +106,15 @@ class ArrowColumn:
             return f"{description} that fits decimal({DECIMAL_PRECISION}, {self.scale})"
         return description
 
-    def field(self, *, dates_as_text: bool = False) -> Any:
-        """Return the `pyarrow.Field`. `dates_as_text` gives dates and date-times as strings."""
-        fields = [child.field(dates_as_text=dates_as_text) for child in self.children]
+    def field(self) -> Any:
+        """Return the `pyarrow.Field`."""
+        fields = [child.field() for child in self.children]
         if self.kind == "struct":
             type_ = pa.struct(fields)
         elif self.kind == "list":
             type_ = pa.list_(fields[0].with_name("element"))
         elif self.kind == "map":
             type_ = pa.map_(pa.string(), fields[0].with_name("value"))
-        elif dates_as_text and self.kind in ("date", "datetime"):
-            return pa.field(self.name, pa.string())
         elif self.kind == "datetime":
             type_ = pa.timestamp("us", "UTC" if self.utc else None)
         elif self.kind == "decimal":
