@@ -16,7 +16,7 @@ from jsonvalue.io.destinations import ByteSink, Destination, open_destination
 from jsonvalue.io.encoding import choose_codec
 from jsonvalue.io.files import LocalFile, StoredFile
 from jsonvalue.io.sources import OnProgress, Source
-from jsonvalue.reading.batches import Batch, OnError
+from jsonvalue.reading.batches import Batch, IndexedBatch, OnError
 from jsonvalue.reading.record_push import TopLevel
 from jsonvalue.reading.selection import PathProgress
 
@@ -107,16 +107,15 @@ class FormatReader(ABC):
             if (type(error), error.offset) != self.partition.stops_at:
                 raise
 
+    def indexed_batches(
+        self, keep_raw: bool = False, keep_spelling: bool = False
+    ) -> Iterator[Batch | IndexedBatch]:
+        """Like `batches`, but records that the accelerator has indexed are left in the index."""
+        return self.batches(keep_raw, keep_spelling)
+
     def split(self, size: int) -> list[Partition]:
         """Cut a whole input into parts of about `size` bytes, or return it as it is."""
         return [self.partition]
-
-    def json_lines(self) -> bytes | None:
-        """Return the partition's unchecked text, if it is a small span of JSON Lines.
-
-        A writer that uses it in place of `batches` sets `summary.count`.
-        """
-        return None
 
     def lone_json_source(self) -> Source | None:
         """Return the source, if the partition is all of it and may be one JSON document."""

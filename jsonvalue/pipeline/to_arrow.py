@@ -81,8 +81,8 @@ def _schema_then_batches(
     Taking the schema starts the generator, so its temporary files are removed when it is
     collected, even if no batch is ever read.
     """
+    from jsonvalue.formats.arrow.array_plan import has_array_plan
     from jsonvalue.formats.arrow.batch_builder import ColumnMismatch
-    from jsonvalue.formats.arrow.json_lines import has_fast_path
     from jsonvalue.formats.arrow.writer import ArrowWriter
     from jsonvalue.pipeline.arrow_passes import guess_columns, infer_after_wrong_guess
 
@@ -91,9 +91,8 @@ def _schema_then_batches(
             warnings.warn(str(said), stacklevel=3)
         reading, writer = pipeline.settings, None
         guess = guess_columns(pipeline, settings)
-        is_json_lines = pipeline.inputs[0].whole.format == "jsonl"
-        # Where pyarrow can parse the lines itself, checking a guess is quicker than inferring.
-        if guess and is_json_lines and has_fast_path(guess.writer.layout, reading.options):
+        # Where the accelerator fills the arrays, checking a guess is quicker than inferring.
+        if guess and has_array_plan(guess.writer.layout):
             try:
                 deque(pipeline.early_pass(guess.writer.encode_strictly), 0)
                 writer = guess.writer

@@ -8,13 +8,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from jsonvalue import JsonError, Provider, ReaderOptions, ShapeError, convert, to_arrow
+from jsonvalue import ACCELERATED, JsonError, Provider, ReaderOptions, ShapeError, convert, to_arrow
 from jsonvalue.formats.arrow.batch_builder import BatchBuilder
 from jsonvalue.pipeline import arrow_passes
 
 GOOD = '{"i":1,"f":0.5,"s":"a","d":"2024-01-02","t":"2024-01-02T03:04:05Z","o":{"l":[1]},"n":null}'
 # Long enough for a guess to be made, and for several spans.
 PADDED = GOOD.replace('"a"', '"' + "a" * 2000 + '"') + "\n"
+# This reader makes no index, and so rules out the fast path.
+FALLBACK = ReaderOptions(engine="ijson")
 
 ODD_LINES = [
     GOOD.replace(old, new)
@@ -61,17 +63,17 @@ def outcome(source, **options):
 def test_the_fast_path_and_the_fallback_agree_and_a_guess_changes_nothing(tmp_path, line):
     path = tmp_path / "in.jsonl"
     path.write_bytes(f"{PADDED * 600}{line}\n{GOOD}\n".encode(errors="surrogateescape"))
-    # A hint rules out a guess, and a low depth limit the fast path.
-    general = ReaderOptions(max_depth=20)
-    assert outcome(path) == outcome(path, reader=general, hints={"$": "record"})
+    # A hint rules out a guess.
+    assert outcome(path) == outcome(path, reader=FALLBACK, hints={"$": "record"})
     path.write_bytes(f"{GOOD}\n{line}\n{GOOD}\n".encode(errors="surrogateescape"))
     given = {"provider": Provider.from_sample(GOOD), "rejecting": True}
-    assert outcome(path, **given) == outcome(path, reader=general, **given)
+    assert outcome(path, **given) == outcome(path, reader=FALLBACK, **given)
 
 
 def test_clean_lines_are_read_once_and_without_building_values(tmp_path, monkeypatch):
     monkeypatch.delattr(arrow_passes, "schema_pass")
-    monkeypatch.delattr(BatchBuilder, "batches")
+    if ACCELERATED:
+        monkeypatch.delattr(BatchBuilder, "batches")
     (tmp_path / "in.jsonl").write_text(PADDED * 2000)
     assert convert(tmp_path / "in.jsonl", tmp_path / "out.parquet").records == 2000
 
@@ -128,7 +130,7 @@ def test_a_late_change_gives_the_table_of_inference_from_all_records(
         assert repr(streamed.slice(len(streamed) - 3).to_pylist()) == expected[1]
 
 
-# One of each way for a line to be rejected, or to be a record that pyarrow does not read.
+# One of each way for a line to be rejected, or to be a record that the scan or the plan declines.
 UNUSUAL = [
     *(GOOD[:30], "oops", "", " ", "\x0c", "\ufeff" + GOOD, f" {GOOD} ", "// note", "{oops}"),
     *(f"{GOOD} // note", GOOD[:-1] + ",}", f"{GOOD}{GOOD}", f"{GOOD}\r{GOOD}", '{"s":"\udcff"}'),
@@ -164,7 +166,7 @@ def test_unusual_lines_keep_their_order_and_their_positions(tmp_path, ending, gi
     text = ending.join(numbered(1500, ["{oops}", *unusual])) + ending + GOOD
     path.write_bytes(text.encode(errors="surrogateescape"))
     options = {"provider": Provider.from_sample(GOOD)} if given else {}
-    expected = everything(path, reader=ReaderOptions(max_depth=20), **options)
+    expected = everything(path, reader=FALLBACK, **options)
     assert len(expected[2]) > 10
     assert everything(path, **options) == expected
     assert everything(path, jobs=2, **options) == expected
@@ -177,7 +179,7 @@ def test_a_callback_that_raises_gives_the_error_of_a_job_without_one(tmp_path, b
 
     path = tmp_path / "in.jsonl"
     path.write_text(f"{PADDED * 1200}\n{bad}\n{PADDED * 20}")
-    expected = outcome(path, reader=ReaderOptions(max_depth=20))
+    expected = outcome(path, reader=FALLBACK)
     assert "line 1202" in expected or "$[1200]" in expected
     assert outcome(path) == outcome(path, on_error=refuse) == expected
 
@@ -186,7 +188,8 @@ def test_a_callback_that_raises_gives_the_error_of_a_job_without_one(tmp_path, b
 def test_a_bad_line_slows_only_itself(tmp_path, monkeypatch, bad):
     monkeypatch.delattr(arrow_passes, "schema_pass")
     monkeypatch.delattr(arrow_passes, "evidence_pass")
-    monkeypatch.delattr(BatchBuilder, "batches")
+    if ACCELERATED:
+        monkeypatch.delattr(BatchBuilder, "batches")
     (tmp_path / "in.jsonl").write_text("\n".join(numbered(2000, [bad])))
     assert everything(tmp_path / "in.jsonl")[3:] == (1960, 40)
 

@@ -64,6 +64,7 @@ class ArrayPlan:
     """Gives the same rows as a `BatchBuilder`, for a layout that `has_array_plan` accepts."""
 
     def __init__(self, layout: ArrowLayout, builder: BatchBuilder) -> None:
+        self._arguments = layout, builder
         root = layout.root if layout.wrapped else replace(layout.root, required=True)
         options = builder.json_options
         self._new_arrays = partial(
@@ -74,6 +75,9 @@ class ArrayPlan:
         self._validates = layout.needs_validation or any(
             column.kind in ("json", "map") for column in root.walk()
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ArrayPlan, self._arguments
 
     def batches(
         self, reader: FormatReader, fallback: Callable[[Batch], Iterator[Any]]

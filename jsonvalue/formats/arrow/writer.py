@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
-from functools import partial
+from functools import cached_property, partial
+from itertools import chain
 from typing import Any
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.formats.arrow import pa, pq
+from jsonvalue.formats.arrow.array_plan import ArrayPlan, has_array_plan
 from jsonvalue.formats.arrow.batch_builder import BatchBuilder, ColumnMismatch
-from jsonvalue.formats.arrow.json_lines import BuildBatches, has_fast_path, read_span
 from jsonvalue.formats.arrow.schema_to_columns import choose_layout, unmet_hint_notes
 from jsonvalue.formats.base import FormatReader, FormatWriter, RecordType, Written
 from jsonvalue.formats.rejecting import fitting_batches, reject_each
 from jsonvalue.formats.settings import ReadSettings, SettingsError, WriteSettings
 from jsonvalue.io.destinations import ByteSink, Destination, is_name, open_destination
 from jsonvalue.io.names import format_suffix
+from jsonvalue.reading.batches import Batch
 from jsonvalue.schema.hints import parse_hints
 
 _BATCH_BYTES = 1024 * 1024
@@ -52,11 +54,11 @@ class ArrowWriter(FormatWriter):
 
     def encode(self, reader: FormatReader) -> Iterator[Any]:
         """Yield Arrow batches, and reject each record that the columns cannot hold."""
-        return self._batches(reader, partial(_build_or_reject, self._builder()))
+        return self._batches(reader, partial(_build_or_reject, self._builder, reader))
 
     def encode_strictly(self, reader: FormatReader) -> Iterator[Any]:
         """Yield Arrow batches, and raise ColumnMismatch at a record that does not fit."""
-        return self._batches(reader, partial(_build, self._builder()))
+        return self._batches(reader, lambda batch: self._builder.batches(batch.values))
 
     def write(self, encoded: Iterable[Any], sink: ByteSink, out: Destination) -> Written:
         variant = "stream" if format_suffix(out) == ".arrows" else "file"
@@ -64,35 +66,34 @@ class ArrowWriter(FormatWriter):
         codec = self.settings.compression or _parquet_codec(out)
         return Written(_write_table(sink, variant, self.layout.schema(), encoded, codec))
 
+    @cached_property
     def _builder(self) -> BatchBuilder:
         return BatchBuilder(self.layout, self.settings.options, self._saw_all_records)
 
-    def _batches(self, reader: FormatReader, build: BuildBatches) -> Iterator[Any]:
-        # pyarrow parses fractions as doubles whatever `numbers` says. That loses nothing more,
-        # since the fast path is not taken for decimal or JSON columns.
-        text = reader.json_lines() if has_fast_path(self.layout, reader.settings.options) else None
-        batch = read_span(self.layout, reader, text, build) if text else None
-        if batch is None:
-            yield from map(pa.concat_batches, _group_by_size(build(reader), _BATCH_BYTES))
+    @cached_property
+    def _plan(self) -> ArrayPlan | None:
+        return ArrayPlan(self.layout, self._builder) if has_array_plan(self.layout) else None
+
+    def _batches(
+        self, reader: FormatReader, build: Callable[[Batch], Iterator[Any]]
+    ) -> Iterator[Any]:
+        if self._plan:
+            batches = self._plan.batches(reader, build)
         else:
-            yield batch
+            batches = chain.from_iterable(map(build, fitting_batches(reader)))
+        for group in _group_by_size(batches, _BATCH_BYTES):
+            yield pa.concat_batches(group) if len(group) > 1 else group[0]
 
 
-def _build(builder: BatchBuilder, reader: FormatReader) -> Iterator[Any]:
-    for batch in reader.batches():
-        yield from builder.batches(batch.values)
-
-
-def _build_or_reject(builder: BatchBuilder, reader: FormatReader) -> Iterator[Any]:
-    for batch in fitting_batches(reader):
-        rows_built = 0
-        try:
-            for part in builder.batches(batch.values):
-                rows_built += part.num_rows
-                yield part
-        except ColumnMismatch:
-            for accepted in reject_each(reader, batch, builder.find_error, rows_built):
-                yield from builder.batches(accepted.values)
+def _build_or_reject(builder: BatchBuilder, reader: FormatReader, batch: Batch) -> Iterator[Any]:
+    rows_built = 0
+    try:
+        for part in builder.batches(batch.values):
+            rows_built += part.num_rows
+            yield part
+    except ColumnMismatch:
+        for accepted in reject_each(reader, batch, builder.find_error, rows_built):
+            yield from builder.batches(accepted.values)
 
 
 def _group_by_size(batches: Iterable[Any], size: int) -> Iterator[list[Any]]:

@@ -71,9 +71,7 @@ class CsvEncoder:
         for name, _, mixed in self._layout.columns:
             if self._formula_guard and needs_guard(name):
                 name, self._guarded = "'" + name, self._guarded + 1
-            cells.append(
-                quoted(name) if mixed or name_needs_quotes(name, self.delimiter) else name
-            )
+            cells.append(quoted(name) if mixed or name_needs_quotes(name, self.delimiter) else name)
         line = self.delimiter.join(cells) + self._options.newline if cells else ""
         return EncodedRows(line.encode(), 0, self._guarded)
 

@@ -14,13 +14,13 @@ from jsonvalue.io.encoding import BYTE_ORDER_MARK
 from jsonvalue.io.files import StoredFile, input_changed
 from jsonvalue.io.raw_errors import Position
 from jsonvalue.io.sources import SourceReader, StreamInfo
-from jsonvalue.reading.batches import Batch
+from jsonvalue.reading.batches import Batch, IndexedBatch
 from jsonvalue.reading.delimited import looks_like_lines
 from jsonvalue.reading.diagnosis import number_prefix_hint
 from jsonvalue.reading.plan import read_plan
 from jsonvalue.reading.push import CHUNK_SIZE
 from jsonvalue.reading.record_push import RecordPushReader
-from jsonvalue.reading.sinks import RecordSink, TreeSink
+from jsonvalue.reading.sinks import IndexSink, RecordSink, TreeSink
 
 _LARGEST_TEXT = 8 * 1024 * 1024
 _BLOCK_SIZE = 64 * 1024
@@ -31,10 +31,25 @@ class JsonReader(FormatReader):
     restarts_line_numbers = True
 
     def _batches(self, keep_raw: bool, keep_spelling: bool) -> Iterator[Batch]:
+        return self._noting_wrapper(TreeSink(read_plan(self.settings.options)), keep_raw)
+
+    def indexed_batches(
+        self, keep_raw: bool = False, keep_spelling: bool = False
+    ) -> Iterator[Batch | IndexedBatch]:
+        plan = read_plan(self.settings.options)
+        sink = IndexSink(plan) if plan.indexes else TreeSink(plan)
+        self.summary.count = 0
+        for batch in self._noting_wrapper(sink, keep_raw or keep_spelling):
+            self.summary.count += len(batch.run if type(batch) is IndexedBatch else batch.values)
+            yield batch
+
+    def _noting_wrapper(self, sink: TreeSink, keep_raw: bool) -> Iterator[Any]:
+        """Yield the sink's batches. If the input is one object, note the path to records."""
         records_at = None
-        for batch in self.read(TreeSink(read_plan(self.settings.options)), keep_raw=keep_raw):
+        for batch in self.read(sink, keep_raw=keep_raw):
             if not self.summary.count and self.settings.notes_lone_object:
-                records_at = find_records(batch.values[0])
+                first = batch.run.tree(0) if type(batch) is IndexedBatch else batch.values[0]
+                records_at = find_records(first)
             yield batch
         if records_at is not None and self.summary.top_level == "document":
             self.summary.note = wrapper_note(records_at)
@@ -73,11 +88,11 @@ class JsonReader(FormatReader):
             stream = StreamInfo(
                 "utf-8",
                 may_be_compressed=False,
-                start=Position(self.line_span[0], 1, 1),
+                start=Position(self._line_span[0], 1, 1),
                 is_partial=True,
                 reread=partial(source.read_range, size=_LARGEST_TEXT),
             )
-            return source.read_range(*self.line_span, CHUNK_SIZE), stream
+            return source.read_range(*self._line_span, CHUNK_SIZE), stream
         whole = SourceReader(
             self._whole_source(),
             self.settings.options,
@@ -92,7 +107,7 @@ class JsonReader(FormatReader):
         return is_given and self.settings.options.framing == "auto"
 
     @cached_property
-    def line_span(self) -> tuple[int, int]:
+    def _line_span(self) -> tuple[int, int]:
         """The offsets around the whole lines that start in the partition's span."""
         assert self.partition.span and isinstance(self.partition.source, StoredFile)
         start, end = self.partition.span
@@ -113,15 +128,6 @@ class JsonReader(FormatReader):
         assert isinstance(partition.source, StoredFile)
         end = partition.source.version().size
         return [partition._replace(span=(at, min(at + size, end))) for at in range(0, end, size)]
-
-    def json_lines(self) -> bytes | None:
-        source = self.partition.source
-        if not (self.partition.span and isinstance(source, StoredFile)):
-            return None
-        start, end = self.line_span
-        if self.settings.at is not None or end - start > _LARGEST_TEXT:
-            return None
-        return b"".join(source.read_range(start, end, _LARGEST_TEXT))
 
 
 def _line_start(file: BinaryIO, offset: int, limit: int | None) -> int:
