@@ -6,6 +6,7 @@
 import io
 import json
 import random
+from contextlib import suppress
 
 import pyarrow as pa
 import pytest
@@ -17,23 +18,8 @@ from jsonvalue.formats.csv.encoder import CsvEncoder
 TEXTS = [
     *("a", "two words", "Björn", "😀", "", " ", " a", "a ", "a\xa0", "\u2003a", "a\u3000", "\x1ca"),
     *("a,b", "a;b", "a\tb", "a|b", 'say "hi"', "a\nb", "a\r", "\0", "a\0", "\\", "a/b", "</b>"),
-    *(
-        "=1",
-        "+a",
-        "-",
-        "@a",
-        "＝1",
-        "−1",
-        "'",
-        "'=1",
-        "''a",
-        " =1",
-        "[1]",
-        "[a",
-        "{}",
-        "'[1]",
-        "—a",
-    ),
+    *("=1", "+a", "-", "@a", "＝1", "−1", "'", "'=1", "''a", " =1", "[1]", "[a", "{}", "'[1]"),
+    "—a",
     *("1", "0", "007", "1.5", "1,5", ".5", "1e5", "1E+5", "1 234", "1’234", "1a", "1-2", "9" * 30),
     *("true", "TRUE", "tRue", "False", "NaN", "Infinity", "-Infinity", "null", "nan", "inf"),
 ]
@@ -99,10 +85,8 @@ def random_job(seed):
     lines = [make() for _ in range(rng.choice([3, 40]))]
     options = {"writer": WriterOptions(**rng.choice(WRITERS)), "from_format": "jsonl"}
     if rng.random() < 0.3:
-        try:
+        with suppress(JsonError):
             options["provider"] = Provider.from_sample(f"[{','.join(lines[:10])}]")
-        except JsonError:
-            pass
     return rng, "\n".join([*lines, ""]).encode(), rng.choice(READERS), options
 
 
@@ -141,10 +125,9 @@ def test_csv_rows_are_those_of_the_python_code(first):
 def test_arrow_arrays_are_those_of_the_python_code(first):
     for seed in range(first, first + 100):
         _, data, reader, options = random_job(seed)
-        expected = outcome(data, "ijson", reader, seed % 3, to_format="arrow", **options)
-        assert outcome(data, "auto", reader, seed % 3, to_format="arrow", **options) == expected, (
-            seed
-        )
+        options["to_format"] = "arrow"
+        expected = outcome(data, "ijson", reader, seed % 3, **options)
+        assert outcome(data, "auto", reader, seed % 3, **options) == expected, seed
 
 
 @pytest.mark.skipif(not ACCELERATED, reason="the plans are the accelerator's")

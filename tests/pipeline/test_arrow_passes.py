@@ -190,7 +190,7 @@ def test_a_bad_line_slows_only_itself(tmp_path, monkeypatch, bad):
     monkeypatch.delattr(arrow_passes, "evidence_pass")
     if ACCELERATED:
         monkeypatch.delattr(BatchBuilder, "batches")
-    (tmp_path / "in.jsonl").write_text("\n".join(numbered(2000, [bad])))
+    (tmp_path / "in.jsonl").write_text("\n".join([*numbered(2000, [bad]), ""]))
     assert everything(tmp_path / "in.jsonl")[3:] == (1960, 40)
 
 
