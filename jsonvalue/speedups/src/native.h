@@ -14,8 +14,9 @@
     X(scanner)                                                                                     \
     X(document)                                                                                    \
     X(plan)                                                                                        \
-    X(array_builder) X(value) X(record) X(array) X(children) X(reader) X(fields) X(field)          \
-        X(copier) X(pieces) X(encoder)
+    X(array_builder)                                                                               \
+    X(value)                                                                                       \
+    X(record) X(array) X(children) X(reader) X(fields) X(field) X(copier) X(pieces) X(encoder)
 #define STATE_NAMES(X) X(_item_reader) X(_no_attribute) X(int) X(is_safe)
 
 typedef struct {
