@@ -36,7 +36,13 @@ from jsonvalue.cli.flags import (
 )
 from jsonvalue.cli.messages import counted, error_message, print_note
 from jsonvalue.cli.progress import job_flags, progress_bar
-from jsonvalue.cli.type_flags import InferenceFlags, inference_flags, provider_from, schema_flags
+from jsonvalue.cli.type_flags import (
+    InferenceFlags,
+    inference_flags,
+    provider_from,
+    schema_flags,
+    table_among,
+)
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.registry import FORMATS, format_of, named_format
 from jsonvalue.formats.settings import (
@@ -160,7 +166,8 @@ def _csv_output_flags(command: Callback) -> Callback:
     "samples",
     metavar="FILE",
     multiple=True,
-    help="Take a table's columns from this sample, and read the input once. May be repeated.",
+    help="Take a table's columns from this JSON, Parquet or Arrow file, and read the input once. "
+    "JSON samples may be repeated.",
 )
 @schema_flags
 @inference_flags
@@ -215,7 +222,9 @@ def command(
     hinted = dataclasses.replace(
         reading, hints=inference.hints, infer_formats=inference.infer_formats
     )
-    provider = None
+    provider, table = None, None if schema or schema_at else table_among(samples, inference)
+    if table:
+        samples = ()
     if samples or schema or schema_at:
         formats = [reading.from_format or format_of(name) for name in inputs]
         check_hints(formats, hinted, to_format)
@@ -242,6 +251,7 @@ def command(
             reading if provider else hinted,
             writing,
             provider=provider,
+            sample=table,
             on_error=on_error,
             jobs=jobs,
             progress=bar,

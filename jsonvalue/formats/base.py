@@ -161,6 +161,8 @@ class RecordType(NamedTuple):
     stats: ColumnStats | None
     # Whether both come from all of the records, and not from samples or a JSON Schema.
     is_complete: bool
+    # The `ArrowLayout` of a table that was given as the sample.
+    layout: Any = None
 
 
 class Written(NamedTuple):

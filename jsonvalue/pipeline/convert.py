@@ -18,6 +18,7 @@ from jsonvalue.formats.settings import (
     WriteSettings,
 )
 from jsonvalue.io.destinations import ByteSink, Destination
+from jsonvalue.io.sources import Source
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import JsonPath
 from jsonvalue.pipeline.bad_files import BadFile, set_aside_bad_files
@@ -65,6 +66,7 @@ def convert(
     on_error: OnError | None = None,
     skip_bad_files: bool = False,
     provider: Provider[Any] | None = None,
+    sample: Source | None = None,
     hints: Hints | None = None,
     infer_formats: bool = True,
     columns: Sequence[str] | None = None,
@@ -83,6 +85,7 @@ def convert(
     """Convert one source, or a list of them, to one output. Formats go by suffix unless named.
 
     A source may also be a folder, a glob pattern, an archive, or an iterator of Python records.
+    `sample` is a Parquet or Arrow file whose columns the output is to have.
     A named output is replaced only on success, so it may be the input too.
     """
     if isinstance(columns, str):
@@ -121,7 +124,16 @@ def convert(
         formula_guard=formula_guard,
     )
     sources = sources_in(src)
-    return run(sources, dst, reading, writing, provider=provider, on_error=on_error, jobs=jobs)
+    return run(
+        sources,
+        dst,
+        reading,
+        writing,
+        provider=provider,
+        sample=sample,
+        on_error=on_error,
+        jobs=jobs,
+    )
 
 
 def run(
@@ -131,6 +143,7 @@ def run(
     writing: WriteSettings,
     *,
     provider: Provider[Any] | None = None,
+    sample: Source | None = None,
     on_error: OnError | None = None,
     jobs: int | None = 1,
     progress: Progress | None = None,
@@ -147,7 +160,7 @@ def run(
 
     check_options(reading, writing)
     inputs = find_inputs(sources, reading, (out, rejects), writing.options, on_error and reject)
-    check_settings(inputs.formats, reading, writing, provider is not None)
+    check_settings(inputs.formats, reading, writing, provider is not None or sample is not None)
     check_hints(inputs.formats, reading, writing.to_format)
     # Importing these reports a missing extra before any input is read.
     for name in set(inputs.formats):
@@ -159,6 +172,10 @@ def run(
         from jsonvalue.pipeline.record_types import with_types
 
         reading, record_type = with_types(reading, provider)
+        if sample is not None:
+            from jsonvalue.pipeline.table_sample import with_table_sample
+
+            reading, record_type = with_table_sample(reading, sample, inputs.notes)
     is_whole = reading.at is None and writing.explode is None
     reading = replace(reading, notes_lone_object=is_whole and writing.to_format != "json")
     writing = replace(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from jsonvalue.formats.base import RecordType
 from jsonvalue.formats.settings import Format, ReadSettings, WriteSettings
+from jsonvalue.io.sources import Source
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
 from jsonvalue.pipeline.bad_files import set_aside_bad_files
@@ -33,6 +34,7 @@ def to_arrow(
     reader: ReaderOptions | None = None,
     on_error: OnError | None = None,
     skip_bad_files: bool = False,
+    sample: Source | None = None,
     hints: Hints | None = None,
     infer_formats: bool = True,
     delimiter: str | None = None,
@@ -44,7 +46,7 @@ def to_arrow(
 ) -> Any:
     """Return the records of a source, or of a list of them, as a `pyarrow.RecordBatchReader`.
 
-    Unless a provider gives their types, this call first reads all records to infer the columns.
+    Unless a provider or a `sample` table gives the columns, this call first reads all records.
     It warns of each file that it skips or passes over.
     """
     from jsonvalue.formats.arrow import pa
@@ -68,6 +70,10 @@ def to_arrow(
     inputs = find_inputs(sources_in(source), reading, on_error=on_error)
     check_settings(inputs.formats, reading, writing, provider is not None)
     reading, record_type = with_types(reading, provider)
+    if sample is not None:
+        from jsonvalue.pipeline.table_sample import with_table_sample
+
+        reading, record_type = with_table_sample(reading, sample, inputs.notes)
     pipeline = Pipeline(inputs, reading, on_error=on_error)
     stream = _schema_then_batches(pipeline, writing, record_type)
     return pa.RecordBatchReader.from_batches(next(stream), stream)

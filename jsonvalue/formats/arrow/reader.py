@@ -87,6 +87,16 @@ class ArrowReader(FormatReader):
                 else:
                     yield batch
 
+    def stored_schema(self) -> Any:
+        """Return the file's `pyarrow.Schema`."""
+        name = _FORMAT_NAMES[self.partition.format]
+        with (
+            _decompressed(self.path, self.settings.options.max_record_bytes) as path,
+            pa.OSFile(path) as file,
+            _translating_errors(name, None),
+        ):
+            return _open_table(file, name).schema
+
     def _slices(self, table: _OpenTable) -> Iterator[Any]:
         """Yield the table's rows in slices small enough to convert to trees at once."""
         size = os.path.getsize(self.path)

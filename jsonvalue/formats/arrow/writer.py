@@ -13,6 +13,7 @@ from jsonvalue.advice import Advice, Option
 from jsonvalue.formats.arrow import pa, pq
 from jsonvalue.formats.arrow.array_plan import ArrayPlan, has_array_plan
 from jsonvalue.formats.arrow.batch_builder import BatchBuilder, ColumnMismatch
+from jsonvalue.formats.arrow.columns import ArrowLayout
 from jsonvalue.formats.arrow.schema_to_columns import choose_layout, unmet_hint_notes
 from jsonvalue.formats.base import FormatReader, FormatWriter, RecordType, Written
 from jsonvalue.formats.rejecting import fitting_batches, reject_each
@@ -37,7 +38,7 @@ class ArrowWriter(FormatWriter):
         super().__init__(settings, reading, record_type)
         assert record_type
         self._saw_all_records = record_type.is_complete
-        self.layout = choose_layout(record_type)
+        self.layout: ArrowLayout = record_type.layout or choose_layout(record_type)
         self.notes += unmet_hint_notes(self.layout, parse_hints(reading.hints))
 
     @staticmethod
