@@ -62,7 +62,7 @@ class _Covers:
         return replace(base, fields=(*base.fields, *added))
 
     def _common_fields(self, refs: Sequence[Ref], depth: int) -> list[list[Field]]:
-        """For each key that all the records have, with types that can be covered, list its fields."""
+        """List the fields of each key that all the records have, if one type can cover them."""
         known = frozenset(refs), depth
         if known not in self._coverable:
             by_key: dict[str, list[Field]] = {}

@@ -38,8 +38,8 @@ class RecordDraft:
     """A record that has no name yet. Until it has, a `Ref` to it holds its `id`.
 
     If its `preferred_name` is taken, an ancestor's name is put before it. `name_is_given` says that
-    the name came from the user or from a JSON Schema, and so wins any conflict. Next, the
-    record with the most `uses` wins. One with an `identity` is merged only with those that share it.
+    the name came from the user or from a JSON Schema, and so wins any conflict. Next, the one
+    with the most `uses` wins. One with an `identity` is merged only with those that share it.
     """
 
     id: str
@@ -225,6 +225,11 @@ def _class_names(
             or first.parent is others[0].parent
         )
     }
+    # A root called Release often holds a release, which is then ReleaseData wherever it is used.
+    for name in sorted(name_conflicts.keys() & reserved):
+        rivals = [draft for draft in name_conflicts[name] if draft.id not in names and draft.uses]
+        if rivals and f"{name}Data" not in {*reserved, *name_conflicts}:
+            names[rivals[0].id] = f"{name}Data"
     taken = {*reserved, *names.values()}
     numbering = naming.NameNumberer(taken)
     prefixes = {

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Literal
 
 from jsonvalue.schema.drafts import (
@@ -45,6 +46,8 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
+from jsonvalue.schema.naming import is_class_name
+from jsonvalue.schema.queries import refs_in
 from jsonvalue.value.tree import Tree
 
 OptionalMode = Literal["inferred", "all"]
@@ -57,6 +60,11 @@ class RecordUsage:
     count: int
     present: dict[str, int]
     examples: dict[str, Tree]
+
+    def note(self, key: str, present: int, example: Tree) -> None:
+        self.present[key] = self.present.get(key, 0) + present
+        if self.examples.get(key) is None:
+            self.examples[key] = example
 
 
 @dataclass(frozen=True)
@@ -123,6 +131,7 @@ class TypeBuilder:
         as_read = numbers == "float" and not any("decimal" in hint.words for hint in hints)
         self._fraction_mode = "as read" if as_read else numbers
         self._names: Mapping[ObjectGroup, ClassName] = {}
+        self._has_several_roots = False
         self._drafts = SchemaBuilder()
         self._by_group: dict[ObjectGroup, RecordDraft] = {}
         self._pending: deque[tuple[ObjectGroup, RecordDraft]] = deque()
@@ -138,16 +147,15 @@ class TypeBuilder:
             used = usage.setdefault(names[id_], RecordUsage(0, {}, {}))
             used.count += summary.count
             for key, member in summary.members.items():
-                used.present[key] = used.present.get(key, 0) + member.present
-                if used.examples.get(key) is None:
-                    used.examples[key] = _example(member.node)
+                used.note(key, member.present, _example(member.node))
+        _add_covering_usage(schema, usage)
         return InferredSchema(schema, usage)
 
     def build_roots(
         self, roots: Mapping[str, TypeNode], names: Mapping[ObjectGroup, ClassName]
     ) -> Schema:
         """Return the schema of named roots. `names` has the name that each class prefers."""
-        self._names = names
+        self._names, self._has_several_roots = names, len(roots) > 1
         # Sorted, so that no name depends on the order of the roots.
         order = sorted(roots)
         types = TupleOf(tuple(self._type(roots[name], TypeContext(name)) for name in order))
@@ -235,6 +243,9 @@ class TypeBuilder:
         draft.fields[group.tag] = Scalar("int" if is_integer else "str"), False
         for value, summary in cases.items():
             own = self._drafts.new_case(draft, value)
+            if group.root_name and self._has_several_roots and is_class_name(own.preferred_name):
+                # Many roots have a case such as "created", so each says whose it is.
+                own.preferred_name += draft.preferred_name
             self._summaries[own.id] = summary
             own.fields = draft.fields | self._fields(summary, summary.members.keys() - shared, own)
 
@@ -255,6 +266,23 @@ class TypeBuilder:
         if self._all_optional or (hint and "optional" in hint.words):
             return type_ if isinstance(type_, Nullable) else Nullable(type_), True
         return type_, member.present < summary.count
+
+
+def _add_covering_usage(schema: Schema, usage: dict[str, RecordUsage]) -> None:
+    """Give each class that covers others, on the base of a union, the sum of their figures."""
+    pending = [(base, [name for _, name in base.cases]) for base in schema.records if base.cases]
+    for record, covered in pending:
+        for field in record.fields:
+            for name in set(refs_in(field.type)) - usage.keys():
+                fields = (f for own in covered for f in schema.record(own).fields)
+                refs = (refs_in(own.type) for own in fields if own.key == field.key)
+                parts = list(dict.fromkeys(chain.from_iterable(refs)))
+                used = usage[name] = RecordUsage(0, {}, {})
+                for part in filter(None, map(usage.get, parts)):
+                    used.count += part.count
+                    for key, present in part.present.items():
+                        used.note(key, present, part.examples[key])
+                pending.append((schema.record(name), parts))
 
 
 def _is_record(group: ObjectGroup) -> bool:

@@ -16,7 +16,7 @@ Places = dict[ObjectGroup, Counter[str]]
 _CLASS_KEYS = ("object", "__typename", "@type", "$type", "__type", "_type", "_class")
 # Under these it may also be just a property, as in {"type": "home", "number": ...}.
 _KIND_KEYS = ("kind", "Kind", "type", "Type")
-_VAGUE_NAMES = frozenset(("Data", "DataItem", "Item", "Node", "Object", "Result", "Value"))
+_VAGUE_NAMES = frozenset(("Data", "DataItem", "From", "To", "Item", "Node", "Object", "Result", "Value"))
 
 
 class ClassName(NamedTuple):
@@ -95,4 +95,5 @@ def _commonest(keys: Counter[str]) -> str:
     ending = naming.common_ending(keys)
     if ending in keys or (naming.is_class_name(ending) and len(keys) > 1):
         return ending
-    return min(keys, key=lambda name: (name in _VAGUE_NAMES, -keys[name], len(name), name))
+    # In a tie the outermost wins, since it was counted first.
+    return min(keys, key=lambda name: (name in _VAGUE_NAMES, -keys[name]))

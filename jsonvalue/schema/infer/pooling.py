@@ -135,7 +135,10 @@ class _Comparison:
         if not one.keys or not other.keys:
             # An empty object is most likely a mapping, and would make every field optional.
             return one.keys == other.keys or not (one.required or other.required)
-        if one.differences(other) > len(one.keys & other.keys):
+        is_abridged = one.keys <= other.keys or other.keys <= one.keys
+        if one.differences(other) > len(one.keys & other.keys) and not (
+            is_abridged and self._may_assume
+        ):
             return False
         return self.objects_agree(one, other, depth)
 

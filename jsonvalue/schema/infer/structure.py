@@ -193,7 +193,7 @@ def _classify_objects(graph: TypeGraph, group: ObjectGroup, ancestors: Ancestors
 
 
 def _hinted_as_non_tag(group: ObjectGroup, key: str) -> bool:
-    """Say whether a hint makes a key anything but a required string or integer, which a tag must be."""
+    """Say whether a hint makes a key anything but a required string or integer, as a tag is."""
     hints = (hint_at(node) for node in group.nodes(key) if node.hint_cursors)
     plain = {"str" if key in group.tags(str) else "int"}
     return any(h and (h.words - plain or h.date_format or h.choices) for h in hints)
@@ -287,6 +287,6 @@ def _check_structure(node: TypeNode, hint: Hint) -> None:
         raise hint.conflict(f"a record has at most {MAX_HINTED_KEYS:,} fields")
     if hint.tag is not None and (group is None or group.tag != hint.tag):
         raise hint.conflict(
-            f"a tag needs a short string, or else an integer, under {quote(hint.tag)} in every object, "
-            f"with at most {MAX_LABELS} different values"
+            f"a tag needs a short string under {quote(hint.tag)} in every object, "
+            f"or an integer in every one, with at most {MAX_LABELS} different values"
         )
