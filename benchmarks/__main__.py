@@ -17,6 +17,7 @@ SUITES = (
     "classes",
     "converting",
     "inference",
+    "webhooks",
     "access",
     "fields",
     "tables",

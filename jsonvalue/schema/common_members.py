@@ -36,7 +36,15 @@ def with_common_members(schema: Schema, reserved: Collection[str] = ()) -> Schem
     """Return the schema with fuller bases, and the classes that those need at its end."""
     covers = _Covers(schema, reserved)
     records = [covers.full_base(record) if record.cases else record for record in schema.records]
+    bases = {record.name: record for record in records if record.cases}
+    records = [_base_fields_first(r, bases[r.base]) if r.base else r for r in records]
     return replace(schema, records=(*records, *covers.made))
+
+
+def _base_fields_first(case: Record, base: Record) -> Record:
+    positions = {field.key: position for position, field in enumerate(base.fields)}
+    fields = sorted(case.fields, key=lambda field: positions.get(field.key, len(positions)))
+    return replace(case, fields=tuple(fields))
 
 
 class _Covers:

@@ -78,7 +78,7 @@ def test_a_time_finer_than_python_holds_is_an_error(infer, fraction):
     provider = infer('{"at":"2021-03-04T09:00:00Z"}')
     text = f'{{"at":"2021-03-04T09:00:00{fraction}Z"}}'
     for read in (provider.load, lambda text: next(provider.stream(text.encode()))):
-        with pytest.raises(ShapeError, match=r'hints=\{"\$\.at": str\}'):
+        with pytest.raises(ShapeError, match=r'hints=\{"\$\.at": "truncate"\}'):
             _ = read(text).at
 
 

@@ -16,7 +16,9 @@ Places = dict[ObjectGroup, Counter[str]]
 _CLASS_KEYS = ("object", "__typename", "@type", "$type", "__type", "_type", "_class")
 # Under these it may also be just a property, as in {"type": "home", "number": ...}.
 _KIND_KEYS = ("kind", "Kind", "type", "Type")
-_VAGUE_NAMES = frozenset(("Data", "DataItem", "From", "To", "Item", "Node", "Object", "Result", "Value"))
+_VAGUE_NAMES = frozenset(
+    ("Data", "DataItem", "From", "To", "Item", "Node", "Object", "Result", "Value")
+)
 
 
 class ClassName(NamedTuple):

@@ -6,6 +6,7 @@ import dataclasses
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from jsonvalue.errors import JsonError
 from jsonvalue.path import JsonPath, format_path, parse_path, printable, quote
@@ -61,7 +62,7 @@ class RootHints:
         Those of other roots are there too, at a path that matches nothing. Values must be tested
         against every hint, since a class may turn out to be shared.
         """
-        hints: dict[JsonPath, list[object]] = {}
+        hints: dict[Any, list[object]] = {}
         for owner, own in self._by_root.items():
             prefix = () if owner in (None, root) else (_ELSEWHERE, owner or "")
             for path, given in own.items():
