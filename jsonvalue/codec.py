@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, overload
 from jsonvalue.classes.compiler import compiled
 from jsonvalue.classes.interpreter import interpreter
 from jsonvalue.classes.introspection import describe_type
+from jsonvalue.classes.plans import reading_plan
 from jsonvalue.classes.specs import (
     ArraySpec,
     ConstrainedSpec,
@@ -28,8 +29,9 @@ from jsonvalue.reading.documents import tree_of
 from jsonvalue.reading.plan import read_plan
 from jsonvalue.reading.records import Batches, Records, records_of
 from jsonvalue.value.navigate import select
+from jsonvalue.value.nodes import read_node
 from jsonvalue.value.tree import Tree, Wrapper, too_deep
-from jsonvalue.writing.documents import converted_encoder, serialize_bytes
+from jsonvalue.writing.documents import converted_encoder, planned_encoder, serialize_bytes
 from jsonvalue.writing.plan import write_plan
 
 if TYPE_CHECKING:
@@ -91,6 +93,9 @@ class Codec(Generic[T]):
         self._write_spec = describe_type(kind, self._write_rules)
         self._write = self._converter(self._write_spec, self._write_rules)
         self._writer, self._encode = writer, converted_encoder(writer)
+        self._try_encode = None
+        if mode == "generated":
+            self._try_encode = planned_encoder(self._write_spec, self._write_rules, writer)
 
         # A Decimal member must never pass through a float, so it changes how numbers are parsed.
         exact = any(
@@ -105,9 +110,12 @@ class Codec(Generic[T]):
             restores_floats=exact and reader.numbers == "float",
         )
         self._options = dataclasses.replace(reader, numbers="decimal") if exact else reader
-        self._try_load = read_plan(self._options).try_tree
+        plan = read_plan(self._options)
+        # Whether the readers take an index in place of a tree.
+        self._lazy = plan.indexes and mode == "generated"
+        self._try_load = plan.try_lazy if self._lazy else plan.try_tree
         self._read_spec = describe_type(kind, self._read_rules)
-        self._read = self._converter(self._read_spec, self._read_rules)
+        self._read = self._reader(self._read_spec)
 
     @property
     def source(self) -> str:
@@ -124,7 +132,7 @@ class Codec(Generic[T]):
         """
         read = self._read
         if (tree := self._try_load(data)) is NotImplemented:
-            tree = tree_of(data, self._options, _FILE_HINT)
+            tree = tree_of(data, self._options, _FILE_HINT, self._lazy)
             if self._read_rules.restores_floats and (
                 isinstance(data, Wrapper) or not is_source(data)
             ):
@@ -136,6 +144,8 @@ class Codec(Generic[T]):
 
     def encode(self, obj: T) -> bytes:
         """Return `obj` as JSON in UTF-8."""
+        if (try_encode := self._try_encode) and (text := try_encode(obj)):
+            return text
         try:
             plain = self._write(obj, None)
         except RecursionError:
@@ -166,7 +176,7 @@ class Codec(Generic[T]):
         `on_error(error, raw_bytes)` takes the records that are rejected.
         """
         keep_raw = on_error is not None
-        batches = Batches(source, at, self._options, on_error=on_error, keep_raw=keep_raw)
+        batches = Batches(source, at, self._options, on_error=on_error, keep_raw=keep_raw, lazy=self._lazy)
         return records_of(batches, partial(self._convert_batch, self._record_reader(), on_error))
 
     @overload
@@ -188,7 +198,7 @@ class Codec(Generic[T]):
         from jsonvalue.reading.asynchronous import AsyncBatches, AsyncRecords
 
         keep_raw = on_error is not None
-        batches = AsyncBatches(source, at, self._options, on_error=on_error, keep_raw=keep_raw)
+        batches = AsyncBatches(source, at, self._options, on_error=on_error, keep_raw=keep_raw, lazy=self._lazy)
         return AsyncRecords(batches, partial(self._convert_batch, self._record_reader(), on_error))
 
     def __repr__(self) -> str:
@@ -203,6 +213,9 @@ class Codec(Generic[T]):
             return interpreter(spec, rules)
         return compiled(spec, rules).convert
 
+    def _reader(self, spec: TypeSpec) -> Convert:
+        return (reading_plan if self._lazy else self._converter)(spec, self._read_rules)
+
     @cached_property
     def _read_python_data(self) -> Convert:
         """The reader for nodes and Python data, whose Decimals must not be turned into floats."""
@@ -214,7 +227,7 @@ class Codec(Generic[T]):
         if isinstance(spec, ConstrainedSpec) and isinstance(spec.wire, ArraySpec):
             raise TypeError("a stream cannot check a constraint on the whole array; use decode")
         if isinstance(spec, ArraySpec):
-            return self._converter(spec.item, self._read_rules)
+            return self._reader(spec.item)
         return self._read
 
     def _convert_batch(
@@ -232,7 +245,7 @@ class Codec(Generic[T]):
         if not isinstance(error, ShapeError):
             return too_deep("read", format_trail(at))
         if self._read_rules.case_insensitive:
-            error.path = _with_input_keys(error.path, tree, len(trail_keys(at)))
+            error.path = _with_input_keys(error.path, read_node(tree, at)._raw, len(trail_keys(at)))
         return error
 
 

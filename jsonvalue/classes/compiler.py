@@ -84,9 +84,13 @@ def compiled(spec: TypeSpec, rules: ConversionRules) -> CompiledConverter:
     return _Compiler(rules).compile(spec)
 
 
+def lenient_rules(naming: Naming | None, omit_null: bool) -> ConversionRules:
+    return ConversionRules(reading=False, naming=naming, omit_null=omit_null, lenient=True)
+
+
 def lenient_writer(cls: type, naming: Naming | None, omit_null: bool) -> Convert | None:
     """Return a dataclass's writer for `serialize`, or None if the fallback must report an error."""
-    rules = ConversionRules(reading=False, naming=naming, omit_null=omit_null, lenient=True)
+    rules = lenient_rules(naming, omit_null)
     try:
         return compiled(describe_type(cls, rules), rules).convert
     except WriteError:

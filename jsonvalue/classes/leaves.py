@@ -62,7 +62,7 @@ def leaf_for(cls: type, rules: ConversionRules) -> LeafSpec | None:
         return LeafSpec(scalar.label, subclass_of(cls), _write_scalar, cls, rank=lambda _: WIDER)
     if scalar.form == "number":
         return _number_reader(cls, scalar, rules) if rules.reading else _number_writer(cls, scalar)
-    return _text_reader(scalar) if rules.reading else _text_writer(cls, scalar)
+    return _text_reader(cls, scalar) if rules.reading else _text_writer(cls, scalar)
 
 
 def subclass_of(*classes: type, but: tuple[type, ...] = ()) -> AcceptsClass:
@@ -117,7 +117,7 @@ def _number_writer(cls: type, scalar: ScalarType) -> LeafSpec:
     return LeafSpec(scalar.label, accepts, _write_scalar, fast_type, needs_decimals=cls is Decimal)
 
 
-def _text_reader(scalar: ScalarType) -> LeafSpec:
+def _text_reader(cls: type, scalar: ScalarType) -> LeafSpec:
     read = scalar.read
     return LeafSpec(
         scalar.label,
@@ -125,6 +125,7 @@ def _text_reader(scalar: ScalarType) -> LeafSpec:
         lambda text, at: read(text),
         needs_annotation=scalar.form == "base64",
         is_temporal=scalar.form == "temporal",
+        text_class=cls,
     )
 
 

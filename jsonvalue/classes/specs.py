@@ -81,6 +81,8 @@ class LeafSpec(TypeSpec):
     needs_annotation: bool = False
     # Whether it is a date, a time or a duration.
     is_temporal: bool = False
+    # The class of what is read from a string, such as `date`.
+    text_class: type | None = None
 
     def convert(self, value: Any, at: Trail) -> Any:
         try:

@@ -54,6 +54,15 @@ class CaseChooser:
         strategy = self._strategy(type(value))
         return strategy if type(strategy) is int else strategy(value, at)
 
+    def tag_table(self) -> tuple[str, dict[Any, int]] | None:
+        """If a tag tells objects apart, return its key, and the case for each of its values."""
+        cases = self._union.cases
+        indexes = [index for index, case in enumerate(cases) if case.accepts(dict)]
+        if len(indexes) < 2 or not all(_takes_dict(cases[index]) for index in indexes):
+            return None
+        tag = _find_tag([cases[index] for index in indexes])
+        return tag and (tag[0], _cases_by_tag(indexes, tag[1]))
+
     def _strategy_for(self, cls: type) -> int | Choose:
         """Return the index of the case, or a function to find it if the class does not decide."""
         cases = self._union.cases
@@ -71,9 +80,7 @@ class CaseChooser:
         return self._tag_strategy(indexes, *tag) if tag else self._keys_strategy(indexes)
 
     def _tag_strategy(self, indexes: list[int], key: str, choices: list[list[Any]]) -> Choose:
-        table = {
-            choice: index for index, own in zip(indexes, choices, strict=True) for choice in own
-        }
+        table = _cases_by_tag(indexes, choices)
 
         def by_tag(value: Any, at: Trail) -> int:
             found = value.get(key)
@@ -244,6 +251,10 @@ def _tags_match(spec: Any, value: Any, at: Trail, tag: str | None = None) -> boo
         for key, member in spec.by_input_key.items()
         if key in found and _is_tag(member.spec)
     )
+
+
+def _cases_by_tag(indexes: list[int], choices: list[list[Any]]) -> dict[Any, int]:
+    return {choice: index for index, own in zip(indexes, choices, strict=True) for choice in own}
 
 
 def _find_tag(cases: list[Any]) -> tuple[str, list[list[Any]]] | None:

@@ -54,8 +54,9 @@ class Encoder:
         convert: Callable[[Any, int], Any],
         copier: None,
         has_default: bool,
+        class_plans: dict[type, Any],
     ) -> None:
-        """`copier` is for indexed values, of which there are none here.
+        """`copier` and `class_plans` are parts of the accelerator, and so are unused here.
 
         With `has_default` each container is copied: the user's function might change a checked one.
         """
@@ -69,6 +70,13 @@ class Encoder:
         except (Declined, RecursionError):
             return None
         return checked if type(checked) is bytes else self._dumps(checked, None, self._flags)
+
+    def encode_short(self, value: object, depth_left: int, max_size: int, /) -> bytes | None:
+        """Encode a value of up to about `max_size` bytes, measuring it while it is checked.
+
+        Return b"" if it is larger, or None if the caller must measure it. Only C gains by this.
+        """
+        return None
 
     def _check(self, value: Any, depth: int, depth_left: int, landmark: object) -> Any:
         """`landmark` is the open container at the last power of two, where a cycle soon returns."""

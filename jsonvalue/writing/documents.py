@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
 from jsonvalue.io.destinations import Destination, open_destination
 from jsonvalue.options import WriterOptions
 from jsonvalue.writing.fast_encoder import COPY_BELOW
 from jsonvalue.writing.plan import WritePlan, write_plan
 from jsonvalue.writing.stream_encoder import StreamEncoder, chunks, encode_slowly
+
+if TYPE_CHECKING:
+    from jsonvalue.classes.specs import ConversionRules, TypeSpec
 
 # The functions below special-case the default options: on a small record, one more Python call
 # adds a fifth to the time.
@@ -52,6 +56,19 @@ def converted_encoder(options: WriterOptions) -> Callable[[object], bytes]:
         return plan.restyle(text, 0) + plan.ending if text else general(plain)
 
     return encode
+
+
+def planned_encoder(
+    spec: TypeSpec, rules: ConversionRules, options: WriterOptions
+) -> Callable[[object], bytes | None] | None:
+    """Return the accelerator's writer of one type, if it has one. That gives None to decline."""
+    plan = write_plan(options)
+    class_plan = plan.fast.class_plan(spec, rules)
+    if class_plan is None:
+        return None
+    if not (plan.restyles or plan.ending):
+        return class_plan.write
+    return lambda value: (text := class_plan.write(value)) and plan.restyle(text, 0) + plan.ending
 
 
 def iter_chunks(value: object, options: WriterOptions | None = None) -> Iterator[bytes]:

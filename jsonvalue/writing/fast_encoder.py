@@ -9,17 +9,21 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
 from jsonvalue.options import WriterOptions
-from jsonvalue.speedups import ACCELERATED, Encoder
+from jsonvalue.speedups import ACCELERATED, Encoder, count_fitting
 from jsonvalue.speedups.guards import Declined
 from jsonvalue.value.from_python import Unchecked
 from jsonvalue.value.tree import Tree, Wrapper
-from jsonvalue.writing.conversions import class_writer, conversion_for
+from jsonvalue.writing.conversions import class_writer, contents_of, conversion_for
 from jsonvalue.writing.layout import new_copier
+
+if TYPE_CHECKING:
+    from jsonvalue.classes.specs import ConversionRules, Convert, TypeSpec
+    from jsonvalue.speedups._native import ClassPlan
 
 # orjson refuses lists and dicts from this depth on.
 ORJSON_DEPTH = 255
@@ -27,6 +31,7 @@ ORJSON_DEPTH = 255
 HOOK_DEPTH = ORJSON_DEPTH + 32
 # orjson's result keeps its whole buffer, which is 4 KB or more. A copy does not.
 COPY_BELOW = 1 << 20
+_MAX_CLASS_PLANS = 1024
 # No OPT_PASSTHROUGH_DATETIME: converters leave orjson only the times that it spells as we do.
 _PASSTHROUGH = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_SUBCLASS
 # StreamEncoder meets these again, and adds the path. AttributeError is from an unset field.
@@ -53,24 +58,35 @@ def respell_numbers(array: bytes) -> bytes:
 class FastEncoder:
     """The encoders for one set of options. Threads share it."""
 
-    def __init__(self, options: WriterOptions, checks_instances: bool = False) -> None:
-        """With `checks_instances`, what a dataclass's converter gives is checked like any data."""
+    def __init__(
+        self, options: WriterOptions, checks_instances: bool = False, uses_plans: bool = True
+    ) -> None:
+        """With `checks_instances`, what a dataclass's converter gives is checked like any data.
+
+        With `uses_plans`, the accelerator first tries to write a dataclass by itself.
+        """
         self._options = options
         self._checks_instances = checks_instances
         self._flags = _PASSTHROUGH | (orjson.OPT_SORT_KEYS if options.sort_keys else 0)
         self._writer: Callable[[Any], Any] = lru_cache(maxsize=1024)(partial(class_writer, options))
-        self._step: Callable[[Any], Any] = lru_cache(maxsize=1024)(self._step_for)
+        self._step = lru_cache(maxsize=1024)(self._step_for)
         self._hook_for = lru_cache(maxsize=64)(self._hook)
         compact = replace(options, indent=None, omit_null=False)
-        # It takes a value of any type, and its `depth_left`.
-        self.encode = Encoder(
+        self._uses_plans = uses_plans and ACCELERATED and not options.sort_keys
+        # The plans of the dataclasses that have been met.
+        self._class_plans: dict[type, ClassPlan] = {}
+        encoder = Encoder(
             dumps=orjson.dumps,
             flags=self._flags,
             fragment=orjson.Fragment,
             convert=self._convert,
             copier=new_copier(compact, respell_numbers) if ACCELERATED else None,
             has_default=options.default is not None,
-        ).encode
+            class_plans=self._class_plans,
+        )
+        # It takes a value of any type, and its `depth_left`.
+        self.encode = encoder.encode
+        self.encode_short = encoder.encode_short
 
     def tree(self, tree: Tree, depth_left: int) -> bytes | None:
         """Encode a tree. orjson raises for any value of a tree that it cannot write exactly.
@@ -109,6 +125,41 @@ class FastEncoder:
 
         return encode
 
+    def class_plan(self, spec: TypeSpec, rules: ConversionRules) -> ClassPlan | None:
+        if not self._uses_plans:
+            return None
+        from jsonvalue.classes.plans import writing_plan
+
+        max_depth = self._options.max_depth
+        return writing_plan(spec, rules, orjson.dumps, self._write_converted, max_depth)
+
+    def _add_class_plan(self, kind: type) -> None:
+        from jsonvalue.classes.compiler import lenient_rules
+        from jsonvalue.classes.introspection import describe_type
+
+        rules = lenient_rules(self._options.naming, self._options.omit_null)
+        if len(self._class_plans) >= _MAX_CLASS_PLANS:
+            self._class_plans.clear()
+            self._step.cache_clear()
+        if plan := self.class_plan(describe_type(kind, rules), rules):
+            self._class_plans[kind] = plan
+
+    def _write_converted(
+        self, convert: Convert, value: object, depth_left: int, max_size: int | None
+    ) -> bytes | None:
+        if max_size is not None and not count_fitting((value,), max_size, contents_of):
+            return None
+        try:
+            plain = convert(value, None)
+        except _DECLINING_ERRORS:
+            return None
+        return self._without_plans.encode(plain, depth_left)
+
+    @cached_property
+    def _without_plans(self) -> FastEncoder:
+        """For what is inside an instance, where trying a plan again could take exponential time."""
+        return FastEncoder(self._options, uses_plans=False) if self._uses_plans else self
+
     def _convert(self, value: object, depth_left: int) -> Any:
         try:
             return self._step(type(value))(value, depth_left)
@@ -121,6 +172,8 @@ class FastEncoder:
         if issubclass(kind, Wrapper):
             return lambda wrapper, depth_left: self.tree(wrapper._raw, depth_left) or NotImplemented
         if write := self._writer(kind):
+            if self._uses_plans:
+                self._add_class_plan(kind)
             return partial(self._instance, write)
         convert = conversion_for(self._options, kind)
         return lambda value, depth_left: convert(value)
@@ -141,11 +194,12 @@ class FastEncoder:
 
     @cached_property
     def _checking(self) -> FastEncoder:
-        return FastEncoder(self._options, checks_instances=True)
+        return FastEncoder(self._options, checks_instances=True, uses_plans=False)
 
     def _hook(self, depth_left: int) -> Callable[[Any], Any]:
         """Return what orjson calls for the values that a converter has left as they were."""
-        writer, encode, inner_left = self._writer, self.encode, depth_left - ORJSON_DEPTH
+        writer, inner_left = self._writer, depth_left - ORJSON_DEPTH
+        encode = self._without_plans.encode
 
         def hook(value: Any) -> Any:
             value = value.value if type(value) is Unchecked else value

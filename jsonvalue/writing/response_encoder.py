@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterable, Generator, Iterable, Iterator
 from typing import Any
 
+from jsonvalue.options import WriterOptions
 from jsonvalue.path import Trail
 from jsonvalue.speedups import count_fitting
 from jsonvalue.value.from_python import IN_MEMORY
@@ -26,11 +27,20 @@ from jsonvalue.writing.stream_encoder import (
     StreamEncoder,
 )
 
+# Streaming a body has a fixed cost, which one of this size repays. A small buffer overrides it.
+_ONE_PIECE = 1 << 20
+_DEFAULT_BUFFER_SIZE = WriterOptions().buffer_size
+
 
 def short_text(plan: WritePlan, value: object) -> bytes | None:
     """Return the text of a small value, for which making an encoder would be most of the work."""
     size = plan.options.buffer_size
-    text = plan.whole(value) if count_fitting((value,), size, contents_of) else None
+    size = size if size < _DEFAULT_BUFFER_SIZE else max(size, _ONE_PIECE)
+    text = None if plan.restyles else plan.fast.encode_short(value, plan.options.max_depth, size)
+    if text is None:
+        text = plan.whole(value) if count_fitting((value,), size, contents_of) else None
+    elif text:
+        text += plan.ending
     return text if text and len(text) <= size else None
 
 

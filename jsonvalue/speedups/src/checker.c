@@ -1,13 +1,14 @@
 /* Encoder: checks a Python value, and hands it to orjson.
  *
  * `Encoder` in checker.py does the same without this module, and explains it. */
-#include "native.h"
+#include "class_plan.h"
 
 #include <math.h>
 
 #define LEVELS_PER_DUMP 16
 #define ROOM_PER_SCALAR 25
 #define ROOM_AFTER_FRAGMENT 64
+#define BYTES_PER_MEMBER 6
 #define MAX_CONVERSIONS 100
 /* `default` may call the writer again, and Python's limit on recursion does not count our levels.
  */
@@ -21,10 +22,11 @@ typedef struct {
     PyObject *fragment;
     PyObject *convert;
     Copier *copier;
+    PyObject *class_plans;
     bool has_default;
 } Encoder;
 
-#define ENCODER_REFERENCES(X) X(dumps) X(flags) X(fragment) X(convert) X(copier)
+#define ENCODER_REFERENCES(X) X(dumps) X(flags) X(fragment) X(convert) X(copier) X(class_plans)
 DEFINE_GC(encoder, Encoder, ENCODER_REFERENCES)
 
 typedef struct {
@@ -36,6 +38,9 @@ typedef struct {
     /* The user's `default` might change a container that has been checked, so it is called only
      * while copies are checked. A first try without them spares the values that do not need it. */
     bool makes_copies, needs_copies;
+    /* If the text's size is bounded, about how much of it is left. Below zero, it is too large. */
+    bool is_bounded;
+    int64_t bytes_left;
 } Check;
 
 Py_NO_INLINE static bool has_surrogate(PyObject *string) {
@@ -121,6 +126,7 @@ static PyObject *check_sequence(Check *check, PyObject *sequence, size_t depth) 
         PyObject *item = PySequence_Fast_GET_ITEM(result, place);
         if (is_plain_string(item)) {
             int64_t length = PyUnicode_GET_LENGTH(item);
+            check->bytes_left -= length;
             room = Py_MAX(room - 6 * length - 3, 2 * length + 29);
             continue;
         }
@@ -176,6 +182,9 @@ static PyObject *spell_int_keys(PyObject *dict) {
 }
 
 static PyObject *call_convert(Check *check, PyObject *value, size_t depth) {
+    if (check->is_bounded) {
+        return declined();
+    }
     if (check->encoder->has_default && !check->makes_copies) {
         check->needs_copies = true;
         return declined();
@@ -216,6 +225,8 @@ static PyObject *check_dict(Check *check, PyObject *dict, size_t depth, bool may
             return may_spell_keys ? check_with_spelled_keys(check, dict, depth) : declined();
         }
         bool is_scalar = is_plain_scalar(item);
+        check->bytes_left -= PyUnicode_GET_LENGTH(key) +
+                             (PyUnicode_CheckExact(item) ? PyUnicode_GET_LENGTH(item) : 0);
         bool has_room = (Py_ssize_t)(depth % LEVELS_PER_DUMP) < 2 * PyUnicode_GET_LENGTH(key) + 4;
         if (is_scalar && has_room) {
             continue;
@@ -252,11 +263,49 @@ static inline bool is_plain_container(PyObject *value) {
     return PyDict_CheckExact(value) || PyList_CheckExact(value) || PyTuple_CheckExact(value);
 }
 
+static inline bool spend(Check *check, size_t size) {
+    return (check->bytes_left -= (int64_t)size) >= 0;
+}
+
+/* Write an instance of a class that has a plan, or with `is_list` a list of such, or decline. */
+Py_NO_INLINE static PyObject *write_planned(Check *check, PyObject *value, bool is_list,
+                                            size_t depth) {
+    Encoder *encoder = check->encoder;
+    PyObject *class = (PyObject *)Py_TYPE(is_list ? PyList_GET_ITEM(value, 0) : value);
+    /* A metaclass could run code of its own to be hashed. */
+    bool is_key = Py_TYPE(class)->tp_hash == PyType_Type.tp_hash &&
+                  Py_TYPE(class)->tp_richcompare == PyType_Type.tp_richcompare;
+    PyObject *plan = is_key ? PyDict_GetItemWithError(encoder->class_plans, class) : NULL;
+    if (!plan || !Py_IS_TYPE(plan, encoder->state->class_plan_type)) {
+        return PyErr_Occurred() ? NULL : declined();
+    }
+    if (encoder->has_default && !check->makes_copies) {
+        return declined();
+    }
+    Py_INCREF(plan);
+    PyObject *text = write_by_plan((ClassPlan *)plan, value, is_list, check->depth_left - depth,
+                                   check->is_bounded ? (size_t)check->bytes_left : SIZE_MAX);
+    Py_DECREF(plan);
+    if (is_result(text)) {
+        spend(check, (size_t)PyBytes_GET_SIZE(text));
+    }
+    return text;
+}
+
 static inline PyObject *check_container(Check *check, PyObject *value, size_t depth) {
     PyObject *landmark = check->landmark;
     size_t max_depth = check->makes_copies ? MAX_DEPTH_WITH_DEFAULT : MAX_DEPTH;
-    if (depth >= check->depth_left || depth >= max_depth || value == landmark) {
+    if (depth >= check->depth_left || depth >= max_depth || value == landmark ||
+        !spend(check, BYTES_PER_MEMBER * (size_t)(PyDict_CheckExact(value) ? PyDict_GET_SIZE(value) : Py_SIZE(value)))) {
         return declined();
+    }
+    if (PyList_CheckExact(value) && PyList_GET_SIZE(value) &&
+        PyType_HasFeature(Py_TYPE(PyList_GET_ITEM(value, 0)), Py_TPFLAGS_HEAPTYPE)) {
+        PyObject *text = write_planned(check, value, true, depth);
+        if (text != Py_NotImplemented) {
+            return text;
+        }
+        Py_DECREF(text);
     }
     check->landmark = depth & (depth - 1) ? landmark : value;
     PyObject *checked = PyDict_CheckExact(value) ? check_dict(check, value, depth, true)
@@ -275,10 +324,16 @@ Py_NO_INLINE static PyObject *convert_value(Check *check, PyObject *value, size_
     for (int step = 0; step < MAX_CONVERSIONS; step++) {
         Value *indexed = (Value *)value;
         if (PyObject_TypeCheck(value, encoder->state->value_type) && indexed->document) {
-            Py_SETREF(value, copy_value(encoder->copier, indexed->document, indexed->token, 0,
-                                        check->depth_left - depth));
+            Py_SETREF(value, spend(check, text_size(indexed->token)) ? copy_value(encoder->copier, indexed->document, indexed->token, 0,
+                                        check->depth_left - depth) : declined());
             return value;
         }
+        PyObject *text = check->bytes_left < 0 ? declined() : write_planned(check, value, false, depth);
+        if (text != Py_NotImplemented) {
+            Py_DECREF(value);
+            return text;
+        }
+        Py_DECREF(text);
         Py_SETREF(value, call_convert(check, value, depth));
         if (!is_result(value) || PyBytes_CheckExact(value) || is_plain_container(value) ||
             is_plain_scalar(value)) {
@@ -307,7 +362,7 @@ static inline PyObject *check_value(Check *check, PyObject *value, size_t depth)
 }
 
 static PyObject *encoder_encode(Encoder *self, PyObject *const *args, Py_ssize_t count) {
-    Check check = {.encoder = self};
+    Check check = {.encoder = self, .bytes_left = INT64_MAX};
     if (!expect_arguments(count, 2) || !read_count(args[1], &check.depth_left)) {
         return NULL;
     }
@@ -325,13 +380,32 @@ static PyObject *encoder_encode(Encoder *self, PyObject *const *args, Py_ssize_t
     return result;
 }
 
+static PyObject *encoder_encode_short(Encoder *self, PyObject *const *args, Py_ssize_t count) {
+    Check check = {.encoder = self, .is_bounded = true};
+    size_t max_size;
+    if (!expect_arguments(count, 3) || !read_count(args[1], &check.depth_left) ||
+        !read_count(args[2], &max_size)) {
+        return NULL;
+    }
+    check.bytes_left = (int64_t)max_size;
+    PyObject *result = check_or_write(&check, args[0], 0);
+    if (result && check.bytes_left < 0) {
+        Py_SETREF(result, PyBytes_FromStringAndSize(NULL, 0));
+    } else if (result == Py_NotImplemented) {
+        Py_SETREF(result, Py_NewRef(Py_None));
+    } else if (result && !PyBytes_CheckExact(result)) {
+        Py_SETREF(result, dump(self, result));
+    }
+    return result;
+}
+
 static PyObject *encoder_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    char *names[] = {"dumps", "flags", "fragment", "convert", "copier", "has_default", NULL};
+    char *names[] = {"dumps", "flags", "fragment", "convert", "copier", "has_default", "class_plans", NULL};
     State *state = state_of(type);
-    PyObject *dumps, *flags, *fragment, *convert, *copier;
+    PyObject *dumps, *flags, *fragment, *convert, *copier, *class_plans;
     int has_default;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOOOO!p", names, &dumps, &flags, &fragment,
-                                     &convert, state->copier_type, &copier, &has_default)) {
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOOOO!pO!", names, &dumps, &flags, &fragment,
+                                     &convert, state->copier_type, &copier, &has_default, &PyDict_Type, &class_plans)) {
         return NULL;
     }
     Encoder *self = (Encoder *)type->tp_alloc(type, 0);
@@ -342,6 +416,7 @@ static PyObject *encoder_new(PyTypeObject *type, PyObject *args, PyObject *keywo
         self->fragment = Py_NewRef(fragment);
         self->convert = Py_NewRef(convert);
         self->copier = (Copier *)Py_NewRef(copier);
+        self->class_plans = Py_NewRef(class_plans);
         self->has_default = has_default;
     }
     return (PyObject *)self;
@@ -349,6 +424,7 @@ static PyObject *encoder_new(PyTypeObject *type, PyObject *args, PyObject *keywo
 
 static const PyMethodDef methods[] = {
     {"encode", METHOD(encoder_encode), METH_FASTCALL, NULL},
+    {"encode_short", METHOD(encoder_encode_short), METH_FASTCALL, NULL},
     {0},
 };
 

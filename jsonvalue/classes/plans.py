@@ -1,0 +1,253 @@
+"""Compiling a spec to a plan: a table of steps that the accelerator runs.
+
+A plan reads objects straight from an index, or writes them straight to text. It covers the usual
+values. The rest, and every error, is left to the code that `compiler` generates.
+"""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Iterable
+from datetime import UTC, date, datetime
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+from jsonvalue.classes.compiler import compiled
+from jsonvalue.classes.runtime import REJECTIONS, build_collection, build_tuple, rejection_error
+from jsonvalue.classes.specs import (
+    ArraySpec,
+    ConstrainedSpec,
+    ConversionRules,
+    Convert,
+    DataclassSpec,
+    LeafSpec,
+    MapSpec,
+    MemberSpec,
+    TupleSpec,
+    TypedDictSpec,
+    TypeSpec,
+    UnionSpec,
+    is_nullable,
+    optional_case,
+    reachable,
+)
+from jsonvalue.classes.unions import CaseChooser
+from jsonvalue.errors import ShapeError
+from jsonvalue.path import Trail
+from jsonvalue.value.scalars import is_uuid_type
+
+if TYPE_CHECKING:
+    from jsonvalue.speedups._native import ClassPlan
+
+# Takes a converter, a value, the levels that it may have and a bound on its size, if there is one.
+# Returns the text of the converted value, or None to decline.
+WriteConverted = Callable[[Convert, Any, int, int | None], bytes | None]
+
+
+class Kind(enum.IntEnum):
+    """In the order of `ClassStepKind` in class_plan.h."""
+
+    OTHER = 0  # only the fallback
+    SCALAR = 1  # a value of exactly `cls`, as it is
+    CHOICE = 2  # a value of exactly `cls`, looked up in `helper`
+    ENUM = 3  # written as its value
+    ANY = 4  # a plain scalar, as it is
+    DATE = 5
+    DATETIME = 6
+    UUID = 7
+    OPTIONAL = 8
+    UNION = 9  # `helper` gives the number of the case: from a tag when reading, else from the value
+    ARRAY = 10  # read as a list, which `helper` may convert, or as a tuple
+    TUPLE = 11
+    MAP = 12
+    DATACLASS = 13  # when reading, `helper` reports a constructor's exception
+    TYPED_DICT = 14  # when writing, `helper` gives the number of the member with a name
+
+
+class Part(NamedTuple):
+    """A member, an item or a case."""
+
+    step: int
+    name: str = ""
+    key: str = ""
+    # When reading, the key in UTF-8. When writing, all that stands before the value.
+    text: bytes = b""
+    make_default: Callable[[], Any] | None = None
+    may_be_left_out: bool = False
+
+
+class Step(NamedTuple):
+    kind: Kind
+    fallback: Any = None
+    cls: type = object
+    parts: tuple[Part, ...] = ()
+    helper: Any = None
+    # The last members, which a constructor takes by keyword.
+    keywords: tuple[str, ...] = ()
+    folds_case: bool = False
+
+
+def reading_plan(root: TypeSpec, rules: ConversionRules) -> Convert:
+    """Return a reader that takes an index as well as a tree."""
+    from jsonvalue.speedups._native import ClassPlan
+
+    numbers = _numbered(root)
+    steps = (
+        _reading_step(spec, numbers, rules)._replace(fallback=_converter(spec, rules))
+        for spec in numbers
+    )
+    return ClassPlan(tuple(steps)).read
+
+
+def writing_plan(
+    root: TypeSpec,
+    rules: ConversionRules,
+    dumps: Callable[[Any], bytes],
+    write_converted: WriteConverted,
+    max_depth: int,
+) -> ClassPlan | None:
+    """Return None for a type with a `Converter`, which may use up the value that it is given."""
+    from jsonvalue.speedups._native import ClassPlan
+
+    numbers, steps = _numbered(root), []
+    for spec in numbers:
+        if (step := _writing_step(spec, numbers, rules, dumps)) is None:
+            return None
+        steps.append(step._replace(fallback=partial(write_converted, _converter(spec, rules))))
+    return ClassPlan(tuple(steps), dumps, max_depth)
+
+
+def _numbered(root: TypeSpec) -> dict[TypeSpec, int]:
+    return {spec: number for number, spec in enumerate(reachable(root))}
+
+
+def _converter(spec: TypeSpec, rules: ConversionRules) -> Convert:
+    """Most fallbacks are never called, so each is compiled at its first call."""
+    if isinstance(spec, LeafSpec):
+        return spec.convert
+    known: list[Convert] = []
+
+    def convert(value: Any, at: Trail) -> Any:
+        if not known:
+            known.append(compiled(spec, rules).convert)
+        return known[0](value, at)
+
+    return convert
+
+
+def _parts(specs: Iterable[TypeSpec], numbers: dict[TypeSpec, int]) -> tuple[Part, ...]:
+    return tuple(Part(numbers[spec]) for spec in specs)
+
+
+def _reading_step(spec: TypeSpec, numbers: dict[TypeSpec, int], rules: ConversionRules) -> Step:
+    def members(specs: list[MemberSpec]) -> tuple[Part, ...]:
+        return tuple(
+            Part(numbers[m.spec], m.name, m.key, _utf8(m.key), m.make_default, not m.required)
+            for m in specs
+        )
+
+    match spec:
+        case LeafSpec():
+            return _leaf_step(spec, spec.text_class)
+        case ArraySpec() if spec.build in (list, tuple):
+            cls = list if spec.build is list else tuple
+            return Step(Kind.ARRAY, cls=cls, parts=_parts([spec.item], numbers))
+        case ArraySpec():
+            build = partial(build_collection, spec)
+            return Step(Kind.ARRAY, parts=_parts([spec.item], numbers), helper=build)
+        case TupleSpec():
+            make = None if spec.cls is tuple else partial(build_tuple, spec)
+            return Step(Kind.TUPLE, cls=spec.cls, parts=_parts(spec.items, numbers), helper=make)
+        case MapSpec() if spec.key.fast_type is str and spec.build is dict:
+            return Step(Kind.MAP, parts=_parts([spec.item], numbers))
+        case DataclassSpec() if spec.positional + spec.by_keyword == spec.members:
+            return Step(
+                Kind.DATACLASS,
+                cls=spec.cls,
+                parts=members(spec.members),
+                helper=partial(_reject, spec),
+                keywords=tuple(member.name for member in spec.by_keyword),
+                folds_case=rules.case_insensitive,
+            )
+        case TypedDictSpec():
+            return Step(Kind.TYPED_DICT, parts=members(spec.members))
+        case UnionSpec() if case := optional_case(spec):
+            return Step(Kind.OPTIONAL, parts=_parts([case], numbers))
+        case UnionSpec() if tag := CaseChooser(spec, rules).tag_table():
+            cases = tuple(Part(numbers[case], key=tag[0]) for case in spec.cases)
+            return Step(Kind.UNION, parts=cases, helper=tag[1])
+    return Step(Kind.OTHER)
+
+
+def _writing_step(
+    spec: TypeSpec,
+    numbers: dict[TypeSpec, int],
+    rules: ConversionRules,
+    dumps: Callable[[Any], bytes],
+) -> Step | None:
+    def member(m: MemberSpec, may_be_left_out: bool) -> Part:
+        return Part(numbers[m.spec], m.name, m.key, dumps(m.key) + b":", None, may_be_left_out)
+
+    match spec:
+        case LeafSpec():
+            step = _leaf_step(spec, spec.fast_type)
+            return step._replace(helper=UTC) if step.kind is Kind.DATETIME else step
+        case ConstrainedSpec() if isinstance(spec.wire, LeafSpec):
+            return Step(Kind.OTHER)
+        case ArraySpec():
+            return Step(Kind.ARRAY, parts=_parts([spec.item], numbers))
+        case TupleSpec():
+            return Step(Kind.TUPLE, cls=spec.cls, parts=_parts(spec.items, numbers))
+        case MapSpec() if spec.key.fast_type is str:
+            return Step(Kind.MAP, parts=_parts([spec.item], numbers))
+        case DataclassSpec() if _has_plain_keys(spec.members):
+            parts = [member(m, rules.omit_null and is_nullable(m.spec)) for m in spec.members]
+            return Step(Kind.DATACLASS, cls=spec.cls, parts=tuple(parts))
+        case TypedDictSpec() if _has_plain_keys(spec.members):
+            parts = [member(m, not m.required) for m in spec.members]
+            places = {m.name: place for place, m in enumerate(spec.members)}
+            return Step(Kind.TYPED_DICT, parts=tuple(parts), helper=places)
+        case UnionSpec() if case := optional_case(spec):
+            return Step(Kind.OPTIONAL, parts=_parts([case], numbers))
+        case UnionSpec():
+            choose = partial(_case_number, spec)
+            return Step(Kind.UNION, parts=_parts(spec.cases, numbers), helper=choose)
+    return None
+
+
+def _leaf_step(leaf: LeafSpec, text_class: type | None) -> Step:
+    """`text_class` is the class of the leaf's values, if they may be dates or UUIDs."""
+    cls = leaf.fast_type
+    if cls and leaf.table is not None:
+        return Step(Kind.CHOICE, cls=cls, helper=dict(leaf.table))
+    if text_class is date:
+        return Step(Kind.DATE, cls=date, helper=date.fromisoformat)
+    if text_class is datetime:
+        return Step(Kind.DATETIME, cls=datetime, helper=datetime.fromisoformat)
+    if text_class and is_uuid_type(text_class):
+        return Step(Kind.UUID, cls=text_class, helper=text_class(int=0))
+    if cls is None or cls is object:
+        return Step(Kind.ANY if cls else Kind.OTHER)
+    return Step(Kind.ENUM if issubclass(cls, enum.Enum) else Kind.SCALAR, cls=cls)
+
+
+def _utf8(key: str) -> bytes:
+    return key.encode(errors="surrogatepass")
+
+
+def _has_plain_keys(members: list[MemberSpec]) -> bool:
+    """orjson refuses a lone surrogate."""
+    return not any("\ud800" <= letter <= "\udfff" for member in members for letter in member.key)
+
+
+def _reject(spec: DataclassSpec, error: BaseException, at: Trail) -> NoReturn:
+    if isinstance(error, REJECTIONS):
+        raise rejection_error(spec, None, at, error) from error
+    raise error
+
+
+def _case_number(union: UnionSpec, value: object) -> int:
+    try:
+        return union.choose(value, None)
+    except ShapeError:
+        return -1

@@ -1,0 +1,86 @@
+/* ClassPlan: the user's classes, read from an index and written to text by a table of steps.
+ *
+ * classes/plans.py compiles the table, and explains each kind of step. */
+#ifndef JSONVALUE_CLASS_PLAN_H
+#define JSONVALUE_CLASS_PLAN_H
+
+#include "native.h"
+
+/* Anything deeper is left to the generated code, whose recursion Python bounds. */
+#define MAX_CLASS_DEPTH 100
+
+typedef enum {
+    STEP_OTHER,
+    STEP_SCALAR,
+    STEP_CHOICE,
+    STEP_ENUM,
+    STEP_ANY,
+    STEP_DATE,
+    STEP_DATETIME,
+    STEP_UUID,
+    STEP_OPTIONAL,
+    STEP_UNION,
+    STEP_ARRAY,
+    STEP_TUPLE,
+    STEP_MAP,
+    STEP_DATACLASS,
+    STEP_TYPED_DICT,
+    STEP_KINDS,
+} ClassStepKind;
+
+/* These two borrow their objects from the plan's table, which is made of tuples. */
+typedef struct ClassStep ClassStep;
+
+typedef struct {
+    const ClassStep *step;
+    PyObject *name;
+    PyObject *key;
+    const char *text;
+    Py_ssize_t text_size;
+    /* NULL if there is none. */
+    PyObject *make_default;
+    int may_be_left_out;
+} ClassPart;
+
+struct ClassStep {
+    ClassStepKind kind;
+    PyObject *fallback;
+    PyTypeObject *class;
+    PyObject *helper;
+    PyObject *names;
+    int folds_case;
+    ClassPart *parts;
+    Py_ssize_t count;
+};
+
+typedef struct {
+    PyObject_HEAD
+    State *state;
+    PyObject *table;
+    PyObject *dumps;
+    size_t max_depth;
+    ClassStep *steps;
+    Py_ssize_t count;
+} ClassPlan;
+
+/* class_reading.c */
+
+PyObject *class_plan_read(ClassPlan *self, PyObject *const *args, Py_ssize_t count);
+
+/* class_writing.c. With `is_list`, `value` is a list or a tuple of the plan's type. It declines a
+ * text that grows past `max_size`. */
+
+PyObject *write_by_plan(ClassPlan *plan, PyObject *value, bool is_list, size_t depth_left,
+                        size_t max_size);
+
+/* spelling.c: scalars as orjson spells them. */
+
+/* Room for any integer, or for any float that spell_short_float takes. */
+#define NUMBER_ROOM 32
+
+uint8_t *spell_integer(long long number, uint8_t *out);
+/* Return NULL for a float with more than 15 digits, an exponent, or no finite value. */
+uint8_t *spell_short_float(double number, uint8_t *out);
+bool spell_utf8(Output *out, const uint8_t *text, size_t size);
+
+#endif
