@@ -86,10 +86,13 @@ def against_peers():
             if items == 4:
                 targets["reflect"] = 2 if way == "writing" else 3
                 job = "Write a dataclass" if way == "writing" else "Read a dataclass"
-                yield Headline(job, "cattrs", times.ratio("cattrs", "ours").value)
-            for peer in [*pairs][1:]:
+                yield Headline(job, "msgspec", times.ratio("msgspec", "ours").value)
+            for peer in [*pairs][1:-1]:
                 case = f"{way}, list of {items}: speed over {peer}"
                 yield row(case, times.ratio(peer, "ours"), at_least=targets.get(peer))
+            most = None if items > 4 else 1.1 if way == "writing" else 1
+            case = f"{way}, list of {items}: time over msgspec's"
+            yield row(case, times.ratio("ours", "msgspec"), at_most=most)
 
 
 def web_options():

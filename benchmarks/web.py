@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import partial
 from http.client import HTTPConnection, HTTPResponse
 from itertools import cycle, islice
@@ -22,6 +23,7 @@ from starlette.routing import Route
 
 from benchmarks import inputs
 from benchmarks.harness import Headline, compare, row
+from jsonvalue import Codec, Provider
 from jsonvalue.integrations.starlette import JsonLinesResponse, JsonResponse
 
 _CONNECTIONS = 8
@@ -32,6 +34,48 @@ _STREAM_BYTES = 500_000_000
 
 _ORDERS = list(islice(inputs.orders(), 1000))
 _BODIES = {"tiny": {"message": "Hello, World!"}, "kilobyte": _ORDERS[:3], "list": _ORDERS}
+
+
+@dataclass
+class _Address:
+    city: str
+    country: str
+
+
+@dataclass
+class _Customer:
+    id: int
+    name: str
+    email: str
+    address: _Address
+
+
+@dataclass
+class _Item:
+    sku: str
+    qty: int
+    price: float
+
+
+@dataclass
+class _Order:
+    id: int
+    status: str
+    created_at: str
+    customer: _Customer
+    items: list[_Item]
+    total: float
+    gift: bool
+    tags: list[str]
+    note: str | None
+
+
+# The same orders in our own forms. The peers are given dicts, which they write fastest.
+_TEXT = orjson.dumps(_ORDERS)
+_TYPED = {
+    "views": Provider.from_sample(_TEXT).load(_TEXT),
+    "dataclasses": Codec(list[_Order]).decode(_TEXT),
+}
 
 
 class _OrjsonResponse(JSONResponse):
@@ -45,7 +89,10 @@ _KINDS = {"ours": JsonResponse, "starlette": JSONResponse, "orjson": _OrjsonResp
 
 
 async def _answer(request: Request) -> Response:
-    return _KINDS[request.path_params["kind"]](_BODIES[request.path_params["body"]])
+    kind = request.path_params["kind"]
+    if kind in _TYPED:
+        return JsonResponse(_TYPED[kind])
+    return _KINDS[kind](_BODIES[request.path_params["body"]])
 
 
 async def _export(request: Request) -> Response:
@@ -135,9 +182,10 @@ def _burst(selector: selectors.BaseSelector, path: str, body: bytes, waits: list
 
 def _load(name: str, title: str, at_least: float | None = None) -> Iterator[str | Headline]:
     body = orjson.dumps(_BODIES[name])
-    waits: dict[str, list[float]] = {kind: [] for kind in _KINDS}
+    typed = [*_TYPED] if name == "list" else []
+    waits: dict[str, list[float]] = {kind: [] for kind in [*_KINDS, *typed]}
     with _server() as (port, _), selectors.DefaultSelector() as selector, ExitStack() as stack:
-        for kind in _KINDS:
+        for kind in waits:
             with _get(port, f"/body/{name}/{kind}") as response:
                 assert response.read() == body, kind
         for _ in range(_CONNECTIONS):
@@ -145,12 +193,15 @@ def _load(name: str, title: str, at_least: float | None = None) -> Iterator[str 
             selector.register(connection, selectors.EVENT_READ, connection)
         bursts = {
             kind: partial(_burst, selector, f"/body/{name}/{kind}", body, waits[kind])
-            for kind in _KINDS
+            for kind in waits
         }
         timings = compare(bursts, 16)
     speed = timings.ratio("starlette", "ours")
     yield row(f"{title}: requests a second over JSONResponse's", speed, at_least=at_least)
-    yield row(f"{title}: the same over a bare orjson response's", timings.ratio("orjson", "ours"))
+    case = f"{title}: the same over a bare orjson response's"
+    yield row(case, timings.ratio("orjson", "ours"), at_least=0.7 if typed else None)
+    for kind in typed:
+        yield row(f"{case}, from {kind}", timings.ratio("orjson", kind), at_least=1)
     for kind, label in (("ours", "JsonResponse"), ("starlette", "JSONResponse")):
         p99 = statistics.quantiles(waits[kind], n=100)[-1]
         figures = f"{_BURST / timings.median(kind):,.0f} a second, p99 {p99 * 1000:.1f} ms"

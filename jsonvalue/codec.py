@@ -176,7 +176,9 @@ class Codec(Generic[T]):
         `on_error(error, raw_bytes)` takes the records that are rejected.
         """
         keep_raw = on_error is not None
-        batches = Batches(source, at, self._options, on_error=on_error, keep_raw=keep_raw, lazy=self._lazy)
+        batches = Batches(
+            source, at, self._options, on_error=on_error, keep_raw=keep_raw, lazy=self._lazy
+        )
         return records_of(batches, partial(self._convert_batch, self._record_reader(), on_error))
 
     @overload
@@ -198,7 +200,9 @@ class Codec(Generic[T]):
         from jsonvalue.reading.asynchronous import AsyncBatches, AsyncRecords
 
         keep_raw = on_error is not None
-        batches = AsyncBatches(source, at, self._options, on_error=on_error, keep_raw=keep_raw, lazy=self._lazy)
+        batches = AsyncBatches(
+            source, at, self._options, on_error=on_error, keep_raw=keep_raw, lazy=self._lazy
+        )
         return AsyncRecords(batches, partial(self._convert_batch, self._record_reader(), on_error))
 
     def __repr__(self) -> str:

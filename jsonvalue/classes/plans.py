@@ -9,7 +9,7 @@ from __future__ import annotations
 import enum
 from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from jsonvalue.classes.compiler import compiled
@@ -87,6 +87,7 @@ class Step(NamedTuple):
     folds_case: bool = False
 
 
+@lru_cache(maxsize=1024)
 def reading_plan(root: TypeSpec, rules: ConversionRules) -> Convert:
     """Return a reader that takes an index as well as a tree."""
     from jsonvalue.speedups._native import ClassPlan

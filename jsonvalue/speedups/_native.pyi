@@ -201,6 +201,22 @@ class ArrayBuilder:
         """Return the capsule of an ArrowArray with the records so far, and start again."""
 
 @final
+class ClassPlan:
+    """Reads or writes one of the user's types, by the steps of classes/plans.py."""
+
+    def __init__(
+        self,
+        steps: tuple[tuple[Any, ...], ...],
+        dumps: Callable[[Any], bytes] = ...,
+        max_depth: int = ...,
+    ) -> None: ...
+    def read(self, raw: Any, at: Trail, /) -> Any:
+        """Read a Document. A tree goes to the first step's fallback."""
+
+    def write(self, value: object, /) -> bytes | None:
+        """Return compact text, or None to decline."""
+
+@final
 class Encoder:
     def __init__(
         self,
@@ -211,8 +227,10 @@ class Encoder:
         convert: Callable[[Any, int], Any],
         copier: Copier | None,
         has_default: bool,
+        class_plans: dict[type, ClassPlan],
     ) -> None: ...
     def encode(self, value: object, depth_left: int, /) -> bytes | None: ...
+    def encode_short(self, value: object, depth_left: int, max_size: int, /) -> bytes | None: ...
 
 def count_fitting(
     values: Iterable[object], size: int, contents_of: Callable[[Any], Any], /

@@ -69,7 +69,8 @@ class FastEncoder:
         self._checks_instances = checks_instances
         self._flags = _PASSTHROUGH | (orjson.OPT_SORT_KEYS if options.sort_keys else 0)
         self._writer: Callable[[Any], Any] = lru_cache(maxsize=1024)(partial(class_writer, options))
-        self._step = lru_cache(maxsize=1024)(self._step_for)
+        self._step: Any = lru_cache(maxsize=1024)(self._step_for)
+        self.class_plan = lru_cache(maxsize=_MAX_CLASS_PLANS)(self._class_plan)
         self._hook_for = lru_cache(maxsize=64)(self._hook)
         compact = replace(options, indent=None, omit_null=False)
         self._uses_plans = uses_plans and ACCELERATED and not options.sort_keys
@@ -125,7 +126,7 @@ class FastEncoder:
 
         return encode
 
-    def class_plan(self, spec: TypeSpec, rules: ConversionRules) -> ClassPlan | None:
+    def _class_plan(self, spec: TypeSpec, rules: ConversionRules) -> ClassPlan | None:
         if not self._uses_plans:
             return None
         from jsonvalue.classes.plans import writing_plan

@@ -151,7 +151,8 @@ def test_both_modes_and_the_writers_agree(described, naming, lenient, omit_null,
 
     text = fast.encode(value)
     assert text == plain.encode(value) == serialize_bytes(value, writer)
-    # A limit this low turns the generated converters off.
+    assert serialize_bytes([value, value], writer) == b"[%b,%b]" % (text, text)
+    # Under a limit this low, orjson is not given what a generated converter makes.
     general = dataclasses.replace(writer, max_depth=99)
     assert text == serialize_bytes(value, general)
     assert outcome(fast.decode, text) == outcome(plain.decode, text)
@@ -160,6 +161,10 @@ def test_both_modes_and_the_writers_agree(described, naming, lenient, omit_null,
 
     spoilt = json.dumps(spoil(data, json.loads(text)))
     assert outcome(fast.decode, spoilt) == outcome(plain.decode, spoilt)
+    # The accelerator reads text, and the generated code reads plain data.
+    assert outcome(fast.decode, json.loads(spoilt)) == outcome(plain.decode, json.loads(spoilt))
+    lines = f"{text.decode()}\n{spoilt}\n".encode()
+    assert outcome(list, fast.stream(lines)) == outcome(list, plain.stream(lines))
 
     for field in dataclasses.fields(value)[-1:]:
         wrong = data.draw(WRONG | st.sampled_from([float("nan"), (1, 2), object(), {1: 2}]))

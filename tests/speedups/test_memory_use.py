@@ -6,13 +6,17 @@ import sys
 import tracemalloc
 import weakref
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date
 from decimal import Decimal
 from itertools import islice
+from typing import Any, Literal
+from uuid import UUID
 
 import pytest
 
 from jsonvalue import (
+    Codec,
     JsonError,
     Provider,
     ReaderOptions,
@@ -49,6 +53,26 @@ ROUNDS = 100
 @dataclass
 class Point:
     x: float
+
+    def __post_init__(self):
+        if self.x < 0:
+            raise ValueError("negative")
+
+
+@dataclass
+class Row:
+    id: int
+    price: Decimal
+    name: Literal["Zoë\n"]
+    tags: tuple[str, ...]
+    none: Point | None
+    day: date
+    key: UUID
+    pair: tuple[int, Any]
+    more: dict[str, Point] = field(default_factory=lambda: {"a": Point(0.1 + 0.2)})
+
+
+ROW_CODEC = Codec(list[Row])
 
 
 def fails(job, *arguments, error=JsonError):
@@ -102,6 +126,11 @@ JOBS = {
         serialize, {"a": [SHARED, 1j]}, WITH_DEFAULT, error=(ZeroDivisionError, JsonError)
     ),
     "NaN": lambda: fails(serialize, {"a": SHARED, "b": [2**70, float("nan")]}),
+    "classes": lambda: ROW_CODEC.encode(ROW_CODEC.decode(ROWS.replace(b"\\u0074", b"t"))),
+    "classes by the fallback": lambda: ROW_CODEC.decode(ROWS),
+    "wrong classes": lambda: fails(Codec(list[Point]).decode, b'[{"x":1},{"x":"no"}]'),
+    "rejected class": lambda: fails(Codec(list[Point]).decode, b'[{"x":1},{"x":-1}]'),
+    "classes with NaN": lambda: fails(serialize, [Point(1.5), Point(float("nan"))]),
     "cycle": lambda: fails(serialize, CYCLE, IN_PIECES),
 }
 

@@ -296,7 +296,8 @@ static inline PyObject *check_container(Check *check, PyObject *value, size_t de
     PyObject *landmark = check->landmark;
     size_t max_depth = check->makes_copies ? MAX_DEPTH_WITH_DEFAULT : MAX_DEPTH;
     if (depth >= check->depth_left || depth >= max_depth || value == landmark ||
-        !spend(check, BYTES_PER_MEMBER * (size_t)(PyDict_CheckExact(value) ? PyDict_GET_SIZE(value) : Py_SIZE(value)))) {
+        !spend(check, BYTES_PER_MEMBER * (size_t)(PyDict_CheckExact(value) ? PyDict_GET_SIZE(value)
+                                                                           : Py_SIZE(value)))) {
         return declined();
     }
     if (PyList_CheckExact(value) && PyList_GET_SIZE(value) &&
@@ -324,11 +325,14 @@ Py_NO_INLINE static PyObject *convert_value(Check *check, PyObject *value, size_
     for (int step = 0; step < MAX_CONVERSIONS; step++) {
         Value *indexed = (Value *)value;
         if (PyObject_TypeCheck(value, encoder->state->value_type) && indexed->document) {
-            Py_SETREF(value, spend(check, text_size(indexed->token)) ? copy_value(encoder->copier, indexed->document, indexed->token, 0,
-                                        check->depth_left - depth) : declined());
+            Py_SETREF(value, spend(check, text_size(indexed->token))
+                                 ? copy_value(encoder->copier, indexed->document, indexed->token, 0,
+                                              check->depth_left - depth)
+                                 : declined());
             return value;
         }
-        PyObject *text = check->bytes_left < 0 ? declined() : write_planned(check, value, false, depth);
+        PyObject *text =
+            check->bytes_left < 0 ? declined() : write_planned(check, value, false, depth);
         if (text != Py_NotImplemented) {
             Py_DECREF(value);
             return text;
@@ -400,12 +404,14 @@ static PyObject *encoder_encode_short(Encoder *self, PyObject *const *args, Py_s
 }
 
 static PyObject *encoder_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    char *names[] = {"dumps", "flags", "fragment", "convert", "copier", "has_default", "class_plans", NULL};
+    char *names[] = {"dumps",  "flags",       "fragment",    "convert",
+                     "copier", "has_default", "class_plans", NULL};
     State *state = state_of(type);
     PyObject *dumps, *flags, *fragment, *convert, *copier, *class_plans;
     int has_default;
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOOOO!pO!", names, &dumps, &flags, &fragment,
-                                     &convert, state->copier_type, &copier, &has_default, &PyDict_Type, &class_plans)) {
+                                     &convert, state->copier_type, &copier, &has_default,
+                                     &PyDict_Type, &class_plans)) {
         return NULL;
     }
     Encoder *self = (Encoder *)type->tp_alloc(type, 0);

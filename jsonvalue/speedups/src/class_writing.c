@@ -25,7 +25,8 @@ static inline bool write_byte(Writing *writing, char byte) {
 
 /* It takes over the reference to `text`: bytes, None to decline, or the NULL of a failed call. */
 static bool write_result(Writing *writing, PyObject *text) {
-    bool ok = text && PyBytes_CheckExact(text) && (size_t)PyBytes_GET_SIZE(text) <= writing->max_size &&
+    bool ok = text && PyBytes_CheckExact(text) &&
+              (size_t)PyBytes_GET_SIZE(text) <= writing->max_size &&
               output_add(&writing->out, PyBytes_AS_STRING(text), (size_t)PyBytes_GET_SIZE(text));
     Py_XDECREF(text);
     return ok;
@@ -109,10 +110,11 @@ static bool write_leaf(Writing *writing, const ClassStep *step, PyObject *value,
     if (PyErr_Occurred()) {
         return false;
     }
-    PyObject *max_size = writing->max_size == SIZE_MAX ? Py_NewRef(Py_None)
-                                                       : PyLong_FromSize_t(writing->max_size);
-    return max_size && write_result(writing, PyObject_CallFunction(step->fallback, "OnN", value,
-                                                                   (Py_ssize_t)depth_left, max_size));
+    PyObject *max_size =
+        writing->max_size == SIZE_MAX ? Py_NewRef(Py_None) : PyLong_FromSize_t(writing->max_size);
+    return max_size &&
+           write_result(writing, PyObject_CallFunction(step->fallback, "OnN", value,
+                                                       (Py_ssize_t)depth_left, max_size));
 }
 
 static bool write_other(Writing *writing, const ClassStep *step, PyObject *value,
@@ -168,8 +170,8 @@ static bool write_array(Writing *writing, const ClassStep *item, PyObject *seque
 
 static bool write_tuple(Writing *writing, const ClassStep *step, PyObject *tuple,
                         size_t depth_left) {
-    bool ok = PyTuple_Check(tuple) && PyTuple_GET_SIZE(tuple) == step->count &&
-              write_byte(writing, '[');
+    bool ok =
+        PyTuple_Check(tuple) && PyTuple_GET_SIZE(tuple) == step->count && write_byte(writing, '[');
     for (Py_ssize_t place = 0; ok && place < step->count; place++) {
         ok = write_step(writing, step->parts[place].step, PyTuple_GET_ITEM(tuple, place),
                         depth_left) &&

@@ -13,11 +13,13 @@
 #define STATE_TYPES(X)                                                                             \
     X(scanner)                                                                                     \
     X(document)                                                                                    \
+    X(class_plan)                                                                                  \
     X(plan)                                                                                        \
     X(array_builder)                                                                               \
     X(value)                                                                                       \
     X(record) X(array) X(children) X(reader) X(fields) X(field) X(copier) X(pieces) X(encoder)
-#define STATE_NAMES(X) X(_item_reader) X(_no_attribute) X(int) X(is_safe)
+#define STATE_NAMES(X)                                                                             \
+    X(_item_reader) X(_no_attribute) X(int) X(is_safe) X(__init__) X(_value_) X(tzinfo)
 
 typedef struct {
 #define DECLARE_TYPE(name) PyTypeObject *name##_type;

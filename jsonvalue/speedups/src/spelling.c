@@ -69,7 +69,8 @@ uint8_t *spell_short_float(double number, uint8_t *out) {
 /* Say whether any of eight bytes is a control character, a quote or a backslash. */
 static inline bool needs_escape(uint64_t bytes) {
     uint64_t quotes = bytes ^ EACH_BYTE('"'), backslashes = bytes ^ EACH_BYTE('\\');
-    uint64_t below = (bytes - EACH_BYTE(' ')) | (quotes - EACH_BYTE(1)) | (backslashes - EACH_BYTE(1));
+    uint64_t below =
+        (bytes - EACH_BYTE(' ')) | (quotes - EACH_BYTE(1)) | (backslashes - EACH_BYTE(1));
     return below & ~bytes & EACH_BYTE(0x80);
 }
 
