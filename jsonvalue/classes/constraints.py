@@ -235,5 +235,7 @@ def constrain(
             else spec.function(checked(value), at)
         )
 
-    # Without a `fast_type`, generated code sends every value through the checks.
-    return dataclasses.replace(spec, label=label, accepts=accepts, function=convert, fast_type=None)
+    # Without a `fast_type` or a `text_class`, no fast path takes a value past the checks.
+    return dataclasses.replace(
+        spec, label=label, accepts=accepts, function=convert, fast_type=None, text_class=None
+    )

@@ -81,7 +81,7 @@ class LeafSpec(TypeSpec):
     needs_annotation: bool = False
     # Whether it is a date, a time or a duration.
     is_temporal: bool = False
-    # The class of what is read from a string, such as `date`.
+    # A class such as `date`, if the accelerator may read it from a string without a call.
     text_class: type | None = None
 
     def convert(self, value: Any, at: Trail) -> Any:

@@ -53,6 +53,10 @@ class ConvertResult:
     # What `skip_bad_files` went on past.
     bad_files: list[BadFile] = field(default_factory=list)
 
+    def __setstate__(self, state: dict[str, object]) -> None:
+        # An older pickle lacks the newer fields.
+        vars(self).update(vars(ConvertResult()), **state)
+
 
 def convert(
     src: Sources,

@@ -88,8 +88,8 @@ class _EncodedResponse(Response):
 class JsonResponse(_EncodedResponse, JSONResponse):
     """Answers with anything that `aiter_chunks` takes.
 
-    Text that fits `options.buffer_size` goes in one piece, with Content-Length. More than that,
-    or a value with an iterator in it, is streamed.
+    Text of up to about 1 MiB goes in one piece, with Content-Length. More than that, or a value
+    with an iterator in it, is streamed. A small `options.buffer_size` lowers the limit.
     """
 
     media_type = "application/json"

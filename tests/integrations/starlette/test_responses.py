@@ -91,6 +91,13 @@ def test_the_buffer_decides_between_one_piece_and_a_stream(site, count, flush_ev
         assert (answer.headers.get("content-length"), answer.json()) == (length, value)
 
 
+@pytest.mark.parametrize(("count", "is_whole"), [(20_000, True), (50_000, False)])
+def test_a_body_of_up_to_a_mebibyte_goes_in_one_piece(site, count, is_whole):
+    value = ["a" * 20] * count
+    answer = site.serve(JsonResponse(value)).get("/")
+    assert ("content-length" in answer.headers, answer.json()) == (is_whole, value)
+
+
 @BOTH
 def test_a_small_body_is_there_at_once_and_an_iterator_is_left_alone(kind):
     assert json.loads(kind([ROWS[0]]).body) in (ROWS[0], [ROWS[0]])
