@@ -23,6 +23,7 @@ _register_old_modules()
 _HOMES = {
     "speedups": "ACCELERATED",
     "value.nodes": "Json JsonArray JsonBool JsonNull JsonNumber JsonObject JsonString JsonValue",
+    "value.patches": "diff merge_patch patch",
     "reading.documents": "deserialize deserialize_bytes deserialize_stream",
     "reading.records": "RecordReader iter_entries iter_records",
     "reading.asynchronous": "aiter_records",
@@ -56,6 +57,7 @@ if TYPE_CHECKING:
         JsonString,
         JsonValue,
     )
+    from jsonvalue.value.patches import diff, merge_patch, patch
     from jsonvalue.writing.asynchronous import aiter_chunks, aserialize_stream
     from jsonvalue.writing.documents import (
         iter_chunks,
@@ -112,9 +114,12 @@ __all__ = [
     "deserialize",
     "deserialize_bytes",
     "deserialize_stream",
+    "diff",
     "iter_chunks",
     "iter_entries",
     "iter_records",
+    "merge_patch",
+    "patch",
     "replace",
     "serialize",
     "serialize_bytes",

@@ -1,11 +1,12 @@
-"""Paths: a subset of JSONPath (RFC 9535), parsed to steps and printed back."""
+"""Paths: a subset of JSONPath (RFC 9535) and JSON Pointers, parsed to steps and printed back."""
 
 from __future__ import annotations
 
 import enum
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Final, TypeAlias
 
@@ -37,10 +38,82 @@ _STEP = re.compile(
 _SINGLE_TO_DOUBLE = {"\\'": "'", '"': '\\"'}
 
 
+class PointerKey(str):
+    """A step of a JSON Pointer such as `#/a/0`. It is a key, unless the data says otherwise.
+
+    In an array, digits are an index. And the data may have a key that is spelled like the whole
+    pointer, which then wins: see `settle_pointer`.
+    """
+
+    # The text of the pointer that this is a step of.
+    pointer: str
+
+    def step_in(self, is_array: bool) -> Key:
+        return int(self) if is_array and is_index(self) else str(self)
+
+
+def is_pointer(path: object) -> bool:
+    return isinstance(path, str) and path.startswith("#/")
+
+
+@lru_cache(maxsize=512)
+def is_query(path: str) -> bool:
+    """Say whether text is more than a list of steps, as a filter or a slice is."""
+    try:
+        parse_path(path)
+    except JsonError:
+        return not path.startswith("/")
+    return False
+
+
+def literal_key(steps: tuple[Step, ...]) -> str | None:
+    """Return the key of the root which, if it exists, means that these steps are no pointer."""
+    if not steps or type(steps[0]) is not PointerKey:
+        return None
+    return str(_literal_steps(steps[0].pointer)[0])
+
+
+def settle_pointer(steps: tuple[Step, ...], root_has: Callable[[str], object]) -> tuple[Step, ...]:
+    """Read a pointer's text as an ordinary path, if the root has its `literal_key`."""
+    first = steps[0] if steps else None
+    if type(first) is not PointerKey:
+        return steps
+    literal = _literal_steps(first.pointer)
+    return (
+        (*literal, *steps[len(_parse_pointer(first.pointer)) :])
+        if root_has(str(literal[0]))
+        else steps
+    )
+
+
+def selects(path: tuple[Step, ...], steps: tuple[Step, ...]) -> bool:
+    """Say whether a path, which may have wildcards, leads to the place that `steps` name."""
+    path = settle_pointer(path, lambda key: steps[:1] == (key,))
+    return len(path) == len(steps) and all(
+        wanted is WILDCARD or wanted == step for wanted, step in zip(path, steps, strict=True)
+    )
+
+
+def _literal_steps(pointer: str) -> tuple[Step, ...]:
+    with suppress(JsonError):
+        return _parse_text(pointer)
+    return (pointer,)
+
+
+@lru_cache(maxsize=512)
+def _parse_pointer(pointer: str) -> tuple[PointerKey, ...]:
+    from urllib.parse import unquote
+
+    steps = tuple(map(PointerKey, pointer_keys(unquote(pointer))))
+    for step in steps:
+        step.pointer = pointer
+    return steps
+
+
 def parse_path(path: JsonPath) -> tuple[Step, ...]:
     """Return the steps of a path given as text or as a tuple of keys and indexes."""
     if isinstance(path, str):
-        return _parse_text(path)
+        return _parse_pointer(path) if is_pointer(path) else _parse_text(path)
     if isinstance(path, tuple) and all(
         isinstance(step, str | int | Wildcard) and not isinstance(step, bool) for step in path
     ):
@@ -58,7 +131,7 @@ def _parse_text(path: str) -> tuple[Step, ...]:
         step = _read_step(match) if match else None
         if match is None or step is None:
             column = max(at + len(path) - len(text), 0) + 1
-            syntax = 'a path is made of .name, ["any key"], [3] and [*]'
+            syntax = 'a path here is made of .name, ["any key"], [3] and [*]'
             raise JsonError(
                 f"cannot read the path {quote(path)} from character {column}",
                 format_path(steps),
@@ -92,12 +165,12 @@ def pointer_keys(text: str) -> list[str]:
 
 
 def pointer_hint(step: Step, meant: Iterable[Step] | None = None) -> str | None:
-    """For a key that looks like a JSON Pointer, return a hint that shows both readings of it.
+    """For a key that looks like a JSON Pointer without its `#`, return a hint with both readings.
 
     `meant` gives the pointer's steps, if the caller has worked them out.
     """
     if meant is None:
-        if not (isinstance(step, str) and step.startswith(("/", "#/"))):
+        if not (isinstance(step, str) and step.startswith("/")) or type(step) is PointerKey:
             return None
         meant = [
             WILDCARD if key == "*" else int(key) if is_index(key) else key

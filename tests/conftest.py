@@ -39,6 +39,11 @@ def conformance():
 
 
 @pytest.fixture(scope="session")
+def suites():
+    return outside_folder("suites")
+
+
+@pytest.fixture(scope="session")
 def samples():
     return Path(__file__).parent.parent / "samples"
 

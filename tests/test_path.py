@@ -28,12 +28,18 @@ def test_selecting(path, found):
     assert DOC.select(path) == found
 
 
-@pytest.mark.parametrize(
-    "path", ["", "$..a", "a[", "a[01]", "a[1:2]", "a[?(@.b)]", '$["\\x"]', "$a", "a b"]
-)
-def test_a_path_outside_the_subset_is_refused(path):
+@pytest.mark.parametrize("path", ["", "a[", "a[01]", "a[?@.b ==]", '$["\\x"]', "$a", "a b", "/a b"])
+def test_a_malformed_path_is_refused(path):
     with pytest.raises(JsonError, match="cannot read the path"):
         DOC.select(path)
+
+
+@pytest.mark.parametrize("path", ["$..b", "a[:2].b", "a[?@.b].b", "..b", "['a'][0,1].b"])
+def test_only_select_takes_a_query(path):
+    assert DOC.select(path) == [1, 2]
+    for use in (DOC.remove, lambda path: iter_records(b"{}", path)):
+        with pytest.raises(JsonError, match="cannot read the path"):
+            list(use(path))
 
 
 @given(st.text(st.characters(exclude_categories=["Cs"])))
@@ -62,7 +68,7 @@ NESTED = {"a": {"b": 1}}
         lambda path: Provider.from_schema(NESTED, path),
     ],
 )
-def test_a_json_pointer_is_refused_with_both_of_its_meanings(use):
+def test_a_pointer_without_its_hash_is_refused_with_both_of_its_meanings(use):
     with pytest.raises(JsonError) as caught:
         use("/a/b")
     assert caught.value.hint == (
@@ -75,7 +81,6 @@ def test_a_json_pointer_is_refused_with_both_of_its_meanings(use):
     ("data", "path", "meant"),
     [
         (NESTED, "a/b", "$.a.b"),
-        (NESTED, "#/a/b", "$.a.b"),
         (NESTED, "/new", "$.new"),
         (NESTED, "/a/*/c", "$.a[*].c"),
         ({"a": [{"7": 1}], "/": 1}, "/a/0/7", '$.a[0]["7"]'),

@@ -13,7 +13,7 @@ from jsonvalue.formats.base import FormatReader, RecordType
 from jsonvalue.formats.columns import unused_name
 from jsonvalue.formats.settings import ReadSettings
 from jsonvalue.options import ReaderOptions
-from jsonvalue.path import WILDCARD, JsonPath, parse_path
+from jsonvalue.path import WILDCARD, JsonPath, PointerKey, parse_path, settle_pointer
 from jsonvalue.pipeline.runner import Pipeline
 from jsonvalue.schema.hints import Hint, Hints
 from jsonvalue.schema.infer.evidence import ColumnStats, Evidence, column_stats
@@ -68,8 +68,10 @@ def _sample_stats(provider: Provider[Any], at: JsonPath | None) -> ColumnStats |
     stats = column_stats(known.evidence)
     if known.is_records:
         return stats
-    steps = parse_path(at or ())
+    steps = settle_pointer(parse_path(at or ()), stats.keys.__contains__)
     for step in steps:
+        if type(step) is PointerKey:
+            step = step.step_in(bool(stats.arrays))
         if isinstance(step, str):
             stats = stats.field(step)
         else:

@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 from jsonvalue.errors import ShapeError
 from jsonvalue.path import Key, Trail, format_trail
 from jsonvalue.provider.accessors import field_descriptor, read_only, value_reader
-from jsonvalue.provider.construct import construct
+from jsonvalue.provider.construct import construct, encode
 from jsonvalue.provider.messages import describe_type, mismatch_hint, wrong_document_hint
 from jsonvalue.provider.validation import Validator
 from jsonvalue.provider.views import ArrayView, MapView, Read, TupleView, TypedView, View
@@ -148,6 +148,9 @@ class Binding:
 
     def construct(self, record: Record, arguments: Mapping[str, object]) -> Tree:
         return construct(self, record, arguments)
+
+    def encode(self, type_: Type, value: object, at: Trail) -> Tree:
+        return encode(self, type_, value, at)
 
     def restore(self, type_: Type, raw: Tree, keys: Sequence[Key]) -> Any:
         """Rebuild a view from its pickle. Stored pickles name this method."""

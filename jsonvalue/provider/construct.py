@@ -217,9 +217,7 @@ def replace(view: V, changes: Mapping[Any, object] | None = None, /, **fields: o
 def _replaced(
     view: TypedView, changes: Mapping[JsonPath, object], fields: dict[str, object]
 ) -> Any:
-    binding, type_, raw, at = view._binding, view._type, view._raw, view._at
-    if isinstance(view, View) and view._record.base is not None:
-        type_ = Ref(view._record.base)
+    binding, type_, raw, at = view._binding, view._widest_type, view._raw, view._at
     try:
         for path, value in [*_field_edits(view, type_, fields), *changes.items()]:
             steps = parse_path_in(raw, path, at, adds=True)

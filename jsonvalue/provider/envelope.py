@@ -12,6 +12,7 @@ from jsonvalue.reading.record_push import RecordPushReader
 from jsonvalue.reading.records import Records
 from jsonvalue.schema.model import ArrayOf, MapOf, Ref, Schema, Type
 from jsonvalue.schema.queries import case_of, member_for, types_at
+from jsonvalue.value.navigate import steps_in
 from jsonvalue.value.tree import Tree
 
 T = TypeVar("T")
@@ -42,6 +43,7 @@ def typed_envelope(
     if steps in ((), (WILDCARD,)):
         raise JsonError("there is no document around these records", hint="pass at to stream")
     tree = reader.selector.envelope.snapshot()
+    steps = steps_in(tree, reader.selector.path)
     _put_empty(schema, schema.root, tree, steps[:-1] if steps[-1] is WILDCARD else steps)
     return read(tree, None)
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, dataclass_trans
 from jsonvalue.errors import PathNotFoundError, ShapeError
 from jsonvalue.path import Key, Trail, format_trail, trail_keys
 from jsonvalue.provider.messages import did_you_mean, no_field_message
-from jsonvalue.schema.model import Nullable, Record, Schema, Type
+from jsonvalue.schema.model import Nullable, Record, Ref, Schema, Type
 from jsonvalue.schema.queries import needs_decimals
 from jsonvalue.speedups import Array, RecordBase
 from jsonvalue.value.from_python import key_text
@@ -58,6 +58,7 @@ class ViewBinding(Protocol):
     def check(self, type_: Type, raw: Tree, at: Trail) -> None: ...
     def missing(self, type_: Type, parent: Tree, at: Trail) -> ShapeError: ...
     def construct(self, record: Record, arguments: Mapping[str, object]) -> Tree: ...
+    def encode(self, type_: Type, value: object, at: Trail) -> Tree: ...
     def restore(self, type_: Type, raw: Tree, keys: Sequence[Key]) -> Any: ...
 
 
@@ -74,6 +75,15 @@ class TypedView(TypedWrapper):
         cls._binding.check(cls._type, raw, at)
         view: Self = cls._binding.read(cls._type, raw, at)
         return view
+
+    @property
+    def _widest_type(self) -> Type:
+        """The type that a changed copy may have, which for a case is that of its union."""
+        return self._type
+
+    def _with_tree(self, raw: Tree) -> Any:
+        self._binding.check(self._widest_type, raw, self._at)
+        return self._binding.read(self._widest_type, raw, self._at)
 
     @classmethod
     def _needs_decimals(cls) -> bool:
@@ -92,6 +102,17 @@ class TypedView(TypedWrapper):
 
     def _show(self, depth: int) -> str:
         raise NotImplementedError
+
+    def _unfolded(self) -> object:
+        """Return a collection as a list, tuple or dict, which IPython and rich can print."""
+        return self
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """IPython's hook for printing over several lines."""
+        printer.pretty(self._unfolded())
+
+    def __rich_repr__(self) -> Iterator[tuple[str | None, object]]:
+        yield None, self._unfolded()
 
 
 class _ViewMeta(type):
@@ -119,6 +140,10 @@ class View(TypedView, RecordBase, metaclass=_ViewMeta):
     def json_value(self) -> JsonObject:
         """The whole object, with any fields that the type lacks."""
         return self._read_as(read_node).as_object()
+
+    @property
+    def _widest_type(self) -> Type:
+        return self._type if self._record.base is None else Ref(self._record.base)
 
     def __getitem__(self, key: str) -> Json:
         return self.json_value[key]
@@ -163,15 +188,45 @@ class View(TypedView, RecordBase, metaclass=_ViewMeta):
         ]
         return f"{name}({_join_shown(shown, self._child_count())})"
 
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        with printer.group(4, f"{type(self).__name__}(", ")"):
+            for position, (name, value) in enumerate(self.__rich_repr__()):
+                printer.text("," if position else "")
+                printer.breakable(" " if position else "")
+                printer.text(f"{name}=" if name else "")
+                printer.pretty(value)
 
-def _show_child(owner: TypedView, key: Key, type_: Type, depth: int, optional: bool = False) -> str:
+    def __rich_repr__(self) -> Iterator[tuple[str | None, object]]:
+        present = [field for field in self._record.fields if self._has_key(field.key)]
+        for field in present:
+            yield field.name, _unfold_child(self, field.key, field.type, field.optional)
+        if unknown := self._child_count() - len(present):
+            yield None, _Remark(f"...{unknown} more")
+
+
+class _Remark(str):
+    """Text that stands in for a value, and is printed without quotes."""
+
+    __repr__ = str.__str__
+
+
+def _child_to_print(owner: TypedView, key: Key, type_: Type, optional: bool) -> object:
     if optional and not isinstance(type_, Nullable):
         type_ = Nullable(type_)
     try:
-        value = owner._child(owner._binding.reader(type_), key)
+        return owner._child(owner._binding.reader(type_), key)
     except ShapeError as error:
-        return f"<{error.actual}>"
-    return _show_value(value, depth - 1)
+        return _Remark(f"<{error.actual}>")
+
+
+def _unfold_child(owner: TypedView, key: Key, type_: Type, optional: bool = False) -> object:
+    value = _child_to_print(owner, key, type_, optional)
+    return value._unfolded() if isinstance(value, TypedView) else value
+
+
+def _show_child(owner: TypedView, key: Key, type_: Type, depth: int, optional: bool = False) -> str:
+    value = _child_to_print(owner, key, type_, optional)
+    return value if isinstance(value, _Remark) else _show_value(value, depth - 1)
 
 
 def _show_value(value: object, depth: int) -> str:
@@ -225,6 +280,20 @@ class ArrayView(TypedView, Array, Sequence[Any]):
 
     __hash__ = TypedView.__hash__
 
+    # There is no __radd__: with it, `a_list += view` would stop changing the list in place.
+    def __add__(self, other: Sequence[Any]) -> Sequence[Any]:
+        """Return a sequence of this type. Elements of any other type are checked."""
+        if not isinstance(other, ArrayView | JsonArray | list | tuple):
+            return NotImplemented
+        binding = self._binding
+        if isinstance(other, ArrayView) and (other._binding, other._type) == (binding, self._type):
+            added = other._raw
+        else:
+            numbered = enumerate(other, len(self))
+            added = [binding.encode(self._item, item, (None, index)) for index, item in numbered]
+        joined: Sequence[Any] = binding.read(self._type, [*self._raw, *added], None)
+        return joined
+
     def _type_at(self, index: int) -> Type:
         return self._item
 
@@ -234,6 +303,9 @@ class ArrayView(TypedView, Array, Sequence[Any]):
             _show_child(self, position, self._type_at(position), depth) for position in positions
         ]
         return f"[{_join_shown(shown, len(self))}]"
+
+    def _unfolded(self) -> Sequence[object]:
+        return [_unfold_child(self, index, self._type_at(index)) for index in range(len(self))]
 
 
 class _Slice(ArrayView):
@@ -281,11 +353,17 @@ class TupleView(ArrayView):
     def __hash__(self) -> int:
         return hash(tuple(self))
 
+    def __add__(self, other: Sequence[Any]) -> Sequence[Any]:
+        return (*self, *other) if isinstance(other, TupleView | tuple) else NotImplemented
+
     def _type_at(self, index: int) -> Type:
         return self._items[index]
 
     def _show(self, depth: int) -> str:
         return f"({super()._show(depth)[1:-1]})"
+
+    def _unfolded(self) -> Sequence[object]:
+        return tuple(super()._unfolded())
 
 
 class MapView(TypedView, Mapping[str, Any]):
@@ -364,6 +442,9 @@ class MapView(TypedView, Mapping[str, Any]):
             f"{_show_value(key, 0)}: {_show_child(self, key, self._item, depth)}" for key in keys
         ]
         return f"{{{_join_shown(shown, len(self))}}}"
+
+    def _unfolded(self) -> object:
+        return {key: _unfold_child(self, key, self._item) for key in self}
 
 
 def _as_key(value: object) -> str | None:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.io.raw_errors import RawError
-from jsonvalue.path import WILDCARD, Key, Trail
+from jsonvalue.path import WILDCARD, Key, PointerKey, Step, Trail
 from jsonvalue.reading.envelope import TAKEN, EnvelopeFrame
 from jsonvalue.reading.frames import NO_LIMIT, Frame, Run, Scanned
 from jsonvalue.reading.selection import RecordSelector
@@ -79,15 +79,20 @@ class PathFrame(RecordsFrame):
     ) -> None:
         super().__init__(selector, parent, is_object)
         self.level: int = self.depth - 1
-        self._step = selector.steps[self.level] if parent else WILDCARD
-        self.leads_to_records = self._step is WILDCARD
-        self._has_targets = self.depth == len(selector.steps)
+        self._take_step()
         self._envelope = selector.envelope
         self._kept: Any = {} if is_object else []
         self._keys: dict[Key, None] = {}
         self._path_goes_on = False
         if parent:
             parent._keep(parent.key, self._kept)
+
+    def _take_step(self) -> None:
+        steps = self.selector.steps
+        step = steps[self.level] if self.depth else WILDCARD
+        self._step: Step = step.step_in(not self.is_object) if type(step) is PointerKey else step
+        self.leads_to_records = step is WILDCARD
+        self._has_targets = self.depth == len(steps)
 
     def record_trail(self) -> Trail:
         return self.member_trail()
@@ -112,6 +117,9 @@ class PathFrame(RecordsFrame):
     def take_key(self, text: bytes, key: str) -> None:
         self.key = key
         self._remember_keys((key,))
+        if self.level == 0 and key == self.selector.literal_key:
+            self.selector.follow_literal_key()
+            self._take_step()
 
     def _remember_keys(self, keys: Any) -> None:
         if len(self._keys) < _KEYS_REMEMBERED:
@@ -120,6 +128,9 @@ class PathFrame(RecordsFrame):
     def scan(self, data: bytearray, start: int, framing: int, max_record_bytes: int) -> Scanned:
         selector, step = self.selector, self._step
         scan = partial(self.plan.scanner.scan, data, start, framing, self.depth)
+        if self.level == 0 and self.is_object and selector.literal_key:
+            # A run can stop before one key only, and here two may be on the path.
+            return None, start, False
         if step is not WILDCARD:
             # The run is of members off the path, so it stops before the one that is on it.
             stop = step - self.key if isinstance(step, int) and isinstance(self.key, int) else step

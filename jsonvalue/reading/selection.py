@@ -12,8 +12,10 @@ from jsonvalue.path import (
     Trail,
     format_path,
     format_trail,
+    literal_key,
     parse_path,
     pointer_hint,
+    settle_pointer,
 )
 from jsonvalue.reading.batches import Batch
 from jsonvalue.reading.envelope import TAKEN, Envelope
@@ -42,26 +44,44 @@ class RecordSelector:
     ) -> None:
         self.sink = sink
         self.entries = entries
-        self.path = () if at is None else parse_path(at)
-        if any(isinstance(step, int) and step < 0 for step in self.path):
-            raise JsonError(
-                "a stream cannot count from the end of an array", format_path(self.path)
-            )
-        self.members_only = entries or self.path[-1:] == (WILDCARD,)
-        self.steps = self.path[:-1] if self.path[-1:] == (WILDCARD,) else self.path
         # Whether a null where the array should be counts as no records, and not as one.
         self.null_is_empty = null_is_empty
         self.envelope = Envelope(wanted=sink.builds_values)
-        # Whether the records are known to be a sequence, and not one lone value.
-        self.many = WILDCARD in self.path
-        self.progress = PathProgress(self.path)
         self.uses_index = sink.plan.indexes and not entries
-        # Without an index the path is followed through trees, which have no text to give.
-        self.takes_runs = len(self.steps) <= _MOST_STEPS_IN_RUNS and (
-            self.uses_index or (sink.builds_values and not keep_raw)
-        )
+        self._keep_raw = keep_raw
+        self._follow(() if at is None else parse_path(at))
         self._records: list[Tree] = []
         self._trails: list[Trail] = []
+
+    def _follow(self, path: tuple[Step, ...]) -> None:
+        if any(isinstance(step, int) and step < 0 for step in path):
+            raise JsonError("a stream cannot count from the end of an array", format_path(path))
+        self.path = path
+        self.members_only = self.entries or path[-1:] == (WILDCARD,)
+        self.steps = path[:-1] if path[-1:] == (WILDCARD,) else path
+        # Whether the records are known to be a sequence, and not one lone value.
+        self.many = WILDCARD in path
+        self.progress = PathProgress(path)
+        # For a JSON Pointer, the key at the root that would be meant in its place.
+        self.literal_key = literal_key(path)
+        # Without an index the path is followed through trees, which have no text to give. What a
+        # pointer means depends on each container, so only frames follow it.
+        self.takes_runs = (
+            len(self.steps) <= _MOST_STEPS_IN_RUNS
+            and (self.uses_index or (self.sink.builds_values and not self._keep_raw))
+            and self.literal_key is None
+        )
+
+    def follow_literal_key(self) -> None:
+        """Stop reading the path as a pointer, since the root has a key that is spelled like it."""
+        literal = settle_pointer(self.path, lambda key: True)
+        if self.progress.matched:
+            raise JsonError(
+                "the path is both a JSON Pointer to earlier records and the name of this key",
+                format_path(literal),
+                hint=f"write {format_path(self.path)} or {format_path(literal)}",
+            )
+        self._follow(literal)
 
     def take_run(self, run: Run, trails: tuple[Trail, ...], level: int, kept: int) -> list[Tree]:
         """Emit the records inside members that match `level` steps.

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from jsonvalue.errors import JsonError, PathNotFoundError
-from jsonvalue.path import WILDCARD, Step, format_path, quote
+from jsonvalue.path import WILDCARD, PointerKey, Step, format_path, quote, settle_pointer
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
@@ -201,16 +201,23 @@ def children(schema: Schema, type_: Type) -> Iterator[tuple[Step, Type]]:
                         yield field.key, field.type
 
 
+def steps_in_schema(schema: Schema, steps: Sequence[Step]) -> tuple[Step, ...]:
+    """Read a JSON Pointer as an ordinary path, if the root has a field that is spelled like it."""
+    return settle_pointer(tuple(steps), lambda key: key in dict(children(schema, schema.root)))
+
+
 def types_at(schema: Schema, steps: Sequence[Step]) -> list[Type]:
     """Return every type that a path may lead to."""
     found = [schema.root]
-    for step in steps:
+    for step in steps_in_schema(schema, steps):
         reached: list[Type] = [ANY] if any(ANY in members_of(type_) for type_ in found) else []
         for type_ in found:
             reached += (
                 child
                 for edge, child in children(schema, type_)
-                if step == edge or WILDCARD in (step, edge)
+                if step == edge
+                or WILDCARD in (step, edge)
+                or (type(step) is PointerKey and step.step_in(True) == edge)
             )
         found = list(dict.fromkeys(reached))
     return found

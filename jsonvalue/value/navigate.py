@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, Final, cast
 
 from jsonvalue.errors import JsonError, PathNotFoundError, ShapeError
@@ -10,14 +11,17 @@ from jsonvalue.path import (
     WILDCARD,
     JsonPath,
     Key,
+    PointerKey,
     Step,
     Trail,
     format_trail,
     is_index,
+    is_pointer,
     parse_path,
     pointer_hint,
     pointer_keys,
     quote,
+    settle_pointer,
 )
 from jsonvalue.value.tree import CONTAINERS, Tree, describe, too_deep
 
@@ -25,13 +29,22 @@ REMOVE: Final = object()
 
 
 def parse_path_in(tree: Tree, path: JsonPath, at: Trail, *, adds: bool = False) -> tuple[Step, ...]:
-    """Parse a path for `tree`, and raise if it looks like a JSON Pointer such as `/a/b`.
+    """Parse a path for `tree`, and raise if it looks like a JSON Pointer that lacks its `#`.
 
-    A pointer would otherwise be taken for one key. A key that `tree` has is never refused, nor is
+    `/a/b` would otherwise be taken for one key. A key that `tree` has is never refused, nor is
     one that is written `$["/a/b"]` or in a tuple.
     `adds` says that the last key may be new.
     """
     steps = parse_path(path)
+    if is_pointer(path):
+        # Beside keys such as "#/users", a new "#/pets" is a key as well.
+        is_new_key = (
+            adds
+            and type(tree) is dict
+            and steps[0] not in tree
+            and any(key.startswith("#") for key in tree)
+        )
+        return steps_in(tree, settle_pointer(steps, lambda _: is_new_key))
     if not may_be_pointer(path):
         return steps
     key = steps[0]
@@ -39,17 +52,28 @@ def parse_path_in(tree: Tree, path: JsonPath, at: Trail, *, adds: bool = False) 
         return steps
     pointer_steps = _pointer_steps(tree, key)
     first_matches = [value for value, _ in select(tree, pointer_steps[:1], at)]
-    if not key.startswith(("/", "#/")):
-        is_pointer = any(type(value) in CONTAINERS for value in first_matches)
+    if not key.startswith("/"):
+        meant_pointer = any(type(value) in CONTAINERS for value in first_matches)
     else:
         # If there are keys such as "/users", as in OpenAPI, a new "/pets" is a key as well.
-        is_new = adds and type(tree) is dict and not any(k.startswith(key[0]) for k in tree)
-        is_pointer = bool(first_matches) or is_new
-    if not is_pointer:
+        is_new = adds and type(tree) is dict and not any(k.startswith("/") for k in tree)
+        meant_pointer = bool(first_matches) or is_new
+    if not meant_pointer:
         return steps
     error = step_error(tree, key, at)
     error.hint = pointer_hint(key, pointer_steps)
     raise error
+
+
+def steps_in(tree: Tree, steps: tuple[Step, ...]) -> tuple[Step, ...]:
+    """Return plain keys and indexes for the steps of a pointer, as they apply to `tree`."""
+    plain: list[Step] = []
+    for step in settle_pointer(steps, partial(matching_keys, tree)):
+        if type(step) is PointerKey:
+            step = step.step_in(type(tree) is list)
+            tree = tree[step] if matching_keys(tree, step) else None
+        plain.append(step)
+    return tuple(plain)
 
 
 def may_be_pointer(path: JsonPath) -> bool:

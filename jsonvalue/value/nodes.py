@@ -8,7 +8,19 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, final, overload
 
 from jsonvalue.errors import JsonError, ShapeError
 from jsonvalue.options import WriterOptions
-from jsonvalue.path import WILDCARD, JsonPath, Step, Trail, format_trail, parse_path, printable
+from jsonvalue.path import (
+    WILDCARD,
+    JsonPath,
+    PointerKey,
+    Step,
+    Trail,
+    format_trail,
+    is_pointer,
+    is_query,
+    parse_path,
+    printable,
+    settle_pointer,
+)
 from jsonvalue.speedups import ACCELERATED
 from jsonvalue.value import navigate, scalars
 from jsonvalue.value.from_python import tree_from_python
@@ -90,9 +102,13 @@ class JsonValue(Wrapper):
         return bool(self._child_count() if self._is_indexed else self._raw)
 
     def select(self, path: JsonPath) -> list[Json]:
-        """Return every value that `path` matches, which may be none."""
-        steps = parse_path(path)
-        if navigate.may_be_pointer(path) and not self._matches(steps[0]):
+        """Return every value that `path` matches, which may be none. It takes all of RFC 9535."""
+        if isinstance(path, str) and is_query(path):
+            from jsonvalue.value.query import run_query
+
+            return [wrap(*match) for match in run_query(self._raw, path, self._at)]
+        steps = settle_pointer(parse_path(path), self._matches)
+        if navigate.may_be_pointer(path) and not is_pointer(path) and not self._matches(steps[0]):
             # This raises if the path was meant as a JSON Pointer.
             navigate.parse_path_in(self._raw, path, self._at)
         # `navigate.select` would need the whole tree, which an indexed value has not built.
@@ -102,6 +118,8 @@ class JsonValue(Wrapper):
         return found
 
     def _matches(self, step: Step) -> list[Json]:
+        if type(step) is PointerKey:
+            step = step.step_in(self._tree_type is list)
         if step is not WILDCARD:
             child = self._child(read_node, step)
             return [] if child is NotImplemented else [child]
@@ -188,6 +206,18 @@ class JsonValue(Wrapper):
             text = f"<{describe(self._outline())}>"
         ellipsis = "..." if len(text) > _REPR_LIMIT else ""
         return f"{type(self).__name__}({printable(text[:_REPR_LIMIT])}{ellipsis})"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """IPython's hook for printing over several lines."""
+        if self._tree_type not in CONTAINERS:
+            printer.text(repr(self))
+            return
+        name = type(self).__name__
+        with printer.group(len(name) + 1, f"{name}(", ")"):
+            printer.pretty(self.to_python())
+
+    def __rich_repr__(self) -> Iterator[object]:
+        return iter(() if self._tree_type is type(None) else (self.to_python(),))
 
     def __reduce__(self) -> tuple[Any, ...]:
         if deeper_than(self._raw, SAFE_DEPTH):

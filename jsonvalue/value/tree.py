@@ -66,6 +66,9 @@ class Wrapper(Value):
             return self._raw
         return self._child_keys() if self._tree_type is dict else [None] * self._child_count()
 
+    def _ipython_key_completions_(self) -> list[str]:
+        return list(self._child_keys()) if self._tree_type is dict else []
+
     def __copy__(self) -> Self:
         return self
 
@@ -86,6 +89,10 @@ class TypedWrapper(Wrapper):
     @classmethod
     def _checked(cls, raw: Tree, at: Trail) -> Self:
         """Validate a whole tree, and return a view of it."""
+        raise NotImplementedError
+
+    def _with_tree(self, raw: Tree) -> Any:
+        """Validate a changed tree, and return a view of it. A union's case may become another."""
         raise NotImplementedError
 
     @classmethod

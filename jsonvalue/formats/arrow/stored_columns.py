@@ -16,7 +16,7 @@ from jsonvalue.formats.arrow.columns import (
     is_wrapped,
 )
 from jsonvalue.formats.base import RecordType
-from jsonvalue.path import WILDCARD, Step, format_path, quote
+from jsonvalue.path import WILDCARD, Step, format_path, quote, selects
 from jsonvalue.schema.hints import Hint
 from jsonvalue.schema.infer.hinted import hinted_type
 from jsonvalue.schema.model import (
@@ -123,7 +123,7 @@ class _TypeBuilder:
 
     def build(self, column: ArrowColumn, steps: _Steps) -> tuple[ArrowColumn, Type]:
         """Return the column as the hints change it, and the type of its values other than null."""
-        hints = [hint for hint in self._hints if _matches(hint.steps, steps)]
+        hints = [hint for hint in self._hints if selects(hint.steps, steps)]
         self.unused = [hint for hint in self.unused if hint not in hints]
         kind = column.kind
         if kind not in ("null", "json", "list", "map", "struct"):
@@ -171,9 +171,3 @@ def _hinted(column: ArrowColumn, hint: Hint) -> tuple[ArrowColumn, Type]:
 
 def _contradiction(hint: Hint, column: ArrowColumn) -> JsonError:
     return hint.conflict(f"the column at {format_path(hint.steps)} holds {column.describe()}")
-
-
-def _matches(pattern: _Steps, steps: _Steps) -> bool:
-    return len(pattern) == len(steps) and all(
-        wanted is WILDCARD or wanted == step for wanted, step in zip(pattern, steps, strict=True)
-    )

@@ -9,7 +9,7 @@ from jsonvalue.errors import PathNotFoundError
 from jsonvalue.formats.csv.columns import kinds_at
 from jsonvalue.formats.csv.conventions import Keys, name_of
 from jsonvalue.formats.settings import ReadSettings
-from jsonvalue.path import WILDCARD
+from jsonvalue.path import selects
 from jsonvalue.schema.hints import Hint, parse_hints
 from jsonvalue.schema.infer import flags
 from jsonvalue.schema.scalars import STRING_KINDS
@@ -22,7 +22,9 @@ def requested_as_text(settings: ReadSettings, paths: dict[int, Keys]) -> dict[in
     """Map a column's index to True if it must be all text, or to False if it may have none."""
     if settings.schema is None:
         hints = list(filter(_means_text, parse_hints(settings.hints)))
-        return {n: True for n, keys in paths.items() if any(_matches(hint, keys) for hint in hints)}
+        return {
+            n: True for n, keys in paths.items() if any(selects(hint.steps, keys) for hint in hints)
+        }
     kinds = {index: kinds_at(settings.schema, keys) for index, keys in paths.items()}
     return {
         index: kind == flags.STRING
@@ -34,7 +36,7 @@ def requested_as_text(settings: ReadSettings, paths: dict[int, Keys]) -> dict[in
 def check_columns_exist(settings: ReadSettings, paths: dict[int, Keys]) -> None:
     """Refuse a hint that names no column. Inference would, but it does not run for JSON output."""
     for hint in parse_hints(settings.hints):
-        if not any(_matches(hint, keys) for keys in paths.values()):
+        if not any(selects(hint.steps, keys) for keys in paths.values()):
             known = list_keys(list(map(name_of, paths.values()))).replace(
                 "the key", "the column", 1
             )
@@ -46,9 +48,3 @@ def check_columns_exist(settings: ReadSettings, paths: dict[int, Keys]) -> None:
 def _means_text(hint: Hint) -> bool:
     words = hint.words - {"optional"}
     return words <= _STRING_HINTS and bool(words or hint.date_format)
-
-
-def _matches(hint: Hint, keys: Keys) -> bool:
-    return len(hint.steps) == len(keys) and all(
-        step is WILDCARD or step == key for step, key in zip(hint.steps, keys, strict=True)
-    )

@@ -13,7 +13,7 @@ from typing import Any
 
 from jsonvalue.classes.source import indented
 from jsonvalue.options import ReaderOptions
-from jsonvalue.path import format_path, parse_path
+from jsonvalue.path import format_path, is_pointer, parse_path
 from jsonvalue.provider.codegen.annotations import LINE_WIDTH, AnnotationWriter, literal
 from jsonvalue.provider.codegen.declarations import declarations
 from jsonvalue.provider.codegen.functions import ROOTS_PROVIDER, functions, roots_provider
@@ -155,7 +155,8 @@ def kept_settings(settings: ProviderSettings) -> dict[str, object]:
     if settings.is_records:
         kept["is_records"] = True
     if settings.at is not None:
-        kept["at"] = format_path(parse_path(settings.at))
+        at = settings.at
+        kept["at"] = at if is_pointer(at) else format_path(parse_path(at))
     if settings.reader != ReaderOptions():
         kept["reader"] = settings.reader
     return kept

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from jsonvalue.errors import JsonError
-from jsonvalue.path import WILDCARD, Step
+from jsonvalue.path import WILDCARD, Step, settle_pointer
 from jsonvalue.schema.hints import Hint, Hints, parse_hints
 from jsonvalue.schema.infer import flags
 from jsonvalue.schema.infer.flags import ARRAY
@@ -265,6 +265,8 @@ class ColumnStats:
         return list((self._stats.objects or {}).values())
 
     def _of(self, all_stats: list[PathStats], step: Step = WILDCARD) -> ColumnStats:
-        below = [hint for hint in self._hints if hint.steps[:1] in ((step,), (WILDCARD,))]
-        hints = [replace(hint, steps=hint.steps[1:]) for hint in below]
+        paths = [(h, settle_pointer(h.steps, lambda key: key == step)) for h in self._hints]
+        hints = [
+            replace(h, steps=path[1:]) for h, path in paths if path[:1] in ((step,), (WILDCARD,))
+        ]
         return ColumnStats(combined_stats(all_stats), self._collector, hints)

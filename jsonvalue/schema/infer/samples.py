@@ -20,7 +20,7 @@ from jsonvalue.io.compression import is_compressed
 from jsonvalue.io.raw_errors import TransportError
 from jsonvalue.io.sources import Source, SourceReader, is_source
 from jsonvalue.options import ReaderOptions
-from jsonvalue.path import WILDCARD, JsonPath, Step, format_path, parse_path
+from jsonvalue.path import WILDCARD, JsonPath, PointerKey, Step, format_path, is_index, parse_path
 from jsonvalue.reading.batches import Batch
 from jsonvalue.reading.plan import read_plan
 from jsonvalue.reading.record_push import RecordPushReader
@@ -32,7 +32,7 @@ from jsonvalue.schema.infer.evidence import Evidence
 from jsonvalue.schema.infer.sample_folders import is_inline_json, with_folders_listed
 from jsonvalue.schema.infer.stats import MAX_TUPLE_LENGTH
 from jsonvalue.value.from_python import tree_from_python
-from jsonvalue.value.navigate import select
+from jsonvalue.value.navigate import select, steps_in
 from jsonvalue.value.tree import Tree, Wrapper
 
 # A root array is kept as the sample up to about this much text.
@@ -116,6 +116,7 @@ def is_sample_source(data: object) -> bool:
 def record_class_name(at: JsonPath | None) -> str | None:
     """Return the class name for the records at a path: `$.orders` gives Order."""
     keys = [step for step in parse_path(at or ()) if isinstance(step, str)]
+    keys = [key for key in keys if not (type(key) is PointerKey and is_index(key))]
     name = naming.pascal_case(naming.singular(keys[-1])) if keys else ""
     return name if naming.is_class_name(name) else None
 
@@ -160,6 +161,7 @@ def _add_sample(
 
 def _records_at(tree: Tree, steps: tuple[Step, ...]) -> list[Tree]:
     """Find in a tree the records that a reader would find in its text."""
+    steps = steps_in(tree, steps)
     found = select(tree, steps, None, must_match=True)
     if steps and steps[-1] is WILDCARD:
         return [value for value, _ in found]

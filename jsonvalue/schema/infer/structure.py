@@ -6,9 +6,20 @@ A hint decides where there is one, and `heuristics` elsewhere. Hints that do not
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 
 from jsonvalue.errors import PathNotFoundError
-from jsonvalue.path import WILDCARD, Step, format_path, pointer_hint, quote
+from jsonvalue.path import (
+    WILDCARD,
+    PointerKey,
+    Step,
+    format_path,
+    literal_key,
+    pointer_hint,
+    quote,
+    settle_pointer,
+)
 from jsonvalue.schema.hints import Hint, merge_hints
 from jsonvalue.schema.infer import flags
 from jsonvalue.schema.infer.graph import ObjectGroup, TypeGraph, TypeNode
@@ -204,6 +215,8 @@ def _children(node: TypeNode, step: Step) -> list[TypeNode]:
     if step is WILDCARD:
         values = [] if group.values is None else [group.values]
         return [*node.elements, *values, *(child for _, child in _fields(group))]
+    if type(step) is PointerKey:
+        step = step.step_in(bool(node.arrays))
     if isinstance(step, str):
         return group.nodes(step)
     return [node.elements[step]] if -node.length <= step < node.length else []
@@ -212,6 +225,8 @@ def _children(node: TypeNode, step: Step) -> list[TypeNode]:
 def _advance_hints(graph: TypeGraph, node: TypeNode) -> None:
     """Pass each hint on to the children that the next step of its path selects."""
     for hint, matched in node.hint_cursors:
+        if matched == 0 and literal_key(hint.steps):
+            hint = replace(hint, steps=settle_pointer(hint.steps, partial(_children, node)))
         if matched < len(hint.steps):
             children, cursor = _children(node, hint.steps[matched]), (hint, matched + 1)
         else:
@@ -230,6 +245,9 @@ def _advance_hints(graph: TypeGraph, node: TypeNode) -> None:
 
 def _check_matched(hint: Hint, nodes: list[TypeNode]) -> None:
     """Raise if a hint's path matches no node, with advice from the deepest node that it reached."""
+    literal = replace(hint, steps=settle_pointer(hint.steps, lambda key: True))
+    if literal != hint and any(own == literal for node in nodes for own, _ in node.hint_cursors):
+        hint = literal
     reached = [
         (matched, node) for node in nodes for own, matched in node.hint_cursors if own == hint
     ]
