@@ -66,12 +66,12 @@ def _draw(
 ) -> Iterator[tuple[_Branch, model.Type]]:
     used = usage[record.name]
     yield from _draw_fields(branch, list(record.fields), used)
-    shared = {field.key for field in record.fields}
+    shared = set(record.fields)
     for value, name in record.cases:
         share = _percent(usage[name].count, used.count)
         cells = [f"when {_key_text(record.tag or '')} is {show_tag(value)}", name, share]
         label = Text("  ").join(map(Text, cells, ("italic", *_STYLES[1:])))
-        own = [field for field in schema.record(name).fields if field.key not in shared]
+        own = [field for field in schema.record(name).fields if field not in shared]
         yield from _draw_fields(branch.add(label), own, usage[name])
 
 

@@ -7,6 +7,7 @@
    kinds and formats of the values there as bit `flags`.
 3. `structure` finds the mappings, tuples, tagged unions and recursive types. It asks `heuristics`
    where no hint decides, and merges the paths that share a type in a `graph`.
-4. For named `roots`, `pooling` joins the objects that are one thing, and `places` names them.
+4. For named `roots`, `pooling` joins the objects that are one thing, `root_members` finds which
+   of the members that the roots share are optional, and `places` names the classes.
 5. `inference` turns that graph into types.
 """

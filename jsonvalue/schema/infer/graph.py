@@ -95,6 +95,7 @@ class ObjectGroup:
         "hints",
         "joined_to",
         "last_walk",
+        "optional_keys",
         "recursive_keys",
         "root_name",
         "tag",
@@ -114,6 +115,8 @@ class ObjectGroup:
         self.hints: set[Hint] = set()
         # The class name of the named root that these objects are.
         self.root_name: str | None = None
+        # The keys that other roots show to be optional.
+        self.optional_keys: set[str] = set()
 
     def find(self) -> ObjectGroup:
         group = self
@@ -300,6 +303,7 @@ class TypeGraph:
         group.last_walk = max(group.last_walk, other.last_walk)
         group.recursive_keys |= other.recursive_keys
         group.hints |= other.hints
+        group.optional_keys |= other.optional_keys
         group.root_name = min(filter(None, (group.root_name, other.root_name)), default=None)
         if group.values is not None or other.values is not None:
             self._pending_joins.append((self._pool_keys(group), self._pool_keys(other)))

@@ -226,20 +226,21 @@ class TypeBuilder:
     def _fill(self, group: ObjectGroup, draft: RecordDraft) -> None:
         overall = self._summaries[draft.id] = group.summary()
         if group.tag is None:
-            draft.fields = self._fields(overall, overall.members.keys(), draft)
+            draft.fields = self._fields(overall, overall.members.keys(), draft, group)
             return
         draft.tag = group.tag
         cases = {value: sum_summaries(parts) for value, parts in group.by_tag(group.tag).items()}
         shared = [
             key
             for key in overall.members
-            if len(group.nodes(key)) == 1 and is_shared_key(key, list(cases.values()))
+            if len(group.nodes(key)) == 1
+            and (key in group.optional_keys or is_shared_key(key, list(cases.values())))
         ]
         is_integer = group.tag in group.tags(int)
         # A number is often just a category, so unless it is hinted, no case hides its keys.
         hides_none = is_integer and not any(hint.tag is not None for hint in group.hints)
         others = [key for key in overall.members if hides_none and len(group.nodes(key)) == 1]
-        draft.fields = self._fields(overall, {*shared, *others}, draft)
+        draft.fields = self._fields(overall, {*shared, *others}, draft, group)
         draft.fields[group.tag] = Scalar("int" if is_integer else "str"), False
         for value, summary in cases.items():
             own = self._drafts.new_case(draft, value)
@@ -247,12 +248,14 @@ class TypeBuilder:
                 # Many roots have a case such as "created", so each says whose it is.
                 own.preferred_name += draft.preferred_name
             self._summaries[own.id] = summary
-            own.fields = draft.fields | self._fields(summary, summary.members.keys() - shared, own)
+            own_keys = summary.members.keys() - shared
+            own.fields = draft.fields | self._fields(summary, own_keys, own, group)
 
     def _fields(
-        self, summary: ObjectSummary, keys: Collection[str], draft: RecordDraft
+        self, summary: ObjectSummary, keys: Collection[str], draft: RecordDraft, group: ObjectGroup
     ) -> DraftFields:
         fields = {key: self._field(summary, key, draft) for key in sorted(keys)}
+        fields |= {key: (fields[key][0], True) for key in group.optional_keys.intersection(keys)}
         return {
             key: fields[key]
             for key in sorted(keys, key=lambda key: summary.members[key].first_seen)

@@ -17,6 +17,7 @@ from jsonvalue.schema.infer.graph import TypeGraph, TypeNode
 from jsonvalue.schema.infer.inference import OptionalMode, TypeBuilder
 from jsonvalue.schema.infer.places import class_names, find_places
 from jsonvalue.schema.infer.pooling import pool_alike
+from jsonvalue.schema.infer.root_members import pool_root_members
 from jsonvalue.schema.infer.stats import PathStats, StatsCollector
 from jsonvalue.schema.infer.structure import check_hints, decide_structure
 from jsonvalue.schema.model import Schema
@@ -116,8 +117,10 @@ def infer_roots(
     changes = None
     while changes != graph.changes:
         changes = graph.changes
-        nodes = decide_structure(graph, starts)
+        decide_structure(graph, starts)
         pool_alike(graph, find_places(roots))
+    pool_root_members(graph, starts)
+    nodes = decide_structure(graph, starts)
     check_hints(dict.fromkeys(hint for name in roots for hint in hints.of(name)), nodes)
     builder = TypeBuilder(graph, all_hints, infer_formats, optional, numbers)
     return builder.build_roots(roots, class_names(find_places(roots)))
