@@ -90,6 +90,7 @@ class ObjectGroup:
     """The objects at a node, by label. For a mapping, only the node of its `values` is kept."""
 
     __slots__ = (
+        "base_has_all_keys",
         "by_label",
         "data_keys",
         "hints",
@@ -115,6 +116,8 @@ class ObjectGroup:
         self.hints: set[Hint] = set()
         # The class name of the named root that these objects are.
         self.root_name: str | None = None
+        # Where a tag is in doubt, no case hides its keys from the others.
+        self.base_has_all_keys = False
         # The keys that other roots show to be optional.
         self.optional_keys: set[str] = set()
 

@@ -9,7 +9,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, permutations
 from math import log
@@ -125,23 +125,32 @@ class _SampledValues:
 
 # Limits how deep `differ` compares. Entering an array costs 1, and entering an object 3.
 _COMPARISON_BUDGET = 9
+_KeysOf = Callable[[ObjectSummary], set[str]]
 
 
 def find_tag(graph: TypeGraph, group: ObjectGroup, keys: Iterable[str]) -> str | None:
     """Return the first of `keys` whose value determines the structure of these objects, if any."""
-    for tag in keys:
-        by_tag = group.by_tag(tag)
-        if not 2 <= len(by_tag) <= MAX_LABELS:
-            continue
-        cases = [sum_summaries(parts) for parts in by_tag.values()]
-        if _have_unique_keys(cases) or _tag_predicts_keys(cases):
+    for tag, cases in _cases_by_tag(group, keys):
+        if _have_own_keys(cases, ObjectSummary.required) or _tag_predicts_keys(cases):
             return tag
-        # One object that lacks a key of its case must not undo the union.
-        if any(_have_exclusive_keys(cases, keys) for keys in (ObjectSummary.required, _usual_keys)):
-            return tag
-        if any(differ(graph, sides) for sides in _nodes_by_key(by_tag.values()).values()):
+        if any(differ(graph, s) for s in _nodes_by_key(group.by_tag(tag).values()).values()):
             return tag
     return None
+
+
+def find_likely_tag(group: ObjectGroup, keys: Iterable[str]) -> str | None:
+    """Like `find_tag`, but an object that lacks a key of its case does not undo the union."""
+    by_tag = _cases_by_tag(group, keys)
+    return next((tag for tag, cases in by_tag if _have_own_keys(cases, _usual_keys)), None)
+
+
+def _cases_by_tag(
+    group: ObjectGroup, keys: Iterable[str]
+) -> Iterator[tuple[str, list[ObjectSummary]]]:
+    for tag in keys:
+        by_tag = group.by_tag(tag)
+        if 2 <= len(by_tag) <= MAX_LABELS:
+            yield tag, [sum_summaries(parts) for parts in by_tag.values()]
 
 
 def join_members(graph: TypeGraph, group: ObjectGroup) -> None:
@@ -159,8 +168,10 @@ def join_members(graph: TypeGraph, group: ObjectGroup) -> None:
         if len(sides) < 2 or differ(graph, sides):
             continue
         expanded = [graph.expand(node) for node in nodes]
-        if is_shared_key(key, cases) or any(
-            n.arrays or not n.flags & flags.ANY_KIND for n in expanded
+        if (
+            group.base_has_all_keys
+            or is_shared_key(key, cases)
+            or any(n.arrays or not n.flags & flags.ANY_KIND for n in expanded)
         ):
             graph.join(nodes)
             continue
@@ -186,17 +197,14 @@ def _nodes_by_key(sides: Iterable[list[ObjectSummary]]) -> dict[str, list[list[T
     return {key: list(found[key].values()) for key in sorted(found)}
 
 
-def _have_unique_keys(cases: list[ObjectSummary]) -> bool:
-    """Say whether most cases have a key that no other has.
+def _have_own_keys(cases: list[ObjectSummary], keys_of: _KeysOf) -> bool:
+    return _have_unique_keys(cases, keys_of) or _have_exclusive_keys(cases, keys_of)
 
-    So that rare keys do not count, one case must always have its key, or each usually.
-    """
+
+def _have_unique_keys(cases: list[ObjectSummary], keys_of: _KeysOf) -> bool:
+    """Say whether, for most cases, one of the `keys_of` the case is in no other."""
     holders = Counter(key for case in cases for key in case.members)
-    unique = [{key for key in case.members if holders[key] == 1} for case in cases]
-    pairs = list(zip(cases, unique, strict=True))
-    if not any(keys & case.required() for case, keys in pairs):
-        unique = [keys & _usual_keys(case) for case, keys in pairs]
-    owners = sum(map(bool, unique))
+    owners = sum(any(holders[key] == 1 for key in keys_of(case)) for case in cases)
     return owners >= 2 and owners * 2 >= len(cases)
 
 
@@ -204,9 +212,7 @@ def _usual_keys(case: ObjectSummary) -> set[str]:
     return {key for key, member in case.members.items() if member.present * 2 >= case.count}
 
 
-def _have_exclusive_keys(
-    cases: list[ObjectSummary], keys_of: Callable[[ObjectSummary], set[str]]
-) -> bool:
+def _have_exclusive_keys(cases: list[ObjectSummary], keys_of: _KeysOf) -> bool:
     """Say whether each set of `keys_of` a case has a key that the cases with any other set lack.
 
     If keys were merely optional, one set would be contained in the keys of another's cases.

@@ -237,9 +237,9 @@ class TypeBuilder:
             and (key in group.optional_keys or is_shared_key(key, list(cases.values())))
         ]
         is_integer = group.tag in group.tags(int)
-        # A number is often just a category, so unless it is hinted, no case hides its keys.
-        hides_none = is_integer and not any(hint.tag is not None for hint in group.hints)
-        others = [key for key in overall.members if hides_none and len(group.nodes(key)) == 1]
+        others = [
+            k for k in overall.members if group.base_has_all_keys and len(group.nodes(k)) == 1
+        ]
         draft.fields = self._fields(overall, {*shared, *others}, draft, group)
         draft.fields[group.tag] = Scalar("int" if is_integer else "str"), False
         for value, summary in cases.items():

@@ -14,6 +14,7 @@ from jsonvalue.schema.infer import flags
 from jsonvalue.schema.infer.graph import ObjectGroup, TypeGraph, TypeNode
 from jsonvalue.schema.infer.heuristics import (
     Route,
+    find_likely_tag,
     find_tag,
     is_mapping,
     is_recursion,
@@ -186,9 +187,13 @@ def _classify_objects(graph: TypeGraph, group: ObjectGroup, ancestors: Ancestors
             return
     tags = [*group.tags(str), *group.tags(int)]
     if guessing:
-        group.tag = find_tag(graph, group, (k for k in tags if not _hinted_as_non_tag(group, k)))
+        tags = [key for key in tags if not _hinted_as_non_tag(group, key)]
+        sure = find_tag(graph, group, tags)
+        group.tag = sure or find_likely_tag(group, tags)
+        # A number is often just a category.
+        group.base_has_all_keys = sure not in group.tags(str)
     else:
-        group.tag = tag if tag in tags else None
+        group.tag, group.base_has_all_keys = tag if tag in tags else None, False
     join_members(graph, group)
 
 
