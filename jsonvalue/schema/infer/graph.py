@@ -90,11 +90,13 @@ class ObjectGroup:
     """The objects at a node, by label. For a mapping, only the node of its `values` is kept."""
 
     __slots__ = (
+        "base_has_all_keys",
         "by_label",
         "data_keys",
         "hints",
         "joined_to",
         "last_walk",
+        "optional_keys",
         "recursive_keys",
         "root_name",
         "tag",
@@ -114,6 +116,10 @@ class ObjectGroup:
         self.hints: set[Hint] = set()
         # The class name of the named root that these objects are.
         self.root_name: str | None = None
+        # Where a tag is in doubt, no case hides its keys from the others.
+        self.base_has_all_keys = False
+        # The keys that other roots show to be optional.
+        self.optional_keys: set[str] = set()
 
     def find(self) -> ObjectGroup:
         group = self
@@ -300,6 +306,7 @@ class TypeGraph:
         group.last_walk = max(group.last_walk, other.last_walk)
         group.recursive_keys |= other.recursive_keys
         group.hints |= other.hints
+        group.optional_keys |= other.optional_keys
         group.root_name = min(filter(None, (group.root_name, other.root_name)), default=None)
         if group.values is not None or other.values is not None:
             self._pending_joins.append((self._pool_keys(group), self._pool_keys(other)))
