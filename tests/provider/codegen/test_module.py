@@ -41,8 +41,8 @@ TEXT = 'a """ \\ \x00 \ud800 \u202e \r ’\n# mypy: ignore-errors \n\n"'
 # Each case has its own class under "issue", and both of those have the array "labels".
 TAGGED = {
     "oneOf": [
-        required(op={"const": "1"}, beat={"type": "integer"}, issue=issue(a={"type": "string"})),
-        required(op={"const": "2"}, issue=issue(b={"type": "integer"})),
+        required(op={"const": 1}, beat={"type": "integer"}, issue=issue(a={"type": "string"})),
+        required(op={"const": 2}, issue=issue(b={"type": "integer"})),
     ]
 }
 COMPONENTS = {
@@ -79,6 +79,7 @@ for event in events.stream("e.jsonl"):
             assert_type(query, str)
 orders.Item(sku="a", qty="1", price=1.5)
 
+import api_TARGET as api
 import tagged_TARGET as tagged
 
 assert_type(orders.stream("o.json", at="$.orders").root.next_cursor, str)
@@ -89,8 +90,13 @@ for event in events.stream("e.jsonl"):
     if event.type == "purchse":
         pass
 frame = tagged.load("{}")
-if frame.op == "1":
+if frame.op == 1:
     assert_type(frame.beat, int)
+assert_type(api.provider.of("Page").load("{}").cursor, str | None)
+assert_type(api.provider.of(api.Page).load("{}"), api.Page)
+assert_type(api.provider.of(api.Closed).load("{}"), api.Closed)
+assert_type(api.provider.of(api.Event).load("{}"), api.AnyEvent)
+assert_type(api.provider.of("Event").load("{}"), api.AnyEvent)
 """
 
 
@@ -155,6 +161,7 @@ def project(tmp_path_factory):
     providers["numbers"] = Provider.from_sample('{"a":[[1.5]]}', hints={"$": "map"})
     providers["choices"] = Provider.from_schema({"properties": {"role": {"enum": ["a", 'b"']}}})
     providers["tagged"] = Provider.from_schema(TAGGED)
+    providers["api"] = Provider.from_schema(API)
     for target in TARGETS:
         for name, provider in providers.items():
             (folder / f"{name}_{target}.py").write_text(provider.to_python(target), "utf-8")
@@ -190,7 +197,7 @@ def test_type_checkers_pass_the_modules_and_flag_the_mistakes(project, checker):
     places = sorted(
         ":".join(Path(line.strip().split(" ")[0]).name.split(":")[:2]) for line in errors
     )
-    assert places == [f"use_{t}.py:{n}" for t in sorted(TARGETS) for n in (16, 21, 30)], done.stdout
+    assert places == [f"use_{t}.py:{n}" for t in sorted(TARGETS) for n in (16, 21, 31)], done.stdout
     assert sum("custmer" in line for line in errors) == 2
 
 
