@@ -18,12 +18,13 @@ from jsonvalue.provider.construct import construct
 from jsonvalue.provider.messages import describe_type, mismatch_hint, wrong_document_hint
 from jsonvalue.provider.validation import Validator
 from jsonvalue.provider.views import ArrayView, MapView, Read, TupleView, TypedView, View
+from jsonvalue.schema.embedded import parse_embedded
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
+    Embedded,
     Field,
     MapOf,
-    Nullable,
     Record,
     Ref,
     Scalar,
@@ -31,7 +32,14 @@ from jsonvalue.schema.model import (
     TupleOf,
     Type,
 )
-from jsonvalue.schema.queries import case_of, is_real_tuple, member_for, unmet_tag
+from jsonvalue.schema.queries import (
+    case_of,
+    is_null,
+    is_real_tuple,
+    member_for,
+    needs_decimals,
+    unmet_tag,
+)
 from jsonvalue.schema.scalars import scalar_reader
 from jsonvalue.value.navigate import trail_after
 from jsonvalue.value.nodes import wrap
@@ -79,7 +87,7 @@ class Binding:
 
     def read(self, type_: Type, raw: Tree, at: Trail) -> Any:
         """Read a tree as a type, checking no more than its outermost level."""
-        if raw is None and isinstance(type_, Nullable):
+        if is_null(type_, raw):
             return None
         member = member_for(type_, type(raw))
         match member:
@@ -96,7 +104,20 @@ class Binding:
                     pass
             case TupleOf(items) if len(items) == len(raw):
                 return self._read_tuple(member, raw, at)
+            case Embedded(inner):
+                return self.read(inner, self.contents(type_, raw, at), at)
         raise self.mismatch(type_, raw, at)
+
+    def contents(self, type_: Type, text: str, at: Trail) -> Tree:
+        """Parse a string of embedded JSON."""
+        try:
+            return parse_embedded(text, exact=self._needs_decimals)
+        except ValueError:
+            raise self.mismatch(type_, text, at) from None
+
+    @cached_property
+    def _needs_decimals(self) -> bool:
+        return needs_decimals(self.schema)
 
     def record_of(self, name: str, raw: Tree, at: Trail) -> Record:
         """Return the record that an object is read as. A case takes only its own tag."""

@@ -10,8 +10,10 @@ from jsonvalue.errors import JsonError, PathNotFoundError, ShapeError
 from jsonvalue.path import WILDCARD, JsonPath, Key, Step, Trail, format_trail, quote
 from jsonvalue.provider.messages import describe_type, did_you_mean, no_field_message
 from jsonvalue.provider.views import TypedView, View, ViewBinding
+from jsonvalue.schema.embedded import embedded_text, parse_embedded
 from jsonvalue.schema.model import (
     ArrayOf,
+    Embedded,
     Field,
     MapOf,
     Nullable,
@@ -22,10 +24,20 @@ from jsonvalue.schema.model import (
     TupleOf,
     Type,
 )
-from jsonvalue.schema.queries import ANY, case_of, is_tag, member_for, members_of, show_tag, tag_of
+from jsonvalue.schema.queries import (
+    ANY,
+    case_of,
+    is_tag,
+    member_for,
+    members_of,
+    show_tag,
+    tag_of,
+    takes_empty,
+)
 from jsonvalue.schema.scalars import is_value_of, to_wire
 from jsonvalue.value.from_python import ARRAY_LIKE, colliding_keys, key_text, tree_from_python
 from jsonvalue.value.navigate import matching_keys, parse_path_in, step_error
+from jsonvalue.value.nodes import JsonString
 from jsonvalue.value.tree import CONTAINERS, Tree, Wrapper, describe, too_deep
 
 V = TypeVar("V")
@@ -76,6 +88,11 @@ def _omits_none(field: Field) -> bool:
 
 def encode(binding: ViewBinding, type_: Type, value: Any, at: Trail) -> Tree:
     """Return the tree that reads as `value`. It shares no container with the caller's data."""
+    if value is None and takes_empty(type_):
+        return ""
+    embedded = members_of(type_)[0]
+    if isinstance(embedded, Embedded) and _is_for_contents(type_, value):
+        return embedded_text(encode(binding, embedded.inner, value, at))
     if isinstance(value, View) and value._binding is binding:
         names = (value._record.name, value._record.base)
         if any(isinstance(member, Ref) and member.name in names for member in members_of(type_)):
@@ -109,7 +126,7 @@ def encode(binding: ViewBinding, type_: Type, value: Any, at: Trail) -> Tree:
                     raise colliding_keys(key, at)
                 field = fields.get(key)
                 if element is None and field and field.optional:
-                    tree[key] = None
+                    tree[key] = _null_of(field)
                 elif element is not ABSENT:
                     item = member.value if isinstance(member, MapOf) else ANY
                     tree[key] = encode(binding, field.type if field else item, element, (at, key))
@@ -119,6 +136,17 @@ def encode(binding: ViewBinding, type_: Type, value: Any, at: Trail) -> Tree:
         case _:
             tree = _checked(binding, type_, tree_from_python(value, at), at)
     return tree
+
+
+def _is_for_contents(type_: Type, value: object) -> bool:
+    """Say whether a value is what embedded JSON holds. A string is the JSON text itself."""
+    if value is None:
+        return not isinstance(type_, Nullable)
+    return value is not ABSENT and not isinstance(value, str | JsonString)
+
+
+def _null_of(field: Field) -> Tree:
+    return "" if takes_empty(field.type) else None
 
 
 def _with_json_keys(
@@ -236,6 +264,12 @@ def _edit(
     """Return a copy of `raw` with `value` at `steps`, encoded as the type that belongs there."""
     step, rest = steps[0], steps[1:]
     member = member_for(type_, type(raw)) or ANY
+    if isinstance(member, Embedded) and raw:
+        try:
+            contents = parse_embedded(raw)
+        except ValueError:
+            raise ShapeError(describe_type(type_), describe(raw), format_trail(at)) from None
+        return embedded_text(_edit(binding, member.inner, contents, at, steps, value))
     if type(raw) not in CONTAINERS:
         raise step_error(raw, step, at)
     fields = _fields_of(binding, member, raw)
@@ -259,7 +293,7 @@ def _edit(
             if type(raw) is list or key in raw:
                 del copy[key]
         elif value is None and field:
-            copy[key] = None
+            copy[key] = _null_of(field)
         else:
             copy[key] = encode(binding, inner, value, (at, key))
     return copy

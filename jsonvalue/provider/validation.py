@@ -15,8 +15,10 @@ from jsonvalue.path import WILDCARD, Trail, format_trail
 from jsonvalue.provider.messages import describe_type
 from jsonvalue.provider.predicates import Predicate, PredicateCompiler
 from jsonvalue.reading.batches import Batch
+from jsonvalue.schema.embedded import parse_embedded
 from jsonvalue.schema.model import (
     ArrayOf,
+    Embedded,
     Field,
     MapOf,
     Nullable,
@@ -129,6 +131,13 @@ class Validator:
                 for position, item in enumerate(items):
                     if not self.predicate(item, drift=drift)(raw[position]):
                         yield item, raw[position], (at, position), (pattern, position)
+            case Embedded(inner):
+                try:
+                    contents = parse_embedded(raw)
+                except ValueError:
+                    yield Finding("type", type_, raw, at, pattern)
+                else:
+                    yield inner, contents, at, pattern
             case member if member != ANY and not (raw is None and isinstance(type_, Nullable)):
                 yield Finding("type", type_, raw, at, pattern)
 

@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
+import re
 import types
 import typing
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from jsonvalue.errors import JsonError
 from jsonvalue.path import WILDCARD, JsonPath, Step, format_path, parse_path, quote
-from jsonvalue.schema.scalars import EPOCHS, NUMBER_KINDS, SCALARS, is_date_format
+from jsonvalue.schema.choices import Choices, choices_in
+from jsonvalue.schema.scalars import NUMBER_KINDS, SCALARS, TIME_UNITS, is_date_format
 from jsonvalue.value.nodes import Json
 
 Hints: TypeAlias = Mapping[JsonPath, Any] | Mapping[str, Any]
 
 
+# The words that choose a scalar type.
+SCALAR_WORDS = frozenset((*SCALARS, *TIME_UNITS, "dotnet_date"))
+# The words for the string itself, where the others are for the JSON that it holds.
+_OUTER_WORDS = frozenset(("embedded", "optional", "empty_is_null"))
+_KEYWORDS = (*_OUTER_WORDS, "truncate", "json", "map", "record")
 # Each accepted spelling of a hint, in lower case, and the word that `Hint.words` has for it.
-_WORDS = {word: word for word in (*SCALARS, *EPOCHS, "json", "optional", "map", "record")} | {
+_WORDS = {word: word for word in (*SCALAR_WORDS, *_KEYWORDS)} | {
     "array": "array",
     "tuple": "tuple",
     "list": "array",
@@ -32,9 +39,13 @@ _WORDS = {word: word for word in (*SCALARS, *EPOCHS, "json", "optional", "map", 
 # A class counts as a hint only if it comes from one of these packages.
 _HINT_PACKAGES = {"collections", "typing", "jsonvalue", *(spec.module for spec in SCALARS.values())}
 _ALL_HINTS_ADVICE = (
-    "a hint is str, int, float, bool, Decimal, date, datetime, time, UUID, JsonValue, map, record, "
-    "array, tuple, optional, tag:KEY, epoch_s, epoch_ms, or a date format such as %d/%m/%Y"
+    "a hint is str, int, float, bool, Decimal, date, datetime, time, timedelta, UUID, JsonValue, "
+    "map, record, array, tuple, optional, tag:KEY, epoch_s, epoch_ms, duration_s, duration_ms, "
+    "dotnet_date, truncate, empty_is_null, embedded, Literal[...], enum:MODULE:CLASS, "
+    "or a date format such as %d/%m/%Y"
 )
+# One hint of several that are joined by bars. A bar in a Literal's string does not count.
+_ALTERNATIVE = re.compile(r"""\s*Literal\[(?:"(?:[^"\\]|\\.)*"|'[^']*'|[^\]"'])*\]\s*|[^|]+""")
 
 
 @dataclass(frozen=True)
@@ -45,6 +56,32 @@ class Hint:
     words: frozenset[str]
     tag: str | None = None
     date_format: str | None = None
+    choices: Choices | None = None
+
+    @property
+    def is_scalar(self) -> bool:
+        """Whether it chooses a scalar type."""
+        return bool(self.words & SCALAR_WORDS or self.date_format or self.choices)
+
+    @property
+    def truncates(self) -> bool:
+        return "truncate" in self.words
+
+    @property
+    def outer(self) -> Hint:
+        """The part of an "embedded" hint that is for the string."""
+        return Hint(self.steps, self.words & _OUTER_WORDS)
+
+    @property
+    def inner(self) -> Hint:
+        """The part of an "embedded" hint that is for the JSON in the string."""
+        return replace(self, words=self.words - _OUTER_WORDS)
+
+    @property
+    def texts(self) -> list[str | Choices]:
+        """Each of the hints that this one was merged from."""
+        others = [None if self.tag is None else f"tag:{self.tag}", self.date_format, self.choices]
+        return [*sorted(self.words), *filter(None, others)]
 
     @property
     def path(self) -> str:
@@ -65,7 +102,7 @@ def parse_hints(hints: Hints | None) -> tuple[Hint, ...]:
         return ()
     if not isinstance(hints, Mapping):
         raise TypeError(f"hints must map paths to types, not {hints!r}")
-    by_path: dict[tuple[Step, ...], set[str]] = {}
+    by_path: dict[tuple[Step, ...], set[str | Choices]] = {}
     for path, given in hints.items():
         for steps, text in _flatten(parse_path(path), given):
             by_path.setdefault(steps, set()).add(text)
@@ -73,18 +110,24 @@ def parse_hints(hints: Hints | None) -> tuple[Hint, ...]:
     return tuple(sorted(parsed, key=lambda hint: hint.path))
 
 
-def _flatten(steps: tuple[Step, ...], given: object) -> Iterator[tuple[tuple[Step, ...], str]]:
+def _flatten(
+    steps: tuple[Step, ...], given: object
+) -> Iterator[tuple[tuple[Step, ...], str | Choices]]:
     """Yield a hint as (path, text) pairs: `list[int]` is "array" here, and "int" inside."""
     origin, arguments = typing.get_origin(given), typing.get_args(given)
-    if isinstance(given, str) and (given.startswith("tag:") or "%" in given):
+    parts = [part.strip() for part in _ALTERNATIVE.findall(given)] if isinstance(given, str) else []
+    has_literal = any(part.startswith("Literal[") for part in parts)
+    if isinstance(given, str) and (given.startswith("tag:") or ("%" in given and not has_literal)):
         yield steps, given
+    elif len(parts) > 1:
+        yield from _flatten(steps, parts)
+    elif choices := _choices_for(steps, given):
+        yield steps, choices
     elif origin in (types.UnionType, typing.Union):
         # `Json | None` is flattened into the six node classes and None, so find `Json` again.
         others = [part for part in arguments if part not in typing.get_args(Json)]
         is_json = len(arguments) - len(others) == len(typing.get_args(Json))
         yield from _flatten(steps, ["json", *others] if is_json else arguments)
-    elif isinstance(given, str) and "|" in given:
-        yield from _flatten(steps, [part.strip() for part in given.split("|")])
     elif isinstance(given, list | tuple | set | frozenset) and given:
         for part in given:
             yield from _flatten(steps, part)
@@ -100,6 +143,13 @@ def _flatten(steps: tuple[Step, ...], given: object) -> Iterator[tuple[tuple[Ste
             yield from _flatten((*steps, WILDCARD), arguments[-1])
 
 
+def _choices_for(steps: tuple[Step, ...], given: object) -> Choices | None:
+    try:
+        return given if isinstance(given, Choices) else choices_in(given)
+    except ValueError as error:
+        raise JsonError(f"the hint is not usable: {error}", format_path(steps)) from None
+
+
 def _word_for(steps: tuple[Step, ...], given: object) -> str:
     kind = types.NoneType if given is None else typing.get_origin(given) or given
     # Compare by name, to avoid importing uuid.
@@ -111,23 +161,29 @@ def _word_for(steps: tuple[Step, ...], given: object) -> str:
     return _WORDS[name.lower()]
 
 
-def _build_hint(steps: tuple[Step, ...], texts: Iterable[str]) -> Hint:
+def _build_hint(steps: tuple[Step, ...], texts: Iterable[str | Choices]) -> Hint:
     """Make one `Hint` of the texts for a path, or raise if they contradict each other."""
-    given = set(texts)
+    texts = set(texts)
+    listed = {str(text): text for text in texts if isinstance(text, Choices)}
+    given = {text for text in texts if isinstance(text, str)}
     tags = {text for text in given if text.startswith("tag:")}
     formats = {text for text in given - tags if "%" in text}
     words = given - tags - formats
-    temporal = words & {"date", "datetime", "time"}
-    epochs = words & {*EPOCHS}
+    temporal = words & {"date", "datetime", "time", "timedelta"}
+    units = words & {*TIME_UNITS}
+    dotnet, truncate = words & {"dotnet_date"}, words & {"truncate"}
+    can_truncate = units or dotnet or formats or temporal - {"date"}
     exclusive_sets = [
         tags | (words & {"map"}),
         words & {"map", "record"},
         words & {"array", "tuple"},
-        (words & {*NUMBER_KINDS}) | epochs,
-        (words & {"str", "uuid"}) | formats,
+        (words & {*NUMBER_KINDS}) | units,
+        (words & {"str", "uuid", "timedelta"}) | formats | dotnet,
         (words & {"str", "uuid"}) | temporal,
-        epochs | (temporal - {"datetime"}) if epochs else set(),
-        given - {"optional"} if "json" in words else set(),
+        units | (temporal - {TIME_UNITS[unit].kind for unit in units}) if units else set(),
+        dotnet | (temporal - {"datetime"}),
+        truncate | (words & {"str", "uuid", "date"}) if truncate and not can_truncate else set(),
+        (given - _OUTER_WORDS) | {*listed} if "json" in words or listed else set(),
     ]
     for exclusive in exclusive_sets:
         if len(exclusive) > 1:
@@ -138,7 +194,7 @@ def _build_hint(steps: tuple[Step, ...], texts: Iterable[str]) -> Hint:
         reason = f"{quote(date_format)} is not a date format"
         raise JsonError(reason, format_path(steps), hint="use the directives of strptime")
     tag = tags.pop().removeprefix("tag:") if tags else None
-    return Hint(steps, frozenset(words), tag, date_format)
+    return Hint(steps, frozenset(words), tag, date_format, next(iter(listed.values()), None))
 
 
 def merge_hints(hints: Iterable[Hint]) -> Hint | None:
@@ -146,7 +202,4 @@ def merge_hints(hints: Iterable[Hint]) -> Hint | None:
     found = sorted(hints, key=lambda hint: hint.path)
     if len(found) < 2:
         return found[0] if found else None
-    texts = [word for hint in found for word in hint.words]
-    texts += [f"tag:{hint.tag}" for hint in found if hint.tag is not None]
-    texts += [hint.date_format for hint in found if hint.date_format]
-    return _build_hint(found[0].steps, texts)
+    return _build_hint(found[0].steps, [text for hint in found for text in hint.texts])

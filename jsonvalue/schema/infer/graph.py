@@ -28,6 +28,7 @@ class TypeNode:
 
     __slots__ = (
         "arrays",
+        "contents",
         "elements",
         "example",
         "expanded",
@@ -50,6 +51,8 @@ class TypeNode:
         self.example: Tree = None
         self.elements: list[TypeNode] = []
         self.group: ObjectGroup | None = None
+        # The JSON inside the strings, if any hint is "embedded".
+        self.contents: TypeNode | None = None
         self.hint_cursors: frozenset[HintCursor] = frozenset()
 
     def find(self) -> TypeNode:
@@ -224,6 +227,7 @@ class TypeGraph:
         new.flags, new.example = stats.flags, stats.example
         new.arrays, new.length = stats.arrays, stats.length
         new.elements = [_node_for(element) for element in stats.elements]
+        new.contents = _node_for(stats.contents) if stats.contents else None
         if stats.objects:
             group = new.group = ObjectGroup()
             for label, objects in stats.objects.items():
@@ -257,6 +261,9 @@ class TypeGraph:
         node.flags |= other.flags
         if node.example is None:
             node.example = other.example
+        if node.contents and other.contents:
+            self._pending_joins.append((node.contents, other.contents))
+        node.contents = node.contents or other.contents
         if other.arrays:
             self._join_arrays(node, other)
         if other.group is not None:

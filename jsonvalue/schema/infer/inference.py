@@ -7,7 +7,6 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from jsonvalue.path import quote
 from jsonvalue.schema.drafts import (
     MAX_NESTING,
     DraftFields,
@@ -19,7 +18,7 @@ from jsonvalue.schema.drafts import (
 from jsonvalue.schema.hints import Hint, merge_hints
 from jsonvalue.schema.infer import flags
 from jsonvalue.schema.infer.evidence import Evidence
-from jsonvalue.schema.infer.flags import BOOL, NUMBER, STRING, HintChecks
+from jsonvalue.schema.infer.flags import BOOL, NOT_OF_FORMAT, NUMBER, STRING
 from jsonvalue.schema.infer.graph import (
     ObjectGroup,
     ObjectSummary,
@@ -28,11 +27,13 @@ from jsonvalue.schema.infer.graph import (
     sum_summaries,
 )
 from jsonvalue.schema.infer.heuristics import is_shared_key
+from jsonvalue.schema.infer.hinted import check_embedded, hinted_scalars, with_null
 from jsonvalue.schema.infer.stats import VARIABLE_LENGTH
 from jsonvalue.schema.infer.structure import hint_at, infer_structure
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
+    Embedded,
     MapOf,
     Nullable,
     Ref,
@@ -43,7 +44,6 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
-from jsonvalue.schema.scalars import CLOCK_KINDS, EPOCHS, NUMBER_KINDS, SCALARS, kind_of_format
 from jsonvalue.value.tree import Tree
 
 OptionalMode = Literal["inferred", "all"]
@@ -143,15 +143,23 @@ class _TypeBuilder:
     def _type(self, node: TypeNode, context: TypeContext) -> Type:
         node = node.find()
         hint = hint_at(node) if node.hint_cursors else None
+        type_ = self._non_null_type(node, hint, context)
+        return with_null(hint, Nullable(type_) if node.flags & flags.NULL else type_)
+
+    def _non_null_type(self, node: TypeNode, hint: Hint | None, context: TypeContext) -> Type:
         words = hint.words if hint else frozenset()
-        seen = node.flags
+        checks = self._graph.collector.hint_checks
+        seen = checks.seen_under(words, node.flags) if hint else node.flags
         if not context.can_nest(node) or "json" in words:
-            return Nullable(AnyType()) if seen & flags.NULL or "optional" in words else AnyType()
+            return AnyType()
+        if hint and "embedded" in words:
+            check_embedded(hint, seen)
+            return Embedded(self._type(node.contents or TypeNode(), context))
         scalars = guess_scalars(
             seen, infer_formats=self._infer_formats, fraction_mode=self._fraction_mode
         )
         if hint:
-            scalars |= hinted_scalars(hint, seen, self._graph.collector.hint_checks)
+            scalars |= hinted_scalars(hint, seen, checks)
         members: list[Type] = [scalars[kind] for kind in sorted(scalars)]
         inside = context.inside(node)
         if node.length == VARIABLE_LENGTH:
@@ -167,8 +175,7 @@ class _TypeBuilder:
             members.append(Ref(self._draft(group, context).id))
         elif group is not None or words & {"map", "record"}:
             members.append(MapOf(AnyType()))
-        type_ = UnionOf(tuple(members)) if len(members) > 1 else (*members, AnyType())[0]
-        return Nullable(type_) if seen & flags.NULL or "optional" in words else type_
+        return UnionOf(tuple(members)) if len(members) > 1 else (*members, AnyType())[0]
 
     def _tuple(self, positions: list[TypeNode], context: TypeContext) -> TupleOf:
         contexts = [context] * len(positions)
@@ -242,14 +249,6 @@ def _example(node: TypeNode) -> Tree:
     return node.example
 
 
-_NOT_OF_FORMAT: dict[ScalarKind, int] = {
-    "datetime": flags.NOT_DATETIME,
-    "date": flags.NOT_DATE,
-    "time": flags.NOT_TIME,
-    "uuid": flags.NOT_UUID,
-}
-
-
 def guess_scalars(seen: int, *, infer_formats: bool, fraction_mode: str) -> dict[int, Scalar]:
     """Return a type for each kind of scalar among the flags `seen`.
 
@@ -262,8 +261,8 @@ def guess_scalars(seen: int, *, infer_formats: bool, fraction_mode: str) -> dict
     if seen & NUMBER:
         found[NUMBER] = Scalar(_number_kind(seen, fraction_mode))
     if seen & STRING:
-        kinds = [kind for kind, bit in _NOT_OF_FORMAT.items() if infer_formats and not seen & bit]
-        found[STRING] = _format_scalar(kinds[0], seen) if kinds else Scalar("str")
+        kinds = [kind for kind, bit in NOT_OF_FORMAT.items() if infer_formats and not seen & bit]
+        found[STRING] = flags.format_scalar(kinds[0], seen) if kinds else Scalar("str")
     return found
 
 
@@ -273,77 +272,3 @@ def _number_kind(seen: int, fraction_mode: str) -> ScalarKind:
     exact = fraction_mode == "decimal" or (fraction_mode == "as read" and seen & flags.DECIMAL)
     # A float would round the integer, or could not hold the number at all.
     return "decimal" if exact or seen & (flags.PAST_2_53 | flags.PAST_FLOAT) else "float"
-
-
-def _format_scalar(kind: ScalarKind, seen: int) -> Scalar:
-    if kind not in CLOCK_KINDS:
-        return Scalar(kind)
-    return Scalar(kind, "z" if seen & flags.ZULU else None, naive=bool(seen & flags.NAIVE))
-
-
-def hinted_scalars(hint: Hint, seen: int, hint_checks: HintChecks) -> dict[int, Scalar]:
-    """Return the hinted type for each kind of scalar, or raise if a value contradicts the hint."""
-    words = {word for word in (*SCALARS, *EPOCHS) if word in hint.words}
-    number = next((word for word in NUMBER_KINDS if word in words), None)
-    texts: list[ScalarKind] = ["str", *_NOT_OF_FORMAT]
-    text = next((word for word in texts if word in words), None)
-    found: dict[int, Scalar] = {}
-    if "bool" in words:
-        found[BOOL] = Scalar("bool")
-    for epoch in words.intersection(EPOCHS):
-        if hint_checks.failed(epoch, NUMBER, seen):
-            raise hint.conflict(f"some number is not a time in whole microseconds as {epoch}")
-        found[NUMBER] = Scalar("datetime", epoch)
-        if text == "datetime" and not seen & STRING:
-            text = None
-    if hint.date_format:
-        if hint_checks.failed(hint.date_format, STRING, seen):
-            raise hint.conflict(f"some string is not of the form {quote(hint.date_format)}")
-        kind = text or kind_of_format(hint.date_format)
-        _check_format_fits(hint, kind, hint.date_format)
-        found[STRING] = Scalar(kind, hint.date_format)
-    elif text:
-        found[STRING] = _hinted_text(hint, text, seen, hint_checks)
-    if number:
-        found |= _hinted_number(hint, number, seen, hint_checks, STRING not in found)
-    # A `str` hint on other kinds makes a union. Any other hint that fits no value is an error.
-    if found and seen & flags.ANY_KIND and not seen & sum(found) and "str" not in words:
-        advice = 'for numbers, use "epoch_s" or "epoch_ms"' if text and seen & NUMBER else None
-        if seen & flags.ARRAY:
-            advice = hint.elements_advice
-        raise hint.conflict(f"the sample has {flags.describe_kinds(seen)}", advice)
-    return found
-
-
-def _hinted_text(hint: Hint, kind: ScalarKind, seen: int, hint_checks: HintChecks) -> Scalar:
-    if (
-        hint_checks.failed(kind, STRING, seen)
-        if kind == "time"
-        else seen & _NOT_OF_FORMAT.get(kind, 0)
-    ):
-        advice = None if kind == "uuid" else 'give its format, such as "%d/%m/%Y"'
-        raise hint.conflict(f"some string is not a {kind} that Python holds exactly", advice)
-    return _format_scalar(kind, 0 if seen & _NOT_OF_FORMAT.get(kind, 0) else seen)
-
-
-def _hinted_number(
-    hint: Hint, kind: ScalarKind, seen: int, hint_checks: HintChecks, takes_strings: bool
-) -> dict[int, Scalar]:
-    found = {}
-    if hint_checks.failed(kind, NUMBER, seen):
-        raise hint.conflict("some number is not whole", "use float or Decimal")
-    if kind == "float" and seen & flags.PAST_FLOAT:
-        raise hint.conflict("some number is out of a float's range", "use Decimal")
-    if takes_strings and seen & STRING:
-        if hint_checks.failed(kind, STRING, seen):
-            name = "an int" if kind == "int" else f"a {kind}"
-            raise hint.conflict(f"some string does not spell {name}")
-        found[STRING] = Scalar(kind, "quoted")
-    if seen & NUMBER or not found:
-        found[NUMBER] = Scalar(kind)
-    return found
-
-
-def _check_format_fits(hint: Hint, kind: ScalarKind, date_format: str) -> None:
-    if kind not in ("datetime", kind_of_format(date_format)):
-        raise hint.conflict(f"a {kind} cannot hold all of {quote(date_format)}", "use datetime")

@@ -52,7 +52,12 @@ def infer_structure(graph: TypeGraph, hints: Sequence[Hint]) -> None:
 
 
 def hint_at(node: TypeNode) -> Hint | None:
-    """Return the merged hints whose paths end at this node."""
+    """Return the merged hints whose paths end at this node, less any for embedded JSON there."""
+    hint = _merged_hints(node)
+    return hint.outer if hint and "embedded" in hint.words else hint
+
+
+def _merged_hints(node: TypeNode) -> Hint | None:
     arrived = (hint for hint, matched in node.hint_cursors if matched == len(hint.steps))
     return merge_hints(hint for hint in arrived if not _is_for_elements(node, hint))
 
@@ -76,6 +81,9 @@ def _walk(graph: TypeGraph, walk: int) -> list[TypeNode]:
         seen.append(node)
         hint = hint_at(node) if node.hint_cursors else None
         if hint and "json" in hint.words:
+            continue
+        if hint and "embedded" in hint.words:
+            pending.append((_enter_contents(graph, node), ancestors))
             continue
         if hint and not node.flags & flags.ANY_KIND:
             graph.assume_collection(node, hint.words)
@@ -101,6 +109,19 @@ def _walk(graph: TypeGraph, walk: int) -> list[TypeNode]:
             below += [(child, _extend_routes(ancestors, key)) for key, child in _fields(group)]
         pending += reversed(below)
     return seen
+
+
+def _enter_contents(graph: TypeGraph, node: TypeNode) -> TypeNode:
+    """Return the node of the JSON inside a node's strings, having passed it the hints for it."""
+    contents = node.contents = (node.contents or TypeNode()).find()
+    cursors = {
+        (hint.inner if matched == len(hint.steps) else hint, matched)
+        for hint, matched in node.hint_cursors
+    }
+    if not cursors <= contents.hint_cursors:
+        contents.hint_cursors |= cursors
+        graph.changes += contents.expanded
+    return contents
 
 
 def _fields(group: ObjectGroup) -> Iterator[tuple[str, TypeNode]]:
@@ -154,7 +175,7 @@ def _classify_objects(graph: TypeGraph, group: ObjectGroup, ancestors: Ancestors
 def _hinted_as_non_tag(group: ObjectGroup, key: str) -> bool:
     """Say whether a hint makes a key anything but a required string, which a tag must be."""
     hints = (hint_at(node) for node in group.nodes(key) if node.hint_cursors)
-    return any(hint and (hint.words - {"str"} or hint.date_format) for hint in hints)
+    return any(h and (h.words - {"str"} or h.date_format or h.choices) for h in hints)
 
 
 def _children(node: TypeNode, step: Step) -> list[TypeNode]:
@@ -191,7 +212,8 @@ def _check_matched(hint: Hint, nodes: list[TypeNode]) -> None:
     reached = [
         (matched, node) for node in nodes for own, matched in node.hint_cursors if own == hint
     ]
-    matched, node = max(reached, key=lambda pair: pair[0])
+    # Embedded JSON comes after its string, and is where the path went on.
+    matched, node = max(reversed(reached), key=lambda pair: pair[0])
     if matched == len(hint.steps):
         return
     here = format_path(hint.steps[:matched])
@@ -208,6 +230,8 @@ def _check_matched(hint: Hint, nodes: list[TypeNode]) -> None:
         advice = f"{here} is an array: write {every} for its elements"
     else:
         advice = f"{here} holds {flags.describe_kinds(node.flags)}"
+        if node.flags & flags.STRING and str(node.example).startswith(("{", "[")):
+            advice += '; if they are JSON, hint it as "embedded"'
     if matched == 0 and hint.steps:
         advice = pointer_hint(hint.steps[0]) or advice
     raise PathNotFoundError("a hint matches nothing in the sample", hint.path, hint=advice)
