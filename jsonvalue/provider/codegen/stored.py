@@ -29,7 +29,7 @@ def read_module(text: bytes) -> Module | None:
         reason = f"{error.args[0]} is missing"
     except (AttributeError, RecursionError, TypeError, ValueError) as error:
         reason = str(error)
-    raise JsonError(f"its names cannot be read: {reason}")
+    raise JsonError(reason)
 
 
 def _assignments(module: ast.Module) -> dict[str, ast.expr]:
