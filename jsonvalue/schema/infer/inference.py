@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Literal
 
 from jsonvalue.schema.drafts import (
@@ -28,6 +29,7 @@ from jsonvalue.schema.infer.graph import (
 )
 from jsonvalue.schema.infer.heuristics import is_shared_key
 from jsonvalue.schema.infer.hinted import check_embedded, hinted_scalars, with_null
+from jsonvalue.schema.infer.places import ClassName
 from jsonvalue.schema.infer.stats import VARIABLE_LENGTH
 from jsonvalue.schema.infer.structure import hint_at, infer_structure
 from jsonvalue.schema.model import (
@@ -44,6 +46,8 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
+from jsonvalue.schema.naming import is_class_name
+from jsonvalue.schema.queries import refs_in
 from jsonvalue.value.tree import Tree
 
 OptionalMode = Literal["inferred", "all"]
@@ -56,6 +60,11 @@ class RecordUsage:
     count: int
     present: dict[str, int]
     examples: dict[str, Tree]
+
+    def note(self, key: str, present: int, example: Tree) -> None:
+        self.present[key] = self.present.get(key, 0) + present
+        if self.examples.get(key) is None:
+            self.examples[key] = example
 
 
 @dataclass(frozen=True)
@@ -95,9 +104,7 @@ def infer(
     check_options(root_name, optional)
     graph = TypeGraph(*evidence.uncollected_copy())
     infer_structure(graph, evidence.hints)
-    if numbers == "float" and not any("decimal" in hint.words for hint in evidence.hints):
-        numbers = "as read"
-    builder = _TypeBuilder(graph, infer_formats, optional == "all", numbers)
+    builder = TypeBuilder(graph, evidence.hints, infer_formats, optional, numbers)
     return builder.build(root_name and root_class_name(root_name))
 
 
@@ -108,15 +115,23 @@ def check_options(root_name: str | None, optional: str) -> None:
         root_class_name(root_name)
 
 
-class _TypeBuilder:
+class TypeBuilder:
     """Builds types from a graph whose structure is decided, outermost record first."""
 
     def __init__(
-        self, graph: TypeGraph, infer_formats: bool, all_optional: bool, fraction_mode: str
+        self,
+        graph: TypeGraph,
+        hints: Sequence[Hint],
+        infer_formats: bool,
+        optional: OptionalMode,
+        numbers: str,
     ) -> None:
         self._graph = graph
-        self._infer_formats, self._all_optional = infer_formats, all_optional
-        self._fraction_mode = fraction_mode
+        self._infer_formats, self._all_optional = infer_formats, optional == "all"
+        as_read = numbers == "float" and not any("decimal" in hint.words for hint in hints)
+        self._fraction_mode = "as read" if as_read else numbers
+        self._names: Mapping[ObjectGroup, ClassName] = {}
+        self._has_several_roots = False
         self._drafts = SchemaBuilder()
         self._by_group: dict[ObjectGroup, RecordDraft] = {}
         self._pending: deque[tuple[ObjectGroup, RecordDraft]] = deque()
@@ -124,21 +139,36 @@ class _TypeBuilder:
 
     def build(self, root_name: str | None) -> InferredSchema:
         root = self._type(self._graph.root, TypeContext())
-        if self._pending:
-            first = self._pending[0][1]
+        if self._pending and not (first := self._pending[0][1]).name_is_given:
             first.preferred_name, first.name_is_given = root_name or first.preferred_name, True
-        while self._pending:
-            self._fill(*self._pending.popleft())
-        schema, names = self._drafts.finish(root, self._drafts.find_duplicates())
+        schema, names = self._finish(root)
         usage: dict[str, RecordUsage] = {}
         for id_, summary in self._summaries.items():
             used = usage.setdefault(names[id_], RecordUsage(0, {}, {}))
             used.count += summary.count
             for key, member in summary.members.items():
-                used.present[key] = used.present.get(key, 0) + member.present
-                if used.examples.get(key) is None:
-                    used.examples[key] = _example(member.node)
+                used.note(key, member.present, _example(member.node))
+        _add_covering_usage(schema, usage)
         return InferredSchema(schema, usage)
+
+    def build_roots(
+        self, roots: Mapping[str, TypeNode], names: Mapping[ObjectGroup, ClassName]
+    ) -> Schema:
+        """Return the schema of named roots. `names` has the name that each class prefers."""
+        self._names, self._has_several_roots = names, len(roots) > 1
+        # Sorted, so that no name depends on the order of the roots.
+        order = sorted(roots)
+        types = TupleOf(tuple(self._type(roots[name], TypeContext(name)) for name in order))
+        schema, _ = self._finish(types, {*roots, *map(root_class_name, roots)})
+        assert isinstance(schema.root, TupleOf)
+        by_name = dict(zip(order, schema.root.items, strict=True))
+        root = schema.root.items[0] if len(roots) == 1 else AnyType()
+        return Schema(root, schema.records, tuple((name, by_name[name]) for name in roots))
+
+    def _finish(self, root: Type, reserved: Collection[str] = ()) -> tuple[Schema, dict[str, str]]:
+        while self._pending:
+            self._fill(*self._pending.popleft())
+        return self._drafts.finish(root, self._drafts.find_duplicates(), reserved)
 
     def _type(self, node: TypeNode, context: TypeContext) -> Type:
         node = node.find()
@@ -185,9 +215,11 @@ class _TypeBuilder:
 
     def _draft(self, group: ObjectGroup, context: TypeContext) -> RecordDraft:
         if group not in self._by_group:
-            self._by_group[group] = draft = self._drafts.new(
-                context.preferred_name(), context.owner
-            )
+            name, uses = self._names.get(group) or (context.preferred_name(), 0)
+            given = group.given_name()
+            draft = self._drafts.new(given or name, context.owner, name_is_given=bool(given))
+            draft.uses, draft.identity = uses, given
+            self._by_group[group] = draft
             self._pending.append((group, draft))
         return self._by_group[group]
 
@@ -203,10 +235,17 @@ class _TypeBuilder:
             for key in overall.members
             if len(group.nodes(key)) == 1 and is_shared_key(key, list(cases.values()))
         ]
-        draft.fields = self._fields(overall, shared, draft)
-        draft.fields[group.tag] = Scalar("str"), False
+        is_integer = group.tag in group.tags(int)
+        # A number is often just a category, so unless it is hinted, no case hides its keys.
+        hides_none = is_integer and not any(hint.tag is not None for hint in group.hints)
+        others = [key for key in overall.members if hides_none and len(group.nodes(key)) == 1]
+        draft.fields = self._fields(overall, {*shared, *others}, draft)
+        draft.fields[group.tag] = Scalar("int" if is_integer else "str"), False
         for value, summary in cases.items():
             own = self._drafts.new_case(draft, value)
+            if group.root_name and self._has_several_roots and is_class_name(own.preferred_name):
+                # Many roots have a case such as "created", so each says whose it is.
+                own.preferred_name += draft.preferred_name
             self._summaries[own.id] = summary
             own.fields = draft.fields | self._fields(summary, summary.members.keys() - shared, own)
 
@@ -229,11 +268,28 @@ class _TypeBuilder:
         return type_, member.present < summary.count
 
 
+def _add_covering_usage(schema: Schema, usage: dict[str, RecordUsage]) -> None:
+    """Give each class that covers others, on the base of a union, the sum of their figures."""
+    pending = [(base, [name for _, name in base.cases]) for base in schema.records if base.cases]
+    for record, covered in pending:
+        for field in record.fields:
+            for name in set(refs_in(field.type)) - usage.keys():
+                fields = (f for own in covered for f in schema.record(own).fields)
+                refs = (refs_in(own.type) for own in fields if own.key == field.key)
+                parts = list(dict.fromkeys(chain.from_iterable(refs)))
+                used = usage[name] = RecordUsage(0, {}, {})
+                for part in filter(None, map(usage.get, parts)):
+                    used.count += part.count
+                    for key, present in part.present.items():
+                        used.note(key, present, part.examples[key])
+                pending.append((schema.record(name), parts))
+
+
 def _is_record(group: ObjectGroup) -> bool:
     """Say whether objects get a class. Unless hinted, always empty ones are a mapping."""
     hint = merge_hints(group.hints)
     return any(summary.members for summary in group.by_label.values()) or bool(
-        hint and "record" in hint.words
+        hint and ("record" in hint.words or hint.class_name)
     )
 
 
