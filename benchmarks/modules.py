@@ -18,7 +18,8 @@ from types import ModuleType
 import jsonvalue
 from benchmarks import inputs
 from benchmarks.harness import JSONVALUE, compare, row, run
-from jsonvalue.schema import ArrayOf, MapOf, Nullable, Ref, TupleOf, UnionOf
+from jsonvalue.schema import Ref
+from jsonvalue.schema.queries import refs_in
 
 PEER = Path(sys.executable).with_name("datamodel-codegen")
 
@@ -82,12 +83,12 @@ def _moved_names(before: ModuleType, after: ModuleType) -> list[str]:
     pending = [(name, type_, roots[name]) for name, type_ in before.provider.schema.roots]
     moved, seen = [], set()
     while pending:
-        place, *types = pending.pop()
-        found = [{record.name for record in _classes_in(*pair)} for pair in zip(types, (old, new))]
-        for name in found[0]:
+        place, was, is_now = pending.pop()
+        classes = set(refs_in(is_now))
+        for name in refs_in(was):
             now = new.get(name)
-            if now is None or now.name not in found[1]:
-                moved.append(f"{place}: {name} is now {found[1]}")
+            if now is None or now.name not in classes:
+                moved.append(f"{place}: {name} is now {classes}")
             elif name not in seen:
                 seen.add(name)
                 fields, cases = {field.name: field for field in now.fields}, dict(now.cases)
@@ -98,17 +99,6 @@ def _moved_names(before: ModuleType, after: ModuleType) -> list[str]:
                         moved.append(f"{name}.{field.name}")
                     pending.append((f"{name}.{field.name}", field.type, fields[field.name].type))
     return moved
-
-
-def _classes_in(type_: object, records: dict) -> list:
-    match type_:
-        case Ref(name):
-            return [records[name]]
-        case ArrayOf(part) | MapOf(part) | Nullable(part):
-            return _classes_in(part, records)
-        case TupleOf(parts) | UnionOf(parts):
-            return [record for part in parts for record in _classes_in(part, records)]
-    return []
 
 
 def _whole_api(api: str, file: str) -> Iterator[str]:
@@ -130,7 +120,9 @@ def _whole_api(api: str, file: str) -> Iterator[str]:
         speed = compare(imports, rounds=2).ratio("theirs", "ours")
         yield row(f"{case}: import, whole process, speed over the peer's", speed, at_least=1)
         for checker in ("mypy --strict", "pyright"):
-            yield row(f"{case}: errors from `{checker}`", _errors(checker, ours), at_most=0, unit="")
+            yield row(
+                f"{case}: errors from `{checker}`", _errors(checker, ours), at_most=0, unit=""
+            )
 
 
 def _peer_command(path: Path, schemas: dict, output: Path) -> list[object]:

@@ -42,7 +42,8 @@ def arguments_for(table: Mapping[str, Any], folder: str, command: click.Command)
     }
     if "output" not in table:
         raise click.UsageError("output is missing; it names the module to write")
-    arguments, samples = [], []
+    arguments: list[str] = []
+    samples = []
     for given, value in table.items():
         key = given.replace("_", "-")
         if key == "samples":
@@ -78,7 +79,7 @@ def _pairs(key: str, table: object, folder: str) -> Iterator[str]:
 
 
 def _strings(key: str, value: object) -> list[str]:
-    values = value if isinstance(value, list) else [value]
+    values: list[Any] = value if isinstance(value, list) else [value]
     if not values or not all(isinstance(one, str) and one for one in values):
         raise click.UsageError(f"{key} must be a string, or a list of them")
     return values

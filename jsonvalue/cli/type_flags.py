@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -126,6 +126,36 @@ def inference_flags(command: Callback) -> Callback:
 
 if TYPE_CHECKING:
     from jsonvalue.provider import Provider
+    from jsonvalue.schema.model import Schema
+
+
+def _read_roots(
+    ctx: click.Context, param: click.Parameter, given: tuple[str, ...]
+) -> dict[str, list[str]]:
+    roots: dict[str, list[str]] = {}
+    for text in given:
+        name, _, path = text.partition("=")
+        if not (name and path):
+            raise click.BadParameter(f"{quote(text)} is not NAME=PATH, such as Order=orders/")
+        roots.setdefault(name, []).append(path)
+    if roots:
+        from jsonvalue.schema.infer.roots import check_root_names
+
+        try:
+            check_root_names(roots)
+        except ValueError as error:
+            raise click.BadParameter(str(error)) from None
+    return roots
+
+
+root_flag = click.option(
+    "--root",
+    "roots",
+    metavar="NAME=PATH",
+    multiple=True,
+    callback=_read_roots,
+    help="A sample, or a folder of them, for a named root. Repeat it; roots share their classes.",
+)
 
 
 def schema_flags(command: Callback) -> Callback:
@@ -169,15 +199,45 @@ def _provider_of_table(
     )
 
 
+def _json_sources(samples: Sequence[str], rule: str) -> tuple[object, ...]:
+    for name in samples:
+        if format_of(name) not in JSON_FORMATS:
+            shown = public_url(name) if is_url(name) else printable(name)
+            raise click.UsageError(
+                f"{rule}, and {shown} is not; "
+                "jsonvalue infer --json-schema turns it into a file for --schema"
+            )
+    return tuple(map(source_of, samples))
+
+
+def provider_of_roots(
+    roots: Mapping[str, Sequence[str]],
+    inference: InferenceFlags,
+    reader: ReaderOptions,
+    earlier: Schema | None,
+) -> Provider[Any]:
+    from jsonvalue.provider.core import inferred_provider
+    from jsonvalue.provider.sampling import infer_many_roots
+
+    keywords = inference.keywords()
+    if keywords.pop("root_name") is not None:
+        raise click.UsageError("--root gives the names, so leave out --root-name")
+    sources = {name: _json_sources(own, "a root's sample is JSON") for name, own in roots.items()}
+    return inferred_provider(*infer_many_roots(sources, **keywords, reader=reader, earlier=earlier))
+
+
 def provider_from(
     samples: Sequence[str],
     schema: str | None,
     schema_at: str | None,
     inference: InferenceFlags,
     reader: ReaderOptions,
+    earlier: Schema | None = None,
 ) -> Provider[Any]:
+    """`earlier` has types whose structure inference is to keep."""
     # Imported late, since `convert` seldom needs it, and should start fast.
-    from jsonvalue.provider import Provider
+    from jsonvalue.provider.core import Provider, inferred_provider
+    from jsonvalue.provider.sampling import infer_one_root
 
     if bool(samples) == (schema is not None):
         raise click.UsageError("give either --sample or --schema")
@@ -186,14 +246,9 @@ def provider_from(
             raise click.UsageError("--schema-at needs --schema")
         if table := table_among(samples, inference):
             return _provider_of_table(table, inference, reader)
-        for name in samples:
-            if format_of(name) not in JSON_FORMATS:
-                shown = public_url(name) if is_url(name) else printable(name)
-                raise click.UsageError(
-                    f"a sample is JSON, Parquet or Arrow, and {shown} is not; "
-                    "jsonvalue infer --json-schema turns it into a file for --schema"
-                )
-        return Provider.from_sample(*map(source_of, samples), reader=reader, **inference.keywords())
+        sources = _json_sources(samples, "a sample is JSON, Parquet or Arrow")
+        inferred = infer_one_root(sources, **inference.keywords(), reader=reader, earlier=earlier)
+        return inferred_provider(*inferred)
     if inference.hints or inference.sample_is_list or not inference.infer_formats:
         raise click.UsageError("--hint, --sample-is-list and --no-infer-formats need samples")
     if inference.optional != "inferred":

@@ -37,6 +37,7 @@ from jsonvalue.value.tree import Tree
 if TYPE_CHECKING:
     from jsonvalue.io.sources import Source
     from jsonvalue.provider.async_envelope import AsyncTypedRecords
+    from jsonvalue.provider.codegen.module import Module
     from jsonvalue.reading.asynchronous import AsyncSource
     from jsonvalue.reading.batches import OnError
     from jsonvalue.reading.records import Expand
@@ -247,9 +248,9 @@ class Provider(Generic[T]):
 
     def to_python(self, target: Target = "views") -> str:
         """Return the text of a typed module that needs no sample."""
-        from jsonvalue.provider.codegen.module import Module, module_text
+        from jsonvalue.provider.codegen.module import module_text
 
-        return module_text(Module(self.schema, self._binding.inferred, self._settings, target))
+        return module_text(module_of(self, target))
 
     def __repr__(self) -> str:
         from jsonvalue.provider.codegen.annotations import AnnotationWriter
@@ -324,6 +325,12 @@ class _Types:
 def inferred_provider(schema: Schema, settings: ProviderSettings) -> Provider[Any]:
     """Return the provider of a schema that was inferred from samples."""
     return Provider(binding_for(schema, inferred=True), settings)
+
+
+def module_of(provider: Provider[Any], target: Target) -> Module:
+    from jsonvalue.provider.codegen.module import Module
+
+    return Module(provider.schema, provider._binding.inferred, provider._settings, target)
 
 
 def settings_of(provider: Provider[Any]) -> ProviderSettings:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from jsonvalue.io.sources import is_source
@@ -17,6 +18,7 @@ from jsonvalue.provider.settings import (
 )
 from jsonvalue.schema.hints import Hints
 from jsonvalue.schema.infer.inference import OptionalMode, check_options, infer_schema
+from jsonvalue.schema.infer.precedent import settled
 from jsonvalue.schema.infer.roots import RootHints, check_root_names, infer_roots, naming_errors
 from jsonvalue.schema.infer.samples import (
     Samples,
@@ -38,16 +40,20 @@ def infer_one_root(
     infer_formats: bool,
     optional: OptionalMode,
     reader: ReaderOptions | None,
+    earlier: Schema | None = None,
 ) -> tuple[Schema, ProviderSettings]:
+    """`earlier` has types whose structure is to be kept."""
     check_options(root_name, optional)
     read = read_samples(samples, at, sample_is_list, hints, reader)
-    schema = infer_schema(
+    infer = partial(
+        infer_schema,
         read.evidence,
         root_name=root_name or record_class_name(at),
         infer_formats=infer_formats,
         optional=optional,
         numbers=(reader or ReaderOptions()).numbers,
     )
+    schema = settled(infer, earlier)
     return schema, _settings(read, at, schema)
 
 
@@ -59,6 +65,7 @@ def infer_many_roots(
     infer_formats: bool,
     optional: OptionalMode,
     reader: ReaderOptions | None,
+    earlier: Schema | None = None,
 ) -> tuple[Schema, ProviderSettings]:
     check_root_names(roots)
     check_options(None, optional)
@@ -75,13 +82,15 @@ def infer_many_roots(
             own = root_hints.for_evidence(name)
             read[name] = read_samples(list(samples), paths.get(name), sample_is_list, own, reader)
     reader = reader or ReaderOptions()
-    schema = infer_roots(
+    infer = partial(
+        infer_roots,
         {name: samples.evidence for name, samples in read.items()},
         root_hints,
         infer_formats=infer_formats,
         optional=optional,
         numbers=reader.numbers,
     )
+    schema = settled(infer, earlier)
     settings = tuple(
         (name, _settings(read[name], paths.get(name), schema_of(schema, root)))
         for name, root in schema.roots

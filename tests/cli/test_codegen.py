@@ -45,6 +45,21 @@ def test_types_come_from_a_component_of_a_schema(cli, tmp_path):
     assert b"class User(v1.View):\n    id: int\n" in done.stdout
 
 
+def test_roots_share_one_module(cli, tmp_path):
+    (tmp_path / "pushes").mkdir()
+    for name in ("pushes/1.json", "more.json", "release.json"):
+        (tmp_path / name).write_text(f'{{"{name[0]}":1,"by":{{"id":1,"login":"a"}}}}')
+    done = cli(
+        "codegen", "--root=Push=pushes", "--root=Release=release.json", "--root=Push=more.json"
+    )
+    roots = {
+        "Push": [tmp_path / "pushes", tmp_path / "more.json"],
+        "Release": tmp_path / "release.json",
+    }
+    assert done.stdout.decode() == Provider.from_roots(roots).to_python()
+    assert done.stdout.count(b"    by: By\n") == 2
+
+
 def test_a_broken_sample_leaves_the_old_module(cli, tmp_path):
     (tmp_path / "m.py").write_text("old")
     done = cli("codegen", "-o", "m.py", stdin=b'{"n":')
@@ -57,7 +72,12 @@ def test_a_broken_sample_leaves_the_old_module(cli, tmp_path):
         ["s.json", "--check"],
         ["s.json", "--schema", "s.json"],
         ["s.json", "-o", "s.json"],
-        ["--schema", "s.json", "--hint", "n=int"],
+        ["--schema", "s.json", "--optional", "all"],
+        ["--root", "s.json"],
+        ["--root", "1=s.json"],
+        ["--root", "A=s.json", "s.json"],
+        ["--root", "A=s.json", "--root-name", "B"],
+        ["--root", "A=s.json", "-o", "s.json"],
     ],
 )
 def test_bad_usage_exits_2(cli, tmp_path, arguments):

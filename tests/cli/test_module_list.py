@@ -52,7 +52,11 @@ def test_a_check_reports_every_stale_module_and_writes_none(cli, project):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("target", "targte", 'module 2: "targte" is not a setting of a module; did you mean target?'),
+        (
+            "target",
+            "targte",
+            'module 2: "targte" is not a setting of a module; did you mean target?',
+        ),
         ('"msgspec"', '"pydantic"', "module 2: Invalid value for '--target'"),
         ("false", '"no"', "module 2: infer-formats must be true or false"),
         ('"rows.py"', '"./hooks.py"', "module 2: an earlier module has the same output"),

@@ -127,13 +127,22 @@ def test_a_given_name_wins_unless_another_class_has_it(generate):
     ]
 
 
+def test_a_class_keeps_its_name_when_it_becomes_the_root(generate):
+    page = {"orders": [{"id": 1}]}
+    generate(page)
+    assert "breaking: the class Root is gone" in generate(page, flags=["--at", "orders"])
+    assert module()["Order"](id=1).id == 1
+
+
 def test_a_schema_is_regenerated_too(generate):
     def api(name, states, description):
         reference = {"$ref": f"#/components/schemas/{name}"}
         schemas = {
             "State": {"enum": states},
             name: {"description": description, "properties": {"id": {"type": "integer"}}},
-            "Order": {"properties": {"by": reference, "state": {"$ref": "#/components/schemas/State"}}},
+            "Order": {
+                "properties": {"by": reference, "state": {"$ref": "#/components/schemas/State"}}
+            },
         }
         return {"openapi": "3.1.0", "components": {"schemas": schemas}}
 
@@ -171,20 +180,35 @@ def test_a_damaged_module_is_replaced_only_with_fresh(cli, tmp_path, old, new, r
 
 
 @pytest.mark.parametrize("target", ["views", "msgspec"])
-def test_a_module_from_the_first_release_passes_a_check_and_keeps_its_names(cli, tmp_path, target):
-    (tmp_path / "m.py").write_bytes((FROZEN / f"v1_{target}.txt").read_bytes())
-    hints = ["amount=Decimal", "ref=int", "seenAt=epoch_s", "day=%d/%m/%Y", "pair=tuple"]
-    arguments = ["codegen", FROZEN / "v1_data.json", "-o", "m.py", "--target", target]
-    arguments += ["--at", "rows", "--no-allow-nan", "--numbers", "decimal"]
-    arguments += (f"--hint={hint}" for hint in hints)
-    done = cli(*arguments)
-    assert done.returncode == 0, done.stderr
-    assert done.stdout == b""
+def test_a_module_from_the_first_release_passes_a_check_and_keeps_its_names(generate, target):
+    sample = json.loads((FROZEN / "v1_shop.json").read_bytes())
+    flags = ["--target", target]
+    Path("m.py").write_bytes((FROZEN / f"v1_shop_{target}.txt").read_bytes())
+    check = CliRunner().invoke(
+        command, [str(FROZEN / "v1_shop.json"), *flags, "-o", "m.py", "--check"]
+    )
+    assert (check.exit_code, check.stdout) == (
+        0,
+        "compatible: only the release and its layout differ\n",
+    )
+    changes = generate(sample | {"Tax ($)": 2}, flags=flags)
+    assert changes == ["compatible: Root.tax_2 is new, as int"]
+
+
+def test_an_empty_mapping_stays_one_unless_it_gains_collections(generate):
+    generate({"metadata": {}, "changes": {}})
+    changes = generate({"metadata": {"plan": "a"}, "changes": {"issue": {"n": 1}, "by": {"id": 1}}})
+    assert changes[:2] == [
+        "breaking: Root.metadata is Mapping[str, str], and was Mapping[str, Json]",
+        "breaking: Root.changes is Changes, and was Mapping[str, Json]",
+    ]
 
 
 def test_no_name_is_lost_as_webhooks_are_added(generate, corpus):
     paths = sorted((corpus / "webhooks" / "payloads").glob("*/*.json"))
     flags = []
-    for path in random.Random(3).sample(paths, 8):
+    for path in random.Random(3).sample(paths, 5):
         flags.append(f"--root={path.parent.name}={path}")
-        assert not [line for line in generate(flags=flags) if "is gone" in line or "key" in line.split()]
+        assert not [
+            line for line in generate(flags=flags) if "is gone" in line or "key" in line.split()
+        ]

@@ -41,7 +41,9 @@ class _Comparison:
         if old.target != new.target:
             yield Change(True, f"the target is {new.target}, and was {old.target}")
         if old.inferred != new.inferred:
-            yield Change(False, f"the types now come from {'samples' if new.inferred else 'a schema'}")
+            yield Change(
+                False, f"the types now come from {'samples' if new.inferred else 'a schema'}"
+            )
         yield from self._roots()
         old_names = [*(record.name for record in old.schema.records), *old.aliases]
         for name in old_names:
@@ -101,7 +103,9 @@ class _Comparison:
             changed = list(self._type(subject, _read_type(old), _read_type(new)))
             yield from changed
             if not changed and old.optional != new.optional:
-                yield Change(False, f"{subject} {'may be absent' if new.optional else 'is required'}")
+                yield Change(
+                    False, f"{subject} {'may be absent' if new.optional else 'is required'}"
+                )
             elif not changed and isinstance(old.type, Nullable) != isinstance(new.type, Nullable):
                 now = "may be" if isinstance(new.type, Nullable) else "is never"
                 yield Change(False, f"{subject} {now} null")
@@ -119,7 +123,9 @@ class _Comparison:
         gained, lost = _choices(new) - _choices(old), _choices(old) - _choices(new)
         if (gained or lost) and _without_literals(before) == _without_literals(after):
             verbs = [("may now be", gained), ("is never", lost)]
-            text = ", and ".join(f"{verb} {' or '.join(sorted(some))}" for verb, some in verbs if some)
+            text = ", and ".join(
+                f"{verb} {' or '.join(sorted(some))}" for verb, some in verbs if some
+            )
         elif before == after:
             text = f"is still {after}, in another JSON format"
         yield Change(not self._is_within(new, renamed), f"{subject} {text}")

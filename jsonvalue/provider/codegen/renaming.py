@@ -8,14 +8,17 @@ from dataclasses import replace
 
 from jsonvalue.provider.codegen.module import Module
 from jsonvalue.provider.codegen.pairing import family_of, successors
-from jsonvalue.schema.model import Record, Schema
+from jsonvalue.schema.model import AnyType, Record, Schema
 from jsonvalue.schema.naming import NameNumberer, field_name, field_names, is_class_name
 from jsonvalue.schema.queries import refs_in, with_refs
 
 
 def with_names_kept(old: Module, new: Module, given: Collection[str]) -> Module:
     """Return `new` under the names that `old` has. A class with a `given` name keeps that too."""
-    successor = successors(old.schema, new.schema)
+    is_elsewhere = _root_has_moved(old, new)
+    successor = successors(
+        replace(old.schema, root=AnyType()) if is_elsewhere else old.schema, new.schema
+    )
     successor |= {alias: successor[to] for alias, to in old.aliases.items() if to in successor}
     classes = _class_names(old, new.schema, successor, given)
     # Each class that there ever was, with each attribute that it ever had and that one's key.
@@ -42,6 +45,15 @@ def with_names_kept(old: Module, new: Module, given: Collection[str]) -> Module:
     return replace(new, schema=schema, aliases=aliases, retired=retired)
 
 
+def _root_has_moved(old: Module, new: Module) -> bool:
+    """Say whether another `at` has made an inner class the root, or the root an inner class."""
+    if old.settings.at == new.settings.at:
+        return False
+    roots = [set(refs_in(module.schema.root)) for module in (old, new)]
+    shared = {r.name for r in old.schema.records} & {r.name for r in new.schema.records}
+    return bool((roots[0] ^ roots[1]) & shared)
+
+
 def _keys_by_attribute(record: Record) -> dict[str, str]:
     return {field.name: field.key for field in record.fields}
 
@@ -52,7 +64,9 @@ def _class_names(
     """Return the name that each of the new records is to have."""
     wanted = [record.name for record in new.records]
     names = {name: name for name in wanted if name in given and successor.get(name, name) == name}
-    names |= {name: name for name in wanted if successor.get(name) == name and name not in old.aliases}
+    names |= {
+        name: name for name in wanted if successor.get(name) == name and name not in old.aliases
+    }
     for before, after in successor.items():
         names.setdefault(after, before)
     unions = (f"Any{record.name}" for record in old.schema.records if record.cases)

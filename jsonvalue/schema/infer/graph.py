@@ -16,7 +16,7 @@ from jsonvalue.schema.infer.stats import (
     TagLabel,
     combined_stats,
 )
-from jsonvalue.schema.model import Tag
+from jsonvalue.schema.model import Tag, Type
 from jsonvalue.schema.naming import is_data_key
 from jsonvalue.value.tree import Tree
 
@@ -30,6 +30,7 @@ class TypeNode:
     __slots__ = (
         "arrays",
         "contents",
+        "earlier",
         "elements",
         "example",
         "expanded",
@@ -55,6 +56,8 @@ class TypeNode:
         # The JSON inside the strings, if any hint is "embedded".
         self.contents: TypeNode | None = None
         self.hint_cursors: frozenset[HintCursor] = frozenset()
+        # The types that these paths have in a precedent.
+        self.earlier: frozenset[Type] = frozenset()
 
     def find(self) -> TypeNode:
         """Return the node that represents this one and all that were joined with it."""
@@ -90,8 +93,10 @@ class ObjectGroup:
     """The objects at a node, by label. For a mapping, only the node of its `values` is kept."""
 
     __slots__ = (
+        "base_keys",
         "by_label",
         "data_keys",
+        "earlier",
         "hints",
         "joined_to",
         "last_walk",
@@ -114,6 +119,9 @@ class ObjectGroup:
         self.hints: set[Hint] = set()
         # The class name of the named root that these objects are.
         self.root_name: str | None = None
+        # What these objects are in a precedent, and the keys that it keeps on a union's base.
+        self.earlier: frozenset[Type] = frozenset()
+        self.base_keys: Collection[str] = ()
 
     def find(self) -> ObjectGroup:
         group = self
@@ -264,6 +272,7 @@ class TypeGraph:
         other.joined_to = node
         node.last_walk = max(node.last_walk, other.last_walk)
         node.hint_cursors |= other.hint_cursors
+        node.earlier |= other.earlier
         node.pending_stats += other.pending_stats
         if node.expanded and other.pending_stats:
             self._to_collect.append(node)
@@ -300,6 +309,7 @@ class TypeGraph:
         group.last_walk = max(group.last_walk, other.last_walk)
         group.recursive_keys |= other.recursive_keys
         group.hints |= other.hints
+        group.earlier |= other.earlier
         group.root_name = min(filter(None, (group.root_name, other.root_name)), default=None)
         if group.values is not None or other.values is not None:
             self._pending_joins.append((self._pool_keys(group), self._pool_keys(other)))

@@ -81,6 +81,7 @@ def infer_schema(
     optional: OptionalMode = "inferred",
     numbers: str = "float",
     root_array: bool = False,
+    earlier: Schema | None = None,
 ) -> Schema:
     """Return the types of the samples or, with `root_array`, of an array of them."""
     return infer(
@@ -89,6 +90,7 @@ def infer_schema(
         infer_formats=infer_formats,
         optional=optional,
         numbers=numbers,
+        earlier=earlier,
     ).schema
 
 
@@ -99,11 +101,12 @@ def infer(
     infer_formats: bool = True,
     optional: OptionalMode = "inferred",
     numbers: str = "float",
+    earlier: Schema | None = None,
 ) -> InferredSchema:
     """Return the schema, with usage figures for each of its records."""
     check_options(root_name, optional)
     graph = TypeGraph(*evidence.uncollected_copy())
-    infer_structure(graph, evidence.hints)
+    infer_structure(graph, evidence.hints, earlier)
     builder = TypeBuilder(graph, evidence.hints, infer_formats, optional, numbers)
     return builder.build(root_name and root_class_name(root_name))
 
@@ -238,7 +241,8 @@ class TypeBuilder:
         is_integer = group.tag in group.tags(int)
         # A number is often just a category, so unless it is hinted, no case hides its keys.
         hides_none = is_integer and not any(hint.tag is not None for hint in group.hints)
-        others = [key for key in overall.members if hides_none and len(group.nodes(key)) == 1]
+        on_base = overall.members if hides_none else overall.members.keys() & group.base_keys
+        others = [key for key in on_base if len(group.nodes(key)) == 1]
         draft.fields = self._fields(overall, {*shared, *others}, draft)
         draft.fields[group.tag] = Scalar("int" if is_integer else "str"), False
         for value, summary in cases.items():

@@ -9,6 +9,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
+from jsonvalue.schema.drafts import root_class_name
+from jsonvalue.schema.infer.flags import ARRAY, OBJECT
 from jsonvalue.schema.infer.graph import ObjectGroup, TypeGraph, TypeNode
 from jsonvalue.schema.model import ArrayOf, Embedded, MapOf, Record, Ref, Schema, TupleOf, Type
 from jsonvalue.schema.queries import ANY, members_of
@@ -16,13 +18,13 @@ from jsonvalue.schema.queries import ANY, members_of
 _MAX_ROUNDS = 4
 
 
-def settled(infer: Callable[[Schema | None], Schema], earlier: Schema | None) -> Schema:
+def settled(infer: Callable[..., Schema], earlier: Schema | None) -> Schema:
     """Infer with a precedent, such that inferring again with the result would change nothing."""
-    schema = infer(None)
+    schema = infer(earlier=None)
     if earlier is None or schema == earlier:
         return schema
     for _ in range(_MAX_ROUNDS):
-        schema = infer(earlier)
+        schema = infer(earlier=earlier)
         if schema == earlier:
             break
         earlier = schema
@@ -36,7 +38,14 @@ class Precedent:
         self._graph, self._schema = graph, schema or Schema(ANY)
 
     def start_at(self, node: TypeNode, root: str | None = None) -> None:
-        self._give(node, [dict(self._schema.roots).get(root or "", self._schema.root)])
+        """Give a root its earlier type. A lone root that is now named goes by its class."""
+        schema = self._schema
+        if root is None:
+            self._give(node, [schema.root])
+        elif schema.roots:
+            self._give(node, [type_ for name, type_ in schema.roots if name == root])
+        elif schema.root == Ref(root_class_name(root)):
+            self._give(node, [schema.root])
 
     def is_tuple(self, node: TypeNode) -> bool | None:
         """Say whether arrays were tuples, or return None if there is no one answer."""
@@ -47,7 +56,11 @@ class Precedent:
 
     def is_mapping(self, group: ObjectGroup) -> bool | None:
         """Say whether objects were a mapping, or return None if there is no one answer."""
-        answers = {isinstance(old, MapOf) for old in group.earlier}
+        earlier = group.earlier
+        if MapOf(ANY) in earlier and self._holds_collections(group):
+            # It was a mapping only for being empty. To stay one would join unlike classes.
+            earlier -= {MapOf(ANY)}
+        answers = {isinstance(old, MapOf) for old in earlier}
         return answers.pop() if len(answers) == 1 else None
 
     def tag(self, group: ObjectGroup, possible: Iterable[str]) -> str | None:
@@ -89,13 +102,13 @@ class Precedent:
                         self._give(element, [item])
                 case Embedded(inner) if node.contents:
                     self._give(node.contents, [inner])
-        if group := node.group and node.group.find():
+        if (group := node.group and node.group.find()) and group.earlier:
             self._pass_into(group)
 
     def join_classes(self, nodes: Iterable[TypeNode]) -> None:
         """Join the objects that had one class, unless hints set them apart."""
         firsts: dict[object, ObjectGroup] = {}
-        for node in nodes:
+        for node in (node for node in nodes if node.earlier):
             node = node.find()
             group = node.group and node.group.find()
             if group is None or group.values is not None:
@@ -116,6 +129,10 @@ class Precedent:
                 for field in self._schema.record(name).fields if name else ():
                     if field.key in summary.members:
                         self._give(summary.members[field.key].node, [field.type])
+
+    def _holds_collections(self, group: ObjectGroup) -> bool:
+        nodes = (node for key in group.summary().members for node in group.nodes(key))
+        return any(self._graph.expand(node).flags & (ARRAY | OBJECT) for node in nodes)
 
     def _records(self, group: ObjectGroup) -> list[Record]:
         names = sorted(old.name for old in group.earlier if isinstance(old, Ref))

@@ -17,6 +17,7 @@ from jsonvalue.schema.infer.graph import TypeGraph, TypeNode
 from jsonvalue.schema.infer.inference import OptionalMode, TypeBuilder
 from jsonvalue.schema.infer.places import class_names, find_places
 from jsonvalue.schema.infer.pooling import pool_alike
+from jsonvalue.schema.infer.precedent import Precedent
 from jsonvalue.schema.infer.stats import PathStats, StatsCollector
 from jsonvalue.schema.infer.structure import check_hints, decide_structure
 from jsonvalue.schema.model import Schema
@@ -99,15 +100,18 @@ def infer_roots(
     infer_formats: bool,
     optional: OptionalMode,
     numbers: str,
+    earlier: Schema | None = None,
 ) -> Schema:
     """Return the schema of all the roots. Each evidence was read with `hints.for_evidence`."""
     all_hints = next(iter(evidence.values())).hints
     graph = TypeGraph(PathStats(), StatsCollector(all_hints))
     roots = _root_nodes(evidence)
+    precedent = Precedent(graph, earlier)
     for name, node in roots.items():
+        precedent.start_at(node, name)
         node.hint_cursors = frozenset((hint, 0) for hint in hints.of(name))
     starts = [roots[name] for name in sorted(roots)]
-    decide_structure(graph, starts)
+    decide_structure(graph, starts, precedent)
     for name, node in roots.items():
         group = (found := node.find().group) and found.find()
         if group and group.values is None and not group.given_name():
@@ -116,7 +120,7 @@ def infer_roots(
     changes = None
     while changes != graph.changes:
         changes = graph.changes
-        nodes = decide_structure(graph, starts)
+        nodes = decide_structure(graph, starts, precedent)
         pool_alike(graph, find_places(roots))
     check_hints(dict.fromkeys(hint for name in roots for hint in hints.of(name)), nodes)
     builder = TypeBuilder(graph, all_hints, infer_formats, optional, numbers)

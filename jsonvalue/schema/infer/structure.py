@@ -1,6 +1,6 @@
 """Decides the structure at each path: mapping, record, tagged union, tuple, array or recursion.
 
-A hint decides where there is one, and `heuristics` elsewhere. Hints that do not fit are reported.
+A hint decides first, then a `precedent`, then `heuristics`. Hints that do not fit are reported.
 """
 
 from __future__ import annotations
@@ -20,12 +20,14 @@ from jsonvalue.schema.infer.heuristics import (
     is_tuple,
     join_members,
 )
+from jsonvalue.schema.infer.precedent import Precedent
 from jsonvalue.schema.infer.stats import (
     MAX_HINTED_KEYS,
     MAX_LABELS,
     MAX_TUPLE_LENGTH,
     VARIABLE_LENGTH,
 )
+from jsonvalue.schema.model import Schema
 from jsonvalue.schema.naming import field_name
 from jsonvalue.value.tree import list_keys
 
@@ -35,19 +37,24 @@ Ancestors = tuple[tuple[ObjectGroup, Route], ...]
 _MAX_ROUTE_LENGTH = 8
 
 
-def infer_structure(graph: TypeGraph, hints: Sequence[Hint]) -> None:
+def infer_structure(graph: TypeGraph, hints: Sequence[Hint], earlier: Schema | None = None) -> None:
     """Decide the structure under the graph's one root."""
     graph.root.hint_cursors = frozenset((hint, 0) for hint in hints)
-    check_hints(hints, decide_structure(graph, [graph.root]))
+    precedent = Precedent(graph, earlier)
+    precedent.start_at(graph.root)
+    check_hints(hints, decide_structure(graph, [graph.root], precedent))
 
 
-def decide_structure(graph: TypeGraph, roots: Sequence[TypeNode]) -> list[TypeNode]:
+def decide_structure(
+    graph: TypeGraph, roots: Sequence[TypeNode], precedent: Precedent
+) -> list[TypeNode]:
     """Walk until nothing changes, since a join can invalidate a guess. Return all the nodes."""
     while True:
         changes = graph.changes
         graph.walks += 1
-        nodes = _walk(graph, roots, graph.walks)
+        nodes = _walk(graph, roots, graph.walks, precedent)
         _join_namesakes(graph, nodes)
+        precedent.join_classes(nodes)
         if graph.changes == changes:
             return nodes
 
@@ -85,7 +92,9 @@ def _is_for_elements(node: TypeNode, hint: Hint) -> bool:
     return hint.is_for_class and not hint.words and node.group is None and node.arrays > 0
 
 
-def _walk(graph: TypeGraph, roots: Sequence[TypeNode], walk: int) -> list[TypeNode]:
+def _walk(
+    graph: TypeGraph, roots: Sequence[TypeNode], walk: int, precedent: Precedent
+) -> list[TypeNode]:
     """Decide the structure of each node, top down. Return the nodes visited."""
     # Keys are taken in sorted order, so that no guess depends on the order of the samples.
     seen: list[TypeNode] = []
@@ -102,10 +111,11 @@ def _walk(graph: TypeGraph, roots: Sequence[TypeNode], walk: int) -> list[TypeNo
             continue
         if hint and "embedded" in hint.words:
             pending.append((_enter_contents(graph, node), ancestors))
+            precedent.pass_on(node)
             continue
         if hint and not node.flags & flags.ANY_KIND:
             graph.assume_collection(node, hint.words)
-        if node.arrays and not _keeps_positions(graph, node, hint):
+        if node.arrays and not _keeps_positions(graph, node, hint, precedent):
             graph.make_array(node)
             node = node.find()
         group = node.group and node.group.find()
@@ -113,9 +123,11 @@ def _walk(graph: TypeGraph, roots: Sequence[TypeNode], walk: int) -> list[TypeNo
             if hint and hint not in group.hints:
                 group.hints.add(hint)
                 graph.changes += 1
+            precedent.enter(node, group)
             if group.last_walk != walk:
-                _classify_objects(graph, group, ancestors)
+                _classify_objects(graph, group, ancestors, precedent)
         node = node.find()
+        precedent.pass_on(node)
         if node.hint_cursors:
             _advance_hints(graph, node)
         below = [(element, _extend_routes(ancestors, None)) for element in node.elements]
@@ -155,13 +167,18 @@ def _extend_routes(ancestors: Ancestors, step: str | None) -> Ancestors:
     )
 
 
-def _keeps_positions(graph: TypeGraph, node: TypeNode, hint: Hint | None) -> bool:
+def _keeps_positions(
+    graph: TypeGraph, node: TypeNode, hint: Hint | None, precedent: Precedent
+) -> bool:
     if hint and hint.words & {"array", "tuple"}:
         return "tuple" in hint.words
-    return is_tuple(graph, node)
+    was_tuple = precedent.is_tuple(node)
+    return is_tuple(graph, node) if was_tuple is None else was_tuple
 
 
-def _classify_objects(graph: TypeGraph, group: ObjectGroup, ancestors: Ancestors) -> None:
+def _classify_objects(
+    graph: TypeGraph, group: ObjectGroup, ancestors: Ancestors, precedent: Precedent
+) -> None:
     """Make a group a mapping, a repeat of an ancestor, a tagged union or a plain record."""
     if group.values is not None:
         return
@@ -170,7 +187,7 @@ def _classify_objects(graph: TypeGraph, group: ObjectGroup, ancestors: Ancestors
     tag = hint.tag if hint else None
     guessing = "record" not in words and tag is None
     name = group.given_name()
-    if "map" in words or (guessing and not name and is_mapping(graph, group)):
+    if "map" in words or (guessing and not name and _is_mapping(graph, group, precedent)):
         graph.make_mapping(group)
         return
     for ancestor, route in ancestors if "record" not in words else ():
@@ -186,10 +203,19 @@ def _classify_objects(graph: TypeGraph, group: ObjectGroup, ancestors: Ancestors
             return
     tags = [*group.tags(str), *group.tags(int)]
     if guessing:
-        group.tag = find_tag(graph, group, (k for k in tags if not _hinted_as_non_tag(group, k)))
+        tags = [key for key in tags if not _hinted_as_non_tag(group, key)]
+        group.tag = precedent.tag(group, tags) or find_tag(graph, group, tags)
     else:
         group.tag = tag if tag in tags else None
+    group.base_keys = precedent.base_keys(group)
+    for key in sorted(group.base_keys):
+        graph.join(group.nodes(key))
     join_members(graph, group)
+
+
+def _is_mapping(graph: TypeGraph, group: ObjectGroup, precedent: Precedent) -> bool:
+    was_mapping = precedent.is_mapping(group)
+    return is_mapping(graph, group) if was_mapping is None else was_mapping
 
 
 def _hinted_as_non_tag(group: ObjectGroup, key: str) -> bool:
