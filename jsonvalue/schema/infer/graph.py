@@ -16,7 +16,7 @@ from jsonvalue.schema.infer.stats import (
     TagLabel,
     combined_stats,
 )
-from jsonvalue.schema.model import Tag
+from jsonvalue.schema.model import Tag, Type
 from jsonvalue.schema.naming import is_data_key
 from jsonvalue.value.tree import Tree
 
@@ -30,6 +30,7 @@ class TypeNode:
     __slots__ = (
         "arrays",
         "contents",
+        "earlier",
         "elements",
         "example",
         "expanded",
@@ -55,6 +56,8 @@ class TypeNode:
         # The JSON inside the strings, if any hint is "embedded".
         self.contents: TypeNode | None = None
         self.hint_cursors: frozenset[HintCursor] = frozenset()
+        # The types that these paths have in a precedent.
+        self.earlier: frozenset[Type] = frozenset()
 
     def find(self) -> TypeNode:
         """Return the node that represents this one and all that were joined with it."""
@@ -91,8 +94,10 @@ class ObjectGroup:
 
     __slots__ = (
         "base_has_all_keys",
+        "base_keys",
         "by_label",
         "data_keys",
+        "earlier",
         "hints",
         "joined_to",
         "last_walk",
@@ -120,6 +125,9 @@ class ObjectGroup:
         self.base_has_all_keys = False
         # The keys that other roots show to be optional.
         self.optional_keys: set[str] = set()
+        # What these objects are in a precedent, and the keys that it keeps on a union's base.
+        self.earlier: frozenset[Type] = frozenset()
+        self.base_keys: Collection[str] = ()
 
     def find(self) -> ObjectGroup:
         group = self
@@ -270,6 +278,7 @@ class TypeGraph:
         other.joined_to = node
         node.last_walk = max(node.last_walk, other.last_walk)
         node.hint_cursors |= other.hint_cursors
+        node.earlier |= other.earlier
         node.pending_stats += other.pending_stats
         if node.expanded and other.pending_stats:
             self._to_collect.append(node)
@@ -307,6 +316,7 @@ class TypeGraph:
         group.recursive_keys |= other.recursive_keys
         group.hints |= other.hints
         group.optional_keys |= other.optional_keys
+        group.earlier |= other.earlier
         group.root_name = min(filter(None, (group.root_name, other.root_name)), default=None)
         if group.values is not None or other.values is not None:
             self._pending_joins.append((self._pool_keys(group), self._pool_keys(other)))
