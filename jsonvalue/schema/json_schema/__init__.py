@@ -1,7 +1,12 @@
 """Conversion between a `Schema` and JSON Schema. Importing an export gives the same schema.
 
-Start at `exporter`, the simpler direction. `importer` builds types from what `alternatives` makes
-of `$ref`, `allOf`, `anyOf` and `oneOf`. `document` resolves references and locates errors.
+Start at `exporter`, the simpler direction. For an import:
+
+- `files` and `yaml_reader` read the documents, `references` resolves a `$ref` among them, and
+  `document` finds the schemas and locates errors.
+- `importer` builds types from what `alternatives` makes of `$ref`, `allOf`, `anyOf` and `oneOf`,
+  with `scalar_import` and `descriptions`. `hinting` then applies the user's hints.
+- For full validation, `bundle` translates a schema for jsonschema-rs, and `rules` compiles it.
 """
 
 from jsonvalue.schema.json_schema.exporter import export_schema

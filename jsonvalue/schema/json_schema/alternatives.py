@@ -9,17 +9,13 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from jsonvalue.schema.json_schema.document import (
-    ANNOTATION_KEYWORDS,
-    SchemaDocument,
-    too_many_combinations,
-)
+from jsonvalue.schema.json_schema.document import SchemaDocument, Subschema, too_many_combinations
+from jsonvalue.schema.json_schema.keywords import ANNOTATIONS
 from jsonvalue.schema.model import Tag
 from jsonvalue.value.tree import NonFinite, Tree, describe, equal
 
-Subschema = dict[str, Any]
 Identity = frozenset[frozenset[int]]
 
 OBJECT_KEYWORDS = ("properties", "required", "additionalProperties", "patternProperties")
@@ -38,7 +34,7 @@ _TYPE_OF = {
 _MAX_ALTERNATIVES = 2000
 _MAX_STEPS = 2_000_000
 # A schema with only these keywords is fully described by `Alternative.types` and `values`.
-_EXPANDED_KEYWORDS = ANNOTATION_KEYWORDS | {
+_EXPANDED_KEYWORDS = ANNOTATIONS | {
     "$ref",
     "allOf",
     "anyOf",
@@ -204,36 +200,24 @@ class AlternativeExpander:
     def _choices(self, schema: Subschema) -> list[list[Tree]]:
         get = self.document.get
         listed = [get(schema, word, list) for word in ("anyOf", "oneOf") if word in schema]
-        mapping = self._discriminator(schema)[1]
-        if mapping and not listed:
-            return [[{"$ref": reference} for reference in dict.fromkeys(mapping.values())]]
+        references = dict.fromkeys(self.document.discriminator(schema)[1].values())
+        if references and not listed:
+            return [[self.document.reference_from(schema, text) for text in references]]
         return listed
-
-    def _discriminator(self, schema: Subschema) -> tuple[str | None, dict[str, str]]:
-        discriminator = schema.get("discriminator")
-        if type(discriminator) is not dict or "propertyName" not in discriminator:
-            return None, {}
-        get = self.document.get
-        mapping = get(discriminator, "mapping", dict)
-        references = {value: get(mapping, value, str) for value in mapping}
-        return get(discriminator, "propertyName", str), {
-            value: name if "#" in name or "/" in name else f"#/components/schemas/{name}"
-            for value, name in references.items()
-        }
 
     def _expand_choice(
         self, schema: Subschema, members: list[Tree], ancestors: tuple[int, ...]
     ) -> list[Alternative]:
         references = [member.get("$ref") if type(member) is dict else None for member in members]
         targets = [
-            id(self.document.follow(text, schema)[0]) if type(text) is str else None
-            for text in references
+            id(self.document.follow(text, member)[0]) if type(text) is str else None
+            for text, member in zip(references, members, strict=True)
         ]
         if any(target in ancestors[:-1] for target in targets):
             # This union was reached from one of its own cases, so the choice is already made.
             self._cycles += 1
             return [Alternative()]
-        tag, mapping = self._discriminator(schema)
+        tag, mapping = self.document.discriminator(schema)
         values: dict[int, list[str]] = {}
         for value, reference in mapping.items():
             values.setdefault(id(self.document.follow(reference, schema)[0]), []).append(value)
@@ -314,13 +298,18 @@ def _intersect(one: Alternative, other: Alternative) -> list[Alternative]:
         values = [v for v in one.values if any(equal(v, allowed) for allowed in other.values)]
     if values is not None and types is not None:
         allowed = _with_integer(types)
-        values = [value for value in values if _TYPE_OF[type(value)] in allowed]
+        values = [value for value in values if _has_type(value, allowed)]
     if (types is not None and not types) or (values is not None and not values):
         return []
     known = set(map(id, one.parts))
     parts = (*one.parts, *(part for part in other.parts if id(part) not in known))
     names = other.name or one.name, other.tag or one.tag, other.enum or one.enum
     return [Alternative(parts, types, values, *names)]
+
+
+def _has_type(value: Tree, names: frozenset[str]) -> bool:
+    is_whole = type(value) is float and value.is_integer()
+    return _TYPE_OF[type(value)] in names or (is_whole and "integer" in names)
 
 
 def _with_integer(types: frozenset[str]) -> frozenset[str]:

@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
+from jsonvalue.errors import JsonError
 from jsonvalue.options import WriterOptions
+from jsonvalue.reading.documents import load_text
+from jsonvalue.reading.plan import read_plan
 from jsonvalue.schema import naming
 from jsonvalue.schema.model import Record
 from jsonvalue.value.nodes import wrap
@@ -15,6 +20,7 @@ from jsonvalue.writing.documents import serialize
 # The docs of a record's fields by key, and its own under None.
 Docs = Mapping[str | None, str | None]
 
+_DEFAULT = "Default: "
 _ANY_NUMBER = WriterOptions(non_finite="literal")
 
 
@@ -24,8 +30,23 @@ def doc_of(schemas: Iterable[Tree]) -> str | None:
     texts = [text for one in given if type(text := one.get("description")) is str and text.strip()]
     paragraphs = [text.strip() for text in texts[:1]]
     for default in [one["default"] for one in given if "default" in one][:1]:
-        paragraphs.append(f"Default: {serialize(wrap(default, None), _ANY_NUMBER)}")
+        paragraphs.append(_default_line(default))
     return "\n\n".join(paragraphs) or None
+
+
+def keywords_of(doc: str) -> dict[str, Any]:
+    """Return the `description` and the `default` that `doc_of` makes this text from."""
+    description, _, last = doc.rpartition("\n\n")
+    if last.startswith(_DEFAULT):
+        with suppress(JsonError):
+            default = load_text(read_plan(None), last.removeprefix(_DEFAULT))
+            if _default_line(default) == last:
+                return {**({"description": description} if description else {}), "default": default}
+    return {"description": doc}
+
+
+def _default_line(default: Tree) -> str:
+    return _DEFAULT + serialize(wrap(default, None), _ANY_NUMBER)
 
 
 def with_docs(record: Record, docs: Docs) -> Record:

@@ -7,7 +7,8 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
-from jsonvalue.schema.json_schema.document import EXTENSION
+from jsonvalue.schema.json_schema.descriptions import keywords_of
+from jsonvalue.schema.json_schema.keywords import EXTENSION
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
@@ -118,7 +119,7 @@ class _Exporter:
 
 
 def _described(doc: str | None, written: dict[str, Any]) -> dict[str, Any]:
-    return written if doc is None else {"description": doc, **written}
+    return written if doc is None else {**keywords_of(doc), **written}
 
 
 def _any_of(members: list[dict[str, Any]]) -> dict[str, Any]:

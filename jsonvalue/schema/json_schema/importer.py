@@ -1,13 +1,13 @@
 """Builds a `Schema` from JSON Schema, or from a component of an OpenAPI document.
 
-Keywords that only narrow a type, such as `minimum`, `pattern`, `not` and `if`, are ignored.
+Keywords that only narrow a type, such as `minimum`, `pattern`, `not` and `if`, are left to `rules`.
 """
 
 from __future__ import annotations
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from jsonvalue.advice import Advice
@@ -29,10 +29,10 @@ from jsonvalue.schema.json_schema.alternatives import (
     AlternativeExpander,
     Identity,
     NamedEnum,
-    Subschema,
     distinct,
     identity,
 )
+from jsonvalue.schema.json_schema.bundle import is_one_way
 from jsonvalue.schema.json_schema.descriptions import (
     Docs,
     class_name,
@@ -40,8 +40,10 @@ from jsonvalue.schema.json_schema.descriptions import (
     free_class_name,
     with_docs,
 )
-from jsonvalue.schema.json_schema.document import AT, SchemaDocument
+from jsonvalue.schema.json_schema.document import AT, SchemaDocument, Subschema
+from jsonvalue.schema.json_schema.files import read_schemas
 from jsonvalue.schema.json_schema.scalar_import import marked_part, scalar_of
+from jsonvalue.schema.leeway import Leeway
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
@@ -57,7 +59,7 @@ from jsonvalue.schema.model import (
     UnionOf,
 )
 from jsonvalue.schema.naming import tag_rank
-from jsonvalue.schema.queries import ANY, is_tag, parts_of, tag_type
+from jsonvalue.schema.queries import ANY, is_tag, parts_of, tag_type, with_refs
 from jsonvalue.value.tree import Tree, too_deep
 
 Alternatives = Sequence[Alternative]
@@ -65,11 +67,35 @@ Alternatives = Sequence[Alternative]
 _SCALAR_GROUPS = (("boolean",), ("integer", "number"), ("string",))
 
 
-def import_schema(tree: Tree, at: JsonPath | None = None, root_name: str | None = None) -> Schema:
+# The patterns that every key matches.
+_ANY_KEY = frozenset(("", "^", ".*", "^.*", "^.*$", ".", ".+", "^.+$"))
+
+
+@dataclass(frozen=True)
+class Imported:
+    """A document's types, and the subschemas that they came from. Stored pickles hold this.
+
+    The one root of a document has the name "".
+    """
+
+    schema: Schema
+    leeway: Leeway
+    # The types that some subschema leaves untyped. `leeway` has those that all of them do.
+    untyped_somewhere: frozenset[Type]
+    document: SchemaDocument
+    roots: dict[str, Tree]
+    classes: dict[str, Tree]
+    # The types as the document has them, if hints have changed `schema`.
+    declared: Schema | None = None
+
+
+def import_schema(
+    source: object, at: JsonPath | None = None, root_name: str | None = None
+) -> Imported:
     """Return the types of the schema at `at`. Without `at`, each component is a root."""
     preferred_name = None if root_name is None else root_class_name(root_name)
     try:
-        return _Importer(SchemaDocument(tree)).run(at, preferred_name)
+        return _Importer(SchemaDocument(read_schemas(source))).run(at, preferred_name)
     except RecursionError:
         raise too_deep("import") from None
 
@@ -87,8 +113,14 @@ class _Importer:
         self._taken: set[str] = set()
         # How many types the field that is being imported has so far.
         self._type_size = 0
+        self._root_schemas: dict[str, Tree] = {}
+        self._definitions: dict[str, Tree] = {}
+        # The classes and collections of subschemas that have a `type`, and of those that do not.
+        self._typed: set[Type] = set()
+        self._untyped: set[Type] = set()
+        self._free_keys: set[tuple[str, str, frozenset[str]]] = set()
 
-    def run(self, at: JsonPath | None, preferred_name: str | None) -> Schema:
+    def run(self, at: JsonPath | None, preferred_name: str | None) -> Imported:
         components = self._document.components() if at is None else []
         if components and preferred_name:
             raise JsonError(
@@ -104,12 +136,24 @@ class _Importer:
         docs = {names[draft.id]: own for draft, own in self._docs.items()}
         records = tuple(with_docs(record, docs[record.name]) for record in schema.records)
         types = parts_of(schema.root)
+        schema = Schema(types[0], records)
         if components:
-            return Schema(ANY, records, tuple(zip(roots, types, strict=True)))
-        return Schema(types[0], records)
+            schema = Schema(ANY, records, tuple(zip(roots, types, strict=True)))
+        return self._imported(schema, names)
+
+    def _imported(self, schema: Schema, names: dict[str, str]) -> Imported:
+        always, somewhere = (
+            frozenset(with_refs(type_, names.__getitem__) for type_ in types)
+            for types in (self._untyped - self._typed, self._untyped)
+        )
+        free_keys = frozenset((names[id_], key, keys) for id_, key, keys in self._free_keys)
+        classes = {names[id_]: definition for id_, definition in self._definitions.items()}
+        leeway = Leeway(always, free_keys)
+        return Imported(schema, leeway, somewhere, self._document, self._root_schemas, classes)
 
     def _root(self, at: JsonPath | None, preferred_name: str | None) -> Type:
         schema, name = self._document.schema_at(at)
+        self._root_schemas = {"": schema}
         root = self._type(self._expander.all_of([schema], schema), TypeContext())
         if self._pending:
             first = self._pending[0][1]
@@ -132,6 +176,7 @@ class _Importer:
         )
         names = {n: free_class_name(components[n][0], self._taken) for n in order}
         schemas = {names[n]: schema for n, (_, schema) in enumerate(components)}
+        self._root_schemas = schemas
         expander.given_names = {id(schema): name for name, schema in schemas.items()}
         found = {name: expander.definition(one, name, one) for name, one in schemas.items()}
         roots = {name: self._type(found[name], TypeContext(name)) for name in schemas}
@@ -165,6 +210,9 @@ class _Importer:
                 members.append(self._array(arrays, context.inside(collection_id)))
             if objects := [one for one, names in kinds if names and "object" in names]:
                 members.append(self._object(objects, context, collection_id))
+        is_untyped = any(one.types is None and one.values is None for one in alternatives)
+        containers = (member for member in members if not isinstance(member, Scalar))
+        (self._untyped if is_untyped else self._typed).update(containers)
         type_ = UnionOf(tuple(members)) if len(members) > 1 else (*members, AnyType())[0]
         return Nullable(type_) if any(names and "null" in names for _, names in kinds) else type_
 
@@ -237,6 +285,8 @@ class _Importer:
                 preferred_name, context.owner, name_is_given=bool(name)
             )
             self._docs[self._by_identity[key]] = {None: doc_of([definition]) or _own_doc(objects)}
+            if definition is not None:
+                self._definitions[self._by_identity[key].id] = definition
             self._pending.append((objects, self._by_identity[key]))
         return Ref(self._by_identity[key].id)
 
@@ -252,8 +302,11 @@ class _Importer:
     def _map_values(self, owner: Alternative) -> list[Alternative]:
         all_of = self._expander.all_of
         for part in owner.parts_with(("additionalProperties", "patternProperties")):
-            schemas = list(self._document.get(part, "patternProperties", dict).values())
-            schemas.append(part.get("additionalProperties", not schemas))
+            patterns = self._document.get(part, "patternProperties", dict)
+            others = part.get("unevaluatedProperties", True) if len(owner.parts) == 1 else True
+            schemas = list(patterns.values())
+            if _ANY_KEY.isdisjoint(patterns) and not _names_match(part, patterns):
+                schemas.append(part.get("additionalProperties", others))
             return [one for schema in schemas for one in all_of([schema], part)]
         return [Alternative()]
 
@@ -276,14 +329,26 @@ class _Importer:
             alternatives = [
                 one for own in owners for one in self._expander.property_alternatives(own, key)
             ]
-            if alternatives:
-                # In OpenAPI, a writeOnly property is required only in requests.
-                write_only = any(
-                    part.get("writeOnly") is True for one in alternatives for part in one.parts
-                )
-                optional = write_only or not all(keys.get(key) for keys in named)
-                fields[key] = self._type(alternatives, TypeContext(key, draft)), optional
+            if not alternatives:
+                continue
+            one_way = any(self._is_one_way(part) for one in alternatives for part in one.parts)
+            for other, keys in zip(objects, named, strict=True):
+                if key in keys or _is_closed(other):
+                    continue
+                if self._is_record(other):
+                    # Were the field of any type for this, few fields of a union would have one.
+                    self._free_keys.add((draft.id, key, frozenset(filter(keys.get, keys))))
+                else:
+                    alternatives += self._map_values(other)
+            optional = one_way or not all(keys.get(key) for keys in named)
+            fields[key] = self._type(alternatives, TypeContext(key, draft)), optional
         return fields
+
+    def _is_one_way(self, part: Subschema) -> bool:
+        """In OpenAPI, such a property is required only in responses, or only in requests."""
+        if not is_one_way(part):
+            return False
+        return part.get("writeOnly") is True or self._document.follows_openapi(part)
 
     def _document_fields(self, objects: Alternatives, draft: RecordDraft) -> None:
         docs = {
@@ -360,6 +425,20 @@ class _Importer:
                 if key == stated or all(len(of) < len(objects) for of in by_value.values()):
                     return key, by_value
         return None
+
+
+def _is_closed(owner: Alternative) -> bool:
+    """Say whether an object can have no keys but those of its `properties`."""
+    return any(
+        part.get("additionalProperties") is False and "patternProperties" not in part
+        for part in owner.parts
+    )
+
+
+def _names_match(part: Subschema, patterns: Subschema) -> bool:
+    """Say whether `propertyNames` holds every key to one of the patterns."""
+    names = part.get("propertyNames")
+    return type(names) is dict and type(names.get("pattern")) is str and names["pattern"] in patterns
 
 
 def _own_doc(objects: Alternatives) -> str | None:

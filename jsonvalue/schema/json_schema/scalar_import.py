@@ -8,8 +8,9 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
-from jsonvalue.schema.json_schema.alternatives import Alternative, Subschema
-from jsonvalue.schema.json_schema.document import EXTENSION
+from jsonvalue.schema.json_schema.alternatives import Alternative
+from jsonvalue.schema.json_schema.document import Subschema
+from jsonvalue.schema.json_schema.keywords import EXTENSION
 from jsonvalue.schema.model import Scalar, ScalarKind
 from jsonvalue.schema.scalars import CLOCK_KINDS, SCALARS, is_known_wire, json_type
 
@@ -46,6 +47,7 @@ def _import_scalar(name: str, parts: Sequence[dict[str, Any]], values: list[Any]
         if extended is not None and json_type(extended) == name:
             scalar = extended
     listed = [float(value) if type(value) is Decimal else value for value in values or ()]
+    listed = list(map(int, listed)) if name == "integer" else listed
     # Neither JSON nor a generated module can write infinity, so such an enum allows any value.
     finite = all(math.isfinite(value) for value in listed if isinstance(value, float))
     choices = tuple(dict.fromkeys(listed)) if values is not None and finite else None

@@ -1,0 +1,233 @@
+"""Applies the user's hints to the types of a JSON Schema.
+
+A hint changes a field of a class, and so holds wherever that class is used.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from jsonvalue.errors import JsonError
+from jsonvalue.path import WILDCARD, Step
+from jsonvalue.schema.hints import Hint, Hints, parse_hints
+from jsonvalue.schema.infer.hinted import hinted_type
+from jsonvalue.schema.infer.roots import RootHints
+from jsonvalue.schema.json_schema.importer import Imported
+from jsonvalue.schema.leeway import Leeway
+from jsonvalue.schema.model import (
+    ArrayOf,
+    Embedded,
+    Field,
+    MapOf,
+    Nullable,
+    Ref,
+    Scalar,
+    Schema,
+    TupleOf,
+    Type,
+    UnionOf,
+)
+from jsonvalue.schema.queries import (
+    ANY,
+    member_for,
+    members_of,
+    parts_of,
+    schema_of,
+    with_refs,
+)
+
+_PATH_ADVICE = "a path starts at the root, and has [*] for the elements of an array or a mapping"
+
+
+def with_hints(imported: Imported, hints: Hints | None) -> Imported:
+    if not parse_hints(hints):
+        return imported
+    declared = imported.schema
+    roots = dict(declared.roots) or {"": declared.root}
+    by_root = RootHints(hints, roots) if declared.roots else None
+    hinter = _Hinter(declared)
+    unused: dict[Hint, bool] = {}
+    for name in roots:
+        own = by_root.of(name) if by_root else parse_hints(hints)
+        for hint in sorted(own, key=lambda hint: len(hint.steps)):
+            roots[name], matched = hinter.apply(hint, own, roots[name])
+            unused[hint] = unused.get(hint, True) and not matched
+    for hint in filter(unused.__getitem__, unused):
+        raise JsonError("a hint matches nothing in the schema", hint.path, hint=_PATH_ADVICE)
+    schema = hinter.schema(roots) if declared.roots else hinter.schema_for(roots[""])
+    return _renamed(replace(imported, schema=schema, declared=declared), hinter.new_names)
+
+
+class _Hinter:
+    def __init__(self, schema: Schema) -> None:
+        self._records = {record.name: record for record in schema.records}
+        self._taken = {*self._records, *(name for name, _ in schema.roots)}
+        self.new_names: dict[str, str] = {}
+        # The named enums that were opened at their own root, and so everywhere.
+        self._opened: set[str] = set()
+
+    def apply(self, hint: Hint, others: Sequence[Hint], root: Type) -> tuple[Type, bool]:
+        """Return the root's new type, and whether the hint's path led anywhere."""
+        self._hint, self._others, self._matched = hint, others, False
+        self._visited: set[tuple[str, int]] = set()
+        try:
+            return self._follow(root, hint.steps), self._matched
+        except JsonError as error:
+            # The tests that hints share with inference speak of samples.
+            error.reason = error.reason.replace("the sample", "the schema")
+            raise
+
+    def schema_for(self, root: Type) -> Schema:
+        records = tuple(
+            replace(one, fields=tuple(replace(f, type=self._open(f.type)) for f in one.fields))
+            for one in self._records.values()
+        )
+        return schema_of(Schema(ANY, records), self._open(root))
+
+    def schema(self, roots: dict[str, Type]) -> Schema:
+        whole = self.schema_for(TupleOf(tuple(roots.values())))
+        return Schema(ANY, whole.records, tuple(zip(roots, parts_of(whole.root), strict=True)))
+
+    def _open(self, type_: Type) -> Type:
+        if isinstance(type_, Scalar) and type_.name in self._opened:
+            return _opened(type_)
+        return _with_parts(type_, [self._open(part) for part in parts_of(type_)])
+
+    def _follow(self, type_: Type, steps: Sequence[Step]) -> Type:
+        if not steps:
+            self._matched = True
+            return self._hinted(type_)
+        step, rest = steps[0], steps[1:]
+        parts = list(parts_of(type_))
+        match type_:
+            case Nullable() | UnionOf() | Embedded():
+                parts = [self._follow(part, steps) for part in parts]
+            case ArrayOf() | MapOf() if step is WILDCARD:
+                parts = [self._follow(parts[0], rest)]
+            case TupleOf():
+                parts = [
+                    self._follow(part, rest) if step in (position, WILDCARD) else part
+                    for position, part in enumerate(parts)
+                ]
+            case Ref(name) if (name, len(steps)) not in self._visited:
+                self._visited.add((name, len(steps)))
+                for holder in (name, *(case for _, case in self._records[name].cases)):
+                    self._follow_fields(holder, step, rest)
+        return _with_parts(type_, parts)
+
+    def _follow_fields(self, name: str, step: Step, rest: Sequence[Step]) -> None:
+        for position, field in enumerate(self._records[name].fields):
+            if step in (field.key, WILDCARD):
+                optional = field.optional or (not rest and "optional" in self._hint.words)
+                changed = replace(field, type=self._follow(field.type, rest), optional=optional)
+                # A recursive class may have been changed on the way down.
+                fields: list[Field] = list(self._records[name].fields)
+                if changed != field:
+                    fields[position] = changed
+                self._records[name] = replace(self._records[name], fields=tuple(fields))
+
+    def _hinted(self, type_: Type) -> Type:
+        hint = self._hint
+        if "embedded" not in hint.words:
+            return hinted_type(hint, self._restructured(hint, type_))
+        outer = hinted_type(hint.outer, type_)
+        embedded = Embedded(hinted_type(hint.inner, self._restructured(hint, ANY)))
+        return replace(outer, inner=embedded) if isinstance(outer, Nullable) else embedded
+
+    def _restructured(self, hint: Hint, type_: Type) -> Type:
+        members, words = list(members_of(type_)), hint.words
+        for kind, wanted in ((dict, {"map", "record"}), (list, {"array", "tuple"})):
+            if words & wanted or (kind is dict and (hint.tag is not None or hint.class_name)):
+                if (member := member_for(type_, kind)) is None:
+                    raise hint.conflict(f"the schema has no {'array' if kind is list else 'object'}")
+                change = self._array if kind is list else self._object
+                members[members.index(member)] = change(hint, member)
+        if "open" in words:
+            if not hint.steps:
+                self._opened |= {m.name for m in members if isinstance(m, Scalar) and m.name}
+            members = [_opened(m) if isinstance(m, Scalar) else m for m in members]
+            if member_for(type_, list) and not any(isinstance(m, Scalar) for m in members):
+                raise hint.conflict("the schema has arrays", hint.elements_advice)
+        inner = UnionOf(tuple(members)) if len(members) > 1 else members[0]
+        return replace(type_, inner=inner) if isinstance(type_, Nullable) else inner
+
+    def _object(self, hint: Hint, member: Type) -> Type:
+        record = self._records[member.name] if isinstance(member, Ref) else None
+        if "map" in hint.words:
+            values = [field.type for field in record.fields] if record else parts_of(member)
+            return MapOf(_common(values))
+        if record is None:
+            raise hint.conflict("the schema names no properties, so there is no class")
+        if hint.tag not in (None, record.tag):
+            raise hint.conflict("the schema has no alternatives that this key tells apart")
+        name = hint.class_name
+        if name and name not in (record.name, self.new_names.get(record.name)):
+            if name in self._taken or record.name in self.new_names:
+                raise hint.conflict(f"{name} or this class has another use")
+            self._taken.add(self.new_names.setdefault(record.name, name))
+        return member
+
+    def _array(self, hint: Hint, member: Type) -> Type:
+        if "array" in hint.words:
+            return ArrayOf(_common(parts_of(member)))
+        if isinstance(member, TupleOf):
+            return member
+        inner = [one.steps[-1] for one in self._others if one.steps and one.steps[:-1] == hint.steps]
+        size = 1 + max((step for step in inner if isinstance(step, int)), default=-1)
+        if not size:
+            raise hint.conflict("the schema gives no length", "give it as in tuple[float, float]")
+        return TupleOf((_common(parts_of(member)),) * size)
+
+
+def _opened(scalar: Scalar) -> Scalar:
+    return replace(scalar, choices=None, name=None)
+
+
+def _common(types: Sequence[Type]) -> Type:
+    return types[0] if len(set(types)) == 1 else ANY
+
+
+def _with_parts(type_: Type, parts: list[Type]) -> Type:
+    match type_:
+        case Nullable() | Embedded():
+            return replace(type_, inner=parts[0])
+        case ArrayOf() | MapOf():
+            return type(type_)(parts[0])
+        case TupleOf() | UnionOf():
+            return type(type_)(tuple(parts))
+    return type_
+
+
+def _renamed(imported: Imported, new_names: dict[str, str]) -> Imported:
+    def rename(name: str) -> str:
+        return new_names.get(name, name)
+
+    def in_types(types: frozenset[Type]) -> frozenset[Type]:
+        return frozenset(with_refs(type_, rename) for type_ in types)
+
+    def in_schema(schema: Schema) -> Schema:
+        records = tuple(
+            replace(
+                record,
+                name=rename(record.name),
+                fields=tuple(replace(f, type=with_refs(f.type, rename)) for f in record.fields),
+                cases=tuple((tag, rename(case)) for tag, case in record.cases),
+                base=record.base and rename(record.base),
+            )
+            for record in schema.records
+        )
+        roots = tuple((name, with_refs(root, rename)) for name, root in schema.roots)
+        return Schema(with_refs(schema.root, rename), records, roots)
+
+    if not new_names:
+        return imported
+    free_keys = frozenset((rename(n), key, keys) for n, key, keys in imported.leeway.free_keys)
+    return replace(
+        imported,
+        schema=in_schema(imported.schema),
+        declared=imported.declared and in_schema(imported.declared),
+        leeway=Leeway(in_types(imported.leeway.untyped), free_keys),
+        untyped_somewhere=in_types(imported.untyped_somewhere),
+        classes={rename(name): schema for name, schema in imported.classes.items()},
+    )
