@@ -15,7 +15,13 @@ from jsonvalue.cli.files import check_inputs, or_stdin, skip_bad_files_flag, sou
 from jsonvalue.cli.flags import FORMAT, csv_input_flags, delimiter_flag, reader_flags
 from jsonvalue.cli.messages import counted, print_note, with_flags_named
 from jsonvalue.cli.progress import job_flags, progress_bar
-from jsonvalue.cli.type_flags import InferenceFlags, inference_flags, provider_from, schema_flags
+from jsonvalue.cli.type_flags import (
+    InferenceFlags,
+    inference_flags,
+    provider_from,
+    require_one_schema,
+    schema_flags,
+)
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.settings import Format, ReadSettings
 from jsonvalue.options import ReaderOptions, WriterOptions
@@ -36,6 +42,9 @@ from jsonvalue.writing.documents import serialize_stream
     help="Take the types from this sample. May be repeated.",
 )
 @schema_flags
+@click.option(
+    "--types-only", is_flag=True, help="Ignore the schema's other rules, such as minimum."
+)
 @click.option("--json", "as_json", is_flag=True, help="Write the report as JSON.")
 @click.option("--from", "from_format", type=FORMAT, help="The data's format.  [default: by suffix]")
 @skip_bad_files_flag
@@ -49,6 +58,7 @@ def command(
     samples: tuple[str, ...],
     schema: str | None,
     schema_at: str | None,
+    types_only: bool,
     as_json: bool,
     from_format: Format | None,
     jobs: int | None,
@@ -70,15 +80,20 @@ def command(
     """
     data = or_stdin(data)
     check_inputs(*data, *samples, schema)
+    if types_only and schema is None:
+        raise click.UsageError("--types-only needs --schema")
     settings = ReadSettings(from_format=from_format, at=inference.at, **csv)
     try:
         provider = provider_from(samples, schema, schema_at, inference, reader)
     except JsonError as error:
         error.add_note(f"this is in the {'schema' if schema else 'sample'}, and not in the data")
         raise
+    require_one_schema(provider)
     with progress_bar(quiet) as bar:
         sources = [source_of(name) for name in data]
-        report, notes = check(provider, sources, settings, jobs=jobs, progress=bar)
+        report, notes = check(
+            provider, sources, settings, full=not types_only, jobs=jobs, progress=bar
+        )
     for note in notes:
         print_note(note)
     for group in report.groups:

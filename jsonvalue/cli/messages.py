@@ -43,6 +43,8 @@ def counted(count: int, noun: str) -> str:
 
 def _as_flag(option: Option) -> str:
     name, value, scope = option
+    if (name, value) == ("full", False):
+        return "--types-only"
     flag = "-".join(filter(None, [scope, _FLAG_NAMES.get(name, name.replace("_", "-"))]))
     if value is None or isinstance(value, bool):
         return f"--no-{flag}" if value is False else f"--{flag}"

@@ -9,13 +9,21 @@ from functools import partial
 from jsonvalue.formats.base import FormatReader, renumbered
 from jsonvalue.formats.settings import ReadSettings
 from jsonvalue.io.sources import Source
-from jsonvalue.path import WILDCARD, format_path
+from jsonvalue.path import WILDCARD, format_path, parse_path
 from jsonvalue.pipeline.bad_files import note_bad_files
+from jsonvalue.pipeline.check_rules import for_records, report_on_array
 from jsonvalue.pipeline.finding import find_inputs
 from jsonvalue.pipeline.runner import Pipeline, Progress
 from jsonvalue.pipeline.usage import check_csv_settings
 from jsonvalue.provider import Provider
-from jsonvalue.provider.core import TypedPath, reader_options_of, settings_of, typed_path
+from jsonvalue.provider.core import (
+    TypedPath,
+    reader_options_of,
+    settings_of,
+    typed_path,
+    validator_of,
+)
+from jsonvalue.provider.full_validation import FullValidator
 from jsonvalue.provider.passing_hints import PassingHints, passing_hints
 from jsonvalue.provider.validation import MismatchReport, Validator
 from jsonvalue.reading.batches import Batch
@@ -30,15 +38,21 @@ def check(
     sources: Sequence[Source],
     settings: ReadSettings,
     *,
+    full: bool = False,
     jobs: int | None = 1,
     progress: Progress | None = None,
 ) -> tuple[MismatchReport, list[str]]:
-    """Check every record, in constant memory. Return the report, and the notes on the inputs."""
+    """Check every record, in constant memory. Return the report, and the notes on the inputs.
+
+    With `full`, the whole of a JSON Schema is applied, and not only its types.
+    """
     inputs = find_inputs(sources, settings)
     check_csv_settings(inputs.formats, settings)
     options, root, at = reader_options_of(provider), provider.schema.root, settings.at
+    validator = validator_of(provider, full)
     has_other_array = member_for(root, list) is not None and not isinstance(root, ArrayOf)
-    if has_other_array and at is None and not settings_of(provider).is_records:
+    is_whole = has_other_array and at is None and not settings_of(provider).is_records
+    if is_whole:
         # A tuple, or a union with an array in it, is checked whole.
         path = TypedPath(None, root)
         options = replace(options, framing="values") if options.framing == "auto" else options
@@ -48,12 +62,22 @@ def check(
     settings = replace(
         settings, at=path.at, options=options, schema=schema, null_is_empty=path.nullable
     )
-    work = partial(_report_on, Validator(provider.schema), path.type)
+    work = partial(_report_on, validator, path.type)
+    # Whether there are rules about a root array itself, and not only about its elements.
+    needs_all = False
+    if isinstance(validator, FullValidator) and not is_whole:
+        each = for_records(validator, root, parse_path(at or ()))
+        work = partial(_report_on, each, path.type)
+        if at is None and isinstance(root, ArrayOf):
+            work = partial(report_on_array, validator, root, each, path.type)
+            needs_all = not each.rules.is_exact or bool(each.rules.sizes)
     total = MismatchReport()
     with Pipeline(
         inputs, settings, jobs=jobs, on_error=total.add_syntax_error, progress=progress
     ) as pipeline:
         note_bad_files(pipeline)
+        for input_ in pipeline.inputs if needs_all else ():
+            input_.partitions = [input_.whole]
         for report in pipeline.final_pass(work):
             assert pipeline.task
             for group in report.groups:
@@ -105,8 +129,13 @@ def _report_on_large_document(
     item = keys and _item_at(validator.schema, type_, keys)
     if not keys or not item:
         return None
+    each = validator
+    if isinstance(validator, FullValidator):
+        each = for_records(validator, type_, keys)
+        if not each.rules.is_exact or each.rules.sizes:
+            return None
     report = MismatchReport()
-    take = partial(report.add, validator, item, within=format_path((*keys, WILDCARD)))
+    take = partial(report.add, each, item, within=format_path((*keys, WILDCARD)))
     document = stream_large_array(source, keys, options, take, reader.on_progress)
     if document is None:
         return None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from jsonvalue.formats.base import FormatReader
@@ -51,7 +51,7 @@ def _may_be(kind: type, types: list[Type]) -> bool:
 
 def report_on_array(
     whole: FullValidator, root: Type, each: FullValidator, item: Type, reader: FormatReader
-) -> MismatchReport:
+) -> Iterator[MismatchReport]:
     """Check an input whose records are the elements of the array that the schema describes.
 
     They are held in memory only for a rule that compares them, such as `uniqueItems`.
@@ -66,19 +66,24 @@ def report_on_array(
             held += batch.values
     is_json = reader.lone_json_source() is not None
     if is_json and count == 1 and reader.summary.top_level != "array":
-        return report_on_document(whole, root, held[0])
-    if not each.rules.is_exact:
-        return report_on_document(whole, root, held)
-    for keyword, limit in each.rules.sizes if reader.partition.span is None else ():
+        report = _report_on_document(whole, root, held[0])
+    elif not each.rules.is_exact:
+        report = _report_on_document(whole, root, held)
+    else:
+        _add_size(report, each.rules, count)
+    yield report
+
+
+def _add_size(report: MismatchReport, rules: Rules, count: int) -> None:
+    for keyword, limit in rules.sizes:
         if count < limit if keyword == "minItems" else count > limit:
             expected = expected_by(keyword, limit)
             report.add_group(MismatchGroup("$", "invalid", expected, "$", f"an array of {count}"))
             report.failed = report.failed or 1
             report.records = report.records or 1
-    return report
 
 
-def report_on_document(validator: FullValidator, root: Type, document: Tree) -> MismatchReport:
+def _report_on_document(validator: FullValidator, root: Type, document: Tree) -> MismatchReport:
     report = MismatchReport()
     report.add(validator, root, Batch([document], partial(iter, [None]), lambda index: b""))
     return report

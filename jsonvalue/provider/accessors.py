@@ -39,7 +39,8 @@ def refuse_change(view: View, *value: object) -> NoReturn:
 
 
 def read_only(field: Field, getter: Callable[[Any], Any]) -> property:
-    return property(getter, refuse_change, refuse_change, f"The member {field.key!r}.")
+    doc = field.doc or f"The member {field.key!r}."
+    return property(getter, refuse_change, refuse_change, doc)
 
 
 def _python_field(binding: ViewBinding, view_class: type[View], field: Field) -> object:

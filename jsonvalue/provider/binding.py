@@ -15,10 +15,12 @@ from jsonvalue.errors import ShapeError
 from jsonvalue.path import Key, Trail, format_trail
 from jsonvalue.provider.accessors import field_descriptor, read_only, value_reader
 from jsonvalue.provider.construct import construct
+from jsonvalue.provider.lenient import LenientValidator, for_rfc_3339
 from jsonvalue.provider.messages import describe_type, mismatch_hint, wrong_document_hint
 from jsonvalue.provider.validation import Validator
 from jsonvalue.provider.views import ArrayView, MapView, Read, TupleView, TypedView, View
 from jsonvalue.schema.embedded import parse_embedded
+from jsonvalue.schema.leeway import NO_LEEWAY, Leeway
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
@@ -52,15 +54,21 @@ class Binding:
     """The classes, readers and validator of one schema, each made on first use.
 
     `inferred` says that the schema came from samples, so that errors may suggest a hint. `module`
-    is the globals of a generated module, whose classes are used in place of new ones.
+    is the globals of a generated module, whose classes are used in place of new ones. `leeway` is
+    what a JSON Schema allows beyond the types.
     """
 
     def __init__(
-        self, schema: Schema, inferred: bool, module: Mapping[str, Any] | None = None
+        self,
+        schema: Schema,
+        inferred: bool,
+        module: Mapping[str, Any] | None = None,
+        leeway: Leeway = NO_LEEWAY,
     ) -> None:
         self.schema = schema
         self.inferred = inferred
-        self.validator = Validator(schema)
+        self._leeway = leeway
+        self.validator = Validator(schema) if inferred else LenientValidator(schema, leeway)
         self._classes: dict[Type, Any] = {}
         self._readers: dict[Type, Read] = {}
         self._module_name: str | None = None if module is None else module.get("__name__")
@@ -101,11 +109,14 @@ class Binding:
                 try:
                     return scalar_reader(member)(raw)
                 except ValueError:
-                    pass
+                    if not self.inferred and (lenient := for_rfc_3339(type_, raw)):
+                        return scalar_reader(lenient)(raw)
             case TupleOf(items) if len(items) == len(raw):
                 return self._read_tuple(member, raw, at)
             case Embedded(inner):
                 return self.read(inner, self.contents(type_, raw, at), at)
+        if self._leeway.allows_kind(type_, raw):
+            return wrap(raw, at)
         raise self.mismatch(type_, raw, at)
 
     def contents(self, type_: Type, text: str, at: Trail) -> Tree:
@@ -185,7 +196,7 @@ class Binding:
         record = self.schema.record(type_.name)
         base = View if record.base is None else self.class_of(Ref(record.base))
         made = new_class(record.name, (base,))
-        made.__module__ = members["__module__"]
+        made.__module__, made.__doc__ = members["__module__"], record.doc
         return self._prepare_class(made, record)
 
     def _prepare_class(self, view_class: type[View], record: Record) -> type[View]:
@@ -200,7 +211,18 @@ class Binding:
     def _first_read(self, view_class: type[View], field: Field, view: View) -> Any:
         """Replace a field's placeholder property with its real accessor, and read the field."""
         descriptor: Any = field_descriptor(self, view_class, field)
+        if self._leeway.may_be_free(view_class._record.name, field.key):
+            descriptor = read_only(field, partial(self._read_maybe_free, descriptor, field))
         setattr(view_class, field.name, descriptor)
+        return descriptor.__get__(view)
+
+    def _read_maybe_free(self, descriptor: Any, field: Field, view: View) -> Any:
+        """Read a field that some alternative of the schema leaves free to hold anything."""
+        if field.key in view and self._leeway.is_free(view._record.name, field.key, view):
+            value = view[field.key]
+            fits = self.validator.predicate(field.type, drift=False)
+            if value._raw is not None and not fits(value._raw):
+                return value
         return descriptor.__get__(view)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -215,17 +237,21 @@ class Binding:
         import pickle
 
         schema = self.schema
-        return pickle.dumps((schema.root, schema.records, self.inferred, schema.roots))
+        return pickle.dumps(
+            (schema.root, schema.records, self.inferred, schema.roots, self._leeway)
+        )
 
 
-_shared: WeakValueDictionary[tuple[Schema, bool], Binding] = WeakValueDictionary()
+_shared: WeakValueDictionary[tuple[Schema, bool, Leeway], Binding] = WeakValueDictionary()
 _shared_lock = threading.Lock()
 
 
-def binding_for(schema: Schema, inferred: bool) -> Binding:
+def binding_for(schema: Schema, inferred: bool, leeway: Leeway = NO_LEEWAY) -> Binding:
     """Return the one binding of a schema, so that unpickled views have the same classes."""
     with _shared_lock:
-        return _shared.setdefault((schema, inferred), Binding(schema, inferred))
+        return _shared.setdefault(
+            (schema, inferred, leeway), Binding(schema, inferred, None, leeway)
+        )
 
 
 @lru_cache(maxsize=16)
@@ -233,9 +259,9 @@ def _binding_from(pickled: bytes) -> Binding:
     """Unpickle a binding that was made at run time. Stored pickles name this function."""
     import pickle
 
-    # Older pickles have no roots.
-    root, records, inferred, *roots = pickle.loads(pickled)
-    return binding_for(Schema(root, records, *roots), inferred)
+    # Older pickles have neither roots nor leeway.
+    root, records, inferred, *newer = pickle.loads(pickled)
+    return binding_for(Schema(root, records, *newer[:1]), inferred, *newer[1:])
 
 
 def binding_in(module: str) -> Any:

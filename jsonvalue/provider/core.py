@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from functools import partial
+from functools import cached_property, partial
 from types import UnionType
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast, overload
 
 from jsonvalue.errors import JsonError, PathNotFoundError
-from jsonvalue.io.sources import is_source
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import WILDCARD, JsonPath, Trail, parse_path
 from jsonvalue.provider.binding import Binding, binding_for
@@ -23,15 +22,14 @@ from jsonvalue.provider.roots import (
     selection_of,
 )
 from jsonvalue.provider.settings import ProviderSettings, with_decimals_if_needed
-from jsonvalue.provider.validation import Mismatch
+from jsonvalue.provider.validation import Mismatch, Validator
 from jsonvalue.provider.views import Read
 from jsonvalue.reading.batches import Batch, each_record
-from jsonvalue.reading.documents import load_text, read_tree, tree_of
+from jsonvalue.reading.documents import read_tree, tree_of
 from jsonvalue.reading.plan import read_plan
 from jsonvalue.reading.records import Batches, records_of
 from jsonvalue.schema.model import ArrayOf, Nullable, Ref, Schema, Type
 from jsonvalue.schema.queries import member_for, record_type, types_at
-from jsonvalue.value.from_python import tree_from_python
 from jsonvalue.value.tree import Tree
 
 if TYPE_CHECKING:
@@ -134,21 +132,18 @@ class Provider(Generic[T]):
         at: JsonPath | None = None,
         *,
         root_name: str | None = None,
+        hints: Hints | None = None,
         reader: ReaderOptions | None = None,
     ) -> Provider[Any]:
-        """Take types from a JSON Schema, or from the one at `at` in a file such as OpenAPI's."""
-        from jsonvalue.schema.json_schema import import_schema
+        """Take types from a JSON Schema or OpenAPI document: JSON or YAML, files or a folder.
 
-        if isinstance(json_schema, str) and json_schema.lstrip().startswith("{"):
-            tree = load_text(read_plan(None), json_schema)
-        elif is_source(json_schema):
-            tree = read_tree(cast("Source", json_schema), None)
-        else:
-            tree = tree_from_python(json_schema)
-        schema = import_schema(tree, at, root_name)
-        return Provider(
-            binding_for(schema, inferred=False), ProviderSettings(reader or ReaderOptions())
-        )
+        `at` names one schema in it. Without `at`, each component is a root, which `of` selects.
+        """
+        from jsonvalue.schema.json_schema import import_schema, with_hints
+
+        imported = with_hints(import_schema(json_schema, at, root_name), hints)
+        binding = binding_for(imported.schema, inferred=False, leeway=imported.leeway)
+        return Provider(binding, ProviderSettings(reader or ReaderOptions(), imported=imported))
 
     @property
     def schema(self) -> Schema:
@@ -233,12 +228,15 @@ class Provider(Generic[T]):
         batches = AsyncBatches(source, at, self._options, **reading)
         return AsyncTypedRecords(batches, expand, self._envelope_reader(at))
 
-    def validate(self, data: object) -> list[Mismatch]:
-        """Return every mismatch, and all drift, in anything that `load` takes."""
-        validator, root = self._binding.validator, self.schema.root
-        return [
-            f.to_mismatch() for f in validator.findings(root, self._tree_of(data), None, drift=True)
-        ]
+    def validate(self, data: object, *, full: bool = False) -> list[Mismatch]:
+        """Return every mismatch of types, and all drift, in anything that `load` takes.
+
+        With `full`, judge by the whole JSON Schema, and leave out drift: valid data gives `[]`.
+        """
+        tree = self._tree_of(data)
+        validator = self._full_validator if full else self._binding.validator
+        found = validator.findings(self.schema.root, tree, None, drift=not full)
+        return [finding.to_mismatch() for finding in found]
 
     def to_json_schema(self) -> dict[str, Any]:
         from jsonvalue.schema.json_schema import export_schema
@@ -260,6 +258,15 @@ class Provider(Generic[T]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._binding, self._all_settings, self._selection)
+
+    @cached_property
+    def _full_validator(self) -> Validator:
+        if self._binding.inferred:
+            # Samples give no rules beyond their types.
+            return self._binding.validator
+        from jsonvalue.provider.full_validation import full_validator
+
+        return full_validator(self._all_settings.imported, self._selection)
 
     def _reader(self, type_: Type) -> Read:
         return self._binding.reader(type_)
@@ -328,6 +335,10 @@ def inferred_provider(schema: Schema, settings: ProviderSettings) -> Provider[An
 
 def settings_of(provider: Provider[Any]) -> ProviderSettings:
     return provider._settings
+
+
+def validator_of(provider: Provider[Any], full: bool) -> Validator:
+    return provider._full_validator if full else provider._binding.validator
 
 
 def reader_options_of(provider: Provider[Any]) -> ReaderOptions:

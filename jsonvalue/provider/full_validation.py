@@ -115,7 +115,7 @@ def full_validator(imported: Imported | None, selection: Selection | None) -> Fu
     return FullValidator(
         LenientValidator(imported.schema, leeway),
         rules_of(imported.document, schema),
-        imported.declared and (LenientValidator(declared, leeway), type_),
+        (LenientValidator(declared, leeway), type_) if imported.declared else None,
     )
 
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 
 from jsonvalue.advice import Advice, Option
-from jsonvalue.path import Trail, format_path, printable, quote, trail_keys
-from jsonvalue.provider.remedies import allowing_hint, hint_paths, is_too_fine
+from jsonvalue.path import Key, Trail, format_path, printable, quote, trail_keys
+from jsonvalue.provider.remedies import allowing_hint, hint_paths, is_new_choice, is_too_fine
 from jsonvalue.schema.model import (
     ArrayOf,
     Embedded,
@@ -101,7 +101,11 @@ def wrong_document_hint(schema: Schema, parent: Tree, at: Trail) -> str | None:
 
 def mismatch_hint(schema: Schema, type_: Type, raw: Tree, at: Trail, inferred: bool) -> str | None:
     """Return advice on a mismatch: its cause, if that is not obvious, and how to read the value."""
-    advice = _allowing_hint(schema, type_, raw, at) if inferred else None
+    advice = (
+        _allowing_hint(schema, type_, raw, at)
+        if inferred
+        else _opening_hint(schema, type_, raw, at)
+    )
     if not is_too_fine(member_for(type_, type(raw)), raw):
         return advice
     return f"{TOO_FINE}; {advice or 'the json_value of the view that holds it has it as written'}"
@@ -112,6 +116,19 @@ def _allowing_hint(schema: Schema, type_: Type, raw: Tree, at: Trail) -> str | N
     keys = trail_keys(at)
     if not keys and type(raw) is list and isinstance(type_, Ref):
         return "stream reads each element of an array as one of these"
+    path = _hint_path(schema, type_, keys)
+    return path and Advice(
+        "to allow it, infer with ", Option("hints", {path: allowing_hint(type_, raw)})
+    )
+
+
+def _opening_hint(schema: Schema, type_: Type, raw: Tree, at: Trail) -> str | None:
+    """Return the hint under which an enum of a JSON Schema would take a new value."""
+    path = _hint_path(schema, type_, trail_keys(at)) if is_new_choice(type_, raw) else None
+    return path and Advice("to allow new values, use ", Option("hints", {path: "open"}))
+
+
+def _hint_path(schema: Schema, type_: Type, keys: Sequence[Key]) -> str | None:
     # A streamed record's path starts in its document, and a hint's path at the record.
     for start in range(len(keys) + 1):
         paths = {
@@ -121,7 +138,5 @@ def _allowing_hint(schema: Schema, type_: Type, raw: Tree, at: Trail) -> str | N
         }
         for name, path in paths.items():
             # A path without the name of a root applies to every root that has it.
-            key = f"{name}:{path}" if name and len(paths) == 1 else path
-            hints = {key: allowing_hint(type_, raw)}
-            return Advice("to allow it, infer with ", Option("hints", hints))
+            return f"{name}:{path}" if name and len(paths) == 1 else path
     return None

@@ -38,6 +38,14 @@ def allowing_hint(type_: Type, raw: Tree) -> str | type:
     return JsonValue
 
 
+def is_new_choice(type_: Type, raw: Tree) -> bool:
+    """Say whether an enum that refused a value has others of its kind."""
+    member = member_for(type_, type(raw))
+    if not isinstance(member, Scalar) or member.choices is None or member.enum:
+        return False
+    return _reads(replace(member, choices=None), raw)
+
+
 def is_too_fine(member: Type | None, raw: Tree) -> bool:
     """Say whether a time or a duration that was refused can be read by truncating it."""
     if not isinstance(member, Scalar) or member.kind not in (*CLOCK_KINDS, "timedelta"):

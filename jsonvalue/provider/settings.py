@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,7 @@ from jsonvalue.value.tree import SAFE_DEPTH, Tree, deeper_than, too_deep
 
 if TYPE_CHECKING:
     from jsonvalue.schema.infer.evidence import Evidence
+    from jsonvalue.schema.json_schema.importer import Imported
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,12 @@ class ProviderSettings:
     evidence: Evidence | None = None
     # The settings of each named root, where they are its own.
     roots: tuple[tuple[str, ProviderSettings], ...] = ()
+    # The JSON Schema that the types came from, for full validation.
+    imported: Imported | None = field(default=None, compare=False, repr=False)
 
     def without_samples(self) -> ProviderSettings:
         roots = tuple((name, own.without_samples()) for name, own in self.roots)
-        return replace(self, sample=None, evidence=None, roots=roots)
+        return replace(self, sample=None, evidence=None, roots=roots, imported=None)
 
 
 def with_decimals_if_needed(options: ReaderOptions, schema: Schema) -> ReaderOptions:

@@ -33,7 +33,7 @@ from jsonvalue.schema.model import (
 from jsonvalue.schema.queries import ANY, case_of, is_tag, member_for, show_tag, unmet_tag
 from jsonvalue.value.tree import Tree, describe, describe_missing_key
 
-Kind: TypeAlias = Literal["missing", "type", "drift"]
+Kind: TypeAlias = Literal["missing", "type", "invalid", "drift"]
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,8 @@ class Mismatch:
     """One difference between data and a provider's types.
 
     Reading fails where `kind` is `"missing"` or `"type"`. `"drift"` can be read, and is only new:
-    a key, a tag value or a null that the types do not have.
+    a key, a tag value or a null that the types do not have. `"invalid"` breaks another rule of
+    a JSON Schema, such as `minimum`.
     """
 
     path: str
@@ -237,13 +238,13 @@ class MismatchReport:
             for found in validator.findings(type_, raw, at, drift=True):
                 failed = failed or found.kind != "drift"
                 key = (within + format_trail(found.pattern)[1:], found.kind, found.expected)
-                if found.kind != "drift":
+                if found.kind != "drift" and found.expected_text is None:
                     self.remedies.add(Remedy(key[0], found.type, found.remedy))
                 if key in self._groups:
                     self._groups[key].count += 1
                 else:
                     first = found.to_mismatch()
-                    self._count(MismatchGroup(*key, first.path, first.actual))
+                    self.add_group(MismatchGroup(*key, first.path, first.actual))
             self.failed += failed
 
     def add_syntax_error(self, error: JsonError, raw: bytes) -> None:
@@ -252,7 +253,7 @@ class MismatchReport:
         self.failed += 1
         where = error.path if error.line is None else f"line {error.line}"
         found = joined([error.reason, error.hint]) if error.hint else error.reason
-        self._count(MismatchGroup("$", "syntax", "JSON", where, found))
+        self.add_group(MismatchGroup("$", "syntax", "JSON", where, found))
 
     def merge(self, later: MismatchReport) -> None:
         self.records += later.records
@@ -260,9 +261,9 @@ class MismatchReport:
         self.other_drift += later.other_drift
         self.remedies |= later.remedies
         for group in later._groups.values():
-            self._count(replace(group))
+            self.add_group(replace(group))
 
-    def _count(self, group: MismatchGroup) -> None:
+    def add_group(self, group: MismatchGroup) -> None:
         key = (group.path, group.kind, group.expected)
         if key in self._groups:
             self._groups[key].count += group.count

@@ -23,7 +23,7 @@ Hints: TypeAlias = Mapping[JsonPath, Any] | Mapping[str, Any]
 SCALAR_WORDS = frozenset((*SCALARS, *TIME_UNITS, "dotnet_date"))
 # The words for the string itself, where the others are for the JSON that it holds.
 _OUTER_WORDS = frozenset(("embedded", "optional", "empty_is_null"))
-_KEYWORDS = (*_OUTER_WORDS, "truncate", "json", "map", "record")
+_KEYWORDS = (*_OUTER_WORDS, "truncate", "open", "json", "map", "record")
 # Each accepted spelling of a hint, in lower case, and the word that `Hint.words` has for it.
 _WORDS = {word: word for word in (*SCALAR_WORDS, *_KEYWORDS)} | {
     "array": "array",
@@ -43,7 +43,7 @@ _ALL_HINTS_ADVICE = (
     "a hint is str, int, float, bool, Decimal, date, datetime, time, timedelta, UUID, JsonValue, "
     "map, record, array, tuple, optional, tag:KEY, class:NAME, epoch_s, epoch_ms, duration_s, "
     "duration_ms, dotnet_date, truncate, empty_is_null, embedded, Literal[...], enum:MODULE:CLASS, "
-    "or a date format such as %d/%m/%Y"
+    "open, or a date format such as %d/%m/%Y"
 )
 # One hint of several that are joined by bars. A bar in a Literal's string does not count.
 _ALTERNATIVE = re.compile(r"""\s*Literal\[(?:"(?:[^"\\]|\\.)*"|'[^']*'|[^\]"'])*\]\s*|[^|]+""")

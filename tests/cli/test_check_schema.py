@@ -2,7 +2,10 @@ import json
 
 import pytest
 
-ROW = {"type": "object", "properties": {"age": {"type": "integer", "minimum": 0}, "kind": {"enum": ["a"]}}}
+ROW = {
+    "type": "object",
+    "properties": {"age": {"type": "integer", "minimum": 0}, "kind": {"enum": ["a"]}},
+}
 ROWS = {"type": "array", "items": ROW}
 BAD = [{"age": 1}, {"age": -5}]
 
@@ -30,7 +33,12 @@ def check(cli, tmp_path):
         (ROWS | {"minItems": 1}, [], [], ["$: an array of at least 1"]),
         (ROWS | {"uniqueItems": True}, [{}, {}], [], ["$: no repeated elements"]),
         (ROW, {"rows": BAD}, ["--at", "rows"], ["$.rows[1].age: at least 0"]),
-        ({"properties": {"rows": ROWS}}, {"rows": BAD}, ["--at", "rows"], ["$.rows[1].age: at least 0"]),
+        (
+            {"properties": {"rows": ROWS}},
+            {"rows": BAD},
+            ["--at", "rows"],
+            ["$.rows[1].age: at least 0"],
+        ),
         (ROWS, [{"kind": "b", "age": -1}], ["--hint", "$[*].kind=open"], ["$[0].age: at least 0"]),
     ],
 )

@@ -10,6 +10,7 @@ Start at `exporter`, the simpler direction. For an import:
 """
 
 from jsonvalue.schema.json_schema.exporter import export_schema
+from jsonvalue.schema.json_schema.hinting import with_hints
 from jsonvalue.schema.json_schema.importer import import_schema
 
-__all__ = ["export_schema", "import_schema"]
+__all__ = ["export_schema", "import_schema", "with_hints"]

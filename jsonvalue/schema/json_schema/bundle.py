@@ -54,7 +54,9 @@ class Bundler:
 
     def _reference(self, target: Tree, context: _Context) -> Subschema:
         anchors = frozenset((name, id(schema)) for name, schema in context.anchors.items())
-        number = self._numbers.setdefault((id(target), anchors, context.one_way), len(self._pending))
+        number = self._numbers.setdefault(
+            (id(target), anchors, context.one_way), len(self._pending)
+        )
         if number == len(self._pending):
             self._pending.append((target, context._replace(depth=0)))
         return {"$ref": f"{DEFINITIONS}{number}"}

@@ -74,7 +74,9 @@ class SchemaDocument:
         name, _, pointer = at.partition("#") if isinstance(at, str) else ("", "", "")
         if name not in by_name:
             advice = ", ".join(map(quote, list(by_name)[:10])) + " and more" * (len(by_name) > 10)
-            raise JsonError(f"no schema file is named {quote(str(at))}", hint=f"name one of {advice}")
+            raise JsonError(
+                f"no schema file is named {quote(str(at))}", hint=f"name one of {advice}"
+            )
         schema, own = self.follow(f"#{pointer}", self._files.trees[by_name[name]])
         return schema, own or _file_name(name, schema)
 

@@ -14,7 +14,6 @@ from jsonvalue.schema.hints import Hint, Hints, parse_hints
 from jsonvalue.schema.infer.hinted import hinted_type
 from jsonvalue.schema.infer.roots import RootHints
 from jsonvalue.schema.json_schema.importer import Imported
-from jsonvalue.schema.leeway import Leeway
 from jsonvalue.schema.model import (
     ArrayOf,
     Embedded,
@@ -140,7 +139,9 @@ class _Hinter:
         for kind, wanted in ((dict, {"map", "record"}), (list, {"array", "tuple"})):
             if words & wanted or (kind is dict and (hint.tag is not None or hint.class_name)):
                 if (member := member_for(type_, kind)) is None:
-                    raise hint.conflict(f"the schema has no {'array' if kind is list else 'object'}")
+                    raise hint.conflict(
+                        f"the schema has no {'array' if kind is list else 'object'}"
+                    )
                 change = self._array if kind is list else self._object
                 members[members.index(member)] = change(hint, member)
         if "open" in words:
@@ -173,7 +174,9 @@ class _Hinter:
             return ArrayOf(_common(parts_of(member)))
         if isinstance(member, TupleOf):
             return member
-        inner = [one.steps[-1] for one in self._others if one.steps and one.steps[:-1] == hint.steps]
+        inner = [
+            one.steps[-1] for one in self._others if one.steps and one.steps[:-1] == hint.steps
+        ]
         size = 1 + max((step for step in inner if isinstance(step, int)), default=-1)
         if not size:
             raise hint.conflict("the schema gives no length", "give it as in tuple[float, float]")
@@ -227,7 +230,9 @@ def _renamed(imported: Imported, new_names: dict[str, str]) -> Imported:
         imported,
         schema=in_schema(imported.schema),
         declared=imported.declared and in_schema(imported.declared),
-        leeway=Leeway(in_types(imported.leeway.untyped), free_keys),
+        leeway=replace(
+            imported.leeway, untyped=in_types(imported.leeway.untyped), free_keys=free_keys
+        ),
         untyped_somewhere=in_types(imported.untyped_somewhere),
         classes={rename(name): schema for name, schema in imported.classes.items()},
     )

@@ -148,7 +148,7 @@ class _Importer:
         )
         free_keys = frozenset((names[id_], key, keys) for id_, key, keys in self._free_keys)
         classes = {names[id_]: definition for id_, definition in self._definitions.items()}
-        leeway = Leeway(always, free_keys)
+        leeway = Leeway(always, free_keys, large_floats=True)
         return Imported(schema, leeway, somewhere, self._document, self._root_schemas, classes)
 
     def _root(self, at: JsonPath | None, preferred_name: str | None) -> Type:
@@ -438,7 +438,9 @@ def _is_closed(owner: Alternative) -> bool:
 def _names_match(part: Subschema, patterns: Subschema) -> bool:
     """Say whether `propertyNames` holds every key to one of the patterns."""
     names = part.get("propertyNames")
-    return type(names) is dict and type(names.get("pattern")) is str and names["pattern"] in patterns
+    return (
+        type(names) is dict and type(names.get("pattern")) is str and names["pattern"] in patterns
+    )
 
 
 def _own_doc(objects: Alternatives) -> str | None:

@@ -1,6 +1,6 @@
 """Reads a YAML schema as the JSON that it stands for, by the core schema of YAML 1.2.
 
-ruamel.yaml parses it. Its own values are not used, since they have dates, and keys that are numbers.
+ruamel.yaml parses it. Its own values are not used: they have dates, and keys that are numbers.
 """
 
 from __future__ import annotations
@@ -15,7 +15,8 @@ from jsonvalue.path import printable, quote
 from jsonvalue.value.tree import Tree, non_finite, too_deep
 
 try:
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 except ModuleNotFoundError as error:
     raise ImportError(
         'a YAML schema needs the extra "yaml": in a clone, run pip install ".[yaml]"'

@@ -87,7 +87,10 @@ def test_each_schema_in_a_folder_is_a_root(write):
     assert type(provider.of("IssuesOpened").load({"by": {"id": 1}}).by) is provider.types.User
     one = Provider.from_schema(user.parent, at="issues/opened.json")
     assert sketch(one.schema) == {"$": "Opened", "Opened": "by: User", "User": "id: int"}
-    assert [name for name, _ in Provider.from_schema([issue, user]).schema.roots] == ["Opened", "User"]
+    assert [name for name, _ in Provider.from_schema([issue, user]).schema.roots] == [
+        "Opened",
+        "User",
+    ]
     with pytest.raises(JsonError, match=r'name one of .*"issues/opened\.json"'):
         Provider.from_schema(user.parent, at="opened.json")
 
@@ -100,7 +103,9 @@ def test_an_error_names_the_file_that_it_is_in(write):
         Provider.from_schema(write("main.json", record(part=ref("gone.json"))))
 
 
-@pytest.mark.parametrize("address", ["../out.json", "%2e%2e/out.json", "link.json", "{path}", "{uri}"])
+@pytest.mark.parametrize(
+    "address", ["../out.json", "%2e%2e/out.json", "link.json", "{path}", "{uri}"]
+)
 def test_a_reference_never_leaves_the_folder(write, tmp_path, address):
     outside = tmp_path / "out.json"
     outside.write_text(json.dumps(INT))

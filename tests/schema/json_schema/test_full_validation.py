@@ -6,11 +6,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from jsonvalue import JsonError, JsonValue, Provider, ReaderOptions, ShapeError, serialize
+from jsonvalue import JsonError, JsonValue, Provider, ShapeError, serialize
 
 INT, STR = {"type": "integer"}, {"type": "string"}
 DRAFT_4, DRAFT_7 = (f"http://json-schema.org/draft-0{n}/schema#" for n in (4, 7))
-DRAFT_2019, DRAFT_2020 = (f"https://json-schema.org/draft/{n}/schema" for n in ("2019-09", "2020-12"))
+DRAFT_2019, DRAFT_2020 = (
+    f"https://json-schema.org/draft/{n}/schema" for n in ("2019-09", "2020-12")
+)
 
 
 def record(**properties):
@@ -32,7 +34,9 @@ def found(provider, data):
 
 
 AGE = record(age=INT | {"minimum": 0})
-PETS = {"oneOf": [record(pet={"const": "cat"}, n=INT | {"maximum": 9}), record(pet={"const": "dog"})]}
+PETS = {
+    "oneOf": [record(pet={"const": "cat"}, n=INT | {"maximum": 9}), record(pet={"const": "dog"})]
+}
 
 
 @pytest.mark.parametrize(
@@ -46,8 +50,16 @@ PETS = {"oneOf": [record(pet={"const": "cat"}, n=INT | {"maximum": 9}), record(p
         (AGE | {"additionalProperties": False}, {"age": 1, "x": 2}, "invalid $.x: no such key"),
         ({"properties": {"a": INT}}, {"a": None}, "type $.a: an integer"),
         ({"items": {"pattern": "^a"}}, ["a", "b"], 'invalid $[1]: a match for the pattern "^a"'),
-        ({"propertyNames": {"maxLength": 1}}, {"ab": 1}, "invalid $.ab: as a key, a length of at most 1"),
-        ({"oneOf": [INT, {"minimum": 0}]}, 1, "invalid $: a value that fits only one alternative of oneOf"),
+        (
+            {"propertyNames": {"maxLength": 1}},
+            {"ab": 1},
+            "invalid $.ab: as a key, a length of at most 1",
+        ),
+        (
+            {"oneOf": [INT, {"minimum": 0}]},
+            1,
+            "invalid $: a value that fits only one alternative of oneOf",
+        ),
         ({"maxLength": 1}, "\ud800\ud800", "invalid $: a length of at most 1"),
     ],
 )
@@ -63,7 +75,7 @@ def test_a_wrong_type_is_reported_once_and_an_allowed_key_not_at_all():
 
 
 def test_what_the_library_cannot_take_still_gets_a_verdict():
-    provider = Provider.from_schema({"items": {"minimum": 0}}, reader=ReaderOptions(non_finite="allow"))
+    provider = Provider.from_schema({"items": {"minimum": 0}})
     assert found(provider, [1, float("nan")]) == ["invalid $[1]: a finite number"]
     deep = json.loads("[" * 350 + "]" * 350)
     assert found({"items": {"$ref": "#"}}, deep) == []
@@ -77,6 +89,7 @@ def test_what_the_library_cannot_take_still_gets_a_verdict():
         ({"anyOf": [record(a=STR), {"type": "object"}]}, {"a": 1}),
         ({"anyOf": [record(a=STR), record(b=INT)]}, {"a": 1, "b": 2}),
         (record(a={"properties": {"b": INT}}), {"a": 1}),
+        (record(a=INT), {"a": 1e20}),
     ],
 )
 def test_what_a_schema_allows_is_read(schema, data):
@@ -127,7 +140,11 @@ def test_openapi_3_0_is_translated():
     assert found(provider.of("User"), {"name": "a"}) == []
     assert serialize(provider.types.User(name="a")) == '{"name":"a"}'
     assert found(provider.of(provider.types.User), {}) == ["missing $.name: any value"]
-    assert [found(provider.of("Size"), n) for n in (None, 1, 0)] == [[], [], ["invalid $: more than 0"]]
+    assert [found(provider.of("Size"), n) for n in (None, 1, 0)] == [
+        [],
+        [],
+        ["invalid $: more than 0"],
+    ]
 
 
 def test_read_only_is_only_a_note_in_plain_json_schema():

@@ -3,7 +3,8 @@
 import json
 from collections.abc import Mapping, Sequence
 
-from jsonvalue import JsonError, Provider, View, serialize
+from jsonvalue import JsonError, Provider, serialize
+from jsonvalue.provider.views import View
 from tests.conftest import outside_folder
 
 
@@ -37,7 +38,10 @@ def test_no_verdict_is_wrong_and_what_is_valid_is_read():
                 if case["valid"]:
                     try:
                         read_all(provider.load(text))
-                        assert json.loads(serialize(provider.load(text, validate=True))) == case["data"]
+                        assert (
+                            json.loads(serialize(provider.load(text, validate=True)))
+                            == case["data"]
+                        )
                     except JsonError:
                         unread.append(name)
     assert (wrong, unread) == ([], [])

@@ -25,13 +25,17 @@ PET = {
         "extra": STR,
     },
 }
-ORDER = {"type": "object", "properties": {"status": STATUS, "pet": {"$ref": "#/components/schemas/pet"}}}
+ORDER = {
+    "type": "object",
+    "properties": {"status": STATUS, "pet": {"$ref": "#/components/schemas/pet"}},
+}
 SCHEMAS = {"pet": PET, "order": ORDER, "status": STR | {"enum": ["new", "sold"]}}
 API = {"openapi": "3.0.3", "components": {"schemas": SCHEMAS}}
 
 
 @pytest.mark.parametrize(
-    ("name", "roots"), [("petstore.yaml", 6), ("discord-openapi.json", 539), ("stripe-openapi.json", 561)]
+    ("name", "roots"),
+    [("petstore.yaml", 6), ("discord-openapi.json", 539), ("stripe-openapi.json", 561)],
 )
 def test_every_component_of_a_real_api_is_a_root(corpus, name, roots):
     provider = Provider.from_schema(corpus / name)
@@ -45,6 +49,9 @@ def test_every_component_of_a_real_api_is_a_root(corpus, name, roots):
 def test_stripes_fixtures_get_the_verdicts_of_their_schemas(corpus):
     provider = Provider.from_schema(corpus / "stripe-openapi.json").of("Customer")
     customer = json.loads((corpus / "stripe-fixtures.json").read_text())["resources"]["customer"]
+    # The fixture's discount is of a later version of the API.
+    assert [one.path for one in provider.validate(customer, full=True)] == ["$.discount.coupon"]
+    customer["discount"] = None
     assert provider.validate(customer, full=True) == []
     (mismatch,) = provider.validate(customer | {"email": "x" * 5001}, full=True)
     assert (mismatch.path, mismatch.expected) == ("$.email", "a length of at most 5000")
@@ -74,7 +81,8 @@ def test_hints_change_the_types_of_a_schema():
     }
     provider = Provider.from_schema(API, "components.schemas.pet", hints=hints)
     assert list(sketch(provider.schema)) == ["$", "Animal"]
-    text = '{"id":"7","status":"lost","born":0,"price":0.10,"place":[1,2],"stock":{"z":1},"extra":"[3]"}'
+    text = """{"id":"7", "status":"lost", "born":0, "price":0.10,
+               "place":[1,2], "stock":{"z":1}, "extra":"[3]"}"""
     pet = provider.load(text, validate=True)
     assert (pet.id, pet.status, pet.born) == (7, "lost", datetime(1970, 1, 1, tzinfo=UTC))
     assert (pet.price, pet.place, pet.stock["z"], pet.extra[0]) == (Decimal("0.10"), (1, 2), 1, 3)
