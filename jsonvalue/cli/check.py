@@ -70,8 +70,8 @@ def command(
     """Check DATA against a sample or a JSON Schema, and count what differs by path.
 
     Exits 1 on a mismatch. Drift, such as a field that the sample lacked, is reported and passes.
-    --at names the records in DATA and in the samples. With --sample, the last line has the hints
-    that would let the data pass.
+    --at names the records in DATA and in the samples. The last line has the hints that would let
+    the data pass. All the rules of a schema apply, unless --types-only is given.
 
     \b
     Examples:
@@ -100,14 +100,14 @@ def command(
         if group.kind == "syntax":
             group.first_actual = with_flags_named(group.first_actual)
     passing = None
-    if samples and report.remedies:
-        passing = hints_to_pass(provider, inference.hints, report)
+    if report.remedies:
+        passing = hints_to_pass(provider, inference.at, inference.hints, report)
     if as_json:
         serialize_stream(sys.stdout.buffer, _as_data(report, passing), _REPORT)
     else:
         for line in _as_lines(report, quiet):
             click.echo(printable(line))
-        for line in _advice(report, passing) if passing and not quiet else ():
+        for line in _advice(report, passing, bool(schema)) if passing and not quiet else ():
             click.echo(printable(line))
     sys.stdout.flush()
     if report.failed:
@@ -145,9 +145,12 @@ def _as_lines(report: MismatchReport, quiet: bool) -> Iterator[str]:
     yield f"{report.failed:,} of {records} failed" if report.failed else f"{records} passed"
 
 
-def _advice(report: MismatchReport, passing: PassingHints) -> Iterator[str]:
+def _advice(report: MismatchReport, passing: PassingHints, is_schema: bool) -> Iterator[str]:
     has_bad_lines = any(group.kind == "syntax" for group in report.groups)
     passes = "every line that is JSON passes" if has_bad_lines else "the data passes"
+    if is_schema:
+        # No hint lifts a rule such as minimum.
+        passes = "the types fit"
     if passing.is_complete:
         yield f"With these hints, and no others, {passes}:"
     else:

@@ -9,7 +9,7 @@ from functools import partial
 from jsonvalue.formats.base import FormatReader, renumbered
 from jsonvalue.formats.settings import ReadSettings
 from jsonvalue.io.sources import Source
-from jsonvalue.path import WILDCARD, format_path, parse_path
+from jsonvalue.path import WILDCARD, JsonPath, Step, format_path, parse_path
 from jsonvalue.pipeline.bad_files import note_bad_files
 from jsonvalue.pipeline.check_rules import for_records, report_on_array
 from jsonvalue.pipeline.finding import find_inputs
@@ -30,7 +30,7 @@ from jsonvalue.reading.batches import Batch
 from jsonvalue.schema.hints import Hints, parse_hints
 from jsonvalue.schema.infer.samples import find_large_array, stream_large_array
 from jsonvalue.schema.model import ArrayOf, Ref, Schema, Type
-from jsonvalue.schema.queries import member_for
+from jsonvalue.schema.queries import member_for, types_at
 
 
 def check(
@@ -89,12 +89,20 @@ def check(
 
 
 def hints_to_pass(
-    provider: Provider[object], given: Hints | None, report: MismatchReport
+    provider: Provider[object], at: JsonPath | None, given: Hints | None, report: MismatchReport
 ) -> PassingHints:
-    """Return the hints for the provider's samples under which the report would have no mismatch."""
-    is_array = isinstance(provider.schema.root, ArrayOf) and not settings_of(provider).is_records
-    record_path = (WILDCARD,) if is_array else ()
-    return passing_hints(provider.schema, parse_hints(given), record_path, report.remedies)
+    """Return the hints under which the report would have no mismatch of types."""
+    schema = provider.schema
+    steps: tuple[Step, ...] = ()
+    if not settings_of(provider).is_records:
+        # A JSON Schema may describe the document around the records, or only a record.
+        steps = parse_path(at) if at is not None and types_at(schema, parse_path(at)) else ()
+        found = types_at(schema, steps)
+        if steps and steps[-1] is not WILDCARD:
+            steps += (WILDCARD,) * any(type(member_for(one, list)) is ArrayOf for one in found)
+        elif not steps and isinstance(schema.root, ArrayOf):
+            steps = (WILDCARD,)
+    return passing_hints(schema, parse_hints(given), steps, report.remedies)
 
 
 def _report_on(validator: Validator, type_: Type, reader: FormatReader) -> Iterator[MismatchReport]:

@@ -63,6 +63,9 @@ class FullValidator(Validator):
         reported.update(one.path for one in broken.values())
         yield from (f for f in typed if f.kind == "drift" and _path_of(f, at) not in reported)
 
+    def remedy(self, found: Finding) -> str:
+        return self.types.remedy(found)
+
     def _is_valid(self, raw: Tree) -> bool:
         """False may also mean that the library cannot take the value as it is."""
         try:

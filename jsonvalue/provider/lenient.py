@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from jsonvalue.path import Trail
-from jsonvalue.provider.remedies import is_too_fine
+from jsonvalue.provider.remedies import is_new_choice, is_too_fine
 from jsonvalue.provider.validation import Finding, Validator
 from jsonvalue.schema.leeway import Leeway
 from jsonvalue.schema.model import Record, Scalar, Schema, Type
@@ -33,6 +33,10 @@ class LenientValidator(Validator):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return LenientValidator, (self.schema, self._leeway)
+
+    def remedy(self, found: Finding) -> str:
+        is_new = found.kind == "type" and is_new_choice(found.type, found.raw)
+        return "open" if is_new else super().remedy(found)
 
     def _check_value(
         self, type_: Type, raw: Tree, at: Trail, pattern: Any, drift: bool

@@ -69,12 +69,6 @@ class Finding(NamedTuple):
     def expected(self) -> str:
         return self.expected_text or describe_type(self.type)
 
-    @property
-    def remedy(self) -> str:
-        """The hint that would allow the value, as the command line spells it."""
-        hint = "optional" if self.kind == "missing" else allowing_hint(self.type, self.raw)
-        return hint if isinstance(hint, str) else hint.__name__
-
     def to_mismatch(self) -> Mismatch:
         actual = describe_missing_key(self.raw) if self.kind == "missing" else describe(self.raw)
         return Mismatch(format_trail(self.at), self.kind, self.expected, actual)
@@ -118,6 +112,11 @@ class Validator:
                 pending.append(self._check_value(*part, drift))
             elif drift or part.kind != "drift":
                 yield part
+
+    def remedy(self, found: Finding) -> str:
+        """Return the hint that would allow a value, as the command line spells it."""
+        hint = "optional" if found.kind == "missing" else allowing_hint(found.type, found.raw)
+        return hint if isinstance(hint, str) else hint.__name__
 
     def _check_value(
         self, type_: Type, raw: Tree, at: Trail, pattern: Any, drift: bool
@@ -239,7 +238,7 @@ class MismatchReport:
                 failed = failed or found.kind != "drift"
                 key = (within + format_trail(found.pattern)[1:], found.kind, found.expected)
                 if found.kind != "drift" and found.expected_text is None:
-                    self.remedies.add(Remedy(key[0], found.type, found.remedy))
+                    self.remedies.add(Remedy(key[0], found.type, validator.remedy(found)))
                 if key in self._groups:
                     self._groups[key].count += 1
                 else:

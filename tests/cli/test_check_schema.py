@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import pytest
 
@@ -64,6 +65,29 @@ def test_workers_apply_a_schema_from_a_folder(cli, tmp_path):
     assert done.stdout.startswith(b"6,000  invalid  $.age: expected at least 0\n")
     done = cli("check", "big.jsonl", "--schema", "api")
     assert done.returncode == 2 and b"--schema-at" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("schema", "wrap", "flags", "path"),
+    [
+        (ROW, lambda rows: rows, [], "$"),
+        (ROWS, lambda rows: rows, [], "$[*]"),
+        (ROW, lambda rows: {"rows": rows}, ["--at", "rows"], "$"),
+        (
+            {"properties": {"rows": ROWS}},
+            lambda rows: {"rows": rows},
+            ["--at", "rows"],
+            "$.rows[*]",
+        ),
+    ],
+)
+def test_the_last_line_has_the_hints_for_a_schema(cli, check, schema, wrap, flags, path):
+    data = wrap([{"kind": "b"}, {"age": 1.5}])
+    assert len(check(schema, data, *flags)) == 2
+    last = cli("check", "data.json", "--schema", "schema.json", *flags).stdout.splitlines()[-1]
+    hints = shlex.split(last.decode())
+    assert hints == ["--hint", f"{path}.age=float", "--hint", f"{path}.kind=open"]
+    assert check(schema, data, *flags, *hints) == []
 
 
 def test_types_only_needs_a_schema(cli, samples):

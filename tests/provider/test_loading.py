@@ -96,8 +96,9 @@ def test_from_schema_gives_typed_access_and_has_no_sample():
     assert [u.id for u in provider.stream(b'{"data":[{"id":1}]}', at="$.data")] == [1]
     with pytest.raises(ShapeError) as caught:
         _ = provider.load('{"role":"root"}').role
-    assert (
-        str(caught.value) == 'expected one of "admin", "guest", found the string "root" at $.role'
+    assert str(caught.value) == (
+        'expected one of "admin", "guest", found the string "root" at $.role; '
+        'to allow new values, use hints={"$.role": "open"}'
     )
     with pytest.raises(JsonError, match="has no sample"):
         provider.sample()
