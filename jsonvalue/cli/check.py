@@ -19,7 +19,6 @@ from jsonvalue.cli.type_flags import (
     InferenceFlags,
     inference_flags,
     provider_from,
-    require_one_schema,
     schema_flags,
 )
 from jsonvalue.errors import JsonError
@@ -88,7 +87,6 @@ def command(
     except JsonError as error:
         error.add_note(f"this is in the {'schema' if schema else 'sample'}, and not in the data")
         raise
-    require_one_schema(provider)
     with progress_bar(quiet) as bar:
         sources = [source_of(name) for name in data]
         report, notes = check(

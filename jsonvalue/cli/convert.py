@@ -40,7 +40,6 @@ from jsonvalue.cli.type_flags import (
     InferenceFlags,
     inference_flags,
     provider_from,
-    require_one_schema,
     schema_flags,
     table_among,
 )
@@ -230,7 +229,6 @@ def command(
         formats = [reading.from_format or format_of(name) for name in inputs]
         check_hints(formats, hinted, to_format)
         provider = provider_from(samples, schema, schema_at, inference, reader)
-        require_one_schema(provider)
     elif inference.sample_is_list or inference.root_name or inference.optional != "inferred":
         raise click.UsageError("--sample-is-list, --root-name and --optional need --sample")
 

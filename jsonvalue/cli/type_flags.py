@@ -95,7 +95,7 @@ _FLAGS: list[Decorator] = [
         help="Overrule a guess; may be repeated. TYPE is str, int, float, bool, Decimal, date, "
         "datetime, time, timedelta, UUID, JsonValue, map, record, array, tuple, optional, tag:KEY, "
         "epoch_s, epoch_ms, duration_s, duration_ms, dotnet_date, truncate, empty_is_null, "
-        'embedded, Literal["a","b"], enum:MODULE:CLASS, open or a date format. Join several with |.',
+        'embedded, Literal["a","b"], enum:MODULE:CLASS or a date format. Join several with |.',
     ),
     _inferring(
         "--infer-formats/--no-infer-formats",
@@ -131,11 +131,7 @@ if TYPE_CHECKING:
 def schema_flags(command: Callback) -> Callback:
     """Give a command `schema` and `schema_at`."""
     flags: list[Decorator] = [
-        click.option(
-            "--schema",
-            metavar="FILE",
-            help="Take the types from this JSON Schema or OpenAPI file, JSON or YAML, or a folder.",
-        ),
+        click.option("--schema", metavar="FILE", help="Take the types from this JSON Schema."),
         click.option(
             "--schema-at",
             metavar="PATH",
@@ -198,24 +194,10 @@ def provider_from(
                     "jsonvalue infer --json-schema turns it into a file for --schema"
                 )
         return Provider.from_sample(*map(source_of, samples), reader=reader, **inference.keywords())
-    if inference.sample_is_list or not inference.infer_formats:
-        raise click.UsageError("--sample-is-list and --no-infer-formats need samples")
+    if inference.hints or inference.sample_is_list or not inference.infer_formats:
+        raise click.UsageError("--hint, --sample-is-list and --no-infer-formats need samples")
     if inference.optional != "inferred":
         raise click.UsageError("--optional needs samples")
     return Provider.from_schema(
-        source_of(schema),
-        schema_at,
-        root_name=inference.root_name,
-        hints=inference.hints,
-        reader=reader,
+        source_of(schema), schema_at, root_name=inference.root_name, reader=reader
     )
-
-
-def require_one_schema(provider: Provider[Any]) -> None:
-    """Raise if the schema has several roots, for a command that reads data as one."""
-    from jsonvalue.provider.messages import list_names
-
-    if names := [name for name, _ in provider.schema.roots]:
-        raise click.UsageError(
-            f"--schema has the schemas {list_names(names)}; choose one with --schema-at"
-        )
