@@ -15,7 +15,12 @@ from jsonvalue.cli.files import check_inputs, or_stdin, skip_bad_files_flag, sou
 from jsonvalue.cli.flags import FORMAT, csv_input_flags, delimiter_flag, reader_flags
 from jsonvalue.cli.messages import counted, print_note, with_flags_named
 from jsonvalue.cli.progress import job_flags, progress_bar
-from jsonvalue.cli.type_flags import InferenceFlags, inference_flags, provider_from, schema_flags
+from jsonvalue.cli.type_flags import (
+    InferenceFlags,
+    inference_flags,
+    provider_from,
+    schema_flags,
+)
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.settings import Format, ReadSettings
 from jsonvalue.options import ReaderOptions, WriterOptions
@@ -36,6 +41,9 @@ from jsonvalue.writing.documents import serialize_stream
     help="Take the types from this sample. May be repeated.",
 )
 @schema_flags
+@click.option(
+    "--types-only", is_flag=True, help="Ignore the schema's other rules, such as minimum."
+)
 @click.option("--json", "as_json", is_flag=True, help="Write the report as JSON.")
 @click.option("--from", "from_format", type=FORMAT, help="The data's format.  [default: by suffix]")
 @skip_bad_files_flag
@@ -49,6 +57,7 @@ def command(
     samples: tuple[str, ...],
     schema: str | None,
     schema_at: str | None,
+    types_only: bool,
     as_json: bool,
     from_format: Format | None,
     jobs: int | None,
@@ -60,8 +69,8 @@ def command(
     """Check DATA against a sample or a JSON Schema, and count what differs by path.
 
     Exits 1 on a mismatch. Drift, such as a field that the sample lacked, is reported and passes.
-    --at names the records in DATA and in the samples. With --sample, the last line has the hints
-    that would let the data pass.
+    --at names the records in DATA and in the samples. The last line has the hints that would let
+    the data pass. All the rules of a schema apply, unless --types-only is given.
 
     \b
     Examples:
@@ -70,6 +79,8 @@ def command(
     """
     data = or_stdin(data)
     check_inputs(*data, *samples, schema)
+    if types_only and schema is None:
+        raise click.UsageError("--types-only needs --schema")
     settings = ReadSettings(from_format=from_format, at=inference.at, **csv)
     try:
         provider = provider_from(samples, schema, schema_at, inference, reader)
@@ -78,21 +89,23 @@ def command(
         raise
     with progress_bar(quiet) as bar:
         sources = [source_of(name) for name in data]
-        report, notes = check(provider, sources, settings, jobs=jobs, progress=bar)
+        report, notes = check(
+            provider, sources, settings, full=not types_only, jobs=jobs, progress=bar
+        )
     for note in notes:
         print_note(note)
     for group in report.groups:
         if group.kind == "syntax":
             group.first_actual = with_flags_named(group.first_actual)
     passing = None
-    if samples and report.remedies:
-        passing = hints_to_pass(provider, inference.hints, report)
+    if report.remedies:
+        passing = hints_to_pass(provider, inference.at, inference.hints, report)
     if as_json:
         serialize_stream(sys.stdout.buffer, _as_data(report, passing), _REPORT)
     else:
         for line in _as_lines(report, quiet):
             click.echo(printable(line))
-        for line in _advice(report, passing) if passing and not quiet else ():
+        for line in _advice(report, passing, bool(schema)) if passing and not quiet else ():
             click.echo(printable(line))
     sys.stdout.flush()
     if report.failed:
@@ -130,9 +143,12 @@ def _as_lines(report: MismatchReport, quiet: bool) -> Iterator[str]:
     yield f"{report.failed:,} of {records} failed" if report.failed else f"{records} passed"
 
 
-def _advice(report: MismatchReport, passing: PassingHints) -> Iterator[str]:
+def _advice(report: MismatchReport, passing: PassingHints, is_schema: bool) -> Iterator[str]:
     has_bad_lines = any(group.kind == "syntax" for group in report.groups)
     passes = "every line that is JSON passes" if has_bad_lines else "the data passes"
+    if is_schema:
+        # No hint lifts a rule such as minimum.
+        passes = "the types fit"
     if passing.is_complete:
         yield f"With these hints, and no others, {passes}:"
     else:
