@@ -6,8 +6,10 @@ from collections.abc import Callable
 from typing import Any
 
 from jsonvalue.classes.source import CodeNamespace, indented
+from jsonvalue.schema.embedded import parse_embedded
 from jsonvalue.schema.model import (
     ArrayOf,
+    Embedded,
     Field,
     MapOf,
     Nullable,
@@ -18,8 +20,8 @@ from jsonvalue.schema.model import (
     TupleOf,
     Type,
 )
-from jsonvalue.schema.queries import ANY, member_for, members_of
-from jsonvalue.schema.scalars import PLAIN_KINDS, scalar_reader
+from jsonvalue.schema.queries import ANY, member_for, members_of, takes_empty
+from jsonvalue.schema.scalars import PLAIN_KINDS, is_quoted, scalar_reader
 from jsonvalue.value.tree import Tree
 
 Predicate = Callable[[Tree], bool]
@@ -35,7 +37,7 @@ class PredicateCompiler:
     def __init__(self, schema: Schema, drift: bool) -> None:
         self._schema = schema
         self._drift = drift
-        self._namespace = CodeNamespace(scalar_fits=_scalar_fits)
+        self._namespace = CodeNamespace(scalar_fits=_scalar_fits, contents_fit=_contents_fit)
         self._names: dict[Type, str] = {}
 
     def function(self, type_: Type) -> Predicate:
@@ -69,6 +71,8 @@ class PredicateCompiler:
                 for position, item in enumerate(items):
                     body += [f"item = value[{position}]", *self._require(item)]
                 return [*body, "return True"]
+            case Embedded(inner):
+                return [f"return type(value) is str and contents_fit({self._name(inner)}, value)"]
             case Ref(name):
                 return [
                     *_fail_unless("type(value) is dict"),
@@ -117,6 +121,8 @@ class PredicateCompiler:
     def _test(self, type_: Type, value: str) -> str:
         """Write the expression that tests the variable named `value`."""
         tests = [f"{value} is None"] if isinstance(type_, Nullable) else []
+        if takes_empty(type_):
+            tests.append(f'{value} == ""')
         for member in members_of(type_):
             if member == ANY:
                 return "True"
@@ -131,7 +137,7 @@ class PredicateCompiler:
                     continue
             read = self._namespace.constant(scalar_reader(member), "read")
             test = f"scalar_fits({read}, {value})"
-            if member.wire == "quoted" and member_for(type_, int) != member:
+            if is_quoted(member) and member_for(type_, int) != member:
                 test = f"type({value}) is str and {test}"
             tests.append(test)
         return " or ".join(tests)
@@ -139,6 +145,14 @@ class PredicateCompiler:
 
 def _fail_unless(test: str) -> list[str]:
     return [f"if not ({test}):", "    return False"]
+
+
+def _contents_fit(fits: Predicate, text: str) -> bool:
+    try:
+        contents = parse_embedded(text)
+    except ValueError:
+        return False
+    return fits(contents)
 
 
 def _scalar_fits(read: Callable[[Tree], Any], raw: Tree) -> bool:

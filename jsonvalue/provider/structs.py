@@ -27,6 +27,7 @@ from jsonvalue.provider.settings import ProviderSettings
 from jsonvalue.provider.views import Read
 from jsonvalue.schema.model import (
     ArrayOf,
+    Embedded,
     MapOf,
     Nullable,
     Record,
@@ -37,7 +38,7 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
-from jsonvalue.schema.queries import member_for, walk_schema
+from jsonvalue.schema.queries import is_null, member_for, walk_schema
 from jsonvalue.schema.scalars import CLOCK_KINDS, SCALARS
 from jsonvalue.value.nodes import JsonObject, JsonValue, wrap
 from jsonvalue.value.tree import Tree, too_deep
@@ -131,6 +132,8 @@ class StructBinding(Binding):
                     if field.key != struct.__struct_config__.tag_field:
                         built[field.name] = self._build(field.type, value, trail)
                 return struct(**built)
+            case Embedded(inner) if not is_null(type_, raw):
+                return self._build(inner, self.contents(type_, raw, at), at)
             case ArrayOf(item):
                 built = []
                 for index, value in enumerate(raw):
@@ -284,7 +287,10 @@ def _msgspec_decodes_type(type_: Type) -> bool:
                 kind in ("str", "int", "bool")
                 and all(type(c) is str or (isinstance(c, int) and abs(c) < 2**63) for c in choices)
             )
-            return wire in (None, "z") and listed
+            # msgspec rounds a duration, and would need the enum class in place of its values.
+            return wire in (None, "z") and listed and kind != "timedelta" and not type_.enum
+        case Embedded() | Nullable(_, True):
+            return False
         case UnionOf(members):
             kinds = {member.kind for member in members if isinstance(member, Scalar)}
             # Beside a tuple, msgspec mixes up a float's bounds with its own pointers, and crashes.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 from jsonvalue.errors import JsonError, PathNotFoundError
@@ -11,6 +12,7 @@ from jsonvalue.path import WILDCARD, Step, format_path, quote
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
+    Embedded,
     MapOf,
     Nullable,
     Record,
@@ -22,7 +24,7 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
-from jsonvalue.schema.scalars import loses_wire_form, wire_types
+from jsonvalue.schema.scalars import is_quoted, loses_wire_form, wire_types
 from jsonvalue.value.tree import Tree
 
 ANY = AnyType()
@@ -44,7 +46,7 @@ def member_for(type_: Type, kind: type) -> Type | None:
             if kind in wire_types(member):
                 found = member
                 # A quoted number also reads a bare one, but only if no other member does.
-                if member.wire != "quoted":
+                if not (member.wire and is_quoted(member)):
                     break
         elif isinstance(member, AnyType) or kind is container_of(member):
             return member
@@ -52,6 +54,9 @@ def member_for(type_: Type, kind: type) -> Type | None:
 
 
 def container_of(type_: Type) -> type:
+    """Return the type in a tree of anything but a scalar."""
+    if isinstance(type_, Embedded):
+        return str
     return list if isinstance(type_, ArrayOf | TupleOf) else dict
 
 
@@ -105,7 +110,7 @@ def tag_type(tags: Iterable[Tag]) -> Type:
 def parts_of(type_: Type) -> tuple[Type, ...]:
     """Return the types directly inside a type."""
     match type_:
-        case ArrayOf(inner) | MapOf(inner) | Nullable(inner):
+        case ArrayOf(inner) | MapOf(inner) | Nullable(inner) | Embedded(inner):
             return (inner,)
         case TupleOf(parts) | UnionOf(parts):
             return parts
@@ -117,8 +122,10 @@ def with_refs(type_: Type, rename: Callable[[str], str]) -> Type:
     match type_:
         case Ref(name):
             return Ref(rename(name))
-        case ArrayOf(inner) | MapOf(inner) | Nullable(inner):
+        case ArrayOf(inner) | MapOf(inner):
             return type(type_)(with_refs(inner, rename))
+        case Nullable(inner) | Embedded(inner):
+            return replace(type_, inner=with_refs(inner, rename))
         case TupleOf(parts) | UnionOf(parts):
             return type(type_)(tuple(with_refs(part, rename) for part in parts))
     return type_
@@ -139,7 +146,22 @@ def walk_type(type_: Type) -> Iterator[Type]:
 @lru_cache(maxsize=256)
 def is_real_tuple(type_: TupleOf) -> bool:
     """Say whether it is read as a plain `tuple`. One that would lose a wire form is a view."""
-    return not any(isinstance(p, Scalar) and loses_wire_form(p) for p in walk_type(type_))
+    return not any(
+        loses_wire_form(part)
+        if isinstance(part, Scalar)
+        else isinstance(part, Embedded) or takes_empty(part)
+        for part in walk_type(type_)
+    )
+
+
+def takes_empty(type_: Type) -> bool:
+    """Say whether a type reads the empty string as None."""
+    return isinstance(type_, Nullable) and type_.empty_is_null
+
+
+def is_null(type_: Type, raw: Tree) -> bool:
+    """Say whether a type reads a tree as None."""
+    return isinstance(type_, Nullable) and (raw is None or (type_.empty_is_null and raw == ""))
 
 
 def walk_schema(schema: Schema) -> Iterator[Type]:
