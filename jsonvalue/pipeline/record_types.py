@@ -111,8 +111,9 @@ def infer_from_all(
 
 
 def evidence_pass(pipeline: Pipeline, hints: Hints | None, tasks: slice = slice(None)) -> Evidence:
-    evidence = Evidence(hints)
-    for part in pipeline.early_pass(partial(evidence_in, hints), tasks):
+    parts = pipeline.early_pass(partial(evidence_in, hints), tasks, long_spans=True)
+    evidence = next(parts, None) or Evidence(hints)
+    for part in parts:
         evidence.merge(part)
     return evidence
 
@@ -128,8 +129,8 @@ def _has_root_hint(settings: ReadSettings) -> bool:
 
 def evidence_in(hints: Hints | None, reader: FormatReader) -> Iterator[Evidence]:
     evidence = Evidence(hints)
-    for batch in reader.batches():
-        evidence.add(batch.values)
+    for batch in reader.indexed_batches():
+        evidence.add_batch(batch)
     yield evidence
 
 

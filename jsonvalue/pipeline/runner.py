@@ -13,7 +13,7 @@ from jsonvalue.errors import JsonError
 from jsonvalue.formats.base import FormatReader, Partition
 from jsonvalue.formats.json.wrappers import HEAD_SIZE, find_records_in_text, wrapper_note
 from jsonvalue.formats.registry import reader_class
-from jsonvalue.formats.settings import CSV_FORMATS, ReadSettings
+from jsonvalue.formats.settings import CSV_FORMATS, JSON_FORMATS, ReadSettings
 from jsonvalue.io.files import LocalFile, Snapshot, StoredFile
 from jsonvalue.io.sources import read_head
 from jsonvalue.pipeline.inputs import Input, InputPosition, Inputs, on_local_file, spooled
@@ -27,6 +27,7 @@ SPAN_SIZE = 2 * 1024 * 1024
 # From this size on, workers save more time than they take to start.
 _LARGE = 16 * 1024 * 1024
 _MOST_JOBS = 8
+_LONG_SPAN_SIZE = 64 * 1024 * 1024
 
 
 class Progress(Protocol):
@@ -84,15 +85,20 @@ class Pipeline:
         with self._copies:
             self._last_pass.close()
 
-    def final_pass(self, work: Work[T], on_error: OnError | None = None) -> Iterator[T]:
-        """Yield the results of `work`, in order. An `on_error` here replaces the pipeline's own."""
-        self.prepare(reads_twice=False)
-        return self._pass(work, slice(None), on_error or self.on_error, is_final=True)
+    def final_pass(
+        self, work: Work[T], on_error: OnError | None = None, *, long_spans: bool = False
+    ) -> Iterator[T]:
+        """Yield the results of `work`, in order. An `on_error` here replaces the pipeline's own.
 
-    def early_pass(self, work: Work[T], tasks: slice = slice(None)) -> Iterator[T]:
+        `long_spans` is for work that gives one summary of a partition, which is slow to merge.
+        """
+        self.prepare(reads_twice=False)
+        return self._pass(work, slice(None), on_error or self.on_error, long_spans, is_final=True)
+
+    def early_pass(self, work: Work[T], tasks: slice = slice(None), *, long_spans: bool = False) -> Iterator[T]:
         """Make a pass that is not the last. With `on_error`, it skips bad records unreported."""
         self.prepare(reads_twice=True)
-        return self._pass(work, tasks, self.on_error and _ignore, is_final=False)
+        return self._pass(work, tasks, self.on_error and _ignore, long_spans, is_final=False)
 
     def survey(self, work: Work[T]) -> Iterator[T]:
         """Make an early pass in which no input is split."""
@@ -171,9 +177,12 @@ class Pipeline:
         return reader.split(SPAN_SIZE)
 
     def _pass(
-        self, work: Work[T], numbers: slice, on_error: OnError | None, is_final: bool
+        self, work: Work[T], numbers: slice, on_error: OnError | None, long_spans: bool, is_final: bool
     ) -> Iterator[T]:
         tasks: Iterator[Task] = islice(self.tasks(), numbers.start, numbers.stop)
+        if long_spans:
+            share = sum(input_.size or 0 for input_ in self.inputs) // self._jobs + SPAN_SIZE
+            tasks = _joined(tasks, min(share, _LONG_SPAN_SIZE))
         first = list(islice(tasks, 2))
         tasks = chain(first, tasks)
         if self._progress:
@@ -271,6 +280,24 @@ class Pipeline:
             head = read_head(source.path, self.settings.options, HEAD_SIZE) or ""
             if len(head) == HEAD_SIZE and (steps := find_records_in_text(head)):
                 notify(wrapper_note(steps))
+
+
+def _joined(tasks: Iterable[Task], size: int) -> Iterator[Task]:
+    """Join neighbouring spans of JSON Lines, up to `size` bytes."""
+    held = None
+    for task in tasks:
+        span = task.partition.span
+        if held and (before := held.partition.span) and span and task.input is held.input:
+            if span[1] - before[0] <= size:
+                held = held._replace(partition=held.partition._replace(span=(before[0], span[1])))
+                continue
+        if held:
+            yield held
+        held = task if span and task.partition.format in JSON_FORMATS else None
+        if held is None:
+            yield task
+    if held:
+        yield held
 
 
 def _is_cheap(source: object) -> bool:

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jsonvalue.errors import JsonError
 from jsonvalue.path import WILDCARD, Step
+from jsonvalue.reading.batches import Batch, IndexedBatch
 from jsonvalue.schema.hints import Hint, Hints, parse_hints
 from jsonvalue.schema.infer import flags
 from jsonvalue.schema.infer.flags import ARRAY
+from jsonvalue.schema.infer.indexed import collected_stats, index_collector
 from jsonvalue.schema.infer.stats import (
     VARIABLE_LENGTH,
     ObjectStats,
@@ -20,6 +22,9 @@ from jsonvalue.schema.infer.stats import (
     combined_stats,
 )
 from jsonvalue.value.tree import Tree
+
+if TYPE_CHECKING:
+    from jsonvalue.speedups._native import Collector, Document
 
 # Samples are buffered, within these limits, so that each path gets a long column of values.
 _VALUES_PER_PATH = 64
@@ -42,50 +47,83 @@ class Evidence:
         self._calls = 0
         # A single document stays buffered, since inference may need only some of its paths.
         self._flush_at = 2
+        # What the accelerator holds until the next `flush`, and whether that began before `_root`.
+        self._indexed: Collector | None = None
+        self._indexed_count = 0
+        self._indexed_first = self._is_declined = False
 
     @property
     def count(self) -> int:
         """The number of samples."""
-        return self._root.count + len(self._waiting)
+        return self._root.count + len(self._waiting) + self._indexed_count
 
     def add(self, trees: list[Tree]) -> None:
         """Take each tree as one sample. The trees may be kept a while, and must not be changed."""
         self._waiting += trees
         self._calls += 1
         if len(self._waiting) >= self._flush_at or self._calls >= _MAX_WAITING_CALLS:
-            self._flush()
+            self._flush_trees()
+
+    def add_batch(self, batch: Batch | IndexedBatch) -> None:
+        if isinstance(batch, IndexedBatch):
+            self.add_run(batch.run)
+        else:
+            self.add(batch.values)
+
+    def add_run(self, run: Document) -> None:
+        """Take each member of an indexed run as one sample."""
+        if self._indexed is None and not self._is_declined:
+            self._indexed, self._indexed_first = index_collector(self.hints), not self.count
+            self._is_declined = self._indexed is None
+        if self._indexed is None:
+            return self.add(run.trees())
+        self._flush_trees()
+        self._key_counter = self._indexed.add(run, self._key_counter)
+        self._indexed_count += len(run)
+
+    def add_stats(self, stats: PathStats) -> None:
+        """Take over collected stats, whose keys are numbered as those of this evidence are."""
+        if self._root.count:
+            self._root.add_part(stats)
+            StatsCollector(self.hints).collect_all(self._root)
+        else:
+            self._root = stats
+
+    def adopt(self, other: Evidence, keys_before: int = 0) -> PathStats:
+        """Use `other` up, and return its stats, with their keys numbered after those here.
+
+        The first `keys_before` numbers are left for the keys of an object around the stats.
+        """
+        other.flush()
+        offset = max(self._key_counter, keys_before)
+        for stats in _breadth_first(other._root) if offset else ():
+            stats.first_seen += offset
+        self._key_counter = offset + other._key_counter
+        return other._root
 
     def merge(self, other: Evidence) -> None:
         """Add the samples of `other`, as if they came after these."""
         if other.hints != self.hints:
             raise JsonError("evidence that was gathered under other hints cannot be merged")
-        if not other._root.count:
+        if other.count == len(other._waiting):
             if other._waiting:
                 self.add(other._waiting)
             return
-        self._flush()
-        other._flush()
-        theirs = other._copy_of([other._root])._root
-        for stats in _breadth_first(theirs):
-            stats.first_seen += self._key_counter
-        self._key_counter += other._key_counter
-        if self._root.count:
-            self._root.add_part(theirs)
-            StatsCollector(self.hints).collect_all(self._root)
-        else:
-            self._root = theirs
+        self.flush()
+        other.flush()
+        self.add_stats(self.adopt(other._copy_of([other._root])))
 
     def as_array(self) -> Evidence:
         """Return the evidence of one array of no fixed length that holds these samples."""
-        self._flush()
+        self.flush()
         array = PathStats()
         array.count, array.arrays, array.flags, array.length = 1, 1, ARRAY, VARIABLE_LENGTH
-        array.elements = [self._root]
+        array.elements, array.array_lengths = [self._root], (self.count, self.count)
         return self._copy_of([array])
 
     def elements(self) -> Evidence:
         """Return the evidence in which the elements of these arrays are the samples."""
-        self._flush()
+        self.flush()
         return self._copy_of(self._root.elements)
 
     def fill_array(self, keys: Sequence[str], elements: Evidence) -> bool:
@@ -93,8 +131,8 @@ class Evidence:
 
         Return False if that path has no stats of its own, because its keys were pooled.
         """
-        self._flush()
-        elements._flush()
+        self.flush()
+        elements.flush()
         stats = self._root
         for key in keys:
             (object_stats,) = (stats.objects or {}).values()
@@ -106,24 +144,29 @@ class Evidence:
         return True
 
     def _copy_of(self, parts: Sequence[PathStats]) -> Evidence:
-        copy = Evidence()
-        copy.hints, copy._key_counter, copy._root = (
-            self.hints,
-            self._key_counter,
-            combined_stats(parts),
-        )
+        copy = evidence_under(self.hints)
+        copy._key_counter, copy._root = self._key_counter, combined_stats(parts)
         StatsCollector(self.hints).collect_all(copy._root)
         return copy
 
     def uncollected_copy(self) -> tuple[PathStats, StatsCollector]:
         """Return a copy of the root's stats, and a collector to fill it in one path at a time."""
-        if self._root.count:
-            self._flush()
+        if self.count > len(self._waiting):
+            self.flush()
         root = combined_stats([self._root])
         root.add_values(list(self._waiting))
         return root, StatsCollector(self.hints, list(self._waiting), self._key_counter)
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
+        """Collect all that is buffered."""
+        self._flush_trees()
+        if self._indexed is not None:
+            stats, self._indexed, self._indexed_count = collected_stats(self._indexed), None, 0
+            if self._indexed_first:
+                self._root, stats = stats, self._root
+            self.add_stats(stats)
+
+    def _flush_trees(self) -> None:
         trees, self._waiting, self._calls = self._waiting, [], 0
         if not trees:
             return
@@ -136,7 +179,7 @@ class Evidence:
 
     def __getstate__(self) -> tuple[Any, ...]:
         # Flat, because pickle recurses and a sample may be a thousand levels deep.
-        self._flush()
+        self.flush()
         return (
             self.hints,
             self._key_counter,
@@ -150,6 +193,13 @@ class Evidence:
         for stats, row in zip(all_stats, rows, strict=False):
             _from_row(stats, row)
             all_stats += stats.children()
+
+
+def evidence_under(hints: Sequence[Hint]) -> Evidence:
+    """Return empty evidence for hints that have been parsed."""
+    evidence = Evidence()
+    evidence.hints = tuple(hints)
+    return evidence
 
 
 def _breadth_first(root: PathStats) -> list[PathStats]:
@@ -171,14 +221,16 @@ def _to_row(stats: PathStats) -> tuple[Any, ...]:
     ]
     scalars = stats.first_seen, stats.count, stats.flags, stats.example
     has_contents = stats.contents is not None
-    return *scalars, stats.arrays, stats.length, stats.label_size, objects, has_contents
+    added = has_contents, stats.array_lengths, stats.object_lengths
+    return *scalars, stats.arrays, stats.length, stats.label_size, objects, *added
 
 
 def _from_row(stats: PathStats, row: tuple[Any, ...]) -> None:
     stats.first_seen, stats.count, stats.flags, stats.example = row[:4]
     stats.arrays, stats.length, stats.label_size, objects = row[4:8]
     # Older pickles have shorter rows.
-    stats.contents = PathStats() if any(row[8:]) else None
+    has_contents, stats.array_lengths, stats.object_lengths = (*row, None, None, None)[8:11]
+    stats.contents = PathStats() if has_contents else None
     stats.elements = [
         PathStats() for _ in range(1 if stats.length == VARIABLE_LENGTH else stats.length)
     ]

@@ -215,16 +215,15 @@ static bool begin_call(Collector *self) {
 static PyObject *collector_add(Collector *self, PyObject *args) {
     Document *run;
     unsigned long long counter;
-    int whole;
-    if (!PyArg_ParseTuple(args, "O!Kp", self->state->document_type, &run, &counter, &whole) ||
-        (!whole && PyObject_Length((PyObject *)run) < 0) || !begin_call(self)) {
+    if (!PyArg_ParseTuple(args, "O!K", self->state->document_type, &run, &counter) ||
+        PyObject_Length((PyObject *)run) < 0 || !begin_call(self)) {
         return NULL;
     }
     self->run = run;
     self->counter = counter;
     const Token *root = run->tokens;
-    bool ok = !whole || collect(self, self->root, root, number_members(self, 1));
-    for (const Token *member = root + 1; ok && !whole && member < end_of(root);
+    bool ok = true;
+    for (const Token *member = root + 1; ok && member < end_of(root);
          member = next_member(root, member)) {
         ok = collect(self, self->root, member_value(root, member), number_members(self, 1));
     }

@@ -1,0 +1,92 @@
+"""The accelerator's twin of `StatsCollector`, which reads values from the index and builds none."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from jsonvalue.schema.hints import Hint
+from jsonvalue.schema.infer.flags import BOOL, NUMBER, STRING
+from jsonvalue.schema.infer.stats import (
+    EXAMPLE_LENGTH,
+    MAX_LABEL_SIZE,
+    MAX_LABELS,
+    MAX_TAG_LENGTH,
+    MAX_TUPLE_LENGTH,
+    ObjectStats,
+    PathStats,
+    StatsCollector,
+)
+from jsonvalue.schema.naming import TAG_ENDINGS, TAG_KEYS, is_data_key, tag_rank
+from jsonvalue.value.tree import Tree
+
+if TYPE_CHECKING:
+    from jsonvalue.speedups._native import Collector
+
+_FLAG_BITS = 64
+
+
+def index_collector(hints: Sequence[Hint]) -> Collector | None:
+    """Return None if the hints need more of each value than the accelerator looks at."""
+    from jsonvalue.speedups._native import Collector
+
+    twin = StatsCollector(hints)
+    checks = twin.hint_checks
+    string_checks, number_checks = checks.bits_for(STRING), checks.bits_for(NUMBER)
+    if not checks.only_tests or checks.bits_for(BOOL):
+        return None
+    if (string_checks | number_checks) >> _FLAG_BITS:
+        return None
+    # A hinted tag comes before all others.
+    rows = [(key, False, tag_rank(key) - len(TAG_KEYS) - 1) for key in twin.tags]
+    rows += [(key, False, tag_rank(key)) for key in TAG_KEYS]
+    rows += [(ending, True, tag_rank(f"a{ending}")) for ending in TAG_ENDINGS]
+    return Collector(
+        tag_table=tuple((key.encode(errors="surrogatepass"), *rest) for key, *rest in rows),
+        is_data_key=is_data_key,
+        flags_of=partial(_flags_of, twin),
+        string_checks=string_checks,
+        number_checks=number_checks,
+        label_size=MAX_LABEL_SIZE if twin.tags else MAX_LABEL_SIZE - 1,
+        max_labels=MAX_LABELS,
+        max_keys=twin.max_keys,
+        max_data_keys=twin.max_data_keys,
+        max_tuple_length=MAX_TUPLE_LENGTH,
+        max_tag_length=MAX_TAG_LENGTH,
+        example_length=EXAMPLE_LENGTH,
+    )
+
+
+def collected_stats(collector: Collector) -> PathStats:
+    return collector.export(_path_stats, _object_stats)
+
+
+def _flags_of(twin: StatsCollector, scalars: list[Tree], known: int) -> int:
+    stats = PathStats()
+    stats.flags, stats.values = known, scalars
+    twin.collect_level(stats)
+    return stats.flags
+
+
+def _path_stats(first_seen: int, *fields: Any) -> PathStats:
+    stats = PathStats(first_seen)
+    (
+        stats.count,
+        stats.flags,
+        stats.example,
+        stats.arrays,
+        stats.length,
+        stats.label_size,
+        stats.array_lengths,
+        stats.object_lengths,
+        stats.elements,
+        stats.objects,
+    ) = fields
+    return stats
+
+
+def _object_stats(*fields: Any) -> ObjectStats:
+    stats = ObjectStats()
+    stats.count, stats.data_keys, stats.fields, stats.pooled = fields
+    return stats
