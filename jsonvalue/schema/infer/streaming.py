@@ -171,9 +171,9 @@ class _ArrayFrame(_SampleFrame):
 class _ObjectFrame(_SampleFrame):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        # The keys whose members are still trees, and the strings that may be tags.
+        # The keys whose members are still trees, and the scalars that may be tags.
         self._unsummarised: list[str] = []
-        self._strings: dict[str, Tree] = {}
+        self._tags: dict[str, Tree] = {}
         self._keys_tested = self._data_keys = 0
 
     def _take(self, keys: list[str], members: list[Member]) -> None:
@@ -192,11 +192,12 @@ class _ObjectFrame(_SampleFrame):
         if len(members) > limits.max_keys or self._data_keys > limits.max_data_keys:
             self._pooled = evidence_under(self._hints)
             add_members(self._pooled, members.values())
-            self._members, self._strings = {}, {}
+            self._members, self._tags = {}, {}
         else:
             for key in dict.fromkeys(self._unsummarised):
                 member = members[key]
-                self._strings[key] = member[: MAX_TAG_LENGTH + 1] if type(member) is str else None
+                tag = member[: MAX_TAG_LENGTH + 1] if type(member) is str else member
+                self._tags[key] = tag if type(tag) in (str, int) else None
                 members[key] = _summary(self._hints, member)
         self._unsummarised = []
 
@@ -212,8 +213,8 @@ class _ObjectFrame(_SampleFrame):
         else:
             length = self._pooled.count
             objects.pooled = whole.adopt(self._pooled)
-        tags, strings = StatsCollector(self._hints).tags, [self._strings]
-        (label,) = split_by_label(strings, split_by_key(strings), tags, MAX_LABEL_SIZE)
+        hinted, tags = StatsCollector(self._hints).tags, [self._tags]
+        (label,) = split_by_label(tags, split_by_key(tags), hinted, MAX_LABEL_SIZE)
         stats.count = objects.count = 1
         stats.flags, stats.objects, stats.object_lengths = OBJECT, {label: objects}, (length,) * 2
         whole.add_stats(stats)

@@ -3,6 +3,8 @@
 
 /* The most bytes that one character takes in a JSON string: a pair of \u escapes. */
 #define LONGEST_CHARACTER 12
+/* It matches _INTEGER_TAG_LIMIT in stats.py. */
+#define MAX_TAG_DIGITS 9
 
 /* An object's members as a dict would have them. It is a plain value, so a copy starts again. */
 typedef struct {
@@ -36,7 +38,8 @@ static inline size_t ending_hash(const uint8_t *name, size_t size) {
     return size < 2 ? 0 : (name[size - 2] & 31u) << 5 | (name[size - 1] & 31u);
 }
 
-/* Return 0 for a key that is not named like a tag. The first row of the table that matches wins. */
+/* Return 0 for a key that is not named like a tag, and less for a hinted one. The first row of the
+ * table that matches wins. */
 static Py_ssize_t tag_rank(const Collector *self, const Member *member) {
     Py_ssize_t size = (Py_ssize_t)member->name_size;
     for (const TagKey *row = self->tag_keys; row < self->tag_keys + self->tag_count; row++) {
@@ -54,12 +57,34 @@ typedef struct {
 } Tag;
 
 static bool is_likelier(const Tag *tag, const Tag *other) {
+    bool is_text = is_string(tag->member.value);
+    if ((tag->rank < 0) == (other->rank < 0) && is_text != is_string(other->member.value)) {
+        return is_text;
+    }
     if (tag->rank != other->rank) {
         return tag->rank < other->rank;
     }
     size_t size = tag->member.name_size, other_size = other->member.name_size;
     int order = memcmp(tag->member.name, other->member.name, Py_MIN(size, other_size));
     return order ? order < 0 : size < other_size;
+}
+
+static bool may_be_tag(const Collector *self, const Token *value) {
+    Kind kind = kind_of(value);
+    return is_string(value) ||
+           ((kind == KIND_INT || kind == KIND_ODD_INT) &&
+            size_of(value) - (self->run->text[value->start] == '-') <= MAX_TAG_DIGITS);
+}
+
+/* Write a tag as a label holds it, in no more bytes than its token has. */
+static uint8_t *write_tag(const uint8_t *text, const Token *value, uint8_t *out) {
+    if (is_string(value)) {
+        *out = '"';
+        return unescape_string(text, value, out + 1);
+    }
+    /* The only odd integer that is short enough is -0. */
+    size_t skipped = kind_of(value) == KIND_ODD_INT, size = size_of(value) - skipped;
+    return (uint8_t *)memcpy(out, text + value->start + skipped, size) + size;
 }
 
 static size_t count_characters(const uint8_t *at, const uint8_t *end) {
@@ -82,9 +107,9 @@ static int add_to_label(Collector *self, const Member *member) {
         return -1;
     }
     uint8_t *tag = label->at + 2 * sizeof key_size + key_size;
-    uint8_t *end = unescape_string(self->run->text, member->value, tag);
+    uint8_t *end = write_tag(self->run->text, member->value, tag);
     tag_size = (uint32_t)(end - tag);
-    if (tag_size > longest && count_characters(tag, end) > longest) {
+    if (tag_size > longest && count_characters(tag + 1, end) > longest) {
         return 0;
     }
     memcpy(label->at, &key_size, sizeof key_size);
@@ -101,7 +126,7 @@ static ObjectStats *objects_like(Collector *self, PathStats *stats, Members memb
     while (members.left) {
         Tag tag = {take_member(&members), 0};
         if (!self->tag_endings[ending_hash(tag.member.name, tag.member.name_size)] ||
-            !is_string(tag.member.value) || !(tag.rank = tag_rank(self, &tag.member))) {
+            !may_be_tag(self, tag.member.value) || !(tag.rank = tag_rank(self, &tag.member))) {
             continue;
         }
         self->label.at = self->label.start;

@@ -228,6 +228,15 @@ static void put(PyObject **dict, PyObject *key, PyObject *value) {
     Py_XDECREF(value);
 }
 
+static PyObject *build_tag(const uint8_t *tag, size_t size) {
+    bool is_text = *tag == '"';
+    PyObject *value = build_name(tag + is_text, size - is_text);
+    if (value && !is_text) {
+        Py_SETREF(value, PyLong_FromUnicodeObject(value, 10));
+    }
+    return value;
+}
+
 static PyObject *export_label(const Entry *label) {
     PyObject *pairs = PyTuple_New(0);
     for (const uint8_t *at = label->name; pairs && at < label->name + label->size;) {
@@ -235,7 +244,7 @@ static PyObject *export_label(const Entry *label) {
         PyObject *key = build_name(at, key_size);
         at += key_size;
         size_t tag_size = read_part_size(&at);
-        PyObject *pair = Py_BuildValue("((NN))", key, key ? build_name(at, tag_size) : NULL);
+        PyObject *pair = Py_BuildValue("((NN))", key, key ? build_tag(at, tag_size) : NULL);
         at += tag_size;
         Py_SETREF(pairs, pair ? PySequence_Concat(pairs, pair) : NULL);
         Py_XDECREF(pair);

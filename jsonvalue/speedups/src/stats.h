@@ -79,7 +79,7 @@ typedef struct PathStats {
     struct PathStats **elements;
     int length;
     /* Its items are ObjectStats. A name holds up to `label_size` keys and tags, each of them after
-     * its size as a uint32_t. */
+     * its size as a uint32_t. A tag is an integer's digits, or a quote and a string. */
     NameTable labels;
     size_t label_size;
     Range array_lengths, object_lengths;
