@@ -16,6 +16,7 @@ from jsonvalue.cli.progress import job_flags, progress_bar
 from jsonvalue.cli.type_flags import InferenceFlags, inference_flags
 from jsonvalue.formats.settings import Format, ReadSettings
 from jsonvalue.options import ReaderOptions, WriterOptions
+from jsonvalue.path import WILDCARD, parse_path
 from jsonvalue.pipeline.infer import collect_samples
 from jsonvalue.schema.infer.inference import infer
 from jsonvalue.schema.infer.samples import record_class_name
@@ -26,6 +27,7 @@ from jsonvalue.schema.infer.samples import record_class_name
 )
 @click.argument("samples", metavar="[SAMPLE]...", nargs=-1)
 @click.option("--json-schema", is_flag=True, help="Write JSON Schema 2020-12, and not a tree.")
+@click.option("--depth", type=click.IntRange(0), metavar="N", help="Draw only N levels of fields.")
 @click.option(
     "--from",
     "from_format",
@@ -41,6 +43,7 @@ from jsonvalue.schema.infer.samples import record_class_name
 def command(
     samples: tuple[str, ...],
     json_schema: bool,
+    depth: int | None,
     from_format: Format | None,
     inference: InferenceFlags,
     jobs: int | None,
@@ -52,6 +55,7 @@ def command(
 
     A sample is any input that convert reads, of any size. Every record counts.
     In the tree, ? marks a key that may be absent, and a class is drawn only once.
+    The last lines are the paths that hold records, for --at.
 
     \b
     Examples:
@@ -62,6 +66,8 @@ def command(
     # Records hold no cycles, and looking for them in each batch takes a tenth of the time.
     gc.set_threshold(100_000)
     check_inputs(*samples)
+    if json_schema and depth is not None:
+        raise click.UsageError("--depth is for the tree; a JSON Schema is always whole")
     sources = [source_of(name) for name in or_stdin(samples)]
     settings = ReadSettings(
         from_format=from_format, at=inference.at, options=reader, hints=inference.hints, **csv
@@ -88,6 +94,10 @@ def command(
         serialize_stream(sys.stdout.buffer, export_schema(inferred.schema), layout)
     else:
         from jsonvalue.cli.outline import print_outline
+        from jsonvalue.schema.infer.record_paths import record_paths
 
         records = evidence.count if collected.is_records else None
-        print_outline(inferred.schema, inferred.usage, records)
+        root = parse_path(inference.at or ())
+        if root and root[-1] is not WILDCARD:
+            root += (WILDCARD,)
+        print_outline(inferred, records, depth, record_paths(inferred.schema, evidence, root))

@@ -1,150 +1,84 @@
-"""A schema drawn as a tree, for `jsonvalue infer`."""
+"""What `jsonvalue infer` prints: the tree of types, and the paths that hold records."""
 
 from __future__ import annotations
 
-import json
+import shlex
 import shutil
 import sys
-from collections.abc import Iterator
-from decimal import Decimal
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
-from rich.cells import cell_len, set_cell_size
-from rich.console import Console
-from rich.text import Text
-from rich.tree import Tree
+import click
 
-from jsonvalue.cli.messages import counted
-from jsonvalue.path import printable, quote
-from jsonvalue.schema import model
-from jsonvalue.schema.infer.inference import RecordUsage
-from jsonvalue.schema.model import Field, Record, Schema
-from jsonvalue.schema.queries import refs_in, show_tag
-from jsonvalue.schema.scalars import SCALARS, enum_name
+from jsonvalue.path import format_path, printable
+from jsonvalue.schema.infer.inference import InferredSchema
+from jsonvalue.schema.infer.record_paths import RecordPath
+from jsonvalue.schema.outline import (
+    ASCII_GUIDES,
+    Guides,
+    Line,
+    Role,
+    amount,
+    outline,
+    plain_text,
+    type_text,
+)
 
-_EXAMPLE_LENGTH = 40
-_SHORTEST_EXAMPLE = 6
-_WIDEST_COLUMN = 36
-_GUIDE_WIDTH = 4
-_STYLES = ("bold", "cyan", "yellow", "green")
-
-
-class _Branch(NamedTuple):
-    tree: Tree
-    # How many terminal cells of a line are free after the guide lines of the tree.
-    cells_left: int
-
-    def add(self, label: Text) -> _Branch:
-        return _Branch(self.tree.add(label), self.cells_left - _GUIDE_WIDTH)
+_PATHS_SHOWN = 10
+_STYLES: dict[Role, dict[str, Any]] = {
+    "key": {"bold": True},
+    "type": {"fg": "cyan"},
+    "share": {"fg": "yellow"},
+    "example": {"fg": "green"},
+    "case": {"italic": True},
+    "aside": {"dim": True},
+}
 
 
-def print_outline(schema: Schema, usage: dict[str, RecordUsage], records: int | None) -> None:
-    """Draw each record once, at the outermost place that has it."""
-    title = Text.assemble(("$", _STYLES[0]), "  ", (_type_text(schema.root), _STYLES[1]))
-    if records is not None:
-        title.append(f"  {counted(records, 'record')}", "dim")
-    root = Tree(title, guide_style="dim")
-    drawn: set[str] = set()
-    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
-    pending = [(_Branch(root, width), schema.root)]
-    for branch, type_ in pending:
-        held = list(dict.fromkeys(refs_in(type_)))
-        for name in held:
-            if name not in drawn:
-                drawn.add(name)
-                own = branch.add(Text(name, _STYLES[1])) if len(held) > 1 else branch
-                pending += _draw(own, schema.record(name), schema, usage)
-    # Wide enough for any depth: rich would crop names and types, where a terminal wraps them.
-    console = Console(width=1_000_000)
-    with console.capture() as captured:
-        console.print(root)
-    sys.stdout.buffer.write(captured.get().encode(console.encoding, "backslashreplace"))
+def print_outline(
+    inferred: InferredSchema, records: int | None, depth: int | None, paths: Sequence[RecordPath]
+) -> None:
+    encoding, is_terminal = sys.stdout.encoding or "utf-8", sys.stdout.isatty()
+    tree = outline(
+        inferred.schema,
+        inferred.usage,
+        records,
+        depth=depth,
+        width=shutil.get_terminal_size().columns if is_terminal else sys.maxsize,
+        guides=Guides() if encoding.lower().startswith("utf") else ASCII_GUIDES,
+    )
+    spell = _coloured if is_terminal and _has_colours() else plain_text
+    text = "".join([spell(line) + "\n" for line in (*tree, *_path_lines(paths))])
+    sys.stdout.buffer.write(text.encode(encoding, "backslashreplace"))
 
 
-def _draw(
-    branch: _Branch, record: Record, schema: Schema, usage: dict[str, RecordUsage]
-) -> Iterator[tuple[_Branch, model.Type]]:
-    used = usage[record.name]
-    yield from _draw_fields(branch, list(record.fields), used)
-    shared = set(record.fields)
-    for value, name in record.cases:
-        share = _percent(usage[name].count, used.count)
-        cells = [f"when {_key_text(record.tag or '')} is {show_tag(value)}", name, share]
-        label = Text("  ").join(map(Text, cells, ("italic", *_STYLES[1:])))
-        own = [field for field in schema.record(name).fields if field not in shared]
-        yield from _draw_fields(branch.add(label), own, usage[name])
+def _has_colours() -> bool:
+    from rich.console import Console
+
+    console = Console()
+    return console.color_system is not None and not console.no_color
 
 
-def _draw_fields(
-    branch: _Branch, fields: list[Field], used: RecordUsage
-) -> Iterator[tuple[_Branch, model.Type]]:
-    rows = [
-        (
-            _key_text(field.key) + "?" * field.optional,
-            _type_text(field.type),
-            _percent(used.present[field.key], used.count).rjust(4),
-            _example_text(used.examples[field.key]),
-        )
-        for field in fields
-    ]
-    widths = [min(max(map(cell_len, cells)), _WIDEST_COLUMN) for cells in zip(*rows, strict=True)]
-    cells_left = branch.cells_left - _GUIDE_WIDTH
-    if sum(widths[:-1]) + 4 > cells_left:
-        widths = [0] * len(widths)
-    for field, (*cells, example) in zip(fields, rows, strict=True):
-        label = Text()
-        for cell, width, style in zip(cells, widths, _STYLES, strict=False):
-            label.append(cell, style).append(" " * (max(width - cell_len(cell), 0) + 2))
-        label.append(_fitted(example, cells_left - label.cell_len), _STYLES[-1])
-        label.rstrip()
-        yield branch.add(label), field.type
+def _coloured(line: Line) -> str:
+    return "".join([click.style(text, **_STYLES[role]) for text, role in line if text])
 
 
-def _fitted(example: str, cells_left: int) -> str:
-    if cell_len(example) <= cells_left:
-        return example
-    return set_cell_size(example, cells_left - 3) + "..." if cells_left >= _SHORTEST_EXAMPLE else ""
+def _path_lines(paths: Sequence[RecordPath]) -> Iterator[Line]:
+    if not paths:
+        return
+    yield []
+    yield [("Records are at:", "aside")]
+    shown = paths[:_PATHS_SHOWN]
+    flags = [f"  --at {printable(shlex.quote(format_path(path.steps)))}" for path in shown]
+    counts = [f"{path.records:,}" for path in shown]
+    for path, flag, count in zip(
+        shown, _padded(flags, str.ljust), _padded(counts, str.rjust), strict=True
+    ):
+        yield [(flag, "key"), (f"  {count} of ", "share"), (type_text(path.type), "type")]
+    if more := len(paths) - len(shown):
+        yield [(f"  and {amount(more, more, 'smaller path')}", "aside")]
 
 
-def _type_text(type_: model.Type) -> str:
-    match type_:
-        case model.AnyType():
-            return "JsonValue"
-        case model.Scalar(kind, wire):
-            name = enum_name(type_.enum).partition(":")[2] if type_.enum else SCALARS[kind].name
-            return name if wire in (None, "z") else f"{name} ({printable(wire or '')})"
-        case model.Ref(name):
-            return name
-        case model.ArrayOf(item):
-            return f"list[{_type_text(item)}]"
-        case model.MapOf(value):
-            return f"dict[str, {_type_text(value)}]"
-        case model.TupleOf(items):
-            return f"tuple[{', '.join(map(_type_text, items))}]"
-        case model.UnionOf(members):
-            return " | ".join(map(_type_text, members))
-        case model.Embedded(inner):
-            return f"{_type_text(inner)} (embedded)"
-        case model.Nullable(inner):
-            return f"{_type_text(inner)} | None"
-
-
-def _key_text(key: str) -> str:
-    return key if key.isidentifier() and key.isprintable() else quote(key, 200)
-
-
-def _percent(part: int, whole: int) -> str:
-    """Round so that 100% means always, and nothing that was seen is 0%."""
-    share = 100 * part / whole
-    return "<1%" if share < 1 else ">99%" if 99 < share < 100 else f"{share:.0f}%"
-
-
-def _example_text(example: object) -> str:
-    if example is None:
-        return ""
-    if isinstance(example, str):
-        return quote(example, _EXAMPLE_LENGTH)
-    if isinstance(example, bool | float):
-        return json.dumps(example)
-    text = str(Decimal(example) if isinstance(example, int) else example)
-    return text if len(text) <= _EXAMPLE_LENGTH else text[:_EXAMPLE_LENGTH] + "..."
+def _padded(texts: list[str], pad: Callable[[str, int], str]) -> Iterable[str]:
+    width = max(map(len, texts))
+    return (pad(text, width) for text in texts)

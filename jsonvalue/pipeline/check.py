@@ -13,6 +13,7 @@ from jsonvalue.path import WILDCARD, JsonPath, Step, format_path, parse_path
 from jsonvalue.pipeline.bad_files import note_bad_files
 from jsonvalue.pipeline.check_rules import for_records, report_on_array
 from jsonvalue.pipeline.finding import find_inputs
+from jsonvalue.pipeline.large_document import find_large_array, stream_large_array
 from jsonvalue.pipeline.runner import Pipeline, Progress
 from jsonvalue.pipeline.usage import check_csv_settings
 from jsonvalue.provider import Provider
@@ -28,7 +29,6 @@ from jsonvalue.provider.passing_hints import PassingHints, passing_hints
 from jsonvalue.provider.validation import MismatchReport, Validator
 from jsonvalue.reading.batches import Batch
 from jsonvalue.schema.hints import Hints, parse_hints
-from jsonvalue.schema.infer.samples import find_large_array, stream_large_array
 from jsonvalue.schema.model import ArrayOf, Ref, Schema, Type
 from jsonvalue.schema.queries import member_for, types_at
 

@@ -7,13 +7,16 @@ from dataclasses import replace
 from functools import partial
 
 from jsonvalue.formats.base import FormatReader
+from jsonvalue.formats.json.reader import JsonReader
 from jsonvalue.formats.settings import ReadSettings
 from jsonvalue.io.sources import Source
 from jsonvalue.pipeline.bad_files import note_bad_files
 from jsonvalue.pipeline.finding import find_inputs
 from jsonvalue.pipeline.runner import Pipeline, Progress
 from jsonvalue.pipeline.usage import check_csv_settings
+from jsonvalue.reading.plan import read_plan
 from jsonvalue.schema.infer.samples import SampleCollector, reader_for_hints
+from jsonvalue.schema.infer.streaming import SampleSink
 
 
 def collect_samples(
@@ -32,15 +35,18 @@ def collect_samples(
     settings = replace(settings, options=reader_for_hints(settings.options, samples.values))
     with Pipeline(inputs, settings, jobs=jobs, progress=progress) as pipeline:
         note_bad_files(pipeline)
-        for part in pipeline.final_pass(partial(_samples_in, is_records)):
+        for part in pipeline.final_pass(partial(_samples_in, is_records), long_spans=True):
             samples.merge(part)
     return samples, pipeline.notes
 
 
 def _samples_in(is_records: bool, reader: FormatReader) -> Iterator[SampleCollector]:
     samples = SampleCollector(reader.settings.hints, is_records)
-    document = reader.lone_json_source()
-    options = reader.settings.options
-    if document is None or not samples.read_large_document(document, options, reader.on_progress):
-        samples.read(reader.batches(), lambda: reader.summary.top_level)
+    if isinstance(reader, JsonReader):
+        batches = reader.counted(
+            SampleSink(read_plan(reader.settings.options), samples.values.hints)
+        )
+    else:
+        batches = reader.indexed_batches()
+    samples.read(batches, lambda: reader.summary.top_level)
     yield samples

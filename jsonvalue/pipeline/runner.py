@@ -95,7 +95,9 @@ class Pipeline:
         self.prepare(reads_twice=False)
         return self._pass(work, slice(None), on_error or self.on_error, long_spans, is_final=True)
 
-    def early_pass(self, work: Work[T], tasks: slice = slice(None), *, long_spans: bool = False) -> Iterator[T]:
+    def early_pass(
+        self, work: Work[T], tasks: slice = slice(None), *, long_spans: bool = False
+    ) -> Iterator[T]:
         """Make a pass that is not the last. With `on_error`, it skips bad records unreported."""
         self.prepare(reads_twice=True)
         return self._pass(work, tasks, self.on_error and _ignore, long_spans, is_final=False)
@@ -177,7 +179,12 @@ class Pipeline:
         return reader.split(SPAN_SIZE)
 
     def _pass(
-        self, work: Work[T], numbers: slice, on_error: OnError | None, long_spans: bool, is_final: bool
+        self,
+        work: Work[T],
+        numbers: slice,
+        on_error: OnError | None,
+        long_spans: bool,
+        is_final: bool,
     ) -> Iterator[T]:
         tasks: Iterator[Task] = islice(self.tasks(), numbers.start, numbers.stop)
         if long_spans:
@@ -286,11 +293,10 @@ def _joined(tasks: Iterable[Task], size: int) -> Iterator[Task]:
     """Join neighbouring spans of JSON Lines, up to `size` bytes."""
     held = None
     for task in tasks:
-        span = task.partition.span
-        if held and (before := held.partition.span) and span and task.input is held.input:
-            if span[1] - before[0] <= size:
-                held = held._replace(partition=held.partition._replace(span=(before[0], span[1])))
-                continue
+        span, before = task.partition.span, held and held.partition.span
+        if held and before and span and task.input is held.input and span[1] - before[0] <= size:
+            held = held._replace(partition=held.partition._replace(span=(before[0], span[1])))
+            continue
         if held:
             yield held
         held = task if span and task.partition.format in JSON_FORMATS else None

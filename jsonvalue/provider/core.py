@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast, overload
 
 from jsonvalue.errors import JsonError, PathNotFoundError
 from jsonvalue.options import ReaderOptions
-from jsonvalue.path import WILDCARD, JsonPath, Trail, parse_path
+from jsonvalue.path import WILDCARD, JsonPath, Trail, parse_path, printable
 from jsonvalue.provider.binding import Binding, binding_for
 from jsonvalue.provider.envelope import TypedRecords, typed_envelope
 from jsonvalue.provider.messages import did_you_mean, list_names
@@ -238,6 +238,22 @@ class Provider(Generic[T]):
         validator = self._full_validator if full else self._binding.validator
         found = validator.findings(self.schema.root, tree, None, drift=not full)
         return [finding.to_mismatch() for finding in found]
+
+    def describe(self, depth: int | None = None) -> str:
+        """Return the tree of types that `jsonvalue infer` shows, down to `depth` levels."""
+        from jsonvalue.schema.outline import outline, plain_text
+
+        schema, settings = self._schema, self._settings
+        records = settings.evidence.count if settings.evidence and settings.is_records else None
+        usage = None if self._selection else settings.usage
+        roots = schema.roots if has_several_roots(schema) else [("$", schema.root)]
+        trees = (
+            outline(
+                Schema(root, schema.records), usage, records, title=printable(name), depth=depth
+            )
+            for name, root in roots
+        )
+        return "\n\n".join("\n".join(map(plain_text, tree)) for tree in trees)
 
     def to_json_schema(self) -> dict[str, Any]:
         from jsonvalue.schema.json_schema import export_schema

@@ -17,7 +17,7 @@ from jsonvalue.provider.settings import (
     with_decimals_if_needed,
 )
 from jsonvalue.schema.hints import Hints
-from jsonvalue.schema.infer.inference import OptionalMode, check_options, infer_schema
+from jsonvalue.schema.infer.inference import OptionalMode, check_options, infer
 from jsonvalue.schema.infer.precedent import settled
 from jsonvalue.schema.infer.roots import RootHints, check_root_names, infer_roots, naming_errors
 from jsonvalue.schema.infer.samples import (
@@ -45,16 +45,19 @@ def infer_one_root(
     """`earlier` has types whose structure is to be kept."""
     check_options(root_name, optional)
     read = read_samples(samples, at, sample_is_list, hints, reader)
-    infer = partial(
-        infer_schema,
+    inferring = partial(
+        infer,
         read.evidence,
         root_name=root_name or record_class_name(at),
         infer_formats=infer_formats,
         optional=optional,
         numbers=(reader or ReaderOptions()).numbers,
     )
-    schema = settled(infer, earlier)
-    return schema, _settings(read, at, schema)
+    if earlier is not None:
+        schema = settled(lambda earlier: inferring(earlier=earlier).schema, earlier)
+        return schema, _settings(read, at, schema)
+    found = inferring()
+    return found.schema, replace(_settings(read, at, found.schema), usage=found.usage)
 
 
 def infer_many_roots(
@@ -82,7 +85,7 @@ def infer_many_roots(
             own = root_hints.for_evidence(name)
             read[name] = read_samples(list(samples), paths.get(name), sample_is_list, own, reader)
     reader = reader or ReaderOptions()
-    infer = partial(
+    inferring = partial(
         infer_roots,
         {name: samples.evidence for name, samples in read.items()},
         root_hints,
@@ -90,7 +93,7 @@ def infer_many_roots(
         optional=optional,
         numbers=reader.numbers,
     )
-    schema = settled(infer, earlier)
+    schema = settled(inferring, earlier)
     settings = tuple(
         (name, _settings(read[name], paths.get(name), schema_of(schema, root)))
         for name, root in schema.roots

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -22,6 +22,7 @@ from jsonvalue.value.tree import SAFE_DEPTH, Tree, deeper_than, too_deep
 if TYPE_CHECKING:
     from jsonvalue.schema.infer.evidence import Evidence
     from jsonvalue.schema.json_schema.importer import Imported
+    from jsonvalue.schema.usage import Usage
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,23 @@ class ProviderSettings:
     roots: tuple[tuple[str, ProviderSettings], ...] = ()
     # The JSON Schema that the types came from, for full validation.
     imported: Imported | None = field(default=None, compare=False, repr=False)
+    # The counts and examples that `describe` shows.
+    usage: Usage | None = field(default=None, compare=False, repr=False)
 
     def without_samples(self) -> ProviderSettings:
         roots = tuple((name, own.without_samples()) for name, own in self.roots)
-        return replace(self, sample=None, evidence=None, roots=roots, imported=None)
+        return replace(self, sample=None, evidence=None, roots=roots, imported=None, usage=None)
+
+
+def settings_from(
+    is_records: bool = False,
+    at: str | None = None,
+    reader: ReaderOptions | None = None,
+    roots: Mapping[str, Mapping[str, Any]] | None = None,
+) -> ProviderSettings:
+    """`roots` has the other three keywords for each root whose own differ."""
+    own = tuple((name, settings_from(**keywords)) for name, keywords in (roots or {}).items())
+    return ProviderSettings(reader or ReaderOptions(), is_records, at, roots=own)
 
 
 def with_decimals_if_needed(options: ReaderOptions, schema: Schema) -> ReaderOptions:

@@ -14,7 +14,7 @@ from jsonvalue.path import JsonPath
 from jsonvalue.provider.binding import Binding
 from jsonvalue.provider.core import Provider
 from jsonvalue.provider.envelope import TypedRecords
-from jsonvalue.provider.settings import ProviderSettings
+from jsonvalue.provider.settings import settings_from
 from jsonvalue.provider.views import View
 from jsonvalue.schema.model import (
     AnyType,
@@ -89,17 +89,6 @@ def bind_structs(
 
     settings = settings_from(is_records, at, reader, roots)
     return StructProvider(StructBinding(schema, inferred, module), settings)
-
-
-def settings_from(
-    is_records: bool = False,
-    at: str | None = None,
-    reader: ReaderOptions | None = None,
-    roots: Mapping[str, Mapping[str, Any]] | None = None,
-) -> ProviderSettings:
-    """`roots` has the other three keywords for each root whose own differ."""
-    own = tuple((name, settings_from(**keywords)) for name, keywords in (roots or {}).items())
-    return ProviderSettings(reader or ReaderOptions(), is_records, at, roots=own)
 
 
 __all__ = [

@@ -119,7 +119,7 @@ class RecordPushReader(PushReader):
             return LineReader(self._root, self._new_buffer(), rules, bool(self._on_error))
         if rules.is_sequence and self._on_error and isinstance(self._root, PlainRoot):
             return SequenceReader(self._root, self._new_buffer(), rules)
-        if auto and self._whole:
+        if auto and (self._whole or not (selector.path or selector.sink.holds_records)):
             rules = rules._replace(max_record_bytes=NO_LIMIT)
         resumes = auto and bool(self._on_error) and isinstance(self._root, PlainRoot)
         return EventReader(self._root, self._new_buffer(), rules._replace(resumes=resumes))

@@ -20,6 +20,8 @@ class RecordSink(ABC):
     takes_runs = True
     # Whether a run may hold NaN. If not, it goes to the event reader, which can say where it is.
     takes_nan = True
+    # If not, a lone document may be of any size.
+    holds_records = True
 
     def __init__(self, plan: ReadPlan) -> None:
         self.plan = plan

@@ -176,12 +176,12 @@ def singular(key: str) -> str:
 
 
 # Keys that often hold the tag of a union, the likeliest first.
-_TAG_KEYS = (
+TAG_KEYS = (
     *("type", "@type", "$type", "__typename", "_type", "__type", "Type", "kind", "Kind", "object"),
     *("_class", "_t", "event", "Event", "op", "action", "method", "command", "cmd", "tag", "role"),
     *("variant", "subtype"),
 )
-_TAG_ENDINGS = ("_type", "Type", "-type", "_kind", "Kind", "_TYPE")
+TAG_ENDINGS = ("_type", "Type", "-type", "_kind", "Kind", "_TYPE")
 
 _MEDIA_TYPES = "application|audio|font|image|multipart|text|video"
 # Keys that are values, such as ids and dates, and so suggest a mapping.
@@ -210,6 +210,6 @@ looks_like_field = re.compile(r"[a-z]_\w|[a-z][A-Z]").search
 @lru_cache(maxsize=4096)
 def tag_rank(key: str) -> int:
     """Return 0 for a key that is not named like a tag, else a rank from 1, the likeliest."""
-    if key in _TAG_KEYS:
-        return _TAG_KEYS.index(key) + 1
-    return _TAG_KEYS.index("event") if key.endswith(_TAG_ENDINGS) else 0
+    if key in TAG_KEYS:
+        return TAG_KEYS.index(key) + 1
+    return TAG_KEYS.index("event") if key.endswith(TAG_ENDINGS) else 0

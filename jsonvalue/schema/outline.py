@@ -63,7 +63,7 @@ def outline(
 
     Without `usage` there are only keys and types. Examples are cut to fit `width`.
     """
-    root = _Branch([(title, "key"), _GAP, (_type_text(schema.root), "type")], width)
+    root = _Branch([(title, "key"), _GAP, (type_text(schema.root), "type")], width)
     asides = [] if records is None else [amount(records, records, "record")]
     if usage and (lengths := _lengths_text(schema.root, usage.root)):
         asides.append(lengths)
@@ -115,7 +115,7 @@ def _draw(
 def _draw_fields(
     branch: _Branch, fields: list[Field], used: RecordUsage | None
 ) -> Iterator[tuple[_Branch, model.Type]]:
-    rows = [[_key_text(f.key) + "?" * f.optional, _type_text(f.type)] for f in fields]
+    rows = [[_key_text(f.key) + "?" * f.optional, type_text(f.type)] for f in fields]
     for field_, row in zip(fields, rows, strict=True) if used else ():
         assert used
         row.append(_percent(used.present.get(field_.key, 0), used.count).rjust(4))
@@ -177,7 +177,7 @@ def amount(least: int, most: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == '1' else 's'}"
 
 
-def _type_text(type_: model.Type) -> str:
+def type_text(type_: model.Type) -> str:
     match type_:
         case model.AnyType():
             return "JsonValue"
@@ -187,17 +187,17 @@ def _type_text(type_: model.Type) -> str:
         case model.Ref(name):
             return name
         case model.ArrayOf(item):
-            return f"list[{_type_text(item)}]"
+            return f"list[{type_text(item)}]"
         case model.MapOf(value):
-            return f"dict[str, {_type_text(value)}]"
+            return f"dict[str, {type_text(value)}]"
         case model.TupleOf(items):
-            return f"tuple[{', '.join(map(_type_text, items))}]"
+            return f"tuple[{', '.join(map(type_text, items))}]"
         case model.UnionOf(members):
-            return " | ".join(map(_type_text, members))
+            return " | ".join(map(type_text, members))
         case model.Embedded(inner):
-            return f"{_type_text(inner)} (embedded)"
+            return f"{type_text(inner)} (embedded)"
         case model.Nullable(inner):
-            return f"{_type_text(inner)} | None"
+            return f"{type_text(inner)} | None"
 
 
 def _key_text(key: str) -> str:

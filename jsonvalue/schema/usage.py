@@ -34,6 +34,10 @@ class RecordUsage:
     present: dict[str, int]
     values: dict[str, ValueUsage]
 
+    def note(self, key: str, present: int, seen: ValueUsage) -> None:
+        self.present[key] = self.present.get(key, 0) + present
+        self.values[key] = self.values[key].joined(seen) if key in self.values else seen
+
 
 class Usage(NamedTuple):
     root: ValueUsage

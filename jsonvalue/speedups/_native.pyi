@@ -201,6 +201,34 @@ class ArrayBuilder:
         """Return the capsule of an ArrowArray with the records so far, and start again."""
 
 @final
+class Collector:
+    """Gathers the statistics of `StatsCollector` from runs. The numbers are the limits there."""
+
+    def __init__(
+        self,
+        *,
+        # Each row has a key or an ending of keys, whether it is an ending, and its rank as a tag.
+        tag_table: tuple[tuple[Any, ...], ...],
+        is_data_key: Callable[[str], object],
+        # Given scalars and the flags known so far, it returns all their flags.
+        flags_of: Callable[[list[Any], int], int],
+        # The flags of the hints' tests. Until all are set, such values go to `flags_of`.
+        string_checks: int,
+        number_checks: int,
+        label_size: int,
+        max_labels: int,
+        max_keys: int,
+        max_data_keys: int,
+        max_tuple_length: int,
+        max_tag_length: int,
+        example_length: int,
+    ) -> None: ...
+    def add(self, run: Document, key_counter: int, /) -> int:
+        """Add each member as a sample. Return the next free number for keys."""
+
+    def export(self, make_stats: Callable[..., _T], make_objects: Callable[..., Any], /) -> _T: ...
+
+@final
 class ClassPlan:
     """Reads or writes one of the user's types, by the steps of classes/plans.py."""
 

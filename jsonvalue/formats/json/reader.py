@@ -38,8 +38,12 @@ class JsonReader(FormatReader):
     ) -> Iterator[Batch | IndexedBatch]:
         plan = read_plan(self.settings.options)
         sink = IndexSink(plan) if plan.indexes else TreeSink(plan)
+        return self.counted(sink, keep_raw or keep_spelling)
+
+    def counted(self, sink: TreeSink, keep_raw: bool = False) -> Iterator[Batch | IndexedBatch]:
+        """Yield a sink's batches, and count their records in the summary."""
         self.summary.count = 0
-        for batch in self._noting_wrapper(sink, keep_raw or keep_spelling):
+        for batch in self._noting_wrapper(sink, keep_raw):
             self.summary.count += len(batch.run if type(batch) is IndexedBatch else batch.values)
             yield batch
 

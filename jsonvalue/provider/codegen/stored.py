@@ -8,8 +8,10 @@ import re
 from typing import Any
 
 from jsonvalue.errors import JsonError
-from jsonvalue.provider import v1
+from jsonvalue.options import ReaderOptions
 from jsonvalue.provider.codegen.module import Module
+from jsonvalue.provider.settings import settings_from
+from jsonvalue.schema import model
 from jsonvalue.schema.model import Schema
 from jsonvalue.schema.queries import refs_in, walk_schema
 
@@ -59,7 +61,7 @@ def _module_from(assigned: dict[str, ast.expr]) -> Module:
             case ast.Call(ast.Attribute(attr=function), _, given) if function in _TARGETS:
                 keywords = _keywords(given)
                 inferred = keywords.pop("inferred", True)
-                settings = v1.settings_from(**keywords)
+                settings = settings_from(**keywords)
                 return Module(schema, inferred, settings, _TARGETS[function], aliases, retired)
     raise KeyError("the call that makes its provider")
 
@@ -74,7 +76,7 @@ def _check_names(schema: Schema) -> None:
 
 
 def _value(node: ast.expr) -> Any:
-    """Evaluate literals, and calls of the dataclasses in `v1`. Nothing else is ever called."""
+    """Evaluate literals, and calls of the schema's dataclasses. Nothing else is ever called."""
     match node:
         case ast.Constant(value):
             return value
@@ -83,7 +85,7 @@ def _value(node: ast.expr) -> Any:
         case ast.Dict(keys, values):
             return {key and _value(key): _value(v) for key, v in zip(keys, values, strict=True)}
         case ast.Call(ast.Attribute(ast.Name(), name), arguments, keywords):
-            kind = vars(v1).get(name) if name in v1.__all__ else None
+            kind = ReaderOptions if name == "ReaderOptions" else vars(model).get(name)
             if isinstance(kind, type) and dataclasses.is_dataclass(kind):
                 return kind(*map(_value, arguments), **_keywords(keywords))
     try:

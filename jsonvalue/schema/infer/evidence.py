@@ -126,23 +126,6 @@ class Evidence:
         self.flush()
         return self._copy_of(self._root.elements)
 
-    def fill_array(self, keys: Sequence[str], elements: Evidence) -> bool:
-        """Make `elements` the contents of the empty array at `keys` in the only sample.
-
-        Return False if that path has no stats of its own, because its keys were pooled.
-        """
-        self.flush()
-        elements.flush()
-        stats = self._root
-        for key in keys:
-            (object_stats,) = (stats.objects or {}).values()
-            if key not in object_stats.fields:
-                return False
-            stats = object_stats.fields[key]
-        stats.length, stats.elements = VARIABLE_LENGTH, [elements._root]
-        self._key_counter = max(self._key_counter, elements._key_counter)
-        return True
-
     def _copy_of(self, parts: Sequence[PathStats]) -> Evidence:
         copy = evidence_under(self.hints)
         copy._key_counter, copy._root = self._key_counter, combined_stats(parts)

@@ -18,6 +18,7 @@ from jsonvalue.schema.infer.stats import (
 )
 from jsonvalue.schema.model import Tag, Type
 from jsonvalue.schema.naming import is_data_key
+from jsonvalue.schema.usage import Lengths, widened
 from jsonvalue.value.tree import Tree
 
 # A hint, and how many steps of its path have been matched on the way to a node.
@@ -28,6 +29,7 @@ class TypeNode:
     """One or more paths that have one type. Its fields are filled in by `TypeGraph.expand`."""
 
     __slots__ = (
+        "array_lengths",
         "arrays",
         "contents",
         "earlier",
@@ -40,6 +42,7 @@ class TypeNode:
         "joined_to",
         "last_walk",
         "length",
+        "object_lengths",
         "pending_stats",
     )
 
@@ -51,6 +54,8 @@ class TypeNode:
         self.last_walk = 0
         self.flags = self.arrays = self.length = 0
         self.example: Tree = None
+        self.array_lengths: Lengths = None
+        self.object_lengths: Lengths = None
         self.elements: list[TypeNode] = []
         self.group: ObjectGroup | None = None
         # The JSON inside the strings, if any hint is "embedded".
@@ -249,6 +254,7 @@ class TypeGraph:
         node.pending_stats, new.expanded = [], True
         new.flags, new.example = stats.flags, stats.example
         new.arrays, new.length = stats.arrays, stats.length
+        new.array_lengths, new.object_lengths = stats.array_lengths, stats.object_lengths
         new.elements = [_node_for(element) for element in stats.elements]
         new.contents = _node_for(stats.contents) if stats.contents else None
         if stats.objects:
@@ -283,6 +289,8 @@ class TypeGraph:
         if node.expanded and other.pending_stats:
             self._to_collect.append(node)
         node.flags |= other.flags
+        node.array_lengths = widened(node.array_lengths, other.array_lengths)
+        node.object_lengths = widened(node.object_lengths, other.object_lengths)
         if node.example is None:
             node.example = other.example
         if node.contents and other.contents:

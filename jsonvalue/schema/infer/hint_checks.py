@@ -54,6 +54,12 @@ class HintChecks:
         modes = product({False, "empty_is_null" in words}, {False, "truncate" in words})
         self._shifts = {mode: n * self._width for n, mode in enumerate(sorted(modes))}
         self.is_needed = bool(self.checks) or len(self._shifts) > 1
+        # Whether the hints only test values, and neither change them nor look inside them.
+        self.only_tests = len(self._shifts) == 1 and not self._embedded
+
+    def bits_for(self, kind: int) -> int:
+        """Return the flags of the tests that apply to a kind of value."""
+        return sum(bit for (_, kinds), bit in self._bits.items() if kinds & kind)
 
     def run(self, kind: int, column: Sequence[Any], known: int) -> int:
         """Return the flags of a column of one kind, leaving out some that are `known` already."""

@@ -48,29 +48,16 @@ from jsonvalue.schema.model import (
 )
 from jsonvalue.schema.naming import is_class_name
 from jsonvalue.schema.queries import refs_in
+from jsonvalue.schema.usage import RecordUsage, Usage, ValueUsage
 from jsonvalue.value.tree import Tree
 
 OptionalMode = Literal["inferred", "all"]
 
 
-@dataclass
-class RecordUsage:
-    """How many objects had a record's type, how many of them had each key, and example values."""
-
-    count: int
-    present: dict[str, int]
-    examples: dict[str, Tree]
-
-    def note(self, key: str, present: int, example: Tree) -> None:
-        self.present[key] = self.present.get(key, 0) + present
-        if self.examples.get(key) is None:
-            self.examples[key] = example
-
-
 @dataclass(frozen=True)
 class InferredSchema:
     schema: Schema
-    usage: dict[str, RecordUsage]
+    usage: Usage
 
 
 def infer_schema(
@@ -150,9 +137,9 @@ class TypeBuilder:
             used = usage.setdefault(names[id_], RecordUsage(0, {}, {}))
             used.count += summary.count
             for key, member in summary.members.items():
-                used.note(key, member.present, _example(member.node))
+                used.note(key, member.present, _value_usage(member.node))
         _add_covering_usage(schema, usage)
-        return InferredSchema(schema, usage)
+        return InferredSchema(schema, Usage(_value_usage(self._graph.root), usage))
 
     def build_roots(
         self, roots: Mapping[str, TypeNode], names: Mapping[ObjectGroup, ClassName]
@@ -287,7 +274,7 @@ def _add_covering_usage(schema: Schema, usage: dict[str, RecordUsage]) -> None:
                 for part in filter(None, map(usage.get, parts)):
                     used.count += part.count
                     for key, present in part.present.items():
-                        used.note(key, present, part.examples[key])
+                        used.note(key, present, part.values[key])
                 pending.append((schema.record(name), parts))
 
 
@@ -297,6 +284,12 @@ def _is_record(group: ObjectGroup) -> bool:
     return any(summary.members for summary in group.by_label.values()) or bool(
         hint and ("record" in hint.words or hint.class_name)
     )
+
+
+def _value_usage(node: TypeNode) -> ValueUsage:
+    node = node.find()
+    held = node.contents.find() if node.contents else node
+    return ValueUsage(_example(node), held.array_lengths, held.object_lengths)
 
 
 def _example(node: TypeNode) -> Tree:

@@ -1,8 +1,4 @@
-"""Reads the user's samples into evidence, streaming those that are files or other sources.
-
-A large file that is one object around one long array is streamed too. No path is given for that
-array, so `find_large_array` looks at where the parser is after the first megabytes.
-"""
+"""Reads the user's samples into evidence, streaming those that are files or other sources."""
 
 from __future__ import annotations
 
@@ -12,31 +8,32 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from itertools import takewhile
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
-from jsonvalue.errors import JsonError, LimitError
+from jsonvalue.errors import JsonError
 from jsonvalue.io.compression import is_compressed
-from jsonvalue.io.raw_errors import TransportError
 from jsonvalue.io.sources import Source, SourceReader, is_source
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import WILDCARD, JsonPath, PointerKey, Step, format_path, is_index, parse_path
-from jsonvalue.reading.batches import Batch
+from jsonvalue.reading.batches import Batch, IndexedBatch
 from jsonvalue.reading.plan import read_plan
 from jsonvalue.reading.record_push import RecordPushReader
-from jsonvalue.reading.records import Batches
-from jsonvalue.reading.sinks import TreeSink
+from jsonvalue.reading.sinks import IndexSink, TreeSink
 from jsonvalue.schema import naming
 from jsonvalue.schema.hints import Hints
 from jsonvalue.schema.infer.evidence import Evidence
 from jsonvalue.schema.infer.sample_folders import is_inline_json, with_folders_listed
 from jsonvalue.schema.infer.stats import MAX_TUPLE_LENGTH
+from jsonvalue.schema.infer.streaming import SampleSink, add_members, add_samples, short_array
 from jsonvalue.value.from_python import tree_from_python
 from jsonvalue.value.navigate import select, steps_in
 from jsonvalue.value.tree import Tree, Wrapper
 
 # A root array is kept as the sample up to about this much text.
 _KEPT_BYTES = 4 * 1024 * 1024
+_LARGE_FILE_BYTES = 8 * 1024 * 1024
+# What a compressed file is taken to grow by.
+COMPRESSION_RATIO = 8
 
 
 @dataclass(frozen=True)
@@ -61,10 +58,6 @@ class _SampleStart(NamedTuple):
     leading: list[Tree]
     whole: bool
     is_array: bool
-
-
-# A document that was streamed, of which nothing is kept.
-_NOT_KEPT = _SampleStart([None], False, False)
 
 
 def read_samples(
@@ -95,10 +88,9 @@ def read_samples(
     evidence = collector.finish(at)
     if first.is_array and not collector.is_records:
         return Samples(False, samples[0], first.leading, first.whole, exact, evidence)
-    whole = first_nonempty is not _NOT_KEPT
-    return Samples(
-        collector.is_records, samples[0], first_nonempty.leading[0], whole, exact, evidence
-    )
+    record = first_nonempty.leading[0]
+    whole = type(record) is not Evidence
+    return Samples(collector.is_records, samples[0], record, whole, exact, evidence)
 
 
 def reader_for_hints(reader: ReaderOptions, evidence: Evidence) -> ReaderOptions:
@@ -143,17 +135,20 @@ def _add_sample(
     if is_inline_json(sample):
         sample = io.StringIO(cast(str, sample))
     if is_sample_source(sample):
-        if may_stream and collector.read_large_document(cast(Source, sample), reader):
-            return _NOT_KEPT
         keep = 0 if collector.is_records else _KEPT_BYTES // reader.buffer_size
-        with closing(Batches(cast(Source, sample), at, reader)) as batches:
-            leading, whole = collector.read(batches, lambda: batches.top_level, keep)
-            return _SampleStart(leading, whole, batches.top_level == "array")
+        plan, chunks = read_plan(reader), SourceReader(cast(Source, sample), reader)
+        sink: TreeSink = IndexSink(plan) if plan.indexes else TreeSink(plan)
+        if may_stream and is_large_file(sample):
+            sink = SampleSink(plan, collector.values.hints)
+        records = RecordPushReader(sink, chunks.info(), at)
+        with closing(records.read_source(chunks)) as batches:
+            leading, whole = collector.read(batches, lambda: records.top_level, keep)
+        return _SampleStart(leading, whole, records.top_level == "array")
     tree = tree_from_python(sample)
     if collector.is_records:
-        records = _records_at(tree, parse_path(at or ()))
-        collector.values.add(records)
-        return _SampleStart(records, True, False)
+        found = _records_at(tree, parse_path(at or ()))
+        collector.values.add(found)
+        return _SampleStart(found, True, False)
     is_array = type(tree) is list
     (collector.arrays if is_array else collector.values).add([tree])
     return _SampleStart(tree if is_array else [tree], True, is_array)
@@ -182,7 +177,7 @@ class SampleCollector:
         self._hints = hints
 
     def read(
-        self, batches: Iterable[Batch], layout: Callable[[], str], keep: int = 0
+        self, batches: Iterable[Batch | IndexedBatch], layout: Callable[[], str], keep: int = 0
     ) -> tuple[list[Tree], bool]:
         """Add one input. Return its leading records, and whether those are all of them.
 
@@ -193,44 +188,29 @@ class SampleCollector:
         streamed = None
         for number, batch in enumerate(batches):
             if streamed is not None:
-                streamed.add(batch.values)
+                add_samples(streamed, batch)
                 continue
-            leading += batch.values
+            leading += batch.run.trees() if isinstance(batch, IndexedBatch) else batch.values
             # Do not stream a short array, since it may be a tuple.
             if len(leading) > MAX_TUPLE_LENGTH and (number >= keep or layout() != "array"):
                 streamed = Evidence(self._hints)
-                streamed.add(leading)
+                add_members(streamed, leading)
         self.is_records = self.is_records or layout() == "values"
         is_array = layout() == "array" and not self.is_records
-        if streamed is None:
-            (self.arrays if is_array else self.values).add([leading] if is_array else leading)
+        are_trees = Evidence not in map(type, leading)
+        if streamed is None and not is_array:
+            add_members(self.values, leading)
+        elif streamed is None and are_trees:
+            self.arrays.add([leading])
+        elif streamed is None:
+            self.arrays.merge(short_array(self.arrays.hints, leading))
         elif is_array:
             self.arrays.merge(streamed.as_array())
         elif self.values.count:
             self.values.merge(streamed)
         else:
             self.values = streamed
-        return leading, streamed is None
-
-    def read_large_document(
-        self, source: Source, reader: ReaderOptions, on_progress: OnProgress = None
-    ) -> bool:
-        """Stream a large object around one long array as a sample. Return False for any other."""
-        keys = None if self.is_records else find_large_array(source, reader)
-        if keys is None:
-            return False
-        sample, elements = Evidence(self._hints), Evidence(self._hints)
-        document = stream_large_array(
-            source, keys, reader, lambda b: elements.add(b.values), on_progress
-        )
-        # A short array may be a tuple.
-        if document is None or elements.count <= MAX_TUPLE_LENGTH:
-            return False
-        sample.add([document])
-        if not sample.fill_array(keys, elements):
-            return False
-        self.values.merge(sample)
-        return True
+        return leading, streamed is None and are_trees
 
     def merge(self, other: SampleCollector) -> None:
         self.is_records = self.is_records or other.is_records
@@ -246,92 +226,13 @@ class SampleCollector:
         return evidence
 
 
-KeyPath = tuple[str, ...]
-OnProgress = Callable[[int], object] | None
-
-_LARGE_FILE_BYTES = 8 * 1024 * 1024
-_HEAD_BYTES = 2 * 1024 * 1024
-_COMPRESSION_RATIO = 8
-
-
-def find_large_array(source: Source, reader: ReaderOptions) -> KeyPath | None:
-    """Return the keys of the long array, if the source is a large file that is mostly that."""
-    if reader.framing != "auto" or reader.duplicate_keys != "last":
-        return None
+def is_large_file(source: object) -> bool:
+    """Say whether a source is a file that can be read again, and is too large to hold."""
     if not isinstance(source, str | os.PathLike) or not os.path.isfile(source):
-        return None
+        return False
     size = os.path.getsize(source)
     # On some systems, reopening /dev/stdin or /dev/fd/N shares the original's position.
-    if size * _COMPRESSION_RATIO < _LARGE_FILE_BYTES or os.path.abspath(source).startswith("/dev/"):
-        return None
+    if size * COMPRESSION_RATIO < _LARGE_FILE_BYTES or os.path.abspath(source).startswith("/dev/"):
+        return False
     with open(source, "rb") as file:
-        ratio = _COMPRESSION_RATIO if is_compressed(file.read(16)) else 1
-    if size * ratio < _LARGE_FILE_BYTES:
-        return None
-    steps = parse_path(_path_after(source, reader, _HEAD_BYTES // ratio))
-    keys = cast(KeyPath, tuple(takewhile(lambda step: isinstance(step, str), steps)))
-    return keys if 0 < len(keys) < len(steps) else None
-
-
-def _path_after(source: Source, reader: ReaderOptions, size: int) -> str:
-    """Return the parser's path after `size` bytes, or `$` if a whole record came before that."""
-    file = SourceReader(source, reader)
-    head = RecordPushReader(TreeSink(read_plan(reader)), file.info())
-    try:
-        with file.opened() as chunks:
-            for chunk in chunks:
-                if any(head.feed(chunk)):
-                    break
-                size -= len(chunk)
-                if size <= 0:
-                    any(head.abort(TransportError("the head ends")))
-                    break
-    except JsonError as stop:
-        return stop.path
-    return "$"
-
-
-def stream_large_array(
-    source: Source,
-    keys: KeyPath,
-    reader: ReaderOptions,
-    take: Callable[[Batch], object],
-    on_progress: OnProgress,
-) -> Tree | None:
-    """Pass the array's elements to `take`, and return the document with that array empty.
-
-    Return None if the rest of the document is large too, or if the keys match more than one array.
-    """
-    before: list[str] | None = None
-    count = 0
-    with closing(Batches(source, keys, reader, on_progress=on_progress)) as batches:
-        for batch in batches:
-            if cast(Any, next(batch.trails()))[1] != count:
-                return None
-            if before is None:
-                if (found := _envelope_and_parent(batches, keys)) is None:
-                    return None
-                before = list(found[1])
-            count += len(batch.values)
-            take(batch)
-        found = _envelope_and_parent(batches, keys)
-        if before is None or found is None or batches.top_level != "document":
-            return None
-    document, parent = found
-    if list(parent)[: len(before)] != before or keys[-1] in parent:
-        return None
-    # Put the array back at its position among the keys, which sets the order of the fields.
-    after = {key: parent.pop(key) for key in list(parent)[len(before) :]}
-    parent |= {keys[-1]: [], **after}
-    return document
-
-
-def _envelope_and_parent(batches: Batches, keys: KeyPath) -> tuple[Tree, dict[str, Tree]] | None:
-    """Return the document read so far without the array, and the array's parent object."""
-    try:
-        document = parent = batches.reader.selector.envelope.snapshot()
-    except LimitError:
-        return None
-    for key in keys[:-1]:
-        parent = parent.get(key) if type(parent) is dict else None
-    return (document, parent) if type(parent) is dict else None
+        return size >= _LARGE_FILE_BYTES or is_compressed(file.read(16))

@@ -23,6 +23,7 @@ from jsonvalue.schema.infer.flags import ARRAY, DECIMAL, INT, NO_FORMAT, NULL, O
 from jsonvalue.schema.infer.hint_checks import HintChecks
 from jsonvalue.schema.model import Tag
 from jsonvalue.schema.naming import is_data_key, tag_rank
+from jsonvalue.schema.usage import Lengths, widened
 from jsonvalue.value.tree import CONTAINERS, Tree
 
 # The likely tags of an object, as pairs of key and value.
@@ -40,10 +41,10 @@ MAX_KEYS = 4096
 MAX_HINTED_KEYS = 65_536
 
 _MAX_DATA_KEYS = 256
-_MAX_TAG_LENGTH = 100
+MAX_TAG_LENGTH = 100
 _INTEGER_TAG_LIMIT = 10**9
 _TAG_TYPES = frozenset((str, int))
-_EXAMPLE_LENGTH = 80
+EXAMPLE_LENGTH = 80
 _LONG_TEXT = 200
 
 
@@ -52,14 +53,16 @@ class PathStats:
 
     `count` is the number of values, and `arrays` the number that were arrays. While all arrays have
     the same short `length`, `elements` has stats for each position; after that it has one for all.
-    `first_seen` orders the fields of an object. Under an "embedded" hint, `contents` has the stats
-    of the JSON that the strings hold.
+    `first_seen` orders the fields of an object. `array_lengths` and `object_lengths` are the least
+    and the most members that one had. Under an "embedded" hint, `contents` has the stats of the
+    JSON that the strings hold.
 
     `values`, and `parts` (other stats to merge in), are pending until `StatsCollector` collects
     them.
     """
 
     __slots__ = (
+        "array_lengths",
         "arrays",
         "contents",
         "count",
@@ -69,6 +72,7 @@ class PathStats:
         "flags",
         "label_size",
         "length",
+        "object_lengths",
         "objects",
         "parts",
         "values",
@@ -79,6 +83,8 @@ class PathStats:
         self.count = self.flags = self.arrays = self.length = 0
         self.label_size = MAX_LABEL_SIZE
         self.example: Tree = None
+        self.array_lengths: Lengths = None
+        self.object_lengths: Lengths = None
         self.elements: Sequence[PathStats] = ()
         self.objects: dict[TagLabel, ObjectStats] | None = None
         self.contents: PathStats | None = None
@@ -138,10 +144,10 @@ class StatsCollector:
         self.key_counter = key_counter
         # How many paths had values, and a rough measure of the memory that those took.
         self.paths_visited = self.weight = 0
-        self._tags = {hint.tag for hint in hints if hint.tag is not None}
+        self.tags = {hint.tag for hint in hints if hint.tag is not None}
         has_record_hint = any("record" in hint.words for hint in hints)
-        self._max_keys = MAX_HINTED_KEYS if has_record_hint else MAX_KEYS
-        self._max_data_keys = MAX_HINTED_KEYS if has_record_hint else _MAX_DATA_KEYS
+        self.max_keys = MAX_HINTED_KEYS if has_record_hint else MAX_KEYS
+        self.max_data_keys = MAX_HINTED_KEYS if has_record_hint else _MAX_DATA_KEYS
         self._trees = trees
         self._positions: dict[int, int] = {}
 
@@ -183,6 +189,7 @@ class StatsCollector:
                 stats.contents = stats.contents or PathStats()
                 stats.contents.add_part(part.contents)
             if part.arrays:
+                stats.array_lengths = widened(stats.array_lengths, part.array_lengths)
                 _note_length(stats, part.length, part.arrays)
                 targets = (
                     repeat(stats.elements[0]) if stats.length == VARIABLE_LENGTH else stats.elements
@@ -190,6 +197,7 @@ class StatsCollector:
                 for target, element in zip(targets, part.elements, strict=False):
                     target.add_part(element)
             if part.objects:
+                stats.object_lengths = widened(stats.object_lengths, part.object_lengths)
                 self._shorten_labels(stats, part.objects, part.label_size)
                 for label, object_stats in part.objects.items():
                     self._merge_objects(_stats_for_label(stats, label), object_stats)
@@ -236,11 +244,13 @@ class StatsCollector:
                 self._positions |= positions
 
     def _collect_objects(self, stats: PathStats, objects: Objects) -> None:
+        lengths = set(map(len, objects))
+        stats.object_lengths = widened(stats.object_lengths, (min(lengths), max(lengths)))
         columns = split_by_key(objects)
-        groups = split_by_label(objects, columns, self._tags, MAX_LABEL_SIZE)
+        groups = split_by_label(objects, columns, self.tags, MAX_LABEL_SIZE)
         size = self._shorten_labels(stats, groups, MAX_LABEL_SIZE)
         if len(groups) > 1 and any(len(label) > size for label in groups):
-            groups = split_by_label(objects, columns, self._tags, size)
+            groups = split_by_label(objects, columns, self.tags, size)
         for label, group in groups.items():
             object_stats = _stats_for_label(stats, label)
             own = columns if len(groups) == 1 else split_by_key(group)
@@ -275,12 +285,12 @@ class StatsCollector:
             return []
         new = [key for key in keys if key not in fields]
         total = len(fields) + len(new)
-        if new and total > self._max_data_keys:
+        if new and total > self.max_data_keys:
             # Testing keys is slow, so start only once there are enough to pass the limit.
-            unchecked = new if len(fields) > self._max_data_keys else chain(fields, new)
-            if total <= self._max_keys:
+            unchecked = new if len(fields) > self.max_data_keys else chain(fields, new)
+            if total <= self.max_keys:
                 object_stats.data_keys += sum(1 for _ in filter(is_data_key, unchecked))
-            if total > self._max_keys or object_stats.data_keys > self._max_data_keys:
+            if total > self.max_keys or object_stats.data_keys > self.max_data_keys:
                 object_stats.pool_keys()
         return new
 
@@ -328,10 +338,10 @@ def _stats_for_label(stats: PathStats, label: TagLabel) -> ObjectStats:
 
 
 def _collect_arrays(stats: PathStats, arrays: Sequence[list[Tree]]) -> None:
-    length = VARIABLE_LENGTH
-    if stats.length != VARIABLE_LENGTH and len(lengths := set(map(len, arrays))) == 1:
-        length = lengths.pop()
-    _note_length(stats, length if length <= MAX_TUPLE_LENGTH else VARIABLE_LENGTH, len(arrays))
+    lengths = set(map(len, arrays))
+    least, most = min(lengths), max(lengths)
+    stats.array_lengths = widened(stats.array_lengths, (least, most))
+    _note_length(stats, most if least == most <= MAX_TUPLE_LENGTH else VARIABLE_LENGTH, len(arrays))
     if stats.length == VARIABLE_LENGTH:
         stats.elements[0].add_values(list(chain.from_iterable(arrays)))
     else:
@@ -404,7 +414,7 @@ def split_by_label(
     tags = [
         [
             tag
-            if (type(tag) is str and len(tag) <= _MAX_TAG_LENGTH)
+            if (type(tag) is str and len(tag) <= MAX_TAG_LENGTH)
             or (type(tag) is int and abs(tag) < _INTEGER_TAG_LIMIT)
             else None
             for tag in map(dict.get, objects, repeat(key))
@@ -442,5 +452,5 @@ def number_in_text_order(trees: Sequence[Tree], key_counter: int) -> tuple[dict[
 def example_of(values: ValueColumn) -> Tree:
     for value in values:
         if value is not None and value != "" and type(value) not in CONTAINERS:
-            return value[:_EXAMPLE_LENGTH] if type(value) is str else value
+            return value[:EXAMPLE_LENGTH] if type(value) is str else value
     return None

@@ -41,6 +41,8 @@ _MOST_HELD = 1024 * 1024
 class SampleSink(IndexSink):
     """Gives batches in which a record that is too large to build is an `Evidence`, by itself."""
 
+    holds_records = False
+
     def __init__(self, plan: ReadPlan, hints: Sequence[Hint]) -> None:
         super().__init__(plan)
         self._hints = hints
@@ -103,6 +105,9 @@ def _frame_for(
 class _SampleFrame(Frame):
     """Hands `done` its container as a member, and the size of the text that is held in that."""
 
+    # Whether it, or a container in it, has grown too large to build.
+    is_streamed = False
+
     def __init__(
         self,
         parent: Frame,
@@ -145,9 +150,9 @@ class _SampleFrame(Frame):
 
     def _take(self, keys: list[str], members: list[Member]) -> None:
         if self._held > _MOST_HELD:
-            frame = self
+            frame: Frame = self
             while isinstance(frame, _SampleFrame) and not frame.is_streamed:
-                frame.is_streamed, frame = True, frame._parent  # type: ignore[assignment]
+                frame.is_streamed, frame = True, frame._parent
 
 
 class _ArrayFrame(_SampleFrame):

@@ -281,17 +281,17 @@ static bool read_tag_table(Collector *self) {
 }
 
 static PyObject *collector_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    char *names[] = {"tag_table",      "is_data_key",    "flags_of",      "string_checks",
-                     "number_checks",  "label_size",     "max_labels",    "max_keys",
-                     "max_data_keys",  "max_tuple_length", "max_tag_length", "example_length", NULL};
+    char *names[] = {
+        "tag_table",      "is_data_key",    "flags_of", "string_checks", "number_checks",
+        "label_size",     "max_labels",     "max_keys", "max_data_keys", "max_tuple_length",
+        "max_tag_length", "example_length", NULL};
     PyObject *tag_table, *is_data_key, *flags_of;
     Collector *self = (Collector *)type->tp_alloc(type, 0);
-    if (!self ||
-        !PyArg_ParseTupleAndKeywords(
-            args, keywords, "O!OOKKnnnnnnn", names, &PyTuple_Type, &tag_table, &is_data_key,
-            &flags_of, &self->string_checks, &self->number_checks, &self->label_size,
-            &self->max_labels, &self->max_keys, &self->max_data_keys, &self->max_tuple_length,
-            &self->max_tag_length, &self->example_length)) {
+    if (!self || !PyArg_ParseTupleAndKeywords(
+                     args, keywords, "O!OOKKnnnnnnn", names, &PyTuple_Type, &tag_table,
+                     &is_data_key, &flags_of, &self->string_checks, &self->number_checks,
+                     &self->label_size, &self->max_labels, &self->max_keys, &self->max_data_keys,
+                     &self->max_tuple_length, &self->max_tag_length, &self->example_length)) {
         Py_XDECREF(self);
         return NULL;
     }

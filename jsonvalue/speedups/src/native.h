@@ -13,6 +13,7 @@
 #define STATE_TYPES(X)                                                                             \
     X(scanner)                                                                                     \
     X(document)                                                                                    \
+    X(collector)                                                                                   \
     X(class_plan)                                                                                  \
     X(plan)                                                                                        \
     X(array_builder)                                                                               \

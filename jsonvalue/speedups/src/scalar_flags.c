@@ -114,7 +114,8 @@ static bool test_later(Collector *self, PathStats *stats, const Token *token) {
     PyObject *value = build_scalar(self->run, token);
     bool ok = value && PyList_Append(stats->untested, value) == 0;
     Py_XDECREF(value);
-    /* Python is quicker on a column, but a path's first values often rule out all that is tested. */
+    /* Python is quicker on a column, but a path's first values often rule out all that is tested.
+     */
     uint64_t waiting = (uint64_t)PyList_GET_SIZE(stats->untested);
     bool is_due = waiting >= LONGEST_COLUMN || 2 * waiting >= stats->count;
     return ok && (!is_due || test_untested(self, stats));

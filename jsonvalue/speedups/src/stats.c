@@ -296,10 +296,9 @@ PyObject *export_stats(Collector *self, PathStats *stats, PyObject *make_stats,
         return NULL;
     }
     typedef unsigned long long Count;
-    return PyObject_CallFunction(make_stats, "KKKOKinNNNN", (Count)stats->first_seen,
-                                 (Count)stats->count, (Count)stats->flags,
-                                 stats->example ? stats->example : Py_None,
-                                 (Count)stats->arrays, stats->length,
-                                 (Py_ssize_t)stats->label_size, export_range(stats->array_lengths),
-                                 export_range(stats->object_lengths), elements, by_label);
+    return PyObject_CallFunction(
+        make_stats, "KKKOKinNNNN", (Count)stats->first_seen, (Count)stats->count,
+        (Count)stats->flags, stats->example ? stats->example : Py_None, (Count)stats->arrays,
+        stats->length, (Py_ssize_t)stats->label_size, export_range(stats->array_lengths),
+        export_range(stats->object_lengths), elements, by_label);
 }

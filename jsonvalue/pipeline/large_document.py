@@ -1,0 +1,105 @@
+"""Streaming a large file that is one object around one long array, for `check`.
+
+No path is given for that array, so it is found by where the parser is after the first megabytes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import closing
+from itertools import takewhile
+from typing import Any, cast
+
+from jsonvalue.errors import JsonError, LimitError
+from jsonvalue.io.compression import is_compressed
+from jsonvalue.io.raw_errors import TransportError
+from jsonvalue.io.sources import Source, SourceReader
+from jsonvalue.options import ReaderOptions
+from jsonvalue.path import parse_path
+from jsonvalue.reading.batches import Batch
+from jsonvalue.reading.plan import read_plan
+from jsonvalue.reading.record_push import RecordPushReader
+from jsonvalue.reading.records import Batches
+from jsonvalue.reading.sinks import TreeSink
+from jsonvalue.schema.infer.samples import COMPRESSION_RATIO, is_large_file
+from jsonvalue.value.tree import Tree
+
+KeyPath = tuple[str, ...]
+OnProgress = Callable[[int], object] | None
+
+_HEAD_BYTES = 2 * 1024 * 1024
+
+
+def find_large_array(source: Source, reader: ReaderOptions) -> KeyPath | None:
+    """Return the keys of the long array, if the source is a large file that is mostly that."""
+    if reader.framing != "auto" or reader.duplicate_keys != "last" or not is_large_file(source):
+        return None
+    with open(cast(str, source), "rb") as file:
+        ratio = COMPRESSION_RATIO if is_compressed(file.read(16)) else 1
+    steps = parse_path(_path_after(source, reader, _HEAD_BYTES // ratio))
+    keys = cast(KeyPath, tuple(takewhile(lambda step: isinstance(step, str), steps)))
+    return keys if 0 < len(keys) < len(steps) else None
+
+
+def _path_after(source: Source, reader: ReaderOptions, size: int) -> str:
+    """Return the parser's path after `size` bytes, or `$` if a whole record came before that."""
+    file = SourceReader(source, reader)
+    head = RecordPushReader(TreeSink(read_plan(reader)), file.info())
+    try:
+        with file.opened() as chunks:
+            for chunk in chunks:
+                if any(head.feed(chunk)):
+                    break
+                size -= len(chunk)
+                if size <= 0:
+                    any(head.abort(TransportError("the head ends")))
+                    break
+    except JsonError as stop:
+        return stop.path
+    return "$"
+
+
+def stream_large_array(
+    source: Source,
+    keys: KeyPath,
+    reader: ReaderOptions,
+    take: Callable[[Batch], object],
+    on_progress: OnProgress,
+) -> Tree | None:
+    """Pass the array's elements to `take`, and return the document with that array empty.
+
+    Return None if the rest of the document is large too, or if the keys match more than one array.
+    """
+    before: list[str] | None = None
+    count = 0
+    with closing(Batches(source, keys, reader, on_progress=on_progress)) as batches:
+        for batch in batches:
+            if cast(Any, next(batch.trails()))[1] != count:
+                return None
+            if before is None:
+                if (found := _envelope_and_parent(batches, keys)) is None:
+                    return None
+                before = list(found[1])
+            count += len(batch.values)
+            take(batch)
+        found = _envelope_and_parent(batches, keys)
+        if before is None or found is None or batches.top_level != "document":
+            return None
+    document, parent = found
+    if list(parent)[: len(before)] != before or keys[-1] in parent:
+        return None
+    # Put the array back at its position among the keys, which sets the order of the fields.
+    after = {key: parent.pop(key) for key in list(parent)[len(before) :]}
+    parent |= {keys[-1]: [], **after}
+    return document
+
+
+def _envelope_and_parent(batches: Batches, keys: KeyPath) -> tuple[Tree, dict[str, Tree]] | None:
+    """Return the document read so far without the array, and the array's parent object."""
+    try:
+        document = parent = batches.reader.selector.envelope.snapshot()
+    except LimitError:
+        return None
+    for key in keys[:-1]:
+        parent = parent.get(key) if type(parent) is dict else None
+    return (document, parent) if type(parent) is dict else None
