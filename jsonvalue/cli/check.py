@@ -15,6 +15,7 @@ from jsonvalue.cli.files import check_inputs, or_stdin, skip_bad_files_flag, sou
 from jsonvalue.cli.flags import FORMAT, csv_input_flags, delimiter_flag, reader_flags
 from jsonvalue.cli.messages import counted, print_note, with_flags_named
 from jsonvalue.cli.progress import job_flags, progress_bar
+from jsonvalue.cli.rejects import first_look_flags, note_skipped, rejecting
 from jsonvalue.cli.type_flags import (
     InferenceFlags,
     inference_flags,
@@ -46,6 +47,7 @@ from jsonvalue.writing.documents import serialize_stream
 )
 @click.option("--json", "as_json", is_flag=True, help="Write the report as JSON.")
 @click.option("--from", "from_format", type=FORMAT, help="The data's format.  [default: by suffix]")
+@first_look_flags
 @skip_bad_files_flag
 @job_flags
 @inference_flags
@@ -60,6 +62,8 @@ def command(
     types_only: bool,
     as_json: bool,
     from_format: Format | None,
+    limit: int | None,
+    skip_bad: bool,
     jobs: int | None,
     quiet: bool,
     inference: InferenceFlags,
@@ -87,11 +91,19 @@ def command(
     except JsonError as error:
         error.add_note(f"this is in the {'schema' if schema else 'sample'}, and not in the data")
         raise
-    with progress_bar(quiet) as bar:
+    with rejecting(skip_bad, None, quiet) as rejects, progress_bar(quiet) as bar:
         sources = [source_of(name) for name in data]
         report, notes = check(
-            provider, sources, settings, full=not types_only, jobs=jobs, progress=bar
+            provider,
+            sources,
+            settings,
+            full=not types_only,
+            limit=limit,
+            on_error=rejects,
+            jobs=jobs,
+            progress=bar,
         )
+    note_skipped(rejects)
     for note in notes:
         print_note(note)
     for group in report.groups:

@@ -6,8 +6,7 @@ import dataclasses
 import os
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import nullcontext
 from typing import Any
 
 import click
@@ -34,8 +33,9 @@ from jsonvalue.cli.flags import (
     take_fields,
     with_flags,
 )
-from jsonvalue.cli.messages import counted, error_message, print_note
+from jsonvalue.cli.messages import counted, print_note
 from jsonvalue.cli.progress import job_flags, progress_bar
+from jsonvalue.cli.rejects import rejecting
 from jsonvalue.cli.type_flags import (
     InferenceFlags,
     inference_flags,
@@ -43,7 +43,6 @@ from jsonvalue.cli.type_flags import (
     schema_flags,
     table_among,
 )
-from jsonvalue.errors import JsonError
 from jsonvalue.formats.registry import FORMATS, format_of, named_format
 from jsonvalue.formats.settings import (
     CSV_FORMATS,
@@ -51,17 +50,15 @@ from jsonvalue.formats.settings import (
     PARQUET_CODECS,
     Format,
     ReadSettings,
+    ReshapeSettings,
     WriteSettings,
 )
-from jsonvalue.io.destinations import open_destination
 from jsonvalue.io.names import is_url, public_url, suffix_of
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import printable
 from jsonvalue.pipeline.convert import ConvertResult, run
-from jsonvalue.pipeline.usage import check_hints, refuse_to_replace_binary
-from jsonvalue.reading.batches import OnError
+from jsonvalue.pipeline.usage import check_hints, refuse_to_replace_binary, reshape_settings
 
-_REJECTS_SHOWN = 5
 _SPREADSHEETS = (".ods", ".xls", ".xlsx")
 _OTHER_FORMATS = (
     *(".avro", ".db", ".html", ".orc", ".sqlite", ".toml", ".xml", ".yaml", ".yml"),
@@ -120,17 +117,38 @@ def _writer_flags(command: Callback) -> Callback:
     return with_flags(command, flags)
 
 
+def _reshaping_flags(command: Callback) -> Callback:
+    option = section("Reshaping, in this order")
+    flags = [
+        option("--key-column", metavar="NAME", help="Keep the keys of an object keyed by id."),
+        option("--file-column", metavar="NAME", help="Keep the name of each record's input."),
+        option(
+            "--where",
+            metavar="EXPR",
+            help="Keep the records that a JSONPath filter matches, such as '@.total > 100'.",
+        ),
+        option(
+            "--explode",
+            metavar="PATH",
+            multiple=True,
+            callback=lambda ctx, param, paths: [checked_path(ctx, param, path) for path in paths],
+            help="Write a row for each element of this array or mapping. May be repeated.",
+        ),
+        option(
+            "--columns",
+            metavar="A,B.C,D=E[0]",
+            callback=_columns,
+            help="Pick, order and rename the columns.",
+        ),
+        option("--limit", type=click.IntRange(0), metavar="N", help="Stop after N rows."),
+    ]
+    return with_flags(command, flags)
+
+
 def _csv_output_flags(command: Callback) -> Callback:
     """Each flag is named as the field of WriteSettings that it sets."""
     option = section("CSV and TSV")
     flags = [
-        option("--columns", metavar="A,B.C", callback=_columns, help="Pick and order the columns."),
-        option(
-            "--explode",
-            metavar="PATH",
-            callback=checked_path,
-            help="Write a row for each element of this array.",
-        ),
         delimiter_flag("Of CSV output; or, if the output is not CSV, of the input."),
         option(
             "--excel", is_flag=True, help="Start CSV with the byte order mark that Excel needs."
@@ -155,6 +173,7 @@ def _csv_output_flags(command: Callback) -> Callback:
 @click.option("--rejects", type=click.Path(), help="Save bad records here. Implies --skip-bad.")
 @skip_bad_files_flag
 @job_flags
+@_reshaping_flags
 @_writer_flags
 @section("Writing")(
     "--compression", type=click.Choice(PARQUET_CODECS), help="Parquet's codec.  [default: snappy]"
@@ -198,6 +217,7 @@ def command(
       jsonvalue convert export.json.gz orders.jsonl --at '$.orders'
       curl -s https://example.com/orders | jsonvalue convert --indent 2
       jsonvalue convert orders.jsonl items.csv --explode items --excel
+      jsonvalue convert logs/ slow.csv --where '@.ms > 500' --columns ms,who=user.id
       jsonvalue convert day-*.jsonl -o all.parquet --rejects bad.jsonl
     """
     inputs, output = _split_files(files, output)
@@ -216,6 +236,8 @@ def command(
         raise click.UsageError(f"{to_format} is not for a terminal; name an output file")
     base = WriterOptions(max_depth=reader.max_depth, final_newline=to_terminal)
     writer = take_fields(settings, base)
+    steps = {field.name: settings.pop(field.name) for field in dataclasses.fields(ReshapeSettings)}
+    reshaping = reshape_settings(**steps)
     shared = {name: settings[name] for name in ("delimiter", "formula_guard")}
     writing = take_fields(settings, WriteSettings(to_format=to_format, options=writer))
     reading = ReadSettings(at=inference.at, options=reader, **shared, **settings)
@@ -242,7 +264,7 @@ def command(
     sources = [source_of(name) for name in inputs]
     with (
         TerminalOutput() if to_terminal else nullcontext(destination_of(output)) as out,
-        _rejecting(skip_bad, rejects, quiet) as on_error,
+        rejecting(skip_bad, rejects, quiet) as on_error,
         progress_bar(quiet or to_terminal) as bar,
     ):
         result = run(
@@ -250,6 +272,7 @@ def command(
             out,
             reading if provider else hinted,
             writing,
+            reshaping,
             provider=provider,
             sample=table,
             on_error=on_error,
@@ -294,28 +317,11 @@ def _format_by_name(output: str) -> Format:
     return format_of(output)
 
 
-@contextmanager
-def _rejecting(skip_bad: bool, name: str | None, quiet: bool) -> Iterator[OnError | None]:
-    with ExitStack() as stack:
-        file = stack.enter_context(open_destination(destination_of(name))) if name else None
-        left_to_show = 0 if quiet else _REJECTS_SHOWN
-
-        def on_error(error: JsonError, raw: bytes) -> None:
-            nonlocal left_to_show
-            if file:
-                file.write(raw + b"\n")
-                # A full disk must stop the job before its output replaces anything.
-                file.flush()
-            if left_to_show:
-                left_to_show -= 1
-                print(f"Skipped: {error_message(error)}", file=sys.stderr)
-
-        yield on_error if skip_bad or file else None
-
-
 def _report(result: ConvertResult, rejects: str | None, seconds: float | None) -> None:
     """Say how it went. Without `seconds`, say only what may need the user's attention."""
-    parts = [] if seconds is None else [f"{counted(result.records, 'record')} in {seconds:.1f} s"]
+    rows = f" as {counted(result.rows, 'row')}" if result.rows != result.records else ""
+    done = counted(result.records, "record") + rows
+    parts = [] if seconds is None else [f"{done} in {seconds:.1f} s"]
     if result.rejected:
         shown = public_url(rejects) if rejects and is_url(rejects) else rejects
         saved = f", saved in {shown}" if rejects not in (None, "-") else ""

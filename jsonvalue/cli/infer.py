@@ -13,6 +13,7 @@ from jsonvalue.cli.files import check_inputs, or_stdin, skip_bad_files_flag, sou
 from jsonvalue.cli.flags import FORMAT, csv_input_flags, delimiter_flag, reader_flags
 from jsonvalue.cli.messages import print_note
 from jsonvalue.cli.progress import job_flags, progress_bar
+from jsonvalue.cli.rejects import first_look_flags, note_skipped, rejecting
 from jsonvalue.cli.type_flags import InferenceFlags, inference_flags
 from jsonvalue.formats.settings import Format, ReadSettings
 from jsonvalue.options import ReaderOptions, WriterOptions
@@ -35,6 +36,7 @@ from jsonvalue.schema.infer.samples import record_class_name
     help="The samples' format.  [default: by suffix]",
 )
 @inference_flags
+@first_look_flags
 @skip_bad_files_flag
 @job_flags
 @delimiter_flag()
@@ -46,6 +48,8 @@ def command(
     depth: int | None,
     from_format: Format | None,
     inference: InferenceFlags,
+    limit: int | None,
+    skip_bad: bool,
     jobs: int | None,
     quiet: bool,
     reader: ReaderOptions,
@@ -72,10 +76,17 @@ def command(
     settings = ReadSettings(
         from_format=from_format, at=inference.at, options=reader, hints=inference.hints, **csv
     )
-    with progress_bar(quiet) as bar:
+    with rejecting(skip_bad, None, quiet) as rejects, progress_bar(quiet) as bar:
         collected, notes = collect_samples(
-            sources, settings, inference.sample_is_list, jobs=jobs, progress=bar
+            sources,
+            settings,
+            inference.sample_is_list,
+            limit=limit,
+            on_error=rejects,
+            jobs=jobs,
+            progress=bar,
         )
+    note_skipped(rejects)
     for note in notes:
         print_note(note)
     evidence = collected.finish(inference.at)

@@ -15,6 +15,7 @@ from jsonvalue.io.compression import is_compressed
 from jsonvalue.io.destinations import ByteSink, Destination, open_destination
 from jsonvalue.io.encoding import choose_codec
 from jsonvalue.io.files import LocalFile, StoredFile
+from jsonvalue.io.recording import RecordedStream
 from jsonvalue.io.sources import OnProgress, Source
 from jsonvalue.reading.batches import Batch, IndexedBatch, OnError
 from jsonvalue.reading.record_push import TopLevel
@@ -30,7 +31,7 @@ _HEAD_SIZE = 64 * 1024
 class Partition(NamedTuple):
     """A whole input, or a part of a file that can be read by itself."""
 
-    source: Source | StoredFile
+    source: Source | StoredFile | RecordedStream
     format: Format
     # Whether the format was told from the name, so that the content may overrule it.
     by_name: bool = True
@@ -42,6 +43,8 @@ class Partition(NamedTuple):
     folder_columns: tuple[tuple[str, Any], ...] = ()
     # The class and the offset of an error at which reading ends quietly, in a file known to be bad.
     stops_at: tuple[type[JsonError], int | None] | None = None
+    # What a file column calls its input.
+    name: str = ""
 
 
 @dataclass
@@ -56,6 +59,9 @@ class ReadSummary:
     # For a span: how far `at` matched in it. Only the whole file can show that it matches nothing.
     path_progress: PathProgress | None = None
     note: str | None = None
+    # From reshaping: how many records gave rows, and the paths of the hints that met a value.
+    kept: int = 0
+    hints_met: frozenset[str] = frozenset()
 
 
 class FormatReader(ABC):
@@ -122,12 +128,15 @@ class FormatReader(ABC):
         partition = self.partition
         if partition.format != "json" or partition.span or partition.stops_at:
             return None
+        if isinstance(partition.source, RecordedStream):
+            return None
         return self._whole_source()
 
     def _whole_source(self) -> Source:
         source = self.partition.source
         if isinstance(source, LocalFile):
             return source.path
+        assert not isinstance(source, RecordedStream)
         size = self.settings.options.buffer_size
         return source.chunks(size) if isinstance(source, StoredFile) else source
 

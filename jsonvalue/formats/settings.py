@@ -39,6 +39,8 @@ class ReadSettings:
     # True where no types are inferred, so that only the CSV reader can notice a misspelt hint.
     hints_name_columns: bool = False
     infer_formats: bool = True
+    # If set, nothing outside these paths in a record is used, and a reader may leave it out.
+    needed: tuple[tuple[str, ...], ...] | None = None
 
     delimiter: str | None = None
     # False where the caller's `delimiter` is the output's, so that advice must not suggest it.
@@ -62,20 +64,29 @@ class WriteSettings:
     # Whether a record that is found bad half-way is skipped, so that none of it may be written.
     skips_bad_records: bool = False
 
-    columns: tuple[str, ...] | None = None
-    explode: JsonPath | None = None
+    # The paths of the columns, for a CSV header in that order.
+    columns: tuple[tuple[str, ...], ...] | None = None
     delimiter: str | None = None
     excel: bool = False
     compression: ParquetCodec | None = None
     formula_guard: bool = True
 
 
+@dataclass(frozen=True, kw_only=True)
+class ReshapeSettings:
+    """The keywords of `convert` that have the same names, in the order in which they act."""
+
+    key_column: str | None = None
+    file_column: str | None = None
+    where: str | None = None
+    explode: tuple[JsonPath, ...] = ()
+    columns: tuple[str, ...] | None = None
+    limit: int | None = None
+
+    @property
+    def added_columns(self) -> list[str]:
+        return [name for name in (self.key_column, self.file_column) if name is not None]
+
+
 class SettingsError(ValueError):
     """Settings that do not go together. The command reports it as a usage error."""
-
-
-def ignored_hint(path: str) -> SettingsError:
-    return SettingsError(
-        f"the hint for {path} would be ignored: CSV and TSV output writes values as they are, "
-        "and only Parquet and Arrow output converts them"
-    )

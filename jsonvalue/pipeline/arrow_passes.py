@@ -13,6 +13,7 @@ import tempfile
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
+from operator import methodcaller
 from typing import NamedTuple
 
 from jsonvalue.errors import JsonError
@@ -25,8 +26,8 @@ from jsonvalue.formats.settings import JSON_FORMATS, WriteSettings
 from jsonvalue.io.destinations import ByteSink, Destination
 from jsonvalue.io.files import is_file
 from jsonvalue.pipeline.record_types import evidence_pass, infer_record_type, schema_pass
-from jsonvalue.pipeline.runner import Pipeline
-from jsonvalue.reading.batches import Batch, OnError
+from jsonvalue.pipeline.runner import Pipeline, Work
+from jsonvalue.reading.batches import Batch, IndexedBatch, OnError
 from jsonvalue.schema.infer.evidence import Evidence
 
 # How many of the reader's batches a guess is made from. A shorter input needs no guess.
@@ -47,14 +48,19 @@ def guess_columns(pipeline: Pipeline, settings: WriteSettings) -> ColumnGuess | 
     """Return None if no guess is needed, or if a wrong one could go unnoticed."""
     reading = pipeline.settings
     is_json = all(input_.whole.format in JSON_FORMATS for input_ in pipeline.inputs)
-    if reading.schema or reading.hints or not is_json:
+    if (
+        reading.schema
+        or reading.hints
+        or not is_json
+        or (pipeline.step and pipeline.step.needs_one_process)
+    ):
         return None
     pipeline.prepare(reads_twice=True)
     evidence = Evidence()
     batches = _counted_batches(pipeline)
     with closing(batches), suppress(JsonError):
         for number, batch in batches:
-            evidence.add(batch.values)
+            evidence.add_batch(batch)
             if number >= _BATCHES_TO_GUESS:
                 writer = ArrowWriter(settings, reading, infer_record_type(evidence, reading))
                 # JSON, map and decimal columns accept values that would change the inferred type.
@@ -64,7 +70,9 @@ def guess_columns(pipeline: Pipeline, settings: WriteSettings) -> ColumnGuess | 
     return None
 
 
-def _counted_batches(pipeline: Pipeline) -> Generator[tuple[float, Batch], None, None]:
+def _counted_batches(
+    pipeline: Pipeline,
+) -> Generator[tuple[float, Batch | IndexedBatch], None, None]:
     """Yield each batch after the count of batches so far. A later pass reports the rejects."""
     number, step = 0.0, 1.0
 
@@ -72,9 +80,13 @@ def _counted_batches(pipeline: Pipeline) -> Generator[tuple[float, Batch], None,
         nonlocal step
         step = 1 / _REJECTS_PER_BATCH
 
+    work: Work[Batch | IndexedBatch] = methodcaller("indexed_batches")
+    work = pipeline.step.around(work, is_final=False) if pipeline.step else work
     for task in pipeline.tasks():
-        reader = JsonReader(task.partition, pipeline.settings, pipeline.on_error and on_reject)
-        for batch in reader.batches():
+        reader = JsonReader(
+            task.partition, pipeline.input_settings, pipeline.on_error and on_reject
+        )
+        for batch in work(reader):
             number, step = number + step, 1.0
             yield number, batch
 

@@ -14,6 +14,7 @@ from jsonvalue.pipeline.bad_files import note_bad_files
 from jsonvalue.pipeline.check_rules import for_records, report_on_array
 from jsonvalue.pipeline.finding import find_inputs
 from jsonvalue.pipeline.large_document import find_large_array, stream_large_array
+from jsonvalue.pipeline.reshaping.entry import reshape_for_report
 from jsonvalue.pipeline.runner import Pipeline, Progress
 from jsonvalue.pipeline.usage import check_csv_settings
 from jsonvalue.provider import Provider
@@ -27,7 +28,7 @@ from jsonvalue.provider.core import (
 from jsonvalue.provider.full_validation import FullValidator
 from jsonvalue.provider.passing_hints import PassingHints, passing_hints
 from jsonvalue.provider.validation import MismatchReport, Validator
-from jsonvalue.reading.batches import Batch
+from jsonvalue.reading.batches import Batch, OnError
 from jsonvalue.schema.hints import Hints, parse_hints
 from jsonvalue.schema.model import ArrayOf, Ref, Schema, Type
 from jsonvalue.schema.queries import member_for, types_at
@@ -39,12 +40,15 @@ def check(
     settings: ReadSettings,
     *,
     full: bool = False,
+    limit: int | None = None,
+    on_error: OnError | None = None,
     jobs: int | None = 1,
     progress: Progress | None = None,
 ) -> tuple[MismatchReport, list[str]]:
     """Check every record, in constant memory. Return the report, and the notes on the inputs.
 
-    With `full`, the whole of a JSON Schema is applied, and not only its types.
+    With `full`, the whole of a JSON Schema is applied, and not only its types. A broken line is
+    a failure, unless there is an `on_error` to take it.
     """
     inputs = find_inputs(sources, settings)
     check_csv_settings(inputs.formats, settings)
@@ -68,14 +72,15 @@ def check(
     if isinstance(validator, FullValidator) and not is_whole:
         each = for_records(validator, root, parse_path(at or ()))
         work = partial(_report_on, each, path.type)
-        if at is None and isinstance(root, ArrayOf):
+        if at is None and limit is None and isinstance(root, ArrayOf):
             work = partial(report_on_array, validator, root, each, path.type)
             needs_all = not each.rules.is_exact or bool(each.rules.sizes)
     total = MismatchReport()
     with Pipeline(
-        inputs, settings, jobs=jobs, on_error=total.add_syntax_error, progress=progress
+        inputs, settings, jobs=jobs, on_error=on_error or total.add_syntax_error, progress=progress
     ) as pipeline:
         note_bad_files(pipeline)
+        reshape_for_report(pipeline, limit)
         for input_ in pipeline.inputs if needs_all else ():
             input_.partitions = [input_.whole]
         for report in pipeline.final_pass(work):

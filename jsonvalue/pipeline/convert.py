@@ -15,6 +15,7 @@ from jsonvalue.formats.settings import (
     Format,
     ParquetCodec,
     ReadSettings,
+    ReshapeSettings,
     WriteSettings,
 )
 from jsonvalue.io.destinations import ByteSink, Destination
@@ -24,13 +25,16 @@ from jsonvalue.path import JsonPath
 from jsonvalue.pipeline.bad_files import BadFile, set_aside_bad_files
 from jsonvalue.pipeline.finding import find_inputs
 from jsonvalue.pipeline.python_records import Sources, sources_in
+from jsonvalue.pipeline.reshaping.entry import may_reshape, reading_for_keys
 from jsonvalue.pipeline.runner import Pipeline, Progress
 from jsonvalue.pipeline.usage import (
     check_hints,
+    check_jobs,
     check_options,
     check_settings,
     null_texts,
     refuse_to_replace_binary,
+    reshape_settings,
 )
 from jsonvalue.reading.batches import OnError
 
@@ -43,7 +47,7 @@ if TYPE_CHECKING:
 class ConvertResult:
     """What `convert` did."""
 
-    # Records written. A whole document counts as one, and so does a record of several CSV rows.
+    # Records written. A whole document counts as one, and so does a record of several rows.
     records: int = 0
     rejected: int = 0
     # CSV cells that were given an apostrophe, so that a spreadsheet does not run them.
@@ -52,6 +56,8 @@ class ConvertResult:
     notes: list[str] = field(default_factory=list)
     # What `skip_bad_files` went on past.
     bad_files: list[BadFile] = field(default_factory=list)
+    # What those records became: more, if `explode` was given.
+    rows: int = field(default=0, compare=False, repr=False)
 
     def __setstate__(self, state: dict[str, object]) -> None:
         # An older pickle lacks the newer fields.
@@ -73,8 +79,12 @@ def convert(
     sample: Source | None = None,
     hints: Hints | None = None,
     infer_formats: bool = True,
+    key_column: str | None = None,
+    file_column: str | None = None,
+    where: str | None = None,
+    explode: JsonPath | list[JsonPath] | None = None,
     columns: Sequence[str] | None = None,
-    explode: JsonPath | None = None,
+    limit: int | None = None,
     delimiter: str | None = None,
     decimal_mark: Literal[".", ","] | None = None,
     pad_rows: bool = False,
@@ -92,10 +102,8 @@ def convert(
     `sample` is a Parquet or Arrow file whose columns the output is to have.
     A named output is replaced only on success, so it may be the input too.
     """
-    if isinstance(columns, str):
-        raise TypeError("columns is a list of names, not one str")
-    if type(jobs) is not int or jobs < 1:
-        raise ValueError(f"jobs must be a whole number of 1 or more, not {jobs!r}")
+    reshaping = reshape_settings(key_column, file_column, where, explode, columns, limit)
+    check_jobs(jobs)
     if writer is None and isinstance(reader, ReaderOptions):
         writer = WriterOptions(max_depth=reader.max_depth)
     if not (on_error is None or callable(on_error)):
@@ -120,8 +128,6 @@ def convert(
     writing = WriteSettings(
         to_format=to_format or format_of(dst),
         options=writer or WriterOptions(),
-        columns=None if columns is None else tuple(columns),
-        explode=explode,
         delimiter=delimiter,
         excel=excel,
         compression=compression,
@@ -133,6 +139,7 @@ def convert(
         dst,
         reading,
         writing,
+        reshaping,
         provider=provider,
         sample=sample,
         on_error=on_error,
@@ -145,6 +152,7 @@ def run(
     out: Destination,
     reading: ReadSettings,
     writing: WriteSettings,
+    reshaping: ReshapeSettings,
     *,
     provider: Provider[Any] | None = None,
     sample: Source | None = None,
@@ -163,6 +171,7 @@ def run(
         on_error(error, raw)
 
     check_options(reading, writing)
+    reading = reading_for_keys(reading, reshaping)
     inputs = find_inputs(sources, reading, (out, rejects), writing.options, on_error and reject)
     check_settings(inputs.formats, reading, writing, provider is not None or sample is not None)
     check_hints(inputs.formats, reading, writing.to_format)
@@ -180,7 +189,7 @@ def run(
             from jsonvalue.pipeline.table_sample import with_table_sample
 
             reading, record_type = with_table_sample(reading, sample, inputs.notes)
-    is_whole = reading.at is None and writing.explode is None
+    is_whole = reading.at is None and not reshaping.explode
     reading = replace(reading, notes_lone_object=is_whole and writing.to_format != "json")
     writing = replace(
         writing,
@@ -201,7 +210,18 @@ def run(
         if result.bad_files:
             # What is left of a cut document is its records, and the last may be half of one.
             writing = replace(writing, several_inputs=True, skips_bad_records=True)
+        step = None
+        if may_reshape(pipeline, reshaping):
+            from jsonvalue.pipeline.reshaping.setup import finish, reshape
+
+            step, record_type = reshape(pipeline, reshaping, writing.to_format, record_type)
+            writing = replace(writing, columns=tuple(pick.target for pick in step.survey.picks))
         result.records, result.guarded = _write(pipeline, writing, record_type, out)
+        if step and pipeline.step:
+            finish(pipeline, step)
+            result.rows, result.records = result.records, pipeline.total.kept
+        else:
+            result.rows = result.records
     result.notes = pipeline.notes
     return result
 

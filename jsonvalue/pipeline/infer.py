@@ -12,8 +12,10 @@ from jsonvalue.formats.settings import ReadSettings
 from jsonvalue.io.sources import Source
 from jsonvalue.pipeline.bad_files import note_bad_files
 from jsonvalue.pipeline.finding import find_inputs
+from jsonvalue.pipeline.reshaping.entry import reshape_for_report
 from jsonvalue.pipeline.runner import Pipeline, Progress
 from jsonvalue.pipeline.usage import check_csv_settings
+from jsonvalue.reading.batches import OnError
 from jsonvalue.reading.plan import read_plan
 from jsonvalue.schema.infer.samples import SampleCollector, reader_for_hints
 from jsonvalue.schema.infer.streaming import SampleSink
@@ -24,6 +26,8 @@ def collect_samples(
     settings: ReadSettings,
     sample_is_list: bool,
     *,
+    limit: int | None = None,
+    on_error: OnError | None = None,
     jobs: int | None = 1,
     progress: Progress | None = None,
 ) -> tuple[SampleCollector, list[str]]:
@@ -33,8 +37,9 @@ def collect_samples(
     is_records = settings.at is not None or sample_is_list
     samples = SampleCollector(settings.hints, is_records)
     settings = replace(settings, options=reader_for_hints(settings.options, samples.values))
-    with Pipeline(inputs, settings, jobs=jobs, progress=progress) as pipeline:
+    with Pipeline(inputs, settings, jobs=jobs, on_error=on_error, progress=progress) as pipeline:
         note_bad_files(pipeline)
+        reshape_for_report(pipeline, limit)
         for part in pipeline.final_pass(partial(_samples_in, is_records), long_spans=True):
             samples.merge(part)
     return samples, pipeline.notes

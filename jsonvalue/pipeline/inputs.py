@@ -14,6 +14,7 @@ from jsonvalue.io.compression import is_compressed
 from jsonvalue.io.encoding import BYTE_ORDER_MARK, choose_codec, is_utf8
 from jsonvalue.io.files import LocalFile, Snapshot, StoredFile, temporary_path
 from jsonvalue.io.raw_errors import Position, TransportError
+from jsonvalue.io.recording import RecordedStream
 from jsonvalue.io.sources import Source, SourceReader
 from jsonvalue.options import ReaderOptions
 from jsonvalue.reading.buffer import position_after
@@ -121,6 +122,7 @@ def on_local_file(work: Callable[[FormatReader], Iterable[T]], reader: FormatRea
     if not reader.needs_file or isinstance(partition.source, LocalFile):
         yield from work(reader)
         return
+    assert not isinstance(partition.source, RecordedStream)
     with spooled(partition.source, reader.settings.options) as (path, _):
         reader.partition = partition._replace(source=LocalFile(path))
         yield from work(reader)

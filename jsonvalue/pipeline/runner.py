@@ -10,11 +10,13 @@ from itertools import chain, islice
 from typing import NamedTuple, Protocol, Self, TypeVar
 
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.base import FormatReader, Partition
+from jsonvalue.formats.base import FormatReader, Partition, ReadSummary
+from jsonvalue.formats.json.reader import JsonReader
 from jsonvalue.formats.json.wrappers import HEAD_SIZE, find_records_in_text, wrapper_note
 from jsonvalue.formats.registry import reader_class
 from jsonvalue.formats.settings import CSV_FORMATS, JSON_FORMATS, ReadSettings
 from jsonvalue.io.files import LocalFile, Snapshot, StoredFile
+from jsonvalue.io.recording import RecordedStream
 from jsonvalue.io.sources import read_head
 from jsonvalue.pipeline.inputs import Input, InputPosition, Inputs, on_local_file, spooled
 from jsonvalue.reading.batches import OnError
@@ -35,6 +37,24 @@ class Progress(Protocol):
         """`total` is the size of the inputs in bytes, if it is known."""
 
     def update(self, done: int, records: int) -> None: ...
+
+
+class Step(Protocol):
+    """What stands between the format's reader and the work of a pass: see `reshaping`."""
+
+    @property
+    def stops_early(self) -> bool:
+        """Whether a pass may end before its input does."""
+
+    @property
+    def needs_one_process(self) -> bool: ...
+
+    @property
+    def is_done(self) -> bool:
+        """Whether the current pass needs no more input."""
+
+    def around(self, work: Work[T], is_final: bool) -> Work[T]:
+        """Start a pass."""
 
 
 class Task(NamedTuple):
@@ -62,7 +82,11 @@ class Pipeline:
 
         `on_early_note` is given the notes that should not wait for the end of a long job.
         """
-        self.settings = settings
+        # A step makes these differ: the first is for the work, and the second for the readers.
+        self.settings = self.input_settings = settings
+        self.step: Step | None = None
+        # The sum of the counts in the summaries of the latest pass.
+        self.total = ReadSummary()
         self.on_error = on_error
         self.inputs = inputs.items
         self.notes = inputs.notes
@@ -71,6 +95,7 @@ class Pipeline:
         self.position = InputPosition(None)
         # Whether a read can block, so that the output so far should be flushed first.
         self.may_block = any(input_.size is None for input_ in self.inputs)
+        self.has_folder_columns = any(input_.whole.folder_columns for input_ in self.inputs)
         is_large = sum(input_.size or 0 for input_ in self.inputs) >= _LARGE
         self._jobs = jobs or (min(_cores(), _MOST_JOBS) if is_large else 1)
         self._progress = progress
@@ -93,6 +118,9 @@ class Pipeline:
         `long_spans` is for work that gives one summary of a partition, which is slow to merge.
         """
         self.prepare(reads_twice=False)
+        for input_ in self.inputs:
+            if isinstance(input_.whole.source, RecordedStream):
+                input_.whole.source.is_recording = self._reads_twice
         return self._pass(work, slice(None), on_error or self.on_error, long_spans, is_final=True)
 
     def early_pass(
@@ -101,6 +129,16 @@ class Pipeline:
         """Make a pass that is not the last. With `on_error`, it skips bad records unreported."""
         self.prepare(reads_twice=True)
         return self._pass(work, tasks, self.on_error and _ignore, long_spans, is_final=False)
+
+    def look(self, work: Work[T]) -> Generator[T, None, None]:
+        """Start a pass that is given up soon. It has no step, workers, notes or progress."""
+        self.prepare(reads_twice=False)
+        for input_ in self.inputs:
+            self._record(input_)
+        for task in self.tasks():
+            kind = reader_class(task.partition.format)
+            reader = kind(task.partition, self.input_settings, self.on_error and _ignore)
+            yield from on_local_file(work, reader)
 
     def survey(self, work: Work[T]) -> Iterator[T]:
         """Make an early pass in which no input is split."""
@@ -124,7 +162,10 @@ class Pipeline:
             try:
                 if input_.failure:
                     raise input_.failure
-                if needs_file and may_copy and not isinstance(source, LocalFile):
+                if needs_file and self.step and self.step.stops_early:
+                    self._record(input_)
+                is_ready = isinstance(input_.whole.source, LocalFile | RecordedStream)
+                if needs_file and may_copy and not is_ready:
                     self.copy(input_)
             except JsonError as error:
                 InputPosition(input_.label).add_label(error)
@@ -134,6 +175,7 @@ class Pipeline:
     def copy(self, input_: Input) -> None:
         """Read an input from a temporary copy from now on."""
         source, format_, by_name, *_ = input_.whole
+        assert not isinstance(source, RecordedStream)
         limit_rows = format_ in CSV_FORMATS and self.on_error is None
         copy = spooled(source, self.settings.options, limit_rows)
         path, is_lines = self._copies.enter_context(copy)
@@ -142,6 +184,15 @@ class Pipeline:
         input_.whole = input_.whole._replace(source=LocalFile(path), format=format_)
         input_.size = os.path.getsize(path)
         input_.snapshot = input_.partitions = None
+
+    def _record(self, input_: Input) -> None:
+        """Let the start of a stream of JSON be read again."""
+        whole = input_.whole
+        if whole.format in JSON_FORMATS and not isinstance(
+            whole.source, StoredFile | RecordedStream
+        ):
+            source = JsonReader(whole, self.input_settings).source_reader()
+            input_.whole = whole._replace(source=RecordedStream(source, self._copies))
 
     def tasks(self) -> Iterator[Task]:
         pairs = ((input_, part) for input_ in self.inputs for part in self._partitions(input_))
@@ -175,7 +226,7 @@ class Pipeline:
             if progress:
                 progress.update(read, 0)
 
-        reader = kind(input_.whole, self.settings, self.on_error and _ignore, on_progress)
+        reader = kind(input_.whole, self.input_settings, self.on_error and _ignore, on_progress)
         return reader.split(SPAN_SIZE)
 
     def _pass(
@@ -196,15 +247,18 @@ class Pipeline:
             sizes = [input_.size for input_ in self.inputs]
             total = None if None in sizes else sum(filter(None, sizes))
             self._progress.start_pass(total, is_final)
-        work = partial(on_local_file, work)
+        work = partial(on_local_file, self.step.around(work, is_final) if self.step else work)
         steps: Generator[tuple[Task, Work[T]], None, None] = ((task, work) for task in tasks)
         sources = (input_.whole.source for input_ in self.inputs)
         are_files = all(isinstance(source, StoredFile) and source.is_shared for source in sources)
-        if self._jobs > 1 and len(first) > 1 and are_files:
+        may_share = are_files and not (self.step and self.step.needs_one_process)
+        if self._jobs > 1 and len(first) > 1 and may_share:
             from jsonvalue.pipeline.workers import run_in_workers
 
             partitions = ((task, task.partition) for task in tasks)
-            steps = run_in_workers(work, self.settings, partitions, self._jobs, bool(on_error))
+            steps = run_in_workers(
+                work, self.input_settings, partitions, self._jobs, bool(on_error)
+            )
         # The workers of a pass that was given up must not compete with this one.
         self._last_pass.close()
         self._last_pass.enter_context(closing(steps))
@@ -213,14 +267,15 @@ class Pipeline:
     def _results(
         self, steps: Iterator[tuple[Task, Work[T]]], on_error: OnError | None
     ) -> Iterator[T]:
-        done = records = 0
-        self.task, self.position = None, InputPosition(None)
+        done = 0
+        self.task, self.position, self.total = None, InputPosition(None), ReadSummary()
+        total = self.total
         for task, work in steps:
             if self.task is None or task.input is not self.task.input:
                 self.position.finish()
                 self.position = InputPosition(task.input.label)
             self.task, span = task, task.partition.span
-            reader = self._reader(task, on_error, done, records)
+            reader = self._reader(task, on_error, done, total.count)
             try:
                 with self._unchanged(task.input, task.partition):
                     for result in work(reader):
@@ -233,11 +288,15 @@ class Pipeline:
                 raise
             self.position.advance(reader.summary)
             done += span[1] - span[0] if span else task.input.size or 0
-            records += reader.summary.count
+            total.count += reader.summary.count
+            total.kept += reader.summary.kept
+            total.hints_met |= reader.summary.hints_met
             if self._progress:
-                self._progress.update(done, records)
+                self._progress.update(done, total.count)
             if reader.summary.note and reader.summary.note not in self.notes:
                 self.notes.append(reader.summary.note)
+            if self.step and self.step.is_done:
+                return
         self.position.finish()
 
     def _reader(
@@ -258,7 +317,7 @@ class Pipeline:
 
         handler = on_error if on_error in (None, _ignore) else reject
         kind = reader_class(task.partition.format)
-        reader = kind(task.partition, self.settings, handler, on_progress)
+        reader = kind(task.partition, self.input_settings, handler, on_progress)
         return reader
 
     def _check_unchanged(self, input_: Input, partition: Partition) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 from jsonvalue.formats.base import RecordType
-from jsonvalue.formats.settings import Format, ReadSettings, WriteSettings
+from jsonvalue.formats.settings import Format, ReadSettings, ReshapeSettings, WriteSettings
 from jsonvalue.io.sources import Source
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
@@ -16,8 +16,15 @@ from jsonvalue.pipeline.bad_files import set_aside_bad_files
 from jsonvalue.pipeline.finding import find_inputs
 from jsonvalue.pipeline.python_records import Sources, sources_in
 from jsonvalue.pipeline.record_types import schema_pass, with_types
+from jsonvalue.pipeline.reshaping.entry import may_reshape, reading_for_keys
 from jsonvalue.pipeline.runner import Pipeline
-from jsonvalue.pipeline.usage import check_options, check_settings, null_texts
+from jsonvalue.pipeline.usage import (
+    check_jobs,
+    check_options,
+    check_settings,
+    null_texts,
+    reshape_settings,
+)
 from jsonvalue.reading.batches import OnError
 
 if TYPE_CHECKING:
@@ -37,6 +44,13 @@ def to_arrow(
     sample: Source | None = None,
     hints: Hints | None = None,
     infer_formats: bool = True,
+    key_column: str | None = None,
+    file_column: str | None = None,
+    where: str | None = None,
+    explode: JsonPath | list[JsonPath] | None = None,
+    columns: Sequence[str] | None = None,
+    limit: int | None = None,
+    jobs: int = 1,
     delimiter: str | None = None,
     decimal_mark: Literal[".", ","] | None = None,
     pad_rows: bool = False,
@@ -67,6 +81,9 @@ def to_arrow(
     )
     writing = WriteSettings(to_format="arrow")
     check_options(reading, writing)
+    check_jobs(jobs)
+    reshaping = reshape_settings(key_column, file_column, where, explode, columns, limit)
+    reading = reading_for_keys(reading, reshaping)
     inputs = find_inputs(sources_in(source), reading, on_error=on_error)
     check_settings(inputs.formats, reading, writing, provider is not None)
     reading, record_type = with_types(reading, provider)
@@ -74,13 +91,16 @@ def to_arrow(
         from jsonvalue.pipeline.table_sample import with_table_sample
 
         reading, record_type = with_table_sample(reading, sample, inputs.notes)
-    pipeline = Pipeline(inputs, reading, on_error=on_error)
-    stream = _schema_then_batches(pipeline, writing, record_type)
+    pipeline = Pipeline(inputs, reading, jobs=jobs, on_error=on_error)
+    stream = _schema_then_batches(pipeline, writing, reshaping, record_type)
     return pa.RecordBatchReader.from_batches(next(stream), stream)
 
 
 def _schema_then_batches(
-    pipeline: Pipeline, settings: WriteSettings, record_type: RecordType | None
+    pipeline: Pipeline,
+    settings: WriteSettings,
+    reshaping: ReshapeSettings,
+    record_type: RecordType | None,
 ) -> Iterator[Any]:
     """Yield the Arrow schema, and then the record batches.
 
@@ -95,6 +115,10 @@ def _schema_then_batches(
     with pipeline:
         for said in (*pipeline.notes, *set_aside_bad_files(pipeline)):
             warnings.warn(str(said), stacklevel=3)
+        if may_reshape(pipeline, reshaping):
+            from jsonvalue.pipeline.reshaping.setup import reshape
+
+            _, record_type = reshape(pipeline, reshaping, "arrow", record_type)
         reading, writer = pipeline.settings, None
         guess = guess_columns(pipeline, settings)
         # Where the accelerator fills the arrays, checking a guess is quicker than inferring.

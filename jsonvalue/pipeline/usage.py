@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from jsonvalue.advice import Advice, Option
+from jsonvalue.errors import JsonError
 from jsonvalue.formats.registry import FORMATS, named_format
 from jsonvalue.formats.settings import (
     CSV_FORMATS,
@@ -14,9 +15,9 @@ from jsonvalue.formats.settings import (
     PARQUET_CODECS,
     Format,
     ReadSettings,
+    ReshapeSettings,
     SettingsError,
     WriteSettings,
-    ignored_hint,
 )
 from jsonvalue.io.compression import is_compressed
 from jsonvalue.io.destinations import Destination, is_name
@@ -25,7 +26,7 @@ from jsonvalue.io.names import COMPRESSION_SUFFIXES, is_remote
 from jsonvalue.io.remote import remote_file
 from jsonvalue.io.sources import read_head
 from jsonvalue.options import ReaderOptions, WriterOptions
-from jsonvalue.path import printable
+from jsonvalue.path import JsonPath, printable
 
 _DELIMITER = r"[^\"'\r\nA-Za-z0-9.+\-\ud800-\udfff]"
 _HEAD_SIZE = 64 * 1024
@@ -38,6 +39,11 @@ def check_options(reading: ReadSettings, writing: WriteSettings) -> None:
     for keyword, given, kind in options:
         if not isinstance(given, kind):
             raise TypeError(f"{keyword} must be {kind.__name__}, not {type(given).__name__}")
+
+
+def check_jobs(jobs: object) -> None:
+    if type(jobs) is not int or jobs < 1:
+        raise ValueError(f"jobs must be a whole number of 1 or more, not {jobs!r}")
 
 
 def check_settings(
@@ -56,14 +62,8 @@ def check_settings(
         raise _applies_only(Option("at"), "JSON input")
     if has_provider and writing.to_format in JSON_FORMATS:
         raise _applies_only("a sample or a schema", "a table as output")
-    for_csv = {
-        "columns": writing.columns is not None,
-        "explode": writing.explode is not None,
-        "excel": writing.excel,
-    }
-    for setting, is_given in for_csv.items():
-        if is_given and writing.to_format not in CSV_FORMATS:
-            raise _applies_only(Option(setting), "CSV or TSV output")
+    if writing.excel and writing.to_format not in CSV_FORMATS:
+        raise _applies_only(Option("excel"), "CSV or TSV output")
     if writing.compression is not None and writing.to_format != "parquet":
         raise _applies_only(Option("compression"), "Parquet output; others go by a suffix like .gz")
     if writing.compression not in (None, *PARQUET_CODECS):
@@ -98,22 +98,61 @@ def check_csv_settings(
 
 
 def check_hints(inputs: Sequence[Format], reading: ReadSettings, output: Format) -> None:
-    """Refuse a hint that would be ignored: only Parquet and Arrow output converts values."""
-    if not reading.hints or output not in (*JSON_FORMATS, *CSV_FORMATS):
+    """Refuse a hint that would be ignored: JSON output has no types to steer."""
+    if not reading.hints or output not in JSON_FORMATS:
         return
+    from jsonvalue.pipeline.reshaping.conversions import converts
     from jsonvalue.schema.hints import parse_hints
-    from jsonvalue.schema.scalars import EPOCHS
 
     from_csv = all(name in CSV_FORMATS for name in inputs)
     for hint in parse_hints(reading.hints):
-        if output in JSON_FORMATS:
-            if not from_csv or hint.words - {"optional"} != {"str"} or hint.tag is not None:
-                raise SettingsError(
-                    "a hint applies only to a table as output, or as str to CSV input"
-                )
-        # On CSV input, a date format keeps a column of digits as text.
-        elif not hint.words.isdisjoint(EPOCHS) or (hint.date_format and not from_csv):
-            raise ignored_hint(hint.path)
+        keeps_text = from_csv and hint.words - {"optional"} == {"str"}
+        if hint.is_for_class or not (converts(hint) or keeps_text):
+            raise SettingsError(
+                f"the hint for {hint.path} converts nothing, so it applies only to a table as "
+                "output, or as str to CSV input"
+            )
+
+
+def reshape_settings(
+    key_column: str | None = None,
+    file_column: str | None = None,
+    where: str | None = None,
+    explode: JsonPath | list[JsonPath] | None = None,
+    columns: Sequence[str] | None = None,
+    limit: int | None = None,
+) -> ReshapeSettings:
+    """Check the keywords that `convert` and `to_arrow` share."""
+    for keyword, text in (
+        ("key_column", key_column),
+        ("file_column", file_column),
+        ("where", where),
+    ):
+        if not isinstance(text, str | None):
+            raise TypeError(f"{keyword} must be a str, not {type(text).__name__}")
+    if key_column is not None and key_column == file_column:
+        raise SettingsError(
+            Advice(Option("key_column"), " and ", Option("file_column"), " must differ")
+        )
+    if isinstance(columns, str):
+        raise TypeError("columns is a list of names, not one str")
+    if columns is not None and not (columns and all(map(_is_name, columns))):
+        raise JsonError("the columns to write must be one or more names, in valid Unicode")
+    if limit is not None and (type(limit) is not int or limit < 0):
+        raise ValueError(f"limit must be a whole number of 0 or more, not {limit!r}")
+    paths = explode if isinstance(explode, list) else [] if explode is None else [explode]
+    return ReshapeSettings(
+        key_column=key_column,
+        file_column=file_column,
+        where=where,
+        explode=tuple(paths),
+        columns=None if columns is None else tuple(columns),
+        limit=limit,
+    )
+
+
+def _is_name(text: str) -> bool:
+    return not re.search("[\ud800-\udfff]", text)
 
 
 def _applies_only(setting: Option | str, target: str) -> SettingsError:

@@ -31,6 +31,16 @@ class Document:
 
         Return a run of the records there, their trails, and whether the path led to any array.
         """
+    # `Rows` in pipeline/reshaping/rows.py explains these four.
+    def kinds_at(self, steps: tuple[Key, ...], /) -> bytes: ...
+    def take(self, places: tuple[int, ...], /) -> Document: ...
+    def project(self, template: tuple[Any, ...], fills_absent: bool, /) -> Document:
+        """Return NotImplemented if the result would be too deep or too large for an index."""
+
+    def explode(
+        self, keys: tuple[str, ...], objects_too: bool, start: tuple[int, int], size: int, /
+    ) -> tuple[Document, list[int], list[int | None], tuple[int, int]]:
+        """`start` is a record's place and a row of that record. The last result is the next one."""
 
 @final
 class Scanner:

@@ -5,14 +5,11 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from typing import NamedTuple
 
-from jsonvalue.errors import JsonError, PathNotFoundError
 from jsonvalue.formats.base import RecordType
 from jsonvalue.formats.columns import PathTypes, is_encodable, unused_name
-from jsonvalue.formats.csv.conventions import Keys, can_name, keys_of, name_of
-from jsonvalue.path import WILDCARD, JsonPath, format_path, parse_path, quote
+from jsonvalue.formats.csv.conventions import Keys, can_name, name_of
 from jsonvalue.schema.infer import flags
 from jsonvalue.schema.model import (
     AnyType,
@@ -24,7 +21,6 @@ from jsonvalue.schema.model import (
     Type,
 )
 from jsonvalue.schema.scalars import json_type
-from jsonvalue.value.tree import list_keys
 
 # A spreadsheet's limit. An object that would take the table past it is written as JSON text.
 _MAX_COLUMNS = 16_384
@@ -43,8 +39,6 @@ class CsvLayout(NamedTuple):
     columns: list[CsvColumn]
     # The keys that each flattened object may have.
     objects: dict[Keys, frozenset[str]]
-    # The arrays that give a row for each element, outermost first.
-    exploded: list[Keys]
 
 
 @dataclass
@@ -66,31 +60,22 @@ class _ColumnNode:
         return kinds
 
 
-def plan_columns(
-    found: RecordType, explode: JsonPath | None, names: Sequence[str] | None
-) -> CsvLayout:
+def plan_columns(found: RecordType, picked: Sequence[Keys] | None) -> CsvLayout:
+    """`picked` has the paths of the columns, or of objects with columns, in their order."""
     stats = found.stats if found.is_complete else None
-    target = None if explode is None else _explode_keys(explode)
-    if names is not None and not (names and all(map(is_encodable, names))):
-        raise JsonError("the columns to write must be one or more names, in valid Unicode")
     if stats is not None and not stats.count:
-        return CsvLayout([CsvColumn(name, keys_of(name), False) for name in names or ()], {}, [])
+        return CsvLayout([CsvColumn(name_of(keys), keys, False) for keys in picked or ()], {})
     root = _ColumnNode((), PathTypes.of_record(found.schema, stats))
-    objects, exploded = _flatten(root, target)
+    objects = _flatten(root)
     leaves = list(_leaves(root))
-    if target is not None and target not in exploded:
-        hint = _explode_hint(target, leaves, exploded)
-        raise PathNotFoundError("there is no array to explode", format_path(target), hint=hint)
     columns = [CsvColumn(name_of(p.keys), p.keys, _is_mixed(p.kinds)) for p in leaves if p.keys]
     if not root.members or root.kinds & ~flags.OBJECT:
         name = unused_name("value", objects.get((), ()))
         kinds = root.kinds & ~flags.OBJECT if root.members else root.kinds
         columns.append(CsvColumn(name, (), _is_mixed(kinds)))
-    if names is not None:
-        open_ended = {p.keys for p in leaves if p.kinds & flags.OBJECT}
-        picked = [column for name in names for column in _pick(name, columns, open_ended)]
-        columns = list(dict.fromkeys(picked))
-    return CsvLayout(columns, objects, exploded)
+    if picked:
+        columns = list(dict.fromkeys(column for keys in picked for column in _pick(keys, columns)))
+    return CsvLayout(columns, objects)
 
 
 def kinds_at(schema: Schema, keys: Keys) -> int:
@@ -101,46 +86,19 @@ def kinds_at(schema: Schema, keys: Keys) -> int:
     return _ColumnNode(keys, types).kinds
 
 
-def _explode_keys(path: JsonPath) -> Keys:
-    steps = parse_path(path)
-    twice = any(one is other is WILDCARD for one, other in pairwise(steps))
-    if twice or any(type(step) is int for step in steps):
-        hint = "name an array by its keys, as in orders[*].items"
-        raise JsonError(
-            "only the arrays under a key can be exploded", format_path(steps), hint=hint
-        )
-    return tuple(step for step in steps if isinstance(step, str))
-
-
-def _explode_hint(target: Keys, leaves: list[_ColumnNode], exploded: list[Keys]) -> str:
-    for node in leaves:
-        if node.kinds == flags.OBJECT and node.keys == target[: len(node.keys)] != target:
-            return f'{format_path(node.keys)} is JSON text; the hint "record" gives it columns'
-    arrays = exploded + [node.keys for node in leaves if node.kinds & flags.ARRAY]
-    known = ", ".join(map(format_path, arrays[:20]))
-    return f"the columns that hold arrays are {known}" if known else "no column holds arrays"
-
-
-def _flatten(
-    root: _ColumnNode, target: Keys | None
-) -> tuple[dict[Keys, frozenset[str]], list[Keys]]:
+def _flatten(root: _ColumnNode) -> dict[Keys, frozenset[str]]:
     """Give nodes their members breadth first, so that the column limit cuts the deepest ones."""
-    objects, exploded, width = {}, [], 1
+    objects, width = {}, 1
     pending = deque([root])
     while pending:
         node = pending.popleft()
-        on_path = target is not None and target[: len(node.keys)] == node.keys
-        # A value that is always null may be an array that this input happens to lack.
-        if on_path and (node.kinds & flags.ARRAY or (node.keys == target and not node.kinds)):
-            exploded.append(node.keys)
-            _enter_arrays(node)
         members = _members(node)
         if node is root:
             members = [member for member in members if is_encodable(member.keys[0])]
         elif not (
             node.kinds == flags.OBJECT
-            and (on_path or not node.types.is_recursive)
-            and (on_path or width + len(members) <= _MAX_COLUMNS)
+            and not node.types.is_recursive
+            and width + len(members) <= _MAX_COLUMNS
             and len(node.keys) < _MAX_DEPTH
             and all(can_name(member.keys) for member in members)
         ):
@@ -150,14 +108,7 @@ def _flatten(
             objects[node.keys] = frozenset(member.keys[-1] for member in members)
             width += len(members) - 1
             pending += members
-    return objects, exploded
-
-
-def _enter_arrays(node: _ColumnNode) -> None:
-    """Make the node describe its arrays' elements. Any other value counts as one element."""
-    # The stats of elements cannot be merged with those of other values, so use only the types.
-    types = replace(node.types, stats=None) if node.kinds & ~flags.ARRAY else node.types
-    node.types = _without_unseen(types.elements())
+    return objects
 
 
 def _members(node: _ColumnNode) -> list[_ColumnNode]:
@@ -205,23 +156,7 @@ def _leaves(root: _ColumnNode) -> Iterator[_ColumnNode]:
             yield node
 
 
-def _pick(name: str, columns: list[CsvColumn], open_ended: set[Keys]) -> list[CsvColumn]:
-    """A name is that of a column, of an object with columns, or of a key inside JSON text."""
-    for text in dict.fromkeys((name, name.strip())):
-        keys = keys_of(text)
-        found = (
-            [column for column in columns if column.name == text]
-            or [column for column in columns if column.keys[: len(keys)] == keys]
-            or [column for column in columns if ".".join(column.keys) == text and column.keys]
-        )
-        if found:
-            return found
-    if any(keys[:depth] in open_ended for depth in range(len(keys))):
-        return [CsvColumn(name_of(keys), keys, True)]
-    from difflib import get_close_matches
-
-    names = [column.name for column in columns]
-    close = get_close_matches(name, names, 1)
-    known = list_keys(names).replace("the key", "the column", 1)
-    hint = f"did you mean {quote(close[0])}?" if close else f"the table has {known}"
-    raise PathNotFoundError(f"there is no column {quote(name, 60)}", format_path(keys), hint=hint)
+def _pick(keys: Keys, columns: list[CsvColumn]) -> list[CsvColumn]:
+    """A path is that of a column, of an object with columns, or of a key inside JSON text."""
+    found = [column for column in columns if column.keys[: len(keys)] == keys]
+    return found or [CsvColumn(name_of(keys), keys, True)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, filterfalse, islice, repeat
+from itertools import chain, filterfalse, repeat
 from operator import itemgetter
 from types import NoneType
 from typing import Any, NamedTuple
@@ -32,8 +32,6 @@ from jsonvalue.writing.fast_encoder import RawJson, encode_plain_tree, encode_pl
 from jsonvalue.writing.layout import drop_nulls, encode_string, escape_text
 from jsonvalue.writing.scalars import scalar_text
 
-# Rows encoded at a time under `explode`, where one record may give any number of them.
-_ROWS_AT_ONCE = 512
 _NO_MEMBERS: dict[str, Tree] = {}
 _SURROGATE = "has a lone surrogate, which CSV cannot hold"
 _SURROGATE_HINT = "JSON output keeps it as an escape"
@@ -75,31 +73,17 @@ class CsvEncoder:
         line = self.delimiter.join(cells) + self._options.newline if cells else ""
         return EncodedRows(line.encode(), 0, self._guarded)
 
-    def encode(self, records: list[Tree]) -> Iterator[EncodedRows]:
-        """Yield the records' rows. If it raises UnwritableRecord, it has yielded nothing."""
-        if not self._layout.exploded:
-            yield self._encode_rows(records, len(records))
-            return
-        rows = self._exploded_rows(records)
-        first = list(islice(rows, _ROWS_AT_ONCE * 4))
-        # If more rows will follow, check every record before any row is yielded.
-        if len(first) == _ROWS_AT_ONCE * 4 and any(map(self.find_error, records, repeat(None))):
-            raise UnwritableRecord
-        yield self._encode_rows(first, len(records))
-        while more := list(islice(rows, _ROWS_AT_ONCE)):
-            yield self._encode_rows(more, 0)
-
     def find_error(self, record: Tree, trail: Trail) -> JsonError | None:
         """Return the reason why a record cannot be written, if there is one."""
         layout = self._layout
         for keys, known in layout.objects.items():
-            for found, at in self._values_at(record, trail, keys):
+            for found, at in _values_at(record, trail, keys):
                 if type(found) is dict and not known.issuperset(found):
                     return _unknown_key(next(filterfalse(known.__contains__, found)), at)
                 if keys and found is not None and type(found) is not dict:
                     return JsonError(_INPUT_CHANGED, format_trail(at))
         for column in layout.columns:
-            for found, at in self._values_at(record, trail, column.keys):
+            for found, at in _values_at(record, trail, column.keys):
                 if not column.keys and type(found) is dict and layout.objects:
                     continue
                 if type(found) is str and not is_encodable(found):
@@ -111,17 +95,6 @@ class CsvEncoder:
                 ):
                     return error
         return None
-
-    def _values_at(self, record: Tree, trail: Trail, keys: Keys) -> list[tuple[Tree, Trail]]:
-        """Return the values that a record has at these keys, one for each of its rows."""
-        found = [(record, trail)]
-        for depth in range(len(keys) + 1):
-            if depth:
-                key = keys[depth - 1]
-                found = [(o[key], (at, key)) for o, at in found if type(o) is dict and key in o]
-            if keys[:depth] in self._layout.exploded:
-                found = [pair for value, at in found for pair in _elements(value, at)]
-        return found
 
     def _non_finite_error(self, tree: Tree, trail: Trail) -> JsonError | None:
         pending = [(tree, trail)]
@@ -137,13 +110,7 @@ class CsvEncoder:
                     return error
         return None
 
-    def _exploded_rows(self, records: Iterable[Tree]) -> Iterator[Tree]:
-        rows = iter(records)
-        for keys in self._layout.exploded:
-            rows = chain.from_iterable(map(_explode, rows, repeat(keys)))
-        return rows
-
-    def _encode_rows(self, rows: list[Tree], records: int) -> EncodedRows:
+    def encode(self, rows: list[Tree]) -> EncodedRows:
         self._guarded = 0
         newline, delimiter, width = (
             self._options.newline,
@@ -162,7 +129,7 @@ class CsvEncoder:
             if (empty_row := delimiter * (width - 1)) in lines:
                 nulls = delimiter.join(['""'] * width)
                 lines = [nulls if line == empty_row else line for line in lines]
-            return EncodedRows((newline.join(lines) + newline).encode(), records, self._guarded)
+            return EncodedRows((newline.join(lines) + newline).encode(), len(rows), self._guarded)
         except (UnicodeEncodeError, WriteError):
             raise UnwritableRecord from None
 
@@ -266,26 +233,12 @@ def _objects(values: Sequence[Tree]) -> list[dict[str, Tree]]:
     return [value if type(value) is dict else _NO_MEMBERS for value in values]
 
 
-def _elements(value: Tree, at: Trail) -> list[tuple[Tree, Trail]]:
-    if type(value) is not list:
-        return [(value, at)]
-    return [(element, (at, index)) for index, element in enumerate(value)]
-
-
-def _explode(record: Tree, keys: Keys) -> Iterator[Tree]:
-    """Yield a copy of the record for each element at the keys, and one if there is none."""
-    parents, array = [], record
+def _values_at(record: Tree, trail: Trail, keys: Keys) -> list[tuple[Tree, Trail]]:
+    """Return the value that a record has at these keys, if it has one."""
+    found = [(record, trail)]
     for key in keys:
-        parents.append((array, key))
-        array = array.get(key) if type(array) is dict else None
-    if type(array) is not list:
-        yield record
-        return
-    parents.reverse()
-    for row in array or (None,):
-        for parent, key in parents:
-            row = {**parent, key: row}
-        yield row
+        found = [(o[key], (at, key)) for o, at in found if type(o) is dict and key in o]
+    return found
 
 
 def _json_lines(trees: Sequence[Tree], options: WriterOptions) -> str:

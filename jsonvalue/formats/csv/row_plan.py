@@ -25,7 +25,6 @@ def has_row_plan(layout: CsvLayout, delimiter: str) -> bool:
     return (
         ACCELERATED
         and "\0" < delimiter < "\x80"
-        and not layout.exploded
         and 0 < len(paths) == len(set(paths))
         and all(not keys or keys[-1] in layout.objects.get(keys[:-1], ()) for keys in paths)
     )

@@ -12,12 +12,12 @@ from typing import Any
 import msgspec
 
 from jsonvalue.formats.base import FormatReader, FormatWriter, RecordType, Written
-from jsonvalue.formats.csv.columns import kinds_at, plan_columns
+from jsonvalue.formats.csv.columns import plan_columns
 from jsonvalue.formats.csv.encoder import CsvEncoder, EncodedRows, UnwritableRecord
 from jsonvalue.formats.csv.row_plan import RowPlan, has_row_plan
 from jsonvalue.formats.plans import run_plan
 from jsonvalue.formats.rejecting import fitting_batches, reject_each
-from jsonvalue.formats.settings import JSON_FORMATS, ReadSettings, WriteSettings, ignored_hint
+from jsonvalue.formats.settings import JSON_FORMATS, ReadSettings, WriteSettings
 from jsonvalue.io.compression import is_compressed
 from jsonvalue.io.destinations import ByteSink, Destination
 from jsonvalue.io.encoding import BYTE_ORDER_MARK, choose_codec
@@ -25,10 +25,6 @@ from jsonvalue.options import ReaderOptions
 from jsonvalue.path import format_trail
 from jsonvalue.reading import dialect
 from jsonvalue.reading.batches import Batch
-from jsonvalue.schema.hints import parse_hints
-from jsonvalue.schema.infer import flags
-from jsonvalue.schema.model import Schema
-from jsonvalue.schema.scalars import NUMBER_KINDS
 from jsonvalue.value.tree import NON_FINITE, Tree, too_deep
 from jsonvalue.writing.fast_encoder import RawJson
 
@@ -45,8 +41,7 @@ class CsvWriter(FormatWriter):
     ) -> None:
         super().__init__(settings, reading, record_type)
         assert record_type
-        _refuse_number_hints(reading, record_type.schema)
-        self._layout = plan_columns(record_type, settings.explode, settings.columns)
+        self._layout = plan_columns(record_type, settings.columns)
 
     def encode(self, reader: FormatReader) -> Iterator[EncodedRows]:
         encoder = CsvEncoder(self._layout, self.settings)
@@ -68,15 +63,6 @@ class CsvWriter(FormatWriter):
         return Written(records, guarded)
 
 
-def _refuse_number_hints(settings: ReadSettings, schema: Schema) -> None:
-    """A hint may say that text is a number, but the cell would be written as text all the same."""
-    for hint in parse_hints(settings.hints):
-        keys = tuple(step for step in hint.steps if isinstance(step, str))
-        is_number = hint.words & {*NUMBER_KINDS} and "str" not in hint.words
-        if is_number and keys == hint.steps and kinds_at(schema, keys) & flags.STRING:
-            raise ignored_hint(hint.path)
-
-
 def _needs_byte_order_mark(header: bytes) -> bool:
     """Say whether the header's first bytes would be taken for UTF-16, -32 or compressed data."""
     return is_compressed(header) or choose_codec(header, None)[0] != "utf-8"
@@ -88,10 +74,10 @@ def _encode_or_reject(
     if reader.partition.format in JSON_FORMATS:
         batch = batch._replace(values=_reparse_keeping_digits(batch, reader.settings.options))
     try:
-        yield from encoder.encode(batch.values)
+        yield encoder.encode(batch.values)
     except UnwritableRecord:
         for writable in reject_each(reader, batch, encoder.find_error):
-            yield from encoder.encode(writable.values)
+            yield encoder.encode(writable.values)
 
 
 def _keep_first_of_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

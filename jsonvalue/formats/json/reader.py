@@ -13,6 +13,7 @@ from jsonvalue.formats.json.wrappers import find_records, wrapper_note
 from jsonvalue.io.encoding import BYTE_ORDER_MARK
 from jsonvalue.io.files import StoredFile, input_changed
 from jsonvalue.io.raw_errors import Position
+from jsonvalue.io.recording import RecordedStream
 from jsonvalue.io.sources import SourceReader, StreamInfo
 from jsonvalue.reading.batches import Batch, IndexedBatch
 from jsonvalue.reading.delimited import looks_like_lines
@@ -87,7 +88,9 @@ class JsonReader(FormatReader):
             summary.note = Advice("a line gives more than one record, since ", hint)
 
     def _open(self, stack: ExitStack) -> tuple[Iterator[bytes | str], StreamInfo]:
-        source, format_, by_name, span, *_ = self.partition
+        source, span = self.partition.source, self.partition.span
+        if isinstance(source, RecordedStream):
+            return source.chunks(), source.source.info()
         if span and isinstance(source, StoredFile):
             stream = StreamInfo(
                 "utf-8",
@@ -97,13 +100,17 @@ class JsonReader(FormatReader):
                 reread=partial(source.read_range, size=_LARGEST_TEXT),
             )
             return source.read_range(*self._line_span, CHUNK_SIZE), stream
-        whole = SourceReader(
+        whole = self.source_reader()
+        return stack.enter_context(whole.opened()), whole.info()
+
+    def source_reader(self) -> SourceReader:
+        partition = self.partition
+        return SourceReader(
             self._whole_source(),
             self.settings.options,
-            is_lines=format_ == "jsonl" or (None if by_name else False),
+            is_lines=partition.format == "jsonl" or (None if partition.by_name else False),
             on_progress=self.on_progress,
         )
-        return stack.enter_context(whole.opened()), whole.info()
 
     def _is_named_lines(self) -> bool:
         """Say whether the caller, and not just the file's name, says JSON Lines."""

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from jsonvalue.advice import Advice, Option
@@ -12,17 +14,24 @@ from jsonvalue.formats.base import FormatReader, FormatWriter, RecordType, Writt
 from jsonvalue.formats.json.copying import RecordPart, TextSink, WholeRecords, record_layout
 from jsonvalue.formats.json.reader import JsonReader
 from jsonvalue.formats.json.wrappers import HEAD_SIZE, find_records_in_text, wrapper_note
-from jsonvalue.formats.settings import ReadSettings, WriteSettings
+from jsonvalue.formats.rejecting import reject_each
+from jsonvalue.formats.settings import JSON_FORMATS, ReadSettings, WriteSettings
 from jsonvalue.io.destinations import ByteSink, Destination
 from jsonvalue.options import WriterOptions
-from jsonvalue.path import format_trail
+from jsonvalue.path import Trail, format_trail
+from jsonvalue.reading.batches import IndexedBatch
 from jsonvalue.reading.plan import read_plan
+from jsonvalue.value.navigate import walk_tree
+from jsonvalue.value.tree import NonFinite, Tree
+from jsonvalue.writing.formatter import Formatter
 from jsonvalue.writing.layout import escape_text, line_break
+from jsonvalue.writing.scalars import scalar_text
 
 # A record is held back up to this size, so that an error in it leaves no half of it behind.
 _HELD = 4 * 1024 * 1024
 # Says that the records are a sequence, even if there is one or none.
 _SEQUENCE = WholeRecords(b"", 0)
+_may_hold_non_finite = re.compile(b"NaN|Infinity").search
 
 
 class JsonWriter(FormatWriter):
@@ -39,6 +48,8 @@ class JsonWriter(FormatWriter):
     def encode(self, reader: FormatReader) -> Iterator[WholeRecords | RecordPart]:
         if isinstance(reader, JsonReader):
             return self._copy(reader)
+        if reader.partition.format in JSON_FORMATS:
+            return _from_texts(self._options, self._lines, reader)
         return _from_trees(self._options, self._lines, reader)
 
     def write(
@@ -86,6 +97,43 @@ def _in_memory(part: RecordPart) -> Iterator[RecordPart]:
         yield from (RecordPart([text]) for text in part.texts)
     else:
         yield part
+
+
+def _from_texts(
+    writer: WriterOptions, lines: bool, reader: FormatReader
+) -> Iterator[WholeRecords | RecordPart]:
+    """Copy the text of records that have been reshaped."""
+    formatter, (separator, depth) = Formatter(writer), record_layout(writer, lines)
+    non_finite_error = partial(_non_finite_error, writer)
+    for batch in reader.indexed_batches(keep_spelling=True):
+        is_sequence = reader.summary.is_sequence
+        if isinstance(batch, IndexedBatch):
+            text = formatter.join(batch.run, separator, depth) if is_sequence else NotImplemented
+            if text is not NotImplemented:
+                yield WholeRecords(text, len(batch.run))
+                continue
+            batch = batch.part(0, len(batch.run))
+        texts = list(map(batch.raw, range(len(batch.values))))
+        if writer.non_finite == "error" and any(map(_may_hold_non_finite, texts)):
+            parts = reject_each(reader, batch, non_finite_error)
+            texts = [part.raw(at) for part in parts for at in range(len(part.values))]
+        if not is_sequence:
+            yield from (RecordPart([formatter.format(text, 0)], True, True) for text in texts)
+        elif texts:
+            joined = separator.join([formatter.format(text, depth) for text in texts])
+            yield WholeRecords(joined, len(texts))
+    if reader.summary.is_sequence:
+        yield _SEQUENCE
+
+
+def _non_finite_error(writer: WriterOptions, record: Tree, at: Trail) -> JsonError | None:
+    try:
+        for value, trail in walk_tree(record, at):
+            if type(value) is NonFinite:
+                scalar_text(value, trail, writer)
+    except WriteError as error:
+        return error
+    return None
 
 
 def _from_trees(writer: WriterOptions, lines: bool, reader: FormatReader) -> Iterator[WholeRecords]:

@@ -142,6 +142,10 @@ static const PyMethodDef methods[] = {
     {"tree", METHOD(document_tree), METH_O, NULL},
     {"text", METHOD(document_text), METH_O, NULL},
     {"select", METHOD(document_select), METH_VARARGS, NULL},
+    {"kinds_at", METHOD(document_kinds_at), METH_O, NULL},
+    {"take", METHOD(document_take), METH_VARARGS, NULL},
+    {"project", METHOD(document_project), METH_VARARGS, NULL},
+    {"explode", METHOD(document_explode), METH_VARARGS, NULL},
     {0},
 };
 

@@ -183,6 +183,13 @@ PyObject *scanner_scan(Scanner *self, PyObject *args, PyObject *keywords);
 
 PyObject *document_select(Document *self, PyObject *args);
 
+/* reshaping.c */
+
+PyObject *document_kinds_at(Document *self, PyObject *steps);
+PyObject *document_take(Document *self, PyObject *args);
+PyObject *document_project(Document *self, PyObject *args);
+PyObject *document_explode(Document *self, PyObject *args);
+
 /* value.c */
 
 typedef struct {

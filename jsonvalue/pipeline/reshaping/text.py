@@ -1,0 +1,100 @@
+"""Taking JSON text apart one level at a time, and putting it together with nothing respelled."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import replace
+from typing import Any, Self
+
+from jsonvalue.formats.base import Partition
+from jsonvalue.formats.json.copying import TextSink
+from jsonvalue.formats.json.reader import JsonReader
+from jsonvalue.formats.settings import ReadSettings
+from jsonvalue.options import WriterOptions
+from jsonvalue.reading.dialect import STRING
+from jsonvalue.reading.plan import ReadPlan, read_plan
+from jsonvalue.writing.layout import encode_string
+
+_VALUE = rb"([\[{]|%b|[^\s,\]}]++)" % STRING
+_member = re.compile(rb"[\s,]*+(%b)\s*+:\s*+%b" % (STRING, _VALUE)).match
+_element = re.compile(rb"[\s,]*+()%b" % _VALUE).match
+_next_bracket = re.compile(rb'(?:[^"\[\]{}]++|%b|)*+([\[{])?' % STRING).match
+
+
+class SpelledKey(str):
+    """A key that was written with escapes."""
+
+    text: bytes
+
+    def __new__(cls, text: bytes) -> Self:
+        key = super().__new__(cls, json.loads(text))
+        key.text = text
+        return key
+
+
+class ShadowedKey:
+    """A key that a later member repeats. It equals no other, so its member is only copied."""
+
+    def __init__(self, key: str) -> None:
+        self.key = key
+
+
+def plain_text(text: bytes, plan: ReadPlan) -> bytes:
+    """Take out of valid text the comments, trailing commas and repeated keys that are not read."""
+    text = text.strip()
+    if text[0] not in b"[{/" or plan.try_utf8(text, True) is not NotImplemented:
+        return text
+    options = replace(plan.options, encoding="utf-8", framing="auto")
+    reader = JsonReader(Partition(text, "json", by_name=False), ReadSettings(options=options))
+    sink = TextSink(read_plan(options), WriterOptions(non_finite="literal"), lines=True)
+    return b"".join(piece for part in reader.read(sink, whole=True) for piece in part.texts)
+
+
+def split(value: Any) -> Any:
+    """Turn the valid text of a container into a dict or a list of texts. Leave all else alone."""
+    if type(value) is not bytes or value[0] not in b"[{":
+        return value
+    is_object, at = value[0] == ord("{"), 1
+    keys, texts = [], []
+    while match := (_member if is_object else _element)(value, at):
+        start, at = match.span(2)
+        if value[start] in b"[{":
+            at = _end_of_container(value, at)
+        keys.append(match[1])
+        texts.append(value[start:at])
+    if not is_object:
+        return texts
+    names = [SpelledKey(key) if b"\\" in key else key[1:-1].decode() for key in keys]
+    members: dict[Any, bytes] = dict(zip(names, texts, strict=True))
+    if len(members) == len(names):
+        return members
+    last = {name: place for place, name in enumerate(names)}
+    return {
+        name if last[name] == place else ShadowedKey(name): text
+        for place, (name, text) in enumerate(zip(names, texts, strict=True))
+    }
+
+
+def _end_of_container(text: bytes, at: int) -> int:
+    depth = 1
+    while depth:
+        match = _next_bracket(text, at)
+        assert match
+        at, depth = (match.end(), depth + 1) if match[1] else (match.end() + 1, depth - 1)
+    return at
+
+
+def join(value: Any) -> bytes:
+    """Undo `split`, at any number of levels. None is null, and a str is a key."""
+    if type(value) is bytes:
+        return value
+    if type(value) is dict:
+        return b"{%b}" % b",".join([join(key) + b":" + join(item) for key, item in value.items()])
+    if type(value) is list:
+        return b"[%b]" % b",".join(value)
+    if type(value) is ShadowedKey:
+        return join(value.key)
+    if type(value) is SpelledKey:
+        return value.text
+    return b"null" if value is None else encode_string(value)
