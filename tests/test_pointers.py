@@ -64,8 +64,7 @@ def test_providers_and_tables(data, pointer):
 @pytest.mark.parametrize(
     ("data", "pointer"),
     [
-        ({"a": {"7": ROWS}}, "#/a/7"),
-        ({"a": [True, 1]}, "#/a/1"),
+        ({"a": {"b/c": ROWS, "d": 1}}, "#/a/b~1c"),
         ({"a": 1, "#/a": 2}, "#/a"),
         ({"#/a": {"b": 1}}, "#/a.b"),
     ],

@@ -20,6 +20,10 @@ from jsonvalue.io.names import is_url, public_url
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable, quote
 
+if TYPE_CHECKING:
+    from jsonvalue.provider import Provider
+    from jsonvalue.schema.model import Schema
+
 
 @dataclass(frozen=True)
 class InferenceFlags:
@@ -94,8 +98,9 @@ _FLAGS: list[Decorator] = [
         callback=_read_hints,
         help="Overrule a guess; may be repeated. TYPE is str, int, float, bool, Decimal, date, "
         "datetime, time, timedelta, UUID, JsonValue, map, record, array, tuple, optional, tag:KEY, "
-        "epoch_s, epoch_ms, duration_s, duration_ms, dotnet_date, truncate, empty_is_null, "
-        'embedded, Literal["a","b"], enum:MODULE:CLASS or a date format. Join several with |.',
+        "class:NAME, epoch_s, epoch_ms, duration_s, duration_ms, dotnet_date, truncate, "
+        'empty_is_null, embedded, Literal["a","b"], enum:MODULE:CLASS, open or a date format. '
+        "Join several with |.",
     ),
     _inferring(
         "--infer-formats/--no-infer-formats",
@@ -122,11 +127,6 @@ def inference_flags(command: Callback) -> Callback:
         command(inference=inference, **values)
 
     return with_flags(run, _FLAGS)
-
-
-if TYPE_CHECKING:
-    from jsonvalue.provider import Provider
-    from jsonvalue.schema.model import Schema
 
 
 def _read_roots(
@@ -161,7 +161,7 @@ root_flag = click.option(
 def schema_flags(command: Callback) -> Callback:
     """Give a command `schema` and `schema_at`."""
     flags: list[Decorator] = [
-        click.option("--schema", metavar="FILE", help="Take the types from this JSON Schema."),
+        click.option("--schema", metavar="FILE", help="Take the types from this JSON Schema or OpenAPI file, or a folder of them."),
         click.option(
             "--schema-at",
             metavar="PATH",
@@ -249,10 +249,10 @@ def provider_from(
         sources = _json_sources(samples, "a sample is JSON, Parquet or Arrow")
         inferred = infer_one_root(sources, **inference.keywords(), reader=reader, earlier=earlier)
         return inferred_provider(*inferred)
-    if inference.hints or inference.sample_is_list or not inference.infer_formats:
-        raise click.UsageError("--hint, --sample-is-list and --no-infer-formats need samples")
+    if inference.sample_is_list or not inference.infer_formats:
+        raise click.UsageError("--sample-is-list and --no-infer-formats need samples")
     if inference.optional != "inferred":
         raise click.UsageError("--optional needs samples")
     return Provider.from_schema(
-        source_of(schema), schema_at, root_name=inference.root_name, reader=reader
+        source_of(schema), schema_at, root_name=inference.root_name, hints=inference.hints, reader=reader
     )

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.settings import Format, ReadSettings, WriteSettings
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from jsonvalue.schema.model import Schema
 
 _HEAD_SIZE = 64 * 1024
+
+AnyBatch = TypeVar("AnyBatch", bound=Batch | IndexedBatch)
 
 
 class Partition(NamedTuple):
@@ -93,16 +95,24 @@ class FormatReader(ABC):
     def _batches(self, keep_raw: bool, keep_spelling: bool) -> Iterator[Batch]:
         """Yield the partition's records, and pass bad ones to `reject`."""
 
+    def _indexed_batches(
+        self, keep_raw: bool, keep_spelling: bool
+    ) -> Iterator[Batch | IndexedBatch]:
+        return self._batches(keep_raw, keep_spelling)
+
     def batches(self, keep_raw: bool = False, keep_spelling: bool = False) -> Iterator[Batch]:
         """Yield the records as trees. With `keep_raw`, each batch can give their source text.
 
         `keep_spelling` is for writers of text. JSON batches then have their source text, and CSV
         batches have a Decimal wherever a float would be written differently.
         """
+        return self.counted(self._batches(keep_raw or keep_spelling, keep_spelling))
+
+    def counted(self, batches: Iterator[AnyBatch]) -> Iterator[AnyBatch]:
         self.summary.count = 0
         with self._ending_at_known_error():
-            for batch in self._batches(keep_raw or keep_spelling, keep_spelling):
-                self.summary.count += len(batch.values)
+            for batch in batches:
+                self.summary.count += len(batch.values if isinstance(batch, Batch) else batch.run)
                 yield batch
 
     @contextmanager
@@ -117,7 +127,7 @@ class FormatReader(ABC):
         self, keep_raw: bool = False, keep_spelling: bool = False
     ) -> Iterator[Batch | IndexedBatch]:
         """Like `batches`, but records that the accelerator has indexed are left in the index."""
-        return self.batches(keep_raw, keep_spelling)
+        return self.counted(self._indexed_batches(keep_raw or keep_spelling, keep_spelling))
 
     def split(self, size: int) -> list[Partition]:
         """Cut a whole input into parts of about `size` bytes, or return it as it is."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.base import RecordType, Written
-from jsonvalue.formats.registry import format_of, reader_class, writer_class
+from jsonvalue.formats.registry import FORMATS, format_of, reader_class, writer_class
 from jsonvalue.formats.settings import (
     CSV_FORMATS,
     Format,
@@ -172,10 +172,14 @@ def run(
 
     check_options(reading, writing)
     reading = reading_for_keys(reading, reshaping)
+    # Importing these reports a missing extra before any input is read.
+    if reading.from_format in FORMATS:
+        reader_class(reading.from_format)
+    if writing.to_format in FORMATS:
+        writer_class(writing.to_format)
     inputs = find_inputs(sources, reading, (out, rejects), writing.options, on_error and reject)
     check_settings(inputs.formats, reading, writing, provider is not None or sample is not None)
     check_hints(inputs.formats, reading, writing.to_format)
-    # Importing these reports a missing extra before any input is read.
     for name in set(inputs.formats):
         reader_class(name)
     is_table = writer_class(writing.to_format).is_table

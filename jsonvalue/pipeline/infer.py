@@ -15,7 +15,7 @@ from jsonvalue.pipeline.finding import find_inputs
 from jsonvalue.pipeline.reshaping.entry import reshape_for_report
 from jsonvalue.pipeline.runner import Pipeline, Progress
 from jsonvalue.pipeline.usage import check_csv_settings
-from jsonvalue.reading.batches import OnError
+from jsonvalue.reading.batches import Batch, IndexedBatch, OnError
 from jsonvalue.reading.plan import read_plan
 from jsonvalue.schema.infer.samples import SampleCollector, reader_for_hints
 from jsonvalue.schema.infer.streaming import SampleSink
@@ -48,9 +48,8 @@ def collect_samples(
 def _samples_in(is_records: bool, reader: FormatReader) -> Iterator[SampleCollector]:
     samples = SampleCollector(reader.settings.hints, is_records)
     if isinstance(reader, JsonReader):
-        batches = reader.counted(
-            SampleSink(read_plan(reader.settings.options), samples.values.hints)
-        )
+        sink = SampleSink(read_plan(reader.settings.options), samples.values.hints)
+        batches: Iterator[Batch | IndexedBatch] = reader.counted(reader.read(sink))
     else:
         batches = reader.indexed_batches()
     samples.read(batches, lambda: reader.summary.top_level)

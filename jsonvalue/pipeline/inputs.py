@@ -104,7 +104,7 @@ class InputPosition:
             error.path = renumbered(error.path, self.records)
 
     def add_label(self, error: JsonError) -> None:
-        if self.label:
+        if self.label and not error.reason.startswith(f"{self.label} "):
             error.reason = f"{self.label}: {error.reason}"
 
 

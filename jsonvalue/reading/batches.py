@@ -38,13 +38,19 @@ class IndexedBatch(NamedTuple):
 
     run: Document
     trails: Trails
+    # Gives a record's source text, where that is not the JSON in the run.
+    source_text: RawText | None = None
+
+    @property
+    def raw(self) -> RawText:
+        return self.source_text or self.run.text
 
     def part(self, start: int, end: int) -> Batch:
         """Build some of the records."""
         run = self.run
         trees = run.trees() if end - start == len(run) else list(map(run.tree, range(start, end)))
         return Batch(
-            trees, lambda: islice(self.trails(), start, end), lambda at: run.text(start + at)
+            trees, lambda: islice(self.trails(), start, end), lambda at: self.raw(start + at)
         )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from decimal import Decimal
 from functools import lru_cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import orjson
 
@@ -13,7 +13,11 @@ from jsonvalue.io.encoding import is_utf8
 from jsonvalue.options import ReaderOptions
 from jsonvalue.reading import dialect
 from jsonvalue.speedups import ACCELERATED, STATUS, Scanner
+from jsonvalue.speedups.framing import ELEMENTS
 from jsonvalue.value.tree import NON_FINITE, Tree
+
+if TYPE_CHECKING:
+    from jsonvalue.speedups._native import Document
 
 # orjson alone, which rounds wide integers and lets the last of a repeated key win.
 parse_plain_tree: Callable[[bytes | str], Tree] = orjson.loads
@@ -68,6 +72,12 @@ class ReadPlan:
 
     def try_utf8(self, text: bytes, lazy: bool) -> Any:
         return (self.scanner.load if lazy else self.scanner.load_tree)(text)
+
+    def index_elements(self, array: bytes, count: int) -> Document | None:
+        """Return a run of the `count` elements of a JSON array, if the scan takes them all."""
+        data = bytearray(array)
+        run: Document | None = self.scanner.scan(data, 1, ELEMENTS, 0, len(data))[0]
+        return run if run and len(run) == count else None
 
 
 def _event_scanner() -> Any:

@@ -270,6 +270,28 @@ class Encoder:
     def encode(self, value: object, depth_left: int, /) -> bytes | None: ...
     def encode_short(self, value: object, depth_left: int, max_size: int, /) -> bytes | None: ...
 
+def arrow_as_json(
+    plan: tuple[Any, ...], array: object, start: int, end: int, dumps: Callable[[Any], bytes], /
+) -> bytes:
+    """Return some rows of an array's capsule as a JSON array, or NotImplemented."""
+
+# Whole rows of CSV, their delimiter, and how many cells each has.
+_CsvBlock: TypeAlias = tuple[bytes, bytes, int]
+
+def csv_count_rows(block: _CsvBlock, /) -> int:
+    """Return NotImplemented if any row is malformed, of another width, or perhaps empty."""
+
+def csv_new_cells(
+    block: _CsvBlock, known: bytes, lists: tuple[list[str] | None, ...], /
+) -> tuple[int, ...]:
+    """Add each column's distinct cells to its list, but for those of the kinds that are `known`.
+
+    Return how many distinct numbers were left out of each.
+    """
+
+def csv_as_json(block: _CsvBlock, members: tuple[Any, ...], /) -> bytes:
+    """Return the rows as a JSON array, or NotImplemented."""
+
 def count_fitting(
     values: Iterable[object], size: int, contents_of: Callable[[Any], Any], /
 ) -> int: ...

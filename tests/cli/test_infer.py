@@ -22,7 +22,7 @@ def test_the_tree_shows_types_presence_and_an_example(cli):
         '├── at    date | None  100%  "2024-01-02"',
         "├── by    By           100%",
         "│   ├── id         int        100%  7",
-        '│   └── "x-tags"?  list[str]   33%  "a"',
+        '│   └── "x-tags"?  list[str]   33%  1 item, e.g. "a"',
         '├── when kind is "move"  Move  67%',
         "│   └── dx  float  100%  1.5",
         '└── when kind is "say"  Say  33%',
@@ -62,7 +62,7 @@ def test_json_schema_is_that_of_a_provider_with_the_same_settings(cli, samples):
 
 def test_a_root_array_is_one_sample_unless_it_is_a_list_of_them(cli):
     array = json.dumps([{"a": 1}] * 30).encode()
-    assert cli("infer", stdin=array).stdout.startswith(b"$  list[Item]\n")
+    assert cli("infer", stdin=array).stdout.startswith(b"$  list[Item]  30 items\n")
     assert cli("infer", "--sample-is-list", stdin=array).stdout.startswith(b"$  Root  30 records\n")
 
 

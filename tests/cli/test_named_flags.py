@@ -35,6 +35,6 @@ def test_a_delimiter_needs_a_table(cli, tmp_path, command):
 
 
 def test_a_part_of_a_schema_is_named_by_its_own_flag(cli, tmp_path):
-    text = '{"openapi":"3.1.0","components":{"schemas":{"A":{"type":"object"}}}}'
+    text = '{"openapi":"3.1.0","components":{"schemas":{"A":{"type":"object"},"B":{}}}}'
     (tmp_path / "api.json").write_text(text)
     assert b"--schema-at" in cli("check", "--schema", "api.json", stdin=b"{}").stderr

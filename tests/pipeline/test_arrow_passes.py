@@ -260,7 +260,8 @@ def test_given_types_need_only_one_pass():
     taken = []
     chunks = (taken.append(n) or PADDED.encode() for n in range(5000))
     batches = to_arrow(chunks, provider=Provider.from_sample(GOOD))
-    assert not taken
+    # The first item shows whether they are chunks or records.
+    assert taken == [0]
     assert len(batches.read_next_batch()) <= len(taken) < 2500
 
 

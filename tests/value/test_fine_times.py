@@ -82,21 +82,15 @@ def inferred(sample, value, **hints):
     return Provider.from_sample({"t": sample}, hints=hints).load({"t": value}).t
 
 
-def from_schema(value):
-    schema = {"properties": {"t": {"type": "string", "format": "date-time"}}}
-    return Provider.from_schema(schema).load({"t": value})
-
-
 @pytest.mark.parametrize(
     ("read", "remedy"),
     [
         (lambda: JsonValue.of(FINE).as_datetime(), "as_str()"),
         (lambda: JsonValue.of(FINE[11:]).as_time(), "as_str()"),
         (lambda: JsonValue.of("PT0.0000005S").as_timedelta(), "as_str()"),
-        (lambda: inferred("2024-05-06T07:08:09Z", FINE), 'hints={"$.t": str}'),
-        (lambda: inferred(1700000000, 0.1234567, t="epoch_s"), 'hints={"$.t": JsonValue}'),
-        (lambda: inferred("09.5", "09.1234567", t="%S.%f"), 'hints={"$.t": str}'),
-        (lambda: from_schema(FINE).t, "json_value"),
+        (lambda: inferred("2024-05-06T07:08:09Z", FINE), '"truncate"'),
+        (lambda: inferred(1700000000, 0.1234567, t="epoch_s"), '"truncate"'),
+        (lambda: inferred("09.5", "09.1234567", t="%S.%f"), '"truncate"'),
         (lambda: Codec(holder(datetime)).decode({"t": FINE}), "declare it as str"),
         (lambda: Codec(datetime | int, mode="reflect").decode(f'"{FINE}"'), "declare it as str"),
         (lambda: Codec(dict[time, int]).decode({FINE[11:]: 1}), "declare it as str"),

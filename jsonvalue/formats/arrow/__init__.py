@@ -12,6 +12,8 @@ Reading:
 
 - `reader`: `ArrowReader`, which opens a file and reads it a few rows at a time
 - `decoder`: converting Arrow arrays to trees
+- `text_plan`: the fast path, on which the accelerator writes the arrays as JSON text
+- `projection`: the Parquet columns that hold the paths that a job needs
 - `temporal`: dates, times, durations and pandas periods as text
 - `pandas_metadata`: the index and column types that pandas stores only in metadata
 

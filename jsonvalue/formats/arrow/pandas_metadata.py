@@ -48,6 +48,10 @@ class PandasMetadata:
         if metadata.get("attributes") or schema.metadata.get(b"PANDAS_ATTRS", b"{}") != b"{}":
             self.notes.append("the pandas attrs of the table belong to no row, and were left out")
 
+    @property
+    def adds_index(self) -> bool:
+        return self._index is not None
+
     def arrays(self, batch: Any, start: int) -> list[Any]:
         """Return an array for each of `fields`, for a batch whose first row is row `start`."""
         columns: list[Any] = batch.columns

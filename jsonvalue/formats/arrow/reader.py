@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cache, partial
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError, LimitError
@@ -16,6 +16,8 @@ from jsonvalue.formats.arrow import pa, pc, pq
 from jsonvalue.formats.arrow.columns import is_wrapped
 from jsonvalue.formats.arrow.decoder import ArrowDecoder, UnreadableValue, variant_error
 from jsonvalue.formats.arrow.pandas_metadata import PandasMetadata
+from jsonvalue.formats.arrow.projection import Paths, needed_leaves
+from jsonvalue.formats.arrow.text_plan import TextColumn, text_plan
 from jsonvalue.formats.base import FormatReader
 from jsonvalue.formats.rejecting import reject_each
 from jsonvalue.io.compression import Decompressor, is_compressed
@@ -23,9 +25,14 @@ from jsonvalue.io.files import temporary_path
 from jsonvalue.io.raw_errors import TransportError
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import Trail, format_trail, printable
-from jsonvalue.reading.batches import Batch
+from jsonvalue.reading.batches import Batch, IndexedBatch
+from jsonvalue.reading.plan import read_plan
 from jsonvalue.value.navigate import walk_tree
 from jsonvalue.value.tree import Tree
+from jsonvalue.writing.fast_encoder import encode_plain_tree
+
+if TYPE_CHECKING:
+    from jsonvalue.speedups._native import Document
 
 _CHUNK_SIZE = 64 * 1024
 # About how much of a Parquet file is read into Arrow arrays at once.
@@ -54,29 +61,55 @@ class _OpenTable(NamedTuple):
     rows: int | None = None
 
 
+class _Rows(NamedTuple):
+    batch: Any
+    start: int
+    end: int
+    # Gives the whole batch by Arrow's C data interface.
+    exported: Callable[[], object]
+
+
 class ArrowReader(FormatReader):
     def _batches(self, keep_raw: bool, keep_spelling: bool) -> Iterator[Batch]:
+        return self._read(may_index=False)
+
+    def _indexed_batches(
+        self, keep_raw: bool, keep_spelling: bool
+    ) -> Iterator[Batch | IndexedBatch]:
+        options = self.settings.options
+        # An index would make Decimals of a column of floats.
+        return self._read(read_plan(options).indexes and options.numbers == "float")
+
+    def _read(self, may_index: bool) -> Iterator[Any]:
         self.summary.top_level = "array"
         name, options = _FORMAT_NAMES[self.partition.format], self.settings.options
         with ExitStack() as stack:
             path = stack.enter_context(_decompressed(self.path, options.max_record_bytes))
             file = stack.enter_context(pa.OSFile(path))
             with _translating_errors(name, None):
-                table = _open_table(file, name)
+                table = _open_table(file, name, self.settings.needed)
                 decoder = ArrowDecoder(options, iter(table.parquet_types))
                 pandas = PandasMetadata(table.schema, lambda: table.rows or _count_rows(path, name))
                 wrapped = is_wrapped(table.schema.metadata, pandas.fields)
                 decode_rows = decoder.object_decoder(pandas.fields)
             self.summary.note = "; ".join([*table.notes, *pandas.notes, *decoder.notes]) or None
+            is_plain = not (wrapped or pandas.adds_index or "INTERVAL" in table.parquet_types)
+            columns = text_plan(pandas.fields) if may_index and is_plain else None
             slices = self._slices(table)
             count = 0
             while True:
                 unreadable_before = decoder.unreadable_count
                 with _translating_errors(name, (None, count)):
-                    rows = next(slices, None)
-                    if rows is None:
+                    if (found := next(slices, None)) is None:
                         return
-                    values = decode_rows(pandas.arrays(rows, count), rows.num_rows)
+                    run = columns and self._indexed(columns, found)
+                    if not run:
+                        rows = found.batch.slice(found.start, found.end - found.start)
+                        values = decode_rows(pandas.arrays(rows, count), rows.num_rows)
+                if run:
+                    yield IndexedBatch(run, partial(_row_trails, count, len(run)))
+                    count += len(run)
+                    continue
                 if wrapped:
                     values = [value for row in values for value in row.values()]
                 trails = partial(_row_trails, count, len(values))
@@ -86,6 +119,14 @@ class ArrowReader(FormatReader):
                     yield from reject_each(self, batch, _find_unreadable)
                 else:
                     yield batch
+
+    def _indexed(self, columns: TextColumn, rows: _Rows) -> Document | None:
+        from jsonvalue.speedups._native import arrow_as_json
+
+        text = arrow_as_json(columns, rows.exported(), rows.start, rows.end, encode_plain_tree)
+        if text is NotImplemented:
+            return None
+        return read_plan(self.settings.options).index_elements(text, rows.end - rows.start)
 
     def stored_schema(self) -> Any:
         """Return the file's `pyarrow.Schema`."""
@@ -97,15 +138,16 @@ class ArrowReader(FormatReader):
         ):
             return _open_table(file, name).schema
 
-    def _slices(self, table: _OpenTable) -> Iterator[Any]:
+    def _slices(self, table: _OpenTable) -> Iterator[_Rows]:
         """Yield the table's rows in slices small enough to convert to trees at once."""
         size = os.path.getsize(self.path)
         for batch, fraction_read in table.batches:
             # Without this, a damaged offset could make pyarrow read outside a buffer.
             batch.validate(full=True)
             step = _rows_in(_TREE_BYTES, batch.num_rows, batch.get_total_buffer_size())
+            exported = cache(lambda batch=batch: batch.__arrow_c_array__()[1])
             for start in range(0, batch.num_rows, step):
-                yield batch.slice(start, step)
+                yield _Rows(batch, start, min(start + step, batch.num_rows), exported)
             self.on_progress(int(size * min(fraction_read, 1)))
 
 
@@ -148,20 +190,19 @@ def _translating_errors(name: str, at: Trail) -> Iterator[None]:
         raise JsonError(reason, format_trail(at)) from None
 
 
-def _open_table(file: Any, name: str) -> _OpenTable:
+def _open_table(file: Any, name: str, needed: Paths | None = None) -> _OpenTable:
     """Tell the format by the file's first bytes. `name` is the expected format, for messages."""
     head = file.read(8)
     file.seek(0)
     if head.startswith((b"PAR1", b"PARE")):
-        return _open_parquet(file)
+        return _open_parquet(file, needed)
     if head.startswith(b"ARROW1"):
         reader = pa.ipc.open_file(file)
         total = reader.num_record_batches
-        return _OpenTable(
-            reader.schema, ((reader.get_batch(n), (n + 1) / total) for n in range(total))
-        )
+        batches = ((reader.get_batch(n), (n + 1) / total) for n in range(total))
+        return _narrowed(_OpenTable(reader.schema, batches), needed)
     if head.startswith(b"\xff\xff\xff\xff"):
-        return _open_stream(file)
+        return _narrowed(_open_stream(file), needed)
     if not head:
         raise JsonError(f"expected {name}, found an empty file")
     if head.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"["):
@@ -171,12 +212,27 @@ def _open_table(file: Any, name: str) -> _OpenTable:
     raise JsonError(f"the input does not start as {name} does")
 
 
+def _can_narrow(schema: Any, needed: Paths) -> bool:
+    names = schema.names
+    return 1 < len(names) == len(set(names)) and any(path[0] in names for path in needed)
+
+
+def _narrowed(table: _OpenTable, needed: Paths | None) -> _OpenTable:
+    if not (needed and _can_narrow(table.schema, needed)):
+        return table
+    names = {path[0] for path in needed}
+    fields = [field for field in table.schema if field.name in names]
+    kept = [field.name for field in fields]
+    batches = ((batch.select(kept), fraction) for batch, fraction in table.batches)
+    return _OpenTable(pa.schema(fields, table.schema.metadata), batches)
+
+
 def _count_rows(path: str, name: str) -> int:
     with pa.OSFile(path) as file:
         return sum(batch.num_rows for batch, _ in _open_table(file, name).batches)
 
 
-def _open_parquet(file: Any) -> _OpenTable:
+def _open_parquet(file: Any, needed: Paths | None) -> _OpenTable:
     open_parquet = partial(
         pq.ParquetFile,
         file,
@@ -194,9 +250,11 @@ def _open_parquet(file: Any) -> _OpenTable:
     # Some writers leave the row count in the footer at 0.
     rows = metadata.num_rows or sum(metadata.row_group(number).num_rows for number in groups)
     columns = list(map(parquet.schema.column, range(metadata.num_columns)))
-    if int96 := [
-        number for number, column in enumerate(columns) if column.physical_type == "INT96"
-    ]:
+    schema, leaves = parquet.schema_arrow, list(range(len(columns)))
+    is_narrowed = needed and not is_wrapped(schema.metadata, list(schema)) and len(schema)
+    if needed and is_narrowed:
+        leaves = needed_leaves(schema, needed)
+    if int96 := [number for number in leaves if columns[number].physical_type == "INT96"]:
         # In nanoseconds, a year such as 9999 would overflow silently.
         times = parquet.reader.iter_batches(_CHUNK_SIZE, groups, int96, use_threads=False)
         if all(_fits_nanoseconds(column) for batch in times for column in batch.columns):
@@ -208,15 +266,22 @@ def _open_parquet(file: Any) -> _OpenTable:
         rows_read = 0
         for number in groups:
             group = metadata.row_group(number)
-            size = _rows_in(_READ_BYTES, group.num_rows, group.total_byte_size)
-            for batch in parquet.iter_batches(size, [number], use_threads=False):
+            stored = group.total_byte_size
+            if is_narrowed:
+                stored = sum(group.column(leaf).total_uncompressed_size for leaf in leaves)
+            size = _rows_in(_READ_BYTES, group.num_rows, stored)
+            for batch in parquet.reader.iter_batches(size, [number], leaves, use_threads=False):
                 rows_read += batch.num_rows
                 yield batch, rows_read / max(rows, 1)
         if rows_read != rows:
             raise pa.ArrowInvalid(f"it has {rows_read:,} of its {rows:,} rows")
 
-    parquet_types = tuple(column.converted_type for column in columns)
-    return _OpenTable(parquet.schema_arrow, batches(), parquet_types, tuple(notes), rows)
+    schema = parquet.schema_arrow
+    if is_narrowed:
+        empty = parquet.reader.read_row_groups([], column_indices=leaves, use_threads=False)
+        schema = pa.schema(empty.schema, schema.metadata)
+    parquet_types = tuple(columns[leaf].converted_type for leaf in leaves)
+    return _OpenTable(schema, batches(), parquet_types, tuple(notes), rows)
 
 
 def _fits_nanoseconds(array: Any) -> bool:

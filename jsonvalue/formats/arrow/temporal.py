@@ -46,13 +46,7 @@ def temporal_formatter(field: Any) -> Callable[[int], str]:
         return lambda count: _format_duration(count * unit)
     if pa.types.is_time(type_):
         return lambda count: _format_time(count * unit)
-    spelling = _match_spelling((field.metadata or {}).get(SPELLING_KEY, b""))
-    separator, zeros, utc = map(
-        bytes.decode, spelling.groups(b"") if spelling else (b"T", b"", b"")
-    )
-    digits = len(zeros)
-    zone = _find_zone(type_.tz)
-    suffix = "" if type_.tz is None else utc or "Z"
+    separator, digits, suffix, zone = timestamp_spelling(field)
 
     def format_timestamp(count: int) -> str:
         seconds, rest = divmod(count * unit, _SECOND)
@@ -63,6 +57,16 @@ def temporal_formatter(field: Any) -> Callable[[int], str]:
         return text[:19] + _format_fraction(rest, digits) + text[19:]
 
     return format_timestamp
+
+
+def timestamp_spelling(field: Any) -> tuple[str, int, str, tzinfo | None]:
+    """Return the separator, the least digits in a fraction, the suffix for UTC, and other zone."""
+    spelling = _match_spelling((field.metadata or {}).get(SPELLING_KEY, b""))
+    separator, zeros, utc = map(
+        bytes.decode, spelling.groups(b"") if spelling else (b"T", b"", b"")
+    )
+    zone = field.type.tz
+    return separator, len(zeros), "" if zone is None else utc or "Z", _find_zone(zone)
 
 
 def format_interval(months: int, days: int, nanoseconds: int) -> str:

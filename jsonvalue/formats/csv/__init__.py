@@ -9,6 +9,7 @@ Reading, from bytes to records:
 - `column_types`: decides each column's type from all of its cells.
 - `requested_types`: the column types that hints or a schema ask for.
 - `records`: parses columns of cells into values, and nests them into records.
+- `indexing`: the fast path, on which the accelerator does that by way of JSON text.
 - `reader`: runs the two passes over a file, and splits it into spans for workers.
 
 Writing, from records to bytes:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from jsonvalue.advice import Advice, Option, joined
 from jsonvalue.formats.csv.conventions import INSIDE_QUOTES, SPACES, quoted
@@ -17,6 +18,10 @@ from jsonvalue.formats.csv.rows import read_rows
 from jsonvalue.formats.csv.sniffing import SniffResult, is_empty
 from jsonvalue.formats.settings import ReadSettings
 from jsonvalue.io.raw_errors import Position, RawError
+from jsonvalue.speedups import ACCELERATED
+
+if TYPE_CHECKING or ACCELERATED:
+    from jsonvalue.speedups._native import csv_count_rows
 
 # On both paths, a block ends with the row that takes it past this many characters.
 _BLOCK_SIZE = 64 * 1024
@@ -31,15 +36,16 @@ class RowBlock:
 
     def __init__(
         self,
-        columns: Sequence[Sequence[str]],
+        size: int,
         rows: Iterable[CsvRow],
         position: Position,
         has_multiline_cell: bool,
         may_start_span: bool,
     ) -> None:
         self.start = position
-        self.columns = columns
-        self.size = len(columns[0])
+        self.size = size
+        # The rows as the accelerator takes them, if it has checked them.
+        self.text: tuple[bytes, bytes, int] | None = None
         # Whether a cell has a line break in it.
         self.has_multiline_cell = has_multiline_cell
         # Whether a worker that starts reading here gets the same rows at no extra cost.
@@ -51,11 +57,18 @@ class RowBlock:
         """The fast path builds these only if an error or a note needs them."""
         return list(self._rows)
 
+    @cached_property
+    def columns(self) -> Sequence[Sequence[str]]:
+        if self.text:
+            data, delimiter, width = self.text
+            if columns := _split_columns(data.decode(), delimiter.decode(), width, quoting=True):
+                return columns
+        return list(zip(*[row.cells for row in self.rows], strict=True))
+
 
 def block_of(rows: list[CsvRow], may_start_span: bool = False) -> RowBlock:
-    columns = list(zip(*[row.cells for row in rows], strict=True))
     has_multiline_cell = any(_has_inner_line_break(row.text) for row in rows)
-    return RowBlock(columns, rows, rows[0].start, has_multiline_cell, may_start_span)
+    return RowBlock(len(rows), rows, rows[0].start, has_multiline_cell, may_start_span)
 
 
 def with_nulls(block: RowBlock, sniffed: SniffResult, texts: Sequence[str]) -> RowBlock:
@@ -67,6 +80,7 @@ def with_nulls(block: RowBlock, sniffed: SniffResult, texts: Sequence[str]) -> R
         nulls.update(map(quoted, texts))
     # The copy shares the original rows, so that a rejected row keeps its text.
     emptied = copy(block)
+    emptied.text = None
     emptied.columns = [
         ["" if cell.strip(SPACES) in nulls else cell for cell in cells] for cells in block.columns
     ]
@@ -202,23 +216,26 @@ def _split_block(lines: CsvLineReader, sniffed: SniffResult, quoting: bool) -> R
     while end and quotes % 2:
         before, end = end, ahead.find("\n", end) + 1
         quotes += ahead.count('"', before, end)
-    text = ahead[:end]
-    columns = (
-        _split_columns(text, sniffed.delimiter, len(sniffed.header.cells), quoting)
-        if text
-        else None
-    )
-    if columns is None or (block_lines := lines.consume(text)) is None:
+    text, delimiter, width = ahead[:end], sniffed.delimiter, len(sniffed.header.cells)
+    checked = columns = None
+    size: int = NotImplemented
+    if ACCELERATED and text and quoting and delimiter.isascii():
+        # `consume` refuses the bytes that this lets through.
+        checked = text.encode(errors="surrogateescape"), delimiter.encode(), width
+        size = csv_count_rows(checked)
+    if size is NotImplemented:
+        if not (columns := _split_columns(text, delimiter, width, quoting) if text else None):
+            return None
+        checked, size = None, len(columns[0])
+    if (block_lines := lines.consume(text)) is None:
         return None
-    rows = read_rows(block_lines, sniffed.delimiter, quoting)
-    has_multiline_cell = text.count("\n") > len(columns[0])
-    return RowBlock(
-        columns,
-        rows,
-        block_lines.position,
-        has_multiline_cell,
-        lines.may_start_span(block_lines.offset),
-    )
+    rows = read_rows(block_lines, delimiter, quoting)
+    may_start_span = lines.may_start_span(block_lines.offset)
+    block = RowBlock(size, rows, block_lines.position, text.count("\n") > size, may_start_span)
+    block.text = checked
+    if columns:
+        block.columns = columns
+    return block
 
 
 def _split_columns(text: str, delimiter: str, width: int, quoting: bool) -> list[list[str]] | None:

@@ -136,13 +136,17 @@ class CellStats:
         """The kinds of the cells that are not empty, quoted or not."""
         return (self.unquoted | self.quoted) & ~EMPTY
 
+    @property
+    def is_settled(self) -> bool:
+        """More cells cannot change the type of a column that is already mostly text."""
+        return bool(self.unquoted & TEXT) and self.number_surplus < 0 and self._may_stop_early
+
     def add(self, block: RowBlock) -> None:
-        # More cells cannot change the type of a column that is already mostly text.
-        if self.unquoted & TEXT and self.number_surplus < 0 and self._may_stop_early:
-            return
-        cells = block.columns[self.index]
-        distinct = list(dict.fromkeys(cells))
-        for cell in self._skip_known_kinds(distinct) if self._is_fast else distinct:
+        distinct = list(dict.fromkeys(block.columns[self.index]))
+        self.add_cells(block, self._skip_known_kinds(distinct) if self._is_fast else distinct)
+
+    def add_cells(self, block: RowBlock, distinct: list[str]) -> None:
+        for cell in distinct:
             if cell[:1] == '"':
                 text = unquoted(cell)
                 kind = kind_of(text, self._allow_nan)
@@ -156,7 +160,7 @@ class CellStats:
                 continue
             self.number_surplus += -1 if kind == TEXT else bool(kind & NUMBER)
             if kind not in self.examples:
-                line = block.rows[cells.index(cell)].line
+                line = block.rows[block.columns[self.index].index(cell)].line
                 self.examples[kind] = ExampleCell(line, text.strip(SPACES)[:_EXAMPLE_SIZE])
 
     def _skip_known_kinds(self, cells: list[str]) -> list[str]:
@@ -174,6 +178,23 @@ class CellStats:
 
     def example(self, kinds: int) -> ExampleCell:
         return next(example for kind, example in self.examples.items() if kind & kinds)
+
+
+def add_block(all_stats: list[CellStats], block: RowBlock) -> None:
+    if block.text is None:
+        for stats in all_stats:
+            if not stats.is_settled:
+                stats.add(block)
+        return
+    from jsonvalue.speedups._native import csv_new_cells
+
+    known = bytes(each.unquoted & (UNAMBIGUOUS | POINT) | each.quoted & JSON for each in all_stats)
+    lists: tuple[list[str] | None, ...] = tuple(None if s.is_settled else [] for s in all_stats)
+    skipped = csv_new_cells(block.text, known, lists)
+    for stats, cells, numbers in zip(all_stats, lists, skipped, strict=True):
+        stats.number_surplus += numbers
+        if cells:
+            stats.add_cells(block, cells)
 
 
 class ColumnTypeResolver:
@@ -241,6 +262,10 @@ class ColumnTypeResolver:
         if mark and stats.number_surplus >= 0 and stats.kinds & RULES_OUT[mark]:
             self._note_odd_cell(stats, RULES_OUT[mark])
         return self._as_text
+
+    def plain_parsers(self) -> tuple[ColumnParser | None, ColumnParser]:
+        """Return the parser of text, unless it trims, and that of values as JSON spells them."""
+        return None if self._trim else self._as_text, self._as_values(".", False)
 
     def notes(self) -> list[str]:
         """Return the notes. Changes come before advice, since only the first few are shown."""

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from itertools import pairwise, repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jsonvalue.advice import Advice, Option, joined
 from jsonvalue.errors import JsonError, LimitError
@@ -18,7 +18,7 @@ from jsonvalue.formats.csv.blocks import (
     read_span_blocks,
     with_nulls,
 )
-from jsonvalue.formats.csv.column_types import TEXT, CellStats, ColumnTypeResolver
+from jsonvalue.formats.csv.column_types import TEXT, CellStats, ColumnTypeResolver, add_block
 from jsonvalue.formats.csv.conventions import is_scalar, special_characters, text_of
 from jsonvalue.formats.csv.line_reader import CsvRow
 from jsonvalue.formats.csv.records import ColumnParser, CsvRecordBuilder
@@ -26,10 +26,13 @@ from jsonvalue.formats.csv.sniffing import SniffResult, sniff
 from jsonvalue.formats.settings import ReadSettings
 from jsonvalue.io.raw_errors import Position, RawError
 from jsonvalue.path import quote
-from jsonvalue.reading.batches import Batch
+from jsonvalue.reading.batches import Batch, IndexedBatch
+from jsonvalue.reading.plan import read_plan
 from jsonvalue.value.tree import Tree, deeper_than
 
 _NOTES_SHOWN = 4
+# The plan for nested columns is made by recursion.
+_DEEPEST_INDEXED = 32
 _is_blank = frozenset(("", '""')).issuperset
 
 _is_code_or_date = re.compile(r"\+?[0-9][-+0-9 ./:TZ]*").fullmatch
@@ -48,6 +51,17 @@ class CsvReader(FormatReader):
     splits_by_reading = True
 
     def _batches(self, keep_raw: bool, keep_spelling: bool) -> Iterator[Batch]:
+        return self._read(keep_spelling, may_index=False)
+
+    def _indexed_batches(
+        self, keep_raw: bool, keep_spelling: bool
+    ) -> Iterator[Batch | IndexedBatch]:
+        options = self.settings.options
+        # A tree from an index has a float where these need a Decimal.
+        is_exact = keep_spelling or options.numbers == "decimal"
+        return self._read(keep_spelling, read_plan(options).indexes and not is_exact)
+
+    def _read(self, keep_spelling: bool, may_index: bool) -> Iterator[Any]:
         path, settings = self.path, self.settings
         if span := self.partition.span:
             first_pass, first_row = self.partition.context
@@ -59,7 +73,7 @@ class CsvReader(FormatReader):
             blocks = read_blocks(path, settings, sniffed, lambda read: advance((size + read) // 2))
         else:
             return
-        yield from self._second_pass(first_pass, blocks, keep_spelling)
+        yield from self._second_pass(first_pass, blocks, keep_spelling, may_index)
 
     def split(self, size: int) -> list[Partition]:
         """Make the first pass here, so that the reader of each span needs only the second."""
@@ -97,8 +111,7 @@ class CsvReader(FormatReader):
                 count += block.size
                 block = with_nulls(block, sniffed, settings.null)
                 quotes_note = quotes_note or _note_on_quotes(block, sniffed.delimiter)
-                for stats in all_stats:
-                    stats.add(block)
+                add_block(all_stats, block)
             elif self.on_error is None:
                 raise _row_error(block, count)
         header_note = _note_on_header(sniffed, all_stats) if settings.header else None
@@ -106,22 +119,44 @@ class CsvReader(FormatReader):
         return FirstPass(sniffed, all_stats, notes), first_rows
 
     def _second_pass(
-        self, first_pass: FirstPass, blocks: Iterator[RowBlock | CsvRow], keep_spelling: bool
-    ) -> Iterator[Batch]:
+        self,
+        first_pass: FirstPass,
+        blocks: Iterator[RowBlock | CsvRow],
+        keep_spelling: bool,
+        may_index: bool,
+    ) -> Iterator[Batch | IndexedBatch]:
         settings, sniffed, all_stats = self.settings, first_pass.sniffed, first_pass.all_stats
         notes = _note_on_titles(sniffed) + first_pass.notes
         resolver = ColumnTypeResolver(self.path, settings, sniffed, all_stats, keep_spelling)
         filled = [bool(stats.kinds) for stats in all_stats]
         builder = CsvRecordBuilder(sniffed.header, filled, resolver.all_quoted, settings, notes)
         requested = _requested_types(settings, builder)
-        parsers = [resolver.parser_for(stats, requested.get(stats.index)) for stats in all_stats]
+        kept = settings.needed and builder.keep_only({path[0] for path in settings.needed})
+        parsers: list[ColumnParser] = [
+            list
+            if kept and stats.index not in kept
+            else resolver.parser_for(stats, requested.get(stats.index))
+            for stats in all_stats
+        ]
+        indexer = None
+        if may_index and not settings.null and builder.depth <= _DEEPEST_INDEXED:
+            from jsonvalue.formats.csv.indexing import RowIndexer
+
+            plain = resolver.plain_parsers()
+            indexer = RowIndexer(builder, parsers, plain, read_plan(settings.options))
         notes += resolver.notes()
         more = [f"and {len(notes) - _NOTES_SHOWN} more"] * (len(notes) > _NOTES_SHOWN)
         self.summary.note = joined(notes[:_NOTES_SHOWN] + more) or None
         count, max_depth = 0, settings.options.max_depth
 
-        def batches(block: RowBlock) -> Iterator[Batch]:
+        def batches(block: RowBlock) -> Iterator[Batch | IndexedBatch]:
             nonlocal count
+            if indexer and (run := indexer.index(block)):
+                places = range(count, count := count + block.size)
+                yield IndexedBatch(
+                    run, lambda: zip(repeat(None), places), lambda at: block.rows[at].raw
+                )
+                return
             records = _build_records(
                 with_nulls(block, sniffed, settings.null), parsers, builder, max_depth
             )
@@ -146,7 +181,7 @@ class CsvReader(FormatReader):
         for block in blocks:
             if isinstance(block, CsvRow):
                 self.reject(_row_error(block, count), block.raw)
-            elif not (
+            elif block.text or not (
                 resolver.all_quoted and any(map(_is_blank, zip(*block.columns, strict=True)))
             ):
                 yield from batches(block)
@@ -217,8 +252,10 @@ def _note_on_header(sniffed: SniffResult, all_stats: list[CellStats]) -> str | N
 
 def _note_on_quotes(block: RowBlock, delimiter: str) -> str | None:
     """Note a cell that may be several rows, joined by two stray quotes."""
+    if not block.has_multiline_cell:
+        return None
     width = len(block.columns)
-    for index, cells in enumerate(block.columns if block.has_multiline_cell else ()):
+    for index, cells in enumerate(block.columns):
         for cell in cells:
             if ("\n" in cell or "\r" in cell) and _looks_like_rows(cell, index, width, delimiter):
                 return Advice(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from decimal import Decimal
 from functools import partial
 from itertools import repeat
@@ -149,20 +149,28 @@ class CsvRecordBuilder:
         self.paths = paths = _column_paths(row, filled, all_quoted, settings, notes)
         self.depth = max(map(len, paths.values()))
         # For each object, outermost first, its members: a column's index or an object's path.
-        self._objects: dict[Keys, dict[str, int | Keys]] = {(): {}}
+        self.objects: dict[Keys, dict[str, int | Keys]] = {(): {}}
         # The objects that have a filled column.
-        self._filled: set[Keys] = set()
+        self.filled: set[Keys] = set()
         for index, keys in paths.items():
             for depth in range(1, len(keys)):
-                self._objects.setdefault(keys[:depth], {})
-                self._objects[keys[: depth - 1]][keys[depth - 1]] = keys[:depth]
+                self.objects.setdefault(keys[:depth], {})
+                self.objects[keys[: depth - 1]][keys[depth - 1]] = keys[:depth]
                 if filled[index]:
-                    self._filled.add(keys[:depth])
-            self._objects[keys[:-1]][keys[-1]] = index
+                    self.filled.add(keys[:depth])
+            self.objects[keys[:-1]][keys[-1]] = index
+
+    def keep_only(self, keys: Container[str]) -> set[int]:
+        """Build only these members of a record, if it has any. Return their columns."""
+        if kept := {index for index, path in self.paths.items() if path[0] in keys}:
+            root = {key: member for key, member in self.objects[()].items() if key in keys}
+            inner = {path: own for path, own in self.objects.items() if path and path[0] in keys}
+            self.objects = {(): root, **inner}
+        return kept or set(self.paths)
 
     def build(self, columns: list[list[Tree]]) -> list[Tree]:
         built: dict[int | Keys, list[Any]] = dict(enumerate(columns))
-        for keys, members in reversed(self._objects.items()):
+        for keys, members in reversed(self.objects.items()):
             parts = list(map(built.__getitem__, members.values()))
             # Filling copies column by column is twice as fast as making each object from pairs.
             blank = dict.fromkeys(members)
@@ -170,7 +178,7 @@ class CsvRecordBuilder:
             for key, part in zip(members, parts, strict=True):
                 deque(map(setitem, objects, repeat(key), part), maxlen=0)
             # If other rows fill this object, a row that leaves it empty most likely had null.
-            if keys in self._filled and all(None in part for part in parts):
+            if keys in self.filled and all(None in part for part in parts):
                 objects = [None if found == blank else found for found in objects]
             built[keys] = objects
         return built[()]

@@ -23,7 +23,6 @@ from jsonvalue.reading.push import CHUNK_SIZE
 from jsonvalue.reading.record_push import RecordPushReader
 from jsonvalue.reading.sinks import IndexSink, RecordSink, TreeSink
 
-_LARGEST_TEXT = 8 * 1024 * 1024
 _BLOCK_SIZE = 64 * 1024
 
 
@@ -34,19 +33,11 @@ class JsonReader(FormatReader):
     def _batches(self, keep_raw: bool, keep_spelling: bool) -> Iterator[Batch]:
         return self._noting_wrapper(TreeSink(read_plan(self.settings.options)), keep_raw)
 
-    def indexed_batches(
-        self, keep_raw: bool = False, keep_spelling: bool = False
+    def _indexed_batches(
+        self, keep_raw: bool, keep_spelling: bool
     ) -> Iterator[Batch | IndexedBatch]:
         plan = read_plan(self.settings.options)
-        sink = IndexSink(plan) if plan.indexes else TreeSink(plan)
-        return self.counted(sink, keep_raw or keep_spelling)
-
-    def counted(self, sink: TreeSink, keep_raw: bool = False) -> Iterator[Batch | IndexedBatch]:
-        """Yield a sink's batches, and count their records in the summary."""
-        self.summary.count = 0
-        for batch in self._noting_wrapper(sink, keep_raw):
-            self.summary.count += len(batch.run if type(batch) is IndexedBatch else batch.values)
-            yield batch
+        return self._noting_wrapper(IndexSink(plan) if plan.indexes else TreeSink(plan), keep_raw)
 
     def _noting_wrapper(self, sink: TreeSink, keep_raw: bool) -> Iterator[Any]:
         """Yield the sink's batches. If the input is one object, note the path to records."""
@@ -97,7 +88,7 @@ class JsonReader(FormatReader):
                 may_be_compressed=False,
                 start=Position(self._line_span[0], 1, 1),
                 is_partial=True,
-                reread=partial(source.read_range, size=_LARGEST_TEXT),
+                reread=partial(source.read_range, size=_BLOCK_SIZE),
             )
             return source.read_range(*self._line_span, CHUNK_SIZE), stream
         whole = self.source_reader()

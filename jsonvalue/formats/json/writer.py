@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import islice, repeat
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError, WriteError
@@ -19,7 +19,7 @@ from jsonvalue.formats.settings import JSON_FORMATS, ReadSettings, WriteSettings
 from jsonvalue.io.destinations import ByteSink, Destination
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import Trail, format_trail
-from jsonvalue.reading.batches import IndexedBatch
+from jsonvalue.reading.batches import Batch, IndexedBatch
 from jsonvalue.reading.plan import read_plan
 from jsonvalue.value.navigate import walk_tree
 from jsonvalue.value.tree import NonFinite, Tree
@@ -48,9 +48,7 @@ class JsonWriter(FormatWriter):
     def encode(self, reader: FormatReader) -> Iterator[WholeRecords | RecordPart]:
         if isinstance(reader, JsonReader):
             return self._copy(reader)
-        if reader.partition.format in JSON_FORMATS:
-            return _from_texts(self._options, self._lines, reader)
-        return _from_trees(self._options, self._lines, reader)
+        return _from_batches(self._options, self._lines, reader)
 
     def write(
         self, encoded: Iterable[WholeRecords | RecordPart], sink: ByteSink, out: Destination
@@ -99,12 +97,14 @@ def _in_memory(part: RecordPart) -> Iterator[RecordPart]:
         yield part
 
 
-def _from_texts(
+def _from_batches(
     writer: WriterOptions, lines: bool, reader: FormatReader
 ) -> Iterator[WholeRecords | RecordPart]:
-    """Copy the text of records that have been reshaped."""
+    """Write a table's records, or those that have been reshaped."""
     formatter, (separator, depth) = Formatter(writer), record_layout(writer, lines)
-    non_finite_error = partial(_non_finite_error, writer)
+    is_json = reader.partition.format in JSON_FORMATS
+    if not is_json:
+        yield _SEQUENCE
     for batch in reader.indexed_batches(keep_spelling=True):
         is_sequence = reader.summary.is_sequence
         if isinstance(batch, IndexedBatch):
@@ -113,17 +113,24 @@ def _from_texts(
                 yield WholeRecords(text, len(batch.run))
                 continue
             batch = batch.part(0, len(batch.run))
-        texts = list(map(batch.raw, range(len(batch.values))))
-        if writer.non_finite == "error" and any(map(_may_hold_non_finite, texts)):
-            parts = reject_each(reader, batch, non_finite_error)
-            texts = [part.raw(at) for part in parts for at in range(len(part.values))]
+        write = _copied_texts if is_json else _encoded_trees
+        texts = write(writer, reader, batch, depth if is_sequence else 0)
         if not is_sequence:
-            yield from (RecordPart([formatter.format(text, 0)], True, True) for text in texts)
+            yield from (RecordPart([text], first=True, last=True) for text in texts)
         elif texts:
-            joined = separator.join([formatter.format(text, depth) for text in texts])
-            yield WholeRecords(joined, len(texts))
+            yield WholeRecords(separator.join(texts), len(texts))
     if reader.summary.is_sequence:
         yield _SEQUENCE
+
+
+def _copied_texts(
+    writer: WriterOptions, reader: FormatReader, batch: Batch, depth: int
+) -> list[bytes]:
+    texts = list(map(batch.raw, range(len(batch.values))))
+    if writer.non_finite == "error" and any(map(_may_hold_non_finite, texts)):
+        parts = reject_each(reader, batch, partial(_non_finite_error, writer))
+        texts = [part.raw(at) for part in parts for at in range(len(part.values))]
+    return list(map(Formatter(writer).format, texts, repeat(depth)))
 
 
 def _non_finite_error(writer: WriterOptions, record: Tree, at: Trail) -> JsonError | None:
@@ -136,7 +143,9 @@ def _non_finite_error(writer: WriterOptions, record: Tree, at: Trail) -> JsonErr
     return None
 
 
-def _from_trees(writer: WriterOptions, lines: bool, reader: FormatReader) -> Iterator[WholeRecords]:
+def _encoded_trees(
+    writer: WriterOptions, reader: FormatReader, batch: Batch, depth: int
+) -> list[bytes]:
     from jsonvalue.value.nodes import wrap
     from jsonvalue.writing.documents import serialize_bytes
     from jsonvalue.writing.plan import write_plan
@@ -146,23 +155,17 @@ def _from_trees(writer: WriterOptions, lines: bool, reader: FormatReader) -> Ite
         write_plan(compact).fast.tree,
         write_plan(replace(writer, escape="minimal")),
     )
-    separator, depth = record_layout(writer, lines)
-    yield _SEQUENCE
-    for batch in reader.batches(keep_spelling=True):
-        text, count = bytearray(), 0
-        for index, tree in enumerate(batch.values):
-            try:
-                record = encode(tree, writer.max_depth) or serialize_bytes(wrap(tree), compact)
-            except WriteError as error:
-                trail = next(islice(batch.trails(), index, None))
-                error.path = format_trail(trail) + error.path[1:]
-                reader.reject(error, batch.raw(index))
-                continue
-            text += plan.restyle(record, depth) if plan.restyles else record
-            text += separator
-            count += 1
-        if count:
-            yield WholeRecords(bytes(text[: -len(separator)]), count)
+    texts = []
+    for index, tree in enumerate(batch.values):
+        try:
+            record = encode(tree, writer.max_depth) or serialize_bytes(wrap(tree), compact)
+        except WriteError as error:
+            trail = next(islice(batch.trails(), index, None))
+            error.path = format_trail(trail) + error.path[1:]
+            reader.reject(error, batch.raw(index))
+            continue
+        texts.append(plan.restyle(record, depth) if plan.restyles else record)
+    return texts
 
 
 class _Output:

@@ -63,7 +63,7 @@ def read_records(
     adds_columns = settings.key_column is not None or settings.file_column is not None
     for batch in reader.indexed_batches(reader.on_error is not None, keep_spelling):
         if isinstance(batch, IndexedBatch):
-            records = Records(Part(IndexedRows(batch.run, plan)), batch.trails, batch.run.text)
+            records = Records(Part(IndexedRows(batch.run, plan)), batch.trails, batch.raw)
         elif is_json and keep_spelling:
             texts = [_as_plain_text(batch.raw(at), plan) for at in range(len(batch.values))]
             records = Records(Part(rows_of_texts(texts, plan)), batch.trails, batch.raw)

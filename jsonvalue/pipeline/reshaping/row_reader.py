@@ -39,30 +39,25 @@ class RowReader(FormatReader):
         self._part: Part | None = None
 
     def _batches(self, keep_raw: bool, keep_spelling: bool) -> Iterator[Batch]:
-        for batch in self.indexed_batches(keep_raw, keep_spelling):
-            if isinstance(batch, IndexedBatch):
-                batch = batch.part(0, len(batch.run))
-            # `batches` counts them again.
-            self.summary.count -= len(batch.values)
-            yield batch
+        for batch in self._indexed_batches(keep_raw, keep_spelling):
+            yield batch.part(0, len(batch.run)) if isinstance(batch, IndexedBatch) else batch
 
-    def indexed_batches(
-        self, keep_raw: bool = False, keep_spelling: bool = False
+    def _indexed_batches(
+        self, keep_raw: bool, keep_spelling: bool
     ) -> Iterator[Batch | IndexedBatch]:
         for part in self._parts(keep_spelling):
             rows, self._part = part.rows, part
-            self._summarize(len(rows))
+            self._summarize()
             trails = self._own_trails(part) if self._own_trails else partial(_numbered, len(rows))
             if isinstance(rows, IndexedRows):
                 yield IndexedBatch(rows.run, trails)
             else:
                 yield Batch(rows.trees(), trails, rows.text)
             self._part = None
-        self._summarize(0)
+        self._summarize()
 
-    def _summarize(self, rows: int) -> None:
+    def _summarize(self) -> None:
         source, summary = self._source.summary, self.summary
-        summary.count += rows
         summary.is_sequence = self._is_sequence or source.is_sequence
         is_lone = source.top_level == "document" and self._is_sequence
         summary.top_level = "values" if is_lone else source.top_level

@@ -17,7 +17,6 @@ from jsonvalue.pipeline.reshaping.picks import Steps, Template
 from jsonvalue.pipeline.reshaping.text import ShadowedKey, join, split
 from jsonvalue.reading.documents import load_checked
 from jsonvalue.reading.plan import ReadPlan
-from jsonvalue.speedups.framing import ELEMENTS
 from jsonvalue.value.tree import Tree
 from jsonvalue.writing.fast_encoder import encode_plain_tree
 from jsonvalue.writing.layout import encode_string
@@ -250,12 +249,8 @@ class IndexedRows(Rows):
 
 def rows_of_texts(texts: list[bytes], plan: ReadPlan) -> Rows:
     """The texts are valid JSON, without comments."""
-    if plan.indexes:
-        data = bytearray(b",".join(texts) + b"]")
-        run, _, _ = plan.scanner.scan(data, 0, ELEMENTS, 0, len(data))
-        if run and len(run) == len(texts):
-            return IndexedRows(run, plan)
-    return TextRows(texts, plan)
+    run = plan.indexes and plan.index_elements(b"[%b]" % b",".join(texts), len(texts))
+    return IndexedRows(run, plan) if run else TextRows(texts, plan)
 
 
 def _with_members(

@@ -73,10 +73,11 @@ def module_text(module: Module) -> str:
     return "\n".join(lines) + "\n"
 
 
-# The overloads of `of` overlap on purpose: the first that matches is the most exact.
+# The overloads of `of` overlap on purpose: the first that matches is the most exact. They
+# narrow those of Provider.
 _OVERLOADS_OVERLAP = (
-    '# mypy: disable-error-code="overload-overlap"',
-    "# pyright: reportOverlappingOverload=false",
+    '# mypy: disable-error-code="overload-overlap, override"',
+    "# pyright: reportOverlappingOverload=false, reportIncompatibleMethodOverride=false",
 )
 
 

@@ -245,6 +245,20 @@ typedef struct {
 PyObject *copy_value(Copier *copier, Document *document, const Token *token, size_t depth,
                      size_t depth_left);
 
+/* cell_json.c. Each indexes a copy of the text, which it makes in `scratch`. */
+
+/* Say whether the text is one JSON value in which no object repeats a key. */
+bool has_unique_keys(Index *index, Output *scratch, const uint8_t *text, size_t size);
+/* Say whether it is also spelled just as the writer would spell it. */
+bool is_written_form(Index *index, Output *scratch, const uint8_t *text, size_t size);
+
+/* arrow_text.c and csv_blocks.c */
+
+PyObject *arrow_as_json(PyObject *module, PyObject *args);
+PyObject *csv_count_rows(PyObject *module, PyObject *block);
+PyObject *csv_new_cells(PyObject *module, PyObject *args);
+PyObject *csv_as_json(PyObject *module, PyObject *args);
+
 /* estimate.c */
 
 PyObject *count_fitting(PyObject *module, PyObject *const *args, Py_ssize_t count);
