@@ -27,7 +27,7 @@ print(builder.to_json())
 
 
 def _against_genson(case, path, at_least=None, most_mb=None, headline=None):
-    ours = [*JSONVALUE, "infer", path, "--jobs", 1]
+    ours = [*JSONVALUE, "infer", path]
     theirs = [sys.executable, "-c", GENSON, path]
     with tempfile.TemporaryDirectory() as folder:
         head = Path(folder, "head.jsonl")
@@ -46,16 +46,29 @@ def _check_agreement(path):
     """Both find the same keys, and require the same."""
     ours = json.loads(subprocess.check_output([*JSONVALUE, "infer", path, "--json-schema"]))
     theirs = json.loads(subprocess.check_output([sys.executable, "-c", GENSON, path]))
-    cases = [ours["$defs"][ref["$ref"].split("/")[-1]] for ref in ours.get("oneOf", [])[:-1]]
+    refs = [case["$ref"] for case in ours.get("oneOf", []) if "$ref" in case]
+    cases = [ours["$defs"][ref.split("/")[-1]] for ref in refs]
     assert {key for part in (ours, *cases) for key in part["properties"]} == {*theirs["properties"]}
     assert set(ours["required"]) <= set(theirs["required"])
 
 
-def orders():
-    case = "infer from 60 MB of JSON Lines, whole process, one core"
-    yield from _against_genson(
-        case, inputs.orders_lines(), at_least=4, most_mb=80, headline="Infer types"
-    )
+def exports():
+    for name, make in inputs.JSON_LINES.items():
+        case = f"infer from 60 MB of {name} as JSON Lines, whole process"
+        if (path := make(60)) is None:
+            yield row(case, inputs.NO_CORPUS)
+        elif name == "orders":
+            yield from _against_genson(case, path, 25, most_mb=80, headline="Infer types")
+        else:
+            yield from _against_genson(case, path, 10)
+
+
+def keyed_by_id():
+    """One object of 61 MB, from a pipe."""
+    frame, dump = (b"{", b",", b"}"), lambda order: b'"%d":%b' % (order["id"], orjson.dumps(order))
+    path = inputs.records_file("keyed.json", inputs.orders(), 61, frame, dump)
+    piped = ["sh", "-c", 'cat "$0" | "$@"', path, *JSONVALUE, "infer"]
+    yield row("infer from 61 MB keyed by id, piped: peak memory", peak_mb(piped), unit=" MB")
 
 
 def _events():
@@ -118,4 +131,4 @@ def forking_schemas():
         yield row(case, timings.ratio("large", "small"), at_most=20)
 
 
-CASES = [orders, tagged_events, stripe, forking_schemas]
+CASES = [exports, keyed_by_id, tagged_events, stripe, forking_schemas]

@@ -20,6 +20,7 @@ from jsonvalue.cli.type_flags import (
     InferenceFlags,
     inference_flags,
     provider_from,
+    require_one_schema,
     schema_flags,
 )
 from jsonvalue.errors import JsonError
@@ -87,7 +88,7 @@ def command(
         raise click.UsageError("--types-only needs --schema")
     settings = ReadSettings(from_format=from_format, at=inference.at, **csv)
     try:
-        provider = provider_from(samples, schema, schema_at, inference, reader)
+        provider = require_one_schema(provider_from(samples, schema, schema_at, inference, reader))
     except JsonError as error:
         error.add_note(f"this is in the {'schema' if schema else 'sample'}, and not in the data")
         raise

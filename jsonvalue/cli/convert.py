@@ -40,6 +40,7 @@ from jsonvalue.cli.type_flags import (
     InferenceFlags,
     inference_flags,
     provider_from,
+    require_one_schema,
     schema_flags,
     table_among,
 )
@@ -250,7 +251,7 @@ def command(
     if samples or schema or schema_at:
         formats = [reading.from_format or format_of(name) for name in inputs]
         check_hints(formats, hinted, to_format)
-        provider = provider_from(samples, schema, schema_at, inference, reader)
+        provider = require_one_schema(provider_from(samples, schema, schema_at, inference, reader))
     elif inference.sample_is_list or inference.root_name or inference.optional != "inferred":
         raise click.UsageError("--sample-is-list, --root-name and --optional need --sample")
 

@@ -161,7 +161,11 @@ root_flag = click.option(
 def schema_flags(command: Callback) -> Callback:
     """Give a command `schema` and `schema_at`."""
     flags: list[Decorator] = [
-        click.option("--schema", metavar="FILE", help="Take the types from this JSON Schema or OpenAPI file, or a folder of them."),
+        click.option(
+            "--schema",
+            metavar="FILE",
+            help="Take the types from this JSON Schema or OpenAPI file, or a folder of them.",
+        ),
         click.option(
             "--schema-at",
             metavar="PATH",
@@ -226,6 +230,20 @@ def provider_of_roots(
     return inferred_provider(*infer_many_roots(sources, **keywords, reader=reader, earlier=earlier))
 
 
+def require_one_schema(provider: Provider[Any]) -> Provider[Any]:
+    """Data is checked or converted by one schema, where codegen takes them all."""
+    from jsonvalue.provider.messages import list_names
+    from jsonvalue.provider.roots import has_several_roots
+
+    if has_several_roots(provider.schema):
+        names = [name for name, _ in provider.schema.roots]
+        raise click.ClickException(
+            f"there are several schemas: {printable(list_names(names))}; "
+            "name one with --schema-at, such as components.schemas.NAME or '#/$defs/NAME'"
+        )
+    return provider
+
+
 def provider_from(
     samples: Sequence[str],
     schema: str | None,
@@ -254,5 +272,9 @@ def provider_from(
     if inference.optional != "inferred":
         raise click.UsageError("--optional needs samples")
     return Provider.from_schema(
-        source_of(schema), schema_at, root_name=inference.root_name, hints=inference.hints, reader=reader
+        source_of(schema),
+        schema_at,
+        root_name=inference.root_name,
+        hints=inference.hints,
+        reader=reader,
     )

@@ -64,6 +64,8 @@ class StreamInfo(NamedTuple):
     reread: Reread | None = None
     # Whether the name or the media type says JSON Lines. Call it after the first chunk.
     says_lines: Callable[[], bool] = lambda: False
+    # The most to parse at a time, if that is not the usual.
+    chunk_size: int | None = None
 
 
 class SourceReader:

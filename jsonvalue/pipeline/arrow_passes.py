@@ -34,6 +34,8 @@ from jsonvalue.schema.infer.evidence import Evidence
 _BATCHES_TO_GUESS = 16
 # A rejected record ends a batch early, so this many such batches count as one.
 _REJECTS_PER_BATCH = 4
+# Records that vary this much would soon refute a guess, which takes long to make.
+_MOST_PATHS_TO_GUESS = 2000
 _CHUNK_SIZE = 1024 * 1024
 
 
@@ -62,6 +64,8 @@ def guess_columns(pipeline: Pipeline, settings: WriteSettings) -> ColumnGuess | 
         for number, batch in batches:
             evidence.add_batch(batch)
             if number >= _BATCHES_TO_GUESS:
+                if evidence.path_count() > _MOST_PATHS_TO_GUESS:
+                    return None
                 writer = ArrowWriter(settings, reading, infer_record_type(evidence, reading))
                 # JSON, map and decimal columns accept values that would change the inferred type.
                 kinds = {column.kind for column in writer.layout.root.walk()}

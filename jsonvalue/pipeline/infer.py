@@ -40,7 +40,9 @@ def collect_samples(
     with Pipeline(inputs, settings, jobs=jobs, on_error=on_error, progress=progress) as pipeline:
         note_bad_files(pipeline)
         reshape_for_report(pipeline, limit)
-        for part in pipeline.final_pass(partial(_samples_in, is_records), long_spans=True):
+        parts = pipeline.final_pass(partial(_samples_in, is_records), long_spans=True)
+        samples = next(parts, samples)
+        for part in parts:
             samples.merge(part)
     return samples, pipeline.notes
 

@@ -20,6 +20,7 @@ from jsonvalue.io.recording import RecordedStream
 from jsonvalue.io.sources import read_head
 from jsonvalue.pipeline.inputs import Input, InputPosition, Inputs, on_local_file, spooled
 from jsonvalue.reading.batches import OnError
+from jsonvalue.speedups import ACCELERATED
 
 T = TypeVar("T")
 # What a pass does with each partition. It and its results must pickle.
@@ -28,6 +29,8 @@ Work = Callable[[FormatReader], Iterable[T]]
 SPAN_SIZE = 2 * 1024 * 1024
 # From this size on, workers save more time than they take to start.
 _LARGE = 16 * 1024 * 1024
+# The same for a pass that only summarises, which the accelerator does faster than workers report.
+_LARGE_TO_SUMMARISE = 128 * 1024 * 1024 if ACCELERATED else _LARGE
 _MOST_JOBS = 8
 _LONG_SPAN_SIZE = 64 * 1024 * 1024
 
@@ -96,8 +99,7 @@ class Pipeline:
         # Whether a read can block, so that the output so far should be flushed first.
         self.may_block = any(input_.size is None for input_ in self.inputs)
         self.has_folder_columns = any(input_.whole.folder_columns for input_ in self.inputs)
-        is_large = sum(input_.size or 0 for input_ in self.inputs) >= _LARGE
-        self._jobs = jobs or (min(_cores(), _MOST_JOBS) if is_large else 1)
+        self._jobs = jobs
         self._progress = progress
         self._on_early_note = on_early_note
         self._reads_twice = False
@@ -238,8 +240,12 @@ class Pipeline:
         is_final: bool,
     ) -> Iterator[T]:
         tasks: Iterator[Task] = islice(self.tasks(), numbers.start, numbers.stop)
+        size = sum(input_.size or 0 for input_ in self.inputs)
+        is_json = all(input_.whole.format in JSON_FORMATS for input_ in self.inputs)
+        is_large = size >= (_LARGE_TO_SUMMARISE if long_spans and is_json else _LARGE)
+        jobs = self._jobs or (min(_cores(), _MOST_JOBS) if is_large else 1)
         if long_spans:
-            share = sum(input_.size or 0 for input_ in self.inputs) // self._jobs + SPAN_SIZE
+            share = size // jobs + SPAN_SIZE
             tasks = _joined(tasks, min(share, _LONG_SPAN_SIZE))
         first = list(islice(tasks, 2))
         tasks = chain(first, tasks)
@@ -252,13 +258,11 @@ class Pipeline:
         sources = (input_.whole.source for input_ in self.inputs)
         are_files = all(isinstance(source, StoredFile) and source.is_shared for source in sources)
         may_share = are_files and not (self.step and self.step.needs_one_process)
-        if self._jobs > 1 and len(first) > 1 and may_share:
+        if jobs > 1 and len(first) > 1 and may_share:
             from jsonvalue.pipeline.workers import run_in_workers
 
             partitions = ((task, task.partition) for task in tasks)
-            steps = run_in_workers(
-                work, self.input_settings, partitions, self._jobs, bool(on_error)
-            )
+            steps = run_in_workers(work, self.input_settings, partitions, jobs, bool(on_error))
         # The workers of a pass that was given up must not compete with this one.
         self._last_pass.close()
         self._last_pass.enter_context(closing(steps))
@@ -349,7 +353,7 @@ class Pipeline:
 
 
 def _joined(tasks: Iterable[Task], size: int) -> Iterator[Task]:
-    """Join neighbouring spans of JSON Lines, up to `size` bytes."""
+    """Join neighbouring spans, up to `size` bytes."""
     held = None
     for task in tasks:
         span, before = task.partition.span, held and held.partition.span
@@ -358,7 +362,7 @@ def _joined(tasks: Iterable[Task], size: int) -> Iterator[Task]:
             continue
         if held:
             yield held
-        held = task if span and task.partition.format in JSON_FORMATS else None
+        held = task if span else None
         if held is None:
             yield task
     if held:

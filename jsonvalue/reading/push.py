@@ -23,6 +23,9 @@ Chunk = bytes | str
 # The most that is parsed at a time. This much fits in the CPU's cache, and its records are freed
 # before the garbage collector looks at them.
 CHUNK_SIZE = 32 * 1024
+# Text that stays in an index makes no objects, so longer runs save calls. Past this size, their
+# memory comes fresh from the system each time, which costs more.
+INDEXED_CHUNK_SIZE = 64 * 1024
 EMPTY_INPUT = "the input is empty: it holds no JSON value"
 
 
@@ -49,7 +52,7 @@ class PushReader(ABC):
         self._plan = plan
         self._stream = stream
         self._transcoder = Transcoder(stream.encoding)
-        self._size = min(plan.options.buffer_size, CHUNK_SIZE)
+        self._size = min(plan.options.buffer_size, stream.chunk_size or CHUNK_SIZE)
         self._decompressor = None
         if stream.may_be_compressed:
             self._decompressor = Decompressor(self._size, plan.options.max_record_bytes)

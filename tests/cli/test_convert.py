@@ -126,7 +126,7 @@ def test_bad_usage_is_exit_2(cli, flags):
         ("convert a.json a.XLSX", "for a spreadsheet, write .csv with --excel"),
         ("convert a.json a.yaml.gz", "cannot write .yaml; the formats are json, jsonl,"),
         ("convert a.json csv", "for the format, give --to csv"),
-        ("convert a.json b.json --columns id", "--columns applies only to CSV"),
+        ("convert a.json b.json --excel", "--excel applies only to CSV"),
         ("convert a.json --max-record-bytes 1G", "give a whole number above 0, not '1G'"),
         ("convert a.json --jobs 0", "give a whole number above 0, not '0'"),
         ("a.json", "the commands are convert, infer, codegen, check"),
@@ -304,7 +304,7 @@ def test_the_note_comes_before_a_long_document_has_been_read(cli, tmp_path, outp
 @pytest.mark.parametrize(
     "arguments",
     [
-        "convert --to csv --explode a --explode b",
+        "convert --to csv --columns a --columns b",
         "convert -o a.json --output=b.json",
         "convert --allow-nan --no-allow-nan",
         "infer --at a --at b",

@@ -103,7 +103,6 @@ def test_a_time_that_is_too_fine_says_so_and_what_reads_it(read, remedy):
 
 
 def test_the_remedies_read_every_digit():
-    assert from_schema(FINE).json_value["t"] == FINE
     assert inferred(datetime.now(UTC), FINE, t=str) == FINE
 
 

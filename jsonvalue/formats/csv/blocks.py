@@ -212,6 +212,8 @@ def _split_block(lines: CsvLineReader, sniffed: SniffResult, quoting: bool) -> R
     """The fast path: split a block in a few passes over its text, with no Python loop over rows."""
     ahead = lines.peek(2 * _BLOCK_SIZE)
     end = ahead.find("\n", _BLOCK_SIZE) + 1
+    if not end and len(ahead) < 2 * _BLOCK_SIZE and ahead.endswith("\n"):
+        end = len(ahead)
     quotes = ahead.count('"', 0, end) if quoting else 0
     while end and quotes % 2:
         before, end = end, ahead.find("\n", end) + 1
@@ -231,7 +233,8 @@ def _split_block(lines: CsvLineReader, sniffed: SniffResult, quoting: bool) -> R
         return None
     rows = read_rows(block_lines, delimiter, quoting)
     may_start_span = lines.may_start_span(block_lines.offset)
-    block = RowBlock(size, rows, block_lines.position, text.count("\n") > size, may_start_span)
+    has_multiline_cell = lines.line_number - block_lines.line_number > size
+    block = RowBlock(size, rows, block_lines.position, has_multiline_cell, may_start_span)
     block.text = checked
     if columns:
         block.columns = columns

@@ -61,6 +61,7 @@ Keys: TypeAlias = tuple[str, ...]
 
 # A dot and the backslashes before it. One between digits, as in PM2.5, is part of a key.
 _DOT = re.compile(r"(?<!\\)(\\*+)(?!(?<=[0-9])\.[0-9])\.")
+_has_dot_in_number = re.compile(r"[0-9]\.[0-9]").search
 _LAST_BACKSLASHES = re.compile(r"(?<!\\)\\++\Z")
 # A start that a reader would trim, or take for a byte order mark, a title or another format.
 _has_misleading_start = re.compile(r"[\s\ufeff#\[{<]|(?i:sep=)|\Z|PAR1|ARROW1|BZh|PK\x03").match
@@ -149,6 +150,9 @@ def character_finder(characters: str) -> Callable[[str], object]:
 
 def keys_of(name: str) -> Keys:
     """Split a name at its dots, unless it reads as prose: `No.`, `Price incl. tax`."""
+    if "\\" not in name and not _has_dot_in_number(name):
+        keys = name.split(".")
+        return tuple(keys) if all(key and key == key.strip() for key in keys) else (name,)
     keys, start = [""], 0
     for dot in _DOT.finditer(name):
         pairs, is_escaped = divmod(len(dot[1]), 2)

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from itertools import chain
 from typing import Any
-
-import msgspec
 
 from jsonvalue.formats.base import FormatReader, FormatWriter, RecordType, Written
 from jsonvalue.formats.csv.columns import plan_columns
@@ -28,8 +26,6 @@ from jsonvalue.reading.batches import Batch
 from jsonvalue.value.tree import NON_FINITE, Tree, too_deep
 from jsonvalue.writing.fast_encoder import RawJson
 
-# orjson cannot keep a number's text, and the standard library is about 1.5 times slower.
-_decode_lines = msgspec.json.Decoder(float_hook=RawJson).decode_lines
 # msgspec reads -0 as 0. A match inside a string only costs time.
 _find_minus_zero = re.compile(rb"-0(?![0-9.eE])").search
 _DECLINING_ERRORS = (ValueError, RecursionError)
@@ -102,12 +98,21 @@ _FALLBACK_DECODERS = {
 }
 
 
+@cache
+def _lines_decoder() -> Callable[[bytes], list[Tree]]:
+    """orjson cannot keep a number's text, and the standard library is about 1.5 times slower."""
+    # Imported late, since most jobs on the accelerator never get here.
+    import msgspec
+
+    return msgspec.json.Decoder(float_hook=RawJson).decode_lines
+
+
 def _parse_lines_keeping_digits(text: bytes, options: ReaderOptions) -> list[Tree] | None:
     """The fast path of `_reparse_keeping_digits`, for checked JSON Lines. It may return None."""
     if options.duplicate_keys == "first" or options.engine != "auto":
         return None
     try:
-        return None if _find_minus_zero(text) else _decode_lines(text)
+        return None if _find_minus_zero(text) else _lines_decoder()(text)
     except _DECLINING_ERRORS:
         return None
 

@@ -19,7 +19,7 @@ from jsonvalue.reading.batches import Batch, IndexedBatch
 from jsonvalue.reading.delimited import looks_like_lines
 from jsonvalue.reading.diagnosis import number_prefix_hint
 from jsonvalue.reading.plan import read_plan
-from jsonvalue.reading.push import CHUNK_SIZE
+from jsonvalue.reading.push import CHUNK_SIZE, INDEXED_CHUNK_SIZE
 from jsonvalue.reading.record_push import RecordPushReader
 from jsonvalue.reading.sinks import IndexSink, RecordSink, TreeSink
 
@@ -56,7 +56,8 @@ class JsonReader(FormatReader):
         """Yield what a sink makes of the records. `whole` makes a top-level array one record."""
         settings, summary = self.settings, self.summary
         with ExitStack() as stack:
-            chunks, stream = self._open(stack)
+            is_long = sink.plan.indexes and type(sink) is not TreeSink
+            chunks, stream = self._open(stack, INDEXED_CHUNK_SIZE if is_long else None)
             reader = RecordPushReader(
                 sink,
                 stream,
@@ -78,7 +79,7 @@ class JsonReader(FormatReader):
         elif is_unframed and (hint := number_prefix_hint(reader.opening.lstrip())):
             summary.note = Advice("a line gives more than one record, since ", hint)
 
-    def _open(self, stack: ExitStack) -> tuple[Iterator[bytes | str], StreamInfo]:
+    def _open(self, stack: ExitStack, size: int | None) -> tuple[Iterator[bytes | str], StreamInfo]:
         source, span = self.partition.source, self.partition.span
         if isinstance(source, RecordedStream):
             return source.chunks(), source.source.info()
@@ -89,10 +90,11 @@ class JsonReader(FormatReader):
                 start=Position(self._line_span[0], 1, 1),
                 is_partial=True,
                 reread=partial(source.read_range, size=_BLOCK_SIZE),
+                chunk_size=size,
             )
-            return source.read_range(*self._line_span, CHUNK_SIZE), stream
+            return source.read_range(*self._line_span, size or CHUNK_SIZE), stream
         whole = self.source_reader()
-        return stack.enter_context(whole.opened()), whole.info()
+        return stack.enter_context(whole.opened()), whole.info()._replace(chunk_size=size)
 
     def source_reader(self) -> SourceReader:
         partition = self.partition

@@ -57,6 +57,11 @@ class Evidence:
         """The number of samples."""
         return self._root.count + len(self._waiting) + self._indexed_count
 
+    def path_count(self) -> int:
+        """How many paths it has stats for, which is what the time of inference goes by."""
+        self.flush()
+        return len(_breadth_first(self._root))
+
     def add(self, trees: list[Tree]) -> None:
         """Take each tree as one sample. The trees may be kept a while, and must not be changed."""
         self._waiting += trees

@@ -140,21 +140,12 @@ def test_a_str_hint_keeps_digits_as_text_in_json():
 
 
 @pytest.mark.parametrize(
-    ("data", "formats", "hint"),
-    [
-        (b'{"t":1700000000000}', ("json", "csv"), "epoch_ms"),
-        (b'{"t":"05/03/2024"}', ("json", "tsv"), "%d/%m/%Y"),
-        (b'{"t":"12"}', ("json", "csv"), "int"),
-        (b"t\n1700000000", ("csv", "csv"), "epoch_s"),
-        (b"t\n1700000000", ("csv", "json"), "epoch_s"),
-        (b"t\n1", ("csv", "jsonl"), "float"),
-        (b'{"t":1}', ("json", "json"), "str"),
-    ],
+    ("data", "from_format", "hint"), [(b'{"t":1}', "json", "str"), (b"t\n1", "csv", "map")]
 )
-def test_a_hint_that_would_be_ignored_is_refused(data, formats, hint):
+def test_a_hint_that_would_be_ignored_is_refused(data, from_format, hint):
     out = io.BytesIO()
-    with pytest.raises(ValueError, match=r"would be ignored|applies only"):
-        convert(data, out, from_format=formats[0], to_format=formats[1], hints={"t": hint})
+    with pytest.raises(ValueError, match="converts nothing"):
+        convert(data, out, from_format=from_format, to_format="json", hints={"t": hint})
     assert out.getvalue() == b""
 
 

@@ -228,10 +228,9 @@ def test_columns_reach_into_records_that_are_mappings():
     assert text([{"a": 1, "b": 2}], hints={"$": "map"}, columns=["b"]) == '"b"\n2\n'
 
 
-def test_exploding_inside_a_mapping_needs_a_hint():
+def test_exploding_inside_a_mapping_keeps_the_mapping():
     records = [{"m": {"17": [1, 2]}}]
-    with pytest.raises(PathNotFoundError, match='the hint "record"'):
-        run(records, explode='m["17"]')
+    assert text(records, explode='m["17"]') == 'm\n"{""17"":1}"\n"{""17"":2}"\n'
     assert text(records, explode='m["17"]', hints={"m": "record"}) == "m.17\n1\n2\n"
 
 

@@ -169,8 +169,8 @@ def test_several_inputs_go_to_one_compressed_output(tmp_path):
 
 
 def test_a_setting_that_would_do_nothing_is_refused():
-    with pytest.raises(ValueError, match="columns applies only to CSV"):
-        convert(b"[]", io.BytesIO(), columns=["a"])
+    with pytest.raises(ValueError, match="excel applies only to CSV"):
+        convert(b"[]", io.BytesIO(), excel=True)
 
 
 def test_real_files_keep_their_values(corpus, tmp_path):
