@@ -27,7 +27,7 @@ class ReaderOptions:
     numbers: Literal["float", "decimal"] = "float"
     duplicate_keys: Literal["last", "first", "error"] = "last"
     encoding: str | None = None
-    framing: Literal["auto", "lines", "values"] = "auto"
+    framing: Literal["auto", "lines", "values", "sse"] = "auto"
     max_depth: int = 1024
     max_record_bytes: int = 256 * 1024 * 1024
     buffer_size: int = 64 * 1024
@@ -43,7 +43,7 @@ class ReaderOptions:
         _check_choice("naming", self.naming, *_NAMINGS)
         _check_choice("numbers", self.numbers, "float", "decimal")
         _check_choice("duplicate_keys", self.duplicate_keys, "last", "first", "error")
-        _check_choice("framing", self.framing, "auto", "lines", "values")
+        _check_choice("framing", self.framing, "auto", "lines", "values", "sse")
         _check_choice("engine", self.engine, "auto", "ijson")
         _check_positive(self, "max_depth", "max_record_bytes", "buffer_size")
         if type(self.timeout) not in (int, float) or not 0 < self.timeout < 1e9:

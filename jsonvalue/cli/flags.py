@@ -129,8 +129,8 @@ _READER_FLAGS = [
     _reading("--encoding", metavar="CODEC", help="The input's encoding.  [default: detected]"),
     _reading(
         "--framing",
-        type=click.Choice(["auto", "lines", "values"]),
-        help="Make each line, or each top-level value, a record.  [default: auto]",
+        type=click.Choice(["auto", "lines", "values", "sse"]),
+        help="Make each line, top-level value or server-sent event a record.  [default: auto]",
     ),
     _reading("--max-depth", type=count, metavar="N", help="Deepest nesting.  [default: 1024]"),
     _reading(

@@ -67,6 +67,10 @@ class AsyncBatches:
         async with aclosing(chunks):
             final = False
             while not final:
+                if self.reader.is_finished:
+                    for batch in self.reader.finish():
+                        yield batch
+                    return
                 try:
                     batches = self.reader.feed(await anext(chunks))
                 except StopAsyncIteration:

@@ -47,6 +47,11 @@ _ANYWHERE = (
     (rb"\x00", Advice("if this is UTF-16 or -32, name it, as in ", Option("encoding", "utf-16"))),
 )
 
+_SERVER_EVENTS = rb'retry: ?\d|:[\s\w]|(?:id:.*\s+)?(?:event: ?\S|data: ?[\[{"])'
+_SERVER_EVENTS_HINT = Advice(
+    "this looks like server-sent events; read them as records with ", Option("framing", "sse")
+)
+
 _DROP_TO_BRACE = "if each line has such a prefix, as in a log, sed 's/^[^{]*//' drops it"
 _DROP_TO_BRACKET = "if each line has such a prefix, as in a log, sed 's/^[^[]*//' drops it"
 _NUMBERS = rb"(?:-?[0-9][-+.0-9eE]*+[ \t]++)++"
@@ -103,6 +108,8 @@ def unexpected(
 ) -> RawError:
     """Describe a token that cannot stand here. `ahead` is the text from the token on."""
     looks = (*_AT_START, *_ANYWHERE) if at_start else _ANYWHERE
+    if at_start and re.match(_SERVER_EVENTS, ahead):
+        hint = _SERVER_EVENTS_HINT
     hint = hint or next((look for pattern, look in looks if re.match(pattern, ahead)), None)
     if token[0] >= 0x80:
         found = ahead.decode(errors="replace")[0]

@@ -63,13 +63,18 @@ class PushReader(ABC):
     @abstractmethod
     def _read(self, data: bytes, never_blocks: bool, final: bool) -> None: ...
 
+    @property
+    def is_finished(self) -> bool:
+        """Whether the text has marked its own end, so that the source need not be waited for."""
+        return False
+
     def read_source(self, source: SourceReader) -> Generator[Any, None, None]:
         with source.opened() as chunks:
             yield from self.read_all(chunks)
 
     def read_all(self, chunks: Iterable[Chunk]) -> Iterator[Any]:
         chunks = iter(chunks)
-        while True:
+        while not self.is_finished:
             try:
                 chunk = next(chunks, None)
             except Exception as error:
@@ -77,7 +82,13 @@ class PushReader(ABC):
             if chunk is None:
                 break
             yield from self.feed(chunk)
-        yield from self.feed(b"", final=True)
+        yield from self.finish()
+
+    def finish(self) -> Iterator[Any]:
+        if self.is_finished:
+            # The rest was never asked for, so compression and encoding may stop halfway.
+            return self._deliver(b"", False, True)
+        return self.feed(b"", final=True)
 
     def feed(self, chunk: Chunk, final: bool = False) -> Iterator[Any]:
         try:

@@ -16,8 +16,9 @@ from jsonvalue.reading.dialect import RECORD_SEPARATOR, WHITESPACE
 from jsonvalue.reading.event_reader import EventReader, EventRules
 from jsonvalue.reading.frames import NO_LIMIT
 from jsonvalue.reading.path_frames import PathRoot, PlainRoot
-from jsonvalue.reading.push import CHUNK_SIZE, EMPTY_INPUT, PushReader
+from jsonvalue.reading.push import CHUNK_SIZE, EMPTY_INPUT, PushReader, TextReader
 from jsonvalue.reading.selection import RecordSelector
+from jsonvalue.reading.server_events import ServerEventReader
 from jsonvalue.reading.sinks import RecordSink
 
 # What the input turned out to be: one array, several values, or one other value.
@@ -71,6 +72,18 @@ class RecordPushReader(PushReader):
             else "document"
         )
 
+    @property
+    def is_finished(self) -> bool:
+        # A file is read a little further, to tell whether anything was left out.
+        reader = self._reader
+        if not isinstance(reader, ServerEventReader):
+            return False
+        return reader.has_more if self._stream.never_blocks else reader.is_done
+
+    @property
+    def left_events_unread(self) -> bool:
+        return isinstance(self._reader, ServerEventReader) and self._reader.has_more
+
     def _read(self, data: bytes, never_blocks: bool, final: bool) -> None:
         self.opening += data[: _OPENING_SIZE - len(self.opening)]
         if self._reader is None:
@@ -97,7 +110,7 @@ class RecordPushReader(PushReader):
 
     def _choose_framing(self, head: bytearray, final: bool) -> bool:
         """Return False if more of the input must be seen."""
-        if self.framing == "lines":
+        if self.framing in ("lines", "sse"):
             return True
         first = head.lstrip(WHITESPACE)[:1]
         if first == RECORD_SEPARATOR:
@@ -108,7 +121,7 @@ class RecordPushReader(PushReader):
             return is_lines is not None
         return bool(first) or final or len(head) > CHUNK_SIZE
 
-    def _new_reader(self) -> EventReader | LineReader | SequenceReader:
+    def _new_reader(self) -> TextReader:
         selector, rules, auto = self.selector, self._rules, self.framing == "auto"
         selector.many = selector.many or not auto
         if selector.path or selector.entries:
@@ -117,6 +130,8 @@ class RecordPushReader(PushReader):
             self._root = PlainRoot(selector, split_array=auto and not self._whole)
         if self.framing == "lines":
             return LineReader(self._root, self._new_buffer(), rules, bool(self._on_error))
+        if self.framing == "sse":
+            return ServerEventReader(self._root, self._new_buffer(), rules, bool(self._on_error))
         if rules.is_sequence and self._on_error and isinstance(self._root, PlainRoot):
             return SequenceReader(self._root, self._new_buffer(), rules)
         if auto and (self._whole or not (selector.path or selector.sink.holds_records)):

@@ -76,6 +76,8 @@ class JsonReader(FormatReader):
         is_unframed = reader.framing == "auto" and settings.at is None
         if self.partition.span:
             summary.path_progress = reader.selector.progress
+        elif reader.left_events_unread:
+            summary.note = Advice("the events after [DONE] were not read")
         elif is_unframed and (hint := number_prefix_hint(reader.opening.lstrip())):
             summary.note = Advice("a line gives more than one record, since ", hint)
 

@@ -1,0 +1,142 @@
+"""Server-sent events, in which the `data` of each event is a record."""
+
+from __future__ import annotations
+
+import re
+
+from jsonvalue.advice import Advice, Option
+from jsonvalue.errors import JsonError, LimitError, ParseError, WriteError
+from jsonvalue.io.raw_errors import RawError, too_large
+from jsonvalue.path import quote
+from jsonvalue.reading.batches import Reject
+from jsonvalue.reading.buffer import InputBuffer
+from jsonvalue.reading.event_reader import EventReader, EventRules
+from jsonvalue.reading.path_frames import RecordsFrame
+from jsonvalue.speedups.framing import LINES
+
+_find_line_end = re.compile(rb"\r\n?|\n").search
+# A comment has no name, and a field may have no colon.
+_match_field = re.compile(rb"([A-Za-z][\w-]*)?(?:: ?|\Z)").match
+_DONE = b"[DONE]"
+# Some servers keep a connection alive with such an event, whose data is a time or a word.
+_KEEP_ALIVES = (b"ping", b"keepalive", b"keep-alive", b"heartbeat")
+
+
+class ServerEventReader:
+    """The buffer's `pos` is the start of the current event, which is kept until it ends."""
+
+    def __init__(
+        self, root: RecordsFrame, buffer: InputBuffer, rules: EventRules, rejects: bool
+    ) -> None:
+        self.buffer = buffer
+        # Whether `[DONE]` has closed the stream, and whether more data follows it.
+        self.is_done = self.has_more = False
+        self._root = root
+        self._rejects = rejects
+        self._rules = rules._replace(
+            one_value=RawError("another value follows in the event's data"), subject="the event"
+        )
+        # These count from the start of the event: its next line, and how far that is searched.
+        self._line = self._searched = 0
+        self._data_spans: list[tuple[int, int]] = []
+        self._name = b""
+        self._after_return = False
+
+    def feed(self, data: bytes, *, never_blocks: bool = False, final: bool = False) -> None:
+        buffer = self.buffer
+        buffer.compact()
+        buffer.data += data
+        if data and self._after_return and data.startswith(b"\n"):
+            # The rest of a line ending that two chunks share.
+            self._line = self._searched = self._line + 1
+        self._after_return = data.endswith(b"\r") if data else self._after_return
+        while found := _find_line_end(buffer.data, buffer.pos + self._searched):
+            self._take_line(*found.span())
+            if self.has_more:
+                buffer.pos = len(buffer.data)
+                self._line = self._searched = 0
+                return
+        self._searched = len(buffer.data) - buffer.pos
+        self._check_size(self._searched)
+        if final:
+            # A saved stream may lack the last blank line. If it was cut, the JSON shows that.
+            if self._searched > self._line:
+                self._take_line(len(buffer.data), len(buffer.data))
+            self._end_event(len(buffer.data), is_last=True)
+
+    def locate(self, error: RawError) -> JsonError:
+        return error.located(self.buffer.position(len(self.buffer.data)), "$")
+
+    def _check_size(self, size: int) -> None:
+        if size > (limit := self._rules.max_record_bytes):
+            raise too_large(limit, "an event").located(self.buffer.position(self.buffer.pos), "$")
+
+    def _take_line(self, end: int, next_line: int) -> None:
+        buffer = self.buffer
+        event, start = buffer.pos, buffer.pos + self._line
+        self._line = self._searched = next_line - event
+        self._check_size(end - event)
+        if start == end:
+            return self._end_event(next_line, is_last=False)
+        field = _match_field(buffer.data, start, end)
+        if self.is_done:
+            self.has_more = field is None or (field[1] == b"data" and field.end() < end)
+        elif field is None:
+            raise self._not_a_field(start, end)
+        elif field[1] == b"data":
+            self._data_spans.append((field.end() - event, end - event))
+        elif field[1] == b"event":
+            self._name = buffer.text(field.end(), end)
+        if not (self._data_spans or self._name):
+            # Comments may come for ever without a blank line.
+            buffer.pos, self._line, self._searched = next_line, 0, 0
+
+    def _not_a_field(self, start: int, end: int) -> JsonError:
+        line = self.buffer.text(start, min(end, start + 200))
+        found = quote(line.decode(errors="replace"), 40)
+        hint = Advice("if the input is plain JSON, leave out ", Option("framing", "sse"))
+        error = RawError(f'expected a field of an event, such as "data:", found {found}', hint=hint)
+        return error.located(self.buffer.position(start), "$")
+
+    def _end_event(self, end: int, is_last: bool) -> None:
+        buffer, root, event = self.buffer, self._root, self.buffer.pos
+        data = b"\n".join(buffer.text(event + a, event + z) for a, z in self._data_spans)
+        if data.strip() == _DONE:
+            self.is_done = True
+        elif data.strip():
+            run = None
+            if len(self._data_spans) == 1:
+                line = bytearray(data + b"\n")
+                run, _, _ = root.scan(line, 0, LINES, self._rules.max_record_bytes)
+            if run is None:
+                self._read_slowly(data, is_last)
+            else:
+                root.take_run(run)
+        # Reading slowly may have moved the event in the buffer.
+        buffer.pos, self._line, self._searched = buffer.pos + end - event, 0, 0
+        self._data_spans, self._name = [], b""
+
+    def _read_slowly(self, data: bytes, is_last: bool) -> None:
+        """Read the event with all but its data blanked out, so that an error has its true place."""
+        buffer, root, out = self.buffer, self._root, self._root.sink.out
+        buffer.stop_rereading()
+        buffer.compact()
+        text = bytearray(re.sub(rb"[^\r\n]", b" ", buffer.text(0, self._data_spans[-1][1])))
+        for start, end in self._data_spans:
+            text[start:end] = buffer.data[start:end]
+        reader = EventReader(root, InputBuffer(buffer.position(0), buffer.codec), self._rules)
+        delivered, count = len(out), root.count
+        try:
+            reader.feed(bytes(text), final=True)
+        except (ParseError, LimitError, WriteError) as error:
+            del out[delivered:]
+            root.count = count
+            if self._name.lower() in _KEEP_ALIVES:
+                return
+            if isinstance(error, ParseError) and error.truncated:
+                if is_last:
+                    raise
+                error.truncated = False
+            if not self._rejects:
+                raise
+            out.append(Reject(error, data))
