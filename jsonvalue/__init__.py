@@ -32,13 +32,13 @@ _HOMES = {
     "writing.asynchronous": "aiter_chunks aserialize_stream",
     "provider": "ABSENT Mismatch Provider replace",
     "codec": "Codec",
-    "classes.markers": "Converter Rename",
+    "classes.markers": "Converter Omit Rename",
     "pipeline.convert": "ConvertResult convert",
     "pipeline.to_arrow": "to_arrow",
 }
 
 if TYPE_CHECKING:
-    from jsonvalue.classes.markers import Converter, Rename
+    from jsonvalue.classes.markers import Converter, Omit, Rename
     from jsonvalue.codec import Codec
     from jsonvalue.pipeline.convert import ConvertResult, convert
     from jsonvalue.pipeline.to_arrow import to_arrow
@@ -96,6 +96,7 @@ __all__ = [
     "JsonValue",
     "LimitError",
     "Mismatch",
+    "Omit",
     "ParseError",
     "PathNotFoundError",
     "Provider",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast, overload
 
 from jsonvalue.classes.compiler import compiled
 from jsonvalue.classes.interpreter import interpreter
@@ -36,6 +36,7 @@ from jsonvalue.writing.plan import write_plan
 
 if TYPE_CHECKING:
     from jsonvalue.io.sources import Source
+    from jsonvalue.provider import Mismatch
     from jsonvalue.reading.asynchronous import AsyncRecords, AsyncSource
 
 T = TypeVar("T")
@@ -98,16 +99,17 @@ class Codec(Generic[T]):
             self._try_encode = planned_encoder(self._write_spec, self._write_rules, writer)
 
         # A Decimal member must never pass through a float, so it changes how numbers are parsed.
-        exact = any(
-            isinstance(s, LeafSpec) and s.needs_decimals for s in reachable(self._write_spec)
-        )
-        self._read_rules = ConversionRules(
+        rules = ConversionRules(
             reading=True,
             naming=reader.naming,
             omit_null=writer.omit_null,
             case_insensitive=reader.case_insensitive,
             numbers_from_strings=reader.numbers_from_strings,
-            restores_floats=exact and reader.numbers == "float",
+        )
+        specs = *reachable(self._write_spec), *reachable(describe_type(kind, rules))
+        exact = any(isinstance(spec, LeafSpec) and spec.needs_decimals for spec in specs)
+        self._read_rules = dataclasses.replace(
+            rules, restores_floats=exact and reader.numbers == "float"
         )
         self._options = dataclasses.replace(reader, numbers="decimal") if exact else reader
         plan = read_plan(self._options)
@@ -141,6 +143,21 @@ class Codec(Generic[T]):
             return read(tree, None)  # type: ignore[no-any-return]
         except (ShapeError, RecursionError) as error:
             raise self._public_error(error, tree, None) from error.__cause__
+
+    def validate(self, data: object) -> list[Mismatch]:
+        """Return every mismatch, and each unknown key as drift, in anything that `decode` takes."""
+        from jsonvalue.classes.mismatches import mismatches
+        from jsonvalue.provider import Mismatch
+
+        tree = tree_of(data, self._options, _FILE_HINT)
+        try:
+            found = mismatches(self._read_spec, self._read_rules, tree)
+        except RecursionError:
+            raise too_deep("check") from None
+        return [
+            Mismatch(path, cast(Any, kind), expected, f"{actual} ({hint})" if hint else actual)
+            for path, kind, expected, actual, hint in found
+        ]
 
     def encode(self, obj: T) -> bytes:
         """Return `obj` as JSON in UTF-8."""

@@ -228,8 +228,8 @@ class _Compiler:
         names = {member: name for name, member in variables}
         arguments = [names[member] for member in spec.positional]
         arguments += [
-            f"{m.name}={names[m]}" if _is_identifier(m.name) else f"**{{{m.name!r}: {names[m]}}}"
-            for m in spec.by_keyword
+            f"{word}={name}" if _is_identifier(word) else f"**{{{word!r}: {name}}}"
+            for word, name in ((m.parameter, names[m]) for m in spec.by_keyword)
         ]
         construct = [f"instance = {self._class_name(spec.cls)}({', '.join(arguments)})"]
         for member in spec.set_later:

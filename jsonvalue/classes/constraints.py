@@ -237,5 +237,11 @@ def constrain(
 
     # Without a `fast_type` or a `text_class`, no fast path takes a value past the checks.
     return dataclasses.replace(
-        spec, label=label, accepts=accepts, function=convert, fast_type=None, text_class=None
+        spec,
+        label=label,
+        accepts=accepts,
+        function=convert,
+        fast_type=None,
+        text_class=None,
+        unconstrained=spec.unconstrained or spec,
     )

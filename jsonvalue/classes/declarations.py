@@ -11,12 +11,12 @@ from dataclasses import MISSING
 from functools import partial
 from itertools import repeat
 from types import FrameType, NoneType, UnionType
-from typing import Any, TypeAlias, get_args, get_origin
+from typing import Any, NamedTuple, TypeAlias, get_args, get_origin
 
 from jsonvalue.classes.constraints import (
     package_of,
 )
-from jsonvalue.classes.markers import Rename
+from jsonvalue.classes.markers import Rename, is_omit
 from jsonvalue.classes.naming import key_for
 from jsonvalue.classes.specs import (
     DataclassSpec,
@@ -29,6 +29,7 @@ from jsonvalue.classes.specs import (
 )
 from jsonvalue.errors import WriteError
 from jsonvalue.path import quote
+from jsonvalue.value.libraries import is_attrs_class
 
 PostponedAnnotation = str | typing.ForwardRef
 
@@ -158,6 +159,13 @@ def declaring_class(cls: type, name: str) -> type:
             b for b in cls.__mro__ if vars(b).get("__dataclass_fields__", {}).get(name) is own
         )
         return [*owners][-1]
+    if is_attrs_class(cls):
+        return next(
+            base
+            for base in cls.__mro__
+            for field in vars(base).get("__attrs_attrs__", ())
+            if field.name == name and not field.inherited
+        )
     if issubclass(cls, tuple):
         return next(base for base in cls.__mro__ if "_fields" in vars(base))
     # A TypedDict copies its bases' annotations, so look for a base with an equal one.
@@ -184,7 +192,7 @@ def classes_of(annotation: Any, scope: AnnotationScope, metadata: list[Any]) -> 
     elif qualifier := qualifier_of(annotation):
         metadata.append(qualifier)
     elif origin is typing.Annotated:
-        metadata += [marker for marker in inner[1:] if package_of(marker)]
+        metadata += [marker for marker in inner[1:] if package_of(marker) or is_omit(marker)]
         inner = inner[:1]
     elif origin is typing.Literal:
         inner = tuple(map(type, inner))
@@ -204,24 +212,53 @@ def _nested_markers(annotation: Any) -> list[Any]:
     return markers + [marker for argument in arguments for marker in _nested_markers(argument)]
 
 
+class _Field(NamedTuple):
+    name: str
+    annotation: Any
+    init: bool
+    default: Any
+    factory: Any
+    alias: str | None = None
+
+
 def add_dataclass_members(record: DataclassSpec, describe: DescribeMember) -> None:
-    fields = dataclasses.fields(record.cls)
+    fields = _fields_of(record)
     for field in fields:
-        default, factory = _default_of(record, field)
         metadata: list[Any] = []
-        member = _add_member(
-            record, field.name, describe(field.name, field.type, metadata, default), metadata
-        )
+        spec = describe(field.name, field.annotation, metadata, field.default)
+        member = _add_member(record, field.name, spec, metadata)
+        member.alias = field.alias
         if not field.init:
             member.required = False
-        elif factory is not MISSING:
-            member.required, member.make_default = False, factory
-        elif default is not MISSING:
-            member.required, member.make_default = False, repeat(default).__next__
+        elif field.factory is not MISSING:
+            member.required, member.make_default = False, field.factory
+        elif field.default is not MISSING:
+            member.required, member.make_default = False, repeat(field.default).__next__
         else:
             _allow_absent_null(member)
     if record.rules.reading:
         _plan_call(record, [field.init for field in fields])
+
+
+def _fields_of(record: DataclassSpec) -> list[_Field]:
+    cls: Any = record.cls
+    if not dataclasses.is_dataclass(cls):
+        return list(map(_attrs_field, cls.__attrs_attrs__))
+    return [
+        _Field(field.name, field.type, field.init, *_default_of(record, field))
+        for field in dataclasses.fields(cls)
+    ]
+
+
+def _attrs_field(field: Any) -> _Field:
+    attr = sys.modules["attr"]
+    default = MISSING if field.default is attr.NOTHING else field.default
+    if isinstance(default, attr.Factory):
+        # Given this, the constructor calls the factory itself, which may need the instance.
+        default = attr.NOTHING
+    annotation = Any if field.type is None else field.type
+    alias = getattr(field, "alias", None) or field.name.lstrip("_")
+    return _Field(field.name, annotation, field.init, default, MISSING, alias)
 
 
 def _default_of(record: DataclassSpec, field: dataclasses.Field[Any]) -> tuple[Any, Any]:
@@ -271,6 +308,9 @@ def _add_member(record: RecordSpec, name: str, spec: TypeSpec, metadata: list[An
     rules = record.rules
     keys = [entry.key for entry in metadata if isinstance(entry, Rename)]
     member = MemberSpec(name, keys[-1] if keys else key_for(name, rules.naming), spec)
+    if not rules.reading and any(map(is_omit, metadata)):
+        record.omitted.add(name)
+        return member
     normalize = str.casefold if rules.case_insensitive else str
     for other in record.members:
         if normalize(other.key) == normalize(member.key):
@@ -304,12 +344,12 @@ def _plan_call(record: DataclassSpec, in_init: list[bool]) -> None:
         return
     signature = inspect.signature(cls.__init__)
     for member, parameter in zip(passed, [*signature.parameters.values()][1:], strict=False):
-        if parameter.name != member.name or parameter.kind > parameter.POSITIONAL_OR_KEYWORD:
+        if parameter.name != member.parameter or parameter.kind > parameter.POSITIONAL_OR_KEYWORD:
             break
         record.positional.append(member)
     record.by_keyword = passed[len(record.positional) :]
     try:
-        signature.bind(None, *record.positional, **{m.name: m for m in record.by_keyword})
+        signature.bind(None, *record.positional, **{m.parameter: m for m in record.by_keyword})
     except TypeError as error:
         raise TypeError(f"{cls.__name__} cannot be made from its fields alone: {error}") from None
 

@@ -97,7 +97,7 @@ def _read_dataclass(spec: DataclassSpec, value: Any, at: Trail) -> Any:
     try:
         instance = spec.cls(
             *[values[member] for member in spec.positional],
-            **{member.name: values[member] for member in spec.by_keyword},
+            **{member.parameter: values[member] for member in spec.by_keyword},
         )
         for member in spec.set_later:
             if member in values:
@@ -125,7 +125,7 @@ def _lenient_spec(cls: type, naming: Naming | None) -> DataclassSpec:
 
 
 def members_of(value: Any, at: Trail, naming: Naming | None) -> dict[str, Any]:
-    """Return a dataclass's members by key, for writers that accept a value of any type.
+    """Return a dataclass's or an attrs class's members by key, for writers that take any value.
 
     An annotation is applied only where it changes the output: bytes, converters, and the keys of
     TypedDicts. Everything else, including a value of the wrong type, is left to the caller.
@@ -153,6 +153,7 @@ def _needs_annotation(spec: TypeSpec) -> bool:
     return any(
         isinstance(child, ConverterSpec)
         or (isinstance(child, LeafSpec) and child.needs_annotation)
+        or (isinstance(child, TypedDictSpec) and bool(child.omitted))
         or (isinstance(child, TypedDictSpec) and any(m.name != m.key for m in child.members))
         for child in reachable(spec, children)
     )
@@ -224,6 +225,8 @@ def _apply_to_mapping(
         if isinstance(spec, MapSpec):
             key = key_text(_apply_annotation(spec.key, given, at), at)
             item = _apply_annotation(spec.item, item, (at, key))
+        elif given in spec.omitted:
+            continue
         elif member := spec.by_input_key.get(given):
             key, item = member.key, _apply_annotation(member.spec, item, (at, member.key))
         else:

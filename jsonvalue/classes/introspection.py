@@ -31,10 +31,11 @@ from jsonvalue.classes.leaves import (
     key_leaf,
     leaf_for,
     literal_leaf,
-    or_nat,
+    or_missing,
     subclass_of,
 )
-from jsonvalue.classes.markers import Converter, Rename
+from jsonvalue.classes.markers import Converter, Rename, is_omit
+from jsonvalue.classes.models import ModelSpec, model_spec
 from jsonvalue.classes.specs import (
     AcceptsClass,
     ArraySpec,
@@ -54,7 +55,8 @@ from jsonvalue.classes.specs import (
 from jsonvalue.classes.unions import CaseChooser, refuse_ambiguous
 from jsonvalue.errors import WriteError
 from jsonvalue.path import Trail
-from jsonvalue.value.from_python import ARRAY_LIKE, is_plain_dataclass
+from jsonvalue.value.from_python import ARRAY_LIKE, is_plain_attrs_class, is_plain_dataclass
+from jsonvalue.value.libraries import is_numpy_array, is_pydantic_model, is_struct
 
 _ARRAYS: dict[Any, Callable[[Any], Any]] = {
     **dict.fromkeys((list, abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable), list),
@@ -124,7 +126,7 @@ class _SpecBuilder:
     def _describe(
         self, annotation: Any, scope: AnnotationScope, metadata: list[Any] | None
     ) -> TypeSpec:
-        """Describe a type. For a member, its `Rename` and qualifiers are added to `metadata`."""
+        """Describe a type. For a member, its markers and qualifiers are added to `metadata`."""
         try:
             return self._dispatch(annotation, scope, metadata)
         # NameError, because aliases and bounds are evaluated lazily.
@@ -207,9 +209,10 @@ class _SpecBuilder:
         scope: AnnotationScope,
         metadata: list[Any] | None,
     ) -> TypeSpec:
-        renames = [marker for marker in markers if isinstance(marker, Rename)]
-        if renames and metadata is None:
-            raise TypeError("Rename belongs on a member of a dataclass or a TypedDict")
+        of_member = [marker for marker in markers if isinstance(marker, Rename) or is_omit(marker)]
+        if of_member and metadata is None:
+            name = "Rename" if isinstance(of_member[0], Rename) else "Omit"
+            raise TypeError(f"{name} belongs on a member of a dataclass or a TypedDict")
         converters = [marker for marker in markers if isinstance(marker, Converter)]
         if converters:
             inside: list[Any] = []
@@ -224,7 +227,7 @@ class _SpecBuilder:
         else:
             spec = self._describe(inner, scope, metadata)
         if metadata is not None:
-            metadata += renames
+            metadata += of_member
         return self._constrained(spec, markers, scope)
 
     def _constrained(
@@ -251,16 +254,30 @@ class _SpecBuilder:
     def _or_null(self, cases: list[TypeSpec]) -> TypeSpec:
         return self._union([*cases, self._class(NoneType, (), AnnotationScope())])
 
-    def _or_nat(self, case: TypeSpec) -> TypeSpec:
-        if not (isinstance(case, LeafSpec) and case.is_temporal):
+    def _or_missing(self, case: TypeSpec) -> TypeSpec:
+        if type(case) is not LeafSpec or case.fast_type in (NoneType, object):
             return case
-        wider = self._cached((or_nat, case), partial(or_nat, case))
-        return self._specs.setdefault((or_nat, wider), wider)
+        if self._rules.lenient and not case.is_temporal:
+            return case
+        wider = self._cached((or_missing, case), partial(or_missing, case, self._rules))
+        return self._specs.setdefault((or_missing, wider), wider)
+
+    def _models_joined(self, cases: list[TypeSpec]) -> list[TypeSpec]:
+        """Make one case of the models of each library, which then chooses by its own rules."""
+        for is_of_library in (is_pydantic_model, is_struct):
+            models = [c for c in cases if isinstance(c, ModelSpec) and is_of_library(c.cls)]
+            if len(models) > 1:
+                annotations = tuple(dict.fromkeys(a for m in models for a in m.annotations))
+                joined = self._cached(annotations, partial(model_spec, annotations, self._rules))
+                cases = [joined if case in models else case for case in cases]
+        return cases
 
     def _union(self, given: list[TypeSpec]) -> TypeSpec:
         cases = [case for spec in given for case in cases_of(spec)]
-        if not self._rules.reading and self._specs.get(NoneType) in cases:
-            cases = list(map(self._or_nat, cases))
+        if self._rules.reading:
+            cases = self._models_joined(cases)
+        elif self._specs.get(NoneType) in cases:
+            cases = list(map(self._or_missing, cases))
         cases = list(dict.fromkeys(cases))
         if len(cases) == 1:
             return cases[0]
@@ -303,7 +320,10 @@ class _SpecBuilder:
             return subclass_of(list)
         if self._rules.lenient:
             return {list, tuple, set, frozenset, declared}.__contains__
-        return subclass_of(*ARRAY_LIKE, abc.Sequence, but=(str, bytes, bytearray, memoryview))
+        is_sequence = subclass_of(
+            *ARRAY_LIKE, abc.Sequence, but=(str, bytes, bytearray, memoryview)
+        )
+        return lambda cls: is_sequence(cls) or is_numpy_array(cls)
 
     def _tuple(self, cls: type, min_length: int, max_length: int) -> TupleSpec:
         size = str(max_length) if min_length == max_length else f"{min_length} to {max_length}"
@@ -318,7 +338,11 @@ class _SpecBuilder:
             return self._specs.setdefault(cls, leaf)
         is_named_tuple = issubclass(cls, tuple) and hasattr(cls, "_fields")
         is_typed_dict = issubclass(cls, dict) and hasattr(cls, "__required_keys__")
-        if not (is_named_tuple or is_typed_dict or is_plain_dataclass(cls)):
+        if (is_pydantic_model(cls) or is_struct(cls)) and not rules.lenient:
+            return self._model(cls[arguments] if arguments else cls, outer)
+        # For `serialize`, one inside another class is left for the caller's `default` to see first.
+        is_attrs = is_plain_attrs_class(cls) and not (rules.lenient and self._spec_counts)
+        if not (is_named_tuple or is_typed_dict or is_attrs or is_plain_dataclass(cls)):
             raise TypeError(f"{cls.__name__} has no JSON form; give it a Converter in Annotated")
         scope = self._scope(cls, arguments, outer)
         if scope in self._specs:
@@ -348,6 +372,11 @@ class _SpecBuilder:
         self._pending.append((self._error_prefix, add_members))
         return spec
 
+    def _model(self, annotation: Any, scope: AnnotationScope) -> TypeSpec:
+        if scope.variables.keys() & getattr(annotation, "__parameters__", ()):
+            raise TypeError(f"{annotation!r} cannot take its type arguments from another class")
+        return self._cached((annotation,), partial(model_spec, (annotation,), self._rules))
+
     def _member(
         self,
         cls: type,
@@ -369,7 +398,8 @@ class _SpecBuilder:
         scopes = {base: AnnotationScope(base) for base in cls.__mro__}
         for base in reversed(bases_of(cls)):
             origin = get_origin(base) or base
-            if dataclasses.is_dataclass(origin) or issubclass(origin, dict | tuple):
+            has_fields = dataclasses.is_dataclass(origin) or is_plain_attrs_class(origin)
+            if has_fields or issubclass(origin, dict | tuple):
                 scopes |= self._scopes_of_bases(origin, self._scope(origin, get_args(base), scope))
         return scopes | {cls: scope}
 

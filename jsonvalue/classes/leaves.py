@@ -20,14 +20,15 @@ from jsonvalue.classes.specs import (
     AcceptsClass,
     ConversionRules,
     ConverterSpec,
+    Found,
     LeafSpec,
     TypeSpec,
     with_article,
 )
 from jsonvalue.errors import JsonError, ShapeError
 from jsonvalue.path import Trail, printable
-from jsonvalue.value import scalars
-from jsonvalue.value.from_python import Unchecked, key_text, to_json_compatible, tree_from_python
+from jsonvalue.value import foreign, libraries, scalars
+from jsonvalue.value.from_python import key_text, to_json_compatible, tree_from_python
 from jsonvalue.value.nodes import NODE_CLASSES, JsonValue, wrap
 from jsonvalue.value.scalars import ScalarType
 from jsonvalue.value.tree import (
@@ -37,6 +38,7 @@ from jsonvalue.value.tree import (
     SCALARS,
     Tree,
     TypedWrapper,
+    Unchecked,
     equal,
     non_finite,
     tree_to_python,
@@ -52,17 +54,52 @@ _MAX_CHOICES_SHOWN = 12
 _KEY_LITERALS = {"true": True, "false": False, "null": None, **NON_FINITE}
 
 
-def leaf_for(cls: type, rules: ConversionRules) -> LeafSpec | None:
-    """Return the spec of a scalar type, a node class or a view class, and otherwise None."""
-    scalar = scalars.scalar_type(cls)
-    if scalar is None:
-        is_view = issubclass(cls, TypedWrapper) and cls._has_type()
-        return _wrapper_leaf(cls, rules) if is_view or issubclass(cls, JsonValue) else None
+def leaf_for(cls: type[Any], rules: ConversionRules) -> LeafSpec | None:
+    """Return the spec of a scalar type, a path, a node class or a view class, or else None."""
+    if scalar := scalars.scalar_type(cls):
+        leaf = _scalar_leaf(cls, scalar, rules)
+        return leaf if rules.reading or rules.lenient else _or_numpy(leaf)
+    is_view = issubclass(cls, TypedWrapper) and cls._has_type()
+    if is_view or issubclass(cls, JsonValue):
+        return _wrapper_leaf(cls, rules)
+    # For `serialize`, the caller's `default` has the first say about other libraries' classes.
+    if rules.lenient:
+        return None
+    if libraries.is_generated_struct(cls):
+        return _wrapper_leaf(cls, rules)
+    if not libraries.is_path(cls):
+        return None
+    if rules.reading:
+        return LeafSpec("a path", subclass_of(str), lambda text, at: cls(text))
+    return LeafSpec("a path", subclass_of(cls), lambda path, at: str(path))
+
+
+def _scalar_leaf(cls: type, scalar: ScalarType, rules: ConversionRules) -> LeafSpec:
     if scalar.form == "same":
         return LeafSpec(scalar.label, subclass_of(cls), _write_scalar, cls, rank=lambda _: WIDER)
     if scalar.form == "number":
         return _number_reader(cls, scalar, rules) if rules.reading else _number_writer(cls, scalar)
     return _text_reader(cls, scalar) if rules.reading else _text_writer(cls, scalar)
+
+
+def _from_numpy(value: Any, at: Trail) -> Any:
+    convert = foreign.conversion_of(type(value))
+    return foreign.converted(convert, value, at) if convert else value
+
+
+def _or_numpy(leaf: LeafSpec) -> LeafSpec:
+    """Extend the writer of a scalar to the numpy scalars that stand for one."""
+
+    def write(value: Any, at: Trail) -> Any:
+        if leaf.accepts(type(value)):
+            return leaf.function(value, at)
+        return leaf.convert(_from_numpy(value, at), at)
+
+    return dataclasses.replace(
+        leaf,
+        accepts=lambda cls: leaf.accepts(cls) or libraries.is_numpy_scalar(cls),
+        function=write,
+    )
 
 
 def subclass_of(*classes: type, but: tuple[type, ...] = ()) -> AcceptsClass:
@@ -145,19 +182,22 @@ def _text_writer(cls: type, scalar: ScalarType) -> LeafSpec:
     )
 
 
-def or_nat(leaf: LeafSpec) -> LeafSpec:
-    """Extend the writer of a date, time or duration to write pandas' NaT as null."""
+def or_missing(leaf: LeafSpec, rules: ConversionRules) -> LeafSpec:
+    """Extend a writer to write the missing values of pandas and numpy as null."""
+    is_missing_type = scalars.is_nat_type if rules.lenient else libraries.is_missing_type
+
+    def write(value: Any, at: Trail) -> Any:
+        cls = type(value)
+        is_nat = leaf.is_temporal and libraries.is_numpy_scalar(cls) and value != value
+        return None if is_nat or is_missing_type(cls) else leaf.function(value, at)
+
     return dataclasses.replace(
-        leaf,
-        accepts=lambda cls: leaf.accepts(cls) or scalars.is_nat_type(cls),
-        function=lambda value, at: (
-            None if scalars.is_nat_type(type(value)) else leaf.function(value, at)
-        ),
+        leaf, accepts=lambda cls: leaf.accepts(cls) or is_missing_type(cls), function=write
     )
 
 
 def _wrapper_leaf(cls: Any, rules: ConversionRules) -> LeafSpec:
-    is_view = issubclass(cls, TypedWrapper)
+    is_view = not issubclass(cls, JsonValue)
     exact = is_view and cls._needs_decimals()
     label = with_article(cls.__name__)
     if not rules.reading:
@@ -171,7 +211,10 @@ def _wrapper_leaf(cls: Any, rules: ConversionRules) -> LeafSpec:
         return make(with_floats(raw) if rules.restores_floats and not exact else raw, at)
 
     rank = EXACT if is_view else ANYTHING
-    return LeafSpec(label, classes.__contains__, read, rank=lambda _: rank, needs_decimals=exact)
+    leaf = LeafSpec(label, classes.__contains__, read, rank=lambda _: rank, needs_decimals=exact)
+    if is_view:
+        leaf.mismatches = lambda raw, at: [Found(*each) for each in cls._mismatches(raw, at)]
+    return leaf
 
 
 def enum_leaf(cls: type[enum.Enum], rules: ConversionRules) -> LeafSpec:

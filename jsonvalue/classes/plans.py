@@ -13,6 +13,7 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from jsonvalue.classes.compiler import compiled
+from jsonvalue.classes.models import ModelSpec
 from jsonvalue.classes.runtime import REJECTIONS, build_collection, build_tuple, rejection_error
 from jsonvalue.classes.specs import (
     ArraySpec,
@@ -107,7 +108,7 @@ def writing_plan(
     write_converted: WriteConverted,
     max_depth: int,
 ) -> ClassPlan | None:
-    """Return None for a type with a `Converter`, which may use up the value that it is given."""
+    """Return None for a type with a `Converter` or a model, which may use up an iterator."""
     from jsonvalue.speedups._native import ClassPlan
 
     numbers, steps = _numbered(root), []
@@ -167,7 +168,7 @@ def _reading_step(spec: TypeSpec, numbers: dict[TypeSpec, int], rules: Conversio
                 cls=spec.cls,
                 parts=members(spec.members),
                 helper=partial(_reject, spec),
-                keywords=tuple(member.name for member in spec.by_keyword),
+                keywords=tuple(member.parameter for member in spec.by_keyword),
                 folds_case=rules.case_insensitive,
             )
         case TypedDictSpec():
@@ -190,6 +191,8 @@ def _writing_step(
         return Part(numbers[m.spec], m.name, m.key, dumps(m.key) + b":", None, may_be_left_out)
 
     match spec:
+        case ModelSpec():
+            return None
         case LeafSpec():
             step = _leaf_step(spec, spec.fast_type)
             return step._replace(helper=UTC) if step.kind is Kind.DATETIME else step

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterable
 from types import NoneType
 from typing import Any, Final
@@ -23,10 +22,10 @@ from jsonvalue.classes.specs import (
 from jsonvalue.errors import JsonError, ShapeError, WriteError
 from jsonvalue.path import Trail, format_trail, printable, quote
 from jsonvalue.value.from_python import colliding_keys, key_text, to_dict
+from jsonvalue.value.libraries import holds_iterator
 from jsonvalue.value.tree import describe, describe_missing_key, list_keys
 
 UNSET: Final = object()
-_CONTAINERS = (list, tuple, dict, set, frozenset, deque)
 # The exceptions by which a user's class or converter rejects a value. Any other is a bug in it.
 REJECTIONS: Final = (ValueError, TypeError)
 _CONVERTER_REJECTIONS = (*REJECTIONS, LookupError, ArithmeticError)
@@ -122,6 +121,8 @@ def rename_keys(record: TypedDictSpec, value: Any, at: Trail) -> dict[str, Any]:
         if member := record.by_input_key.get(key):
             result[member.name if reading else member.key] = item
             continue
+        if key in record.omitted:
+            continue
         key = key_text(key, at)
         for member in record.members:
             if key == (member.name if reading else member.key):
@@ -150,23 +151,9 @@ def apply_converter(spec: ConverterSpec, value: Any, at: Trail) -> Any:
     # A converter such as `str` would turn None into "None".
     if value is None and not spec.accepts(NoneType):
         raise spec.mismatch(value, at)
-    if spec.rules.lenient and hasattr(value, "__iter__") and _holds_iterator(value):
+    if spec.rules.lenient and hasattr(value, "__iter__") and holds_iterator(value):
         raise spec.mismatch(value, at)
     return call_converter(spec, value, at)
-
-
-def _holds_iterator(value: Any) -> bool:
-    """Look for an iterator or a cursor in the value, and inside built-in containers."""
-    pending, seen = [value], set()
-    while pending:
-        item = pending.pop()
-        if isinstance(item, _CONTAINERS):
-            if id(item) not in seen:
-                seen.add(id(item))
-                pending += item.values() if isinstance(item, dict) else item
-        elif hasattr(item, "__iter__") and not hasattr(item, "__len__"):
-            return True
-    return False
 
 
 def call_converter(spec: ConverterSpec, value: Any, at: Trail) -> Any:

@@ -6,10 +6,10 @@ may also hold dates, UUIDs and `Unchecked` values.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from types import NoneType
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from jsonvalue.errors import ShapeError
 from jsonvalue.options import Naming
@@ -19,6 +19,16 @@ from jsonvalue.value.tree import SCALARS, describe
 
 Convert: TypeAlias = Callable[[Any, Trail], Any]
 AcceptsClass: TypeAlias = Callable[[type], bool]
+
+
+class Found(NamedTuple):
+    """The fields of a `Mismatch`, and what a class or a library said about it."""
+
+    path: str
+    kind: str
+    expected: str
+    actual: str
+    hint: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,6 +93,10 @@ class LeafSpec(TypeSpec):
     is_temporal: bool = False
     # A class such as `date`, if the accelerator may read it from a string without a call.
     text_class: type | None = None
+    # The type without its constraints, if it has any.
+    unconstrained: LeafSpec | None = None
+    # Gives all that is wrong with a value that has parts, such as a view.
+    mismatches: Callable[[Any, Trail], Iterable[Found]] | None = None
 
     def convert(self, value: Any, at: Trail) -> Any:
         try:
@@ -140,6 +154,12 @@ class MemberSpec:
     spec: TypeSpec
     required: bool = True
     make_default: Callable[[], Any] | None = None
+    # The constructor's parameter, where that is not the member's name.
+    alias: str | None = None
+
+    @property
+    def parameter(self) -> str:
+        return self.alias or self.name
 
 
 @dataclass(eq=False)
@@ -153,6 +173,8 @@ class RecordSpec(TypeSpec):
     by_input_key: dict[str, MemberSpec] = field(default_factory=dict)
     # The members by case-folded key. It is empty unless `case_insensitive` is set.
     by_folded_key: dict[str, MemberSpec] = field(default_factory=dict)
+    # When writing, the names of the members that are marked `Omit`. They are not in `members`.
+    omitted: set[str] = field(default_factory=set)
 
     def children(self) -> list[TypeSpec]:
         return [member.spec for member in self.members]
@@ -160,7 +182,10 @@ class RecordSpec(TypeSpec):
 
 @dataclass(eq=False)
 class DataclassSpec(RecordSpec):
-    """A dataclass. Each member is passed to it by position or by keyword, or is set later."""
+    """A dataclass or an attrs class.
+
+    Each member is passed to it by position or by keyword, or is set later.
+    """
 
     type_arguments: tuple[TypeSpec, ...] = ()
     positional: list[MemberSpec] = field(default_factory=list)

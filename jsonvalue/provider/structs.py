@@ -38,7 +38,7 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
-from jsonvalue.schema.queries import is_null, member_for, walk_schema
+from jsonvalue.schema.queries import is_null, member_for, needs_decimals, walk_schema
 from jsonvalue.schema.scalars import CLOCK_KINDS, SCALARS
 from jsonvalue.value.nodes import JsonObject, JsonValue, wrap
 from jsonvalue.value.tree import Tree, too_deep
@@ -62,7 +62,7 @@ _has_escaped_time = re.compile(rb"\\u00(?:3[0-9aA]|2[eE])").search
 class Struct(msgspec.Struct):
     """The base of generated Structs."""
 
-    _binding: ClassVar[Binding]
+    _binding: ClassVar[StructBinding]
     _record: ClassVar[Record]
 
     @property
@@ -74,6 +74,24 @@ class Struct(msgspec.Struct):
             ).as_object()
         except RecursionError:
             raise too_deep("write") from None
+
+    # `Codec` uses these, as it does those of a view.
+    @property
+    def _raw(self) -> Tree:
+        return self.json_value._raw
+
+    @classmethod
+    def _checked(cls, raw: Tree, at: Trail) -> Any:
+        cls._binding.check(Ref(cls._record.name), raw, at)
+        return cls._binding.build(Ref(cls._record.name), raw, at)
+
+    @classmethod
+    def _mismatches(cls, raw: Tree, at: Trail) -> Iterable[tuple[str, str, str, str]]:
+        return cls._binding.validator.mismatches(Ref(cls._record.name), raw, at)
+
+    @classmethod
+    def _needs_decimals(cls) -> bool:
+        return needs_decimals(cls._binding.schema)
 
 
 def _to_plain(value: Any) -> Any:

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from jsonvalue.advice import joined
@@ -38,11 +38,11 @@ Kind: TypeAlias = Literal["missing", "type", "invalid", "drift"]
 
 @dataclass(frozen=True)
 class Mismatch:
-    """One difference between data and a provider's types.
+    """One difference between data and the types of a provider or a codec.
 
     Reading fails where `kind` is `"missing"` or `"type"`. `"drift"` can be read, and is only new:
-    a key, a tag value or a null that the types do not have. `"invalid"` breaks another rule of
-    a JSON Schema, such as `minimum`.
+    a key, a tag value or a null that the types do not have. `"invalid"` breaks another rule, such
+    as a JSON Schema's `minimum` or a constraint of a class.
     """
 
     path: str
@@ -112,6 +112,10 @@ class Validator:
                 pending.append(self._check_value(*part, drift))
             elif drift or part.kind != "drift":
                 yield part
+
+    def mismatches(self, type_: Type, raw: Tree, at: Trail) -> list[tuple[str, str, str, str]]:
+        """Return the fields of each `Mismatch`, for the layers that do not know that class."""
+        return [astuple(each.to_mismatch()) for each in self.findings(type_, raw, at, drift=True)]
 
     def remedy(self, found: Finding) -> str:
         """Return the hint that would allow a value, as the command line spells it."""

@@ -6,7 +6,7 @@ with the user's fields.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from itertools import islice
 from operator import index as as_index
@@ -34,6 +34,9 @@ from jsonvalue.value.tree import (
     too_deep,
 )
 
+if TYPE_CHECKING:
+    from jsonvalue.provider.validation import Validator
+
 _REPR_DEPTH = 3
 _REPR_ITEMS = 6
 _REPR_FIELDS = 20
@@ -52,6 +55,8 @@ class ViewBinding(Protocol):
 
     schema: Schema
 
+    @property
+    def validator(self) -> Validator: ...
     def class_of(self, type_: Type) -> Any: ...
     def reader(self, type_: Type) -> Read: ...
     def read(self, type_: Type, raw: Tree, at: Trail) -> Any: ...
@@ -75,6 +80,10 @@ class TypedView(TypedWrapper):
         cls._binding.check(cls._type, raw, at)
         view: Self = cls._binding.read(cls._type, raw, at)
         return view
+
+    @classmethod
+    def _mismatches(cls, raw: Tree, at: Trail) -> Iterable[tuple[str, str, str, str]]:
+        return cls._binding.validator.mismatches(cls._type, raw, at)
 
     @property
     def _widest_type(self) -> Type:
@@ -157,6 +166,18 @@ class View(TypedView, RecordBase, metaclass=_ViewMeta):
         return self._record.name == other._record.name and equal(self._raw, other._raw)
 
     __hash__ = TypedView.__hash__
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: object, handler: Any) -> Any:
+        from jsonvalue.provider.pydantic_fields import core_schema_of
+
+        return core_schema_of(cls, handler) if cls._has_type() else handler(source)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: object, handler: Any) -> Any:
+        from jsonvalue.provider.pydantic_fields import json_schema_of
+
+        return json_schema_of(cls, handler) if cls._has_type() else handler(schema)
 
     def __dir__(self) -> list[str]:
         return [*(field.name for field in self._record.fields), "json_value"]

@@ -14,8 +14,10 @@ from typing import Any, Final
 from jsonvalue.errors import LimitError, WriteError
 from jsonvalue.options import MAX_DIGITS, Naming
 from jsonvalue.path import Trail, format_trail, printable, quote
+from jsonvalue.value import foreign
+from jsonvalue.value.libraries import is_attrs_class
 from jsonvalue.value.scalars import SCALAR_CLASSES, is_uuid_type, to_json_scalar
-from jsonvalue.value.tree import Tree, Wrapper, non_finite, too_deep
+from jsonvalue.value.tree import Tree, Unchecked, Wrapper, non_finite, too_deep
 
 # What `to_json_compatible` returns for a value with no JSON form.
 UNKNOWN: Final = object()
@@ -23,19 +25,12 @@ UNKNOWN: Final = object()
 IN_MEMORY: Final = (list, tuple, range, deque, Set, MappingView)
 ARRAY_LIKE: Final = (*IN_MEMORY, Iterator)
 INT_LIMIT: Final = 10**MAX_DIGITS
+# How often a value may be converted to another before it is given up on.
+MAX_CONVERSIONS: Final = 100
 
 _NOT_BY_FIELDS = (enum.Enum, Wrapper, Mapping, *SCALAR_CLASSES)
 _STR_ONLY = frozenset((str,))
 _NEEDS_NO_CHECK = frozenset((str, bool, type(None)))
-
-
-class Unchecked:
-    """Marks a value that still needs checking, inside data that is otherwise safe to write."""
-
-    __slots__ = ("value",)
-
-    def __init__(self, value: object) -> None:
-        self.value = value
 
 
 def to_json_compatible(value: object, at: Trail = None, naming: Naming | None = None) -> Any:
@@ -62,6 +57,31 @@ def to_json_compatible(value: object, at: Trail = None, naming: Naming | None = 
     return str(value) if is_uuid_type(type(value)) else UNKNOWN
 
 
+def from_other_library(value: object, at: Trail = None, naming: Naming | None = None) -> Any:
+    """Take one step from another library's object towards JSON, or return UNKNOWN."""
+    cls: Any = type(value)
+    if cls is Unchecked:
+        return value.value  # type: ignore[attr-defined]
+    if convert := foreign.conversion_of(cls):
+        return foreign.converted(convert, value, at)
+    if is_attrs_class(cls):
+        from jsonvalue.classes.interpreter import members_of
+
+        return members_of(value, at, naming)
+    return UNKNOWN
+
+
+def _to_json_level(value: object, at: Trail) -> Any:
+    """Do what `to_json_compatible` does, for other libraries' objects too."""
+    for _ in range(MAX_CONVERSIONS):
+        if (plain := to_json_compatible(value, at)) is not UNKNOWN:
+            return plain
+        value = value.value if isinstance(value, enum.Enum) else from_other_library(value, at)
+        if value is UNKNOWN:
+            break
+    return UNKNOWN
+
+
 def to_dict(mapping: Mapping[Any, Any], at: Trail) -> dict[Any, Any]:
     """Copy a mapping. Raise if it holds a key twice, as a mapping of HTTP headers may."""
     members = dict(mapping.items())
@@ -75,6 +95,10 @@ def to_dict(mapping: Mapping[Any, Any], at: Trail) -> dict[Any, Any]:
 def is_plain_dataclass(cls: type) -> bool:
     """Say whether this is a dataclass that is written as its fields, not as a base class."""
     return dataclasses.is_dataclass(cls) and not issubclass(cls, _NOT_BY_FIELDS)
+
+
+def is_plain_attrs_class(cls: type) -> bool:
+    return is_attrs_class(cls) and not issubclass(cls, (*_NOT_BY_FIELDS, *ARRAY_LIKE))
 
 
 def with_text_keys(members: dict[Any, Any], at: Trail) -> dict[str, Any]:
@@ -92,7 +116,7 @@ def with_text_keys(members: dict[Any, Any], at: Trail) -> dict[str, Any]:
 
 def key_text(key: object, at: Trail) -> str:
     """Return a key as a string. Numbers, booleans and None are written as by stdlib json."""
-    plain = key if type(key) in _NEEDS_NO_CHECK else to_json_compatible(key)
+    plain = key if type(key) in _NEEDS_NO_CHECK else _to_json_level(key, at)
     if type(plain) is str:
         return plain
     if type(plain) is int:
@@ -147,7 +171,7 @@ def _copy(value: Any, at: Trail, parents: set[int]) -> Tree:
         return value
     if isinstance(value, Wrapper):
         return value._raw
-    plain = value if cls in (int, float, dict, list) else to_json_compatible(value, at)
+    plain = value if cls in (int, float, dict, list) else _to_json_level(value, at)
     if plain is UNKNOWN:
         raise unknown_type(value, at)
     if isinstance(plain, float):

@@ -198,8 +198,11 @@ def _format_iso(moment: date | time) -> str | None:
 
 
 def _format_timedelta(span: timedelta) -> str:
-    """Write an ISO 8601 duration in days and seconds."""
-    total = _nanoseconds_in(span)
+    return format_duration(_nanoseconds_in(span))
+
+
+def format_duration(total: int) -> str:
+    """Write nanoseconds as an ISO 8601 duration in days and seconds."""
     whole, nanos = divmod(abs(total), 10**9)
     days, seconds = divmod(whole, 86400)
     digits = f"{seconds}.{nanos:09}".rstrip("0").rstrip(".")

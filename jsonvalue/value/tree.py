@@ -8,7 +8,7 @@ Once wrapped it is never changed and never handed to a caller, so trees share pa
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from decimal import Decimal
 from itertools import islice
 from typing import Any, Self, TypeAlias
@@ -91,6 +91,11 @@ class TypedWrapper(Wrapper):
         """Validate a whole tree, and return a view of it."""
         raise NotImplementedError
 
+    @classmethod
+    def _mismatches(cls, raw: Tree, at: Trail) -> Iterable[tuple[str, str, str, str]]:
+        """Give the fields of each `Mismatch` in a tree."""
+        raise NotImplementedError
+
     def _with_tree(self, raw: Tree) -> Any:
         """Validate a changed tree, and return a view of it. A union's case may become another."""
         raise NotImplementedError
@@ -99,6 +104,15 @@ class TypedWrapper(Wrapper):
     def _needs_decimals(cls) -> bool:
         """Say whether fractions must be parsed as Decimals for this view."""
         raise NotImplementedError
+
+
+class Unchecked:
+    """Marks a value that still needs checking, inside data that is otherwise safe to write."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: object) -> None:
+        self.value = value
 
 
 def slice_of(array: Wrapper, indexes: range) -> list[Tree]:
@@ -133,17 +147,17 @@ def deeper_than(tree: Tree, limit: int) -> bool:
 
 def tree_to_python(tree: Tree) -> Any:
     """Return plain data that shares no container with the tree."""
-    return _copy_converting(tree, NonFinite, float)
+    return copy_converting(tree, NonFinite, float)
 
 
 def with_floats(tree: Tree) -> Tree:
     """Return a copy with each Decimal turned into a float, unless it is too large for one."""
-    return _copy_converting(
+    return copy_converting(
         tree, Decimal, lambda number: number if math.isinf(number) else float(number)
     )
 
 
-def _copy_converting(tree: Tree, scalar_type: type, convert: Callable[[Any], Any]) -> Any:
+def copy_converting(tree: Tree, scalar_type: type, convert: Callable[[Any], Any]) -> Any:
     """Copy a tree, passing each scalar of `scalar_type` through `convert`."""
     holder = [tree]
     pending: list[Any] = [holder]

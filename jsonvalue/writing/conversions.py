@@ -18,17 +18,18 @@ from typing import Any, NoReturn
 from jsonvalue.options import MAX_DIGITS, WriterOptions
 from jsonvalue.path import Trail
 from jsonvalue.speedups.guards import Declined
+from jsonvalue.value import foreign, libraries
 from jsonvalue.value.from_python import (
     ARRAY_LIKE,
     IN_MEMORY,
-    Unchecked,
     check_int,
+    is_plain_attrs_class,
     is_plain_dataclass,
     to_json_compatible,
     with_text_keys,
 )
 from jsonvalue.value.scalars import is_uuid_type
-from jsonvalue.value.tree import Wrapper
+from jsonvalue.value.tree import Unchecked, Wrapper
 from jsonvalue.writing.layout import encode_string
 
 Conversion = Callable[[Any], Any]
@@ -62,13 +63,27 @@ def conversion_for(options: WriterOptions, kind: type[Any]) -> Conversion:
         return _decline
     if copy := _container_copier(kind):
         return copy
-    if options.default is None or issubclass(kind, (Mapping, *_STREAMED)):
+    if issubclass(kind, (Mapping, *_STREAMED)):
         return _decline
+    known = foreign.conversion_of(kind)
     # `default` may use up an unsized iterable, such as a cursor, and the fast path may call it in
     # vain. A pydantic model has that shape too, but iterates over its own fields.
     if hasattr(kind, "__iter__") and not (hasattr(kind, "__len__") or hasattr(kind, "model_dump")):
         return _decline
-    return partial(_call_default, options.default)
+    convert = _decline if known is None else partial(_convert_foreign, known)
+    if libraries.is_pydantic_model(kind):
+        convert = partial(_unless_consuming, convert)
+    return convert if options.default is None else partial(_call_default, options.default, convert)
+
+
+def _convert_foreign(convert: Conversion, value: object) -> object:
+    """A large array comes as an iterator, which the checker declines, and so is streamed."""
+    return _not_text(convert(value))
+
+
+def _unless_consuming(convert: Conversion, model: object) -> object:
+    """pydantic would use up an iterator, and a second attempt would find it empty."""
+    return _decline(model) if libraries.holds_iterator(model) else convert(model)
 
 
 def _container_copier(kind: type[Any]) -> Conversion | None:
@@ -101,9 +116,15 @@ def _decimal(number: Decimal) -> object:
     return text.encode() if len(text) <= MAX_DIGITS else _decline(number)
 
 
-def _call_default(default: Conversion, value: object) -> object:
+def _call_default(default: Conversion, otherwise: Conversion, value: object) -> object:
     # A proxy may stand for a type that we know.
-    return _not_text(default(value)) if value.__class__ is type(value) else _decline(value)
+    if value.__class__ is not type(value):
+        raise Declined
+    try:
+        result = default(value)
+    except TypeError:
+        return otherwise(value)
+    return otherwise(value) if result is value else _not_text(result)
 
 
 def _not_text(value: object) -> object:
@@ -117,7 +138,9 @@ def _decline(value: object) -> NoReturn:
 
 def class_writer(options: WriterOptions, kind: type) -> Callable[[Any, Trail], Any] | None:
     """Return a dataclass's converter. It checks each member, or wraps it in `Unchecked`."""
-    if not is_plain_dataclass(kind) or issubclass(kind, _STREAMED):
+    # The caller's `default` has the first say about an attrs class.
+    is_attrs = options.default is None and is_plain_attrs_class(kind)
+    if not (is_attrs or is_plain_dataclass(kind)) or issubclass(kind, _STREAMED):
         return None
     from jsonvalue.classes.compiler import lenient_writer
 
@@ -140,6 +163,11 @@ def _contents_getter(kind: type[Any]) -> Conversion:
     if is_plain_dataclass(kind):
         names = [field.name for field in dataclasses.fields(kind)]
         return lambda instance: [getattr(instance, name, None) for name in names]
+    if is_plain_attrs_class(kind) or libraries.is_pydantic_model(kind) or libraries.is_struct(kind):
+        return libraries.field_values
+    if libraries.is_numpy_array(kind):
+        # Each element counts as a number.
+        return lambda array: [0.5] * array.size if array.size < 2**16 else NotImplemented
     if copy := _container_copier(kind):
         return lambda container: copy(container) if len(container) < 2**16 else NotImplemented
     is_streamed = issubclass(kind, (Mapping, *_STREAMED, *IN_MEMORY))

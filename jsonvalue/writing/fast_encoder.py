@@ -16,8 +16,7 @@ import orjson
 from jsonvalue.options import WriterOptions
 from jsonvalue.speedups import ACCELERATED, Encoder, count_fitting
 from jsonvalue.speedups.guards import Declined
-from jsonvalue.value.from_python import Unchecked
-from jsonvalue.value.tree import Tree, Wrapper
+from jsonvalue.value.tree import Tree, Unchecked, Wrapper
 from jsonvalue.writing.conversions import class_writer, contents_of, conversion_for
 from jsonvalue.writing.layout import new_copier
 

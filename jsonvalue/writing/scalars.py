@@ -14,19 +14,19 @@ from jsonvalue.errors import WriteError
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import Trail, format_trail
 from jsonvalue.value.from_python import (
+    MAX_CONVERSIONS,
     UNKNOWN,
-    Unchecked,
     check_decimal,
     check_int,
+    from_other_library,
     to_json_compatible,
     unknown_type,
 )
-from jsonvalue.value.tree import SCALARS, Wrapper
+from jsonvalue.value.tree import SCALARS, Unchecked, Wrapper
 from jsonvalue.writing.fast_encoder import dump_scalar
 from jsonvalue.writing.layout import encode_string, escape_text
 
 _RESOLVED = (SCALARS - {Decimal}) | {dict, list, tuple}
-_MOST_DEFAULT_CALLS = 100
 
 
 def resolve(value: Any, at: Trail, options: WriterOptions, awaits: bool) -> tuple[Any, Any]:
@@ -37,7 +37,7 @@ def resolve(value: Any, at: Trail, options: WriterOptions, awaits: bool) -> tupl
     """
     if type(value) is Unchecked:
         value = value.value
-    for _ in range(_MOST_DEFAULT_CALLS):
+    for _ in range(MAX_CONVERSIONS):
         if type(value) in _RESOLVED or isinstance(value, Wrapper):
             return value, value
         asynchronous = isinstance(value, AsyncIterable)
@@ -49,14 +49,26 @@ def resolve(value: Any, at: Trail, options: WriterOptions, awaits: bool) -> tupl
         if isinstance(value, enum.Enum):
             value = value.value
             continue
-        if options.default is None:
-            raise unknown_type(value, at, "convert it first, or give WriterOptions a default")
+        value = _converted(value, at, options)
+    raise unknown_type(value, at, "default keeps returning values that have no JSON form")
+
+
+def _converted(value: object, at: Trail, options: WriterOptions) -> Any:
+    refusal = None
+    if options.default is not None:
         try:
-            value = options.default(value)
+            if (result := options.default(value)) is not value:
+                return result
         except TypeError as error:
             # This is how `default` declines a value in stdlib json and in orjson too.
-            raise unknown_type(value, at, "default does not convert it") from error
-    raise unknown_type(value, at, "default keeps returning values that have no JSON form")
+            refusal = error
+    if (result := from_other_library(value, at, options.naming)) is not UNKNOWN:
+        return result
+    if options.default is None:
+        raise unknown_type(value, at, "convert it first, or give WriterOptions a default")
+    if refusal is None:
+        return value
+    raise unknown_type(value, at, "default does not convert it") from refusal
 
 
 def scalar_text(value: Any, at: Trail, options: WriterOptions) -> bytes:

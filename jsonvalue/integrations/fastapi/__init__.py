@@ -1,7 +1,7 @@
 """A FastAPI route class whose plain return values are written by jsonvalue.
 
 Start at `routes`. `filtering` decides whether FastAPI must write a value instead, because it would
-leave members out.
+leave members out. `keys` tells FastAPI the keys that are written.
 """
 
 try:

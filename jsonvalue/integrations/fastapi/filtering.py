@@ -27,6 +27,9 @@ from uuid import UUID
 
 from pydantic import BaseModel, TypeAdapter
 
+from jsonvalue.integrations.fastapi.keys import with_written_keys, written_keys
+from jsonvalue.options import Naming
+from jsonvalue.provider.pydantic_fields import VIEW_MARK
 from jsonvalue.value.scalars import SCALAR_CLASSES
 from jsonvalue.value.tree import Wrapper
 
@@ -69,14 +72,19 @@ _PYDANTIC_ATTRIBUTES = (
 class ResponseFilter:
     """Predicts and applies FastAPI's filtering for one return annotation."""
 
-    def __init__(self, adapter: TypeAdapter[Any]) -> None:
-        self._adapter = adapter
+    def __init__(self, annotation: Any, naming: Naming | None) -> None:
+        """Raise PydanticUserError for an annotation that pydantic does not know."""
+        adapter = TypeAdapter(annotation)
+        adapter.json_schema(mode="serialization")
         self._root: CoreSchema = adapter.core_schema
         self._definitions = {each["ref"]: each for each in self._root.get("definitions", ())}
         self._has_records: dict[int, bool] = {}
         # Whether the annotation does nothing but name members and their types.
         self.is_plain = all(map(_is_plain, self._walk(self._root)))
         self.is_array = self._unwrap(self._root)["type"] in _ARRAYS - {"tuple"}
+        # What FastAPI is given as the response model.
+        self.model = with_written_keys(annotation, naming) if self.is_plain else annotation
+        self._adapter = adapter if self.model is annotation else TypeAdapter(self.model)
 
     def keeps_all(self, value: object) -> bool:
         """Say whether FastAPI is sure to send every member of the value."""
@@ -123,7 +131,7 @@ class ResponseFilter:
     def _keeps_of_class(self, schema: CoreSchema, cls: type, values: list[Any], depth: int) -> bool:
         schema = self._unwrap(schema)
         if not _is_structure(cls):
-            # An iterator cannot be inspected, and pydantic would refuse our nodes and views.
+            # An iterator cannot be inspected, and pydantic would take no view for a record.
             return not self._contains_records(schema)
         choices = [each for each in self._choices(schema) if _may_take(each, cls)]
         for choice in choices:
@@ -146,7 +154,12 @@ class ResponseFilter:
 
 
 def _standard_form(schema: CoreSchema) -> CoreSchema:
-    """Unwrap the serializers that pydantic itself adds for `Sequence` and similar types."""
+    """Unwrap the serializers that pydantic itself adds for `Sequence` and similar types.
+
+    A view is written with all that it holds, as under `Any`.
+    """
+    if VIEW_MARK in schema.get("metadata", ()):
+        return _ANY
     function = schema.get("serialization", {}).get("function")
     if not (getattr(function, "__module__", None) or "").startswith("pydantic._internal."):
         return schema
@@ -226,10 +239,17 @@ def _children_by_schema(
 
 
 def _members(record: CoreSchema) -> dict[str, CoreSchema]:
+    """Leave out those that are marked `Omit`, so that a dict with such a key is filtered."""
     if record["type"] == "typed-dict":
-        return {key: field["schema"] for key, field in record["fields"].items()}
-    found = record["schema"]["fields"]
-    return {field["name"]: field["schema"] for field in found if not field.get("init_only")}
+        found = record["fields"]
+    else:
+        found = {field["name"]: field for field in record["schema"]["fields"]}
+    written = written_keys(record, None)
+    return {
+        name: field["schema"]
+        for name, field in found.items()
+        if not field.get("init_only") and (written is None or name in written)
+    }
 
 
 def may_use_pydantic(annotation: object) -> bool:
@@ -255,6 +275,8 @@ def may_use_pydantic(annotation: object) -> bool:
 
 
 def _is_pydantic(part: object) -> bool:
+    if isinstance(part, type) and issubclass(part, Wrapper):
+        return False
     is_from_pydantic = type(part).__module__.startswith("pydantic")
     return is_from_pydantic or any(hasattr(part, name) for name in _PYDANTIC_ATTRIBUTES)
 

@@ -13,7 +13,7 @@ from fastapi import Depends, Request, Response, routing
 from fastapi.datastructures import DefaultPlaceholder
 from fastapi.dependencies.utils import get_typed_return_annotation, get_typed_signature
 from fastapi.routing import APIRoute
-from pydantic import BaseModel, PydanticUserError, TypeAdapter
+from pydantic import BaseModel, PydanticUserError
 from starlette.routing import get_name
 
 from jsonvalue.integrations.fastapi.filtering import ResponseFilter, may_use_pydantic
@@ -86,14 +86,14 @@ def _adapt_route(
         return endpoint, settings
     model = settings.get("response_model", _UNSET)
     returns = None if model is None else _as_array(get_typed_return_annotation(endpoint))
-    response_filter = _filter_for(returns)
+    response_filter = _filter_for(returns, options)
     if response_filter is None:
         if may_use_pydantic(returns):
             return endpoint, settings
     # FastAPI would hand a generator to a response_class unfiltered, so we filter its records.
     elif not response_filter.is_plain and (is_default or not yields):
         return endpoint, settings
-    documented_model = returns if response_filter else None
+    documented_model = response_filter.model if response_filter else None
     if yields and response_filter and not response_filter.is_array:
         response_filter = None
     respond = _responder(cls, settings.get("status_code"), options, response_filter)
@@ -125,16 +125,13 @@ def _as_array(returns: Any) -> Any:
     return returns
 
 
-def _filter_for(returns: Any) -> ResponseFilter | None:
+def _filter_for(returns: Any, options: WriterOptions | None) -> ResponseFilter | None:
     """Return None if there is no annotation, or one that pydantic does not know."""
-    if returns is None:
-        return None
     try:
-        adapter = TypeAdapter(returns)
-        adapter.json_schema(mode="serialization")
+        naming = options.naming if options else None
+        return None if returns is None else ResponseFilter(returns, naming)
     except PydanticUserError:
         return None
-    return ResponseFilter(adapter)
 
 
 def _responder(
@@ -143,8 +140,8 @@ def _responder(
     options: WriterOptions | None,
     response_filter: ResponseFilter | None,
 ) -> Respond:
-    options = options or WriterOptions()
-    options = replace(options, default=partial(_dump_model, options.default))
+    if options and options.default:
+        options = replace(options, default=partial(_except_models, options.default))
 
     def respond(value: object, injected: Response) -> object:
         if isinstance(value, Response):
@@ -163,12 +160,9 @@ def _responder(
     return respond
 
 
-def _dump_model(default: Callable[[Any], Any] | None, value: object) -> object:
-    if isinstance(value, BaseModel):
-        return value.model_dump(mode="json", by_alias=True)
-    if default is None:
-        raise TypeError(f"a {type(value).__name__} is no pydantic model")
-    return default(value)
+def _except_models(default: Callable[[Any], Any], value: object) -> object:
+    """In FastAPI, a model is written by its own rules, whatever `default` would make of it."""
+    return value if isinstance(value, BaseModel) else default(value)
 
 
 def _wrap_endpoint(endpoint: Endpoint, respond: Respond, yields: bool) -> Endpoint:

@@ -106,7 +106,7 @@ class AnnotationWriter:
                 if self._alias(name) != name:
                     statements.append(f"from {module} import {name} as {self._alias(name)}")
                 elif plain and name == plain[0]:
-                    statements.append(f"from {module} import {', '.join(plain)}")
+                    statements += _import_lines(module, plain)
             sections[module.startswith("jsonvalue")] += statements
         sections[True] += (
             f"from {module} import {name}" + f" as {alias}" * (alias != name)
@@ -177,6 +177,14 @@ def _literal_values(scalar: Scalar) -> tuple[object, ...]:
     """Return a scalar's only values, if a `Literal` can hold them."""
     is_plain = scalar.kind in ("str", "int", "bool") and scalar.wire is None
     return scalar.choices or () if is_plain else ()
+
+
+def _import_lines(module: str, names: list[str]) -> list[str]:
+    flat = f"from {module} import {', '.join(names)}"
+    # Past ruff's default width. With a trailing comma, it stays split at any width.
+    if len(flat) <= 88:
+        return [flat]
+    return [f"from {module} import (", *(f"    {name}," for name in names), ")"]
 
 
 def _import_order(name: str) -> tuple[int, str]:

@@ -1,0 +1,223 @@
+"""The specs of pydantic models and msgspec Structs, which their own libraries check and convert.
+
+Each library is given JSON text, because its rules for Python objects are not those for JSON.
+"""
+
+from __future__ import annotations
+
+import json
+import operator
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial, reduce
+from typing import Any, get_origin
+
+from jsonvalue.classes.leaves import EXACT, leaf_for, subclass_of
+from jsonvalue.classes.specs import ConversionRules, Found, LeafSpec, with_article
+from jsonvalue.errors import ShapeError, WriteError
+from jsonvalue.path import Key, Trail, format_trail, printable
+from jsonvalue.value import foreign
+from jsonvalue.value.from_python import tree_from_python
+from jsonvalue.value.libraries import is_pydantic_model
+from jsonvalue.value.tree import Tree, Unchecked, describe, describe_missing_key
+
+# Returns the instance. It raises _Refused.
+_Validate = Callable[[Tree, Trail], Any]
+
+
+@dataclass(eq=False)
+class ModelSpec(LeafSpec):
+    """One model or Struct, or, for reading, all those of one library in a union."""
+
+    cls: type = field(kw_only=True)
+    annotations: tuple[Any, ...] = field(kw_only=True)
+
+
+class _Refused(Exception):
+    """Its arguments are the `Found` for each of the library's complaints."""
+
+
+def model_spec(annotations: tuple[Any, ...], rules: ConversionRules) -> ModelSpec:
+    classes = [get_origin(annotation) or annotation for annotation in annotations]
+    cls, name = classes[0], " or ".join(each.__name__ for each in classes)
+    if not rules.reading:
+        return _writer(cls, annotations)
+    union, expected = reduce(operator.or_, annotations), f"a valid {name}"
+    if is_pydantic_model(cls):
+        validate, needs_decimals = _pydantic_reader(union, expected), False
+        is_object = not any(each.__pydantic_root_model__ for each in classes)
+    else:
+        validate, needs_decimals = _struct_reader(union, expected, rules), _has_decimal(union)
+        is_object = not any(each.__struct_config__.array_like for each in classes)
+
+    def read(raw: Tree, at: Trail) -> Any:
+        try:
+            return validate(raw, at)
+        except _Refused as refused:
+            path, _, expected, actual, hint = refused.args[0]
+            raise ShapeError(expected, actual, path, hint=hint) from refused.__cause__
+
+    def mismatches(raw: Tree, at: Trail) -> Sequence[Found]:
+        try:
+            validate(raw, at)
+        except _Refused as refused:
+            return refused.args
+        return ()
+
+    return ModelSpec(
+        f"an object for {name}" if is_object else expected,
+        subclass_of(dict if is_object else object),
+        read,
+        rank=lambda _: EXACT,
+        needs_decimals=needs_decimals,
+        mismatches=mismatches,
+        cls=cls,
+        annotations=annotations,
+    )
+
+
+def _writer(cls: Any, annotations: tuple[Any, ...]) -> ModelSpec:
+    def dump(value: Any) -> Any:
+        if is_pydantic_model(cls):
+            # The declared class's serializer leaves out the fields that only a subclass has.
+            serializer = cls.__pydantic_serializer__
+            return serializer.to_python(value, mode="json", by_alias=True, warnings="error")
+        convert = foreign.conversion_of(type(value))
+        return convert and convert(value)
+
+    def write(value: Any, at: Trail) -> Unchecked:
+        try:
+            return Unchecked(foreign.converted(dump, value, at))
+        except WriteError as error:
+            expected, actual = f"a valid {cls.__name__}", "one that its library cannot write"
+            raise ShapeError(expected, actual, error.path, hint=error.hint) from error.__cause__
+
+    return ModelSpec(
+        with_article(cls.__name__),
+        subclass_of(cls),
+        write,
+        # The nearest base class first.
+        rank=lambda found: found.__mro__.index(cls) / len(found.__mro__),
+        cls=cls,
+        annotations=annotations,
+    )
+
+
+@cache
+def _encoder() -> Callable[[Tree], bytes]:
+    """msgspec keeps every digit of a Decimal and of a long integer."""
+    import msgspec
+
+    def non_finite(number: float) -> msgspec.Raw:
+        return msgspec.Raw(json.dumps(number).encode())
+
+    return msgspec.json.Encoder(enc_hook=non_finite, decimal_format="number").encode
+
+
+def _text_of(raw: Tree, at: Trail, expected: str) -> bytes:
+    try:
+        return _encoder()(raw)
+    except UnicodeEncodeError as error:
+        actual = "a string with a lone surrogate in it"
+        raise _Refused(Found(format_trail(at), "invalid", expected, actual)) from error
+
+
+def _pydantic_reader(annotation: Any, expected: str) -> _Validate:
+    from pydantic import (
+        PydanticUndefinedAnnotation,
+        PydanticUserError,
+        TypeAdapter,
+        ValidationError,
+    )
+
+    try:
+        adapter = TypeAdapter(annotation)
+        adapter.rebuild()
+    except (PydanticUserError, PydanticUndefinedAnnotation) as error:
+        raise TypeError(error.message) from None
+
+    def validate(raw: Tree, at: Trail) -> Any:
+        try:
+            return adapter.validate_json(_text_of(raw, at, expected))
+        except ValidationError as error:
+            details = error.errors(include_url=False, include_input=False)
+            raise _Refused(*map(partial(_of_detail, raw, at, expected), details)) from error
+
+    return validate
+
+
+def _of_detail(raw: Tree, at: Trail, expected: str, detail: Any) -> Found:
+    is_missing, steps = detail["type"] == "missing", detail["loc"]
+    for step in steps[:-1] if is_missing else steps:
+        # The other steps are the names of a union's cases.
+        if _has(raw, step):
+            raw, at = raw[step], (at, step)
+    if is_missing and steps and type(raw) is dict:
+        path = format_trail((at, steps[-1]))
+        return Found(path, "missing", "a value", describe_missing_key(raw))
+    kind = "type" if re.search("_(type|parsing)$|^literal|^enum", detail["type"]) else "invalid"
+    return Found(format_trail(at), kind, expected, describe(raw), printable(detail["msg"][:300]))
+
+
+def _has(raw: Tree, step: Key) -> bool:
+    if type(raw) is list:
+        return isinstance(step, int) and step < len(raw)
+    return type(raw) is dict and step in raw
+
+
+def _struct_reader(annotation: Any, expected: str, rules: ConversionRules) -> _Validate:
+    import msgspec
+
+    def read_other(cls: type, value: Any) -> Any:
+        if leaf := leaf_for(cls, rules):
+            return leaf.convert(tree_from_python(value), None)
+        raise NotImplementedError(f"{cls.__name__} has no JSON form")
+
+    decode = msgspec.json.Decoder(annotation, dec_hook=read_other).decode
+
+    def validate(raw: Tree, at: Trail) -> Any:
+        try:
+            return decode(_text_of(raw, at, expected))
+        except (msgspec.DecodeError, NotImplementedError) as error:
+            raise _Refused(_of_message(raw, at, expected, str(error))) from error
+
+    return validate
+
+
+def _of_message(raw: Tree, at: Trail, expected: str, message: str) -> Found:
+    """msgspec ends a message with a path, which says nothing of the keys of a dict."""
+    parts = re.fullmatch(r"(?s)(.*?)(?: - at (?:`key` in )?`\$(.*)`)?", message)
+    assert parts
+    reason, rest = parts[1], parts[2] or ""
+    while step := max(_steps_starting(rest, raw), key=lambda pair: len(pair[1]), default=None):
+        raw, at, rest = raw[step[0]], (at, step[0]), rest.removeprefix(step[1])
+    if not rest and (missing := re.fullmatch("Object missing required field `(.*)`", reason)):
+        path = format_trail((at, missing[1]))
+        return Found(path, "missing", "a value", describe_missing_key(raw))
+    kind = "type" if re.search(", got |^Invalid ", reason) else "invalid"
+    hint = message if rest else reason
+    return Found(format_trail(at), kind, expected, describe(raw), printable(hint[:300]))
+
+
+def _steps_starting(path: str, raw: Tree) -> Iterator[tuple[Key, str]]:
+    if type(raw) is dict:
+        yield from ((key, f".{key}") for key in raw if path.startswith(f".{key}"))
+    elif (index := re.match(r"\[(\d+)\]", path)) and _has(raw, int(index[1])):
+        yield int(index[1]), index[0]
+
+
+def _has_decimal(annotation: Any) -> bool:
+    from msgspec import inspect, structs
+
+    pending: list[Any] = [inspect.type_info(annotation)]
+    seen = set()
+    while pending:
+        part = pending.pop()
+        if isinstance(part, inspect.DecimalType):
+            return True
+        if isinstance(part, inspect.Type | inspect.Field) and id(part) not in seen:
+            seen.add(id(part))
+            for setting in structs.astuple(part):
+                pending += setting if isinstance(setting, tuple) else [setting]
+    return False

@@ -1,0 +1,126 @@
+"""A view class as a pydantic type. This is imported only when pydantic asks for one."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from decimal import Decimal
+from functools import partial
+from typing import Any
+from urllib.parse import unquote
+
+from pydantic import PydanticSchemaGenerationError, ValidationError
+from pydantic_core import (
+    InitErrorDetails,
+    PydanticCustomError,
+    PydanticSerializationUnexpectedValue,
+    core_schema,
+)
+
+from jsonvalue.path import trail_keys
+from jsonvalue.provider.validation import Finding
+from jsonvalue.schema.json_schema import export_schema
+from jsonvalue.schema.model import ArrayOf, Ref
+from jsonvalue.value.from_python import tree_from_python
+from jsonvalue.value.tree import copy_converting, tree_to_python
+
+# The key in a core schema's metadata that marks it as a view's.
+VIEW_MARK = "jsonvalue_view"
+_DEFINITIONS = "#/$defs/"
+
+
+def core_schema_of(cls: Any, handler: Any) -> core_schema.CoreSchema:
+    # Under arbitrary_types_allowed, model_dump() hands an object over as it is.
+    try:
+        handler(cls)
+    except PydanticSchemaGenerationError:
+        when_used: core_schema.WhenUsed = "always"
+    else:
+        when_used = "json"
+    return core_schema.no_info_plain_validator_function(
+        partial(_validate, cls),
+        serialization=core_schema.plain_serializer_function_ser_schema(
+            partial(_dump, cls), info_arg=True, when_used=when_used
+        ),
+        metadata={VIEW_MARK: True},
+    )
+
+
+def _validate(cls: Any, value: object) -> Any:
+    raw = tree_from_python(value)
+    findings = cls._binding.validator.findings(cls._type, raw, None, drift=False)
+    if details := list(map(_detail, findings)):
+        raise ValidationError.from_exception_data(cls.__name__, details)
+    return value if isinstance(value, cls) else cls._binding.read(cls._type, raw, None)
+
+
+def _detail(finding: Finding) -> InitErrorDetails:
+    mismatch = finding.to_mismatch()
+    wrong_type = PydanticCustomError(
+        "type_mismatch",
+        "Expected {expected}, found {actual}",
+        {"expected": mismatch.expected, "actual": mismatch.actual},
+    )
+    return InitErrorDetails(
+        type="missing" if finding.kind == "missing" else wrong_type,
+        loc=tuple(trail_keys(finding.at)),
+        input=tree_to_python(finding.raw),
+    )
+
+
+def _dump(cls: Any, value: object, info: core_schema.SerializationInfo[Any]) -> Any:
+    if not isinstance(value, cls):
+        # This lets a union go on to its next case.
+        raise PydanticSerializationUnexpectedValue(f"Expected {cls.__name__}")
+    plain = tree_to_python(value._raw)
+    return copy_converting(plain, Decimal, _as_float) if info.mode_is_json() else plain
+
+
+def _as_float(number: Decimal) -> float:
+    """pydantic would write a Decimal as a string, which the view could not read back."""
+    if Decimal(repr(float(number))) != number:
+        raise ValueError(f"pydantic cannot write {number} exactly; use jsonvalue's JsonRoute")
+    return float(number)
+
+
+def json_schema_of(cls: Any, handler: Any) -> dict[str, Any]:
+    """Hand pydantic each class that the view reaches as a definition, and refer to the view's."""
+    schema = cls._binding.schema
+    names = [name for name in (cls._record.base, cls._record.name) if name]
+    # Under an array, no record stands at the top, and all are definitions.
+    exported = export_schema(replace(schema, root=ArrayOf(Ref(names[0])), roots=()))["$defs"]
+
+    def core_ref(name: str) -> str:
+        return f"{cls.__module__}.{name}:{id(schema)}"
+
+    def link(name: str) -> str:
+        return str(handler(core_schema.definition_reference_schema(core_ref(name)))["$ref"])
+
+    linked: dict[str, Any] = {}
+    pending = list(names)
+    while pending:
+        if (name := pending.pop()) not in linked:
+            linked[name] = {"title": name, **_linked(exported[name], exported, link, pending)}
+    definitions: list[Any] = [
+        core_schema.any_schema(
+            ref=core_ref(name),
+            metadata={"pydantic_js_functions": [lambda schema, handler, own=own: own]},
+        )
+        for name, own in linked.items()
+    ]
+    handler(core_schema.definitions_schema(core_schema.any_schema(), definitions))
+    references = [{"$ref": link(name)} for name in names]
+    return references[0] if len(references) == 1 else {"allOf": references}
+
+
+def _linked(part: Any, exported: dict[str, Any], link: Any, reached: list[str]) -> Any:
+    """Copy a part of a schema with pydantic's references for ours, and note what it reaches."""
+    if isinstance(part, dict):
+        return {key: _linked(item, exported, link, reached) for key, item in part.items()}
+    if isinstance(part, list):
+        return [_linked(item, exported, link, reached) for item in part]
+    if isinstance(part, str) and part.startswith(_DEFINITIONS):
+        name = unquote(part.removeprefix(_DEFINITIONS))
+        if name in exported:
+            reached.append(name)
+            return link(name)
+    return part
