@@ -41,7 +41,10 @@ def core_schema_of(cls: Any, handler: Any) -> core_schema.CoreSchema:
         serialization=core_schema.plain_serializer_function_ser_schema(
             partial(_dump, cls), info_arg=True, when_used=when_used
         ),
-        metadata={VIEW_MARK: True},
+        metadata={
+            VIEW_MARK: True,
+            "pydantic_js_annotation_functions": [partial(_json_schema, cls)],
+        },
     )
 
 
@@ -82,7 +85,7 @@ def _as_float(number: Decimal) -> float:
     return float(number)
 
 
-def json_schema_of(cls: Any, handler: Any) -> dict[str, Any]:
+def _json_schema(cls: Any, _: object, handler: Any) -> dict[str, Any]:
     """Hand pydantic each class that the view reaches as a definition, and refer to the view's."""
     schema = cls._binding.schema
     names = [name for name in (cls._record.base, cls._record.name) if name]

@@ -6,6 +6,7 @@ with the user's fields.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from itertools import islice
@@ -130,6 +131,20 @@ class _ViewMeta(type):
     def __new__(mcs, name: str, bases: tuple[type, ...], members: dict[str, Any]) -> _ViewMeta:
         return super().__new__(mcs, name, bases, {"__slots__": (), **members})
 
+    if not TYPE_CHECKING:
+
+        @property
+        def __dataclass_fields__(cls) -> dict[str, object]:
+            """FastAPI takes a parameter from the body only for a model, container or dataclass.
+
+            So its check alone finds a dataclass. Any other code would go on to miss the fields.
+            """
+            is_dataclass_frame = sys._getframe(1)
+            caller = is_dataclass_frame.f_back or is_dataclass_frame
+            if not caller.f_globals.get("__name__", "").startswith("fastapi._compat"):
+                raise AttributeError("__dataclass_fields__")
+            return {}
+
 
 @dataclass_transform(kw_only_default=True, frozen_default=True, eq_default=False)
 class View(TypedView, RecordBase, metaclass=_ViewMeta):
@@ -172,12 +187,6 @@ class View(TypedView, RecordBase, metaclass=_ViewMeta):
         from jsonvalue.provider.pydantic_fields import core_schema_of
 
         return core_schema_of(cls, handler) if cls._has_type() else handler(source)
-
-    @classmethod
-    def __get_pydantic_json_schema__(cls, schema: object, handler: Any) -> Any:
-        from jsonvalue.provider.pydantic_fields import json_schema_of
-
-        return json_schema_of(cls, handler) if cls._has_type() else handler(schema)
 
     def __dir__(self) -> list[str]:
         return [*(field.name for field in self._record.fields), "json_value"]

@@ -169,6 +169,8 @@ def _copy(value: Any, at: Trail, parents: set[int]) -> Tree:
     cls = type(value)
     if cls in _NEEDS_NO_CHECK:
         return value
+    if cls is Unchecked:
+        return _copy(value.value, at, parents)
     if isinstance(value, Wrapper):
         return value._raw
     plain = value if cls in (int, float, dict, list) else _to_json_level(value, at)

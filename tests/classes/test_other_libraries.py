@@ -134,7 +134,7 @@ def test_structs_keep_their_tags_keys_and_digits(codec):
 def test_a_librarys_refusal_is_a_shape_error_with_the_whole_path(codec, members, path, words):
     with pytest.raises(ShapeError, match=words) as caught:
         codec(Order).decode(f"{{{members}}}")
-    assert caught.value.path.replace("'", '"') == path
+    assert caught.value.path == path
 
 
 def test_models_that_are_no_objects(codec):

@@ -77,7 +77,7 @@ def test_each_is_found_in_the_order_of_the_data():
         ("$.lines[4].kind", "missing"),
         ("$.counts.one", "type"),
         ("$.counts.one[1]", "type"),
-        ("$.counts['2']", "type"),
+        ('$.counts["2"]', "type"),
         ("$.owner.name", "missing"),
         ("$.owner.age", "invalid"),
         ("$.place.y", "missing"),

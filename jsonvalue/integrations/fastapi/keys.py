@@ -7,8 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -18,24 +17,23 @@ from jsonvalue.classes.specs import RecordSpec
 from jsonvalue.errors import WriteError
 from jsonvalue.options import Naming
 
-_REFERENCES = ("ref", "schema_ref")
 # These hold the user's own objects, and no schemas.
 _OPAQUE = ("default", "metadata", "expected", "members", "config")
 
 
-@dataclass(frozen=True, eq=False)
-class _WithSchema:
-    schema: Any
-
-    def __get_pydantic_core_schema__(self, source: object, handler: object) -> Any:
-        return self.schema
-
-
 def with_written_keys(annotation: Any, naming: Naming | None) -> Any:
-    """Return the annotation itself if no key differs from its member's name."""
-    rewriter = _Rewriter(TypeAdapter(annotation).core_schema, naming)
-    schema = rewriter.rewritten()
-    return Annotated[annotation, _WithSchema(schema)] if rewriter.has_changed else annotation
+    """Return a stand-in for the annotation, or itself if no key differs from its member's name."""
+    schema = TypeAdapter(annotation).core_schema
+    trial = _Rewriter(schema, naming)
+    trial.rewritten()
+
+    # A class, since pydantic takes new definitions from no other hook.
+    class Written:
+        @classmethod
+        def __get_pydantic_core_schema__(cls, source: object, handler: object) -> Any:
+            return _Rewriter(schema, naming).rewritten()
+
+    return Written if trial.has_changed else annotation
 
 
 def written_keys(record: Mapping[str, Any], naming: Naming | None) -> dict[str, str] | None:
@@ -81,11 +79,12 @@ class _Rewriter:
         copy = {
             key: item if key in _OPAQUE else self._copy(item, inside) for key, item in part.items()
         }
-        for key in _REFERENCES:
-            if key in part:
-                copy[key] = self._new_ref(part[key], in_dataclass)
-        if "schema_ref" in part:
-            self._pending.append((part["schema_ref"], in_dataclass))
+        if "ref" in part:
+            copy["ref"] = self._new_ref(part["ref"], inside)
+        if ref := part.get("schema_ref"):
+            inside = inside or self._definitions[ref]["type"] == "dataclass"
+            copy["schema_ref"] = self._new_ref(ref, inside)
+            self._pending.append((ref, inside))
         if kind == "dataclass":
             self._set_keys(copy, {each["name"]: each for each in copy["schema"]["fields"]}, True)
         elif kind == "typed-dict":

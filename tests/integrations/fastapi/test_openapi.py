@@ -1,7 +1,7 @@
 """View classes in pydantic and FastAPI, and the keys that a `JsonRoute` documents."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 from decimal import Decimal
 from typing import Annotated
 
@@ -62,6 +62,10 @@ def test_a_view_is_a_field_of_a_model():
     jsonschema.validate(envelope.model_dump(mode="json"), schema)
 
 
+def test_a_view_is_no_dataclass_to_other_code():
+    assert not is_dataclass(Order) and not is_dataclass(Envelope(orders=[ORDER]).orders[0])
+
+
 def test_under_arbitrary_types_a_dump_still_holds_the_view():
     class Loose(pydantic.BaseModel, arbitrary_types_allowed=True):
         order: Order
@@ -75,7 +79,7 @@ def test_pydantic_never_rounds_a_views_number():
     prices = Provider.from_sample('{"price": 1.5}', hints={"$.price": Decimal})
     adapter = pydantic.TypeAdapter(type(prices.sample()))
     assert adapter.dump_json(prices.load('{"price": 0.10}')) == b'{"price":0.1}'
-    with pytest.raises(ValueError, match="cannot write 0.12345678901234567890 exactly"):
+    with pytest.raises(ValueError, match=r"cannot write 0\.12345678901234567890 exactly"):
         adapter.dump_json(prices.load('{"price": 0.12345678901234567890}'))
 
 
