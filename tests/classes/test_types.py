@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import InitVar, dataclass, field, make_dataclass
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
-from pathlib import Path
 from typing import (
     Any,
     ClassVar,
@@ -446,7 +445,7 @@ class Needy:
 @pytest.mark.parametrize(
     ("annotation", "reason"),
     [
-        (Path, "Path has no JSON form; give it a Converter in Annotated"),
+        (complex, "complex has no JSON form; give it a Converter in Annotated"),
         (dict[str, list[complex]], "complex has no JSON form"),
         (Callable[[], int], "Callable has no JSON form"),
         (dict[tuple[int, int], int], "an array of 2 cannot be the key of an object"),

@@ -13,7 +13,6 @@ from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from pathlib import PurePosixPath
 
-import msgspec
 import orjson
 import pytest
 
@@ -66,10 +65,6 @@ class Item:
 @dataclasses.dataclass(slots=True, frozen=True)
 class Slim:
     x: object
-
-
-class Foreign(msgspec.Struct):
-    x: int
 
 
 def with_stray_attribute():
@@ -208,9 +203,7 @@ def test_an_infinity_beside_a_null_names_its_place_and_the_option(write):
     )
 
 
-@pytest.mark.parametrize(
-    "value", [object(), b"raw", 1j, Item, Foreign(1), orjson.Fragment(b"oops")], ids=type
-)
+@pytest.mark.parametrize("value", [object(), b"raw", 1j, Item, orjson.Fragment(b"oops")], ids=type)
 def test_an_unknown_type_is_refused_with_its_path(write, value):
     for attempt in (write, JsonValue.of):
         with pytest.raises(WriteError, match=f"type {type(value).__name__} has no") as caught:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from jsonvalue import Provider, ReaderOptions, ShapeError, WriteError, serialize
+from jsonvalue import Provider, ReaderOptions, ShapeError, serialize
 
 ROOT = Path(__file__).parents[3]
 FROZEN = Path(__file__).parent.parent / "frozen"
@@ -130,12 +130,10 @@ def test_an_unknown_target_is_refused(orders):
         orders.to_python("pydantic")
 
 
-def test_a_struct_is_written_only_by_asking_for_what_it_kept(imported):
+def test_a_struct_is_written_with_what_it_kept(imported):
     module = imported(Provider.from_sample('{"userId":1}').to_python("msgspec"))
     struct = module.load('{"userId":2,"dropped":3}')
-    with pytest.raises(WriteError):
-        serialize(struct)
-    assert serialize(struct.json_value) == '{"userId":2}'
+    assert serialize(struct) == serialize(struct.json_value) == '{"userId":2}'
 
 
 @pytest.mark.parametrize("target", TARGETS)
