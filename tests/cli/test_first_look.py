@@ -22,7 +22,7 @@ def test_it_shows_lengths_and_ends_with_the_paths_of_records(cli):
     paths = [
         line.split()[1].strip("'") for line in shown.split("Records are at:\n")[1].splitlines()
     ]
-    assert paths == ["$.users.*", "$.logs", "$.tags"]
+    assert paths == ["$.users[*]", "$.logs", "$.tags"]
     for path, count in zip(paths, (3000, 500, 2), strict=True):
         lines = cli("convert", "--at", path, "--to", "jsonl", stdin=TEXT).stdout
         assert lines.count(b"\n") == count
@@ -41,13 +41,15 @@ def test_a_large_keyed_object_streams_from_a_pipe():
 import atexit, sys
 from jsonvalue.cli import main
 atexit.register(lambda: print(*(l for l in open("/proc/self/status") if "VmHWM" in l)))
-main(["infer"])
+main()
 """
 
     def peak_kb(count):
         members = (b'"id%09d":{"n":%d,"text":"%s"}' % (n, n, b"x" * 200) for n in range(count))
         text = b'{"by_id":{' + b",".join(members) + b"}}"
-        done = subprocess.run([sys.executable, "-c", program], input=text, capture_output=True)
+        done = subprocess.run(
+            [sys.executable, "-c", program, "infer"], input=text, capture_output=True
+        )
         assert f"{count:,} keys".encode() in done.stdout, done.stderr
         return int(done.stdout.split()[-2])
 

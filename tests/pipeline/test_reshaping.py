@@ -11,7 +11,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jsonvalue import PathNotFoundError, Provider, ReaderOptions, ShapeError, convert, to_arrow
+from jsonvalue import (
+    JsonError,
+    PathNotFoundError,
+    Provider,
+    ReaderOptions,
+    ShapeError,
+    convert,
+    to_arrow,
+)
 
 FORMATS = ["json", "jsonl", "csv", "tsv", "parquet", "arrow"]
 ORDERS = [
@@ -80,7 +88,7 @@ def test_the_keys_of_an_object_keyed_by_id_are_kept_and_can_be_filtered():
 
 
 def test_an_added_column_never_replaces_a_member():
-    with pytest.raises(ShapeError, match="id"):
+    with pytest.raises(JsonError, match='already has the column "id"'):
         rows(b'{"a": {"id": 1}}', key_column="id")
 
 
@@ -90,7 +98,7 @@ def test_arrays_and_mappings_explode_and_an_empty_one_keeps_its_row():
     assert text(lines_of(records), "csv", explode=["a", "m"]).split() == [
         "a,m.key,m.value",
         *("1,x,1", "1,y,2", "2,x,1", "2,y,2"),
-        ",,",
+        '"","",""',
     ]
 
 
