@@ -33,7 +33,8 @@ def run(tmp_path):
     for folder in ("samples", "providers"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    env = os.environ | {"PATH": path, "COLUMNS": "100"}
+    # mypy finds an editable install only by PYTHONPATH.
+    env = os.environ | {"PATH": path, "COLUMNS": "100", "PYTHONPATH": str(ROOT)}
 
     def run(*command):
         done = subprocess.run(

@@ -1,6 +1,6 @@
-"""An application that does the main job with an installed jsonvalue, and no extras.
+"""An application that does the main job with an installed jsonvalue.
 
-Its argument says whether that is meant to be "with" or "without" the accelerator.
+Its arguments are "with" or "without", for the accelerator, and the command that installed it.
 """
 
 import csv
@@ -32,7 +32,8 @@ def command(*arguments, status=0):
 
 assert cli.OWNER == providers.OWNER == "application"
 assert Path(jsonvalue.__file__).is_relative_to(sys.prefix), jsonvalue.__file__
-assert not any(map(importlib.util.find_spec, ["pyarrow", "dask", "starlette"]))
+assert not any(map(importlib.util.find_spec, ["dask", "starlette"]))
+assert bool(importlib.util.find_spec("pyarrow")) is ("[arrow]" in sys.argv[2])
 assert jsonvalue.ACCELERATED is (sys.argv[1] == "with")
 assert f"{sys.argv[1]} the C accelerator" in command("--version")
 expected = json.loads(Path("orders.json").read_bytes())
