@@ -189,6 +189,15 @@ def test_a_bad_filter_is_a_usage_error(cli, where):
     assert done.returncode == 2 and b"cannot read the filter" in done.stderr
 
 
+@pytest.mark.parametrize("target", ["jsonl", "csv", "parquet"])
+def test_a_filter_that_matches_nothing_gets_a_note(target):
+    def notes(line):
+        return " ".join(convert(line, io.BytesIO(), to_format=target, where="@.n > 1").notes)
+
+    assert "no record matched the filter" in notes(b'{"n": "2"}')
+    assert notes(b'{"n": 2}') == ""
+
+
 def test_partition_folders_give_columns_that_the_steps_see(tmp_path):
     for year in (2023, 2024):
         (folder := tmp_path / "logs" / f"year={year}").mkdir(parents=True)

@@ -73,6 +73,12 @@ def finish(pipeline: Pipeline, step: ReshapeStep) -> None:
             notes.append(f"no record that was read has the column {quote(column.name, 60)}")
         for keys in survey.missing_targets():
             notes.append(f"no record that was read has an array at {format_path(keys)}")
+    asked, total = step.settings, pipeline.total
+    if asked.where is not None and asked.limit != 0 and total.count and not total.kept:
+        pipeline.notes.append(
+            "no record matched the filter; a missing key, or a number that is quoted on only one "
+            "side, makes a comparison false"
+        )
     # For a table, inference has checked the hints.
     if not step.is_table and pipeline.total.kept:
         unmet = {each.hint for each in step.conversions} - pipeline.total.hints_met

@@ -1,8 +1,9 @@
+import json
 import os
 import pickle
 import subprocess
 import sys
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -148,6 +149,19 @@ def test_a_module_from_the_first_release_still_works(imported, target):
     assert (type(second), second.reason, second.note, second.extra) == (module.Refund, "x", None, 1)
     assert module.load(serialize(first.json_value)) == first
     assert module.provider.validate(second.json_value) == []
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_stored_module_of_several_roots_still_works(imported, target):
+    """These two files stand for the ones that users keep. Never write them again."""
+    module = imported((FROZEN / f"layout2_{target}.txt").read_text("utf-8"))
+    events = json.loads((FROZEN / "layout2_data.json").read_bytes())
+    opened, closed = map(module.provider.of("Event").load, events)
+    assert (opened.op, opened.took, opened.note) == (1, timedelta(seconds=90), None)
+    assert (opened.at, opened.extra.tags[0]) == (datetime(2024, 5, 6, 7, 8, 9, tzinfo=UTC), "a")
+    assert (closed.op, closed.state, type(closed) is type(opened)) == (2, "done", False)
+    assert module.provider.of(module.User).load({"login": "ada"}) == opened.by
+    assert json.loads(serialize([opened, closed])) == events
 
 
 @pytest.fixture(scope="module")
