@@ -89,6 +89,12 @@ def schema_pass(pipeline: Pipeline, evidence: Evidence | None = None) -> RecordT
             Option("hints", {"$": "record"}),
             " gives every key a column",
         )
+        if found.stats.count == 1:
+            note = Advice(
+                "the one record is an object keyed by id; ",
+                Option("key_column", "id"),
+                " gives a row for each member",
+            )
         pipeline.notes.append(note)
     return found
 

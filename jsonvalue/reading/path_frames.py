@@ -186,7 +186,7 @@ class PathFrame(RecordsFrame):
         self._found_record()
         if self.is_record(token):
             return super().open(is_object)
-        selector.many = True
+        selector.many = selector.met_array = True
         return RecordsFrame(selector, self, is_object)
 
     def close(self, text: bytes) -> None:

@@ -61,6 +61,8 @@ class RecordSelector:
         self.steps = path[:-1] if path[-1:] == (WILDCARD,) else path
         # Whether the records are known to be a sequence, and not one lone value.
         self.many = WILDCARD in path
+        # Whether the path has ended at an array, whose elements were taken as the records.
+        self.met_array = False
         self.progress = PathProgress(path)
         # For a JSON Pointer, the key at the root that would be meant in its place.
         self.literal_key = literal_key(path)
@@ -94,7 +96,7 @@ class RecordSelector:
             records, places, met_array = run.select(
                 steps, trails, self.members_only, self.null_is_empty
             )
-            self.many = self.many or met_array
+            self.many, self.met_array = self.many or met_array, self.met_array or met_array
             if places:
                 self.sink.take_run(records, places.__iter__)
             # Until the path has matched, every dead end is noted.
@@ -135,7 +137,7 @@ class RecordSelector:
 
     def _visit_target(self, tree: Tree, at: Trail) -> Tree:
         if type(tree) is list and not self.entries:
-            self.many = True
+            self.many = self.met_array = True
             self._records += tree
             self._trails += [(at, index) for index in range(len(tree))]
         elif type(tree) is dict and self.members_only:

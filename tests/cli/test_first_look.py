@@ -28,6 +28,19 @@ def test_it_shows_lengths_and_ends_with_the_paths_of_records(cli):
         assert lines.count(b"\n") == count
 
 
+@pytest.mark.parametrize("copies", [1, 2])
+def test_the_paths_start_from_at_whether_or_not_that_is_an_array(cli, copies):
+    order = {"items": [{"q": 1}]}
+    text = (json.dumps({"one": order, "many": [order]}) + "\n") * copies
+    for at, path in ("$.one", "$.one.items"), ("$.many", "$.many[*].items"):
+        assert f"--at '{path}'" in cli("infer", "--at", at, stdin=text.encode()).stdout.decode()
+
+
+def test_a_lone_object_keyed_by_id_gets_advice_on_its_keys(cli):
+    done = cli("convert", "--at", "$.users", "-o", "users.parquet", stdin=TEXT)
+    assert b"--key-column id gives a row for each member" in done.stderr
+
+
 def test_depth_cuts_the_tree_and_describe_gives_the_same(cli):
     for depth in (1, 2, 3):
         tree = cli("infer", "--depth", depth, stdin=TEXT).stdout.decode().split("\n\n")[0]

@@ -73,6 +73,7 @@ class JsonReader(FormatReader):
                     summary.is_sequence = reader.selector.many
                     yield result
         summary.top_level, summary.is_sequence = reader.top_level, reader.selector.many
+        summary.met_array = reader.selector.met_array
         is_unframed = reader.framing == "auto" and settings.at is None
         if self.partition.span:
             summary.path_progress = reader.selector.progress

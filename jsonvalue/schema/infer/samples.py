@@ -172,6 +172,8 @@ class SampleCollector:
 
     def __init__(self, hints: Hints | None, is_records: bool) -> None:
         self.is_records = is_records
+        # Whether the path to the records ended at an array, and not at the records themselves.
+        self.met_array = False
         self.values = Evidence(hints)
         self.arrays = Evidence(hints)
         self._hints = hints
@@ -214,6 +216,7 @@ class SampleCollector:
 
     def merge(self, other: SampleCollector) -> None:
         self.is_records = self.is_records or other.is_records
+        self.met_array = self.met_array or other.met_array
         self.values.merge(other.values)
         self.arrays.merge(other.arrays)
 
