@@ -32,13 +32,14 @@ _HOMES = {
     "writing.asynchronous": "aiter_chunks aserialize_stream",
     "provider": "ABSENT Mismatch Provider replace",
     "codec": "Codec",
-    "classes.markers": "Converter Omit Rename",
+    "classes.markers": "Converter Rename",
+    "value.omission": "Omit",
     "pipeline.convert": "ConvertResult convert",
     "pipeline.to_arrow": "to_arrow",
 }
 
 if TYPE_CHECKING:
-    from jsonvalue.classes.markers import Converter, Omit, Rename
+    from jsonvalue.classes.markers import Converter, Rename
     from jsonvalue.codec import Codec
     from jsonvalue.pipeline.convert import ConvertResult, convert
     from jsonvalue.pipeline.to_arrow import to_arrow
@@ -57,6 +58,7 @@ if TYPE_CHECKING:
         JsonString,
         JsonValue,
     )
+    from jsonvalue.value.omission import Omit
     from jsonvalue.value.patches import diff, merge_patch, patch
     from jsonvalue.writing.asynchronous import aiter_chunks, aserialize_stream
     from jsonvalue.writing.documents import (

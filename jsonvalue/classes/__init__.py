@@ -5,6 +5,5 @@ Start at `specs`, which describes types. `introspection` builds a spec from an a
 source, and `interpreter` follows one without generating code. Both call `runtime` for every check
 and error that they share. `plans` turns a spec into a table for the accelerator. `models` hands
 pydantic models and Structs to their libraries, and `mismatches` finds all that is wrong with a
-value. `markers` holds the public `Rename`, `Omit` and `Converter`, and `source` runs generated
-code.
+value. `markers` holds the public `Rename` and `Converter`, and `source` runs generated code.
 """

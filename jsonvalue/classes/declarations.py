@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TypeAlias, get_args, get_origin
 from jsonvalue.classes.constraints import (
     package_of,
 )
-from jsonvalue.classes.markers import Rename, is_omit
+from jsonvalue.classes.markers import Rename
 from jsonvalue.classes.naming import key_for
 from jsonvalue.classes.specs import (
     DataclassSpec,
@@ -30,6 +30,7 @@ from jsonvalue.classes.specs import (
 from jsonvalue.errors import WriteError
 from jsonvalue.path import quote
 from jsonvalue.value.libraries import is_attrs_class
+from jsonvalue.value.omission import Omit, is_omit
 
 PostponedAnnotation = str | typing.ForwardRef
 
@@ -224,7 +225,7 @@ class _Field(NamedTuple):
 def add_dataclass_members(record: DataclassSpec, describe: DescribeMember) -> None:
     fields = _fields_of(record)
     for field in fields:
-        metadata: list[Any] = []
+        metadata: list[Any] = [Omit] if _is_excluded(record.cls, field.name) else []
         spec = describe(field.name, field.annotation, metadata, field.default)
         member = _add_member(record, field.name, spec, metadata)
         member.alias = field.alias
@@ -238,6 +239,11 @@ def add_dataclass_members(record: DataclassSpec, describe: DescribeMember) -> No
             _allow_absent_null(member)
     if record.rules.reading:
         _plan_call(record, [field.init for field in fields])
+
+
+def _is_excluded(cls: type, name: str) -> bool:
+    """A pydantic dataclass says `Omit` with `Field(exclude=True)`."""
+    return getattr(getattr(cls, "__pydantic_fields__", {}).get(name), "exclude", None) is True
 
 
 def _fields_of(record: DataclassSpec) -> list[_Field]:

@@ -34,7 +34,7 @@ from jsonvalue.classes.leaves import (
     or_missing,
     subclass_of,
 )
-from jsonvalue.classes.markers import Converter, Rename, is_omit
+from jsonvalue.classes.markers import Converter, Rename
 from jsonvalue.classes.models import ModelSpec, model_spec
 from jsonvalue.classes.specs import (
     AcceptsClass,
@@ -57,6 +57,7 @@ from jsonvalue.errors import WriteError
 from jsonvalue.path import Trail
 from jsonvalue.value.from_python import ARRAY_LIKE, is_plain_attrs_class, is_plain_dataclass
 from jsonvalue.value.libraries import is_numpy_array, is_pydantic_model, is_struct
+from jsonvalue.value.omission import is_omit
 
 _ARRAYS: dict[Any, Callable[[Any], Any]] = {
     **dict.fromkeys((list, abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable), list),

@@ -1,4 +1,4 @@
-"""`Rename`, `Omit` and `Converter`, which users put inside `Annotated`."""
+"""`Rename` and `Converter`, which users put inside `Annotated`."""
 
 from __future__ import annotations
 
@@ -16,15 +16,6 @@ class Rename:
     def __post_init__(self) -> None:
         if type(self.key) is not str:
             raise TypeError(f"a key is a str, not {type(self.key).__name__}")
-
-
-@dataclass(frozen=True)
-class Omit:
-    """`Annotated[str, Omit]` leaves a member out when writing. It is still read."""
-
-
-def is_omit(marker: object) -> bool:
-    return marker is Omit or isinstance(marker, Omit)
 
 
 @dataclass(frozen=True, kw_only=True)

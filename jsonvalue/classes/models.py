@@ -208,13 +208,14 @@ def _steps_starting(path: str, raw: Tree) -> Iterator[tuple[Key, str]]:
 
 
 def _has_decimal(annotation: Any) -> bool:
+    """`Raw` text must keep its digits too."""
     from msgspec import inspect, structs
 
     pending: list[Any] = [inspect.type_info(annotation)]
     seen = set()
     while pending:
         part = pending.pop()
-        if isinstance(part, inspect.DecimalType):
+        if isinstance(part, inspect.DecimalType | inspect.RawType):
             return True
         if isinstance(part, inspect.Type | inspect.Field) and id(part) not in seen:
             seen.add(id(part))

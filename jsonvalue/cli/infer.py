@@ -109,6 +109,6 @@ def command(
 
         records = evidence.count if collected.is_records else None
         root = parse_path(inference.at or ())
-        if root and root[-1] is not WILDCARD and collected.met_array:
+        if collected.is_records and collected.met_array and root[-1:] != (WILDCARD,):
             root += (WILDCARD,)
         print_outline(inferred, records, depth, record_paths(inferred.schema, evidence, root))

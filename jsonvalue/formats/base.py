@@ -58,7 +58,7 @@ class ReadSummary:
     top_level: TopLevel = "values"
     # Whether the records are known, so far, to be a sequence and not one lone value.
     is_sequence: bool = True
-    # Whether `at` ended at an array, and not at the records themselves.
+    # Whether the records are the elements of an array, at `at` or at the top level.
     met_array: bool = False
     # For a span: how far `at` matched in it. Only the whole file can show that it matches nothing.
     path_progress: PathProgress | None = None

@@ -55,5 +55,5 @@ def _samples_in(is_records: bool, reader: FormatReader) -> Iterator[SampleCollec
     else:
         batches = reader.indexed_batches()
     samples.read(batches, lambda: reader.summary.top_level)
-    samples.met_array = reader.summary.met_array or not isinstance(reader, JsonReader)
+    samples.met_array = reader.summary.met_array
     yield samples

@@ -13,18 +13,20 @@ from pydantic_core import (
     InitErrorDetails,
     PydanticCustomError,
     PydanticSerializationUnexpectedValue,
+    SchemaSerializer,
     core_schema,
 )
 
 from jsonvalue.path import trail_keys
 from jsonvalue.provider.validation import Finding
 from jsonvalue.schema.json_schema import export_schema
-from jsonvalue.schema.model import ArrayOf, Ref
+from jsonvalue.schema.model import ArrayOf, Ref, Schema
 from jsonvalue.value.from_python import tree_from_python
 from jsonvalue.value.tree import copy_converting, tree_to_python
 
 # The key in a core schema's metadata that marks it as a view's.
 VIEW_MARK = "jsonvalue_view"
+_ANY_SERIALIZER = SchemaSerializer(core_schema.any_schema())
 _DEFINITIONS = "#/$defs/"
 
 
@@ -75,7 +77,21 @@ def _dump(cls: Any, value: object, info: core_schema.SerializationInfo[Any]) -> 
         # This lets a union go on to its next case.
         raise PydanticSerializationUnexpectedValue(f"Expected {cls.__name__}")
     plain = tree_to_python(value._raw)
+    if info.include is not None or info.exclude is not None:
+        schema = cls._binding.schema
+        include, exclude = _by_key(info.include, schema), _by_key(info.exclude, schema)
+        plain = _ANY_SERIALIZER.to_python(plain, include=include, exclude=exclude)
     return copy_converting(plain, Decimal, _as_float) if info.mode_is_json() else plain
+
+
+def _by_key(selection: Any, schema: Schema) -> Any:
+    """Let `include` or `exclude` name a member by its attribute, as for a model, or by its key."""
+    if not isinstance(selection, set | dict):
+        return selection
+    given = selection if isinstance(selection, dict) else dict.fromkeys(selection, True)
+    by_name = {name: _by_key(inner, schema) for name, inner in given.items()}
+    fields = (field for record in schema.records for field in record.fields)
+    return {field.key: by_name[field.name] for field in fields if field.name in by_name} | by_name
 
 
 def _as_float(number: Decimal) -> float:

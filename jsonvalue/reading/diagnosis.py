@@ -47,7 +47,7 @@ _ANYWHERE = (
     (rb"\x00", Advice("if this is UTF-16 or -32, name it, as in ", Option("encoding", "utf-16"))),
 )
 
-_SERVER_EVENTS = rb'retry: ?\d|:[\s\w]|(?:id:.*\s+)?(?:event: ?\S|data: ?[\[{"])'
+_SERVER_EVENTS = rb'retry: ?\d|:[\s\w]|(?:id:.*\s+)?(?:event: ?\S|data: ?[\[{"\d])'
 _SERVER_EVENTS_HINT = Advice(
     "this looks like server-sent events; read them as records with ", Option("framing", "sse")
 )

@@ -7,13 +7,15 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from functools import lru_cache, partial
 from operator import attrgetter
-from typing import Any
+from typing import Any, NoReturn
 
 from jsonvalue.errors import JsonError, WriteError
 from jsonvalue.path import Trail, format_trail, printable, quote
 from jsonvalue.value import libraries
+from jsonvalue.value.omission import declares_omit
 from jsonvalue.value.tree import Unchecked, too_deep
 
 # It takes one step, so its result may hold more such objects. It raises TypeError or ValueError.
@@ -35,8 +37,14 @@ def _conversion_of(cls: type) -> Conversion | None:
     if libraries.is_struct(cls):
         import msgspec
 
+        if declares_omit(cls):
+            return _refuse_omit
         # What msgspec does not know comes back untouched, for the writer to convert.
         return partial(msgspec.to_builtins, enc_hook=Unchecked, builtin_types=(Unchecked,))
+    if libraries.derives_from(cls, "msgspec", "Raw"):
+        import msgspec
+
+        return msgspec.json.Decoder(float_hook=Decimal).decode
     if libraries.is_path(cls):
         return str
     if libraries.derives_from(cls, "sqlite3", "Row"):
@@ -47,6 +55,10 @@ def _conversion_of(cls: type) -> Conversion | None:
 
 
 conversion_of: Callable[[type], Conversion | None] = lru_cache(maxsize=1024)(_conversion_of)
+
+
+def _refuse_omit(struct: object) -> NoReturn:
+    raise ValueError("msgspec would write a member that is marked Omit")
 
 
 def _by_column(names: Sequence[str], row: Sequence[Any]) -> dict[str, Any]:

@@ -6,9 +6,11 @@ from decimal import Decimal
 from typing import Annotated, TypedDict
 
 import attrs
+import msgspec
+import pydantic
 import pytest
 
-from jsonvalue import Codec, JsonValue, Omit, WriterOptions, iter_chunks, serialize
+from jsonvalue import Codec, JsonValue, Omit, WriteError, WriterOptions, iter_chunks, serialize
 
 
 class Session(TypedDict):
@@ -67,6 +69,32 @@ def test_serialize_does_not_look_at_its_type():
         lock: Annotated[threading.Event, Omit]
 
     assert serialize(Job("a", threading.Event())) == '{"name":"a"}'
+
+
+@dataclass
+class Secret:
+    word: Annotated[str, Omit]
+
+
+def test_a_library_that_would_write_it_is_stopped():
+    own = pydantic.create_model("Own", word=(Annotated[str, Omit], ...))
+    around = pydantic.create_model("Around", secret=(Secret | None, ...))
+    struct = msgspec.defstruct("Struct", [("secrets", list[Secret])])
+    for value in (own(word="x"), around(secret=Secret("x")), struct([Secret("x")])):
+        with pytest.raises(WriteError, match="would write a member that is marked Omit"):
+            serialize(value)
+
+
+def test_pydantics_own_marker_works_too():
+    class Model(pydantic.BaseModel):
+        word: Annotated[str, Omit] = pydantic.Field("x", exclude=True)
+
+    @pydantic.dataclasses.dataclass
+    class Plain:
+        word: str = pydantic.Field("x", exclude=True)
+
+    assert serialize([Model(), Plain()]) == "[{},{}]"
+    assert Codec(Plain).encode(Codec(Plain).decode('{"word": "y"}')) == b"{}"
 
 
 def test_it_belongs_on_a_member():

@@ -137,6 +137,14 @@ def test_a_librarys_refusal_is_a_shape_error_with_the_whole_path(codec, members,
     assert caught.value.path == path
 
 
+def test_raw_text_keeps_its_digits(codec):
+    holders, text = (
+        codec(msgspec.defstruct("Holder", [("r", msgspec.Raw)])),
+        b'{"r":[1.10,1234567890123456789.1]}',
+    )
+    assert holders.encode(holders.decode(text)) == text
+
+
 def test_models_that_are_no_objects(codec):
     class Pair(msgspec.Struct, array_like=True):
         left: int

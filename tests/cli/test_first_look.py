@@ -36,8 +36,15 @@ def test_the_paths_start_from_at_whether_or_not_that_is_an_array(cli, copies):
         assert f"--at '{path}'" in cli("infer", "--at", at, stdin=text.encode()).stdout.decode()
 
 
+@pytest.mark.parametrize("flags", [[], ["--limit", 1], ["--sample-is-list"]])
+def test_the_paths_in_a_root_array_start_with_its_elements(cli, flags):
+    shown = cli("infer", *flags, stdin=b'[{"items": [{"q": 1}]}, {"items": []}]').stdout
+    assert b"--at '$[*].items'" in shown
+
+
 def test_a_lone_object_keyed_by_id_gets_advice_on_its_keys(cli):
-    done = cli("convert", "--at", "$.users", "-o", "users.parquet", stdin=TEXT)
+    text = json.dumps({"users": {str(n): {"age": n} for n in range(20_000)}}).encode()
+    done = cli("convert", "--at", "$.users", "-o", "users.parquet", stdin=text)
     assert b"--key-column id gives a row for each member" in done.stderr
 
 

@@ -102,6 +102,28 @@ def test_arrays_and_mappings_explode_and_an_empty_one_keeps_its_row():
     ]
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_empty_array_may_stand_for_an_empty_mapping(order):
+    records = lines_of([{"id": 1, "m": {"x": 1}}, {"id": 2, "m": []}][::order])
+    assert text(records, "csv", explode="m").split() == [
+        "id,m.key,m.value",
+        *["1,x,1", "2,,"][::order],
+    ]
+
+
+def test_a_bad_record_past_the_limit_does_not_count():
+    records = b'{"u1": {"a": 1}}\n{"u2": {"id": 2}}\n'
+    assert rows(records, key_column="id", limit=1) == [{"id": "u1", "a": 1}]
+
+
+def test_a_hint_that_meets_no_value_gets_a_note():
+    def notes(path):
+        return convert(b'{"t": 1}', io.BytesIO(), hints={path: "epoch_ms"}).notes
+
+    assert notes("$.t") == []
+    assert notes("$.tt") == ["the hint for $.tt has no effect: no record has that value"]
+
+
 def test_a_column_that_really_has_the_name_wins():
     record = lines_of([{"a.b": 1, "a": {"b": 2}, "x=a": 3, "box[0]": 4, "box": [5]}])
     assert rows(record, columns=["a.b", "x=a", "box[0]"]) == [{"a.b": 1, "x=a": 3, "box[0]": 4}]

@@ -71,9 +71,9 @@ class JsonReader(FormatReader):
             with self._ending_at_known_error():
                 for result in reader.read_all(chunks):
                     summary.is_sequence = reader.selector.many
+                    summary.met_array = reader.selector.met_array or reader.top_level == "array"
                     yield result
         summary.top_level, summary.is_sequence = reader.top_level, reader.selector.many
-        summary.met_array = reader.selector.met_array
         is_unframed = reader.framing == "auto" and settings.at is None
         if self.partition.span:
             summary.path_progress = reader.selector.progress

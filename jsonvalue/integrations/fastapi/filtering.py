@@ -30,6 +30,7 @@ from pydantic import BaseModel, TypeAdapter
 from jsonvalue.integrations.fastapi.keys import with_written_keys, written_keys
 from jsonvalue.options import Naming
 from jsonvalue.provider.pydantic_fields import VIEW_MARK
+from jsonvalue.value.omission import is_omit, refuse_to_write
 from jsonvalue.value.scalars import SCALAR_CLASSES
 from jsonvalue.value.tree import Wrapper
 
@@ -182,11 +183,15 @@ def _is_plain(schema: CoreSchema) -> bool:
         schema["type"] in _KNOWN
         and not hasattr(schema.get("cls"), "__pydantic_validator__")
         and settings.pop("config", {}).keys() <= {"title"}
-        # A bound type variable is validated as its bound, and then written as it is.
-        and settings.pop("serialization", _ANY) == _ANY
+        and _is_as_it_is(settings.pop("serialization", _ANY))
         and not settings.pop("computed_fields", None)
         and not settings
     )
+
+
+def _is_as_it_is(serialization: CoreSchema) -> bool:
+    """A bound type variable is written as it is, and a member marked `Omit` is never written."""
+    return serialization == _ANY or serialization.get("function") is refuse_to_write
 
 
 def _is_structure(cls: type) -> bool:
@@ -275,7 +280,7 @@ def may_use_pydantic(annotation: object) -> bool:
 
 
 def _is_pydantic(part: object) -> bool:
-    if isinstance(part, type) and issubclass(part, Wrapper):
+    if is_omit(part) or (isinstance(part, type) and issubclass(part, Wrapper)):
         return False
     is_from_pydantic = type(part).__module__.startswith("pydantic")
     return is_from_pydantic or any(hasattr(part, name) for name in _PYDANTIC_ATTRIBUTES)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
@@ -69,12 +69,11 @@ def read_records(
             records = Records(Part(rows_of_texts(texts, plan)), batch.trails, batch.raw)
         else:
             records = Records(Part(ValueRows(batch.values)), batch.trails, batch.raw)
-        if adds_columns:
-            records = _with_added_columns(records, reader, settings)
-        if reader.partition.folder_columns:
-            records = records._replace(part=_with_folder_columns(records.part, reader.partition))
-        if len(records.part.rows):
-            yield records
+        for each in _with_added_columns(records, reader, settings) if adds_columns else [records]:
+            if reader.partition.folder_columns:
+                each = each._replace(part=_with_folder_columns(each.part, reader.partition))
+            if len(each.part.rows):
+                yield each
 
 
 def _as_plain_text(text: bytes, plan: ReadPlan) -> bytes:
@@ -85,7 +84,8 @@ def _as_plain_text(text: bytes, plan: ReadPlan) -> bytes:
 
 def _with_added_columns(
     records: Records, reader: FormatReader, settings: ReshapeSettings
-) -> Records:
+) -> Iterator[Records]:
+    """Each bad record is rejected after those before it have gone out, which may reach a limit."""
     part, count = records.part, len(records.part.rows)
     columns: dict[str, list[str | None]] = {}
     errors: dict[int, JsonError] = {}
@@ -112,12 +112,13 @@ def _with_added_columns(
                         format_trail(records.trail(place, ())),
                         hint=Advice("give ", option, " another name"),
                     )
-    for place in sorted(errors):
-        reader.reject(errors[place], records.raw(place) if reader.on_error else b"")
-
     rows = part.rows.with_members(list(columns), list(zip(*columns.values(), strict=True)))
-    kept = [place for place in range(count) if place not in errors]
-    return records._replace(part=_as_members(part, rows).take(kept))
+    whole, start = _as_members(part, rows), 0
+    for end in (*sorted(errors), count):
+        yield records._replace(part=whole.take(range(start, end)))
+        if end < count:
+            reader.reject(errors[end], records.raw(end) if reader.on_error else b"")
+        start = end + 1
 
 
 def _with_folder_columns(part: Part, partition: Partition) -> Part:

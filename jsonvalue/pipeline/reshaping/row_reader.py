@@ -59,6 +59,7 @@ class RowReader(FormatReader):
     def _summarize(self) -> None:
         source, summary = self._source.summary, self.summary
         summary.is_sequence = self._is_sequence or source.is_sequence
+        summary.met_array = source.met_array
         is_lone = source.top_level == "document" and self._is_sequence
         summary.top_level = "values" if is_lone else source.top_level
 

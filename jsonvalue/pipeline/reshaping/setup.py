@@ -81,8 +81,7 @@ def finish(pipeline: Pipeline, step: ReshapeStep) -> None:
         )
     # For a table, inference has checked the hints.
     if not step.is_table and pipeline.total.kept:
-        unmet = {each.hint for each in step.conversions} - pipeline.total.hints_met
-        for path in sorted(filter(None, unmet)):
+        for path in sorted(step.converting_hints - pipeline.total.hints_met):
             pipeline.notes.append(f"the hint for {path} has no effect: no record has that value")
 
 
@@ -97,7 +96,9 @@ def _take_hints(step: ReshapeStep, to_format: Format, notes: list[str]) -> None:
 
     to_arrow = to_format in ("parquet", "arrow")
     hints = list(hints_for_rows(parse_hints(step.row_settings.hints), step.survey, notes))
-    step.conversions = [conversion_of_hint(h, to_arrow) for h in hints if converts(h, to_arrow)]
+    converting = [hint for hint in hints if converts(hint, to_arrow)]
+    step.conversions = [conversion_of_hint(hint, to_arrow) for hint in converting]
+    step.converting_hints = {hint.path for hint in converting}
     restated = as_mapping(converted_hint(hint, to_arrow) for hint in hints)
     step.row_settings = replace(step.row_settings, hints=restated)
 

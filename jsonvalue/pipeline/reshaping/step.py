@@ -41,6 +41,8 @@ class ReshapeStep:
         # What the consumer of the rows is told. Its types and hints are those of the rows.
         self.row_settings = ReadSettings()
         self.conversions: list[Conversion] = []
+        # The paths of the hints that those come from.
+        self.converting_hints: set[str] = set()
         # Whether the survey ended before it had seen all that it looked for, and so goes on.
         self.is_surveying = False
         self.rows_left: int | None = settings.limit

@@ -32,9 +32,10 @@ def explode_keys(path: JsonPath) -> Keys:
 
 
 class Survey:
-    """An object at a path to explode is a mapping, unless some record has an array there.
+    """An object at a path to explode is a mapping, unless some record has elements there.
 
-    It is then one element, as in data that was converted from XML.
+    It is then one element, as in data that was converted from XML. An empty array decides nothing,
+    since PHP writes one for an empty mapping.
     """
 
     def __init__(self, targets: Sequence[Keys], columns: Sequence[Column]) -> None:
@@ -85,7 +86,7 @@ class Survey:
         for keys in self.stages[level:]:
             level += 1
             kinds = rows.kinds_at(keys)
-            self._note_kinds(keys, kinds)
+            self._note_kinds(keys, kinds, rows)
             objects_too = self.explodes_objects(keys)
             is_last = level == len(self.stages) and not self.columns
             if not is_last and (ARRAY in kinds or (objects_too and OBJECT in kinds)):
@@ -100,7 +101,10 @@ class Survey:
                 raise _other_meaning(column, self.picks[number], better)
             self.found[number] = better or self.found[number]
 
-    def _note_kinds(self, keys: Keys, kinds: bytes) -> None:
+    def _note_kinds(self, keys: Keys, kinds: bytes, rows: Rows) -> None:
+        if ARRAY in kinds and keys not in self.arrays:
+            pairs = zip(kinds, rows.kinds_at((*keys, 0)), strict=True)
+            kinds = bytes(NULL if (one, first) == (ARRAY, ABSENT) else one for one, first in pairs)
         if NULL in kinds:
             self._nulls.add(keys)
         before, array, _ = kinds.partition(b"[")

@@ -172,7 +172,7 @@ class SampleCollector:
 
     def __init__(self, hints: Hints | None, is_records: bool) -> None:
         self.is_records = is_records
-        # Whether the path to the records ended at an array, and not at the records themselves.
+        # Whether any input's records are the elements of an array.
         self.met_array = False
         self.values = Evidence(hints)
         self.arrays = Evidence(hints)

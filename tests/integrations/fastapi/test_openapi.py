@@ -113,6 +113,20 @@ def test_a_view_is_a_parameter_and_a_return_type(route_class):
     assert 'found the string "1"' in answer.json()["detail"][0]["msg"]
 
 
+@pytest.mark.parametrize("route_class", [APIRoute, JsonRoute])
+def test_include_and_exclude_reach_into_a_view(route_class):
+    user = Provider.from_sample('{"id": 1, "home": {"zipCode": "1", "city": "Oslo"}}').sample()
+    app, client = app_with(route_class)
+
+    @app.get("/less", response_model_exclude={"home": {"zip_code"}})
+    @app.get("/only", response_model_include={"id"})
+    def get() -> type(user):
+        return user
+
+    assert client.get("/less").json() == {"id": 1, "home": {"city": "Oslo"}}
+    assert client.get("/only").json() == {"id": 1}
+
+
 def test_tagged_and_recursive_views_are_documented():
     samples = [
         {"type": "leaf", "size": 1},
@@ -187,6 +201,13 @@ def test_the_schema_shows_the_keys_that_are_written(cls):
         "Extras": ["giftWrap"],
         "Page": ["all_parts"],
     }
+
+
+def test_a_route_that_fastapi_writes_fails_before_it_sends_an_omitted_member():
+    app, client = app_with(JsonRoute)
+    app.get("/part", response_model=Part)(lambda: Part(1))
+    with pytest.raises(ValueError, match="marked Omit"):
+        client.get("/part")
 
 
 def test_a_class_may_be_both_read_by_fastapi_and_written_by_the_route():
