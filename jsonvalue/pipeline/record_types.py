@@ -30,6 +30,9 @@ _KEYS_ALWAYS_KEPT = 256
 # at least one value.
 _SPARSEST = 16
 
+# A lone record with this many keys is more likely an object keyed by id.
+_KEYS_LIKE_IDS = 200
+
 
 def with_types(
     settings: ReadSettings, provider: Provider[Any] | None
@@ -83,18 +86,20 @@ def schema_pass(pipeline: Pipeline, evidence: Evidence | None = None) -> RecordT
     """Infer from all records. `evidence` is theirs, if it has been gathered already."""
     settings = pipeline.settings
     found = infer_from_all(partial(evidence_pass, pipeline), settings, evidence)
-    if found.stats and _has_pooled_keys(found.stats) and not _has_root_hint(settings):
+    stats = None if _has_root_hint(settings) else found.stats
+    if stats and stats.count == 1 and len(stats.keys) >= _KEYS_LIKE_IDS:
+        note = Advice(
+            "there is one record, with many keys; if those are ids, ",
+            Option("key_column", "id"),
+            " gives a row for each member",
+        )
+        pipeline.notes.append(note)
+    elif stats and _has_pooled_keys(stats):
         note = Advice(
             "the records have so many different keys that each is kept whole, in one column; ",
             Option("hints", {"$": "record"}),
             " gives every key a column",
         )
-        if found.stats.count == 1:
-            note = Advice(
-                "the one record is an object keyed by id; ",
-                Option("key_column", "id"),
-                " gives a row for each member",
-            )
         pipeline.notes.append(note)
     return found
 

@@ -43,7 +43,7 @@ def test_the_paths_in_a_root_array_start_with_its_elements(cli, flags):
 
 
 def test_a_lone_object_keyed_by_id_gets_advice_on_its_keys(cli):
-    text = json.dumps({"users": {str(n): {"age": n} for n in range(20_000)}}).encode()
+    text = json.dumps({"users": {str(n): {"age": n} for n in range(300)}}).encode()
     done = cli("convert", "--at", "$.users", "-o", "users.parquet", stdin=text)
     assert b"--key-column id gives a row for each member" in done.stderr
 

@@ -1,6 +1,7 @@
 """Hints for what APIs really send: read as Python values, and written back as they came."""
 
 import json
+import os
 import pickle
 import subprocess
 import sys
@@ -8,10 +9,12 @@ from datetime import UTC, datetime, time, timedelta, timezone
 from decimal import Decimal
 from enum import Enum
 from http import HTTPMethod, HTTPStatus
+from pathlib import Path
 from typing import Literal
 
 import pytest
 
+import jsonvalue
 from jsonvalue import JsonError, Provider, ShapeError, replace, serialize
 
 AT = datetime(2024, 5, 6, 7, 8, 9, tzinfo=UTC)
@@ -203,5 +206,6 @@ def test_modules_from_the_command_pass_mypy(cli, tmp_path):
         ]
     (tmp_path / "usage.py").write_text("\n".join(usage))
     command = [sys.executable, "-m", "mypy", "--strict", "usage.py"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    env = os.environ | {"PYTHONPATH": str(Path(jsonvalue.__file__).parent.parent)}
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout

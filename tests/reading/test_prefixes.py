@@ -27,7 +27,7 @@ LOG_PREFIXES = [
     "May  6 07:08:09 host app[12]:",
     "[2024-05-06 07:08:09] app.INFO:",
     "[INFO]",
-    "data:",
+    "result:",
     "level=1 timeout=5",
 ]
 
