@@ -10,11 +10,11 @@ from jsonvalue.errors import JsonError, ShapeError
 from jsonvalue.formats.base import FormatReader
 from jsonvalue.path import Trail, quote
 from jsonvalue.reading.batches import Batch, IndexedBatch
-from jsonvalue.schema.model import Nullable, Schema
 from jsonvalue.value.tree import Tree
 
 if TYPE_CHECKING:
     from jsonvalue.provider.validation import Validator
+    from jsonvalue.schema.model import Schema
 
 FROM_ALL_RECORDS = "without a sample or a schema, the columns come from all records"
 
@@ -79,6 +79,8 @@ def _predicate(schema: Schema) -> Callable[[Tree], object]:
 
 
 def _mismatch_error(validator: Validator, tree: Tree, trail: Trail) -> JsonError | None:
+    from jsonvalue.schema.model import Nullable
+
     for found in validator.findings(validator.schema.root, tree, trail, drift=True):
         # A table does not tell an absent key from a null.
         if found.kind == "missing" and isinstance(found.type, Nullable):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import pickle
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
 
@@ -16,6 +14,8 @@ class RecordedStream:
     """Keeps the chunks that it gives, and gives them again before it reads on."""
 
     def __init__(self, source: SourceReader, cleanup: ExitStack) -> None:
+        import tempfile
+
         self.source = source
         # Cleared for the last reading, so that a stream of any length takes no room.
         self.is_recording = True
@@ -26,6 +26,8 @@ class RecordedStream:
         self._failure: Exception | None = None
 
     def chunks(self) -> Iterator[bytes | str]:
+        import pickle
+
         self._spool.seek(0)
         for _ in range(self._count):
             yield pickle.load(self._spool)

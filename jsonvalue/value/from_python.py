@@ -14,7 +14,6 @@ from typing import Any, Final
 from jsonvalue.errors import LimitError, WriteError
 from jsonvalue.options import MAX_DIGITS, Naming
 from jsonvalue.path import Trail, format_trail, printable, quote
-from jsonvalue.value import foreign
 from jsonvalue.value.libraries import is_attrs_class
 from jsonvalue.value.scalars import SCALAR_CLASSES, is_uuid_type, to_json_scalar
 from jsonvalue.value.tree import Tree, Unchecked, Wrapper, non_finite, too_deep
@@ -59,6 +58,8 @@ def to_json_compatible(value: object, at: Trail = None, naming: Naming | None = 
 
 def from_other_library(value: object, at: Trail = None, naming: Naming | None = None) -> Any:
     """Take one step from another library's object towards JSON, or return UNKNOWN."""
+    from jsonvalue.value import foreign
+
     cls: Any = type(value)
     if cls is Unchecked:
         return value.value  # type: ignore[attr-defined]

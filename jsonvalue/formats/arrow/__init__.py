@@ -18,15 +18,15 @@ Reading:
 - `pandas_metadata`: the index and column types that pandas stores only in metadata
 
 pyarrow is imported here, so that importing any of these without it says what to install.
+`pyarrow.compute` is slow to import and seldom needed, so functions import it themselves.
 """
 
 try:
     import pyarrow as pa
-    import pyarrow.compute as pc
     import pyarrow.parquet as pq
 except ModuleNotFoundError as error:
     raise ImportError(
         'Parquet and Arrow need the extra "arrow": in a clone, run pip install ".[arrow]"'
     ) from error
 
-__all__ = ["pa", "pc", "pq"]
+__all__ = ["pa", "pq"]

@@ -16,7 +16,7 @@ from types import NoneType
 from typing import Any
 
 from jsonvalue.errors import JsonError, ShapeError, WriteError
-from jsonvalue.formats.arrow import pa, pc
+from jsonvalue.formats.arrow import pa
 from jsonvalue.formats.arrow.columns import (
     COLUMN_KINDS,
     DECIMAL_PRECISION,
@@ -204,6 +204,8 @@ def _parse_iso_dates(column: ArrowColumn, type_: Any, texts: Any) -> Any:
     if column.converts_offsets:
         zone = r"(?:Z|[+-](?:[01]\d|2[0-3]):[0-5]\d)$"
     pattern = _DATE + "$" if column.kind == "date" else _DATETIME + zone
+    import pyarrow.compute as pc
+
     if pc.match_substring_regex(texts, pattern).false_count:
         return None
     try:

@@ -14,7 +14,7 @@ from math import isfinite
 from typing import Any, NamedTuple
 
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.arrow import pa, pc
+from jsonvalue.formats.arrow import pa
 from jsonvalue.formats.arrow.temporal import format_interval, period_formatter, temporal_formatter
 from jsonvalue.formats.columns import unused_name
 from jsonvalue.options import ReaderOptions
@@ -255,6 +255,8 @@ def _decode_floats(array: Any) -> list[Tree]:
         array = array.cast(pa.string())
     array = array.cast(pa.float64())
     values = _to_list(array)
+    import pyarrow.compute as pc
+
     if pc.is_finite(array).false_count:
         return [v if v is None or isfinite(v) else non_finite(v) for v in values]
     return values
@@ -297,6 +299,8 @@ def _decode_runs(decode: DecodeArray, array: Any) -> list[Tree]:
 
 
 def _decode_lists(items: DecodeArray, array: Any) -> list[Tree]:
+    import pyarrow.compute as pc
+
     lengths = pc.list_value_length(array).to_pylist()
     # If all lists are empty, `flatten` fails for elements that are structs with a JSON field.
     elements = iter(items(array.flatten()) if any(lengths) else ())

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError, LimitError
-from jsonvalue.formats.arrow import pa, pc, pq
+from jsonvalue.formats.arrow import pa, pq
 from jsonvalue.formats.arrow.columns import is_wrapped
 from jsonvalue.formats.arrow.decoder import ArrowDecoder, UnreadableValue, variant_error
 from jsonvalue.formats.arrow.pandas_metadata import PandasMetadata
@@ -291,6 +291,8 @@ def _fits_nanoseconds(array: Any) -> bool:
         return all(map(_fits_nanoseconds, array.flatten()))
     if pa.types.is_nested(array.type):
         return _fits_nanoseconds(array.values)
+    import pyarrow.compute as pc
+
     extremes = pc.min_max(array.view(pa.int64())).as_py().values()
     return all(abs(extreme or 0) <= _MAX_MICROSECONDS for extreme in extremes)
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _CELL_OPTIONS = WriterOptions(non_finite="literal")
 _CELLS_REMEMBERED = 256
+_PASSED_AFTER_A_MISS = 16
 
 
 class _Kind(IntEnum):
@@ -52,6 +53,7 @@ class RowIndexer:
         parsers: Sequence[ColumnParser],
         plain_parsers: tuple[ColumnParser | None, ColumnParser],
         plan: ReadPlan,
+        keep_spelling: bool,
     ) -> None:
         """`plain_parsers` are those of untrimmed text, and of values as JSON spells them."""
         kinds = dict(zip(plain_parsers, (_Kind.TEXT, _Kind.VALUE), strict=True))
@@ -71,14 +73,23 @@ class RowIndexer:
                 yield from members(encode_string(key) + b":", inner)
 
         self._members, self._plan = tuple(members(b"", ())), plan
+        self._keep_spelling, self._blocks_to_pass = keep_spelling, 0
 
     def index(self, block: RowBlock) -> Document | None:
+        if self._blocks_to_pass:
+            self._blocks_to_pass -= 1
+            return None
         try:
             text = csv_as_json(block.text, self._members) if block.text else NotImplemented
         except (RecursionError, JsonError):
             # The fallback finds the row with the cell that is too deep.
             return None
-        return None if text is NotImplemented else self._plan.index_elements(text, block.size)
+        run = None if text is NotImplemented else self._plan.index_elements(text, block.size)
+        if run and self._keep_spelling and not run.is_written_form():
+            # Its trees would have a float for 1.50. The next blocks are likely to be the same.
+            self._blocks_to_pass = _PASSED_AFTER_A_MISS
+            return None
+        return run
 
 
 def _cell_text(parse: ColumnParser, cell: str) -> bytes:

@@ -57,9 +57,7 @@ class CsvReader(FormatReader):
         self, keep_raw: bool, keep_spelling: bool
     ) -> Iterator[Batch | IndexedBatch]:
         options = self.settings.options
-        # A tree from an index has a float where these need a Decimal.
-        is_exact = keep_spelling or options.numbers == "decimal"
-        return self._read(keep_spelling, read_plan(options).indexes and not is_exact)
+        return self._read(keep_spelling, read_plan(options).indexes and options.numbers == "float")
 
     def _read(self, keep_spelling: bool, may_index: bool) -> Iterator[Any]:
         path, settings = self.path, self.settings
@@ -143,7 +141,9 @@ class CsvReader(FormatReader):
             from jsonvalue.formats.csv.indexing import RowIndexer
 
             plain = resolver.plain_parsers()
-            indexer = RowIndexer(builder, parsers, plain, read_plan(settings.options))
+            indexer = RowIndexer(
+                builder, parsers, plain, read_plan(settings.options), keep_spelling
+            )
         notes += resolver.notes()
         more = [f"and {len(notes) - _NOTES_SHOWN} more"] * (len(notes) > _NOTES_SHOWN)
         self.summary.note = joined(notes[:_NOTES_SHOWN] + more) or None
@@ -252,7 +252,7 @@ def _note_on_header(sniffed: SniffResult, all_stats: list[CellStats]) -> str | N
 
 def _note_on_quotes(block: RowBlock, delimiter: str) -> str | None:
     """Note a cell that may be several rows, joined by two stray quotes."""
-    if not block.has_multiline_cell:
+    if not block.has_multiline_cell or (block.text and not _may_hide_rows(*block.text)):
         return None
     width = len(block.columns)
     for index, cells in enumerate(block.columns):
@@ -265,6 +265,13 @@ def _note_on_quotes(block: RowBlock, delimiter: str) -> str | None:
                     " reads quotes as plain text",
                 )
     return None
+
+
+def _may_hide_rows(data: bytes, delimiter: bytes, width: int) -> bool:
+    """A quick test on the text of a block, which is slow to split into cells."""
+    fewest = min(width - 1, 1) if delimiter == b"\t" else width - 1
+    cells = data.replace(b'""', b"").split(b'"')[1::2]
+    return any(c.count(delimiter) >= fewest for c in cells if b"\n" in c or b"\r" in c)
 
 
 def _looks_like_rows(cell: str, index: int, width: int, delimiter: str) -> bool:
