@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 from jsonvalue.advice import Advice, Option, joined
@@ -50,12 +50,13 @@ class RowBlock:
         self.has_multiline_cell = has_multiline_cell
         # Whether a worker that starts reading here gets the same rows at no extra cost.
         self.may_start_span = may_start_span
-        self._rows = rows
+        # Copies of the block share the list, since `rows` can be read only once.
+        self._rows = cache(partial(list, rows))
 
-    @cached_property
+    @property
     def rows(self) -> list[CsvRow]:
         """The fast path builds these only if an error or a note needs them."""
-        return list(self._rows)
+        return self._rows()
 
     @cached_property
     def columns(self) -> Sequence[Sequence[str]]:
