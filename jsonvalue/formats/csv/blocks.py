@@ -51,7 +51,7 @@ class RowBlock:
         # Whether a worker that starts reading here gets the same rows at no extra cost.
         self.may_start_span = may_start_span
         # Copies of the block share the list, since `rows` can be read only once.
-        self._rows = cache(partial(list, rows))
+        self._rows: Callable[[], list[CsvRow]] = cache(partial(list, rows))
 
     @property
     def rows(self) -> list[CsvRow]:
