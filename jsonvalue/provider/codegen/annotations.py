@@ -43,6 +43,8 @@ def literal(value: object) -> str:
     """Write a constant as an ASCII literal, so that no key can affect an editor or inject code."""
     if not isinstance(value, str):
         return repr(value)
+    if value.isascii() and value.isidentifier():
+        return f'"{value}"'
     if '"' in value and "'" not in value:
         return ascii(value)
     return '"' + "".join('\\"' if c == '"' else ascii(c)[1:-1] for c in value) + '"'

@@ -13,6 +13,9 @@ ROOTS_PROVIDER = "_RootsProvider"
 
 _TYPED_PATHS = 12
 
+# mypy complains that it cannot check very many overloads for overlap.
+_FEW_OVERLOADS = 20
+
 
 def roots_provider(schema: Schema, names: AnnotationWriter) -> list[str]:
     """Declare, for type checkers alone, a provider whose `of` knows the type of each root."""
@@ -29,6 +32,9 @@ def roots_provider(schema: Schema, names: AnnotationWriter) -> list[str]:
     for root, result in results:
         lines.append(f"@{names.name('overload')}")
         lines.append(f"def of(self, root: {root}, /) -> {provider}[{result}]: ...")
+    if len(results) > _FEW_OVERLOADS:
+        # Here, since an older mypy refuses a code that it does not know in a file's own settings.
+        lines[0] += "  # type: ignore[performance-limit, unused-ignore]"
     lines.append(f"def of(self, root: {any_}, /) -> {any_}: ...")
     variable = names.name("TypeVar")
     body = [

@@ -213,6 +213,13 @@ def test_type_checkers_pass_the_modules_and_flag_the_mistakes(project, checker):
     assert sum("custmer" in line for line in errors) == 2
 
 
+def test_a_whole_api_is_clean_to_mypy(corpus, tmp_path):
+    module = Provider.from_schema(corpus / "discord-openapi.json").to_python()
+    (tmp_path / "discord_api.py").write_text(module, "utf-8")
+    done = tool(tmp_path, "mypy", "--strict", "--follow-imports=silent", "discord_api.py")
+    assert done.returncode == 0, done.stdout
+
+
 def test_a_constant_boolean_leaves_structs_to_msgspec(imported):
     schema = {
         "properties": {"deleted": {"enum": [True]}, "id": {"format": "uuid", "type": "string"}}
