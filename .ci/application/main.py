@@ -33,7 +33,8 @@ def command(*arguments, status=0):
 assert cli.OWNER == providers.OWNER == "application"
 assert Path(jsonvalue.__file__).is_relative_to(sys.prefix), jsonvalue.__file__
 assert not any(map(importlib.util.find_spec, ["dask", "starlette"]))
-assert bool(importlib.util.find_spec("pyarrow")) is ("[arrow]" in sys.argv[2])
+has_arrow = "[arrow]" in sys.argv[2]
+assert bool(importlib.util.find_spec("pyarrow")) is has_arrow
 assert jsonvalue.ACCELERATED is (sys.argv[1] == "with")
 assert f"{sys.argv[1]} the C accelerator" in command("--version")
 expected = json.loads(Path("orders.json").read_bytes())
@@ -54,7 +55,8 @@ assert list(map(json.loads, Path("paid.jsonl").read_bytes().splitlines())) == wr
 command("convert", "paid.jsonl", "paid.csv")
 rows = csv.DictReader(Path("paid.csv").read_text(encoding="utf-8").splitlines())
 assert [row["customer.name"] for row in rows] == [order["customer"]["name"] for order in written]
-assert "arrow" in command("convert", "paid.jsonl", "paid.parquet", status=1)
+said = command("convert", "paid.jsonl", "paid.parquet", status=0 if has_arrow else 1)
+assert (f"{len(written)} records" if has_arrow else "arrow") in said
 
 assert "created_at" in command("infer", "orders.json")
 assert "passed" in command("check", "paid.jsonl", "--sample", "paid.jsonl")

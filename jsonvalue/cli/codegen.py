@@ -138,6 +138,8 @@ class _Listed(list[_Request]):
 def _refuse_other_flags(ctx: click.Context) -> None:
     for param in ctx.command.params:
         is_given = ctx.get_parameter_source(param.name or "") is ParameterSource.COMMANDLINE
+        # click 8.2 counts an empty list of arguments as given.
+        is_given = is_given and ctx.params.get(param.name or "") != ()
         if is_given and param.name not in ("check", "fresh", "config"):
             raise click.UsageError(f"with --config, give {param.opts[-1]} in the module's table")
 

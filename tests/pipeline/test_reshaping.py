@@ -49,7 +49,7 @@ def rows(source, **keywords):
     return list(map(json.loads, text(source, **keywords).splitlines()))
 
 
-@pytest.mark.parametrize(("source", "target"), itertools.product(FORMATS, FORMATS))
+@pytest.mark.parametrize(("source", "target"), [*itertools.product(FORMATS, FORMATS)])
 def test_each_step_works_between_any_two_formats(tmp_path, source, target):
     given_file, made = tmp_path / f"in.{source}", tmp_path / f"out.{target}"
     convert(iter(ORDERS), given_file)
@@ -165,7 +165,7 @@ def test_json_keeps_the_spelling_of_all_that_is_not_changed(engine):
 
 
 @pytest.mark.parametrize(
-    ("source", "target"), itertools.product(FORMATS, ["jsonl", "csv", "arrow"])
+    ("source", "target"), [*itertools.product(FORMATS, ["jsonl", "csv", "arrow"])]
 )
 def test_a_hint_converts_for_every_input_and_output(tmp_path, source, target):
     given_file, made = tmp_path / f"in.{source}", tmp_path / f"out.{target}"
