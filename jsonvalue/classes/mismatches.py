@@ -59,11 +59,7 @@ def mismatches(
 def _has_right_type(spec: TypeSpec, raw: Tree) -> bool:
     match spec:
         case LeafSpec(unconstrained=LeafSpec() as plain):
-            try:
-                plain.convert(raw, None)
-            except ShapeError:
-                return False
-            return True
+            return plain.can_convert(raw)
         case TupleSpec():
             return type(raw) is list and spec.min_length <= len(raw) <= len(spec.items)
     return not isinstance(spec, LeafSpec | UnionSpec) and spec.accepts(type(raw))

@@ -107,6 +107,13 @@ class LeafSpec(TypeSpec):
                 raise
         raise self.mismatch(value, at)
 
+    def can_convert(self, value: Any) -> bool:
+        try:
+            self.convert(value, None)
+        except ShapeError:
+            return False
+        return True
+
 
 @dataclass(eq=False)
 class ArraySpec(TypeSpec):

@@ -155,7 +155,7 @@ class CaseChooser:
     def _fits(self, spec: TypeSpec, value: Any, depth_left: int) -> bool:
         """Say whether the value matches the spec, looking `depth_left` levels down."""
         if isinstance(spec, LeafSpec):
-            return _leaf_takes(spec, value)
+            return spec.can_convert(value)
         if isinstance(spec, UnionSpec):
             return any(self._fits(case, value, depth_left) for case in spec.cases)
         if isinstance(spec, ConstrainedSpec):
@@ -174,14 +174,6 @@ class CaseChooser:
         return not depth_left or all(
             self._fits(*pair, depth_left - 1) for pair in _children_with_specs(spec, value)
         )
-
-
-def _leaf_takes(leaf: LeafSpec, value: Any) -> bool:
-    try:
-        leaf.convert(value, None)
-    except ShapeError:
-        return False
-    return True
 
 
 def _converter_takes(custom: ConverterSpec, value: Any) -> bool:
@@ -245,9 +237,9 @@ def _tags_match(spec: Any, value: Any, at: Trail, tag: str | None = None) -> boo
         return True
     found = _normalized(spec, value, at)
     if tag is not None:
-        return tag in found and _leaf_takes(spec.by_input_key[tag].spec, found[tag])
+        return tag in found and spec.by_input_key[tag].spec.can_convert(found[tag])
     return all(
-        _leaf_takes(member.spec, found[key])
+        member.spec.can_convert(found[key])
         for key, member in spec.by_input_key.items()
         if key in found and _is_tag(member.spec)
     )

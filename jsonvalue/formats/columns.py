@@ -5,7 +5,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -95,11 +94,6 @@ class PathTypes:
             else:
                 declared.append(type_.item if isinstance(type_, ArrayOf) else type_)
         return replace(self, declared=tuple(declared), stats=self.stats and self.stats.elements())
-
-
-def is_encodable(text: str) -> bool:
-    """Say whether text can be written as UTF-8, which has no form for a lone surrogate."""
-    return text.isascii() or not re.search("[\ud800-\udfff]", text)
 
 
 def unused_name(name: str, taken: Container[str]) -> str:

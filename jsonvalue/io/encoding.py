@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import json
+import re
 from collections.abc import Iterator
 
 from jsonvalue.advice import Advice, Option
@@ -17,6 +18,11 @@ ENCODING_HINT = Advice(
 
 def is_utf8(encoding: str) -> bool:
     return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
+
+
+def is_encodable(text: str) -> bool:
+    """Say whether text can be written as UTF-8, which has no form for a lone surrogate."""
+    return text.isascii() or not re.search("[\ud800-\udfff]", text)
 
 
 def _detect(head: bytes) -> tuple[str, int]:

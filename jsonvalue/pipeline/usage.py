@@ -21,6 +21,7 @@ from jsonvalue.formats.settings import (
 )
 from jsonvalue.io.compression import is_compressed
 from jsonvalue.io.destinations import Destination, is_name
+from jsonvalue.io.encoding import is_encodable
 from jsonvalue.io.files import is_file
 from jsonvalue.io.names import COMPRESSION_SUFFIXES, is_remote
 from jsonvalue.io.remote import remote_file
@@ -136,7 +137,7 @@ def reshape_settings(
         )
     if isinstance(columns, str):
         raise TypeError("columns is a list of names, not one str")
-    if columns is not None and not (columns and all(map(_is_name, columns))):
+    if columns is not None and not (columns and all(map(is_encodable, columns))):
         raise JsonError("the columns to write must be one or more names, in valid Unicode")
     if limit is not None and (type(limit) is not int or limit < 0):
         raise ValueError(f"limit must be a whole number of 0 or more, not {limit!r}")
@@ -149,10 +150,6 @@ def reshape_settings(
         columns=None if columns is None else tuple(columns),
         limit=limit,
     )
-
-
-def _is_name(text: str) -> bool:
-    return not re.search("[\ud800-\udfff]", text)
 
 
 def _applies_only(setting: Option | str, target: str) -> SettingsError:

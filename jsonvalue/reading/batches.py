@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import islice, repeat
 from operator import is_not
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -59,6 +59,11 @@ class Reject(NamedTuple):
 
     error: JsonError
     raw: bytes
+
+
+def row_trails(start: int, length: int) -> Trails:
+    """Return the trails of rows that are numbered from `start`."""
+    return lambda: zip(repeat(None), range(start, start + length))
 
 
 def each_record(

@@ -37,6 +37,17 @@ def looks_like_lines(head: bytes | bytearray, final: bool) -> bool | None:
     return bool(re.match(_TWO_RECORDS, head[match.end() :]))
 
 
+def reject_or_raise(error: JsonError, raw: bytes, rejects: bool, is_last: bool) -> Reject:
+    """Only the last record can show that the input was cut, and that error is never rejected."""
+    if isinstance(error, ParseError) and error.truncated:
+        if is_last:
+            raise error
+        error.truncated = False
+    if not rejects:
+        raise error
+    return Reject(error, raw)
+
+
 class LineReader:
     """JSON Lines. Each line is read alone, so an error has the number of the broken line."""
 
@@ -108,13 +119,7 @@ class LineReader:
         except (ParseError, LimitError, WriteError) as error:
             del self._out[delivered:]
             self._root.count = count
-            if isinstance(error, ParseError) and error.truncated:
-                if last:
-                    raise
-                error.truncated = False
-            if not self._rejects:
-                raise
-            self._out.append(Reject(error, line))
+            self._out.append(reject_or_raise(error, line, self._rejects, last))
 
 
 class SequenceReader:

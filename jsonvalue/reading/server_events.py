@@ -8,8 +8,8 @@ from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError, LimitError, ParseError, WriteError
 from jsonvalue.io.raw_errors import RawError, too_large
 from jsonvalue.path import quote
-from jsonvalue.reading.batches import Reject
 from jsonvalue.reading.buffer import InputBuffer
+from jsonvalue.reading.delimited import reject_or_raise
 from jsonvalue.reading.event_reader import EventReader, EventRules
 from jsonvalue.reading.path_frames import RecordsFrame
 from jsonvalue.speedups.framing import LINES
@@ -131,12 +131,5 @@ class ServerEventReader:
         except (ParseError, LimitError, WriteError) as error:
             del out[delivered:]
             root.count = count
-            if self._name.lower() in _KEEP_ALIVES:
-                return
-            if isinstance(error, ParseError) and error.truncated:
-                if is_last:
-                    raise
-                error.truncated = False
-            if not self._rejects:
-                raise
-            out.append(Reject(error, data))
+            if self._name.lower() not in _KEEP_ALIVES:
+                out.append(reject_or_raise(error, data, self._rejects, is_last))

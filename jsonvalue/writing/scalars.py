@@ -22,7 +22,8 @@ from jsonvalue.value.from_python import (
     to_json_compatible,
     unknown_type,
 )
-from jsonvalue.value.tree import SCALARS, Unchecked, Wrapper
+from jsonvalue.value.navigate import walk_tree
+from jsonvalue.value.tree import SCALARS, NonFinite, Tree, Unchecked, Wrapper
 from jsonvalue.writing.fast_encoder import dump_scalar
 from jsonvalue.writing.layout import encode_string, escape_text
 
@@ -94,3 +95,14 @@ def scalar_text(value: Any, at: Trail, options: WriterOptions) -> bytes:
             ),
         )
     return b"null" if options.non_finite == "null" else json.dumps(value).encode()
+
+
+def non_finite_error(options: WriterOptions, tree: Tree, at: Trail) -> WriteError | None:
+    """Return the error for a tree's first NaN or infinity, if the options forbid those."""
+    try:
+        for value, trail in walk_tree(tree, at):
+            if type(value) is NonFinite:
+                scalar_text(value, trail, options)
+    except WriteError as error:
+        return error
+    return None

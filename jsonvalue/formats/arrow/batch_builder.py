@@ -23,8 +23,8 @@ from jsonvalue.formats.arrow.columns import (
     ArrowColumn,
     ArrowLayout,
 )
-from jsonvalue.formats.columns import is_encodable
 from jsonvalue.formats.rejecting import FROM_ALL_RECORDS
+from jsonvalue.io.encoding import is_encodable
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import Trail, format_trail, quote
 from jsonvalue.schema.scalars import NUMBER_KINDS, SCALARS, scalar_reader

@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
-from itertools import repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jsonvalue.advice import Advice, Option
@@ -25,7 +24,7 @@ from jsonvalue.io.files import temporary_path
 from jsonvalue.io.raw_errors import TransportError
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import Trail, format_trail, printable
-from jsonvalue.reading.batches import Batch, IndexedBatch
+from jsonvalue.reading.batches import Batch, IndexedBatch, row_trails
 from jsonvalue.reading.plan import read_plan
 from jsonvalue.value.navigate import walk_tree
 from jsonvalue.value.tree import Tree
@@ -107,12 +106,12 @@ class ArrowReader(FormatReader):
                         rows = found.batch.slice(found.start, found.end - found.start)
                         values = decode_rows(pandas.arrays(rows, count), rows.num_rows)
                 if run:
-                    yield IndexedBatch(run, partial(_row_trails, count, len(run)))
+                    yield IndexedBatch(run, row_trails(count, len(run)))
                     count += len(run)
                     continue
                 if wrapped:
                     values = [value for row in values for value in row.values()]
-                trails = partial(_row_trails, count, len(values))
+                trails = row_trails(count, len(values))
                 batch = Batch(values, trails, partial(_reject_text, values))
                 count += len(values)
                 if decoder.unreadable_count > unreadable_before:
@@ -312,10 +311,6 @@ def _open_stream(file: Any) -> _OpenTable:
 def _rows_in(budget: int, rows: int, size: int) -> int:
     """Return how many rows take about `budget` bytes, if `rows` of them take `size`."""
     return max(min(budget * rows // max(size, 1), _MAX_ROWS), 1)
-
-
-def _row_trails(start: int, length: int) -> Iterator[Trail]:
-    return zip(repeat(None), range(start, start + length))
 
 
 def _reject_text(values: list[Tree], index: int) -> bytes:

@@ -12,7 +12,8 @@ from functools import cached_property
 
 from jsonvalue.formats.arrow.columns import ArrowColumn, ArrowLayout
 from jsonvalue.formats.base import RecordType
-from jsonvalue.formats.columns import PathTypes, is_encodable
+from jsonvalue.formats.columns import PathTypes
+from jsonvalue.io.encoding import is_encodable
 from jsonvalue.path import WILDCARD, Step
 from jsonvalue.schema.hints import Hint
 from jsonvalue.schema.infer.evidence import ColumnStats

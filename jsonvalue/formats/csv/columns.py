@@ -8,8 +8,9 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from jsonvalue.formats.base import RecordType
-from jsonvalue.formats.columns import PathTypes, is_encodable, unused_name
+from jsonvalue.formats.columns import PathTypes, unused_name
 from jsonvalue.formats.csv.conventions import Keys, can_name, name_of
+from jsonvalue.io.encoding import is_encodable
 from jsonvalue.schema.infer import flags
 from jsonvalue.schema.model import (
     AnyType,

@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, TypeAlias
 
-from jsonvalue.formats.columns import is_encodable
+from jsonvalue.io.encoding import is_encodable
 from jsonvalue.reading import dialect
 from jsonvalue.reading.plan import parse_plain_tree
 from jsonvalue.speedups.guards import Declined, check_limits, unique_members

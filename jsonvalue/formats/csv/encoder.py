@@ -11,7 +11,6 @@ from types import NoneType
 from typing import Any, NamedTuple
 
 from jsonvalue.errors import JsonError, WriteError
-from jsonvalue.formats.columns import is_encodable
 from jsonvalue.formats.csv.columns import CsvLayout
 from jsonvalue.formats.csv.conventions import (
     FORMULA_STARTS,
@@ -25,12 +24,14 @@ from jsonvalue.formats.csv.conventions import (
     special_characters,
 )
 from jsonvalue.formats.settings import WriteSettings
+from jsonvalue.io.encoding import is_encodable
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import Trail, format_trail, quote
-from jsonvalue.value.tree import CONTAINERS, NonFinite, Tree
+from jsonvalue.value.navigate import select
+from jsonvalue.value.tree import CONTAINERS, Tree
 from jsonvalue.writing.fast_encoder import RawJson, encode_plain_tree, encode_plain_trees
 from jsonvalue.writing.layout import drop_nulls, encode_string, escape_text
-from jsonvalue.writing.scalars import scalar_text
+from jsonvalue.writing.scalars import non_finite_error, scalar_text
 
 _NO_MEMBERS: dict[str, Tree] = {}
 _SURROGATE = "has a lone surrogate, which CSV cannot hold"
@@ -77,13 +78,13 @@ class CsvEncoder:
         """Return the reason why a record cannot be written, if there is one."""
         layout = self._layout
         for keys, known in layout.objects.items():
-            for found, at in _values_at(record, trail, keys):
+            for found, at in select(record, keys, trail):
                 if type(found) is dict and not known.issuperset(found):
                     return _unknown_key(next(filterfalse(known.__contains__, found)), at)
                 if keys and found is not None and type(found) is not dict:
                     return JsonError(_INPUT_CHANGED, format_trail(at))
         for column in layout.columns:
-            for found, at in _values_at(record, trail, column.keys):
+            for found, at in select(record, column.keys, trail):
                 if not column.keys and type(found) is dict and layout.objects:
                     continue
                 if type(found) is str and not is_encodable(found):
@@ -91,22 +92,8 @@ class CsvEncoder:
                         f"the text {_SURROGATE}", format_trail(at), hint=_SURROGATE_HINT
                     )
                 if self._options.non_finite == "error" and (
-                    error := self._non_finite_error(found, at)
+                    error := non_finite_error(self._options, found, at)
                 ):
-                    return error
-        return None
-
-    def _non_finite_error(self, tree: Tree, trail: Trail) -> JsonError | None:
-        pending = [(tree, trail)]
-        while pending:
-            item, at = pending.pop()
-            if type(item) in CONTAINERS:
-                members = item.items() if type(item) is dict else enumerate(item)
-                pending += reversed([(member, (at, key)) for key, member in members])
-            elif type(item) is NonFinite:
-                try:
-                    scalar_text(item, at, self._options)
-                except WriteError as error:
                     return error
         return None
 
@@ -231,14 +218,6 @@ def _members(objects: list[dict[str, Tree]], key: str) -> list[Tree]:
 
 def _objects(values: Sequence[Tree]) -> list[dict[str, Tree]]:
     return [value if type(value) is dict else _NO_MEMBERS for value in values]
-
-
-def _values_at(record: Tree, trail: Trail, keys: Keys) -> list[tuple[Tree, Trail]]:
-    """Return the value that a record has at these keys, if it has one."""
-    found = [(record, trail)]
-    for key in keys:
-        found = [(o[key], (at, key)) for o, at in found if type(o) is dict and key in o]
-    return found
 
 
 def _json_lines(trees: Sequence[Tree], options: WriterOptions) -> str:

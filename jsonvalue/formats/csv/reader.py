@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterator
-from itertools import pairwise, repeat
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from jsonvalue.advice import Advice, Option, joined
@@ -26,7 +26,7 @@ from jsonvalue.formats.csv.sniffing import SniffResult, sniff
 from jsonvalue.formats.settings import ReadSettings
 from jsonvalue.io.raw_errors import Position, RawError
 from jsonvalue.path import quote
-from jsonvalue.reading.batches import Batch, IndexedBatch
+from jsonvalue.reading.batches import Batch, IndexedBatch, row_trails
 from jsonvalue.reading.plan import read_plan
 from jsonvalue.value.tree import Tree, deeper_than
 
@@ -152,19 +152,15 @@ class CsvReader(FormatReader):
         def batches(block: RowBlock) -> Iterator[Batch | IndexedBatch]:
             nonlocal count
             if indexer and (run := indexer.index(block)):
-                places = range(count, count := count + block.size)
-                yield IndexedBatch(
-                    run, lambda: zip(repeat(None), places), lambda at: block.rows[at].raw
-                )
+                trails, count = row_trails(count, block.size), count + block.size
+                yield IndexedBatch(run, trails, lambda at: block.rows[at].raw)
                 return
             records = _build_records(
                 with_nulls(block, sniffed, settings.null), parsers, builder, max_depth
             )
             if records is not None:
-                indexes = range(count, count := count + block.size)
-                yield Batch(
-                    records, lambda: zip(repeat(None), indexes), lambda at: block.rows[at].raw
-                )
+                trails, count = row_trails(count, block.size), count + block.size
+                yield Batch(records, trails, lambda at: block.rows[at].raw)
             elif block.size > 1:
                 # Some row is nested too deeply. Find it, and keep the others.
                 for row in block.rows:

@@ -18,14 +18,12 @@ from jsonvalue.formats.rejecting import reject_each
 from jsonvalue.formats.settings import JSON_FORMATS, ReadSettings, WriteSettings
 from jsonvalue.io.destinations import ByteSink, Destination
 from jsonvalue.options import WriterOptions
-from jsonvalue.path import Trail, format_trail
+from jsonvalue.path import format_trail
 from jsonvalue.reading.batches import Batch, IndexedBatch
 from jsonvalue.reading.plan import read_plan
-from jsonvalue.value.navigate import walk_tree
-from jsonvalue.value.tree import NonFinite, Tree
 from jsonvalue.writing.formatter import Formatter
 from jsonvalue.writing.layout import escape_text, line_break
-from jsonvalue.writing.scalars import scalar_text
+from jsonvalue.writing.scalars import non_finite_error
 
 # A record is held back up to this size, so that an error in it leaves no half of it behind.
 _HELD = 4 * 1024 * 1024
@@ -128,19 +126,9 @@ def _copied_texts(
 ) -> list[bytes]:
     texts = list(map(batch.raw, range(len(batch.values))))
     if writer.non_finite == "error" and any(map(_may_hold_non_finite, texts)):
-        parts = reject_each(reader, batch, partial(_non_finite_error, writer))
+        parts = reject_each(reader, batch, partial(non_finite_error, writer))
         texts = [part.raw(at) for part in parts for at in range(len(part.values))]
     return list(map(Formatter(writer).format, texts, repeat(depth)))
-
-
-def _non_finite_error(writer: WriterOptions, record: Tree, at: Trail) -> JsonError | None:
-    try:
-        for value, trail in walk_tree(record, at):
-            if type(value) is NonFinite:
-                scalar_text(value, trail, writer)
-    except WriteError as error:
-        return error
-    return None
 
 
 def _encoded_trees(

@@ -25,6 +25,7 @@ from jsonvalue.pipeline.reshaping.rows import (
 from jsonvalue.pipeline.reshaping.text import plain_text
 from jsonvalue.reading.batches import IndexedBatch, RawText, Trails
 from jsonvalue.reading.plan import ReadPlan, read_plan
+from jsonvalue.value.navigate import trail_after
 
 # Given a row's place and a path in the row, it gives the record's place and the path in that.
 Origin = Callable[[int, Steps], tuple[int, Steps]]
@@ -50,10 +51,7 @@ class Records(NamedTuple):
     raw: RawText
 
     def trail(self, place: int, steps: Steps) -> Trail:
-        trail = next(islice(self.trails(), place, None))
-        for step in steps:
-            trail = trail, step
-        return trail
+        return trail_after(next(islice(self.trails(), place, None)), steps)
 
 
 def read_records(

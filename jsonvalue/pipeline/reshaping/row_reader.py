@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import partial
-from itertools import repeat
 
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.base import FormatReader
 from jsonvalue.formats.settings import ReadSettings
-from jsonvalue.path import Trail, parse_path
+from jsonvalue.path import parse_path
 from jsonvalue.pipeline.reshaping.picks import Steps
 from jsonvalue.pipeline.reshaping.records import Part
 from jsonvalue.pipeline.reshaping.rows import IndexedRows
-from jsonvalue.reading.batches import Batch, IndexedBatch, Trails
+from jsonvalue.reading.batches import Batch, IndexedBatch, Trails, row_trails
 
 
 class RowReader(FormatReader):
@@ -48,7 +46,7 @@ class RowReader(FormatReader):
         for part in self._parts(keep_spelling):
             rows, self._part = part.rows, part
             self._summarize()
-            trails = self._own_trails(part) if self._own_trails else partial(_numbered, len(rows))
+            trails = self._own_trails(part) if self._own_trails else row_trails(0, len(rows))
             if isinstance(rows, IndexedRows):
                 yield IndexedBatch(rows.run, trails)
             else:
@@ -80,10 +78,6 @@ class RowReader(FormatReader):
             return None
         row, steps = row_and_steps(error)
         return None if row is None else self._part.origin(row, steps)
-
-
-def _numbered(count: int) -> Iterator[Trail]:
-    return zip(repeat(None), range(count))
 
 
 def row_and_steps(error: JsonError) -> tuple[int | None, Steps]:
