@@ -45,7 +45,7 @@ class Partition(NamedTuple):
     folder_columns: tuple[tuple[str, Any], ...] = ()
     # The class and the offset of an error at which reading ends quietly, in a file known to be bad.
     stops_at: tuple[type[JsonError], int | None] | None = None
-    # What a file column calls its input.
+    # The input's path, its URL without secrets, `archive.zip/member`, or "input 2".
     name: str = ""
 
 

@@ -112,7 +112,7 @@ class _Finder:
         else:
             whole = Partition(source, given or format_of(found.full_name), by_name=not given)
         whole = whole._replace(name=name or fallback_name)
-        self._inputs.append(Input(whole, whole.name, size, failure=failure))
+        self._inputs.append(Input(whole, size, failure=failure))
         self._steps.append(steps or ())
         note = steps is None and lone_file_note(name)
         if note and not any(type(other) is type(note) for other in self._notes):

@@ -30,8 +30,6 @@ T = TypeVar("T")
 @dataclass(eq=False)
 class Input:
     whole: Partition
-    # A path, a URL without its secrets, `archive.zip/member`, or "input 2".
-    name: str
     # In bytes, if that is known.
     size: int | None
     # Its name in messages, where there are several inputs.
@@ -41,6 +39,10 @@ class Input:
     # These two are set when it is first read.
     snapshot: Snapshot | None = None
     partitions: list[Partition] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.whole.name
 
 
 class Inputs(NamedTuple):

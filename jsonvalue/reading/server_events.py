@@ -46,7 +46,7 @@ class ServerEventReader:
         buffer = self.buffer
         buffer.compact()
         buffer.data += data
-        if data and self._after_return and data.startswith(b"\n"):
+        if self._after_return and data.startswith(b"\n"):
             # The rest of a line ending that two chunks share.
             self._line = self._searched = self._line + 1
         self._after_return = data.endswith(b"\r") if data else self._after_return

@@ -69,9 +69,10 @@ def _duration(span: Any) -> Any:
         return f"{'-' * (count < 0)}P{abs(count)}{unit}"
     if unit in ("generic", "ps", "fs", "as"):
         raise TypeError("a duration needs a unit of nanoseconds or more")
-    exact = _in_microseconds(span, "m8[us]")
+    if (exact := _in_microseconds(span, "m8[us]")) is not None:
+        return exact
     nanoseconds = count * int(np.timedelta64(1, unit).astype("m8[ns]").astype(np.int64))  # type: ignore[call-overload]
-    return format_duration(nanoseconds) if exact is None else exact
+    return format_duration(nanoseconds)
 
 
 def _structure(row: Any) -> dict[str, Any]:
@@ -81,8 +82,6 @@ def _structure(row: Any) -> dict[str, Any]:
 
 
 def _array(array: Any) -> Any:
-    if array is np.ma.masked:
-        return None
     if isinstance(array, np.matrix):
         # A row of a matrix is a matrix again.
         array = np.asarray(array)
@@ -112,6 +111,8 @@ class _LargeArray(ValuesView[Any]):
         array = self._array
         rows = _MAX_WHOLE_SIZE * len(array) // array.size
         if not rows:
+            # Each row is itself a large array.
             yield from array
-        for start in range(0, len(array), rows) if rows else ():
+            return
+        for start in range(0, len(array), rows):
             yield from _elements(array[start : start + rows])

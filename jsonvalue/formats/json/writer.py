@@ -101,6 +101,9 @@ def _from_batches(
     """Write a table's records, or those that have been reshaped."""
     formatter, (separator, depth) = Formatter(writer), record_layout(writer, lines)
     is_json = reader.partition.format in JSON_FORMATS
+    texts_of = (
+        partial(_copied_texts, writer, formatter) if is_json else partial(_encoded_trees, writer)
+    )
     if not is_json:
         yield _SEQUENCE
     for batch in reader.indexed_batches(keep_spelling=True):
@@ -111,8 +114,7 @@ def _from_batches(
                 yield WholeRecords(text, len(batch.run))
                 continue
             batch = batch.part(0, len(batch.run))
-        write = _copied_texts if is_json else _encoded_trees
-        texts = write(writer, reader, batch, depth if is_sequence else 0)
+        texts = texts_of(reader, batch, depth if is_sequence else 0)
         if not is_sequence:
             yield from (RecordPart([text], first=True, last=True) for text in texts)
         elif texts:
@@ -122,13 +124,13 @@ def _from_batches(
 
 
 def _copied_texts(
-    writer: WriterOptions, reader: FormatReader, batch: Batch, depth: int
+    writer: WriterOptions, formatter: Formatter, reader: FormatReader, batch: Batch, depth: int
 ) -> list[bytes]:
     texts = list(map(batch.raw, range(len(batch.values))))
     if writer.non_finite == "error" and any(map(_may_hold_non_finite, texts)):
         parts = reject_each(reader, batch, partial(non_finite_error, writer))
         texts = [part.raw(at) for part in parts for at in range(len(part.values))]
-    return list(map(Formatter(writer).format, texts, repeat(depth)))
+    return list(map(formatter.format, texts, repeat(depth)))
 
 
 def _encoded_trees(

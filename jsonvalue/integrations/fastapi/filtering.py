@@ -84,7 +84,9 @@ class ResponseFilter:
         self.is_plain = all(map(_is_plain, self._walk(self._root)))
         self.is_array = self._unwrap(self._root)["type"] in _ARRAYS - {"tuple"}
         # What FastAPI is given as the response model.
-        self.model = with_written_keys(annotation, naming) if self.is_plain else annotation
+        self.model = (
+            with_written_keys(annotation, self._root, naming) if self.is_plain else annotation
+        )
         self._adapter = adapter if self.model is annotation else TypeAdapter(self.model)
 
     def keeps_all(self, value: object) -> bool:

@@ -9,8 +9,6 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import TypeAdapter
-
 from jsonvalue.classes.compiler import lenient_rules
 from jsonvalue.classes.introspection import describe_type
 from jsonvalue.classes.specs import RecordSpec
@@ -21,9 +19,11 @@ from jsonvalue.options import Naming
 _OPAQUE = ("default", "metadata", "expected", "members", "config")
 
 
-def with_written_keys(annotation: Any, naming: Naming | None) -> Any:
-    """Return a stand-in for the annotation, or itself if no key differs from its member's name."""
-    schema = TypeAdapter(annotation).core_schema
+def with_written_keys(annotation: Any, schema: Mapping[str, Any], naming: Naming | None) -> Any:
+    """Return a stand-in for the annotation, or itself if no key differs from its member's name.
+
+    `schema` is the annotation's core schema.
+    """
     trial = _Rewriter(schema, naming)
     trial.rewritten()
 

@@ -98,8 +98,7 @@ def _narrowed_table(pipeline: Pipeline, survey: Survey, table: RecordType) -> Re
         pick = next((each for each in column.picks if types.at(each.target, by_name=True)), None)
         if not (pick or types.at(column.usual.target)):
             raise no_such_column(column, (path for path, _ in _columns(types)))
-        is_usual = pick is None or pick.target == column.usual.target
-        picks.append(column.usual if is_usual or not pick else pick)
+        picks.append(pick if pick and pick.target != column.usual.target else column.usual)
     # The CSV reader must know which columns are text by their old names.
     reverse = [Pick(new, old) for old, new in picks if all(type(step) is str for step in old)]  # type: ignore[arg-type]
     as_read = RowTypes(table)

@@ -213,7 +213,7 @@ class _PartitionRun:
         for place, (error, steps) in failures.items():
             self._reject(error, place, steps)
         for part in self._limited(records, _ignore if self._tries_first else self._reject):
-            if step.rows_left == 0:
+            if step.is_done:
                 last, _ = part.origin(len(part.rows) - 1, ())
                 count = sum(records.origin(place, ())[0] <= last for place in range(count))
             if failures:
@@ -233,7 +233,7 @@ class _PartitionRun:
                 part = self._converted(part, reject)
             if len(part.rows):
                 yield part
-            if step.rows_left == 0:
+            if step.is_done:
                 return
 
     def _converted(self, part: Part, reject: _Reject) -> Part:
