@@ -98,7 +98,6 @@ class Codec(Generic[T]):
         if mode == "generated":
             self._try_encode = planned_encoder(self._write_spec, self._write_rules, writer)
 
-        # A Decimal member must never pass through a float, so it changes how numbers are parsed.
         rules = ConversionRules(
             reading=True,
             naming=reader.naming,
@@ -106,6 +105,7 @@ class Codec(Generic[T]):
             case_insensitive=reader.case_insensitive,
             numbers_from_strings=reader.numbers_from_strings,
         )
+        # A Decimal member must never pass through a float, so it changes how numbers are parsed.
         specs = *reachable(self._write_spec), *reachable(describe_type(kind, rules))
         exact = any(isinstance(spec, LeafSpec) and spec.needs_decimals for spec in specs)
         self._read_rules = dataclasses.replace(

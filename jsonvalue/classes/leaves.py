@@ -20,8 +20,8 @@ from jsonvalue.classes.specs import (
     AcceptsClass,
     ConversionRules,
     ConverterSpec,
-    Found,
     LeafSpec,
+    RawMismatch,
     TypeSpec,
     with_article,
 )
@@ -213,7 +213,7 @@ def _wrapper_leaf(cls: Any, rules: ConversionRules) -> LeafSpec:
     rank = EXACT if is_view else ANYTHING
     leaf = LeafSpec(label, classes.__contains__, read, rank=lambda _: rank, needs_decimals=exact)
     if is_view:
-        leaf.mismatches = lambda raw, at: [Found(*each) for each in cls._mismatches(raw, at)]
+        leaf.mismatches = lambda raw, at: [RawMismatch(*each) for each in cls._mismatches(raw, at)]
     return leaf
 
 

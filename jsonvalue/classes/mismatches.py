@@ -11,9 +11,9 @@ from jsonvalue.classes.specs import (
     ArraySpec,
     ConversionRules,
     ConverterSpec,
-    Found,
     LeafSpec,
     MapSpec,
+    RawMismatch,
     RecordSpec,
     TupleSpec,
     TypeSpec,
@@ -26,7 +26,7 @@ from jsonvalue.value.tree import Tree, describe, describe_missing_key
 
 def mismatches(
     spec: TypeSpec, rules: ConversionRules, raw: Tree, at: Trail = None, fits: bool = False
-) -> list[Found]:
+) -> list[RawMismatch]:
     """List them in the order of the data, with an object's missing keys first.
 
     `fits` says that the value is known to read, so that only drift can be found.
@@ -44,7 +44,7 @@ def mismatches(
     else:
         found = []
         for part in _parts(spec, raw, at):
-            if isinstance(part, Found):
+            if isinstance(part, RawMismatch):
                 found.append(part)
             else:
                 found += mismatches(part[0], rules, part[1], part[2], failure is None)
@@ -52,7 +52,9 @@ def mismatches(
     if failure and all(each.kind == "drift" for each in found):
         is_missing = failure.actual.startswith("no such key")
         kind = "missing" if is_missing else "invalid" if _has_right_type(spec, raw) else "type"
-        found.insert(0, Found(failure.path, kind, failure.expected, failure.actual, failure.hint))
+        found.insert(
+            0, RawMismatch(failure.path, kind, failure.expected, failure.actual, failure.hint)
+        )
     return found
 
 
@@ -65,7 +67,9 @@ def _has_right_type(spec: TypeSpec, raw: Tree) -> bool:
     return not isinstance(spec, LeafSpec | UnionSpec) and spec.accepts(type(raw))
 
 
-def _parts(spec: TypeSpec, raw: Any, at: Trail) -> Iterator[tuple[TypeSpec, Tree, Trail] | Found]:
+def _parts(
+    spec: TypeSpec, raw: Any, at: Trail
+) -> Iterator[tuple[TypeSpec, Tree, Trail] | RawMismatch]:
     match spec:
         case ConverterSpec():
             yield spec.wire, raw, at
@@ -83,7 +87,7 @@ def _parts(spec: TypeSpec, raw: Any, at: Trail) -> Iterator[tuple[TypeSpec, Tree
 
 def _members(
     record: RecordSpec, raw: dict[str, Tree], at: Trail
-) -> Iterator[tuple[TypeSpec, Tree, Trail] | Found]:
+) -> Iterator[tuple[TypeSpec, Tree, Trail] | RawMismatch]:
     try:
         known = with_exact_keys(record, raw, at) if record.by_folded_key else raw
     except ShapeError:
@@ -91,9 +95,11 @@ def _members(
     for key, member in record.by_input_key.items():
         if member.required and key not in known:
             path = format_trail((at, key))
-            yield Found(path, "missing", member.spec.label, describe_missing_key(raw))
+            yield RawMismatch(path, "missing", member.spec.label, describe_missing_key(raw))
     for given, key in zip(raw, known, strict=True):
         if key in record.by_input_key:
             yield record.by_input_key[key].spec, raw[given], (at, given)
         else:
-            yield Found(format_trail((at, given)), "drift", "no such key", describe(raw[given]))
+            yield RawMismatch(
+                format_trail((at, given)), "drift", "no such key", describe(raw[given])
+            )

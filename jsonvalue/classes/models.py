@@ -14,7 +14,7 @@ from functools import cache, partial, reduce
 from typing import Any, get_origin
 
 from jsonvalue.classes.leaves import EXACT, leaf_for, subclass_of
-from jsonvalue.classes.specs import ConversionRules, Found, LeafSpec, with_article
+from jsonvalue.classes.specs import ConversionRules, LeafSpec, RawMismatch, with_article
 from jsonvalue.errors import ShapeError, WriteError
 from jsonvalue.path import Key, Trail, format_trail, printable
 from jsonvalue.value import foreign
@@ -22,7 +22,7 @@ from jsonvalue.value.from_python import tree_from_python
 from jsonvalue.value.libraries import is_pydantic_model
 from jsonvalue.value.tree import Tree, Unchecked, describe, describe_missing_key
 
-# Returns the instance. It raises _Refused.
+# Returns the instance. It raises _ValidationFailed.
 _Validate = Callable[[Tree, Trail], Any]
 
 
@@ -34,8 +34,8 @@ class ModelSpec(LeafSpec):
     annotations: tuple[Any, ...] = field(kw_only=True)
 
 
-class _Refused(Exception):
-    """Its arguments are the `Found` for each of the library's complaints."""
+class _ValidationFailed(Exception):
+    """Its arguments are the `RawMismatch` for each error that the library reported."""
 
 
 def model_spec(annotations: tuple[Any, ...], rules: ConversionRules) -> ModelSpec:
@@ -54,15 +54,15 @@ def model_spec(annotations: tuple[Any, ...], rules: ConversionRules) -> ModelSpe
     def read(raw: Tree, at: Trail) -> Any:
         try:
             return validate(raw, at)
-        except _Refused as refused:
-            path, _, expected, actual, hint = refused.args[0]
-            raise ShapeError(expected, actual, path, hint=hint) from refused.__cause__
+        except _ValidationFailed as failure:
+            path, _, expected, actual, hint = failure.args[0]
+            raise ShapeError(expected, actual, path, hint=hint) from failure.__cause__
 
-    def mismatches(raw: Tree, at: Trail) -> Sequence[Found]:
+    def mismatches(raw: Tree, at: Trail) -> Sequence[RawMismatch]:
         try:
             validate(raw, at)
-        except _Refused as refused:
-            return refused.args
+        except _ValidationFailed as failure:
+            return failure.args
         return ()
 
     return ModelSpec(
@@ -120,7 +120,9 @@ def _text_of(raw: Tree, at: Trail, expected: str) -> bytes:
         return _encoder()(raw)
     except UnicodeEncodeError as error:
         actual = "a string with a lone surrogate in it"
-        raise _Refused(Found(format_trail(at), "invalid", expected, actual)) from error
+        raise _ValidationFailed(
+            RawMismatch(format_trail(at), "invalid", expected, actual)
+        ) from error
 
 
 def _pydantic_reader(annotation: Any, expected: str) -> _Validate:
@@ -142,12 +144,14 @@ def _pydantic_reader(annotation: Any, expected: str) -> _Validate:
             return adapter.validate_json(_text_of(raw, at, expected))
         except ValidationError as error:
             details = error.errors(include_url=False, include_input=False)
-            raise _Refused(*map(partial(_of_detail, raw, at, expected), details)) from error
+            raise _ValidationFailed(
+                *map(partial(_of_detail, raw, at, expected), details)
+            ) from error
 
     return validate
 
 
-def _of_detail(raw: Tree, at: Trail, expected: str, detail: Any) -> Found:
+def _of_detail(raw: Tree, at: Trail, expected: str, detail: Any) -> RawMismatch:
     is_missing, steps = detail["type"] == "missing", detail["loc"]
     for step in steps[:-1] if is_missing else steps:
         # The other steps are the names of a union's cases.
@@ -155,9 +159,11 @@ def _of_detail(raw: Tree, at: Trail, expected: str, detail: Any) -> Found:
             raw, at = raw[step], (at, step)
     if is_missing and steps and type(raw) is dict:
         path = format_trail((at, steps[-1]))
-        return Found(path, "missing", "a value", describe_missing_key(raw))
+        return RawMismatch(path, "missing", "a value", describe_missing_key(raw))
     kind = "type" if re.search("_(type|parsing)$|^literal|^enum", detail["type"]) else "invalid"
-    return Found(format_trail(at), kind, expected, describe(raw), printable(detail["msg"][:300]))
+    return RawMismatch(
+        format_trail(at), kind, expected, describe(raw), printable(detail["msg"][:300])
+    )
 
 
 def _has(raw: Tree, step: Key) -> bool:
@@ -180,12 +186,12 @@ def _struct_reader(annotation: Any, expected: str, rules: ConversionRules) -> _V
         try:
             return decode(_text_of(raw, at, expected))
         except (msgspec.DecodeError, NotImplementedError) as error:
-            raise _Refused(_of_message(raw, at, expected, str(error))) from error
+            raise _ValidationFailed(_of_message(raw, at, expected, str(error))) from error
 
     return validate
 
 
-def _of_message(raw: Tree, at: Trail, expected: str, message: str) -> Found:
+def _of_message(raw: Tree, at: Trail, expected: str, message: str) -> RawMismatch:
     """msgspec ends a message with a path, which says nothing of the keys of a dict."""
     parts = re.fullmatch(r"(?s)(.*?)(?: - at (?:`key` in )?`\$(.*)`)?", message)
     assert parts
@@ -194,10 +200,10 @@ def _of_message(raw: Tree, at: Trail, expected: str, message: str) -> Found:
         raw, at, rest = raw[step[0]], (at, step[0]), rest.removeprefix(step[1])
     if not rest and (missing := re.fullmatch("Object missing required field `(.*)`", reason)):
         path = format_trail((at, missing[1]))
-        return Found(path, "missing", "a value", describe_missing_key(raw))
+        return RawMismatch(path, "missing", "a value", describe_missing_key(raw))
     kind = "type" if re.search(", got |^Invalid ", reason) else "invalid"
     hint = message if rest else reason
-    return Found(format_trail(at), kind, expected, describe(raw), printable(hint[:300]))
+    return RawMismatch(format_trail(at), kind, expected, describe(raw), printable(hint[:300]))
 
 
 def _steps_starting(path: str, raw: Tree) -> Iterator[tuple[Key, str]]:

@@ -21,7 +21,7 @@ Convert: TypeAlias = Callable[[Any, Trail], Any]
 AcceptsClass: TypeAlias = Callable[[type], bool]
 
 
-class Found(NamedTuple):
+class RawMismatch(NamedTuple):
     """The fields of a `Mismatch`, and what a class or a library said about it."""
 
     path: str
@@ -96,7 +96,7 @@ class LeafSpec(TypeSpec):
     # The type without its constraints, if it has any.
     unconstrained: LeafSpec | None = None
     # Gives all that is wrong with a value that has parts, such as a view.
-    mismatches: Callable[[Any, Trail], Iterable[Found]] | None = None
+    mismatches: Callable[[Any, Trail], Iterable[RawMismatch]] | None = None
 
     def convert(self, value: Any, at: Trail) -> Any:
         try:

@@ -40,7 +40,7 @@ def set_aside_bad_files(pipeline: Pipeline) -> list[BadFile]:
         if error := _failure_before_reading(pipeline, input_):
             found[input_] = BadFile(input_.name, error, 0)
     pipeline.inputs = [input_ for input_ in inputs if input_ not in found]
-    for kept, error in pipeline.survey(_first_failure) if pipeline.inputs else ():
+    for kept, error in pipeline.unsplit_pass(_first_failure) if pipeline.inputs else ():
         assert pipeline.task
         input_ = pipeline.task.input
         found[input_] = BadFile(input_.name, error, kept)

@@ -219,7 +219,7 @@ def run(
             from jsonvalue.pipeline.reshaping.setup import finish, reshape
 
             step, record_type = reshape(pipeline, reshaping, writing.to_format, record_type)
-            writing = replace(writing, columns=tuple(pick.target for pick in step.survey.picks))
+            writing = replace(writing, columns=tuple(pick.target for pick in step.resolver.picks))
         result.records, result.guarded = _write(pipeline, writing, record_type, out)
         if step and pipeline.step:
             finish(pipeline, step)

@@ -42,7 +42,7 @@ class Progress(Protocol):
     def update(self, done: int, records: int) -> None: ...
 
 
-class Step(Protocol):
+class PipelineStep(Protocol):
     """What stands between the format's reader and the work of a pass: see `reshaping`."""
 
     @property
@@ -87,7 +87,7 @@ class Pipeline:
         """
         # A step makes these differ: the first is for the work, and the second for the readers.
         self.settings = self.input_settings = settings
-        self.step: Step | None = None
+        self.step: PipelineStep | None = None
         # The sum of the counts in the summaries of the latest pass.
         self.total = ReadSummary()
         self.on_error = on_error
@@ -132,7 +132,7 @@ class Pipeline:
         self.prepare(reads_twice=True)
         return self._pass(work, tasks, self.on_error and _ignore, long_spans, is_final=False)
 
-    def look(self, work: Work[T]) -> Generator[T, None, None]:
+    def preview(self, work: Work[T]) -> Generator[T, None, None]:
         """Start a pass that is given up soon. It has no step, workers, notes or progress."""
         self.prepare(reads_twice=False)
         for input_ in self.inputs:
@@ -142,7 +142,7 @@ class Pipeline:
             reader = kind(task.partition, self.input_settings, self.on_error and _ignore)
             yield from on_local_file(work, reader)
 
-    def survey(self, work: Work[T]) -> Iterator[T]:
+    def unsplit_pass(self, work: Work[T]) -> Iterator[T]:
         """Make an early pass in which no input is split."""
         for input_ in self.inputs:
             input_.partitions = [input_.whole]
@@ -344,9 +344,9 @@ class Pipeline:
         notify, self._on_early_note = self._on_early_note, None
         source, format_, *_ = self.inputs[0].whole
         # A compressed file of an eighth of HEAD_SIZE may still unpack to all of it.
-        is_long = (self.inputs[0].size or 0) > HEAD_SIZE // 8
+        is_large = (self.inputs[0].size or 0) > HEAD_SIZE // 8
         is_wanted = self.settings.notes_lone_object and format_ == "json"
-        if notify and is_long and is_wanted and isinstance(source, LocalFile):
+        if notify and is_large and is_wanted and isinstance(source, LocalFile):
             head = read_head(source.path, self.settings.options, HEAD_SIZE) or ""
             if len(head) == HEAD_SIZE and (steps := find_records_in_text(head)):
                 notify(wrapper_note(steps))

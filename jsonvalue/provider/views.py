@@ -135,9 +135,10 @@ class _ViewMeta(type):
 
         @property
         def __dataclass_fields__(cls) -> dict[str, object]:
-            """FastAPI takes a parameter from the body only for a model, container or dataclass.
+            """Make a view class look like a dataclass to FastAPI, and to no other caller.
 
-            So its check alone finds a dataclass. Any other code would go on to miss the fields.
+            FastAPI takes a parameter from the body only for a model, container or dataclass.
+            Other code would take the class for a dataclass with no fields.
             """
             is_dataclass_frame = sys._getframe(1)
             caller = is_dataclass_frame.f_back or is_dataclass_frame

@@ -78,11 +78,11 @@ class RecordPushReader(PushReader):
         reader = self._reader
         if not isinstance(reader, ServerEventReader):
             return False
-        return reader.has_more if self._stream.never_blocks else reader.is_done
+        return reader.has_data_after_done if self._stream.never_blocks else reader.is_done
 
     @property
     def left_events_unread(self) -> bool:
-        return isinstance(self._reader, ServerEventReader) and self._reader.has_more
+        return isinstance(self._reader, ServerEventReader) and self._reader.has_data_after_done
 
     def _read(self, data: bytes, never_blocks: bool, final: bool) -> None:
         self.opening += data[: _OPENING_SIZE - len(self.opening)]

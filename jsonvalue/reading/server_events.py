@@ -30,7 +30,7 @@ class ServerEventReader:
     ) -> None:
         self.buffer = buffer
         # Whether `[DONE]` has closed the stream, and whether more data follows it.
-        self.is_done = self.has_more = False
+        self.is_done = self.has_data_after_done = False
         self._root = root
         self._rejects = rejects
         self._rules = rules._replace(
@@ -52,7 +52,7 @@ class ServerEventReader:
         self._after_return = data.endswith(b"\r") if data else self._after_return
         while found := _find_line_end(buffer.data, buffer.pos + self._searched):
             self._take_line(*found.span())
-            if self.has_more:
+            if self.has_data_after_done:
                 buffer.pos = len(buffer.data)
                 self._line = self._searched = 0
                 return
@@ -80,7 +80,7 @@ class ServerEventReader:
             return self._end_event(next_line, is_last=False)
         field = _match_field(buffer.data, start, end)
         if self.is_done:
-            self.has_more = field is None or (field[1] == b"data" and field.end() < end)
+            self.has_data_after_done = field is None or (field[1] == b"data" and field.end() < end)
         elif field is None:
             raise self._not_a_field(start, end)
         elif field[1] == b"data":

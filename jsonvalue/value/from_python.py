@@ -72,7 +72,7 @@ def from_other_library(value: object, at: Trail = None, naming: Naming | None = 
     return UNKNOWN
 
 
-def _to_json_level(value: object, at: Trail) -> Any:
+def _to_json_compatible_or_foreign(value: object, at: Trail) -> Any:
     """Do what `to_json_compatible` does, for other libraries' objects too."""
     for _ in range(MAX_CONVERSIONS):
         if (plain := to_json_compatible(value, at)) is not UNKNOWN:
@@ -117,7 +117,7 @@ def with_text_keys(members: dict[Any, Any], at: Trail) -> dict[str, Any]:
 
 def key_text(key: object, at: Trail) -> str:
     """Return a key as a string. Numbers, booleans and None are written as by stdlib json."""
-    plain = key if type(key) in _NEEDS_NO_CHECK else _to_json_level(key, at)
+    plain = key if type(key) in _NEEDS_NO_CHECK else _to_json_compatible_or_foreign(key, at)
     if type(plain) is str:
         return plain
     if type(plain) is int:
@@ -174,7 +174,7 @@ def _copy(value: Any, at: Trail, parents: set[int]) -> Tree:
         return _copy(value.value, at, parents)
     if isinstance(value, Wrapper):
         return value._raw
-    plain = value if cls in (int, float, dict, list) else _to_json_level(value, at)
+    plain = value if cls in (int, float, dict, list) else _to_json_compatible_or_foreign(value, at)
     if plain is UNKNOWN:
         raise unknown_type(value, at)
     if isinstance(plain, float):

@@ -1,4 +1,7 @@
-"""Recognising other libraries' classes. None is imported: without it, it can have no instances."""
+"""Recognising other libraries' classes without importing those libraries.
+
+A library that the program has not imported can have no instances.
+"""
 
 from __future__ import annotations
 

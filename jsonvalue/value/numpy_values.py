@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from jsonvalue.value.scalars import format_duration
+from jsonvalue.value.scalars import format_nanoseconds
 
 # A larger array is converted in parts while it is written.
 _MAX_WHOLE_SIZE = 2**16
@@ -72,7 +72,7 @@ def _duration(span: Any) -> Any:
     if (exact := _in_microseconds(span, "m8[us]")) is not None:
         return exact
     nanoseconds = count * int(np.timedelta64(1, unit).astype("m8[ns]").astype(np.int64))  # type: ignore[call-overload]
-    return format_duration(nanoseconds)
+    return format_nanoseconds(nanoseconds)
 
 
 def _structure(row: Any) -> dict[str, Any]:

@@ -198,10 +198,10 @@ def _format_iso(moment: date | time) -> str | None:
 
 
 def _format_timedelta(span: timedelta) -> str:
-    return format_duration(_nanoseconds_in(span))
+    return format_nanoseconds(_nanoseconds_in(span))
 
 
-def format_duration(total: int) -> str:
+def format_nanoseconds(total: int) -> str:
     """Write nanoseconds as an ISO 8601 duration in days and seconds."""
     whole, nanos = divmod(abs(total), 10**9)
     days, seconds = divmod(whole, 86400)

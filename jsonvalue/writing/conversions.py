@@ -77,7 +77,7 @@ def conversion_for(options: WriterOptions, kind: type[Any]) -> Conversion:
 
 
 def _convert_foreign(convert: Conversion, value: object) -> object:
-    """A large array comes as an iterator, which the checker declines, and so is streamed."""
+    """A large numpy array comes as a view, which the checker declines, and so is streamed."""
     return _not_text(convert(value))
 
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _CELL_OPTIONS = WriterOptions(non_finite="literal")
 _CELLS_REMEMBERED = 256
-_PASSED_AFTER_A_MISS = 16
+_BLOCKS_SKIPPED_AFTER_FALLBACK = 16
 
 
 class _Kind(IntEnum):
@@ -73,11 +73,11 @@ class RowIndexer:
                 yield from members(encode_string(key) + b":", inner)
 
         self._members, self._plan = tuple(members(b"", ())), plan
-        self._keep_spelling, self._blocks_to_pass = keep_spelling, 0
+        self._keep_spelling, self._blocks_to_skip = keep_spelling, 0
 
     def index(self, block: RowBlock) -> Document | None:
-        if self._blocks_to_pass:
-            self._blocks_to_pass -= 1
+        if self._blocks_to_skip:
+            self._blocks_to_skip -= 1
             return None
         try:
             text = csv_as_json(block.text, self._members) if block.text else NotImplemented
@@ -87,7 +87,7 @@ class RowIndexer:
         run = None if text is NotImplemented else self._plan.index_elements(text, block.size)
         if run and self._keep_spelling and not run.is_written_form():
             # Its trees would have a float for 1.50. The next blocks are likely to be the same.
-            self._blocks_to_pass = _PASSED_AFTER_A_MISS
+            self._blocks_to_skip = _BLOCKS_SKIPPED_AFTER_FALLBACK
             return None
         return run
 

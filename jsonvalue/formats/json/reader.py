@@ -56,8 +56,8 @@ class JsonReader(FormatReader):
         """Yield what a sink makes of the records. `whole` makes a top-level array one record."""
         settings, summary = self.settings, self.summary
         with ExitStack() as stack:
-            is_long = sink.plan.indexes and type(sink) is not TreeSink
-            chunks, stream = self._open(stack, INDEXED_CHUNK_SIZE if is_long else None)
+            takes_large_chunks = sink.plan.indexes and type(sink) is not TreeSink
+            chunks, stream = self._open(stack, INDEXED_CHUNK_SIZE if takes_large_chunks else None)
             reader = RecordPushReader(
                 sink,
                 stream,

@@ -185,13 +185,13 @@ def _is_plain(schema: CoreSchema) -> bool:
         schema["type"] in _KNOWN
         and not hasattr(schema.get("cls"), "__pydantic_validator__")
         and settings.pop("config", {}).keys() <= {"title"}
-        and _is_as_it_is(settings.pop("serialization", _ANY))
+        and _leaves_value_unchanged(settings.pop("serialization", _ANY))
         and not settings.pop("computed_fields", None)
         and not settings
     )
 
 
-def _is_as_it_is(serialization: CoreSchema) -> bool:
+def _leaves_value_unchanged(serialization: CoreSchema) -> bool:
     """A bound type variable is written as it is, and a member marked `Omit` is never written."""
     return serialization == _ANY or serialization.get("function") is refuse_to_write
 

@@ -46,7 +46,10 @@ def written_keys(record: Mapping[str, Any], naming: Naming | None) -> dict[str, 
 
 
 class _Rewriter:
-    """Outside a dataclass, a TypedDict is written as the plain dict that it is."""
+    """Copies a core schema, and gives each field the key that jsonvalue writes.
+
+    A TypedDict is renamed only inside a dataclass. Elsewhere it is written as a plain dict.
+    """
 
     def __init__(self, root: Any, naming: Naming | None) -> None:
         self._root, self._naming = root, naming

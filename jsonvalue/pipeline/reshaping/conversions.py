@@ -48,10 +48,10 @@ from jsonvalue.value.tree import NUMBERS
 from jsonvalue.writing.layout import encode_string
 
 # The Arrow writer converts by the other hints itself, straight to the column's type.
-_NOT_FOR_ARROW = frozenset(
+_CONVERTED_BEFORE_ARROW = frozenset(
     ("embedded", "empty_is_null", "truncate", "timedelta", "duration_s", "duration_ms")
 )
-_CONVERTING = _NOT_FOR_ARROW | {*TIME_UNITS, *NUMBER_KINDS, "datetime", "dotnet_date"}
+_CONVERTING = _CONVERTED_BEFORE_ARROW | {*TIME_UNITS, *NUMBER_KINDS, "datetime", "dotnet_date"}
 
 
 @dataclass(eq=False)
@@ -73,7 +73,7 @@ class Conversion:
 
 def converts(hint: Hint, to_arrow: bool = False) -> bool:
     if to_arrow:
-        return bool(hint.words & _NOT_FOR_ARROW)
+        return bool(hint.words & _CONVERTED_BEFORE_ARROW)
     return bool(hint.words & _CONVERTING or hint.date_format)
 
 

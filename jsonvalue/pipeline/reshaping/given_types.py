@@ -12,9 +12,9 @@ from jsonvalue.formats.settings import CSV_FORMATS, Format
 from jsonvalue.pipeline.reshaping.conversions import TypeConverter
 from jsonvalue.pipeline.reshaping.missing import no_such_column, nothing_to_explode
 from jsonvalue.pipeline.reshaping.picks import Pick, Template, template_keeping, template_of
+from jsonvalue.pipeline.reshaping.resolver import NameResolver
 from jsonvalue.pipeline.reshaping.row_types import RowTypes
 from jsonvalue.pipeline.reshaping.step import ReshapeStep
-from jsonvalue.pipeline.reshaping.survey import Survey
 from jsonvalue.pipeline.runner import Pipeline
 from jsonvalue.schema.model import AnyType, ArrayOf, MapOf, Nullable, Ref, Scalar, TupleOf, Type
 from jsonvalue.schema.queries import members_of
@@ -26,16 +26,16 @@ def rows_of_given_type(
     pipeline: Pipeline, step: ReshapeStep, given: RecordType, to_format: Format | None
 ) -> RecordType:
     if given.layout:
-        found = _narrowed_table(pipeline, step.survey, given)
+        found = _narrowed_table(pipeline, step.resolver, given)
     else:
         types = RowTypes(given)
         first = dict.fromkeys(step.settings.added_columns, Scalar("str"))
         last = _folder_types(pipeline)
         if first or last:
             types.add(first, last)
-        _explode(types, step.survey)
-        _pick(types, step.survey)
-        is_same = not (first or last or step.survey.targets or step.survey.columns)
+        _explode(types, step.resolver)
+        _pick(types, step.resolver)
+        is_same = not (first or last or step.resolver.targets or step.resolver.columns)
         found = given if is_same else types.record_type()
     converter = TypeConverter(found.schema, to_arrow=to_format not in CSV_FORMATS)
     if converter.changes_any:
@@ -57,44 +57,44 @@ def _folder_types(pipeline: Pipeline) -> dict[str, Type]:
     }
 
 
-def _explode(types: RowTypes, survey: Survey) -> None:
-    for keys in survey.stages:
-        found, is_target = types.at(keys), keys in survey.targets
+def _explode(types: RowTypes, resolver: NameResolver) -> None:
+    for keys in resolver.stages:
+        found, is_target = types.at(keys), keys in resolver.targets
         members = members_of(found.type) if found else ()
         if any(isinstance(each, ArrayOf | TupleOf | AnyType) for each in members):
-            survey.arrays.add(keys)
+            resolver.arrays.add(keys)
         elif is_target and any(isinstance(each, MapOf | Ref) for each in members):
-            survey.mappings.add(keys)
+            resolver.mappings.add(keys)
         elif is_target:
             arrays = (path for path, type_ in _columns(types) if _is_array(type_))
             raise nothing_to_explode(keys, arrays)
         else:
             continue
-        types.explode(keys, keys in survey.mappings)
+        types.explode(keys, keys in resolver.mappings)
 
 
-def _pick(types: RowTypes, survey: Survey) -> None:
-    if not survey.columns:
+def _pick(types: RowTypes, resolver: NameResolver) -> None:
+    if not resolver.columns:
         return
-    if survey.has_value_column and not isinstance(types.root.type, Ref | MapOf):
+    if resolver.has_value_column and not isinstance(types.root.type, Ref | MapOf):
         types.add({}, {})
-    for number, column in enumerate(survey.columns):
+    for number, column in enumerate(resolver.columns):
         named = (pick for pick in column.picks if types.at(pick.source, by_name=True))
         pick = next(named, column.usual)
         if not types.at(pick.source):
             raise no_such_column(column, (path for path, _ in _columns(types)))
         # Whatever else a record may have, the name means this.
-        survey.columns[number] = column._replace(picks=(pick,), usual=pick)
-    survey.settle()
-    types.project(template_of(survey.picks))
+        resolver.columns[number] = column._replace(picks=(pick,), usual=pick)
+    resolver.choose_picks()
+    types.project(template_of(resolver.picks))
 
 
-def _narrowed_table(pipeline: Pipeline, survey: Survey, table: RecordType) -> RecordType:
+def _narrowed_table(pipeline: Pipeline, resolver: NameResolver, table: RecordType) -> RecordType:
     """Keep only the columns that are picked, in the order of the picks."""
-    if not survey.columns:
+    if not resolver.columns:
         return table
     types, picks = RowTypes(table), []
-    for column in survey.columns:
+    for column in resolver.columns:
         pick = next((each for each in column.picks if types.at(each.target, by_name=True)), None)
         if not (pick or types.at(column.usual.target)):
             raise no_such_column(column, (path for path, _ in _columns(types)))

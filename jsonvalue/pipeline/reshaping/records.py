@@ -28,25 +28,27 @@ from jsonvalue.reading.plan import ReadPlan, read_plan
 from jsonvalue.value.navigate import trail_after
 
 # Given a row's place and a path in the row, it gives the record's place and the path in that.
-Origin = Callable[[int, Steps], tuple[int, Steps]]
+SourceLookup = Callable[[int, Steps], tuple[int, Steps]]
 
 
-class Part(NamedTuple):
+class TracedRows(NamedTuple):
     """Rows, and how to find what each was made from in its batch."""
 
     rows: Rows
-    origin: Origin = lambda place, steps: (place, steps)
+    origin: SourceLookup = lambda place, steps: (place, steps)
 
-    def take(self, places: Sequence[int]) -> Part:
+    def take(self, places: Sequence[int]) -> TracedRows:
         if len(places) == len(self.rows):
             return self
-        return Part(self.rows.take(places), lambda place, steps: self.origin(places[place], steps))
+        return TracedRows(
+            self.rows.take(places), lambda place, steps: self.origin(places[place], steps)
+        )
 
 
-class Records(NamedTuple):
+class SourceBatch(NamedTuple):
     """One of a reader's batches."""
 
-    part: Part
+    part: TracedRows
     trails: Trails
     raw: RawText
 
@@ -56,17 +58,17 @@ class Records(NamedTuple):
 
 def read_records(
     reader: FormatReader, settings: ReshapeSettings, keep_spelling: bool
-) -> Generator[Records, None, None]:
+) -> Generator[SourceBatch, None, None]:
     plan, is_json = read_plan(reader.settings.options), reader.partition.format in JSON_FORMATS
     adds_columns = settings.key_column is not None or settings.file_column is not None
     for batch in reader.indexed_batches(reader.on_error is not None, keep_spelling):
         if isinstance(batch, IndexedBatch):
-            records = Records(Part(IndexedRows(batch.run, plan)), batch.trails, batch.raw)
+            records = SourceBatch(TracedRows(IndexedRows(batch.run, plan)), batch.trails, batch.raw)
         elif is_json and keep_spelling:
             texts = [_as_plain_text(batch.raw(at), plan) for at in range(len(batch.values))]
-            records = Records(Part(rows_of_texts(texts, plan)), batch.trails, batch.raw)
+            records = SourceBatch(TracedRows(rows_of_texts(texts, plan)), batch.trails, batch.raw)
         else:
-            records = Records(Part(ValueRows(batch.values)), batch.trails, batch.raw)
+            records = SourceBatch(TracedRows(ValueRows(batch.values)), batch.trails, batch.raw)
         for each in _with_added_columns(records, reader, settings) if adds_columns else [records]:
             if reader.partition.folder_columns:
                 each = each._replace(part=_with_folder_columns(each.part, reader.partition))
@@ -81,8 +83,8 @@ def _as_plain_text(text: bytes, plan: ReadPlan) -> bytes:
 
 
 def _with_added_columns(
-    records: Records, reader: FormatReader, settings: ReshapeSettings
-) -> Iterator[Records]:
+    records: SourceBatch, reader: FormatReader, settings: ReshapeSettings
+) -> Iterator[SourceBatch]:
     """Each bad record is rejected after those before it have gone out, which may reach a limit."""
     part, count = records.part, len(records.part.rows)
     columns: dict[str, list[str | None]] = {}
@@ -119,7 +121,7 @@ def _with_added_columns(
         start = end + 1
 
 
-def _with_folder_columns(part: Part, partition: Partition) -> Part:
+def _with_folder_columns(part: TracedRows, partition: Partition) -> TracedRows:
     """A record that has such a member keeps its own, as when DuckDB writes both."""
     keys = [key for key, _ in partition.folder_columns]
     columns = [
@@ -130,14 +132,14 @@ def _with_folder_columns(part: Part, partition: Partition) -> Part:
     return _as_members(part, rows)
 
 
-def _as_members(part: Part, rows: Rows) -> Part:
+def _as_members(part: TracedRows, rows: Rows) -> TracedRows:
     """`rows` came from `with_members`, which put each record that is no object under a key."""
     kinds = part.rows.kinds_at(())
 
     def origin(place: int, steps: Steps) -> tuple[int, Steps]:
         return part.origin(place, steps if kinds[place] == OBJECT else steps[1:])
 
-    return Part(rows, origin)
+    return TracedRows(rows, origin)
 
 
 def _key_in(path: tuple[Step, ...], trail: Trail) -> str | None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from jsonvalue.path import WILDCARD, Step
 from jsonvalue.pipeline.reshaping.picks import Pick
-from jsonvalue.pipeline.reshaping.survey import Survey
+from jsonvalue.pipeline.reshaping.resolver import NameResolver
 
 if TYPE_CHECKING:
     from jsonvalue.schema.hints import Hint, Hints
@@ -23,35 +23,37 @@ def as_mapping(hints: Iterable[Hint]) -> Hints:
     return found
 
 
-def hints_for_input(hints: Iterable[Hint], survey: Survey) -> Iterator[Hint]:
+def hints_for_input(hints: Iterable[Hint], resolver: NameResolver) -> Iterator[Hint]:
     """Yield them as the CSV reader needs them, which knows no new names."""
-    picks = [pick for column in survey.columns for pick in column.picks]
+    picks = [pick for column in resolver.columns for pick in column.picks]
     for hint in hints:
         steps = hint.steps
         moved = [(*old, *steps[len(new) :]) for old, new in picks if steps[: len(new)] == new]
         yield from (replace(hint, steps=each) for each in moved or [steps])
 
 
-def hints_for_rows(hints: Iterable[Hint], survey: Survey, notes: list[str]) -> Iterator[Hint]:
+def hints_for_rows(
+    hints: Iterable[Hint], resolver: NameResolver, notes: list[str]
+) -> Iterator[Hint]:
     for hint in hints:
-        steps = _exploded(hint.steps, survey)
-        is_exploded = steps in survey.arrays or steps in survey.mappings
+        steps = _exploded(hint.steps, resolver)
+        is_exploded = steps in resolver.arrays or steps in resolver.mappings
         if hint.words & {"array", "tuple", "map"} and steps == hint.steps and is_exploded:
             continue
-        paths = list(_picked(steps, survey.picks)) if survey.columns else [steps]
+        paths = list(_picked(steps, resolver.picks)) if resolver.columns else [steps]
         if not paths:
             notes.append(f"the hint for {hint.path} has no effect, since no column has that value")
         yield from (replace(hint, steps=path) for path in paths)
 
 
-def _exploded(steps: _Path, survey: Survey) -> _Path:
+def _exploded(steps: _Path, resolver: NameResolver) -> _Path:
     """An element stands in the place of its array, and a mapping's value under `value`."""
-    for keys in survey.stages:
+    for keys in resolver.stages:
         head, rest = steps[: len(keys)], steps[len(keys) :]
         if head == keys and rest[:1] == (WILDCARD,):
-            if keys in survey.mappings:
+            if keys in resolver.mappings:
                 steps = (*head, "value", *rest[1:])
-            elif keys in survey.arrays or keys in survey.targets:
+            elif keys in resolver.arrays or keys in resolver.targets:
                 steps = (*head, *rest[1:])
     return steps
 

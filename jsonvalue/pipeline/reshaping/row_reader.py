@@ -9,7 +9,7 @@ from jsonvalue.formats.base import FormatReader
 from jsonvalue.formats.settings import ReadSettings
 from jsonvalue.path import parse_path
 from jsonvalue.pipeline.reshaping.picks import Steps
-from jsonvalue.pipeline.reshaping.records import Part
+from jsonvalue.pipeline.reshaping.records import TracedRows
 from jsonvalue.pipeline.reshaping.rows import IndexedRows
 from jsonvalue.reading.batches import Batch, IndexedBatch, Trails, row_trails
 
@@ -21,10 +21,10 @@ class RowReader(FormatReader):
         self,
         source: FormatReader,
         settings: ReadSettings,
-        parts: Callable[[bool], Iterator[Part]],
+        parts: Callable[[bool], Iterator[TracedRows]],
         reject_record: Callable[[JsonError, int, Steps], object],
         is_sequence: bool,
-        own_trails: Callable[[Part], Trails] | None = None,
+        own_trails: Callable[[TracedRows], Trails] | None = None,
     ) -> None:
         """`parts` is told whether to keep the spelling. Without `is_sequence`, the source says.
 
@@ -34,7 +34,7 @@ class RowReader(FormatReader):
         self._source, self._parts, self._reject_record = source, parts, reject_record
         self._is_sequence, self._own_trails = is_sequence, own_trails
         # The rows that the consumer has in hand.
-        self._part: Part | None = None
+        self._part: TracedRows | None = None
 
     def _batches(self, keep_raw: bool, keep_spelling: bool) -> Iterator[Batch]:
         for batch in self._indexed_batches(keep_raw, keep_spelling):

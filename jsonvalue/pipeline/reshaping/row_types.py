@@ -33,7 +33,7 @@ from jsonvalue.schema.scalars import wire_types
 _Fields = dict[str, Field]
 
 
-class Typed(NamedTuple):
+class TypeAndStats(NamedTuple):
     """The type at one path, and what the samples showed there."""
 
     type: Type
@@ -59,14 +59,14 @@ class RowTypes:
     """Each method that reshapes does to `root` what the step does to a record."""
 
     def __init__(self, record_type: RecordType) -> None:
-        self.root = Typed(record_type.schema.root, record_type.stats)
+        self.root = TypeAndStats(record_type.schema.root, record_type.stats)
         self._records = {record.name: record for record in record_type.schema.records}
 
     def record_type(self) -> RecordType:
         schema = Schema(self.root.type, tuple(self._records.values()))
         return RecordType(schema_of(schema, schema.root), self.root.stats, is_complete=False)
 
-    def at(self, steps: Steps, by_name: bool = False) -> Typed | None:
+    def at(self, steps: Steps, by_name: bool = False) -> TypeAndStats | None:
         """`by_name` takes only the keys that a record declares, and not any key of a mapping."""
         found = self.root
         for step in steps:
@@ -78,7 +78,7 @@ class RowTypes:
             stats = found.stats and (
                 found.stats.field(step) if isinstance(step, str) else found.stats.elements()
             )
-            found = Typed(_nullable(type_) if may_lack else type_, stats)
+            found = TypeAndStats(_nullable(type_) if may_lack else type_, stats)
         return found
 
     def keys_at(self, steps: Steps) -> list[str]:
@@ -106,24 +106,24 @@ class RowTypes:
         if stats:
             own = {key: stats.field(key) for key in stats.keys}
             stats = _RowStats(stats, dict.fromkeys(first) | own)
-        self.root = Typed(type_, stats)
+        self.root = TypeAndStats(type_, stats)
 
     def explode(self, keys: Keys, is_mapping: bool) -> None:
         change = partial(self._exploded, is_mapping)
         stats = self.root.stats and _exploded_stats(self.root.stats, keys, is_mapping)
-        self.root = Typed(self._changed_at(self.root.type, keys, change), stats)
+        self.root = TypeAndStats(self._changed_at(self.root.type, keys, change), stats)
 
     def project(self, template: Template) -> None:
         self.root = self._projected(template)
 
-    def _projected(self, template: Template) -> Typed:
+    def _projected(self, template: Template) -> TypeAndStats:
         found = {
             slot.key: self._projected(slot.inner) if slot.source is None else self.at(slot.source)
             for slot in template
         }
         members = {key: member for key, member in found.items() if member}
         stats = {key: member.stats for key, member in members.items()}
-        return Typed(
+        return TypeAndStats(
             self._record({key: member.type for key, member in members.items()}),
             self.root.stats and _RowStats(self.root.stats, stats),
         )

@@ -14,10 +14,10 @@ from jsonvalue.formats.csv.conventions import Keys
 from jsonvalue.formats.settings import JSON_FORMATS, Format, ReadSettings, ReshapeSettings
 from jsonvalue.path import Trail, format_trail
 from jsonvalue.pipeline.reshaping.picks import Pick, Steps, template_keeping, template_of
-from jsonvalue.pipeline.reshaping.records import Part, Records, read_records
+from jsonvalue.pipeline.reshaping.records import SourceBatch, TracedRows, read_records
+from jsonvalue.pipeline.reshaping.resolver import PART_SIZE, NameResolver, as_objects
 from jsonvalue.pipeline.reshaping.row_reader import RowReader, row_and_steps
 from jsonvalue.pipeline.reshaping.rows import ARRAY, OBJECT, Exploded
-from jsonvalue.pipeline.reshaping.survey import PART_SIZE, Survey, as_objects
 from jsonvalue.reading.batches import Trails
 from jsonvalue.reading.plan import read_plan
 
@@ -33,9 +33,11 @@ _Reject = Callable[[JsonError, int, Steps], object]
 class ReshapeStep:
     """It is pickled for workers, so what it learns in a pass is lost unless there are none."""
 
-    def __init__(self, settings: ReshapeSettings, survey: Survey, to_format: Format | None) -> None:
+    def __init__(
+        self, settings: ReshapeSettings, resolver: NameResolver, to_format: Format | None
+    ) -> None:
         self.settings = settings
-        self.survey = survey
+        self.resolver = resolver
         self.has_writer = to_format is not None
         self.is_table = to_format not in (None, *JSON_FORMATS)
         # What the consumer of the rows is told. Its types and hints are those of the rows.
@@ -43,8 +45,8 @@ class ReshapeStep:
         self.conversions: list[Conversion] = []
         # The paths of the hints that those come from.
         self.converting_hints: set[str] = set()
-        # Whether the survey ended before it had seen all that it looked for, and so goes on.
-        self.is_surveying = False
+        # Whether some names were not in the first records, so that the passes still look for them.
+        self.is_resolving = False
         self.rows_left: int | None = settings.limit
 
     @property
@@ -53,7 +55,7 @@ class ReshapeStep:
 
     @property
     def needs_one_process(self) -> bool:
-        return self.stops_early or self.is_surveying
+        return self.stops_early or self.is_resolving
 
     @property
     def is_done(self) -> bool:
@@ -64,9 +66,9 @@ class ReshapeStep:
         self.rows_left = self.settings.limit
         return partial(_run, self, work, is_final)
 
-    def rows_of(self, part: Part) -> Iterator[Part]:
+    def rows_of(self, part: TracedRows) -> Iterator[TracedRows]:
         """Explode records, and pick their columns."""
-        picks, stages = self.survey.picks, self.survey.stages
+        picks, stages = self.resolver.picks, self.resolver.stages
         if not picks:
             yield from self._exploded(part, 0)
             return
@@ -74,29 +76,31 @@ class ReshapeStep:
             part = self._without_unpicked(part)
         template = template_of(picks)
         for rows, origin in self._exploded(part, 0):
-            rows = as_objects(rows) if self.survey.has_value_column else rows
-            self.survey.check_meanings(rows)
-            yield Part(rows.project(template, self.is_table), partial(_unpicked, origin, picks))
+            rows = as_objects(rows) if self.resolver.has_value_column else rows
+            self.resolver.check_meanings(rows)
+            yield TracedRows(
+                rows.project(template, self.is_table), partial(_unpicked, origin, picks)
+            )
 
-    def _without_unpicked(self, part: Part) -> Part:
+    def _without_unpicked(self, part: TracedRows) -> TracedRows:
         """Leave out early what each row would only carry along."""
-        survey = self.survey
-        paths = [pick.source for column in survey.columns for pick in column.picks]
-        keys = [path[0] if path else None for path in (*paths, *survey.targets)]
+        resolver = self.resolver
+        paths = [pick.source for column in resolver.columns for pick in column.picks]
+        keys = [path[0] if path else None for path in (*paths, *resolver.targets)]
         are_objects = part.rows.kinds_at(()).count(OBJECT) == len(part.rows)
         if None in keys or not are_objects:
             return part
         template = template_keeping((key,) for key in keys if type(key) is str)
         return part._replace(rows=part.rows.project(template))
 
-    def _exploded(self, part: Part, level: int) -> Iterator[Part]:
-        for keys in self.survey.stages[level:]:
+    def _exploded(self, part: TracedRows, level: int) -> Iterator[TracedRows]:
+        for keys in self.resolver.stages[level:]:
             level += 1
-            kinds, objects_too = part.rows.kinds_at(keys), self.survey.explodes_objects(keys)
+            kinds, objects_too = part.rows.kinds_at(keys), self.resolver.explodes_objects(keys)
             if ARRAY in kinds or (objects_too and OBJECT in kinds):
                 for made in part.rows.explode(keys, objects_too, PART_SIZE):
                     origin = partial(_unexploded, part, keys, kinds, made)
-                    yield from self._exploded(Part(made.rows, origin), level)
+                    yield from self._exploded(TracedRows(made.rows, origin), level)
                 return
         yield part
 
@@ -114,7 +118,7 @@ def _unpicked(
 
 
 def _unexploded(
-    part: Part, keys: Keys, kinds: bytes, made: Exploded, row: int, steps: Steps
+    part: TracedRows, keys: Keys, kinds: bytes, made: Exploded, row: int, steps: Steps
 ) -> tuple[int, Steps]:
     place, element, rest = made.places[row], made.elements[row], steps[len(keys) :]
     if element is not None and steps[: len(keys)] == keys:
@@ -142,8 +146,8 @@ class _PartitionRun:
     ) -> None:
         self._step, self._work, self._source = step, work, source
         # A record is rejected whole, so none of its rows may go out before all have been tried.
-        self._tries_first = bool(is_final and source.on_error and step.survey.stages)
-        self._records: Records | None = None
+        self._tries_first = bool(is_final and source.on_error and step.resolver.stages)
+        self._records: SourceBatch | None = None
         self._keeps_spelling = False
         self._places_matching = None
         if step.settings.where is not None:
@@ -162,7 +166,7 @@ class _PartitionRun:
 
     def _reader(
         self,
-        parts: Callable[[bool], Iterator[Part]],
+        parts: Callable[[bool], Iterator[TracedRows]],
         reject: _Reject,
     ) -> RowReader:
         step, asked = self._step, self._step.settings
@@ -170,7 +174,7 @@ class _PartitionRun:
         trails = None if step.has_writer else self._record_trails
         return RowReader(self._source, step.row_settings, parts, reject, is_sequence, trails)
 
-    def _record_trails(self, part: Part) -> Trails:
+    def _record_trails(self, part: TracedRows) -> Trails:
         assert self._records
         of_records = self._records.trails
 
@@ -190,15 +194,15 @@ class _PartitionRun:
         self._source.summary.kept -= 1
         self._source.reject(error, self._records.raw(place) if self._source.on_error else b"")
 
-    def _parts(self, keep_spelling: bool) -> Iterator[Part]:
+    def _parts(self, keep_spelling: bool) -> Iterator[TracedRows]:
         step, self._keeps_spelling = self._step, keep_spelling
         if step.is_done:
             return
         with closing(read_records(self._source, step.settings, keep_spelling)) as batches:
             for self._records in batches:
                 part = self._records.part
-                if step.is_surveying:
-                    step.survey.observe(part.rows)
+                if step.is_resolving:
+                    step.resolver.observe(part.rows)
                 if self._places_matching:
                     part = part.take(self._places_matching(part.rows))
                 if len(part.rows):
@@ -206,7 +210,7 @@ class _PartitionRun:
                 if step.is_done:
                     return
 
-    def _accepted(self, records: Part) -> Iterator[Part]:
+    def _accepted(self, records: TracedRows) -> Iterator[TracedRows]:
         """Yield the records' rows, and count the records that gave any."""
         step, count = self._step, len(records.rows)
         failures = self._failures(records) if self._tries_first else {}
@@ -223,7 +227,7 @@ class _PartitionRun:
                 yield part
         self._source.summary.kept += count
 
-    def _limited(self, records: Part, reject: _Reject) -> Iterator[Part]:
+    def _limited(self, records: TracedRows, reject: _Reject) -> Iterator[TracedRows]:
         step = self._step
         for part in step.rows_of(records):
             if step.rows_left is not None:
@@ -236,7 +240,7 @@ class _PartitionRun:
             if step.is_done:
                 return
 
-    def _converted(self, part: Part, reject: _Reject) -> Part:
+    def _converted(self, part: TracedRows, reject: _Reject) -> TracedRows:
         from jsonvalue.pipeline.reshaping.conversions import convert_rows
 
         plan = read_plan(self._source.settings.options)
@@ -246,9 +250,11 @@ class _PartitionRun:
         self._source.summary.hints_met |= met
         for row, error in errors.items():
             reject(error, *part.origin(row, row_and_steps(error)[1]))
-        return Part(rows, part.origin).take([row for row in range(len(rows)) if row not in errors])
+        return TracedRows(rows, part.origin).take(
+            [row for row in range(len(rows)) if row not in errors]
+        )
 
-    def _failures(self, records: Part) -> dict[int, tuple[JsonError, Steps]]:
+    def _failures(self, records: TracedRows) -> dict[int, tuple[JsonError, Steps]]:
         """Do the work on some records, only to learn which of them it rejects."""
         failures: dict[int, tuple[JsonError, Steps]] = {}
         rows_left = self._step.rows_left

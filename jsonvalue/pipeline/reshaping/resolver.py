@@ -31,11 +31,12 @@ def explode_keys(path: JsonPath) -> Keys:
     return tuple(step for step in steps if isinstance(step, str))
 
 
-class Survey:
-    """An object at a path to explode is a mapping, unless some record has elements there.
+class NameResolver:
+    """Finds which path each column's name means, and what is at each path to explode.
 
-    It is then one element, as in data that was converted from XML. An empty array decides nothing,
-    since PHP writes one for an empty mapping.
+    An object at a path to explode is a mapping, unless some record has elements there. It is then
+    one element, as in data that was converted from XML. An empty array decides nothing, since PHP
+    writes one for an empty mapping.
     """
 
     def __init__(self, targets: Sequence[Keys], columns: Sequence[Column]) -> None:
@@ -45,7 +46,7 @@ class Survey:
         self.columns = list(columns)
         # The stages at which some record has an array.
         self.arrays: set[Keys] = set()
-        # What each column means, once that is settled.
+        # What each column means. `choose_picks` sets it.
         self.picks: tuple[Pick, ...] = ()
         self.restart()
 
@@ -57,7 +58,7 @@ class Survey:
         # For each column, the best of its picks that any row has.
         self.found: list[Pick | None] = [None] * len(self.columns)
 
-    def settle(self) -> None:
+    def choose_picks(self) -> None:
         pairs = zip(self.found, self.columns, strict=True)
         self.picks = tuple(found or column.usual for found, column in pairs)
         check_targets(self.picks)
