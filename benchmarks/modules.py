@@ -101,6 +101,11 @@ def _moved_names(before: ModuleType, after: ModuleType) -> list[str]:
     return moved
 
 
+def _folded(name: str) -> str:
+    """The root for the schema `issuing.card_shipping` is `IssuingCardShipping`."""
+    return re.sub(r"[\W_]", "", name).lower()
+
+
 def _whole_api(api: str, file: str) -> Iterator[str]:
     path = inputs.corpus(file)
     if path is None:
@@ -111,7 +116,8 @@ def _whole_api(api: str, file: str) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder:
         ours, theirs = Path(folder, "ours.py"), Path(folder, "theirs.py")
         our_time = _seconds([*JSONVALUE, "codegen", "--schema", path, "-o", ours])
-        assert len(_imported(ours).provider.schema.roots) == len(schemas)
+        roots = [name for name, _ in _imported(ours).provider.schema.roots]
+        assert list(map(_folded, roots)) == list(map(_folded, schemas))
         # Once each: the peer takes too long for rounds.
         their_time = _seconds(_peer_command(path, schemas, theirs))
         speed = their_time / our_time
