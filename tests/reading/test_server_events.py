@@ -3,8 +3,6 @@
 import asyncio
 import gzip
 import json
-import subprocess
-import sys
 from dataclasses import dataclass
 
 import pytest
@@ -53,11 +51,6 @@ RECORDS = [{"n": 1, "text": "é: ☃"}, {"n": 2}, {"n": 3}]
 
 def read(source, at=None, options=SSE, **keywords):
     return list(iter_records(source, at, options, plain=True, **keywords))
-
-
-def command(*arguments):
-    line = [sys.executable, "-m", "jsonvalue", *map(str, arguments)]
-    return subprocess.run(line, capture_output=True, text=True, encoding="utf-8")
 
 
 @pytest.mark.parametrize("engine", ["auto", "ijson"])
@@ -152,19 +145,19 @@ def test_errors_recognise_an_event_stream(start, reader):
         reader(start + 'data: {"n": 1}\n\n')
 
 
-def test_the_commands_read_a_saved_stream(tmp_path):
+def test_the_commands_read_a_saved_stream(cli, tmp_path):
     saved = tmp_path / "chat.txt.gz"
     saved.write_bytes(gzip.compress(STREAM.encode()))
-    assert "--framing sse" in command("convert", saved, "--to", "jsonl").stderr
-    done = command("convert", saved, "--to", "jsonl", "--framing", "sse")
+    assert b"--framing sse" in cli("convert", saved, "--to", "jsonl").stderr
+    done = cli("convert", saved, "--to", "jsonl", "--framing", "sse")
     assert list(map(json.loads, done.stdout.splitlines())) == RECORDS
-    assert "DONE" not in done.stderr
-    assert "3 records" in command("infer", saved, "--framing", "sse").stdout
+    assert b"DONE" not in done.stderr
+    assert b"3 records" in cli("infer", saved, "--framing", "sse").stdout
 
 
-def test_convert_says_when_events_follow_done(tmp_path):
+def test_convert_says_when_events_follow_done(cli, tmp_path):
     saved = tmp_path / "chat.json"
     saved.write_text(STREAM + ": wait\n" * 20_000 + STREAM, encoding="utf-8")
-    done = command("convert", saved, "--to", "csv", "--framing", "sse")
+    done = cli("convert", saved, "--to", "csv", "--framing", "sse")
     assert len(done.stdout.splitlines()) == 4
-    assert "the events after [DONE] were not read" in done.stderr
+    assert b"the events after [DONE] were not read" in done.stderr

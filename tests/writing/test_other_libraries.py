@@ -70,6 +70,7 @@ def sqlalchemy_row(query):
     return row
 
 
+MODEL = Model(userId=1, at=datetime(2024, 5, 6, tzinfo=UTC))
 CASES = [
     (np.int8(-3), "-3"),
     (np.uint64(2**64 - 1), "18446744073709551615"),
@@ -107,10 +108,7 @@ CASES = [
         '{"1":1,"0.1":2,"2024-05-06":3,"a":4}',
     ),
     (PurePosixPath("a/b.txt"), '"a/b.txt"'),
-    (
-        Model(userId=1, at=datetime(2024, 5, 6, tzinfo=UTC)),
-        '{"userId":1,"at":"2024-05-06T00:00:00Z"}',
-    ),
+    (MODEL, '{"userId":1,"at":"2024-05-06T00:00:00Z"}'),
     (pydantic.RootModel[list[int]]([1]), "[1]"),
     (Struct(np.float32(0.1)), '{"type":"sale","unitPrice":0.1}'),
     (Struct({np.int8(1): JsonValue.of([2])}), '{"type":"sale","unitPrice":{"1":[2]}}'),
@@ -141,7 +139,7 @@ def test_every_writer_gives_the_same_text(value, text):
 
 @pytest.mark.parametrize(
     "value",
-    [np.int64(1), np.arange(2), pd.NA, PurePosixPath("a"), Attrs(1), Struct(1), CASES[-8][0]],
+    [np.int64(1), np.arange(2), pd.NA, PurePosixPath("a"), Attrs(1), Struct(1), MODEL],
     ids=lambda value: type(value).__name__,
 )
 def test_the_callers_default_wins(value):
