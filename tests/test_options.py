@@ -12,6 +12,7 @@ from jsonvalue import ACCELERATED, ReaderOptions, WriterOptions, deserialize
     [
         (ReaderOptions, "allow_nan", 1),
         (ReaderOptions, "numbers", "exact"),
+        (ReaderOptions, "unknown_keys", "forbid"),
         (ReaderOptions, "encoding", "nope"),
         (ReaderOptions, "encoding", "hex"),
         (ReaderOptions, "max_depth", 0),
