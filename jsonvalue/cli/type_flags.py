@@ -98,9 +98,9 @@ _FLAGS: list[Decorator] = [
         callback=_read_hints,
         help="Overrule a guess; may be repeated. TYPE is str, int, float, bool, Decimal, date, "
         "datetime, time, timedelta, UUID, JsonValue, map, record, array, tuple, optional, tag:KEY, "
-        "class:NAME, epoch_s, epoch_ms, duration_s, duration_ms, dotnet_date, truncate, "
-        'empty_is_null, embedded, Literal["a","b"], enum:MODULE:CLASS, open or a date format. '
-        "Join several with |.",
+        "class:NAME, epoch_s, epoch_ms, epoch_us, epoch_ns, duration_s, duration_ms, dotnet_date, "
+        'truncate, empty_is_null, embedded, Literal["a","b"], enum:MODULE:CLASS, open or a date '
+        "format. Join several with |. In PATH, ..name is that key at any depth.",
     ),
     _inferring(
         "--infer-formats/--no-infer-formats",

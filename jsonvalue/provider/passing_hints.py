@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from jsonvalue.path import WILDCARD, Step, format_path, parse_path
+from jsonvalue.path import WILDCARD, Step, parse_path
 from jsonvalue.provider.remedies import hint_paths
+from jsonvalue.schema.hint_paths import format_hint_path
 from jsonvalue.schema.hints import SCALAR_WORDS, Hint
 from jsonvalue.schema.model import ArrayOf, Embedded, MapOf, Ref, Schema, TupleOf, Type
 from jsonvalue.schema.queries import members_of, schema_of
@@ -88,7 +89,7 @@ def passing_hints(
     }
     untyped = [steps for steps, texts in hints.items() if "JsonValue" in texts]
     kept = {
-        format_path(steps): texts
+        format_hint_path(steps): texts
         for steps, texts in hints.items()
         if texts and not any(_is_below(steps, outer) for outer in untyped)
     }

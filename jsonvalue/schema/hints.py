@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from jsonvalue.errors import JsonError
-from jsonvalue.path import WILDCARD, JsonPath, Step, format_path, parse_path, quote
+from jsonvalue.path import WILDCARD, JsonPath, Step, quote, settle_pointer
 from jsonvalue.schema.choices import Choices, choices_in
+from jsonvalue.schema.hint_paths import AnyDepth, format_hint_path, parse_hint_path
 from jsonvalue.schema.naming import is_class_name
 from jsonvalue.schema.scalars import NUMBER_KINDS, SCALARS, TIME_UNITS, is_date_format
 from jsonvalue.value.nodes import Json
@@ -41,9 +42,9 @@ _WORDS = {word: word for word in (*SCALAR_WORDS, *_KEYWORDS)} | {
 _HINT_PACKAGES = {"collections", "typing", "jsonvalue", *(spec.module for spec in SCALARS.values())}
 _ALL_HINTS_ADVICE = (
     "a hint is str, int, float, bool, Decimal, date, datetime, time, timedelta, UUID, JsonValue, "
-    "map, record, array, tuple, optional, tag:KEY, class:NAME, epoch_s, epoch_ms, duration_s, "
-    "duration_ms, dotnet_date, truncate, empty_is_null, embedded, Literal[...], enum:MODULE:CLASS, "
-    "open, or a date format such as %d/%m/%Y"
+    "map, record, array, tuple, optional, tag:KEY, class:NAME, epoch_s, epoch_ms, epoch_us, "
+    "epoch_ns, duration_s, duration_ms, dotnet_date, truncate, empty_is_null, embedded, "
+    "Literal[...], enum:MODULE:CLASS, open, or a date format such as %d/%m/%Y"
 )
 # One hint of several that are joined by bars. A bar in a Literal's string does not count.
 _ALTERNATIVE = re.compile(r"""\s*Literal\[(?:"(?:[^"\\]|\\.)*"|'[^']*'|[^\]"'])*\]\s*|[^|]+""")
@@ -93,15 +94,34 @@ class Hint:
 
     @property
     def path(self) -> str:
-        return format_path(self.steps)
+        return format_hint_path(self.steps)
 
     @property
     def elements_advice(self) -> str:
-        return f"write {format_path((*self.steps, WILDCARD))} for their elements"
+        return f"write {format_hint_path((*self.steps, WILDCARD))} for their elements"
+
+    def below(self, step: Step) -> Iterator[Hint]:
+        """Yield what is left of this hint for the value under a key, an index or `[*]`."""
+        steps = settle_pointer(self.steps, lambda key: key == step)
+        if steps and type(steps[0]) is AnyDepth:
+            yield self
+        if steps and (steps[0] is WILDCARD or _key_of(steps[0]) == step):
+            yield replace(self, steps=steps[1:])
+
+    def selects(self, steps: Iterable[Step]) -> bool:
+        """Say whether this hint is for the value at a path."""
+        hints = {self}
+        for step in steps:
+            hints = {rest for hint in hints for rest in hint.below(step)}
+        return any(not hint.steps for hint in hints)
 
     def conflict(self, reason: str, advice: str | None = None) -> JsonError:
         """Return the error for a sample that contradicts this hint."""
         return JsonError(f"a hint does not fit the sample: {reason}", self.path, hint=advice)
+
+
+def _key_of(step: Step) -> Step:
+    return str(step) if type(step) is AnyDepth else step
 
 
 def parse_hints(hints: Hints | None) -> tuple[Hint, ...]:
@@ -112,7 +132,7 @@ def parse_hints(hints: Hints | None) -> tuple[Hint, ...]:
         raise TypeError(f"hints must map paths to types, not {hints!r}")
     by_path: dict[tuple[Step, ...], set[str | Choices]] = {}
     for path, given in hints.items():
-        for steps, text in _flatten(parse_path(path), given):
+        for steps, text in _flatten(parse_hint_path(path), given):
             by_path.setdefault(steps, set()).add(text)
     parsed = [_build_hint(steps, texts) for steps, texts in by_path.items()]
     return tuple(sorted(parsed, key=lambda hint: hint.path))
@@ -132,7 +152,9 @@ def _flatten(
     elif isinstance(given, str) and given.startswith("class:"):
         if not is_class_name(name := given.removeprefix("class:")):
             advice = "start it with a capital, and avoid the names of Python's own types"
-            raise JsonError(f"{quote(name)} cannot name a class", format_path(steps), hint=advice)
+            raise JsonError(
+                f"{quote(name)} cannot name a class", format_hint_path(steps), hint=advice
+            )
         yield steps, given
     elif choices := _choices_for(steps, given):
         yield steps, choices
@@ -160,7 +182,7 @@ def _choices_for(steps: tuple[Step, ...], given: object) -> Choices | None:
     try:
         return given if isinstance(given, Choices) else choices_in(given)
     except ValueError as error:
-        raise JsonError(f"the hint is not usable: {error}", format_path(steps)) from None
+        raise JsonError(f"the hint is not usable: {error}", format_hint_path(steps)) from None
 
 
 def _word_for(steps: tuple[Step, ...], given: object) -> str:
@@ -170,7 +192,7 @@ def _word_for(steps: tuple[Step, ...], given: object) -> str:
     name = kind.__name__ if isinstance(kind, type) and known else kind
     if not isinstance(name, str) or name.lower() not in _WORDS:
         shown = quote(given) if isinstance(given, str) else repr(given)
-        raise JsonError(f"unknown hint {shown}", format_path(steps), hint=_ALL_HINTS_ADVICE)
+        raise JsonError(f"unknown hint {shown}", format_hint_path(steps), hint=_ALL_HINTS_ADVICE)
     return _WORDS[name.lower()]
 
 
@@ -203,11 +225,11 @@ def _build_hint(steps: tuple[Step, ...], texts: Iterable[str | Choices]) -> Hint
     for exclusive in exclusive_sets:
         if len(exclusive) > 1:
             names = " and ".join(map(quote, sorted(exclusive)))
-            raise JsonError(f"the hints {names} contradict each other", format_path(steps))
+            raise JsonError(f"the hints {names} contradict each other", format_hint_path(steps))
     date_format = formats.pop() if formats else None
     if date_format is not None and not is_date_format(date_format):
         reason = f"{quote(date_format)} is not a date format"
-        raise JsonError(reason, format_path(steps), hint="use the directives of strptime")
+        raise JsonError(reason, format_hint_path(steps), hint="use the directives of strptime")
     tag = tags.pop().removeprefix("tag:") if tags else None
     class_name = classes.pop().removeprefix("class:") if classes else None
     choices = next(iter(listed.values()), None)

@@ -25,9 +25,9 @@ class Scalar:
 
     - `"quoted"`: a number in a string
     - `"z"`: an ISO date-time or time whose UTC is `Z`, and not `+00:00`
-    - `"epoch_s"`, `"epoch_ms"`: a date-time as a number
+    - `"epoch_s"`, `"epoch_ms"`, `"epoch_us"`, `"epoch_ns"`: a date-time as a number
     - `"duration_s"`, `"duration_ms"`: a duration as a number
-    - one of those four after `quoted_`: that number in a string
+    - one of those six after `quoted_`: that number in a string
     - `"dotnet_date"`: a date-time as `/Date(1714979289000)/`; `"dotnet_offset"`: with `+0000` too
     - `"clock"`, `"seconds"`, `"units"`: a duration as `01:30:00`, `5400s` or `1h30m0s`
     - a `strftime` format, which holds a `%`

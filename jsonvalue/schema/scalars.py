@@ -76,18 +76,20 @@ SCALARS: dict[ScalarKind, ScalarSpec] = {
 
 class TimeUnit(NamedTuple):
     kind: ScalarKind
-    microseconds: int
+    nanoseconds: int
     description: str
 
 
 # The wire forms of a date-time or a duration as a number. Each is also the name of a hint.
 TIME_UNITS = {
-    "epoch_s": TimeUnit("datetime", 1_000_000, "seconds since 1970"),
-    "epoch_ms": TimeUnit("datetime", 1_000, "milliseconds since 1970"),
-    "duration_s": TimeUnit("timedelta", 1_000_000, "a number of seconds"),
-    "duration_ms": TimeUnit("timedelta", 1_000, "a number of milliseconds"),
+    "epoch_s": TimeUnit("datetime", 10**9, "seconds since 1970"),
+    "epoch_ms": TimeUnit("datetime", 10**6, "milliseconds since 1970"),
+    "epoch_us": TimeUnit("datetime", 10**3, "microseconds since 1970"),
+    "epoch_ns": TimeUnit("datetime", 1, "nanoseconds since 1970"),
+    "duration_s": TimeUnit("timedelta", 10**9, "a number of seconds"),
+    "duration_ms": TimeUnit("timedelta", 10**6, "a number of milliseconds"),
 }
-EPOCHS = ("epoch_s", "epoch_ms")
+EPOCHS = tuple(word for word, unit in TIME_UNITS.items() if unit.kind == "datetime")
 DOTNET_WIRES = ("dotnet_date", "dotnet_offset")
 
 NUMBER_KINDS = tuple(k for k, spec in SCALARS.items() if spec.json_type in ("integer", "number"))
@@ -211,7 +213,7 @@ def _read_member(enum: type[Enum], convert: ScalarReader, raw: Tree) -> Any:
 
 
 def _read_count(unit: TimeUnit, truncate: bool, raw: Tree) -> datetime | timedelta:
-    span = times.span_of(raw, unit.microseconds, truncate)
+    span = times.span_of(raw, unit.nanoseconds, truncate)
     return times.after_epoch(span) if unit.kind == "datetime" else span
 
 
@@ -247,7 +249,7 @@ def to_wire(scalar: Scalar, value: Any) -> Any:
     wire = scalar.wire
     if unit := unit_of(scalar):
         span = times.since_epoch(value) if unit.kind == "datetime" else value
-        count = times.count_of(span, unit.microseconds)
+        count = times.count_of(span, unit.nanoseconds)
         written: Any = _quote(count) if is_quoted(scalar) else count
     elif wire == "quoted":
         written = _quote(value)

@@ -5,7 +5,6 @@ Each function raises ValueError rather than round, unless it is told to `truncat
 
 from __future__ import annotations
 
-import math
 import re
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
@@ -47,7 +46,7 @@ def truncated_iso(text: str) -> str:
 
 
 def span_of(number: Number, unit: int, truncate: bool = False) -> timedelta:
-    """Return the duration of a number of units, each of `unit` microseconds."""
+    """Return the duration of a number of units, each of `unit` nanoseconds."""
     if type(number) is int:
         return _span(number * unit, truncate)
     exact = exact_decimal(number)
@@ -57,21 +56,21 @@ def span_of(number: Number, unit: int, truncate: bool = False) -> timedelta:
     return _span(Fraction(exact) * unit, truncate)
 
 
-def _span(microseconds: int | Fraction, truncate: bool) -> timedelta:
-    if microseconds.denominator != 1 and not truncate:
+def _span(nanoseconds: int | Fraction, truncate: bool) -> timedelta:
+    microseconds, rest = divmod(abs(nanoseconds), 1000)
+    if rest and not truncate:
         raise ValueError("finer than a microsecond")
     try:
-        return math.trunc(microseconds) * _MICROSECOND
+        return (-microseconds if nanoseconds < 0 else microseconds) * _MICROSECOND
     except OverflowError:
         raise ValueError("out of range") from None
 
 
 def count_of(span: timedelta, unit: int) -> int | Decimal:
-    """Return a duration as a number of units. `unit` is a power of ten microseconds."""
+    """Return a duration as a number of units. `unit` is a power of ten nanoseconds."""
     microseconds = timedelta.__floordiv__(span, _MICROSECOND)
-    if microseconds % unit == 0:
-        return microseconds // unit
-    return Decimal(f"{microseconds}e-{len(str(unit)) - 1}")
+    whole, rest = divmod(microseconds * 1000, unit)
+    return Decimal(f"{microseconds}e-{len(str(unit // 1000)) - 1}") if rest else whole
 
 
 def after_epoch(span: timedelta) -> datetime:
@@ -92,7 +91,7 @@ def parse_dotnet_date(text: str) -> datetime:
     match = _match_dotnet_date(text)
     if not match:
         raise ValueError(text)
-    moment, offset = after_epoch(span_of(int(match[1]), 1000)), match[2]
+    moment, offset = after_epoch(span_of(int(match[1]), 10**6)), match[2]
     if not offset:
         return moment
     shift = timedelta(hours=int(offset[:3]), minutes=int(offset[0] + offset[3:]))
@@ -104,7 +103,7 @@ def parse_dotnet_date(text: str) -> datetime:
 
 def format_dotnet_date(moment: datetime, always_offset: bool) -> str:
     offset = moment.strftime("%z") if always_offset or moment.utcoffset() else ""
-    return f"/Date({count_of(since_epoch(moment), 1000)}{offset})/"
+    return f"/Date({count_of(since_epoch(moment), 10**6)}{offset})/"
 
 
 def parse_duration(text: str, truncate: bool = False) -> timedelta:
@@ -113,7 +112,7 @@ def parse_duration(text: str, truncate: bool = False) -> timedelta:
         return parse_timedelta(_PAST_MICROSECONDS.sub(r"\1", text) if truncate else text)
     parts = re.findall(_AMOUNT_WITH_UNIT, text)
     nanoseconds = sum(Fraction(amount) * _UNIT_NANOSECONDS[unit] for amount, unit in parts)
-    return _span(Fraction(nanoseconds, -1000 if text[0] == "-" else 1000), truncate)
+    return _span(-nanoseconds if text[0] == "-" else nanoseconds, truncate)
 
 
 def format_duration(span: timedelta, spelling: str | None) -> str:

@@ -1,5 +1,5 @@
 from collections.abc import Mapping, Sequence
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -29,6 +29,9 @@ from tests.schema.sketch import inferred, of_records, type_of
         ([{"a": [1]}], JsonValue, "any"),
         ([1700000000, 1700000000.5], "epoch_s", "datetime<epoch_s>"),
         ([1700000000000], [datetime, "epoch_ms"], "datetime<epoch_ms>"),
+        ([1700000000000001], "epoch_us", "datetime<epoch_us>"),
+        (["1700000000000001000"], "epoch_ns", "datetime<quoted_epoch_ns>"),
+        ([1700000000000000001], "epoch_ns|truncate", "datetime<epoch_ns>"),
         (["31/12/2024"], "%d/%m/%Y", "date<%d/%m/%Y>"),
         (["31/12/2024"], (datetime, "%d/%m/%Y"), "datetime<%d/%m/%Y>"),
         (["0930"], "%H%M", "time<%H%M>"),
@@ -127,6 +130,7 @@ def test_a_hint_that_matches_nothing_is_an_error(path, advice):
         ([1700000000], datetime, 'for numbers, use "epoch_s" or "epoch_ms"'),
         ([1700000000000], "epoch_s", "not a time in whole microseconds"),
         ([0.1234567], "epoch_s", "not a time in whole microseconds"),
+        ([1000, 1001, 2000], "epoch_ns", 'add "truncate"'),
         (["2024-01-02"], "%d/%m/%Y", "not of the form"),
         (["2024 09"], [date, "%Y %H"], "a date cannot hold all of"),
         (["yes"], bool, "the sample has strings"),
@@ -195,3 +199,34 @@ def test_a_hint_that_nearly_matches_is_given_its_right_path(path, advice):
 def test_a_hint_on_a_guessed_tag_is_followed(hint, field):
     records = [{"type": "1", "dx": 1}, {"type": "2", "text": "hi"}]
     assert of_records(records, hints={"type": hint})["Root"] == f"{field}, dx?: int, text?: str"
+
+
+@pytest.mark.parametrize(("hint", "count"), [("epoch_us", -1000001), ("epoch_ns", -1000001000)])
+def test_fine_epochs_are_read_and_written_exactly(hint, count):
+    provider = Provider.from_sample({"at": count}, hints={"at": hint})
+    at = provider.sample().at
+    assert at == datetime(1969, 12, 31, 23, 59, 58, 999999, UTC)
+    assert serialize(provider.types.Root(at=at)) == f'{{"at":{count}}}'
+
+
+@pytest.mark.parametrize("path", ["$..n", "..n", '$..["n"]'])
+def test_two_dots_reach_a_key_at_any_depth(path):
+    sample = {"n": 1, "m": 1, "a": [{"b": {"7": {"n": 2, "x..y": 1}}}]}
+    found = inferred(sample, hints={path: float, "$.n": "optional", '$.a..["x..y"]': Decimal})
+    assert found["Root"] == "n?: float|null, m: int, a: [A]"
+    assert found["B"] == "n: float, x..y: decimal"
+
+
+@pytest.mark.parametrize(
+    ("path", "message"),
+    [("$.a..n", 'no class in $.a has the key "n"'), ("$..", "by a key"), ("$..*", "by a key")],
+)
+def test_two_dots_need_a_key_that_is_there(path, message):
+    with pytest.raises(JsonError) as caught:
+        inferred({"n": 1, "a": {"m": 1}}, hints={path: float})
+    assert message in str(caught.value)
+
+
+def test_a_hint_wins_over_a_guess_of_recursion():
+    tree = {"id": "1", "name": "a", "kids": [{"id": "x", "name": "b", "kids": []}]}
+    assert inferred(tree, hints={"id": int})["Root"] == "id: int<quoted>, name: str, kids: [Kid]"

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from jsonvalue.errors import JsonError
-from jsonvalue.path import WILDCARD, Step, settle_pointer
+from jsonvalue.path import WILDCARD, Step
 from jsonvalue.reading.batches import Batch, IndexedBatch
 from jsonvalue.schema.hints import Hint, Hints, parse_hints
 from jsonvalue.schema.infer import flags
@@ -281,6 +280,11 @@ class ColumnStats:
                 firsts[key] = min(field.first_seen, firsts.get(key, field.first_seen))
         return sorted(firsts, key=firsts.__getitem__)
 
+    @property
+    def has_pooled_keys(self) -> bool:
+        """Whether some objects had too many different keys to keep, so that `keys` lacks them."""
+        return any(object_stats.pooled is not None for object_stats in self._object_stats)
+
     def field(self, key: str) -> ColumnStats:
         found = (
             object_stats.fields.get(key, object_stats.pooled) for object_stats in self._object_stats
@@ -305,8 +309,5 @@ class ColumnStats:
         return list((self._stats.objects or {}).values())
 
     def _of(self, all_stats: list[PathStats], step: Step = WILDCARD) -> ColumnStats:
-        paths = [(h, settle_pointer(h.steps, lambda key: key == step)) for h in self._hints]
-        hints = [
-            replace(h, steps=path[1:]) for h, path in paths if path[:1] in ((step,), (WILDCARD,))
-        ]
+        hints = [rest for hint in self._hints for rest in hint.below(step)]
         return ColumnStats(combined_stats(all_stats), self._collector, hints)

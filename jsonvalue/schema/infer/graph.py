@@ -109,6 +109,7 @@ class ObjectGroup:
         "optional_keys",
         "recursive_keys",
         "root_name",
+        "stays_apart",
         "tag",
         "values",
     )
@@ -124,6 +125,7 @@ class ObjectGroup:
         # The keys under which the type contains itself.
         self.recursive_keys: set[str] = set()
         self.hints: set[Hint] = set()
+        self.stays_apart = False
         # The class name of the named root that these objects are.
         self.root_name: str | None = None
         # Where a tag is in doubt, no case hides its keys from the others.
@@ -200,6 +202,8 @@ class TypeGraph:
     def __init__(self, root: PathStats, collector: StatsCollector) -> None:
         self.changes = self.walks = 0
         self.collector = collector
+        # Whether the objects on a hint's path are never taken for a recursive type.
+        self.keeps_hinted_apart = False
         self.root = TypeNode()
         self.root.pending_stats.append(root)
         self._pending_joins: list[tuple[TypeNode, TypeNode]] = []

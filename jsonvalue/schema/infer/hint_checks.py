@@ -131,7 +131,9 @@ def _checks_for(hints: Sequence[Hint], truncate: bool) -> Iterator[_Check]:
         for spelling, pattern in times.DURATION_SPELLINGS.items():
             yield spelling, STRING, partial(all_match, pattern)
     for word in sorted(words & TIME_UNITS.keys()):
-        check = partial(_all_counts, reads(TIME_UNITS[word].kind, f"quoted_{word}"))
+        check = reads(TIME_UNITS[word].kind, f"quoted_{word}")
+        if truncate or TIME_UNITS[word].nanoseconds >= 1000:
+            check = partial(_all_counts, check)
         yield word, NUMBER, check
         yield word, STRING, check
     for date_format in sorted({hint.date_format for hint in hints if hint.date_format}):
@@ -159,5 +161,5 @@ def _all_quoted_floats(column: Sequence[str]) -> bool:
 
 
 def _all_counts(check: ColumnCheck, column: Sequence[Any]) -> bool:
-    # An integer fails only by its range.
+    # An integer that cannot be finer than a microsecond fails only by its range.
     return check((min(column), max(column)) if type(column[0]) is int else column)

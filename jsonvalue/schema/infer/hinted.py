@@ -124,7 +124,8 @@ def _hinted_count(
 ) -> dict[int, Scalar]:
     kind, found = TIME_UNITS[unit].kind, {}
     if checks.failed(unit, NUMBER, seen):
-        raise hint.conflict(f"some number is not a time in whole microseconds as {unit}")
+        advice = None if hint.truncates else 'check the unit, or add "truncate" for finer times'
+        raise hint.conflict(f"some number is not a time in whole microseconds as {unit}", advice)
     if takes_strings and seen & STRING:
         if checks.failed(unit, STRING, seen):
             reason = f"some string is not a time in whole microseconds as {unit}"

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Literal
 
+from jsonvalue.errors import JsonError
 from jsonvalue.schema.drafts import (
     MAX_NESTING,
     DraftFields,
@@ -18,7 +19,7 @@ from jsonvalue.schema.drafts import (
 )
 from jsonvalue.schema.hints import Hint, merge_hints
 from jsonvalue.schema.infer import flags
-from jsonvalue.schema.infer.evidence import Evidence
+from jsonvalue.schema.infer.evidence import Evidence, column_stats
 from jsonvalue.schema.infer.flags import BOOL, NOT_OF_FORMAT, NUMBER, STRING
 from jsonvalue.schema.infer.graph import (
     ObjectGroup,
@@ -89,13 +90,36 @@ def infer(
     optional: OptionalMode = "inferred",
     numbers: str = "float",
     earlier: Schema | None = None,
+    root_is_record: bool = False,
 ) -> InferredSchema:
     """Return the schema, with usage figures for each of its records."""
     check_options(root_name, optional)
-    graph = TypeGraph(*evidence.uncollected_copy())
-    infer_structure(graph, evidence.hints, earlier)
-    builder = TypeBuilder(graph, evidence.hints, infer_formats, optional, numbers)
-    return builder.build(root_name and root_class_name(root_name))
+    hints = (Hint((), frozenset({"record"})),) * root_is_record + evidence.hints
+
+    def attempt(keeps_hinted_apart: bool) -> InferredSchema:
+        graph = TypeGraph(*evidence.uncollected_copy())
+        graph.keeps_hinted_apart = keeps_hinted_apart
+        infer_structure(graph, hints, earlier)
+        builder = TypeBuilder(graph, hints, infer_formats, optional, numbers)
+        return builder.build(root_name and root_class_name(root_name))
+
+    try:
+        return attempt(False)
+    except JsonError:
+        # A guess of recursion may have brought other values under a hint, and the hint wins.
+        return attempt(True)
+
+
+def infer_row_schema(
+    evidence: Evidence, *, infer_formats: bool = True, numbers: str = "float"
+) -> Schema:
+    """Return the type of a table's rows. Their own keys are fields, even if they look like data."""
+    stats = column_stats(evidence)
+    has_root_hint = not all(hint.steps for hint in evidence.hints)
+    is_record = bool(stats.keys) and not (stats.has_pooled_keys or has_root_hint)
+    return infer(
+        evidence, infer_formats=infer_formats, numbers=numbers, root_is_record=is_record
+    ).schema
 
 
 def check_options(root_name: str | None, optional: str) -> None:

@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from jsonvalue.errors import JsonError
-from jsonvalue.path import JsonPath, format_path, parse_path, printable, quote
+from jsonvalue.path import JsonPath, printable, quote
 from jsonvalue.schema.drafts import root_class_name
+from jsonvalue.schema.hint_paths import format_hint_path, parse_hint_path
 from jsonvalue.schema.hints import Hint, Hints, parse_hints
 from jsonvalue.schema.infer.evidence import Evidence
 from jsonvalue.schema.infer.graph import TypeGraph, TypeNode
@@ -36,7 +37,7 @@ class _RootHint(Hint):
 
     @property
     def path(self) -> str:
-        return f"{self.root}:{format_path(self.steps)}"
+        return f"{self.root}:{format_hint_path(self.steps)}"
 
 
 class RootHints:
@@ -68,7 +69,7 @@ class RootHints:
         for owner, own in self._by_root.items():
             prefix = () if owner in (None, root) else (_ELSEWHERE, owner or "")
             for path, given in own.items():
-                hints.setdefault((*prefix, *parse_path(path)), []).append(given)
+                hints.setdefault((*prefix, *parse_hint_path(path)), []).append(given)
         return hints
 
 

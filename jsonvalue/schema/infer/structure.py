@@ -20,6 +20,7 @@ from jsonvalue.path import (
     quote,
     settle_pointer,
 )
+from jsonvalue.schema.hint_paths import AnyDepth, format_hint_path
 from jsonvalue.schema.hints import Hint, merge_hints
 from jsonvalue.schema.infer import flags
 from jsonvalue.schema.infer.graph import ObjectGroup, TypeGraph, TypeNode
@@ -135,6 +136,7 @@ def _walk(
             if hint and hint not in group.hints:
                 group.hints.add(hint)
                 graph.changes += 1
+            group.stays_apart |= graph.keeps_hinted_apart and bool(node.hint_cursors)
             precedent.enter(node, group)
             if group.last_walk != walk:
                 _classify_objects(graph, group, ancestors, precedent)
@@ -207,6 +209,7 @@ def _classify_objects(
         if (
             ancestor is not group
             and ancestor.values is None
+            and not (ancestor.stays_apart or group.stays_apart)
             and (name is None or name == ancestor.given_name())
             and is_recursion(graph, ancestor, route, group)
         ):
@@ -249,7 +252,7 @@ def _children(node: TypeNode, step: Step) -> list[TypeNode]:
     if type(step) is PointerKey:
         step = step.step_in(bool(node.arrays))
     if isinstance(step, str):
-        return group.nodes(step)
+        return group.nodes(str(step))
     return [node.elements[step]] if -node.length <= step < node.length else []
 
 
@@ -265,7 +268,10 @@ def _advance_hints(graph: TypeGraph, node: TypeNode) -> None:
                 node.elements if _is_for_elements(node, hint) else [],
                 (hint, matched),
             )
-        for child in children:
+        passed = [(child, cursor) for child in children]
+        if matched < len(hint.steps) and type(hint.steps[matched]) is AnyDepth:
+            passed += [(child, (hint, matched)) for child in _children(node, WILDCARD)]
+        for child, cursor in passed:
             child = child.find()
             if cursor not in child.hint_cursors:
                 child.hint_cursors |= {cursor}
@@ -286,11 +292,13 @@ def _check_matched(hint: Hint, nodes: list[TypeNode]) -> None:
     matched, node = max(reversed(reached), key=lambda pair: pair[0])
     if matched == len(hint.steps):
         return
-    here = format_path(hint.steps[:matched])
-    every = format_path((*hint.steps[:matched], WILDCARD))
+    here = format_hint_path(hint.steps[:matched])
+    every = format_hint_path((*hint.steps[:matched], WILDCARD))
     group = node.group and node.group.find()
     own = hint_at(node)
-    if own and "json" in own.words:
+    if type(hint.steps[matched]) is AnyDepth:
+        advice = f"no class in {here} has the key {quote(str(hint.steps[matched]))}"
+    elif own and "json" in own.words:
         advice = f"another hint makes {here} a JsonValue"
     elif group and group.values is None:
         advice = _path_advice(hint.steps, matched, group.summary().members)
