@@ -2,161 +2,105 @@
 
 from __future__ import annotations
 
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
-from jsonvalue.errors import JsonError
+from jsonvalue.formats.batch import Batch, RejectedRow
 from jsonvalue.formats.settings import Format, ReadSettings, WriteSettings
 from jsonvalue.io.compression import is_compressed
 from jsonvalue.io.destinations import ByteSink, Destination, open_destination
 from jsonvalue.io.encoding import choose_codec
 from jsonvalue.io.files import LocalFile, StoredFile
-from jsonvalue.io.recording import RecordedStream
-from jsonvalue.io.sources import OnProgress, Source
-from jsonvalue.reading.batches import Batch, IndexedBatch, OnError
+from jsonvalue.io.sources import OnProgress
+from jsonvalue.reading.batches import Reject
 from jsonvalue.reading.record_push import TopLevel
 from jsonvalue.reading.selection import PathProgress
 
 if TYPE_CHECKING:
+    from jsonvalue.errors import JsonError
+    from jsonvalue.io.files import Snapshot
     from jsonvalue.schema.infer.evidence import ColumnStats
     from jsonvalue.schema.model import Schema
 
 _HEAD_SIZE = 64 * 1024
 
-AnyBatch = TypeVar("AnyBatch", bound=Batch | IndexedBatch)
-
 
 class Partition(NamedTuple):
     """A whole input, or a part of a file that can be read by itself."""
 
-    source: Source | StoredFile | RecordedStream
+    # A StoredFile, a RecordedStream, a `pyarrow.RecordBatchReader`, or the caller's own source.
+    source: Any
     format: Format
-    # Whether the format was told from the name, so that the content may overrule it.
-    by_name: bool = True
-    # The part has the records that start between these offsets. It numbers them from zero.
+    # The input's path, its URL without secrets, `archive.zip/member`, or "input 2".
+    name: str = ""
+    # In bytes, if that is known.
+    size: int | None = None
+    # The part has the records that start between these offsets.
     span: tuple[int, int] | None = None
-    # What the reader learnt from the whole file when it split it, such as the columns' types.
+    # What `FormatReader.share` found in all the inputs, such as the types of CSV columns.
     context: Any = None
     # The members that its `key=value` folders give to each record.
     folder_columns: tuple[tuple[str, Any], ...] = ()
     # The class and the offset of an error at which reading ends quietly, in a file known to be bad.
     stops_at: tuple[type[JsonError], int | None] | None = None
-    # The input's path, its URL without secrets, `archive.zip/member`, or "input 2".
-    name: str = ""
+    # The file's version when the job began.
+    snapshot: Snapshot | None = None
 
 
 @dataclass
 class ReadSummary:
     """What reading a partition found out."""
 
-    # Records read, whether or not they were rejected afterwards.
-    count: int = 0
-    top_level: TopLevel = "values"
+    top_level: TopLevel = "array"
     # Whether the records are known, so far, to be a sequence and not one lone value.
     is_sequence: bool = True
     # Whether the records are the elements of an array, at `at` or at the top level.
     met_array: bool = False
     # For a span: how far `at` matched in it. Only the whole file can show that it matches nothing.
     path_progress: PathProgress | None = None
-    note: str | None = None
-    # From reshaping: how many records gave rows, and the paths of the hints that met a value.
-    kept: int = 0
-    hints_met: frozenset[str] = frozenset()
+    notes: list[str] = field(default_factory=list)
 
 
 class FormatReader(ABC):
     """Reads one partition, once."""
 
-    # Whether its source must be a local file, because it seeks or reads twice.
-    needs_file: ClassVar[bool] = True
-    # Whether `split` reads the whole file.
-    splits_by_reading: ClassVar[bool] = False
-    # Whether a span's errors count lines from the start of the span, and not of the file.
-    restarts_line_numbers: ClassVar[bool] = False
+    # Whether it needs a local file and a `survey` of it, as a table does.
+    is_table: ClassVar[bool] = True
 
     def __init__(
         self,
         partition: Partition,
         settings: ReadSettings,
-        on_error: OnError | None = None,
         on_progress: OnProgress = lambda position: None,
     ) -> None:
         self.partition = partition
         self.settings = settings
-        # With a handler, the CSV reader gives the rows before a bad one.
-        is_bad_table = partition.stops_at is not None and self.needs_file
-        self.on_error = on_error or (raise_error if is_bad_table else None)
         self.on_progress = on_progress
         self.summary = ReadSummary()
 
     @abstractmethod
-    def _batches(self, keep_raw: bool, keep_spelling: bool) -> Iterator[Batch]:
-        """Yield the partition's records, and pass bad ones to `reject`."""
+    def batches(self) -> Iterator[Batch | Reject]:
+        """Yield the partition's records, and in their places those that cannot be read."""
 
-    def _indexed_batches(
-        self, keep_raw: bool, keep_spelling: bool
-    ) -> Iterator[Batch | IndexedBatch]:
-        return self._batches(keep_raw, keep_spelling)
+    def survey(self) -> Any:
+        """Return what must be known of a whole table before its records. It must pickle."""
+        return None
 
-    def batches(self, keep_raw: bool = False, keep_spelling: bool = False) -> Iterator[Batch]:
-        """Yield the records as trees. With `keep_raw`, each batch can give their source text.
-
-        `keep_spelling` is for writers of text. JSON batches then have their source text, and CSV
-        batches have a Decimal wherever a float would be written differently.
-        """
-        return self.counted(self._batches(keep_raw or keep_spelling, keep_spelling))
-
-    def counted(self, batches: Iterator[AnyBatch]) -> Iterator[AnyBatch]:
-        self.summary.count = 0
-        with self._ending_at_known_error():
-            for batch in batches:
-                self.summary.count += len(batch.values if isinstance(batch, Batch) else batch.run)
-                yield batch
-
-    @contextmanager
-    def _ending_at_known_error(self) -> Iterator[None]:
-        try:
-            yield
-        except JsonError as error:
-            if (type(error), error.offset) != self.partition.stops_at:
-                raise
-
-    def indexed_batches(
-        self, keep_raw: bool = False, keep_spelling: bool = False
-    ) -> Iterator[Batch | IndexedBatch]:
-        """Like `batches`, but records that the accelerator has indexed are left in the index."""
-        return self.counted(self._indexed_batches(keep_raw or keep_spelling, keep_spelling))
+    @classmethod
+    def share(cls, surveys: Sequence[Any], settings: ReadSettings) -> list[Any]:
+        """Return each input's `context`, from the surveys of all the inputs of this class."""
+        return list(surveys)
 
     def split(self, size: int) -> list[Partition]:
         """Cut a whole input into parts of about `size` bytes, or return it as it is."""
         return [self.partition]
 
-    def lone_json_source(self) -> Source | None:
-        """Return the source, if the partition is all of it and may be one JSON document."""
-        partition = self.partition
-        if partition.format != "json" or partition.span or partition.stops_at:
-            return None
-        if isinstance(partition.source, RecordedStream):
-            return None
-        return self._whole_source()
-
-    def _whole_source(self) -> Source:
-        source = self.partition.source
-        if isinstance(source, LocalFile):
-            return source.path
-        assert not isinstance(source, RecordedStream)
-        size = self.settings.options.buffer_size
-        return source.chunks(size) if isinstance(source, StoredFile) else source
-
-    def reject(self, error: JsonError, raw: bytes) -> None:
-        """Skip a bad record, or raise its error if there is no `on_error`."""
-        if self.on_error is None:
-            raise error
-        self.on_error(error, raw)
+    def column_paths(self) -> list[tuple[str, ...]]:
+        """Return the columns that a table has even without any rows."""
+        return []
 
     @property
     def path(self) -> str:
@@ -175,35 +119,44 @@ class FormatReader(ABC):
 
 
 class RecordType(NamedTuple):
-    """The type of one record, from which a table gets its columns."""
+    """The type of one record or row, from which a table gets its columns."""
 
     schema: Schema
     # What the records, or a provider's samples, showed beyond their type.
     stats: ColumnStats | None
     # Whether both come from all of the records, and not from samples or a JSON Schema.
     is_complete: bool
-    # The `ArrowLayout` of a table that was given as the sample.
-    layout: Any = None
+    # The `pyarrow.Schema` that they come from, before any operation, if there is one.
+    table: Any = None
+    # The columns that are not in the rows' JSON, each with its name in `Origins.carried_table`.
+    carried: Mapping[str, str] | Literal["all"] = {}
 
 
-class Written(NamedTuple):
-    records: int
-    # CSV cells that were given an apostrophe, so that a spreadsheet does not run them.
-    guarded: int = 0
+class Encoded(NamedTuple):
+    # All the rows that were not rejected, in a form that `write` takes. None if there are none.
+    output: Any
+    rejected: Sequence[RejectedRow] = ()
 
 
 class FormatWriter(ABC):
-    """Writes one output, in two steps: `encode` each partition, and `write` the results in order.
+    """Writes one output, in two steps: `encode` each batch, and `write` the results in order.
 
-    `encode` may run in a worker process, so the writer and the results must pickle.
+    `encode` keeps no rows between calls. It may run in a worker process, so the writer and the
+    results must pickle.
     """
 
-    # Whether it needs the type of the records before it can write any.
+    # Whether it needs the type of the rows before it can write any.
     is_table: ClassVar[bool] = True
+    # The size of batch that suits it, in bytes.
+    batch_size: ClassVar[int] = 64 * 1024
 
-    def __init__(
-        self, settings: WriteSettings, reading: ReadSettings, record_type: RecordType | None
-    ) -> None:
+    # Whether `encode` rejects every row that is not of a given type, so that nothing else need.
+    checks_types = False
+    # Whether it rejects every row for which inference would have chosen other columns. If so, the
+    # columns can be guessed from the first rows.
+    checks_guess = False
+
+    def __init__(self, settings: WriteSettings, row_type: RecordType | None) -> None:
         self.settings = settings
         self.notes: list[str] = []
 
@@ -212,18 +165,11 @@ class FormatWriter(ABC):
         return open_destination(out)
 
     @abstractmethod
-    def encode(self, reader: FormatReader) -> Iterable[Any]:
-        """Yield a partition's records, in pieces that `write` takes."""
+    def encode(self, batch: Batch) -> Encoded: ...
 
     @abstractmethod
-    def write(self, encoded: Iterable[Any], sink: ByteSink, out: Destination) -> Written:
-        """`sink` is `out`, opened. The name of `out` may choose among variants of the format."""
+    def write(self, outputs: Iterable[Any], sink: ByteSink, out: Destination) -> int:
+        """Return how many CSV cells were guarded, so that a spreadsheet does not run them.
 
-
-def raise_error(error: JsonError, raw: bytes) -> None:
-    raise error
-
-
-def renumbered(path: str, records_before: int) -> str:
-    """Turn a path that counts records from a span's start into one that counts from the file's."""
-    return re.sub(r"^\$\[(\d+)\]", lambda index: f"$[{int(index[1]) + records_before}]", path)
+        `sink` is `out`, opened. The name of `out` may choose among variants of the format.
+        """

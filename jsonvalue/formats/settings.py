@@ -28,19 +28,21 @@ class ReadSettings:
     options: ReaderOptions = field(default_factory=ReaderOptions)
     at: JsonPath | None = None
     skip_bad_files: bool = False
-    # Whether to note where the records probably are, if the input is one object and so one record.
-    notes_lone_object: bool = False
+    # Whether a reader goes on after a bad record. If not, it may raise at the first.
+    skips_bad_records: bool = False
+    # About how many bytes of text, or of Arrow data, a reader puts in a batch.
+    batch_size: int = 64 * 1024
 
     # The type of one record, where it is given and not inferred.
     schema: Schema | None = None
     # Whether that type allows a null in the place of the array of records.
     null_is_empty: bool = False
     hints: Hints | None = None
-    # True where no types are inferred, so that only the CSV reader can notice a misspelt hint.
-    hints_name_columns: bool = False
     infer_formats: bool = True
     # If set, nothing outside these paths in a record is used, and a reader may leave it out.
     needed: tuple[tuple[str, ...], ...] | None = None
+    # The columns of Parquet or Arrow input that go to the output as they are, beside the JSON.
+    carried: tuple[str, ...] | Literal["all"] = ()
 
     delimiter: str | None = None
     # False where the caller's `delimiter` is the output's, so that advice must not suggest it.
@@ -59,8 +61,8 @@ class WriteSettings:
 
     to_format: Format = "json"
     options: WriterOptions = field(default_factory=WriterOptions)
-    # Whether the records come from several inputs, and so are never one lone document.
-    several_inputs: bool = False
+    # Whether the rows are never one lone document, as when they come from several inputs.
+    is_sequence: bool = False
     # Whether a record that is found bad half-way is skipped, so that none of it may be written.
     skips_bad_records: bool = False
 
@@ -79,6 +81,7 @@ class ReshapeSettings:
     key_column: str | None = None
     file_column: str | None = None
     where: str | None = None
+    drop: tuple[str, ...] = ()
     explode: tuple[JsonPath, ...] = ()
     columns: tuple[str, ...] | None = None
     limit: int | None = None

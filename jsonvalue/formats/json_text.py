@@ -4,16 +4,9 @@ from __future__ import annotations
 
 import json
 import re
-from dataclasses import replace
 from typing import Any, Self
 
-from jsonvalue.formats.base import Partition
-from jsonvalue.formats.json.copying import TextSink
-from jsonvalue.formats.json.reader import JsonReader
-from jsonvalue.formats.settings import ReadSettings
-from jsonvalue.options import WriterOptions
 from jsonvalue.reading.dialect import STRING
-from jsonvalue.reading.plan import ReadPlan, read_plan
 from jsonvalue.writing.layout import encode_string
 
 _VALUE = rb"([\[{]|%b|[^\s,\]}]++)" % STRING
@@ -38,17 +31,6 @@ class ShadowedKey:
 
     def __init__(self, key: str) -> None:
         self.key = key
-
-
-def plain_text(text: bytes, plan: ReadPlan) -> bytes:
-    """Take out of valid text the comments, trailing commas and repeated keys that are not read."""
-    text = text.strip()
-    if text[0] not in b"[{/" or plan.try_utf8(text, True) is not NotImplemented:
-        return text
-    options = replace(plan.options, encoding="utf-8", framing="auto")
-    reader = JsonReader(Partition(text, "json", by_name=False), ReadSettings(options=options))
-    sink = TextSink(read_plan(options), WriterOptions(non_finite="literal"), lines=True)
-    return b"".join(piece for part in reader.read(sink, whole=True) for piece in part.texts)
 
 
 def split(value: Any) -> Any:
@@ -92,7 +74,7 @@ def join(value: Any) -> bytes:
     if type(value) is dict:
         return b"{%b}" % b",".join([join(key) + b":" + join(item) for key, item in value.items()])
     if type(value) is list:
-        return b"[%b]" % b",".join(value)
+        return b"[%b]" % b",".join(map(join, value))
     if type(value) is ShadowedKey:
         return join(value.key)
     if type(value) is SpelledKey:
