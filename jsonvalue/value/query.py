@@ -12,6 +12,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from functools import lru_cache, partial
+from itertools import takewhile
 from typing import Any, Final, NamedTuple, TypeAlias
 
 from jsonpath import JSONPath, JSONPathEnvironment, JSONPathError, JSONPathSyntaxError, selectors
@@ -19,15 +20,16 @@ from jsonpath import filter as syntax
 from jsonpath.function_extensions import Match
 from jsonpath.lex import Lexer
 from jsonpath.parse import Parser
-from jsonpath.segments import JSONPathChildSegment
+from jsonpath.segments import JSONPathChildSegment, JSONPathSegment
 from jsonpath.stream import TokenStream
 
 from jsonvalue.errors import JsonError
-from jsonvalue.path import WILDCARD, Key, Trail, printable, quote
+from jsonvalue.path import WILDCARD, Key, Step, Trail, printable, quote
 from jsonvalue.value.navigate import matching_keys
 from jsonvalue.value.tree import CONTAINERS, NUMBERS, Tree, equal
 
 Keys: TypeAlias = tuple[Key, ...]
+Steps: TypeAlias = tuple[Step, ...]
 Found: TypeAlias = list[tuple[Tree, Trail]]
 # The second argument of each is the tree that `$` stands for.
 _Selector: TypeAlias = Callable[[Found, Tree], Found]
@@ -40,7 +42,8 @@ NOTHING: Final = object()
 class Comparison(NamedTuple):
     """A singular path that a filter compares, or passes to `length`, `match` or `search`."""
 
-    path: Keys
+    # In a nested filter it has a wildcard: ("a", WILDCARD, "b") for `@.a[?@.b > 1]`.
+    path: Steps
     # As if the path stood on the left: "<" for `1 > @.a`. For a function, its name.
     operator: str
     # What it is compared with, or NOTHING if that is no literal.
@@ -57,8 +60,9 @@ class Query:
             self._select = _compile_path(path)
         except _REFUSALS as error:
             raise _unreadable("path", text, len(prefix), error) from None
-        # Every match is at or under these keys. A singular query is nothing but them.
-        self.leading_keys = _leading_keys(path)
+        # Every match is at these steps or, if the query has `..`, at any depth under them.
+        self.steps = tuple(_steps(path.segments))
+        self.descends = len(self.steps) < len(path.segments)
         self.is_singular = path.singular_query()
 
     def find(self, tree: Tree, at: Trail = None) -> Found:
@@ -78,9 +82,9 @@ class Filter:
             self._test = _compile_test(expression, null_is_absent)
         except _REFUSALS as error:
             raise _unreadable("filter", text, len("$[?"), error) from None
-        uses = list(_uses(expression))
+        uses = list(_uses(expression, ()))
         # The filter reads nothing outside these paths. An empty one is the whole record.
-        self.reads = tuple(dict.fromkeys(use.path for use in uses))
+        self.reads = tuple(dict.fromkeys(_leading_keys(use.path) for use in uses))
         self.tested = tuple(use.path for use in uses if use.operator == "exists")
         self.compared = tuple(use for use in uses if use.operator not in ("exists", "reads"))
 
@@ -194,17 +198,22 @@ def _unreadable(what: str, text: str, prefix_length: int, error: Exception) -> J
     return JsonError(reason, hint=printable(hint))
 
 
-def _leading_keys(path: JSONPath) -> Keys:
-    keys: list[Key] = []
-    for segment in path.segments:
-        match segment, segment.selectors:
-            case JSONPathChildSegment(), [selectors.NameSelector(name=name)]:
-                keys.append(name)
-            case JSONPathChildSegment(), [selectors.IndexSelector(index=index)]:
-                keys.append(index)
+def _steps(segments: Iterable[JSONPathSegment]) -> Iterator[Step]:
+    """Yield a key or a wildcard for each segment, up to the first `..`."""
+    for segment in segments:
+        if not isinstance(segment, JSONPathChildSegment):
+            return
+        match segment.selectors:
+            case [selectors.NameSelector(name=name)]:
+                yield name
+            case [selectors.IndexSelector(index=index)]:
+                yield index
             case _:
-                break
-    return tuple(keys)
+                yield WILDCARD
+
+
+def _leading_keys(steps: Iterable[Any]) -> Keys:
+    return tuple(takewhile(lambda step: step is not WILDCARD, steps))
 
 
 def _literal(node: syntax.BaseExpression) -> object:
@@ -212,23 +221,26 @@ def _literal(node: syntax.BaseExpression) -> object:
 
 
 def _uses(
-    node: syntax.BaseExpression, use: str = "exists", literal: object = NOTHING
+    node: syntax.BaseExpression, at: Steps, use: str = "exists", literal: object = NOTHING
 ) -> Iterator[Comparison]:
-    """Yield what is done with each query on the record. In a nested filter, @ is something else."""
+    """Yield what is done with each path in an expression whose `@` is at `at`."""
     match node:
         case syntax.FilterQuery(path=path):
-            yield Comparison(
-                _leading_keys(path), use if path.singular_query() else "reads", literal
-            )
+            steps = tuple(_steps(path.segments))
+            yield Comparison(at + steps, use if path.singular_query() else "reads", literal)
+            for depth, segment in enumerate(path.segments[: len(steps)], 1):
+                for selector in segment.selectors:
+                    if isinstance(selector, selectors.Filter):
+                        yield from _uses(selector.expression, at + steps[:depth])
         case syntax.InfixExpression(logical=False, left=left, right=right):
-            yield from _uses(left, node.operator, _literal(right))
-            yield from _uses(right, node.operator.translate(_MIRROR), _literal(left))
+            yield from _uses(left, at, node.operator, _literal(right))
+            yield from _uses(right, at, node.operator.translate(_MIRROR), _literal(left))
         case syntax.FunctionExtension(name=name):
             for argument in node.args:
-                yield from _uses(argument, "exists" if name == "count" else name)
+                yield from _uses(argument, at, "exists" if name == "count" else name)
         case _:
             for child in node.children():
-                yield from _uses(child)
+                yield from _uses(child, at)
 
 
 # Queries
@@ -327,7 +339,8 @@ def _compile_test(node: syntax.BaseExpression, null_is_absent: bool = False) -> 
 def _compile_value(node: syntax.BaseExpression) -> _Expression:
     match node:
         case syntax.FilterQuery():
-            return _compile_getter(_leading_keys(node.path), type(node) is syntax.RootFilterQuery)
+            keys = _leading_keys(_steps(node.path.segments))
+            return _compile_getter(keys, type(node) is syntax.RootFilterQuery)
         case syntax.FunctionExtension(name="length", args=[argument]):
             get, sized = _compile_value(argument), (str, list, dict)
             return lambda value, root: len(v) if type(v := get(value, root)) in sized else NOTHING

@@ -4,6 +4,7 @@ from decimal import Decimal
 import pytest
 
 from jsonvalue import JsonError, JsonValue, ReaderOptions, ShapeError, deserialize, iter_records
+from jsonvalue.path import WILDCARD
 from jsonvalue.value.query import NOTHING, Filter
 
 
@@ -109,6 +110,7 @@ def test_a_filter_lists_what_it_does_with_each_path():
     assert found.compared == (
         (("a", 0), ">", 1),
         (("c",), "search", NOTHING),
+        (("d", "e", WILDCARD, "f"), "==", 2),
         (("a",), "==", NOTHING),
         (("g",), "==", NOTHING),
     )

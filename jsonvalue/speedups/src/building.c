@@ -165,7 +165,7 @@ static PyObject *build_key(TreeBuilder *builder, const Token *key) {
 static PyObject *build_value(TreeBuilder *builder, const Token *token);
 
 static PyObject *build_list(TreeBuilder *builder, const Token *array) {
-    PyObject *list = PyList_New((Py_ssize_t)member_count(array));
+    PyObject *list = new_hidden_list(member_count(array));
     Py_ssize_t place = 0;
     for (const Token *next = array + 1; list && next < end_of(array); next = token_after(next)) {
         PyObject *item = build_value(builder, next);
@@ -175,7 +175,7 @@ static PyObject *build_list(TreeBuilder *builder, const Token *array) {
         }
         PyList_SET_ITEM(list, place++, item);
     }
-    return list;
+    return show_list(list);
 }
 
 static PyObject *build_dict(TreeBuilder *builder, const Token *object) {

@@ -42,7 +42,7 @@ typedef PyObject *(*MemberBuilder)(Document *, const Token *member);
 
 static PyObject *map_members(Document *self, MemberBuilder build) {
     Py_ssize_t count = document_length(self);
-    PyObject *list = count < 0 ? NULL : PyList_New(count);
+    PyObject *list = count < 0 ? NULL : new_hidden_list((size_t)count);
     const Token *member = self->tokens + 1;
     for (Py_ssize_t place = 0; list && place < count; place++) {
         PyObject *item = build(self, member);
@@ -53,7 +53,7 @@ static PyObject *map_members(Document *self, MemberBuilder build) {
         PyList_SET_ITEM(list, place, item);
         member = next_member(self->tokens, member);
     }
-    return list;
+    return show_list(list);
 }
 
 static PyObject *build_key(Document *self, const Token *member) {

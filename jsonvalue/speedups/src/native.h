@@ -60,6 +60,23 @@ static inline void free_instance(PyObject *self) {
     Py_DECREF(type);
 }
 
+/* A list with empty slots, which gc.get_objects() must not find while Python code may run. Fill
+ * it, and then pass it to `show_list`. */
+static inline PyObject *new_hidden_list(size_t size) {
+    PyObject *list = PyList_New((Py_ssize_t)size);
+    if (list) {
+        PyObject_GC_UnTrack(list);
+    }
+    return list;
+}
+
+static inline PyObject *show_list(PyObject *list) {
+    if (list) {
+        PyObject_GC_Track(list);
+    }
+    return list;
+}
+
 static inline PyObject *declined(void) {
     return Py_NewRef(Py_NotImplemented);
 }
