@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
+from jsonvalue.path import Key
 from jsonvalue.reading.dialect import STRING
 from jsonvalue.writing.layout import encode_string
 
@@ -31,6 +33,10 @@ class ShadowedKey:
 
     def __init__(self, key: str) -> None:
         self.key = key
+
+
+def key_of(key: str | ShadowedKey) -> str:
+    return key.key if isinstance(key, ShadowedKey) else key
 
 
 def split(value: Any) -> Any:
@@ -80,3 +86,15 @@ def join(value: Any) -> bytes:
     if type(value) is SpelledKey:
         return value.text
     return b"null" if value is None else encode_string(value)
+
+
+def text_at(text: bytes, steps: Iterable[Key], cached_split: Callable[[bytes], Any]) -> bytes | None:
+    for step in steps:
+        members = cached_split(text)
+        if type(members) is not (dict if isinstance(step, str) else list):
+            return None
+        try:
+            text = members[step]
+        except LookupError:
+            return None
+    return text

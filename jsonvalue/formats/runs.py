@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from jsonvalue.formats.json_text import ShadowedKey, join, split
+from jsonvalue.formats.json_text import join, key_of, split, text_at
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import Key
 from jsonvalue.reading.documents import load_checked
@@ -84,7 +84,7 @@ class TextRun:
 
     def kinds_at(self, steps: tuple[Key, ...], /) -> bytes:
         """Return a byte for each value: ABSENT, NULL, SCALAR, ARRAY or OBJECT."""
-        found = (self._find(text, steps) for text in self._texts)
+        found = (text_at(text, steps, self._split) for text in self._texts)
         return bytes(ABSENT if not t else t[0] if t[0] in b"n[{" else SCALAR for t in found)
 
     def take(self, places: tuple[int, ...], /) -> TextRun:
@@ -98,7 +98,7 @@ class TextRun:
         def build(text: bytes, slots: Template) -> bytes:
             members = []
             for _, key, source, inner in slots:
-                found = build(text, inner) if source is None else self._find(text, source)
+                found = build(text, inner) if source is None else text_at(text, source, self._split)
                 if fills_absent or (found and (source is not None or found != b"{}")):
                     members.append(b"%b:%b" % (key, found or b"null"))
             return b"{%b}" % b",".join(members)
@@ -106,30 +106,31 @@ class TextRun:
         return TextRun([build(text, template) for text in self._texts], self._plan)
 
     def explode(
-        self, keys: tuple[str, ...], objects_too: bool, size: int, /
-    ) -> Iterator[tuple[TextRun, list[int], list[int | None]]]:
-        """Yield a row for each element at `keys`, about `size` bytes at a time.
+        self, keys: tuple[str, ...], objects_too: bool, start: tuple[int, int], size: int, /
+    ) -> tuple[TextRun, list[int], list[int | None], tuple[int, int]]:
+        """Return about `size` bytes of rows, one for each element at `keys`.
 
-        With the rows come the places of their values, and those of their elements.
-        A member of an object becomes {"key": ..., "value": ...}, and an empty container null.
+        `start` is a value's place and a row of that value. After the rows come the places of their
+        values, those of their elements, and the next `start`. A member of an object becomes
+        {"key": ..., "value": ...}, and an empty container null.
         """
         texts: list[bytes] = []
         places: list[int] = []
         elements: list[int | None] = []
-        held = 0
-        for place, text in enumerate(self._texts):
-            for element, row in self._rows_of(text, keys, objects_too):
+        first, skipped = start
+        for place in range(first, len(self)):
+            for element, row in self._rows_of(self._texts[place], keys, objects_too, skipped):
+                if size <= 0:
+                    return TextRun(texts, self._plan), places, elements, (place, element or 0)
                 texts.append(row)
                 places.append(place)
                 elements.append(element)
-                if (held := held + len(row)) >= size:
-                    yield TextRun(texts, self._plan), places, elements
-                    texts, places, elements, held = [], [], [], 0
-        if texts:
-            yield TextRun(texts, self._plan), places, elements
+                size -= len(row)
+            skipped = 0
+        return TextRun(texts, self._plan), places, elements, (len(self), 0)
 
     def _rows_of(
-        self, text: bytes, keys: Sequence[str], objects_too: bool
+        self, text: bytes, keys: Sequence[str], objects_too: bool, first: int
     ) -> Iterator[tuple[int | None, bytes]]:
         parents: list[tuple[Any, str]] = []
         found = self._split(text)
@@ -137,23 +138,12 @@ class TextRun:
             parents.insert(0, (found, key))
             found = self._split(found.get(key)) if type(found) is dict else None
         if type(found) is dict and objects_too:
-            merged = {k.key if type(k) is ShadowedKey else k: v for k, v in found.items()}
+            merged = {key_of(key): value for key, value in found.items()}
             found = [{"key": key, "value": value} for key, value in merged.items()]
         if type(found) is not list:
             yield None, text
             return
-        for element, row in enumerate(found) if found else [(None, None)]:
+        for element, row in enumerate(found[first:], first) if found else [(None, None)]:
             for parent, key in parents:
                 row = {**parent, key: row}
             yield element, join(row)
-
-    def _find(self, text: bytes, steps: Sequence[Key]) -> bytes | None:
-        for step in steps:
-            members = self._split(text)
-            if type(members) is not (dict if isinstance(step, str) else list):
-                return None
-            try:
-                text = members[step]
-            except LookupError:
-                return None
-        return text

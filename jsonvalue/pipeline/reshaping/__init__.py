@@ -1,6 +1,6 @@
-"""The step between format readers and writers: new columns, where, explode, columns and hints.
+"""Reshaping: what stands between a reader's records and a writer's rows.
 
-Jobs call `entry`. Start at `setup`, which gives a pipeline its `step`. `resolver` finds out what
-the user's paths and names mean in the data, and `rows` and `conversions` do the work. `row_types`
-and `row_hints` restate a provider's types and the hints for the rows that come out.
+`resolve` turns the user's settings into a tuple of operations. Start at `operations`, which has
+their base class and those that move values. The others are in `added_columns`, `where`,
+`conversions` and `fitting`. `names` reads the names of columns, and `types` follows a type along.
 """

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Set
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, time, timedelta
-from decimal import Decimal
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any
 
 from jsonvalue.errors import JsonError, ShapeError
-from jsonvalue.path import Key, Trail, format_trail, quote
-from jsonvalue.pipeline.reshaping.rows import Rows, ValueRows, rows_of_texts
-from jsonvalue.pipeline.reshaping.text import join, plain_text, split
+from jsonvalue.formats.batch import Batch
+from jsonvalue.formats.json.reader import plain_text
+from jsonvalue.formats.json_text import join, key_of, split
+from jsonvalue.formats.runs import Run, run_of, texts_of
+from jsonvalue.path import WILDCARD, Key, Trail, quote, trail_keys
+from jsonvalue.pipeline.reshaping.names import Pick, leading_keys, template_of
+from jsonvalue.pipeline.reshaping.operations import Context, Operation, project
+from jsonvalue.schema.hint_paths import AnyDepth
 from jsonvalue.reading import dialect
 from jsonvalue.reading.plan import ReadPlan
 from jsonvalue.schema import times
@@ -43,15 +49,15 @@ from jsonvalue.schema.scalars import (
     scalar_reader,
     unit_of,
 )
-from jsonvalue.value.scalars import unquote
-from jsonvalue.value.tree import NUMBERS
+from jsonvalue.value.scalars import exact_int, unquote
 from jsonvalue.writing.layout import encode_string
 
-# The Arrow writer converts by the other hints itself, straight to the column's type.
-_CONVERTED_BEFORE_ARROW = frozenset(
-    ("embedded", "empty_is_null", "truncate", "timedelta", "duration_s", "duration_ms")
-)
-_CONVERTING = _CONVERTED_BEFORE_ARROW | {*TIME_UNITS, *NUMBER_KINDS, "datetime", "dotnet_date"}
+# The hints that may respell a value. Other hints for scalars only check it.
+_CONVERTING = frozenset(
+    (*TIME_UNITS, *NUMBER_KINDS, "str", "datetime", "timedelta", "dotnet_date", "truncate")
+) | {"embedded", "empty_is_null"}
+_QUOTE = ord('"')
+_reader_of = lru_cache(maxsize=256)(scalar_reader)
 
 
 @dataclass(eq=False)
@@ -61,51 +67,62 @@ class Conversion:
     from_text: Scalar | None = None
     from_number: Scalar | None = None
     empty_is_null: bool = False
+    # Whether a number or a boolean becomes a string of its spelling.
+    to_text: bool = False
     # For the JSON that a string holds.
     embedded: Conversion | None = None
     members: dict[Key, Conversion] = field(default_factory=dict)
     every_member: Conversion | None = None
     tag: str | None = None
     cases: dict[Tag, Conversion] = field(default_factory=dict)
-    # The path of the hint that it comes from.
-    hint: str | None = None
+    # Whether a hint names this very path.
+    is_hinted: bool = False
+    # Whether `members` also applies to every object further down.
+    at_any_depth: bool = False
 
 
-def converts(hint: Hint, to_arrow: bool = False) -> bool:
-    if to_arrow:
-        return bool(hint.words & _CONVERTED_BEFORE_ARROW)
-    return bool(hint.words & _CONVERTING or hint.date_format)
+def converts(hint: Hint) -> bool:
+    return bool(hint.words & _CONVERTING or hint.date_format) and hint.choices is None
 
 
-def conversion_of_hint(hint: Hint, to_arrow: bool) -> Conversion:
-    found = last = Conversion(empty_is_null="empty_is_null" in hint.words, hint=hint.path)
+def conversion_of_hint(hint: Hint) -> Conversion | None:
+    """Return None if the hint neither converts a value nor checks one."""
+    if not (converts(hint) or hint.words & {"date", "time", "uuid"}):
+        return None
+    found = last = Conversion(empty_is_null="empty_is_null" in hint.words, is_hinted=True)
     if "embedded" in hint.words:
         found.embedded = last = Conversion()
-    if converts(hint.inner, to_arrow):
-        _take_scalars(last, members_of(hinted_type(hint.inner, AnyType())))
-        text = last.from_text
-        if text and text.kind == "datetime" and not text.wire:
-            # As in inference, the hint takes .NET's dates as well as ISO ones.
-            last.from_text = replace(text, wire="dotnet_date")
+    scalars = _scalars_of(hint)
+    last.to_text = scalars == [Scalar("str")]
+    _take_scalars(last, (scalar for scalar in scalars if scalar.kind not in ("str", "bool")))
+    if (text := last.from_text) and text.kind == "datetime" and not text.wire:
+        # As in inference, the hint takes .NET's dates as well as ISO ones.
+        last.from_text = replace(text, wire="dotnet_date")
     for step in reversed(hint.steps):
-        is_any = not isinstance(step, str | int)
-        found = Conversion(every_member=found) if is_any else Conversion(members={step: found})  # type: ignore[dict-item]
+        if step is WILDCARD:
+            found = Conversion(every_member=found)
+        elif type(step) is AnyDepth:
+            found = Conversion(members={str(step): found}, at_any_depth=True)
+        else:
+            found = Conversion(members={step: found})  # type: ignore[dict-item]
     return found
 
 
-def converted_hint(hint: Hint, to_arrow: bool) -> Hint:
+def converted_hint(hint: Hint) -> Hint:
     """Return the hint that holds for the values once they have been converted."""
-    words = {"optional" if word == "empty_is_null" else word for word in hint.words} - {"embedded"}
-    if converts(hint.inner, to_arrow):
-        scalar = next(
-            each
-            for each in members_of(hinted_type(hint.inner, AnyType()))
-            if isinstance(each, Scalar)
-        )
-        kind = "str" if scalar.kind == "timedelta" else scalar.kind
-        words = words - _CONVERTING - {"date", "time"} | {kind}
-        hint = replace(hint, date_format=None)
-    return replace(hint, words=frozenset(words or {"optional"}))
+    if not converts(hint):
+        return hint
+    words = {"optional"} if "empty_is_null" in hint.words else set()
+    words |= hint.words - _CONVERTING - {"date", "time"}
+    words |= {"str" if each.kind == "timedelta" else each.kind for each in _scalars_of(hint)}
+    if "epoch_ns" in hint.words and not hint.truncates:
+        # This lets the nine digits through inference, and chooses a column of nanoseconds.
+        words.add("truncate")
+    return replace(hint, words=frozenset(words or {"optional"}), date_format=None)
+
+
+def _scalars_of(hint: Hint) -> list[Scalar]:
+    return [one for one in members_of(hinted_type(hint.inner, AnyType())) if type(one) is Scalar]
 
 
 def _take_scalars(conversion: Conversion, types: Iterable[Type]) -> None:
@@ -121,8 +138,8 @@ def _take_scalars(conversion: Conversion, types: Iterable[Type]) -> None:
 class TypeConverter:
     """Finds the conversions that a provider's types ask for, and the types that result."""
 
-    def __init__(self, schema: Schema, to_arrow: bool) -> None:
-        self._schema, self._to_arrow = schema, to_arrow
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
         records = tuple(
             replace(
                 each, fields=tuple(replace(one, type=self._plain(one.type)) for one in each.fields)
@@ -158,11 +175,7 @@ class TypeConverter:
         return found
 
     def _is_converted(self, type_: Type) -> bool:
-        if not isinstance(type_, Scalar):
-            return False
-        is_spelled = type_.wire not in (None, "z")
-        is_for_arrow = self._to_arrow and type_.kind != "timedelta"
-        return type_.truncate or (is_spelled and not is_for_arrow)
+        return isinstance(type_, Scalar) and (type_.truncate or type_.wire not in (None, "z"))
 
     def _plain(self, type_: Type) -> Type:
         match type_:
@@ -186,111 +199,143 @@ class TypeConverter:
         return type_
 
 
-class Converted(NamedTuple):
-    rows: Rows
-    # For each row that failed, an error whose path starts at the rows.
-    errors: dict[int, JsonError]
-    # The paths of the hints that met a value.
-    hints_met: set[str]
+@dataclass(frozen=True)
+class Convert(Operation):
+    conversion: Conversion
+    # The hint that it comes from, unless it comes from a provider's types.
+    hint: Hint | None = None
+    # Whether a note says so if no row has the value. For a table, inference checks the hints.
+    is_expected: bool = False
+
+    def apply(self, batch: Batch, context: Context) -> Iterator[Batch]:
+        run, converter = batch.run, _Converter(context.plan)
+        changed: dict[int, bytes] = {}
+        failed = set()
+        for row in self._rows_to_convert(run, converter):
+            text = run.text(row)
+            try:
+                if (new := converter.convert(self.conversion, text, None)) is not text:
+                    changed[row] = join(new)
+            except _Unconvertible as failure:
+                context.reject(batch, row, *failure.args)
+                failed.add(row)
+            except RecursionError:
+                context.reject(batch, row, (), JsonError("the record is too deep to convert"))
+                failed.add(row)
+        if converter.has_met:
+            context.met.add(self.hint)
+        if changed:
+            texts = [changed.get(row) or run.text(row) for row in range(len(run))]
+            batch = batch._replace(run=run_of(texts, context.plan))
+        yield batch.take([row for row in range(len(run)) if row not in failed])
+
+    def _rows_to_convert(self, run: Run, converter: _Converter) -> Iterable[int]:
+        """Most hints name one member that is right already, and taking a row apart is slow."""
+        steps = self.hint.steps if self.hint else ()
+        if not steps or leading_keys(steps) != steps:
+            return range(len(run))
+        leaf, rows = self.conversion, []
+        for key in leading_keys(steps):
+            leaf = leaf.members[key]
+        template = template_of((Pick(leading_keys(steps), ("",)),))
+        for row, text in enumerate(texts_of(project(run, template, converter.plan))):
+            # The text is {} or {"":value}.
+            value = text[4:-1]
+            with suppress(_Unconvertible, RecursionError):
+                if not value or converter.convert(leaf, value, None) is value:
+                    continue
+            rows.append(row)
+        return rows
+
+    def unmet(self, met: Set[Any]) -> Iterator[JsonError | str]:
+        if self.hint and self.is_expected and self.hint not in met:
+            yield f"the hint for {self.hint.path} has no effect: no record has that value"
 
 
-def convert_rows(
-    rows: Rows, conversions: Iterable[Conversion], plan: ReadPlan, keep_spelling: bool
-) -> Converted:
-    """A row that fails is left as it is."""
-    is_text = type(rows) is not ValueRows
-    values = list(map(rows.text, range(len(rows)))) if is_text else list(rows.trees())
-    converter = _Converter(plan, is_text, keep_spelling or plan.options.numbers == "decimal")
-    errors: dict[int, JsonError] = {}
-    for place, value in enumerate(values):
-        try:
-            for conversion in conversions:
-                value = converter.convert(conversion, value, (None, place))
-            values[place] = join(value) if is_text else value
-        except JsonError as error:
-            errors[place] = error
-        except RecursionError:
-            errors[place] = JsonError("the record is too deep to convert", f"$[{place}]")
-    converted = rows_of_texts(values, plan) if is_text else ValueRows(values)
-    return Converted(converted, errors, converter.hints_met)
+class _Unconvertible(Exception):
+    """Its arguments are the path in the row, and the error."""
 
 
 class _Converter:
-    """It takes trees, or else JSON texts and the containers that `split` makes of them."""
+    """It takes JSON text, and gives the very same object back if nothing changes."""
 
-    def __init__(self, plan: ReadPlan, is_text: bool, exact: bool) -> None:
-        self._plan, self._is_text, self._exact = plan, is_text, exact
-        self.hints_met: set[str] = set()
+    def __init__(self, plan: ReadPlan) -> None:
+        self.plan = plan
+        self.has_met = False
 
-    def convert(self, conversion: Conversion, value: Any, at: Trail) -> Any:
-        if type(value) in (dict, list) or (type(value) is bytes and value[0] in b"[{"):
-            if conversion.hint and (conversion.embedded or conversion.empty_is_null):
-                self.hints_met.add(conversion.hint)
+    def convert(self, conversion: Conversion, text: bytes, at: Trail) -> Any:
+        self.has_met = self.has_met or conversion.is_hinted
+        if text[0] in b"[{":
             goes_in = conversion.members or conversion.every_member
-            return self._container(conversion, split(value), at) if goes_in else value
-        if conversion.hint:
-            self.hints_met.add(conversion.hint)
-        tree = self._scalar(value)
-        if type(tree) is not str:
-            scalar = conversion.from_number if type(tree) in NUMBERS else None
-        elif not tree and conversion.empty_is_null:
-            return b"null" if self._is_text else None
+            return self._container(conversion, text, at) if goes_in else text
+        if text[0] != _QUOTE:
+            if conversion.to_text and text != b"null":
+                return b'"%b"' % text
+            scalar = None if text[0] in b"tfn" else conversion.from_number
+        elif conversion.empty_is_null and text == b'""':
+            return b"null"
         elif conversion.embedded:
-            return self.convert(conversion.embedded, self._embedded(tree, at), at)
+            return self.convert(conversion.embedded, self._embedded(_scalar(text), at), at)
         else:
             scalar = conversion.from_text
-        new = tree if scalar is None else _usual_form(scalar, tree, at)
-        if new is tree:
-            return value
-        if self._is_text:
-            return encode_string(new) if type(new) is str else str(new).encode()
-        return float(new) if type(new) is Decimal and not self._exact else new
+        if scalar is None or (new := _usual_form(scalar, tree := _scalar(text), at)) is tree:
+            return text
+        return encode_string(new) if type(new) is str else str(new).encode()
 
-    def _scalar(self, value: Any) -> Any:
-        if type(value) is not bytes or value[0] in b"[{":
-            return value
-        if value[0] in b'"tfnNI' or value == b"-Infinity":
-            is_plain_string = value[0] == ord('"') and b"\\" not in value
-            return value[1:-1].decode() if is_plain_string else json.loads(value)
-        return dialect.read_number(True, value.decode())
-
-    def _container(self, conversion: Conversion, value: Any, at: Trail) -> Any:
-        is_object = type(value) is dict
-        if is_object and conversion.tag and is_tag(tag := self._scalar(value.get(conversion.tag))):
+    def _container(self, conversion: Conversion, text: bytes, at: Trail) -> Any:
+        members = split(text)
+        is_object = type(members) is dict
+        if is_object and conversion.tag and is_tag(tag := _scalar(members.get(conversion.tag))):
             conversion = conversion.cases.get(tag, conversion)
-        members, every = conversion.members, conversion.every_member
-        keys: Iterable[Any] = value if is_object else range(len(value))
-        # Rows share their containers.
-        copy = value.copy()
-        for key in keys:
-            if inner := members.get(key, every):
-                copy[key] = self.convert(inner, value[key], (at, key))
-        return copy
+        is_changed = False
+        for key in members if is_object else range(len(members)):
+            old = members[key]
+            if inner := conversion.members.get(key, conversion.every_member):
+                members[key] = self.convert(inner, old, (at, key_of(key)))
+            if conversion.at_any_depth and inner is not conversion:
+                members[key] = self.convert(conversion, join(members[key]), (at, key_of(key)))
+            is_changed = is_changed or members[key] is not old
+        return members if is_changed else text
 
-    def _embedded(self, text: str, at: Trail) -> Any:
+    def _embedded(self, text: str, at: Trail) -> bytes:
         try:
-            tree = parse_embedded(text, exact=self._exact)
-            if not self._is_text:
-                return tree
-            return plain_text(text.encode(), self._plan)
+            parse_embedded(text)
+            return plain_text(text.encode(), self.plan)
         except ValueError:
-            raise ShapeError(
-                "a string that holds JSON", quote(text, 40), format_trail(at)
-            ) from None
+            error = ShapeError("a string that holds JSON", quote(text, 40))
+            raise _Unconvertible(tuple(trail_keys(at)), error) from None
+
+
+def _scalar(text: bytes | None) -> Any:
+    if text is None or text[0] in b"[{":
+        return None
+    if text[0] == _QUOTE and b"\\" not in text:
+        return text[1:-1].decode()
+    is_number = text[-1:].isdigit()
+    return dialect.read_number(True, text.decode()) if is_number else json.loads(text)
 
 
 def _usual_form(scalar: Scalar, tree: Any, at: Trail) -> Any:
     """Return `tree` itself if it is in that form already."""
+    unit, whole, nanoseconds = unit_of(scalar), tree, 0
     try:
-        value = scalar_reader(scalar)(tree)
+        if unit and unit.nanoseconds == 1 and not scalar.truncate:
+            # Python's own times end at the microsecond.
+            count = exact_int(unquote(tree) if type(tree) is str else tree)
+            whole, nanoseconds = count - count % 1000, count % 1000
+        value = _reader_of(scalar)(whole)
     except (ValueError, ArithmeticError):
         actual = quote(tree, 40) if type(tree) is str else str(tree)[:40]
-        raise ShapeError(_description(scalar), actual, format_trail(at)) from None
+        error = ShapeError(_description(scalar), actual)
+        raise _Unconvertible(tuple(trail_keys(at)), error) from None
+    if nanoseconds:
+        return f"{value.isoformat(timespec='microseconds')[:26]}{nanoseconds:03}Z"
     if isinstance(value, timedelta):
         return times.format_duration(value, None)
     if not isinstance(value, date | time):
-        return tree if type(tree) is not str else value if scalar.kind == "int" else unquote(tree)
-    is_iso = not (unit_of(scalar) or "%" in (scalar.wire or "") or tree.startswith("/"))
+        is_quoted_number = type(tree) is str and scalar.kind in NUMBER_KINDS
+        return tree if not is_quoted_number else value if scalar.kind == "int" else unquote(tree)
+    is_iso = not (unit or "%" in (scalar.wire or "") or tree.startswith("/"))
     if is_iso:
         return times.truncated_iso(tree) if scalar.truncate else tree
     text = value.isoformat()

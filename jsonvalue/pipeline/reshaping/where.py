@@ -1,143 +1,157 @@
-"""The filter: an RFC 9535 expression, which python-jsonpath parses and evaluates."""
+"""The filter: an RFC 9535 expression, with guards against the two ways to match nothing by mistake.
+
+Those are a misspelt name, and a number that is quoted in the data or in the filter but not both.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from functools import lru_cache
-from itertools import compress, repeat
-from operator import and_, eq, ne, not_, or_
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterator, Sequence, Set
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import compress, takewhile
+from typing import Any
 
-from jsonpath import JSONPath
-from jsonpath import filter as nodes
-from jsonpath.segments import JSONPathChildSegment
-from jsonpath.selectors import Filter, FilterContext, IndexSelector, NameSelector
-
-from jsonvalue.advice import Advice, Option
-from jsonvalue.formats.settings import SettingsError
-from jsonvalue.path import printable, quote
-from jsonvalue.pipeline.reshaping.picks import MOST_STEPS, Steps, leading_keys, template_keeping
-from jsonvalue.pipeline.reshaping.rows import ABSENT, Rows, ValueRows
-from jsonvalue.value.query import ENVIRONMENT, QUERY_ERRORS
-
-# It says of each record whether it passes.
-_Test: TypeAlias = Callable[[ValueRows], Iterator[bool]]
+from jsonvalue.advice import Advice, Option, SettingsError
+from jsonvalue.errors import JsonError, PathNotFoundError, ShapeError
+from jsonvalue.formats.batch import Batch
+from jsonvalue.formats.settings import JSON_FORMATS
+from jsonvalue.path import WILDCARD, format_path, quote, trail_keys
+from jsonvalue.pipeline.reshaping.names import Keys, leading_keys, template_keeping
+from jsonvalue.pipeline.reshaping.operations import Context, Operation, Path, project
+from jsonvalue.value import query
+from jsonvalue.value.navigate import matching_keys, select
+from jsonvalue.value.scalars import unquote
+from jsonvalue.value.tree import NUMBERS, Tree, describe
 
 _EXAMPLE = """@.status == "paid" && @.total > 100"""
-_LITERALS = (nodes.FilterExpressionLiteral, nodes.Nil)
 
 
-class Where:
-    def __init__(self, text: str) -> None:
-        expression = _parse(text)
-        # The parts of a record that it reads. An empty path is the whole record.
-        self.paths = [leading_keys(_leading_steps(query)) for query in _queries(expression)]
-        self._template = template_keeping(self.paths) if self.paths and all(self.paths) else None
-        self._test = _compile(expression.expression)
-
-    def places(self, rows: Rows) -> list[int]:
-        """Return the places of the records that match."""
-        if self._template and type(rows) is not ValueRows:
-            rows = rows.project(self._template)
-        return list(compress(range(len(rows)), self._test(ValueRows(rows.trees()))))
-
-
-# Compiled once in each process, since a worker is sent only the text.
-compile_where = lru_cache(maxsize=16)(Where)
-
-
-def _parse(text: str) -> nodes.FilterExpression:
+def parse_filter(text: str) -> query.Filter:
     try:
-        query = ENVIRONMENT.compile(f"$[?{text}]")
-    except QUERY_ERRORS as error:
-        raise _refusal(text, printable(str(error.args[0]))) from None
-    segments = query.segments if isinstance(query, JSONPath) else ()
-    selectors = [each for segment in segments for each in segment.selectors]
-    if len(selectors) != 1 or not isinstance(selector := selectors[0], Filter):
-        raise _refusal(text, "it is more than one expression")
-    for node in nodes.walk(selector.expression):
-        if isinstance(node, nodes.RootFilterQuery):
-            raise _refusal(text, "a stream has no $ to look into, and the record is @")
-        if isinstance(node, nodes.FunctionExtension) and node.name in ("match", "search"):
-            _check_pattern(text, node.args[1])
-    return selector.expression
+        return query.compile_filter(text)
+    except JsonError as error:
+        example = Option("where", _EXAMPLE)
+        raise SettingsError(
+            Advice(f"{error.reason}: {error.hint}; an example is ", example)
+        ) from None
 
 
-def _check_pattern(text: str, pattern: nodes.BaseExpression) -> None:
-    """The library takes a pattern that it cannot read to match nothing."""
-    function: Any = ENVIRONMENT.function_extensions["match"]
-    if isinstance(pattern, nodes.StringLiteral) and function.check_cache(pattern.value) is None:
-        raise _refusal(text, f"the pattern {quote(pattern.value)} cannot be read")
+@dataclass(frozen=True)
+class Filter(Operation):
+    # The expression is compiled in each process, since closures do not pickle.
+    text: str
+    # The compared paths that a hint or a sample says are numbers, and those that are text.
+    numbers: tuple[Path, ...] = ()
+    texts: tuple[Path, ...] = ()
+    # Those that some record must have, since no sample has them and no test guards them.
+    expected: tuple[Path, ...] = ()
+
+    def apply(self, batch: Batch, context: Context) -> Iterator[Batch]:
+        from_table = batch.origins.records.partitions[0].format not in JSON_FORMATS
+        compiled, run = query.compile_filter(self.text, from_table), batch.run
+        if all(self.reads):
+            run = project(run, template_keeping(self.reads), context.plan)
+        trees = run.trees()
+        for path in self.expected:
+            for part in (_container_of(path), path):
+                if ("where", part) not in context.met and _values_at(trees, part):
+                    context.met.add(("where", part))
+        for paths, convert in ((self.numbers, _as_number), (self.texts, _as_text)):
+            for path in paths:
+                trees = [_converted(tree, path, convert) for tree in trees]
+        passes = compiled.test(trees)
+        for path, convert, kinds in _doubts(compiled):
+            if kinds.isdisjoint(map(type, _values_at(trees, path))):
+                continue
+            as_meant = compiled.test(_converted(tree, path, convert) for tree in trees)
+            for row in [row for row, passed in enumerate(passes) if passed != as_meant[row]]:
+                found = select(trees[row], path, None)
+                value, at = next((v, at) for v, at in found if convert(v) is not v)
+                context.reject(batch, row, tuple(trail_keys(at)), _mismatch(path, value))
+                passes[row] = False
+        yield batch.take(list(compress(range(len(passes)), passes)))
+
+    @property
+    def reads(self) -> Sequence[Keys]:
+        return [leading_keys(path) for path in query.compile_filter(self.text).reads]
+
+    def unmet(self, met: Set[Any]) -> Iterator[JsonError | str]:
+        for path in self.expected:
+            if ("where", _container_of(path)) in met and ("where", path) not in met:
+                name = "@" + format_path(path)[1:]
+                yield PathNotFoundError(
+                    f"the filter compares {quote(name, 60)}, which no record has",
+                    format_path(path),
+                    hint=f"if it may be absent, test for it first, as in {name} && ...",
+                )
 
 
-def _refusal(text: str, reason: str) -> SettingsError:
-    return SettingsError(
-        Advice(
-            f"cannot read the filter {quote(text, 200)}: {reason}; an example is ",
-            Option("where", _EXAMPLE),
+def unguarded_paths(compiled: query.Filter) -> list[Path]:
+    """Return the compared paths that no test of existence guards. An element may well be absent."""
+    paths = (
+        tuple(takewhile(lambda step: type(step) is not int, path))
+        for path, _, _ in compiled.compared
+        if not any(path[: len(guard)] == guard for guard in compiled.tested)
+    )
+    return list(dict.fromkeys(paths))
+
+
+def _container_of(path: Path) -> Path:
+    """Return the path of what a nested filter tests. If there is none, its names are not wrong."""
+    return path[: len(path) - path[::-1].index(WILDCARD)] if WILDCARD in path else ()
+
+
+def _doubts(compiled: query.Filter) -> Iterator[tuple[Path, Callable[[Tree], Tree], Set[type]]]:
+    """Yield each path compared with a number, how to spell a value alike, and which need that."""
+    literals: dict[Path, set[bool]] = {}
+    for path, _, literal in compiled.compared:
+        if type(_as_number(literal)) in NUMBERS:
+            literals.setdefault(path, set()).add(type(literal) is str)
+    for path, are_quoted in literals.items():
+        # A filter that has both spellings has allowed for them.
+        if are_quoted == {True}:
+            yield path, _as_text, frozenset(NUMBERS)
+        elif are_quoted == {False}:
+            yield path, _as_number, {str}
+
+
+def _mismatch(path: Path, value: Tree) -> JsonError:
+    is_text = type(value) is str
+    hint = Option("hints", {format_path(path): float if is_text else str})
+    if is_text:
+        return ShapeError(
+            "a number, as in the filter", describe(value), hint=Advice(hint, " reads it as one")
         )
-    )
+    advice = Advice("leave out the filter's quotes, or read it as text with ", hint)
+    return ShapeError("a string, as in the filter", describe(value), hint=advice)
 
 
-def _queries(node: nodes.BaseExpression) -> Iterator[nodes.FilterQuery]:
-    """Yield the queries on the record itself. In a nested filter, @ is something inside it."""
-    if isinstance(node, nodes.FilterQuery):
-        yield node
-    else:
-        for child in node.children():
-            yield from _queries(child)
+def _as_number(value: Any) -> Any:
+    try:
+        return Decimal(unquote(value)) if type(value) is str else value
+    except (ValueError, ArithmeticError):
+        return value
 
 
-def _leading_steps(query: nodes.FilterQuery) -> Steps:
-    steps: list[str | int] = []
-    for segment in query.path.segments[:MOST_STEPS]:
-        selector, *others = segment.selectors
-        if others or not isinstance(segment, JSONPathChildSegment):
-            break
-        if not isinstance(selector, NameSelector | IndexSelector):
-            break
-        steps.append(selector.name if isinstance(selector, NameSelector) else selector.index)
-    return tuple(steps)
+def _as_text(value: Any) -> Any:
+    return str(value) if type(value) in NUMBERS else value
 
 
-def _path_of(node: nodes.BaseExpression) -> Steps | None:
-    """Return the steps of a query for one value."""
-    if not isinstance(node, nodes.FilterQuery):
-        return None
-    steps = _leading_steps(node)
-    return steps if len(steps) == len(node.path.segments) else None
+def _values_at(trees: list[Tree], path: Path) -> list[Tree]:
+    for step in path:
+        if type(step) is str:
+            trees = [tree[step] for tree in trees if type(tree) is dict and step in tree]
+        else:
+            trees = [tree[key] for tree in trees for key in matching_keys(tree, step)]
+    return trees
 
 
-def _compile(node: nodes.BaseExpression) -> _Test:
-    """The fast path: test a whole column at once. The library takes any other part."""
-    if isinstance(node, nodes.InfixExpression) and node.logical:
-        left, right = _compile(node.left), _compile(node.right)
-        both = and_ if node.operator == "&&" else or_
-        return lambda rows: map(both, left(rows), right(rows))
-    if isinstance(node, nodes.PrefixExpression):
-        inner = _compile(node.right)
-        return lambda rows: map(not_, inner(rows))
-    if (steps := _path_of(node)) is not None:
-        return lambda rows: map(ABSENT.__ne__, rows.kinds_at(steps))
-    if isinstance(node, nodes.InfixExpression) and (test := _compile_comparison(node)):
-        return test
-    return lambda rows: map(_evaluate, repeat(node), rows.trees())
-
-
-def _compile_comparison(node: nodes.InfixExpression) -> _Test | None:
-    steps, operator = _path_of(node.left), node.operator
-    if steps is None or not isinstance(node.right, _LITERALS):
-        return None
-    literal = getattr(node.right, "value", None)
-    if type(literal) is str and operator in ("==", "!="):
-        compare = eq if operator == "==" else ne
-        return lambda rows: map(compare, rows.values_at(steps), repeat(literal))
-    # An absent value is an Ellipsis, which like the library's own "nothing" equals no literal.
-    return lambda rows: map(
-        ENVIRONMENT.compare, rows.values_at(steps), repeat(operator), repeat(literal)
-    )
-
-
-def _evaluate(node: nodes.BaseExpression, record: Any) -> bool:
-    context = FilterContext(env=ENVIRONMENT, current=record, root=record)
-    return ENVIRONMENT.is_truthy(node.evaluate(context))
+def _converted(tree: Tree, path: Path, convert: Callable[[Tree], Tree]) -> Tree:
+    """Return a copy, since a run may share its trees."""
+    if not path:
+        return convert(tree)
+    keys = list(matching_keys(tree, path[0]))
+    copy = tree.copy() if keys else tree
+    for key in keys:
+        copy[key] = _converted(tree[key], path[1:], convert)
+    return copy

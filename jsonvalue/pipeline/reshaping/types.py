@@ -1,16 +1,16 @@
-"""The type of the rows, from a provider's type of the records that they are made from."""
+"""The type of the rows, from the type that a provider or a table gives to the records."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jsonvalue.formats.base import RecordType
-from jsonvalue.formats.csv.conventions import Keys
-from jsonvalue.path import Key
-from jsonvalue.pipeline.reshaping.picks import Steps, Template
+from jsonvalue.formats.runs import Template
+from jsonvalue.path import WILDCARD, Step
+from jsonvalue.pipeline.reshaping.names import Keys
 from jsonvalue.schema.infer.evidence import ColumnStats
 from jsonvalue.schema.model import (
     AnyType,
@@ -27,10 +27,12 @@ from jsonvalue.schema.model import (
     UnionOf,
 )
 from jsonvalue.schema.naming import field_names
-from jsonvalue.schema.queries import container_of, members_of, schema_of
+from jsonvalue.schema.queries import children, container_of, members_of, schema_of
 from jsonvalue.schema.scalars import wire_types
 
 _Fields = dict[str, Field]
+
+_LEVELS_SHOWN = 3
 
 
 class TypeAndStats(NamedTuple):
@@ -41,32 +43,41 @@ class TypeAndStats(NamedTuple):
 
 
 class _RowStats(ColumnStats):
-    """The statistics of objects whose members have been moved there from elsewhere."""
+    """The statistics of objects or arrays whose contents have been moved there from elsewhere."""
 
-    def __init__(self, like: ColumnStats, members: Mapping[str, ColumnStats | None]) -> None:
-        vars(self).update(vars(like), blank=False, arrays=False, hinted=set())
+    def __init__(self, members: Mapping[Step, ColumnStats | None]) -> None:
         self._members = members
+        self.blank, self.arrays, self.hinted = False, WILDCARD in members, set()
 
     @property
     def keys(self) -> list[str]:
-        return list(self._members)
+        return [key for key in self._members if isinstance(key, str)]
 
-    def field(self, key: str) -> ColumnStats:
-        return self._members.get(key) or self._of([])
+    def field(self, key: str) -> Any:
+        return self._members.get(key)
+
+    def values(self) -> Any:
+        return None
+
+    def elements(self, index: int | None = None) -> Any:
+        return self._members.get(WILDCARD)
 
 
 class RowTypes:
-    """Each method that reshapes does to `root` what the step does to a record."""
+    """Each method that reshapes does to `root` what an operation does to a record."""
 
     def __init__(self, record_type: RecordType) -> None:
         self.root = TypeAndStats(record_type.schema.root, record_type.stats)
+        self._given = record_type
         self._records = {record.name: record for record in record_type.schema.records}
 
     def record_type(self) -> RecordType:
+        if self.root == (self._given.schema.root, self._given.stats):
+            return self._given
         schema = Schema(self.root.type, tuple(self._records.values()))
-        return RecordType(schema_of(schema, schema.root), self.root.stats, is_complete=False)
+        return self._given._replace(schema=schema_of(schema, schema.root), stats=self.root.stats)
 
-    def at(self, steps: Steps, by_name: bool = False) -> TypeAndStats | None:
+    def at(self, steps: Sequence[Step], by_name: bool = False) -> TypeAndStats | None:
         """`by_name` takes only the keys that a record declares, and not any key of a mapping."""
         found = self.root
         for step in steps:
@@ -75,19 +86,68 @@ class RowTypes:
                 return None
             type_ = self._merged(filter(None, types))
             may_lack = None in types or isinstance(found.type, Nullable)
-            stats = found.stats and (
-                found.stats.field(step) if isinstance(step, str) else found.stats.elements()
-            )
+            stats = found.stats
+            if stats and isinstance(step, str):
+                stats = stats.field(step)
+            elif stats:
+                stats = stats.elements() if stats.arrays else stats.values()
             found = TypeAndStats(_nullable(type_) if may_lack else type_, stats)
         return found
 
-    def keys_at(self, steps: Steps) -> list[str]:
+    def keys_at(self, steps: Keys) -> list[str]:
         found = self.at(steps, by_name=True)
         return list(self._fields(found.type)) if found else []
 
-    def add(self, first: Mapping[str, Type], last: Mapping[str, Type]) -> None:
-        """Add members. One that the records have already keeps its own type."""
+    def columns(self, keys: Keys = ()) -> Iterator[tuple[Keys, bool]]:
+        """Yield the path of each column, for advice, and whether it holds arrays."""
+        inner = self.keys_at(keys) if len(keys) < _LEVELS_SHOWN else []
+        for key in inner:
+            yield from self.columns((*keys, key))
+        if keys and not inner and (found := self.at(keys)):
+            yield keys, list in map(container_of, members_of(found.type))
 
+    def add(self, first: Mapping[str, Any], last: Mapping[str, Any]) -> None:
+        """Add scalars of these kinds. A member that the records have already keeps its own type."""
+        self._add_members(
+            {key: Scalar(kind) for key, kind in first.items()},
+            {key: Nullable(Scalar(kind)) for key, kind in last.items()},
+        )
+
+    def add_list(self, key: str, steps: Sequence[Step] | None) -> None:
+        """Add an array of the values at a path, or of any values."""
+        item = (steps is not None and self.at(steps)) or TypeAndStats(AnyType())
+        self._add_members({}, {key: ArrayOf(item.type)})
+        if stats := self.root.stats:
+            added = _RowStats({WILDCARD: item.stats})
+            self.root = self.root._replace(stats=_RowStats(_members(stats) | {key: added}))
+
+    def drop(self, path: Sequence[Step]) -> None:
+        self.root = TypeAndStats(self._without(self.root.type, path), _dropped(self.root.stats, path))
+
+    def _without(self, type_: Type, path: Sequence[Step]) -> Type:
+        first, *rest = path
+
+        def change(fields: _Fields) -> _Fields:
+            named = {key: field for key, field in fields.items() if first in (key, WILDCARD)}
+            if not rest:
+                return {key: field for key, field in fields.items() if key not in named}
+            return fields | {k: replace(f, type=self._without(f.type, rest)) for k, f in named.items()}
+
+        match type_:
+            case Nullable(inner):
+                return replace(type_, inner=self._without(inner, path))
+            case UnionOf(members):
+                return UnionOf(tuple(self._without(member, path) for member in members))
+            case ArrayOf(item):
+                return ArrayOf(self._without(item, rest if first is WILDCARD else path))
+            case TupleOf(items):
+                return self._without(ArrayOf(self._merged(items)), path)
+            case MapOf(value) if rest:
+                changed = self._without(value, rest)
+                return MapOf(changed if first is WILDCARD else self._merged([value, changed]))
+        return self._changed(type_, change)
+
+    def _add_members(self, first: Mapping[str, Type], last: Mapping[str, Type]) -> None:
         def with_added(fields: _Fields) -> _Fields:
             added = _fields_of({**first, **last})
             return {key: fields.get(key) or added[key] for key in (*first, *fields, *last)}
@@ -104,11 +164,16 @@ class RowTypes:
         else:
             type_ = MapOf(AnyType())
         if stats:
-            own = {key: stats.field(key) for key in stats.keys}
-            stats = _RowStats(stats, dict.fromkeys(first) | own)
+            own = _members(stats) if stats.keys else {"value": stats}
+            stats = _RowStats({**dict.fromkeys(first), **own})
         self.root = TypeAndStats(type_, stats)
 
     def explode(self, keys: Keys, is_mapping: bool) -> None:
+        found = self.at(keys)
+        containers = set(map(container_of, members_of(found.type))) if found else set()
+        is_mapping = is_mapping and list not in containers
+        if not (list in containers or (is_mapping and dict in containers)):
+            return
         change = partial(self._exploded, is_mapping)
         stats = self.root.stats and _exploded_stats(self.root.stats, keys, is_mapping)
         self.root = TypeAndStats(self._changed_at(self.root.type, keys, change), stats)
@@ -122,10 +187,10 @@ class RowTypes:
             for slot in template
         }
         members = {key: member for key, member in found.items() if member}
-        stats = {key: member.stats for key, member in members.items()}
+        stats: dict[Step, ColumnStats | None] = {key: member.stats for key, member in members.items()}
         return TypeAndStats(
             self._record({key: member.type for key, member in members.items()}),
-            self.root.stats and _RowStats(self.root.stats, stats),
+            self.root.stats and _RowStats(stats),
         )
 
     def _exploded(self, is_mapping: bool, type_: Type) -> Type:
@@ -174,8 +239,12 @@ class RowTypes:
 
         return Ref(copy(type_.name, self._records[type_.name].base))
 
-    def _member(self, type_: Type, step: Key, by_name: bool) -> Type | None:
-        if isinstance(step, int):
+    def _member(self, type_: Type, step: Step, by_name: bool) -> Type | None:
+        if step is WILDCARD:
+            if not isinstance(type_, Scalar | AnyType):
+                schema = Schema(type_, tuple(self._records.values()))
+                return self._merged(inner for _, inner in children(schema, type_))
+        elif isinstance(step, int):
             if isinstance(type_, TupleOf):
                 return type_.items[step] if -len(type_.items) <= step < len(type_.items) else None
             if isinstance(type_, ArrayOf):
@@ -245,14 +314,35 @@ class RowTypes:
         return name
 
 
-def _exploded_stats(stats: ColumnStats, keys: Keys, is_mapping: bool) -> ColumnStats:
+def _members(stats: ColumnStats) -> dict[Step, ColumnStats | None]:
+    return {key: stats.field(key) for key in stats.keys}
+
+
+def _exploded_stats(stats: ColumnStats | None, keys: Keys, is_mapping: bool) -> ColumnStats | None:
+    if stats is None:
+        return None
     if keys:
-        members = {key: stats.field(key) for key in stats.keys}
-        members[keys[0]] = _exploded_stats(stats.field(keys[0]), keys[1:], is_mapping)
-        return _RowStats(stats, members)
+        inner = _exploded_stats(stats.field(keys[0]), keys[1:], is_mapping)
+        return _RowStats(_members(stats) | {keys[0]: inner})
     if is_mapping:
-        return _RowStats(stats, {"key": None, "value": stats.values()})
+        return _RowStats({"key": None, "value": stats.values()})
     return stats.elements() if stats.arrays else stats
+
+
+def _dropped(stats: ColumnStats | None, path: Sequence[Step]) -> ColumnStats | None:
+    first, *rest = path
+    if stats and stats.arrays:
+        return _RowStats({WILDCARD: _dropped(stats.elements(), rest if first is WILDCARD else path)})
+    if not stats or not stats.keys:
+        # A table's own type of a mapping no longer holds, but that of a scalar does.
+        return None if stats and rest and first is WILDCARD else stats
+    members = _members(stats)
+    for key in [key for key in members if first in (key, WILDCARD)]:
+        if rest:
+            members[key] = _dropped(members[key], rest)
+        else:
+            del members[key]
+    return _RowStats(members)
 
 
 def _fields_of(types: Mapping[str, Type]) -> _Fields:
