@@ -36,15 +36,16 @@ class ReaderOptions:
     naming: Naming | None = None
     case_insensitive: bool = False
     numbers_from_strings: bool = False
-    unknown_keys: Literal["allow", "error"] = "allow"
+    truncate_times: bool = False
+    unknown_keys: Literal["ignore", "error"] = "ignore"
 
     def __post_init__(self) -> None:
         _check_booleans(self, "allow_comments", "allow_trailing_commas", "allow_nan")
-        _check_booleans(self, "case_insensitive", "numbers_from_strings")
+        _check_booleans(self, "case_insensitive", "numbers_from_strings", "truncate_times")
         _check_choice("naming", self.naming, *_NAMINGS)
         _check_choice("numbers", self.numbers, "float", "decimal")
         _check_choice("duplicate_keys", self.duplicate_keys, "last", "first", "error")
-        _check_choice("unknown_keys", self.unknown_keys, "allow", "error")
+        _check_choice("unknown_keys", self.unknown_keys, "ignore", "error")
         _check_choice("framing", self.framing, "auto", "lines", "values", "sse")
         _check_choice("engine", self.engine, "auto", "ijson")
         _check_positive(self, "max_depth", "max_record_bytes", "buffer_size")
