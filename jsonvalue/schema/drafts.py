@@ -53,6 +53,7 @@ class RecordDraft:
     depth: int = 0
     uses: int = 0
     identity: str | None = None
+    untyped_keys: set[str] = field(default_factory=set)
 
 
 @dataclass(frozen=True)
@@ -183,7 +184,8 @@ def _signature(draft: RecordDraft) -> tuple[object, list[str]]:
     if draft.base is not None:
         refs.append(draft.base.id)
         value = next(value for value, case in draft.base.cases.items() if case is draft)
-    return (without_refs, draft.tag, tuple(draft.cases), value, draft.identity), refs
+    untyped = frozenset(draft.untyped_keys)
+    return (without_refs, draft.tag, tuple(draft.cases), value, draft.identity, untyped), refs
 
 
 def _common_name(drafts: list[RecordDraft]) -> str:
@@ -287,7 +289,13 @@ def _first_valid(*names: str) -> str:
 
 def _record(draft: RecordDraft, attributes: dict[str, str], names: dict[str, str]) -> Record:
     fields = tuple(
-        Field(key, attributes[key], with_refs(type_, names.__getitem__), optional)
+        Field(
+            key,
+            attributes[key],
+            with_refs(type_, names.__getitem__),
+            optional,
+            untyped=key in draft.untyped_keys,
+        )
         for key, (type_, optional) in draft.fields.items()
     )
     cases = tuple((value, names[case.id]) for value, case in draft.cases.items())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -109,7 +109,8 @@ Tag: TypeAlias = str | int
 class Field:
     """A member: its JSON `key`, its Python `name`, and whether the key may be absent.
 
-    `doc` is a JSON Schema's description and default, as text for people.
+    `doc` is a JSON Schema's description and default, as text for people. `untyped` says that the
+    `AnyType` in its type stands for what no sample showed: they had only null, `[]` or `{}` there.
     """
 
     key: str
@@ -117,6 +118,7 @@ class Field:
     type: Type
     optional: bool = False
     doc: str | None = None
+    untyped: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)

@@ -55,10 +55,17 @@ class ScalarSpec:
         return found
 
 
+def _read_float(number: Number) -> float:
+    """Read 1e-400 as 0.0, as the reader does unless another field makes it parse Decimals."""
+    if isinstance(number, Decimal) and number.adjusted() < 0:
+        return float(number)
+    return float_or_int(number)
+
+
 SCALARS: dict[ScalarKind, ScalarSpec] = {
     "bool": ScalarSpec("builtins", "bool", "a boolean", "boolean", None, bool),
     "int": ScalarSpec("builtins", "int", "an integer", "integer", None, exact_int),
-    "float": ScalarSpec("builtins", "float", "a number", "number", None, float_or_int),
+    "float": ScalarSpec("builtins", "float", "a number", "number", None, _read_float),
     "decimal": ScalarSpec("decimal", "Decimal", "a number", "number", "decimal", exact_decimal),
     "str": ScalarSpec("builtins", "str", "a string", "string", None, str),
     "date": ScalarSpec("datetime", "date", "an ISO date", "string", "date", parse_date),

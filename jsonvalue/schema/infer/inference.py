@@ -48,11 +48,14 @@ from jsonvalue.schema.model import (
     UnionOf,
 )
 from jsonvalue.schema.naming import is_class_name
-from jsonvalue.schema.queries import refs_in
+from jsonvalue.schema.queries import refs_in, walk_type
 from jsonvalue.schema.usage import RecordUsage, Usage, ValueUsage
 from jsonvalue.value.tree import Tree
 
 OptionalMode = Literal["inferred", "all"]
+
+# Every other `AnyType` that is built here stands for values that no sample had.
+_ANY_BY_CHOICE = AnyType()
 
 
 @dataclass(frozen=True)
@@ -195,7 +198,7 @@ class TypeBuilder:
         checks = self._graph.collector.hint_checks
         seen = checks.seen_under(words, node.flags) if hint else node.flags
         if not context.can_nest(node) or "json" in words:
-            return AnyType()
+            return _ANY_BY_CHOICE
         if hint and "embedded" in words:
             check_embedded(hint, seen)
             return Embedded(self._type(node.contents or TypeNode(), context))
@@ -263,6 +266,7 @@ class TypeBuilder:
                 own.preferred_name += draft.preferred_name
             self._summaries[own.id] = summary
             own_keys = summary.members.keys() - shared
+            own.untyped_keys = draft.untyped_keys - own_keys
             own.fields = draft.fields | self._fields(summary, own_keys, own, group)
 
     def _fields(
@@ -279,6 +283,8 @@ class TypeBuilder:
         member = summary.members[key]
         node = member.node.find()
         type_ = self._type(node, TypeContext(key, draft))
+        if any(type(part) is AnyType and part is not _ANY_BY_CHOICE for part in walk_type(type_)):
+            draft.untyped_keys.add(key)
         hint = hint_at(node) if node.hint_cursors else None
         if self._all_optional or (hint and "optional" in hint.words):
             return type_ if isinstance(type_, Nullable) else Nullable(type_), True

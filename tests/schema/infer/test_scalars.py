@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from jsonvalue import ReaderOptions
+from jsonvalue import Provider, ReaderOptions
 from tests.schema.sketch import inferred, of_records, type_of
 
 UUID = "0a1b2c3d-0000-4000-8000-00000000002A"
@@ -99,3 +99,16 @@ def test_optional_and_nullable_are_kept_apart():
 def test_optional_all_allows_null_and_absence_in_every_field():
     found = inferred({"a": 1, "b": [{"c": "x"}]}, optional="all")
     assert found == {"$": "Root", "Root": "a?: int|null, b?: [B]|null", "B": "c?: str|null"}
+
+
+def test_a_tiny_float_reads_although_another_field_needs_decimals():
+    text = '{"a": [1e-400], "b": [0.5, 9007199254740993]}'
+    provider = Provider.from_sample(text)
+    doc = provider.load(text, validate=True)
+    assert (doc.a[0], doc.b[1]) == (0.0, 9007199254740993)
+
+
+def test_a_field_is_untyped_only_for_want_of_values():
+    sample = {"a": None, "b": [], "c": {}, "d": None, "e": [], "f": 1}
+    provider = Provider.from_sample(sample, hints={"d": "Any", "e[*]": int})
+    assert [f.key for f in provider.schema.record("Root").fields if f.untyped] == ["a", "b", "c"]
