@@ -31,7 +31,7 @@ from jsonvalue.reading.records import Batches, Records, records_of
 from jsonvalue.value.navigate import select
 from jsonvalue.value.nodes import read_node
 from jsonvalue.value.tree import Tree, Wrapper, too_deep
-from jsonvalue.writing.documents import converted_encoder, planned_encoder, serialize_bytes
+from jsonvalue.writing.documents import planned_encoder, serialize_bytes
 from jsonvalue.writing.plan import write_plan
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ class Codec(Generic[T]):
         )
         self._write_spec = describe_type(kind, self._write_rules)
         self._write = self._converter(self._write_spec, self._write_rules)
-        self._writer, self._encode = writer, converted_encoder(writer)
+        self._writer = writer
         self._try_encode = None
         if mode == "generated":
             self._try_encode = planned_encoder(self._write_spec, self._write_rules, writer)
@@ -171,7 +171,7 @@ class Codec(Generic[T]):
             # If the cause is a cycle, this raises an error that says where it is.
             serialize_bytes(obj, self._writer)
             raise too_deep("write")
-        return self._encode(plain)
+        return serialize_bytes(plain, self._writer)
 
     @overload
     def stream(

@@ -9,8 +9,7 @@ from __future__ import annotations
 import enum
 import keyword
 import re
-from datetime import UTC, datetime
-from functools import cache, lru_cache
+from functools import lru_cache
 from types import NoneType
 from typing import Any, NamedTuple
 
@@ -52,26 +51,6 @@ _RUNTIME_NAMES = """
     UNSET REJECTIONS apply_converter as_list build_collection build_tuple map_entries member_values
     record_input rejection_error rename_keys
 """
-# Past this length, msgspec checks a list of integers faster than a Python loop does.
-_LONG_LIST = 24
-_INTEGERS = list[int]
-
-
-@cache
-def _msgspec() -> Any:
-    """Import msgspec only when the first long list of integers is met."""
-    import msgspec
-
-    return msgspec
-
-
-def _integers(items: list[Any]) -> list[int] | None:
-    """Return a copy of a list that holds only integers. msgspec, like us, refuses True and 1.0."""
-    msgspec = _msgspec()
-    try:
-        return msgspec.convert(items, _INTEGERS)  # type: ignore[no-any-return]
-    except msgspec.ValidationError:
-        return None
 
 
 class CompiledConverter(NamedTuple):
@@ -114,11 +93,9 @@ class _Compiler:
         self._rules, self._reading = rules, rules.reading
         self._namespace = CodeNamespace(
             **{name: getattr(runtime, name) for name in _RUNTIME_NAMES.split()},
-            integers=_integers,
             subclass_writer=_subclass_writer,
             set_attribute=object.__setattr__,
             PLAIN=frozenset((str, int, bool, NoneType)),
-            UTC=UTC,
         )
         self._functions: dict[TypeSpec, str] = {}
         # The specs whose functions have a name but no source yet.
@@ -322,14 +299,7 @@ class _Compiler:
             return None
         if fast_type in (object, NoneType):
             return f"type({name}) not in PLAIN" if fast_type is object else f"{name} is not None"
-        test = f"type({name}) is not {self._class_name(fast_type)}"
-        if fast_type is float and not self._reading:
-            # `x - x` is true only for NaN and the infinities, which orjson would write as null.
-            return f"{test} or {name} - {name}"
-        if fast_type is datetime:
-            # orjson writes an offset that has seconds incorrectly.
-            return f"{test} or ({name}.tzinfo is not None and {name}.tzinfo is not UTC)"
-        return test
+        return f"type({name}) is not {self._class_name(fast_type)}"
 
     def _array(self, spec: ArraySpec, name: str, at: str) -> SourceLines:
         lines = [
@@ -349,10 +319,6 @@ class _Compiler:
             ]
             if self._reading and spec.build is list:
                 loop += ["else:", f"    {name} = {name}.copy()"]
-        item = spec.item
-        if isinstance(item, LeafSpec) and item.fast_type is int and item.table is None:
-            long = f"if len({name}) > {_LONG_LIST} and (items := integers({name})):"
-            loop = [long, f"    {name} = items", "else:", *indented(loop)]
         if spec.build is not list:
             loop.append(f"{name} = build_collection({self._spec_name(spec)}, {name}, {at})")
         return lines + loop

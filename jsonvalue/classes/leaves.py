@@ -9,7 +9,6 @@ from __future__ import annotations
 import dataclasses
 import enum
 import json
-import math
 from collections.abc import Sequence
 from datetime import date, datetime
 from decimal import Decimal
@@ -35,12 +34,9 @@ from jsonvalue.value.tree import (
     CONTAINERS,
     NON_FINITE,
     NUMBERS,
-    SCALARS,
     Tree,
     TypedWrapper,
-    Unchecked,
     equal,
-    non_finite,
     tree_to_python,
     with_floats,
 )
@@ -110,17 +106,12 @@ def any_leaf(rules: ConversionRules) -> LeafSpec:
     def read(raw: Tree, at: Trail) -> Any:
         return tree_to_python(with_floats(raw) if rules.restores_floats else raw)
 
-    function = read if rules.reading else _write_anything
+    function = read if rules.reading else lambda value, at: value
     return LeafSpec("any value", subclass_of(object), function, object, rank=lambda _: ANYTHING)
 
 
-def _write_anything(value: Any, at: Trail) -> Any:
-    return _write_scalar(value, at) if type(value) in SCALARS else Unchecked(value)
-
-
 def _write_scalar(value: Any, at: Trail) -> Any:
-    plain = value if value is None or type(value) is bool else to_json_compatible(value)
-    return non_finite(plain) if type(plain) is float and not math.isfinite(plain) else plain
+    return value if value is None or type(value) is bool else to_json_compatible(value)
 
 
 def _number_reader(cls: type, scalar: ScalarType, rules: ConversionRules) -> LeafSpec:

@@ -20,7 +20,7 @@ from jsonvalue.path import Key, Trail, format_trail, printable
 from jsonvalue.value import foreign
 from jsonvalue.value.from_python import tree_from_python
 from jsonvalue.value.libraries import is_pydantic_model
-from jsonvalue.value.tree import Tree, Unchecked, describe, describe_missing_key
+from jsonvalue.value.tree import Tree, describe, describe_missing_key
 
 # Returns the instance. It raises _ValidationFailed.
 _Validate = Callable[[Tree, Trail], Any]
@@ -86,9 +86,9 @@ def _writer(cls: Any, annotations: tuple[Any, ...]) -> ModelSpec:
         convert = foreign.conversion_of(type(value))
         return convert and convert(value)
 
-    def write(value: Any, at: Trail) -> Unchecked:
+    def write(value: Any, at: Trail) -> Any:
         try:
-            return Unchecked(foreign.converted(dump, value, at))
+            return foreign.converted(dump, value, at)
         except WriteError as error:
             expected, actual = f"a valid {cls.__name__}", "one that its library cannot write"
             raise ShapeError(expected, actual, error.path, hint=error.hint) from error.__cause__

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Iterable
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from functools import lru_cache, partial
+from json.encoder import encode_basestring
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from jsonvalue.classes.compiler import compiled
@@ -104,7 +105,7 @@ def reading_plan(root: TypeSpec, rules: ConversionRules) -> Convert:
 def writing_plan(
     root: TypeSpec,
     rules: ConversionRules,
-    dumps: Callable[[Any], bytes],
+    encode: Callable[[Any, int], bytes | None],
     write_converted: WriteConverted,
     max_depth: int,
 ) -> ClassPlan | None:
@@ -113,10 +114,10 @@ def writing_plan(
 
     numbers, steps = _numbered(root), []
     for spec in numbers:
-        if (step := _writing_step(spec, numbers, rules, dumps)) is None:
+        if (step := _writing_step(spec, numbers, rules)) is None:
             return None
         steps.append(step._replace(fallback=partial(write_converted, _converter(spec, rules))))
-    return ClassPlan(tuple(steps), dumps, max_depth)
+    return ClassPlan(tuple(steps), encode, max_depth)
 
 
 def _numbered(root: TypeSpec) -> dict[TypeSpec, int]:
@@ -182,20 +183,17 @@ def _reading_step(spec: TypeSpec, numbers: dict[TypeSpec, int], rules: Conversio
 
 
 def _writing_step(
-    spec: TypeSpec,
-    numbers: dict[TypeSpec, int],
-    rules: ConversionRules,
-    dumps: Callable[[Any], bytes],
+    spec: TypeSpec, numbers: dict[TypeSpec, int], rules: ConversionRules
 ) -> Step | None:
     def member(m: MemberSpec, may_be_left_out: bool) -> Part:
-        return Part(numbers[m.spec], m.name, m.key, dumps(m.key) + b":", None, may_be_left_out)
+        text = encode_basestring(m.key).encode(errors="backslashreplace") + b":"
+        return Part(numbers[m.spec], m.name, m.key, text, None, may_be_left_out)
 
     match spec:
         case ModelSpec():
             return None
         case LeafSpec():
-            step = _leaf_step(spec, spec.fast_type)
-            return step._replace(helper=UTC) if step.kind is Kind.DATETIME else step
+            return _leaf_step(spec, spec.fast_type)
         case ConstrainedSpec() if isinstance(spec.wire, LeafSpec):
             return Step(Kind.OTHER)
         case ArraySpec():
@@ -204,10 +202,10 @@ def _writing_step(
             return Step(Kind.TUPLE, cls=spec.cls, parts=_parts(spec.items, numbers))
         case MapSpec() if spec.key.fast_type is str:
             return Step(Kind.MAP, parts=_parts([spec.item], numbers))
-        case DataclassSpec() if _has_plain_keys(spec.members):
+        case DataclassSpec():
             parts = [member(m, rules.omit_null and is_nullable(m.spec)) for m in spec.members]
             return Step(Kind.DATACLASS, cls=spec.cls, parts=tuple(parts))
-        case TypedDictSpec() if _has_plain_keys(spec.members):
+        case TypedDictSpec():
             parts = [member(m, not m.required) for m in spec.members]
             places = {m.name: place for place, m in enumerate(spec.members)}
             return Step(Kind.TYPED_DICT, parts=tuple(parts), helper=places)
@@ -237,11 +235,6 @@ def _leaf_step(leaf: LeafSpec, text_class: type | None) -> Step:
 
 def _utf8(key: str) -> bytes:
     return key.encode(errors="surrogatepass")
-
-
-def _has_plain_keys(members: list[MemberSpec]) -> bool:
-    """orjson refuses a lone surrogate."""
-    return not any("\ud800" <= letter <= "\udfff" for member in members for letter in member.key)
 
 
 def _reject(spec: DataclassSpec, error: BaseException, at: Trail) -> NoReturn:

@@ -21,6 +21,7 @@ from jsonvalue.classes.specs import (
 )
 from jsonvalue.errors import JsonError, ShapeError, WriteError
 from jsonvalue.path import Trail, format_trail, printable, quote
+from jsonvalue.value.callbacks import call_back, is_inside_callback
 from jsonvalue.value.from_python import colliding_keys, key_text, to_dict
 from jsonvalue.value.libraries import holds_iterator
 from jsonvalue.value.tree import describe, describe_missing_key, list_keys
@@ -147,18 +148,20 @@ def _missing_member(record: RecordSpec, member: MemberSpec, value: Any, at: Trai
 
 
 def apply_converter(spec: ConverterSpec, value: Any, at: Trail) -> Any:
-    """Call a converter, after refusing None and, if `lenient`, values that it could consume."""
+    """Call a converter, after refusing None and, if `lenient`, a call that must not be in vain."""
     # A converter such as `str` would turn None into "None".
     if value is None and not spec.accepts(NoneType):
         raise spec.mismatch(value, at)
-    if spec.rules.lenient and hasattr(value, "__iter__") and holds_iterator(value):
+    if spec.rules.lenient and (
+        is_inside_callback() or (hasattr(value, "__iter__") and holds_iterator(value))
+    ):
         raise spec.mismatch(value, at)
     return call_converter(spec, value, at)
 
 
 def call_converter(spec: ConverterSpec, value: Any, at: Trail) -> Any:
     try:
-        return spec.function(value)
+        return call_back(spec.function, value) if spec.rules.lenient else spec.function(value)
     except _CONVERTER_REJECTIONS as error:
         raise rejection_error(spec, value, at, error) from error
 

@@ -1,7 +1,7 @@
 """Specs: how to read, or how to write, the values of one Python type.
 
 Reading goes from a tree to objects. Writing goes from objects to plain data, which is a tree that
-may also hold dates, UUIDs and `Unchecked` values.
+may also hold dates, UUIDs and, for `Any`, whatever was there. The writer checks it like any data.
 """
 
 from __future__ import annotations

@@ -248,7 +248,7 @@ class ClassPlan:
     def __init__(
         self,
         steps: tuple[tuple[Any, ...], ...],
-        dumps: Callable[[Any], bytes] = ...,
+        encode: Callable[[Any, int], bytes | None] = ...,
         max_depth: int = ...,
     ) -> None: ...
     def read(self, raw: Any, at: Trail, /) -> Any:
@@ -266,9 +266,11 @@ class Encoder:
         flags: int,
         fragment: Callable[[bytes], object],
         convert: Callable[[Any, int], Any],
-        copier: Copier | None,
         has_default: bool,
+        max_size: int,
+        copier: Copier | None,
         class_plans: dict[type, ClassPlan],
+        text_classes: dict[type, Any],
     ) -> None: ...
     def encode(self, value: object, depth_left: int, /) -> bytes | None: ...
     def encode_short(self, value: object, depth_left: int, max_size: int, /) -> bytes | None: ...

@@ -29,7 +29,7 @@ def _is_plain_scalar(value: Any) -> bool:
     if kind is str:
         return value.isascii() or not _find_surrogate(value)
     if kind is int:
-        return bool(-(2**63) <= value < 2**63)
+        return bool(-(2**63) <= value < 2**64)
     return isfinite(value) if kind is float else kind is bool or value is None
 
 
@@ -42,7 +42,6 @@ class Encoder:
 
     `convert(value, depth_left)` is called for each other value, and for a dict with other keys. It
     returns something to check in its place, or as bytes its text, or NotImplemented to decline.
-    Only the containers around such a value are copied, so it slows little besides itself.
     """
 
     def __init__(
@@ -52,15 +51,19 @@ class Encoder:
         flags: int,
         fragment: Callable[[bytes], object],
         convert: Callable[[Any, int], Any],
-        copier: None,
         has_default: bool,
+        max_size: int,
+        copier: None,
         class_plans: dict[type, Any],
+        text_classes: dict[type, Any],
     ) -> None:
-        """`copier` and `class_plans` are parts of the accelerator, and so are unused here.
+        """Only the accelerator uses the last five arguments.
 
-        With `has_default` each container is copied: the user's function might change a checked one.
+        It copies a container only to change it, or with `has_default`, since the user's function
+        might change one that was checked. It declines more than about `max_size` bytes. `copier`
+        and `class_plans` write indexed values and instances. Instances of `text_classes` go to
+        orjson as they are; a class that has a `tzinfo` maps to the one zone that may.
         """
-        self._has_default = has_default
         self._dumps, self._flags, self._fragment, self._convert = dumps, flags, fragment, convert
 
     def encode(self, value: object, depth_left: int, /) -> bytes | None:
@@ -78,27 +81,27 @@ class Encoder:
         """
         return None
 
-    def _check(self, value: Any, depth: int, depth_left: int, landmark: object) -> Any:
-        """`landmark` is the open container at the last power of two, where a cycle soon returns."""
+    def _check(self, value: Any, depth: int, depth_left: int, checkpoint: object) -> Any:
+        """`checkpoint` is the open container at the last power of two. A cycle soon meets it."""
         if type(value) not in _CONTAINERS:
             value = self._converted(value, depth_left)
             if type(value) not in _CONTAINERS:
                 return value
-        if depth_left <= 0 or depth >= _MAX_DEPTH or value is landmark:
+        if depth_left <= 0 or depth >= _MAX_DEPTH or value is checkpoint:
             raise Declined
-        landmark = landmark if depth & (depth - 1) else value
+        checkpoint = checkpoint if depth & (depth - 1) else value
         is_dict = type(value) is dict
-        if self._has_default:
-            value = dict(value) if is_dict else list(value)
+        # Another thread, or a conversion, might change the container once it is checked.
+        value = dict(value) if is_dict else list(value)
         if is_dict and not _has_plain_keys(value):
             value = self._convert(value, depth_left)
             if type(value) is not dict or not _has_plain_keys(value):
                 raise Declined
-        result, room, levels = value, 64 + 144 * len(value), depth % _LEVELS_PER_DUMP
+        room, levels = 64 + 144 * len(value), depth % _LEVELS_PER_DUMP
         for key, item in value.items() if is_dict else enumerate(value):
             checked = item
             if not _is_plain_scalar(item):
-                checked, room = self._check(item, depth + 1, depth_left - 1, landmark), 0
+                checked, room = self._check(item, depth + 1, depth_left - 1, checkpoint), 0
             if type(checked) in _UNRESERVED:
                 room -= _ROOM_PER_SCALAR
                 # In an object, it is the key that has made room.
@@ -110,12 +113,8 @@ class Encoder:
             elif type(checked) is str and not is_dict:
                 room = max(room - 6 * len(checked) - 3, 2 * len(checked) + 29)
             if checked is not item:
-                if result is value:
-                    result = dict(value) if is_dict else list(value)
-                result[key] = self._fragment(checked) if type(checked) is bytes else checked
-        if depth and not levels:
-            return self._dumps(result, None, self._flags)
-        return result
+                value[key] = self._fragment(checked) if type(checked) is bytes else checked
+        return self._dumps(value, None, self._flags) if depth and not levels else value
 
     def _converted(self, value: Any, depth_left: int) -> Any:
         for _ in range(_MAX_CONVERSIONS):

@@ -16,7 +16,7 @@ from jsonvalue.errors import JsonError, WriteError
 from jsonvalue.path import Trail, format_trail, printable, quote
 from jsonvalue.value import libraries
 from jsonvalue.value.omission import declares_omit
-from jsonvalue.value.tree import Unchecked, too_deep
+from jsonvalue.value.tree import too_deep
 
 # It takes one step, so its result may hold more such objects. It raises TypeError or ValueError.
 Conversion = Callable[[Any], Any]
@@ -39,8 +39,8 @@ def _conversion_of(cls: type) -> Conversion | None:
 
         if declares_omit(cls):
             return _refuse_omit
-        # What msgspec does not know comes back untouched, for the writer to convert.
-        return partial(msgspec.to_builtins, enc_hook=Unchecked, builtin_types=(Unchecked,))
+        carrier = libraries.UnknownToMsgspec
+        return partial(msgspec.to_builtins, enc_hook=carrier, builtin_types=(carrier,))
     if libraries.derives_from(cls, "msgspec", "Raw"):
         import msgspec
 

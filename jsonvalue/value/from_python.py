@@ -14,9 +14,9 @@ from typing import Any, Final
 from jsonvalue.errors import LimitError, WriteError
 from jsonvalue.options import MAX_DIGITS, Naming
 from jsonvalue.path import Trail, format_trail, printable, quote
-from jsonvalue.value.libraries import is_attrs_class
+from jsonvalue.value.libraries import UnknownToMsgspec, is_attrs_class
 from jsonvalue.value.scalars import SCALAR_CLASSES, is_uuid_type, to_json_scalar
-from jsonvalue.value.tree import Tree, Unchecked, Wrapper, non_finite, too_deep
+from jsonvalue.value.tree import Tree, Wrapper, non_finite, too_deep
 
 # What `to_json_compatible` returns for a value with no JSON form.
 UNKNOWN: Final = object()
@@ -61,7 +61,7 @@ def from_other_library(value: object, at: Trail = None, naming: Naming | None = 
     from jsonvalue.value import foreign
 
     cls: Any = type(value)
-    if cls is Unchecked:
+    if cls is UnknownToMsgspec:
         return value.value  # type: ignore[attr-defined]
     if convert := foreign.conversion_of(cls):
         return foreign.converted(convert, value, at)
@@ -170,7 +170,7 @@ def _copy(value: Any, at: Trail, parents: set[int]) -> Tree:
     cls = type(value)
     if cls in _NEEDS_NO_CHECK:
         return value
-    if cls is Unchecked:
+    if cls is UnknownToMsgspec:
         return _copy(value.value, at, parents)
     if isinstance(value, Wrapper):
         return value._raw

@@ -15,6 +15,15 @@ from jsonvalue.value.tree import SCALARS
 _CONTAINERS = (list, tuple, set, frozenset, deque)
 
 
+class UnknownToMsgspec:
+    """Carries a value through `msgspec.to_builtins` untouched, for the writer to convert."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+
 def derives_from(cls: type, module: str, name: str) -> bool:
     base = getattr(sys.modules.get(module), name, None)
     return base is not None and issubclass(cls, base)

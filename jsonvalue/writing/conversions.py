@@ -19,6 +19,7 @@ from jsonvalue.options import MAX_DIGITS, WriterOptions
 from jsonvalue.path import Trail
 from jsonvalue.speedups.guards import Declined
 from jsonvalue.value import foreign, libraries
+from jsonvalue.value.callbacks import call_back, is_inside_callback
 from jsonvalue.value.from_python import (
     ARRAY_LIKE,
     IN_MEMORY,
@@ -29,7 +30,7 @@ from jsonvalue.value.from_python import (
     with_text_keys,
 )
 from jsonvalue.value.scalars import is_uuid_type
-from jsonvalue.value.tree import Unchecked, Wrapper
+from jsonvalue.value.tree import Wrapper
 from jsonvalue.writing.layout import encode_string
 
 Conversion = Callable[[Any], Any]
@@ -39,17 +40,19 @@ _SCALAR_BASES = (date, time, timedelta, str, int, float, Decimal)
 
 
 def conversion_for(options: WriterOptions, kind: type[Any]) -> Conversion:
-    """Dataclasses that have a generated converter, nodes and views are not converted here."""
+    """Dataclasses that have a generated converter are not converted here."""
     exact: dict[type, Conversion] = {
         float: partial(_non_finite, options.non_finite),
         int: _wide_integer,
         str: encode_string,
         dict: partial(with_text_keys, at=None),
         Decimal: _decimal,
-        Unchecked: lambda marked: _not_text(marked.value),
+        libraries.UnknownToMsgspec: lambda marked: _not_text(marked.value),
     }
     if kind in exact:
         return exact[kind]
+    if issubclass(kind, Wrapper):
+        return lambda wrapper: wrapper._raw
     if kind in (date, datetime, time):
         isoformat: Conversion = kind.isoformat
         return isoformat
@@ -118,10 +121,10 @@ def _decimal(number: Decimal) -> object:
 
 def _call_default(default: Conversion, otherwise: Conversion, value: object) -> object:
     # A proxy may stand for a type that we know.
-    if value.__class__ is not type(value):
+    if value.__class__ is not type(value) or is_inside_callback():
         raise Declined
     try:
-        result = default(value)
+        result = call_back(default, value)
     except TypeError:
         return otherwise(value)
     return otherwise(value) if result is value else _not_text(result)
@@ -137,7 +140,7 @@ def _decline(value: object) -> NoReturn:
 
 
 def class_writer(options: WriterOptions, kind: type) -> Callable[[Any, Trail], Any] | None:
-    """Return a dataclass's converter. It checks each member, or wraps it in `Unchecked`."""
+    """Return a dataclass's converter. It checks each member against its annotation."""
     # The caller's `default` has the first say about an attrs class.
     is_attrs = options.default is None and is_plain_attrs_class(kind)
     if not (is_attrs or is_plain_dataclass(kind)) or issubclass(kind, _STREAMED):
@@ -156,7 +159,7 @@ def contents_of(value: Any) -> Any:
 def _contents_getter(kind: type[Any]) -> Conversion:
     if issubclass(kind, Wrapper):
         return lambda wrapper: wrapper._raw
-    if kind is Unchecked:
+    if kind is libraries.UnknownToMsgspec:
         return lambda marked: marked.value
     if issubclass(kind, (enum.Enum, *_SCALAR_BASES)):
         return lambda scalar: None

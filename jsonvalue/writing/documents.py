@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import TYPE_CHECKING
 
 from jsonvalue.io.destinations import Destination, open_destination
@@ -41,21 +40,6 @@ def serialize_bytes(value: object, options: WriterOptions | None = None) -> byte
 
 def _encode(plan: WritePlan, value: object) -> bytes:
     return plan.whole(value) or encode_slowly(plan, value)
-
-
-def converted_encoder(options: WriterOptions) -> Callable[[object], bytes]:
-    """Return a `serialize_bytes` for the output of a class's converter, which needs no check."""
-    plan = write_plan(options)
-    general = partial(serialize_bytes, options=options)
-    if not (plan.restyles or plan.ending):
-        return plan.fast.for_converted(options.max_depth, general)
-    fast = plan.fast.for_converted(options.max_depth, lambda plain: b"")
-
-    def encode(plain: object) -> bytes:
-        text = fast(plain)
-        return plan.restyle(text, 0) + plan.ending if text else general(plain)
-
-    return encode
 
 
 def planned_encoder(

@@ -1,137 +1,73 @@
-"""The fast path: orjson behind the checker, and the copier for indexed values.
+"""The fast path: orjson behind the checker, the copier for indexed values, and class plans.
 
-Each encoder returns compact text, or None for a value that is left to StreamEncoder. None of them
-consumes an iterator. `depth_left` is how many levels the value may have.
+It returns compact text, or None for a value that is left to StreamEncoder. It never consumes an
+iterator. `depth_left` is how many levels the value may have.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
+from datetime import UTC, date, datetime, tzinfo
 from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
-import orjson
-
 from jsonvalue.options import WriterOptions
-from jsonvalue.speedups import ACCELERATED, Encoder, count_fitting
+from jsonvalue.speedups import ACCELERATED, count_fitting
 from jsonvalue.speedups.guards import Declined
-from jsonvalue.value.tree import Tree, Unchecked, Wrapper
+from jsonvalue.value.scalars import is_uuid_type, scalar_type
+from jsonvalue.writing import orjson_gate
 from jsonvalue.writing.conversions import class_writer, contents_of, conversion_for
 from jsonvalue.writing.layout import new_copier
+from jsonvalue.writing.orjson_gate import checked_encoder, respell_numbers
 
 if TYPE_CHECKING:
     from jsonvalue.classes.specs import ConversionRules, Convert, TypeSpec
     from jsonvalue.speedups._native import ClassPlan
 
-# orjson refuses lists and dicts from this depth on.
-ORJSON_DEPTH = 255
-# orjson's `default` hook encodes values apart, and they may nest beyond orjson's own limit.
-HOOK_DEPTH = ORJSON_DEPTH + 32
 # orjson's result keeps its whole buffer, which is 4 KB or more. A copy does not.
 COPY_BELOW = 1 << 20
+# orjson cannot be interrupted, so a larger value is streamed. This takes it under a second.
+_MAX_BYTES_AT_ONCE = 1 << 27
 _MAX_CLASS_PLANS = 1024
-# No OPT_PASSTHROUGH_DATETIME: converters leave orjson only the times that it spells as we do.
-_PASSTHROUGH = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_SUBCLASS
 # StreamEncoder meets these again, and adds the path. AttributeError is from an unset field.
 _DECLINING_ERRORS = (Declined, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
-
-# JSON text in a tree, which the functions below write as it is.
-RawJson = orjson.Fragment
-# These are orjson alone, with no wrapper, since they are called for single numbers and cells.
-dump_scalar: Callable[[float | bool | None], bytes] = orjson.dumps
-# It raises TypeError for a Decimal, a NonFinite (a tree's NaN) or an integer past 64 bits.
-encode_plain_tree: Callable[[Tree], bytes] = orjson.dumps
-
-
-def encode_plain_trees(trees: Iterable[Tree], sort_keys: bool) -> Iterator[bytes]:
-    """Apply `encode_plain_tree` to each tree, in a loop that runs in C."""
-    dumps = partial(orjson.dumps, option=orjson.OPT_SORT_KEYS) if sort_keys else orjson.dumps
-    return map(dumps, trees)
-
-
-def respell_numbers(array: bytes) -> bytes:
-    return orjson.dumps(orjson.loads(array))
+# orjson spells these as we do, but for an offset that has seconds. UUID is added when one is met.
+_TEXT_CLASSES: dict[type, tzinfo | None] = {date: None, datetime: UTC}
 
 
 class FastEncoder:
-    """The encoders for one set of options. Threads share it."""
+    """The encoder for one set of options. Threads share it."""
 
-    def __init__(
-        self, options: WriterOptions, checks_instances: bool = False, uses_plans: bool = True
-    ) -> None:
-        """With `checks_instances`, what a dataclass's converter gives is checked like any data.
-
-        With `uses_plans`, the accelerator first tries to write a dataclass by itself.
-        """
+    def __init__(self, options: WriterOptions, uses_plans: bool = True) -> None:
+        """With `uses_plans`, the accelerator first tries to write a dataclass by itself."""
         self._options = options
-        self._checks_instances = checks_instances
-        self._flags = _PASSTHROUGH | (orjson.OPT_SORT_KEYS if options.sort_keys else 0)
-        self._writer: Callable[[Any], Any] = lru_cache(maxsize=1024)(partial(class_writer, options))
         self._step: Any = lru_cache(maxsize=1024)(self._step_for)
         self.class_plan = lru_cache(maxsize=_MAX_CLASS_PLANS)(self._class_plan)
-        self._hook_for = lru_cache(maxsize=64)(self._hook)
-        compact = replace(options, indent=None, omit_null=False)
         self._uses_plans = uses_plans and ACCELERATED and not options.sort_keys
         # The plans of the dataclasses that have been met.
         self._class_plans: dict[type, ClassPlan] = {}
-        encoder = Encoder(
-            dumps=orjson.dumps,
-            flags=self._flags,
-            fragment=orjson.Fragment,
-            convert=self._convert,
-            copier=new_copier(compact, respell_numbers) if ACCELERATED else None,
+        compact = replace(options, indent=None, omit_null=False)
+        encoder = checked_encoder(
+            self._convert,
+            sort_keys=options.sort_keys,
             has_default=options.default is not None,
+            max_size=_MAX_BYTES_AT_ONCE,
+            copier=new_copier(compact, respell_numbers) if ACCELERATED else None,
             class_plans=self._class_plans,
+            text_classes=_TEXT_CLASSES,
         )
         # It takes a value of any type, and its `depth_left`.
-        self.encode = encoder.encode
+        self.encode = self.tree = encoder.encode
         self.encode_short = encoder.encode_short
-
-    def tree(self, tree: Tree, depth_left: int) -> bytes | None:
-        """Encode a tree. orjson raises for any value of a tree that it cannot write exactly.
-
-        The check in Python would take ten times as long as the dump, and so is left out.
-        """
-        if not ACCELERATED and depth_left >= ORJSON_DEPTH:
-            try:
-                return orjson.dumps(tree, None, self._flags)
-            except TypeError:
-                pass
-        return self.encode(tree, depth_left)
-
-    def indented_tree(self, tree: Tree) -> bytes | None:
-        """Encode a tree with an indent of two spaces, if orjson can do that by itself."""
-        try:
-            return orjson.dumps(tree, None, self._flags | orjson.OPT_INDENT_2)
-        except TypeError:
-            return None
-
-    def for_converted(
-        self, depth_left: int, general: Callable[[object], bytes]
-    ) -> Callable[[object], bytes]:
-        """Return an encoder for what a generated converter gives. Small results are copied."""
-        if depth_left < HOOK_DEPTH:
-            return general
-        dumps, hook, flags = orjson.dumps, self._hook_for(depth_left), self._flags
-
-        def encode(plain: object) -> bytes:
-            try:
-                text = dumps(plain, hook, flags)
-            except TypeError as error:
-                _check_cause(error)
-                return general(plain)
-            return b"%b" % text if len(text) < COPY_BELOW else text
-
-        return encode
 
     def _class_plan(self, spec: TypeSpec, rules: ConversionRules) -> ClassPlan | None:
         if not self._uses_plans:
             return None
         from jsonvalue.classes.plans import writing_plan
 
-        max_depth = self._options.max_depth
-        return writing_plan(spec, rules, orjson.dumps, self._write_converted, max_depth)
+        encode, max_depth = self._without_plans.encode, self._options.max_depth
+        return writing_plan(spec, rules, encode, self._write_converted, max_depth)
 
     def _add_class_plan(self, kind: type) -> None:
         from jsonvalue.classes.compiler import lenient_rules
@@ -145,7 +81,7 @@ class FastEncoder:
             self._class_plans[kind] = plan
 
     def _write_converted(
-        self, convert: Convert, value: object, depth_left: int, max_size: int | None
+        self, convert: Convert, value: object, depth_left: int, max_size: int | None = None
     ) -> bytes | None:
         if max_size is not None and not count_fitting((value,), max_size, contents_of):
             return None
@@ -158,7 +94,7 @@ class FastEncoder:
     @cached_property
     def _without_plans(self) -> FastEncoder:
         """For what is inside an instance, where trying a plan again could take exponential time."""
-        return FastEncoder(self._options, uses_plans=False) if self._uses_plans else self
+        return FastEncoder(self._options, uses_plans=False)
 
     def _convert(self, value: object, depth_left: int) -> Any:
         try:
@@ -167,53 +103,33 @@ class FastEncoder:
             return NotImplemented
 
     def _step_for(self, kind: type) -> Callable[[Any, int], Any]:
-        if issubclass(kind, Wrapper) and ACCELERATED:
-            return lambda wrapper, depth_left: wrapper._raw
-        if issubclass(kind, Wrapper):
-            return lambda wrapper, depth_left: self.tree(wrapper._raw, depth_left) or NotImplemented
-        if write := self._writer(kind):
-            if self._uses_plans:
-                self._add_class_plan(kind)
-            return partial(self._instance, write)
-        convert = conversion_for(self._options, kind)
-        return lambda value, depth_left: convert(value)
-
-    def _instance(self, write: Callable[[Any, None], Any], value: object, depth_left: int) -> Any:
-        """A generated converter checks each member, so the checker need not look again."""
-        plain = write(value, None)
-        if self._checks_instances or depth_left < HOOK_DEPTH:
-            return plain
-        try:
-            return orjson.dumps(plain, self._hook_for(depth_left), self._flags)
-        except TypeError as error:
-            _check_cause(error)
-            if error.__cause__ is not None:
-                return NotImplemented
-        # Trying orjson again for each instance inside this one would take quadratic time.
-        return self._checking.encode(plain, depth_left) or NotImplemented
-
-    @cached_property
-    def _checking(self) -> FastEncoder:
-        return FastEncoder(self._options, checks_instances=True, uses_plans=False)
-
-    def _hook(self, depth_left: int) -> Callable[[Any], Any]:
-        """Return what orjson calls for the values that a converter has left as they were."""
-        writer, inner_left = self._writer, depth_left - ORJSON_DEPTH
-        encode = self._without_plans.encode
-
-        def hook(value: Any) -> Any:
-            value = value.value if type(value) is Unchecked else value
-            if write := writer(type(value)):
-                return write(value, None)
-            if (text := encode(value, inner_left)) is None:
-                raise Declined
-            return orjson.Fragment(text)
-
-        return hook
+        if is_uuid_type(kind) and scalar_type(kind):
+            _TEXT_CLASSES[kind] = None
+        if not (write := class_writer(self._options, kind)):
+            convert = conversion_for(self._options, kind)
+            return lambda value, depth_left: convert(value)
+        if not self._uses_plans:
+            return lambda value, depth_left: write(value, None)
+        self._add_class_plan(kind)
+        encode = partial(self._write_converted, write)
+        return lambda value, depth_left: encode(value, depth_left) or NotImplemented
 
 
-def _check_cause(error: TypeError) -> None:
-    """orjson turns whatever its hook raises, even Ctrl-C, into a TypeError."""
-    cause = error.__cause__
-    if cause is not None and not isinstance(cause, _DECLINING_ERRORS):
-        raise cause
+# Until the table formats no longer use them.
+dump_scalar = orjson_gate.encode_plain_tree
+
+
+def encode_plain_tree(tree: Any) -> bytes:
+    return tree.text if type(tree) is RawJson else dump_scalar(tree)
+
+
+class RawJson:
+    def __init__(self, text: str | bytes) -> None:
+        self.text = text.encode() if isinstance(text, str) else text
+
+
+def encode_plain_trees(trees: Any, sort_keys: bool) -> Any:
+    encode = checked_encoder(
+        lambda v, _: v.text if type(v) is RawJson else NotImplemented, sort_keys=sort_keys
+    ).encode
+    return [encode(tree, 254) or encode_plain_tree(tree) for tree in trees]

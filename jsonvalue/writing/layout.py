@@ -17,9 +17,8 @@ if TYPE_CHECKING or ACCELERATED:
 
 _STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 _TOKEN = rb"%b|\[\]|\{\}|[][{},:]|[^][{},:\s]++|\n" % _STRING
-# The empty alternatives are for Python before 3.11.5, as reading/dialect.py explains.
-_UP_TO_NULL_MEMBERS = rb'((?:[^"]++|%b(?!:null)|)*+)(?:%b:null,?|)*+' % (_STRING, _STRING)
-_UP_TO_SPACE = rb'((?:[^" \t\r\n]++|%b|)*+)[ \t\r\n]*+' % _STRING
+_UP_TO_NULL_MEMBERS = rb'((?:[^"]++|%b(?!:null))*+)(?:%b:null,?)*+' % (_STRING, _STRING)
+_UP_TO_SPACE = rb'((?:[^" \t\r\n]++|%b)*+)[ \t\r\n]*+' % _STRING
 _STRING_OR_NON_FINITE = rb"(%b)|NaN|-?Infinity" % _STRING
 _NOT_ASCII = "[^\x00-\x7e]+"
 _HTML_ESCAPES = [(mark.encode(), b"\\u%04x" % ord(mark)) for mark in "<>&'\u2028\u2029"]

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 from jsonvalue.options import WriterOptions
 from jsonvalue.speedups import ACCELERATED, STATUS
 from jsonvalue.value.tree import Wrapper
-from jsonvalue.writing.fast_encoder import ORJSON_DEPTH, FastEncoder, respell_numbers
+from jsonvalue.writing.fast_encoder import FastEncoder
 from jsonvalue.writing.layout import escape_text, new_copier
+from jsonvalue.writing.orjson_gate import respell_numbers
 
 if TYPE_CHECKING:
     from jsonvalue.speedups._native import Copier
@@ -33,8 +34,6 @@ class WritePlan:
         self._passes = [name for name, needed in passes.items() if needed]
         # Whether compact text needs `restyle`.
         self.restyles = bool(self._passes)
-        is_usual_indent = (self._passes, options.indent, options.newline) == (["indent"], 2, "\n")
-        self._orjson_indents = is_usual_indent and options.max_depth >= ORJSON_DEPTH
 
     @cached_property
     def for_lines(self) -> WritePlan:
@@ -62,12 +61,9 @@ class WritePlan:
         depth_left = self.options.max_depth - depth
         if not self.restyles:
             return self.fast.encode(value, depth_left)
-        if isinstance(value, Wrapper):
-            if value._is_indexed:
-                copy = self.copier.copy(value, depth, depth_left)
-                return None if copy is NotImplemented else escape_text(copy, self.options)
-            if self._orjson_indents and not depth and (text := self.fast.indented_tree(value._raw)):
-                return text
+        if isinstance(value, Wrapper) and value._is_indexed:
+            copy = self.copier.copy(value, depth, depth_left)
+            return None if copy is NotImplemented else escape_text(copy, self.options)
         text = self.fast.encode(value, depth_left)
         return text and self.restyle(text, depth)
 

@@ -13,6 +13,7 @@ from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import WriteError
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import Trail, format_trail
+from jsonvalue.value.callbacks import call_back
 from jsonvalue.value.from_python import (
     MAX_CONVERSIONS,
     UNKNOWN,
@@ -22,10 +23,11 @@ from jsonvalue.value.from_python import (
     to_json_compatible,
     unknown_type,
 )
+from jsonvalue.value.libraries import UnknownToMsgspec
 from jsonvalue.value.navigate import walk_tree
-from jsonvalue.value.tree import SCALARS, NonFinite, Tree, Unchecked, Wrapper
-from jsonvalue.writing.fast_encoder import dump_scalar
+from jsonvalue.value.tree import SCALARS, NonFinite, Tree, Wrapper
 from jsonvalue.writing.layout import encode_string, escape_text
+from jsonvalue.writing.orjson_gate import encode_plain_tree
 
 _RESOLVED = (SCALARS - {Decimal}) | {dict, list, tuple}
 
@@ -36,7 +38,7 @@ def resolve(value: Any, at: Trail, options: WriterOptions, awaits: bool) -> tupl
     The form is a scalar, a dict, a list, a tuple, a wrapper, an iterator, or, if `awaits`, an
     asynchronous iterable.
     """
-    if type(value) is Unchecked:
+    if type(value) is UnknownToMsgspec:
         value = value.value
     for _ in range(MAX_CONVERSIONS):
         if type(value) in _RESOLVED or isinstance(value, Wrapper):
@@ -58,7 +60,7 @@ def _converted(value: object, at: Trail, options: WriterOptions) -> Any:
     refusal = None
     if options.default is not None:
         try:
-            if (result := options.default(value)) is not value:
+            if (result := call_back(options.default, value)) is not value:
                 return result
         except TypeError as error:
             # This is how `default` declines a value in stdlib json and in orjson too.
@@ -81,7 +83,7 @@ def scalar_text(value: Any, at: Trail, options: WriterOptions) -> bytes:
     if type(value) is Decimal:
         return str(check_decimal(value, at)).encode()
     if not isinstance(value, float) or math.isfinite(value):
-        return dump_scalar(value)
+        return encode_plain_tree(value)
     if options.non_finite == "error":
         raise WriteError(
             f"JSON has no {json.dumps(value)}",

@@ -196,7 +196,7 @@ class StreamEncoder:
             fitting = count_fitting(ahead, buffer.limit, contents_of) if tries_fast_path else 0
             items = waiting[: fitting or 1]
             run = {key: container[key] for key in items} if is_object else items
-            if not (fitting and self._write_run(run, buffer.total > start, depth, is_tree)):
+            if not (fitting and self._write_run(run, buffer.total > start, depth)):
                 pairs = ((key, container[key]) for key in items) if is_object else None
                 is_declined = fitting > 0 or not tries_fast_path
                 self._declined += is_declined
@@ -210,11 +210,11 @@ class StreamEncoder:
             done += len(items)
             length = min(2 * fitting + _FIRST_RUN, _LONGEST_RUN)
 
-    def _write_run(self, run: object, follows: bool, depth: int, is_tree: bool) -> bool:
+    def _write_run(self, run: object, follows: bool, depth: int) -> bool:
         """Write the items of a small container, if the fast path takes them."""
         plan = self._plan
         depth_left = self._options.max_depth - depth
-        text = (plan.fast.tree if is_tree else plan.fast.encode)(run, depth_left)
+        text = plan.fast.encode(run, depth_left)
         if text is None:
             return False
         if plan.restyles:

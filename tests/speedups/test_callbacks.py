@@ -2,11 +2,13 @@
 
 import subprocess
 import sys
+from dataclasses import dataclass
 from enum import Enum
+from typing import Annotated
 
 import pytest
 
-from jsonvalue import ACCELERATED, WriteError, WriterOptions, serialize
+from jsonvalue import ACCELERATED, Converter, JsonError, WriteError, WriterOptions, serialize
 
 NAN = float("nan")
 
@@ -69,3 +71,74 @@ sys.exit("default was not called often enough")
 def test_a_default_that_writes_deep_values_itself_does_not_overflow_the_stack():
     done = subprocess.run([sys.executable, "-c", WRITES_AGAIN], capture_output=True, timeout=120)
     assert done.returncode == 0, done.stderr
+
+
+class Link:
+    def __init__(self, inner):
+        self.inner = inner
+
+
+def test_a_default_that_calls_the_writer_is_called_in_proportion():
+    calls = []
+
+    def default(link):
+        calls.append(link)
+        return serialize([link.inner], options)
+
+    options, chain = WriterOptions(default=default), NAN
+    for _ in range(12):
+        chain = Link(chain)
+    with pytest.raises(WriteError, match="JSON has no NaN"):
+        serialize([chain], options)
+    assert len(calls) <= 3 * 12
+
+    chain.inner = chain
+    with pytest.raises(RecursionError):
+        serialize([chain], options)
+
+
+def test_a_converter_that_calls_the_writer_is_called_in_proportion():
+    calls = []
+
+    def encode(inner):
+        calls.append(inner)
+        return serialize([inner])
+
+    @dataclass
+    class Node:
+        inner: Annotated[object, Converter(encode=encode, decode=str)]
+
+    chain = NAN
+    for _ in range(12):
+        chain = Node(chain)
+    with pytest.raises(JsonError, match=r"at \$\[0\].inner"):
+        serialize([chain])
+    assert len(calls) <= 3 * 12
+
+
+INTERRUPTED = """
+import signal, time
+from dataclasses import dataclass
+from jsonvalue import Codec, serialize
+
+@dataclass
+class Tree:
+    children: "list[Tree]"
+
+lists, tree = [], Tree([])
+for _ in range(15):
+    lists, tree = [lists] * 5, Tree([tree] * 5)
+signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+for write, value in [(serialize, lists), (serialize, tree), (Codec(Tree).encode, tree)]:
+    start = time.process_time()
+    try:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.05)
+        write(value)
+    except KeyboardInterrupt:
+        print(time.process_time() - start < 5)
+"""
+
+
+def test_ctrl_c_stops_the_writing_of_lists_that_share_their_sublists():
+    done = subprocess.run([sys.executable, "-c", INTERRUPTED], capture_output=True, timeout=120)
+    assert done.stdout.split() == [b"True"] * 3, done.stderr

@@ -7,12 +7,10 @@
 
 #define LEVELS_PER_DUMP 16
 #define ROOM_PER_SCALAR 25
+#define MORE_ROOM_FOR_TEXT 14
 #define ROOM_AFTER_FRAGMENT 64
 #define BYTES_PER_MEMBER 6
 #define MAX_CONVERSIONS 100
-/* `default` may call the writer again, and Python's limit on recursion does not count our levels.
- */
-#define MAX_DEPTH_WITH_DEFAULT 64
 
 typedef struct {
     PyObject_HEAD
@@ -23,10 +21,13 @@ typedef struct {
     PyObject *convert;
     Copier *copier;
     PyObject *class_plans;
+    PyObject *text_classes;
+    size_t max_size;
     bool has_default;
 } Encoder;
 
-#define ENCODER_REFERENCES(X) X(dumps) X(flags) X(fragment) X(convert) X(copier) X(class_plans)
+#define ENCODER_REFERENCES(X)                                                                      \
+    X(dumps) X(flags) X(fragment) X(convert) X(copier) X(class_plans) X(text_classes)
 DEFINE_GC(encoder, Encoder, ENCODER_REFERENCES)
 
 typedef struct {
@@ -34,12 +35,13 @@ typedef struct {
     size_t depth_left;
     /* The open container at the last depth that was a power of two. A cycle soon comes back to it.
      */
-    PyObject *landmark;
+    PyObject *cycle_checkpoint;
     /* The user's `default` might change a container that has been checked, so it is called only
      * while copies are checked. A first try without them spares the values that do not need it. */
     bool makes_copies, needs_copies;
-    /* If the text's size is bounded, about how much of it is left. Below zero, it is too large. */
+    /* Whether the caller has set the bound on the text's size. Then no conversion is called. */
     bool is_bounded;
+    /* About how much of that size is left. Below zero, the value is too large. */
     int64_t bytes_left;
 } Check;
 
@@ -66,6 +68,16 @@ static inline bool is_plain_string(PyObject *value) {
            (PyUnicode_KIND(value) == PyUnicode_1BYTE_KIND || !has_surrogate(value));
 }
 
+Py_NO_INLINE static bool fits_64_bits(PyObject *number) {
+    int overflow;
+    PyLong_AsLongLongAndOverflow(number, &overflow);
+    if (overflow > 0 && PyLong_AsUnsignedLongLong(number) == ULLONG_MAX && PyErr_Occurred()) {
+        PyErr_Clear();
+        return false;
+    }
+    return overflow >= 0;
+}
+
 static inline bool is_plain_int(PyObject *value) {
     if (!PyLong_CheckExact(value)) {
         return false;
@@ -75,8 +87,7 @@ static inline bool is_plain_int(PyObject *value) {
 #else
     bool is_small = Py_ABS(Py_SIZE(value)) <= 2;
 #endif
-    int overflow;
-    return is_small || (PyLong_AsLongLongAndOverflow(value, &overflow), !overflow);
+    return is_small || fits_64_bits(value);
 }
 
 static inline bool is_plain_scalar(PyObject *value) {
@@ -85,8 +96,14 @@ static inline bool is_plain_scalar(PyObject *value) {
            PyBool_Check(value);
 }
 
-static inline bool is_unreserved(PyObject *checked) {
-    return PyLong_Check(checked) || PyFloat_CheckExact(checked) || checked == Py_None;
+static inline bool is_plain_container(PyObject *value) {
+    return PyDict_CheckExact(value) || PyList_CheckExact(value) || PyTuple_CheckExact(value);
+}
+
+/* Say whether orjson writes a checked value without making room for it. */
+static inline bool is_unreserved(const Check *check, PyObject *checked) {
+    return !is_plain_container(checked) && !PyUnicode_CheckExact(checked) &&
+           (PyObject *)Py_TYPE(checked) != check->encoder->fragment;
 }
 
 static inline bool is_result(PyObject *object) {
@@ -110,7 +127,7 @@ static PyObject *as_fragment(Encoder *encoder, PyObject *text) {
  * is the number of containers around it. */
 static inline PyObject *check_value(Check *check, PyObject *value, size_t depth);
 
-/* Return a number, a boolean or None as a fragment, for which orjson makes room. */
+/* Return a scalar as a fragment, for which orjson makes room. */
 static PyObject *with_own_room(Check *check, PyObject *scalar) {
     return as_fragment(check->encoder, dump(check->encoder, scalar));
 }
@@ -137,7 +154,7 @@ static PyObject *check_sequence(Check *check, PyObject *sequence, size_t depth) 
         Py_INCREF(item);
         PyObject *checked = is_scalar ? Py_NewRef(item) : check_value(check, item, depth + 1);
         room = 0;
-        if (is_result(checked) && is_unreserved(checked)) {
+        if (is_result(checked) && is_unreserved(check, checked)) {
             Py_SETREF(checked, with_own_room(check, checked));
             room = ROOM_AFTER_FRAGMENT;
         }
@@ -227,14 +244,15 @@ static PyObject *check_dict(Check *check, PyObject *dict, size_t depth, bool may
         bool is_scalar = is_plain_scalar(item);
         check->bytes_left -= PyUnicode_GET_LENGTH(key) +
                              (PyUnicode_CheckExact(item) ? PyUnicode_GET_LENGTH(item) : 0);
-        bool has_room = (Py_ssize_t)(depth % LEVELS_PER_DUMP) < 2 * PyUnicode_GET_LENGTH(key) + 4;
+        bool has_room = (Py_ssize_t)(depth % LEVELS_PER_DUMP) + !is_scalar * MORE_ROOM_FOR_TEXT <
+                        2 * PyUnicode_GET_LENGTH(key) + 4;
         if (is_scalar && has_room) {
             continue;
         }
         Py_INCREF(key);
         Py_INCREF(item);
         PyObject *checked = is_scalar ? Py_NewRef(item) : check_value(check, item, depth + 1);
-        if (!has_room && is_result(checked) && is_unreserved(checked)) {
+        if (!has_room && is_result(checked) && is_unreserved(check, checked)) {
             Py_SETREF(checked, with_own_room(check, checked));
         }
         if (!is_result(checked)) {
@@ -257,10 +275,6 @@ static PyObject *check_dict(Check *check, PyObject *dict, size_t depth, bool may
         }
     }
     return result;
-}
-
-static inline bool is_plain_container(PyObject *value) {
-    return PyDict_CheckExact(value) || PyList_CheckExact(value) || PyTuple_CheckExact(value);
 }
 
 static inline bool spend(Check *check, size_t size) {
@@ -286,16 +300,15 @@ Py_NO_INLINE static PyObject *write_planned(Check *check, PyObject *value, bool 
     PyObject *text = write_by_plan((ClassPlan *)plan, value, is_list, check->depth_left - depth,
                                    check->is_bounded ? (size_t)check->bytes_left : SIZE_MAX);
     Py_DECREF(plan);
-    if (is_result(text)) {
+    if (is_result(text) && check->is_bounded) {
         spend(check, (size_t)PyBytes_GET_SIZE(text));
     }
     return text;
 }
 
 static inline PyObject *check_container(Check *check, PyObject *value, size_t depth) {
-    PyObject *landmark = check->landmark;
-    size_t max_depth = check->makes_copies ? MAX_DEPTH_WITH_DEFAULT : MAX_DEPTH;
-    if (depth >= check->depth_left || depth >= max_depth || value == landmark ||
+    PyObject *cycle_checkpoint = check->cycle_checkpoint;
+    if (depth >= check->depth_left || depth >= MAX_DEPTH || value == cycle_checkpoint ||
         !spend(check, BYTES_PER_MEMBER * (size_t)(PyDict_CheckExact(value) ? PyDict_GET_SIZE(value)
                                                                            : Py_SIZE(value)))) {
         return declined();
@@ -308,24 +321,44 @@ static inline PyObject *check_container(Check *check, PyObject *value, size_t de
         }
         Py_DECREF(text);
     }
-    check->landmark = depth & (depth - 1) ? landmark : value;
+    check->cycle_checkpoint = depth & (depth - 1) ? cycle_checkpoint : value;
     PyObject *checked = PyDict_CheckExact(value) ? check_dict(check, value, depth, true)
                                                  : check_sequence(check, value, depth);
-    check->landmark = landmark;
+    check->cycle_checkpoint = cycle_checkpoint;
     if (depth && depth % LEVELS_PER_DUMP == 0 && is_result(checked)) {
         Py_SETREF(checked, as_fragment(check->encoder, dump(check->encoder, checked)));
     }
     return checked;
 }
 
-/* Return a plain scalar or container, or as bytes the value's text. */
+/* Say whether this is a date, a date-time or a UUID that orjson spells as we do. */
+static bool is_text_scalar(const Encoder *encoder, PyObject *value) {
+    PyObject *class = (PyObject *)Py_TYPE(value);
+    PyObject *usual_zone =
+        PyType_CheckExact(class) ? PyDict_GetItem(encoder->text_classes, class) : NULL;
+    if (!usual_zone || usual_zone == Py_None) {
+        return usual_zone;
+    }
+    PyObject *zone = PyObject_GetAttr(value, encoder->state->name_tzinfo);
+    if (!zone) {
+        PyErr_Clear();
+    }
+    Py_XDECREF(zone);
+    return zone == Py_None || zone == usual_zone;
+}
+
+/* Return a scalar or a container that orjson takes, or as bytes the value's text. */
 Py_NO_INLINE static PyObject *convert_value(Check *check, PyObject *value, size_t depth) {
     Encoder *encoder = check->encoder;
     Py_INCREF(value);
     for (int step = 0; step < MAX_CONVERSIONS; step++) {
         Value *indexed = (Value *)value;
-        if (PyObject_TypeCheck(value, encoder->state->value_type) && indexed->document) {
-            Py_SETREF(value, spend(check, text_size(indexed->token))
+        if (is_text_scalar(encoder, value)) {
+            return value;
+        }
+        if (encoder->copier && PyObject_TypeCheck(value, encoder->state->value_type) &&
+            indexed->document) {
+            Py_SETREF(value, !check->is_bounded || spend(check, text_size(indexed->token))
                                  ? copy_value(encoder->copier, indexed->document, indexed->token, 0,
                                               check->depth_left - depth)
                                  : declined());
@@ -366,7 +399,7 @@ static inline PyObject *check_value(Check *check, PyObject *value, size_t depth)
 }
 
 static PyObject *encoder_encode(Encoder *self, PyObject *const *args, Py_ssize_t count) {
-    Check check = {.encoder = self, .bytes_left = INT64_MAX};
+    Check check = {.encoder = self, .bytes_left = (int64_t)self->max_size};
     if (!expect_arguments(count, 2) || !read_count(args[1], &check.depth_left)) {
         return NULL;
     }
@@ -374,6 +407,7 @@ static PyObject *encoder_encode(Encoder *self, PyObject *const *args, Py_ssize_t
         is_plain_scalar(args[0]) ? Py_NewRef(args[0]) : check_or_write(&check, args[0], 0);
     if (result && check.needs_copies) {
         check.makes_copies = true;
+        check.bytes_left = (int64_t)self->max_size;
         Py_SETREF(result, check_or_write(&check, args[0], 0));
     }
     if (result == Py_NotImplemented) {
@@ -404,15 +438,19 @@ static PyObject *encoder_encode_short(Encoder *self, PyObject *const *args, Py_s
 }
 
 static PyObject *encoder_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    char *names[] = {"dumps",  "flags",       "fragment",    "convert",
-                     "copier", "has_default", "class_plans", NULL};
+    char *names[] = {"dumps",    "flags",  "fragment",    "convert",      "has_default",
+                     "max_size", "copier", "class_plans", "text_classes", NULL};
     State *state = state_of(type);
-    PyObject *dumps, *flags, *fragment, *convert, *copier, *class_plans;
+    PyObject *dumps, *flags, *fragment, *convert, *copier, *class_plans, *text_classes;
+    Py_ssize_t max_size;
     int has_default;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOOOO!pO!", names, &dumps, &flags, &fragment,
-                                     &convert, state->copier_type, &copier, &has_default,
-                                     &PyDict_Type, &class_plans)) {
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "OOOOpnOO!O!", names, &dumps, &flags,
+                                     &fragment, &convert, &has_default, &max_size, &copier,
+                                     &PyDict_Type, &class_plans, &PyDict_Type, &text_classes)) {
         return NULL;
+    }
+    if (copier != Py_None && !Py_IS_TYPE(copier, state->copier_type)) {
+        return PyErr_Format(PyExc_TypeError, "copier must be a Copier or None");
     }
     Encoder *self = (Encoder *)type->tp_alloc(type, 0);
     if (self) {
@@ -421,7 +459,9 @@ static PyObject *encoder_new(PyTypeObject *type, PyObject *args, PyObject *keywo
         self->flags = Py_NewRef(flags);
         self->fragment = Py_NewRef(fragment);
         self->convert = Py_NewRef(convert);
-        self->copier = (Copier *)Py_NewRef(copier);
+        self->copier = (Copier *)unless_none(copier);
+        self->text_classes = Py_NewRef(text_classes);
+        self->max_size = (size_t)max_size;
         self->class_plans = Py_NewRef(class_plans);
         self->has_default = has_default;
     }

@@ -1,7 +1,7 @@
 /* ClassPlan as a Python type: it checks a table of steps, and copies it into C structures. */
 #include "class_plan.h"
 
-#define CLASS_PLAN_REFERENCES(X) X(table) X(dumps)
+#define CLASS_PLAN_REFERENCES(X) X(table) X(encode)
 DEFINE_TRAVERSE(class_plan, ClassPlan, CLASS_PLAN_REFERENCES)
 
 static void class_plan_dealloc(ClassPlan *self) {
@@ -63,10 +63,10 @@ static bool load_step(ClassPlan *self, ClassStep *step, PyObject *row) {
 }
 
 static PyObject *class_plan_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    char *names[] = {"steps", "dumps", "max_depth", NULL};
-    PyObject *table, *dumps = Py_None, *depth = NULL;
+    char *names[] = {"steps", "encode", "max_depth", NULL};
+    PyObject *table, *encode = Py_None, *depth = NULL;
     size_t max_depth = 0;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O!|OO", names, &PyTuple_Type, &table, &dumps,
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O!|OO", names, &PyTuple_Type, &table, &encode,
                                      &depth) ||
         (depth && !read_count(depth, &max_depth)) || !require(PyTuple_GET_SIZE(table) > 0)) {
         return NULL;
@@ -77,7 +77,7 @@ static PyObject *class_plan_new(PyTypeObject *type, PyObject *args, PyObject *ke
     }
     self->state = state_of(type);
     self->table = Py_NewRef(table);
-    self->dumps = Py_NewRef(dumps);
+    self->encode = Py_NewRef(encode);
     self->max_depth = max_depth;
     if (!(self->steps = PyMem_Calloc((size_t)PyTuple_GET_SIZE(table), sizeof(ClassStep)))) {
         Py_DECREF(self);

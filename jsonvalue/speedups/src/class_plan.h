@@ -57,7 +57,8 @@ typedef struct {
     PyObject_HEAD
     State *state;
     PyObject *table;
-    PyObject *dumps;
+    /* Encoder.encode, for what is not spelled here. */
+    PyObject *encode;
     size_t max_depth;
     ClassStep *steps;
     Py_ssize_t count;

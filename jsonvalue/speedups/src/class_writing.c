@@ -4,17 +4,18 @@
  * so nothing here uses up an iterator. */
 #include "class_plan.h"
 
-#include <math.h>
-
 /* With a bytes object's header, this is the most that Python's small-object allocator takes. */
 #define FIRST_CAPACITY 464
 /* From this length on, one call to orjson for a list of floats beats one for each long float. */
 #define MANY_FLOATS 8
+#define BYTES_BETWEEN_SIGNAL_CHECKS (1 << 20)
 
 typedef struct {
     ClassPlan *plan;
     Output out;
     size_t max_size;
+    /* The size at which to look at `max_size` and for Ctrl-C. */
+    size_t next_check;
 } Writing;
 
 /* The functions here return false if they decline, and also if they have set an exception. */
@@ -32,8 +33,12 @@ static bool write_result(Writing *writing, PyObject *text) {
     return ok;
 }
 
-static bool write_with_orjson(Writing *writing, PyObject *value) {
-    return write_result(writing, PyObject_CallOneArg(writing->plan->dumps, value));
+static bool write_with_encoder(Writing *writing, PyObject *value, size_t depth_left) {
+    /* Python keeps small integers, so this makes none. */
+    PyObject *args[] = {value, PyLong_FromSize_t(depth_left)};
+    PyObject *text = args[1] ? PyObject_Vectorcall(writing->plan->encode, args, 2, NULL) : NULL;
+    Py_XDECREF(args[1]);
+    return write_result(writing, text);
 }
 
 static inline bool write_string(Writing *writing, PyObject *string) {
@@ -66,18 +71,11 @@ static inline bool write_scalar(Writing *writing, PyObject *value) {
     if (PyFloat_CheckExact(value)) {
         uint8_t *end = spell_short_float(PyFloat_AS_DOUBLE(value), out->at);
         out->at = end ? end : out->at;
-        return end || (isfinite(PyFloat_AS_DOUBLE(value)) && write_with_orjson(writing, value));
+        return end || write_with_encoder(writing, value, 0);
     }
     return value == Py_False  ? output_add(out, "false", 5)
            : value == Py_True ? output_add(out, "true", 4)
                               : value == Py_None && output_add(out, "null", 4);
-}
-
-/* orjson writes an offset that has seconds incorrectly. The step's helper is UTC. */
-static bool has_usual_zone(Writing *writing, const ClassStep *step, PyObject *moment) {
-    PyObject *zone = PyObject_GetAttr(moment, writing->plan->state->name_tzinfo);
-    Py_XDECREF(zone);
-    return zone == Py_None || zone == step->helper;
 }
 
 /* If this declines, it has written nothing. */
@@ -97,9 +95,8 @@ static bool write_usual_leaf(Writing *writing, const ClassStep *step, PyObject *
         Py_XDECREF(scalar);
         return ok;
     }
-    return (step->kind == STEP_DATE || step->kind == STEP_UUID ||
-            (step->kind == STEP_DATETIME && has_usual_zone(writing, step, value))) &&
-           write_with_orjson(writing, value);
+    return (step->kind == STEP_DATE || step->kind == STEP_DATETIME || step->kind == STEP_UUID) &&
+           write_with_encoder(writing, value, 0);
 }
 
 static bool write_leaf(Writing *writing, const ClassStep *step, PyObject *value,
@@ -109,6 +106,9 @@ static bool write_leaf(Writing *writing, const ClassStep *step, PyObject *value,
     }
     if (PyErr_Occurred()) {
         return false;
+    }
+    if (step->kind == STEP_ANY && writing->max_size == SIZE_MAX) {
+        return write_with_encoder(writing, value, depth_left);
     }
     PyObject *max_size =
         writing->max_size == SIZE_MAX ? Py_NewRef(Py_None) : PyLong_FromSize_t(writing->max_size);
@@ -120,6 +120,12 @@ static bool write_leaf(Writing *writing, const ClassStep *step, PyObject *value,
 static bool write_other(Writing *writing, const ClassStep *step, PyObject *value,
                         size_t depth_left);
 
+Py_NO_INLINE static bool may_go_on(Writing *writing) {
+    size_t size = output_size(&writing->out);
+    writing->next_check = Py_MIN(size + BYTES_BETWEEN_SIGNAL_CHECKS, writing->max_size);
+    return size <= writing->max_size && PyErr_CheckSignals() == 0;
+}
+
 /* It holds the value meanwhile, since Python code may take it out of its container. */
 static inline bool write_step(Writing *writing, const ClassStep *step, PyObject *value,
                               size_t depth_left) {
@@ -128,7 +134,7 @@ static inline bool write_step(Writing *writing, const ClassStep *step, PyObject 
                write_scalar(writing, value)) ||
               (!PyErr_Occurred() && write_other(writing, step, value, depth_left));
     Py_DECREF(value);
-    return ok && output_size(&writing->out) <= writing->max_size;
+    return ok && (output_size(&writing->out) <= writing->next_check || may_go_on(writing));
 }
 
 /* Each item was followed by a comma, so the closing bracket takes the place of the last. */
@@ -143,8 +149,7 @@ static bool has_many_floats(const Writing *writing, PyObject *sequence) {
         return false;
     }
     for (Py_ssize_t place = 0; place < count; place++) {
-        PyObject *item = PySequence_Fast_GET_ITEM(sequence, place);
-        if (!PyFloat_CheckExact(item) || !isfinite(PyFloat_AS_DOUBLE(item))) {
+        if (!PyFloat_CheckExact(PySequence_Fast_GET_ITEM(sequence, place))) {
             return false;
         }
     }
@@ -158,7 +163,7 @@ static bool write_array(Writing *writing, const ClassStep *item, PyObject *seque
     }
     if (item->kind == STEP_SCALAR && item->class == &PyFloat_Type &&
         has_many_floats(writing, sequence)) {
-        return write_with_orjson(writing, sequence);
+        return write_with_encoder(writing, sequence, 1);
     }
     bool ok = write_byte(writing, '[');
     for (Py_ssize_t place = 0; ok && place < PySequence_Fast_GET_SIZE(sequence); place++) {
@@ -266,7 +271,9 @@ static bool write_other(Writing *writing, const ClassStep *step, PyObject *value
 
 PyObject *write_by_plan(ClassPlan *plan, PyObject *value, bool is_list, size_t depth_left,
                         size_t max_size) {
-    Writing writing = {.plan = plan, .max_size = max_size};
+    Writing writing = {.plan = plan,
+                       .max_size = max_size,
+                       .next_check = Py_MIN(BYTES_BETWEEN_SIGNAL_CHECKS, max_size)};
     depth_left = Py_MIN(depth_left, MAX_CLASS_DEPTH);
     if (output_grow(&writing.out, FIRST_CAPACITY) &&
         (is_list ? write_array : write_step)(&writing, plan->steps, value, depth_left)) {
