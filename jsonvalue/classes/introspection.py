@@ -309,20 +309,23 @@ class _SpecBuilder:
             fixed = self._specs[key] = self._tuple(tuple, len(arguments), len(arguments))
             fixed.items += [self._describe(item, scope, None) for item in arguments]
             return fixed
-        if origin in _STREAMS and not rules.lenient:
+        if origin in _STREAMS and not (rules.lenient or rules.stream_spec):
             raise TypeError(f"{origin.__name__} cannot be read back; declare it as Iterable")
         build = _ARRAYS.get(origin, tuple) if rules.reading else list
         array = self._specs[key] = ArraySpec("an array", self._array_like(origin), build)
         array.item = self._describe(arguments[0] if arguments else Any, scope, None)
-        return array
+        if rules.stream_spec and origin in (*_STREAMS, abc.Iterable):
+            self._specs[key] = self._union([array, rules.stream_spec(array)])
+        return self._specs[key]
 
     def _array_like(self, declared: type) -> AcceptsClass:
         if self._rules.reading:
             return subclass_of(list)
         if self._rules.lenient:
             return {list, tuple, set, frozenset, declared}.__contains__
+        refused = (abc.Iterator,) if self._rules.declared_only else ()
         is_sequence = subclass_of(
-            *ARRAY_LIKE, abc.Sequence, but=(str, bytes, bytearray, memoryview)
+            *ARRAY_LIKE, abc.Sequence, but=(str, bytes, bytearray, memoryview, *refused)
         )
         return lambda cls: is_sequence(cls) or is_numpy_array(cls)
 
@@ -441,6 +444,8 @@ def subclass_spec(base: DataclassSpec, value: Any, at: Trail) -> TypeSpec:
 
 @lru_cache(maxsize=1024)
 def _cached_subclass_spec(cls: type, base: DataclassSpec) -> TypeSpec:
+    if base.rules.declared_only:
+        return dataclasses.replace(base, cls=cls)
     own = describe_type(cls, base.rules)
     has_no_arguments = all(
         isinstance(spec, LeafSpec) and spec.fast_type is object for spec in base.type_arguments

@@ -122,7 +122,7 @@ def rename_keys(record: TypedDictSpec, value: Any, at: Trail) -> dict[str, Any]:
         if member := record.by_input_key.get(key):
             result[member.name if reading else member.key] = item
             continue
-        if key in record.omitted:
+        if key in record.omitted or record.rules.declared_only:
             continue
         key = key_text(key, at)
         for member in record.members:

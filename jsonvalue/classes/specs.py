@@ -46,6 +46,11 @@ class ConversionRules:
     # For `serialize`, which takes any dataclass: an unsupported annotation counts as `Any`, and
     # no iterator is consumed, because the value may be written again by the fallback.
     lenient: bool = False
+    # For web routes: a subclass's own members and a TypedDict's other keys are left out, and no
+    # iterator is consumed, because a value that does not fit is tried again.
+    declared_only: bool = False
+    # Given the spec of an `Iterable[X]` or the like, returns the spec of an iterator in its place.
+    stream_spec: Callable[[ArraySpec], LeafSpec] | None = None
 
 
 @dataclass(eq=False)

@@ -47,6 +47,7 @@ class CaseChooser:
 
     def __init__(self, union: UnionSpec, rules: ConversionRules) -> None:
         self._union, self._reading = union, rules.reading
+        self._declared_only = rules.declared_only
         # Worked out at the first value of each class, since the cases' specs are not complete yet.
         self._strategy: Callable[[type], Any] = lru_cache(maxsize=256)(self._strategy_for)
 
@@ -115,6 +116,9 @@ class CaseChooser:
         if isinstance(case, LeafSpec):
             return case.rank(cls)
         if not self._reading and isinstance(case, DataclassSpec | TupleSpec):
+            if self._declared_only and case.cls is not cls:
+                # The first base class in the union, as pydantic chooses.
+                return WIDER
             # The nearest base class first.
             mro = cls.__mro__
             return mro.index(case.cls) / len(mro) if case.cls in mro else WIDER
