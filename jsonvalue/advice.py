@@ -40,6 +40,10 @@ class Suggestion(Advice):
     """A note that only suggests something, where the others say what was changed or skipped."""
 
 
+class SettingsError(ValueError):
+    """Settings that do not go together. The command reports it as a usage error."""
+
+
 def joined(texts: Iterable[str]) -> Advice:
     """Join messages with semicolons. `str.join` would lose their options."""
     return Advice(*[part for text in texts for part in ("; ", text)][1:])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import os
 import sys
 import time
 from contextlib import nullcontext
@@ -16,11 +15,11 @@ from jsonvalue.cli.base import BaseCommand, section
 from jsonvalue.cli.files import (
     TerminalOutput,
     check_inputs,
+    check_rejects,
     destination_of,
-    or_stdin,
-    same_file,
     skip_bad_files_flag,
     source_of,
+    split_files,
 )
 from jsonvalue.cli.flags import (
     FORMAT,
@@ -44,7 +43,7 @@ from jsonvalue.cli.type_flags import (
     schema_flags,
     table_among,
 )
-from jsonvalue.formats.registry import FORMATS, format_of, named_format
+from jsonvalue.formats.registry import format_of
 from jsonvalue.formats.settings import (
     CSV_FORMATS,
     JSON_FORMATS,
@@ -54,17 +53,13 @@ from jsonvalue.formats.settings import (
     ReshapeSettings,
     WriteSettings,
 )
-from jsonvalue.io.names import is_url, public_url, suffix_of
+from jsonvalue.io.guards import output_format
+from jsonvalue.io.names import shown_name
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import printable
 from jsonvalue.pipeline.convert import ConvertResult, run
-from jsonvalue.pipeline.usage import check_hints, refuse_to_replace_binary, reshape_settings
+from jsonvalue.pipeline.usage import check_hints, reshape_settings
 
-_SPREADSHEETS = (".ods", ".xls", ".xlsx")
-_OTHER_FORMATS = (
-    *(".avro", ".db", ".html", ".orc", ".sqlite", ".toml", ".xml", ".yaml", ".yml"),
-    *(".7z", ".br", ".lz4", ".tar", ".tgz", ".zip"),
-)
 _NEWLINES = {"lf": "\n", "crlf": "\r\n"}
 
 
@@ -221,18 +216,12 @@ def command(
       jsonvalue convert logs/ slow.csv --where '@.ms > 500' --columns ms,who=user.id
       jsonvalue convert day-*.jsonl -o all.parquet --rejects bad.jsonl
     """
-    inputs, output = _split_files(files, output)
+    inputs, output = split_files(files, output)
     check_inputs(*inputs, *samples, schema)
-    if "" in (*inputs, output, rejects):
-        raise click.UsageError("a file name is empty")
-    read = [name for name in (*inputs, *samples, schema) if name and name != "-"]
-    if rejects and any(same_file(rejects, name) for name in (*read, output)):
-        raise click.UsageError("--rejects needs a file of its own")
+    read = [name for name in (*inputs, *samples, schema) if name != "-"]
+    check_rejects(rejects, [*read, output])
     to_terminal = output == "-" and sys.stdout.isatty()
-    # Bad records may hold any bytes, so an earlier run's file need not look like text.
-    if rejects and rejects != "-" and suffix_of(rejects) not in ("", ".log", ".txt"):
-        refuse_to_replace_binary(rejects, "remove it, or give --rejects another name")
-    to_format = to_format or _format_by_name(output)
+    to_format = output_format(destination_of(output), to_format)
     if to_terminal and to_format not in (*JSON_FORMATS, *CSV_FORMATS):
         raise click.UsageError(f"{to_format} is not for a terminal; name an output file")
     base = WriterOptions(max_depth=reader.max_depth, final_newline=to_terminal)
@@ -286,46 +275,13 @@ def command(
     _report(result, rejects, None if quiet else time.monotonic() - started)
 
 
-def _split_files(files: tuple[str, ...], output: str | None) -> tuple[tuple[str, ...], str]:
-    if output is not None or len(files) < 2:
-        return or_stdin(files), "-" if output is None else output
-    *inputs, last = files
-    # With `convert *.jsonl` and no output, the last input would be overwritten by the others.
-    alike = all(format_of(name) == format_of(last) for name in inputs)
-    if len(inputs) > 1 and alike and last != "-" and os.path.isfile(last):
-        raise click.UsageError(
-            f"{printable(last)} exists and looks like one more input; name the output with -o"
-        )
-    return tuple(inputs), last
-
-
-def _format_by_name(output: str) -> Format:
-    """An unknown suffix means JSON, unless the name shows that its user expects something else."""
-    if output.lower() in FORMATS:
-        raise click.UsageError(
-            f"{output} would be a file's name; for the format, give --to {output}"
-        )
-    suffix = suffix_of(output)
-    if suffix in _SPREADSHEETS:
-        raise click.UsageError(f"cannot write {suffix}; for a spreadsheet, write .csv with --excel")
-    if suffix in _OTHER_FORMATS and not named_format(output):
-        raise click.UsageError(
-            f"cannot write {suffix}; the formats are {', '.join(FORMATS)}, "
-            "and --to chooses one whatever the name"
-        )
-    if output != "-":
-        refuse_to_replace_binary(output, "--to json replaces it with JSON")
-    return format_of(output)
-
-
 def _report(result: ConvertResult, rejects: str | None, seconds: float | None) -> None:
     """Say how it went. Without `seconds`, say only what may need the user's attention."""
     rows = f" as {counted(result.rows, 'row')}" if result.rows != result.records else ""
     done = counted(result.records, "record") + rows
     parts = [] if seconds is None else [f"{done} in {seconds:.1f} s"]
     if result.rejected:
-        shown = public_url(rejects) if rejects and is_url(rejects) else rejects
-        saved = f", saved in {shown}" if rejects not in (None, "-") else ""
+        saved = f", saved in {shown_name(rejects)}" if rejects not in (None, "-") else ""
         parts.append(f"skipped {counted(result.rejected, 'bad record')}{saved}")
     if result.bad_files:
         parts.append(f"skipped all or part of {counted(len(result.bad_files), 'bad file')}")

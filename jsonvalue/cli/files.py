@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import io
-import os
 import sys
+from collections.abc import Iterable
 from typing import Any, BinaryIO
 
 import click
+
+from jsonvalue.io.guards import existing_file, refuse_to_replace_binary
+from jsonvalue.io.guards import same_file as same_file
+from jsonvalue.io.names import format_of, shown_name, suffix_of
+from jsonvalue.path import printable
 
 
 class TerminalOutput(io.BufferedIOBase):
@@ -57,8 +62,31 @@ def check_inputs(*names: str | None) -> None:
         raise click.UsageError("only one input can come from stdin")
 
 
-def same_file(one: str, other: str) -> bool:
-    try:
-        return os.path.samefile(one, other)
-    except OSError:
-        return os.path.realpath(one) == os.path.realpath(other)
+def split_files(files: tuple[str, ...], output: str | None) -> tuple[tuple[str, ...], str]:
+    """Return the inputs and the output of `convert IN... OUT`, or of `convert IN... -o OUT`."""
+    if "" in (*files, output):
+        raise click.UsageError("a file name is empty")
+    if output is not None or len(files) < 2:
+        return or_stdin(files), "-" if output is None else output
+    *inputs, last = files
+    # With `convert *.jsonl` and no output, the last input would be overwritten by the others.
+    alike = all(format_of(name) == format_of(last) for name in inputs)
+    if len(inputs) > 1 and alike and last != "-" and existing_file(last):
+        raise click.UsageError(
+            f"{printable(shown_name(last))} exists and looks like one more input; "
+            "name the output with -o"
+        )
+    return tuple(inputs), last
+
+
+def check_rejects(rejects: str | None, others: Iterable[str | None]) -> None:
+    """`others` are the job's output, and all that it reads."""
+    if rejects is None:
+        return
+    if not rejects:
+        raise click.UsageError("a file name is empty")
+    if any(same_file(rejects, name) for name in others if name):
+        raise click.UsageError("--rejects needs a file of its own")
+    # Bad records may hold any bytes, so an earlier run's file need not look like text.
+    if rejects != "-" and suffix_of(rejects) not in ("", ".log", ".txt"):
+        refuse_to_replace_binary(rejects, "remove it, or give --rejects another name")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
+from jsonvalue.advice import SettingsError as SettingsError
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import JsonPath
 
@@ -86,7 +87,3 @@ class ReshapeSettings:
     @property
     def added_columns(self) -> list[str]:
         return [name for name in (self.key_column, self.file_column) if name is not None]
-
-
-class SettingsError(ValueError):
-    """Settings that do not go together. The command reports it as a usage error."""

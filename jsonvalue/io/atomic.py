@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import errno
+import io
 import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
+
+from jsonvalue.io.files import NamedOutput
 
 _OPEN_FILES = "/proc/self/fd"
 _ACCESS_LIST = "system.posix_acl_access"
@@ -26,19 +29,20 @@ def atomic_write(name: str, old: os.stat_result | None) -> Iterator[BinaryIO]:
     files: list[BinaryIO] = []
     try:
         with _errors_naming(name):
-            nameless = _open_nameless(folder, mode)
-            files.append(nameless or _create(temporary, mode))
+            nameless = _open_nameless(folder, mode, name)
+            files.append(nameless or _create(temporary, mode, name))
         yield files[0]
         with _errors_naming(name):
             if nameless and not _link(nameless, temporary):
                 import shutil
 
-                files.append(_create(temporary, mode))
+                files.append(_create(temporary, mode, name))
                 nameless.seek(0)
                 shutil.copyfileobj(nameless, files[1])
             files[-1].flush()
             if old:
                 _copy_permissions(target, old, files[-1].fileno())
+                _sync(files[-1].fileno())
             for file in files:
                 file.close()
             os.replace(temporary, target)
@@ -51,15 +55,17 @@ def atomic_write(name: str, old: os.stat_result | None) -> Iterator[BinaryIO]:
         raise
 
 
-def _create(name: str, mode: int) -> BinaryIO:
-    return open(name, "xb", opener=lambda path, flags: os.open(path, flags, mode))
+def _create(path: str, mode: int, name: str) -> BinaryIO:
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+    return io.BufferedWriter(NamedOutput(os.open(path, flags, mode), "w", name))
 
 
-def _open_nameless(folder: str, mode: int) -> BinaryIO | None:
+def _open_nameless(folder: str, mode: int, name: str) -> BinaryIO | None:
     """On Linux a file can start without a name, so that even a killed process leaves none."""
     if hasattr(os, "O_TMPFILE") and os.path.isdir(_OPEN_FILES):
         with suppress(OSError):
-            return open(os.open(folder, os.O_TMPFILE | os.O_RDWR, mode), "w+b")
+            descriptor = os.open(folder, os.O_TMPFILE | os.O_RDWR, mode)
+            return io.BufferedRandom(NamedOutput(descriptor, "w+", name))
     return None
 
 
@@ -72,6 +78,16 @@ def _link(nameless: BinaryIO, name: str) -> bool:
     except OSError:
         return False
     return True
+
+
+def _sync(descriptor: int) -> None:
+    """Unless the content is on disk before the rename, a power cut may leave neither version."""
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        # Some file systems cannot sync.
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+            raise
 
 
 def _copy_permissions(target: str, old: os.stat_result, descriptor: int) -> None:

@@ -18,7 +18,8 @@ from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import SourceError, WriteError
 from jsonvalue.io.atomic import atomic_write
 from jsonvalue.io.compression import Compression, compression_for
-from jsonvalue.io.names import is_http, is_url, public_url
+from jsonvalue.io.files import NamedOutput
+from jsonvalue.io.names import is_http, is_url, public_url, shown_name
 from jsonvalue.path import quote
 
 _MOST_LINKS = 40
@@ -95,6 +96,9 @@ class FileWriter:
                 self._file.flush()
             except BlockingIOError:
                 _wait_until_writable(self._file)
+            except OSError as error:
+                _add_name(error, self._file)
+                raise
             else:
                 return
 
@@ -156,12 +160,12 @@ def _open_name(name: str, append: bool, compression: Compression | None) -> Iter
         if descriptor == 1 and sys.stdout:
             sys.stdout.flush()
         with (
-            io.FileIO(name if descriptor is None else os.dup(descriptor), "w") as device,
+            NamedOutput(name if descriptor is None else os.dup(descriptor), "w", name) as device,
             _compressing(FileWriter(device), compression, live=True) as sink,
         ):
             yield sink
     elif append:
-        with io.FileIO(name, "a") as log:
+        with NamedOutput(name, "a", name) as log:
             yield _Appender(log, compression, _ends_mid_line(name, compression))
     else:
         with atomic_write(name, old) as file, _compressing(file, compression, live=False) as sink:
@@ -277,6 +281,9 @@ def write_all(file: Any, data: bytes) -> None:
         except BlockingIOError as error:
             taken = getattr(error, "characters_written", 0)
             _wait_until_writable(file)
+        except OSError as error:
+            _add_name(error, file)
+            raise
         else:
             if not taken and isinstance(file, io.RawIOBase):
                 taken = 0
@@ -286,6 +293,12 @@ def write_all(file: Any, data: bytes) -> None:
             elif taken <= 0:
                 raise OSError(errno.EIO, "the file object took none of the bytes")
         rest = memoryview(rest)[taken:] if taken < len(rest) else b""
+
+
+def _add_name(error: OSError, file: object) -> None:
+    """The system's errors in writing, such as "File too large", name no file."""
+    if error.errno and error.filename is None and (name := shown_name(file)):
+        error.filename = name
 
 
 def _wait_until_writable(file: Any) -> None:

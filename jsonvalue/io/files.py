@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from typing import BinaryIO, ClassVar, NamedTuple
+from typing import Any, BinaryIO, ClassVar, NamedTuple
 
 from jsonvalue.errors import JsonError
 
@@ -37,6 +38,10 @@ class StoredFile(ABC):
     @abstractmethod
     def version(self) -> FileVersion: ...
 
+    def identity(self) -> object:
+        """Return what is equal for all the names of this file."""
+        return self
+
     def chunks(self, size: int) -> Generator[bytes, None, None]:
         with self.open() as file:
             while chunk := file.read(size):
@@ -64,6 +69,35 @@ class LocalFile(StoredFile):
     def version(self) -> FileVersion:
         status = os.stat(self.path)
         return FileVersion((status.st_dev, status.st_ino), status.st_size, status.st_mtime_ns)
+
+    def identity(self) -> object:
+        try:
+            return self.version().identity
+        except OSError:
+            return os.path.realpath(self.path)
+
+
+class NamedOutput(io.FileIO):
+    """A file whose errors, such as "No space left on device", name it as `shown`."""
+
+    def __init__(self, file: str | int, mode: str, shown: str) -> None:
+        super().__init__(file, mode)
+        self._shown = shown
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            error.filename = self._shown
+            raise
+
+
+def open_temporary(path: str, mode: str = "w") -> BinaryIO:
+    """Open a `temporary_path` to write. Its errors name the folder, which TMPDIR chooses."""
+    import tempfile
+
+    shown = f"a temporary file in {tempfile.gettempdir()} (TMPDIR)"
+    return io.BufferedWriter(NamedOutput(path, mode, shown))
 
 
 def is_file(source: object) -> bool:

@@ -4,9 +4,26 @@ from __future__ import annotations
 
 import os
 import re
+from typing import Literal, TypeAlias, get_args
 
 from jsonvalue.path import printable
 
+Format: TypeAlias = Literal["json", "jsonl", "csv", "tsv", "parquet", "arrow"]
+FORMATS: tuple[Format, ...] = get_args(Format)
+SUFFIX_FORMATS: dict[str, Format] = {
+    ".json": "json",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".tab": "tsv",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+    ".arrow": "arrow",
+    ".arrows": "arrow",
+    ".feather": "arrow",
+    ".ipc": "arrow",
+}
 COMPRESSION_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd")
 LINES_SUFFIXES = (".jsonl", ".ndjson")
 _ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".tbz2", ".txz", ".tzst")
@@ -43,12 +60,20 @@ def _public_link(url: str) -> str:
     return printable(f"{scheme}://{authority.rpartition('@')[2]}{re.split('[?#]', rest)[0]}")
 
 
+def _name_of(file: object) -> str:
+    name = file if isinstance(file, str | os.PathLike) else getattr(file, "name", None)
+    return os.fsdecode(name) if isinstance(name, str | os.PathLike) else ""
+
+
+def shown_name(file: object) -> str:
+    """Return a source's or destination's name, without a URL's secrets. A stream may have none."""
+    name = _name_of(file)
+    return public_url(name) if is_url(name) else name
+
+
 def suffix_of(source: object) -> str:
     """Return the lower-case suffix of a source's or destination's name, under any compression's."""
-    name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
-    if not isinstance(name, str | os.PathLike):
-        return ""
-    text = os.fsdecode(name).lower()
+    text = _name_of(source).lower()
     if is_http(text):
         text = text.partition("#")[0].partition("?")[0]
     elif is_url(text):
@@ -65,3 +90,12 @@ def is_archive(file: object) -> bool:
 def format_suffix(file: object) -> str:
     # The open files of fsspec have a path in place of a name.
     return suffix_of(file) or suffix_of(getattr(file, "path", None))
+
+
+def named_format(file: object) -> Format | None:
+    return SUFFIX_FORMATS.get(format_suffix(file))
+
+
+def format_of(file: object) -> Format:
+    """Tell a source's or destination's format by its name. Any unknown suffix is JSON."""
+    return named_format(file) or "json"

@@ -6,14 +6,14 @@ import errno
 import os
 import re
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, BinaryIO, NamedTuple
 from urllib.parse import unquote
 
 from jsonvalue.errors import JsonError, SourceError
-from jsonvalue.io.files import FileVersion, StoredFile, temporary_path
-from jsonvalue.io.names import public_url
+from jsonvalue.io.files import FileVersion, StoredFile, open_temporary, temporary_path
+from jsonvalue.io.names import is_url, public_url, shown_name
 from jsonvalue.io.patterns import has_wildcard
 from jsonvalue.path import printable
 
@@ -54,11 +54,16 @@ class RemoteFile(StoredFile):
         with self.errors_reported():
             self.system.invalidate_cache(self.path)
             info = self.system.info(self.path)
+            if info["type"] == "directory":
+                raise IsADirectoryError
         identity, modified = (
             next((info[key] for key in keys if key in info), None)
             for keys in (_IDENTITY_KEYS, _MODIFIED_KEYS)
         )
         return FileVersion(identity, info.get("size") or 0, modified)
+
+    def identity(self) -> object:
+        return self.system, self.path
 
     def chunks(self, size: int) -> Generator[bytes, None, None]:
         with self.errors_reported():
@@ -118,14 +123,22 @@ class RemoteFile(StoredFile):
     @contextmanager
     def replacing(self) -> Iterator[BinaryIO]:
         """Give a local file that is uploaded on success, since few stores can undo a write."""
+        with self.errors_reported("written"):
+            # An object store would take a folder's name for an object, or put one inside it.
+            with suppress(PermissionError):
+                if self.system.isdir(self.path):
+                    raise IsADirectoryError
+            if self.url.partition("::")[0].endswith("/"):
+                raise FileNotFoundError
         with temporary_path() as path:
-            with open(path, "wb") as draft:
+            with open_temporary(path) as draft:
                 yield draft
             with self.errors_reported("written"):
                 self.system.put_file(path, self.path)
 
 
-def remote_file(url: str) -> RemoteFile:
+def remote_file(url: str, storage_options: dict[str, Any] | None = None) -> RemoteFile:
+    """Return the file at a URL or a local path. `storage_options` are fsspec's."""
     try:
         import fsspec
     except ModuleNotFoundError as error:
@@ -133,12 +146,32 @@ def remote_file(url: str) -> RemoteFile:
             f'{public_url(url)} needs the extra "remote": in a clone, run pip install ".[remote]"'
         ) from error
     scheme = url.partition("://")[0].rpartition("::")[2]
-    if scheme not in (*fsspec.available_protocols(), *fsspec.registry):
+    if is_url(url) and scheme not in (*fsspec.available_protocols(), *fsspec.registry):
         reason = "no such file, and fsspec knows no such scheme"
         raise FileNotFoundError(errno.ENOENT, reason, public_url(url))
-    with RemoteFile(None, "", url, public_url(url)).errors_reported("opened"):
-        system, path = fsspec.url_to_fs(url)
-    return RemoteFile(system, path, url, public_url(url))
+    with RemoteFile(None, "", url, shown_name(url)).errors_reported("opened"):
+        system, path = fsspec.url_to_fs(url, **storage_options or {})
+        # fsspec keeps listings for the life of the process, and reads a file to its listed size.
+        system.invalidate_cache()
+    return RemoteFile(system, path, url, shown_name(url))
+
+
+def remote_files(urlpath: Any, storage_options: dict[str, Any] | None) -> list[RemoteFile]:
+    """Return the files of a path, a glob or a list of them, as Dask's own readers find them."""
+    import fsspec
+
+    names = [urlpath] if isinstance(urlpath, str | os.PathLike) else urlpath
+    files = []
+    for given in (remote_file(os.fspath(name), storage_options) for name in names):
+        with given.errors_reported():
+            found = fsspec.open_files(given.url, "rb", **storage_options or {})
+        if not found:
+            raise FileNotFoundError(f"no file matches {given.name}")
+        for file in found:
+            files.append(RemoteFile(file.fs, file.path, given.url, shown_name(file.path)))
+    if not files:
+        raise FileNotFoundError("no file matches an empty list")
+    return files
 
 
 def _without_secrets(message: str, url: str) -> str:

@@ -216,11 +216,11 @@ def utf8_chunks(
     yield from transcoder.feed(b"", final=True)
 
 
-def read_head(path: str, options: ReaderOptions, size: int) -> str | None:
-    """Return up to `size` characters from the start of a file, or None if it has none to decode."""
+def read_head(source: Source, options: ReaderOptions, size: int) -> str | None:
+    """Return up to `size` characters from the start of a source, or None if none decode."""
     decompressor = Decompressor(options.buffer_size, options.max_record_bytes)
     head = ""
-    with SourceReader(path, options).opened() as chunks:
+    with SourceReader(source, options).opened() as chunks:
         data = utf8_chunks(chunks, decompressor, Transcoder(options.encoding))
         try:
             for text in codecs.iterdecode(data, "utf-8", "surrogateescape"):

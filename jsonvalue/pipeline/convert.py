@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
-from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.base import RecordType, Written
-from jsonvalue.formats.registry import FORMATS, format_of, reader_class, writer_class
+from jsonvalue.formats.registry import FORMATS, reader_class, writer_class
 from jsonvalue.formats.settings import (
     CSV_FORMATS,
     Format,
@@ -19,6 +18,7 @@ from jsonvalue.formats.settings import (
     WriteSettings,
 )
 from jsonvalue.io.destinations import ByteSink, Destination
+from jsonvalue.io.guards import output_format
 from jsonvalue.io.sources import Source
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import JsonPath
@@ -33,7 +33,6 @@ from jsonvalue.pipeline.usage import (
     check_options,
     check_settings,
     null_texts,
-    refuse_to_replace_binary,
     reshape_settings,
 )
 from jsonvalue.reading.batches import OnError
@@ -108,8 +107,6 @@ def convert(
         writer = WriterOptions(max_depth=reader.max_depth)
     if not (on_error is None or callable(on_error)):
         raise TypeError(f"on_error must be a function of (error, raw_bytes), not {on_error!r}")
-    if to_format is None:
-        refuse_to_replace_binary(dst, Advice(Option("to_format", "json"), " replaces it with JSON"))
     reading = ReadSettings(
         from_format=from_format,
         options=reader or ReaderOptions(),
@@ -126,7 +123,7 @@ def convert(
         formula_guard=formula_guard,
     )
     writing = WriteSettings(
-        to_format=to_format or format_of(dst),
+        to_format=output_format(dst, to_format),
         options=writer or WriterOptions(),
         delimiter=delimiter,
         excel=excel,

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterable, Sequence
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.registry import FORMATS, named_format
+from jsonvalue.formats.registry import FORMATS
 from jsonvalue.formats.settings import (
     CSV_FORMATS,
     JSON_FORMATS,
@@ -19,20 +18,12 @@ from jsonvalue.formats.settings import (
     SettingsError,
     WriteSettings,
 )
-from jsonvalue.io.compression import is_compressed
-from jsonvalue.io.destinations import Destination, is_name
 from jsonvalue.io.encoding import is_encodable
-from jsonvalue.io.files import is_file
-from jsonvalue.io.names import COMPRESSION_SUFFIXES, is_remote
-from jsonvalue.io.remote import remote_file
-from jsonvalue.io.sources import read_head
+from jsonvalue.io.guards import refuse_to_replace_binary as refuse_to_replace_binary
 from jsonvalue.options import ReaderOptions, WriterOptions
-from jsonvalue.path import JsonPath, printable
+from jsonvalue.path import JsonPath
 
 _DELIMITER = r"[^\"'\r\nA-Za-z0-9.+\-\ud800-\udfff]"
-_HEAD_SIZE = 64 * 1024
-# Control characters, but for white space, the escape of colour codes and ASCII's separators.
-_binary = re.compile(r"[\x00-\x06\x0e-\x19]").search
 
 
 def check_options(reading: ReadSettings, writing: WriteSettings) -> None:
@@ -161,22 +152,3 @@ def null_texts(null: str | Sequence[str]) -> tuple[str, ...]:
     if not all(isinstance(text, str) for text in texts):
         raise TypeError(f"null must be a str or a list of them, not {null!r}")
     return texts
-
-
-def refuse_to_replace_binary(out: Destination, remedy: str) -> None:
-    """A file of an unknown suffix that is not text, such as a database, was named by mistake."""
-    if is_remote(out):
-        out = remote_file(str(out)).local_path() or out
-    if is_name(out) and not named_format(out) and is_file(out) and not _is_text(os.fspath(out)):
-        name = printable(os.fspath(out))
-        raise SettingsError(
-            Advice(f"{name} exists and is not text, so it is not replaced; ", remedy)
-        )
-
-
-def _is_text(path: str) -> bool:
-    with open(path, "rb") as file:
-        if is_compressed(file.read(16)) and not path.lower().endswith(COMPRESSION_SUFFIXES):
-            return False
-    head = read_head(path, ReaderOptions(), _HEAD_SIZE)
-    return head is not None and not _binary(head)

@@ -1,0 +1,120 @@
+"""The rules on which output a name may have. They hold for file names and URLs alike."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+
+from jsonvalue.advice import Advice, Option, SettingsError
+from jsonvalue.io.compression import is_compressed
+from jsonvalue.io.destinations import ByteSink, Destination, is_name, open_destination
+from jsonvalue.io.files import LocalFile, StoredFile, is_file
+from jsonvalue.io.names import (
+    COMPRESSION_SUFFIXES,
+    FORMATS,
+    Format,
+    format_of,
+    format_suffix,
+    is_http,
+    is_remote,
+    named_format,
+    shown_name,
+)
+from jsonvalue.io.sources import read_head
+from jsonvalue.options import ReaderOptions
+from jsonvalue.path import printable
+
+_SPREADSHEETS = (".ods", ".xls", ".xlsx")
+_OTHER_FORMATS = (
+    *(".avro", ".db", ".html", ".orc", ".sqlite", ".toml", ".xml", ".yaml", ".yml"),
+    *(".7z", ".br", ".lz4", ".tar", ".tgz", ".zip"),
+)
+_HEAD_SIZE = 64 * 1024
+# Control characters, but for white space, the escape of colour codes and ASCII's separators.
+_has_binary = re.compile(r"[\x00-\x06\x0e-\x19]").search
+
+
+def output_format(out: Destination, to_format: Format | None) -> Format:
+    """Return the format that `convert` writes. `to_format` overrules the name and its guards."""
+    if to_format is not None:
+        return to_format
+    if isinstance(out, str) and out.lower() in FORMATS:
+        advice = Option("to_format", out.lower())
+        raise SettingsError(Advice(f"{out} would be a file's name; for the format, give ", advice))
+    refuse_to_replace_binary(out, Advice(Option("to_format", "json"), " replaces it with JSON"))
+    suffix = format_suffix(out)
+    if suffix in _SPREADSHEETS:
+        reason = f"cannot write {suffix}; for a spreadsheet, write .csv with "
+        raise SettingsError(Advice(reason, Option("excel", True)))
+    if suffix in _OTHER_FORMATS:
+        reason = f"cannot write {suffix}; the formats are {', '.join(FORMATS)}, and "
+        raise SettingsError(Advice(reason, Option("to_format"), " chooses one whatever the name"))
+    return format_of(out)
+
+
+def open_json_output(out: Destination, *, append: bool = False) -> AbstractContextManager[ByteSink]:
+    """Open `out` for a writer of JSON. A name must not promise another format."""
+    return _open_json_name(out, append) if is_name(out) else open_destination(out, append=append)
+
+
+@contextmanager
+def _open_json_name(out: Destination, append: bool) -> Iterator[ByteSink]:
+    suffix, advice = format_suffix(out), None
+    if format_of(out) not in ("json", "jsonl"):
+        advice = "convert(records, name) writes that format"
+    elif suffix in _SPREADSHEETS:
+        advice = "for a spreadsheet, call convert(records, name, excel=True) with a .csv name"
+    elif suffix in _OTHER_FORMATS:
+        advice = "name a .json or .jsonl file, or pass an open file"
+    if advice:
+        name = printable(shown_name(out))
+        raise SettingsError(f"cannot write JSON to {name}, whose name says {suffix}; {advice}")
+    refuse_to_replace_binary(out, "remove it, or give another name")
+    with open_destination(out, append=append) as sink:
+        yield sink
+
+
+def refuse_to_replace_binary(out: Destination, remedy: str) -> None:
+    """A file of an unknown suffix that is not text, such as a database, was named by mistake."""
+    if not is_name(out) or named_format(out):
+        return
+    name = os.fsdecode(out)
+    if (file := existing_file(name)) and not _is_text(file, name):
+        reason = f"{printable(shown_name(name))} exists and is not text, so it is not replaced; "
+        raise SettingsError(Advice(reason, remedy))
+
+
+def _is_text(file: StoredFile, name: str) -> bool:
+    with file.open() as stream:
+        if is_compressed(stream.read(16)) and not name.lower().endswith(COMPRESSION_SUFFIXES):
+            return False
+    head = read_head(file.chunks(_HEAD_SIZE), ReaderOptions(), _HEAD_SIZE)
+    return head is not None and not _has_binary(head)
+
+
+def existing_file(name: str) -> StoredFile | None:
+    """Return the regular file that a name or a URL stands for, if there is one."""
+    file = _file_named(name)
+    if isinstance(file, LocalFile):
+        return file if is_file(file.path) else None
+    # Credentials may allow writing and nothing else.
+    with suppress(OSError):
+        return file if file and file.version() else None
+    return None
+
+
+def same_file(one: str, other: str) -> bool:
+    """Say whether two names or URLs stand for one file, which need not exist."""
+    first, second = _file_named(one), _file_named(other)
+    return first.identity() == second.identity() if first and second else one == other
+
+
+def _file_named(name: str) -> StoredFile | None:
+    if not is_remote(name):
+        return None if is_http(name) else LocalFile(name)
+    from jsonvalue.io.remote import remote_file
+
+    remote = remote_file(name)
+    return LocalFile(path) if (path := remote.local_path()) else remote
