@@ -14,9 +14,10 @@ from typing import Any, Final
 from jsonvalue.errors import LimitError, WriteError
 from jsonvalue.options import MAX_DIGITS, Naming
 from jsonvalue.path import Trail, format_trail, printable, quote
+from jsonvalue.value.absent import ABSENT
 from jsonvalue.value.libraries import UnknownToMsgspec, is_attrs_class
 from jsonvalue.value.scalars import SCALAR_CLASSES, is_uuid_type, to_json_scalar
-from jsonvalue.value.tree import Tree, Wrapper, non_finite, too_deep
+from jsonvalue.value.tree import Tree, Wrapper, describe, non_finite, too_deep, tree_to_python
 
 # What `to_json_compatible` returns for a value with no JSON form.
 UNKNOWN: Final = object()
@@ -38,6 +39,12 @@ def to_json_compatible(value: object, at: Trail = None, naming: Naming | None = 
     The result is a scalar of an exact type, a new `dict` whose contents are untouched, or an
     iterator that stands for an array.
     """
+    if value is ABSENT:
+        raise WriteError(
+            "ABSENT has no JSON form",
+            format_trail(at),
+            hint="it leaves out a member of a dataclass whose type includes Absent",
+        )
     if isinstance(value, enum.Enum):
         return to_json_compatible(value.value, at, naming)
     if isinstance(value, Wrapper):
@@ -156,6 +163,27 @@ def colliding_keys(key: str, at: Trail) -> WriteError:
 
 def circular_reference(at: Trail) -> WriteError:
     return WriteError("circular reference: the value contains itself", format_trail(at))
+
+
+def to_python(value: object) -> Any:
+    """Return plain data for anything that `serialize` takes. The caller owns the result.
+
+    It serves as `default=` for json and orjson, and as msgspec's `enc_hook`. Those hand back each
+    `Decimal` in the result, which then becomes an int or a float, if one is exactly that number.
+    """
+    if isinstance(value, Wrapper) and value._is_indexed:
+        return value._build_plain()
+    if isinstance(value, Decimal) and value.is_finite():
+        return _without_decimal(value)
+    return tree_to_python(tree_from_python(value))
+
+
+def _without_decimal(number: Decimal) -> int | float:
+    if number.as_tuple().exponent == 0:
+        return int(check_decimal(number, None))
+    if Decimal(repr(nearest := float(number))) == number:
+        return nearest
+    raise WriteError(f"a float would round {describe(number)}", hint="write it with serialize")
 
 
 def tree_from_python(value: object, at: Trail = None) -> Tree:

@@ -19,6 +19,7 @@ from jsonvalue.options import MAX_DIGITS, WriterOptions
 from jsonvalue.path import Trail
 from jsonvalue.speedups.guards import Declined
 from jsonvalue.value import foreign, libraries
+from jsonvalue.value.absent import Absent
 from jsonvalue.value.callbacks import call_back, is_inside_callback
 from jsonvalue.value.from_python import (
     ARRAY_LIKE,
@@ -47,6 +48,7 @@ def conversion_for(options: WriterOptions, kind: type[Any]) -> Conversion:
         str: encode_string,
         dict: partial(with_text_keys, at=None),
         Decimal: _decimal,
+        Absent: _decline,
         libraries.UnknownToMsgspec: lambda marked: _not_text(marked.value),
     }
     if kind in exact:
