@@ -62,6 +62,7 @@ def site():
             base_url=f"http://127.0.0.1:{port}",
             timeout=PATIENCE,
             trust_env=False,
+            headers={"content-type": "application/json"},
             # The server closes a connection after a failure, perhaps as the next request starts.
             limits=httpx.Limits(max_keepalive_connections=0),
         ) as client:

@@ -1,7 +1,7 @@
 """JSON responses and typed request bodies for Starlette, FastAPI and raw ASGI.
 
-Start at `responses` for writing, or at `bodies` for reading. `receiver` lets the two share a
-request's ASGI messages.
+Start at `responses` for writing, or at `bodies` for reading. `limited_body` receives the bytes,
+and `receiver` lets reading and writing share a request's ASGI messages.
 """
 
 try:

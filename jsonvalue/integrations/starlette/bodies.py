@@ -1,48 +1,57 @@
-"""Reading a request's body as typed data, with the right HTTP status for each error."""
+"""Reading a request's body as typed data, with the right HTTP status for each error.
+
+A body is unpacked, parsed and checked in a worker thread, so that the server goes on answering.
+"""
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator, Iterator
-from contextlib import aclosing, contextmanager
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from anyio.lowlevel import checkpoint
+import anyio.to_thread
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.types import Message
 
+from jsonvalue.codec import Codec
 from jsonvalue.errors import JsonError, LimitError, PathNotFoundError, ShapeError, without_hint
-from jsonvalue.integrations.starlette.receiver import SharedReceiver
-from jsonvalue.io.compression import Decompressor, is_compressed
-from jsonvalue.io.raw_errors import TransportError
-from jsonvalue.path import JsonPath
+from jsonvalue.integrations.starlette.limited_body import LimitedBody, check_limit
+from jsonvalue.integrations.starlette.record_feed import Problem, RecordFeed
+from jsonvalue.io.compression import is_compressed
 from jsonvalue.provider import Provider
+from jsonvalue.provider.rule_checks import checked_loader, record_check
 
 if TYPE_CHECKING:
-    from jsonvalue.codec import Codec
-    from jsonvalue.reading.asynchronous import AsyncRecords
+    from jsonvalue.path import JsonPath
     from jsonvalue.reading.batches import OnError
     from jsonvalue.value.nodes import Json
 
 T = TypeVar("T")
-_PIECE_SIZE = 64 * 1024
-_MAGIC_SIZE = 16
-_JSON_LINES_TYPES = ("application/jsonl", "application/x-ndjson", "application/ndjson")
+# Going to a thread takes longer than reading a body of this size.
+_SMALL_BODY = 2048
 
 
 async def read_body(
-    request: Request, types: Provider[T] | Codec[T], /, *, max_bytes: int | None = 1 << 20
+    request: Request,
+    types: Provider[T] | Codec[T],
+    /,
+    *,
+    max_bytes: int | None = 1 << 20,
+    media_types: Collection[str] = (),
+    full: bool = True,
 ) -> T:
     """Return the body as a provider's or a codec's type, checked in full.
 
-    Raises `HTTPException`: 400 for bad JSON, 413 past `max_bytes`, 422 for a wrong shape.
+    Raises `HTTPException`: 400 for bad JSON, 413 past `max_bytes`, 415 for a Content-Type that is
+    neither JSON's nor in `media_types`, and 422 for a wrong shape or, if `full`, a broken rule.
     """
     _check_types(types)
-    data = await _LimitedBody(request, max_bytes).read_all()
+    read = types.decode if isinstance(types, Codec) else checked_loader(types, full)
+    body = LimitedBody(request, max_bytes, media_types)
+    data = await body.read_all()
     try:
-        return (
-            types.load(data, validate=True) if isinstance(types, Provider) else types.decode(data)
-        )
+        if len(data) <= _SMALL_BODY and not is_compressed(data):
+            return read(data)
+        return await anyio.to_thread.run_sync(lambda: read(b"".join(body.unpack(data, True))))
     except JsonError as error:
         raise _http_error(error) from error
 
@@ -54,44 +63,66 @@ def stream_body(
     at: JsonPath | None = None,
     *,
     max_bytes: int | None = 64 << 20,
+    max_record_bytes: int | None = 1 << 20,
+    media_types: Collection[str] = (),
+    full: bool = True,
     on_error: OnError | None = None,
 ) -> BodyRecords:
     """Yield the body's records to `async for` as they arrive. It raises what `read_body` does."""
     _check_types(types)
-    body = _LimitedBody(request, max_bytes)
-    if isinstance(types, Provider):
-        return BodyRecords(body, types.astream(body, at, validate=True, on_error=on_error))
-    return BodyRecords(body, types.astream(body, at, on_error=on_error))
+    check_limit("max_record_bytes", max_record_bytes)
+    check = record_check(types, at) if full and isinstance(types, Provider) else None
+    body = LimitedBody(request, max_bytes, media_types)
+    return BodyRecords(body, RecordFeed(body, types, at, check, max_record_bytes, on_error))
 
 
 class BodyRecords:
-    """An async iterator of a request's records."""
+    """An async iterator of a request's records. No thread waits for a slow client."""
 
-    def __init__(self, body: _LimitedBody, records: AsyncRecords[Any]) -> None:
-        self._body = body
-        self._records = records
+    def __init__(self, body: LimitedBody, feed: RecordFeed) -> None:
+        self._body, self._chunks, self._feed = body, body.chunks(), feed
+        self._is_reading = False
 
     def __aiter__(self) -> Self:
         return self
 
     async def __anext__(self) -> Any:
-        try:
-            return await self._records.__anext__()
-        except JsonError as error:
-            raise _http_error(error) from error
+        feed = self._feed
+        while not self._is_reading:
+            if feed.ready:
+                if type(item := feed.ready.popleft()) is not Problem:
+                    return item
+                if feed.on_error and item.raw is not None:
+                    feed.on_error(item.error, item.raw)
+                elif isinstance(item.error, JsonError):
+                    raise _http_error(item.error) from item.error
+                else:
+                    raise item.error
+            elif feed.has_ended:
+                await self.aclose()
+                raise StopAsyncIteration
+            else:
+                self._is_reading = True
+                if feed.wants_chunk:
+                    feed.give(await anext(self._chunks, b""))
+                await anyio.to_thread.run_sync(feed.advance)
+                self._is_reading = False
+        raise RuntimeError("reading was interrupted, and cannot go on; records may remain")
 
     @property
     def envelope(self) -> Json:
         """The document without its records, as far as it has been read."""
         try:
-            return self._records.envelope
+            return self._feed.records.envelope
         except LimitError as error:
             raise _http_error(error) from error
 
     async def aclose(self) -> None:
         """Stop reading the body."""
-        await self._records.aclose()
-        await self._body.aclose()
+        self._feed.has_ended = True
+        self._feed.ready.clear()
+        await self._chunks.aclose()
+        self._body.release()
 
     async def __aenter__(self) -> Self:
         return self
@@ -101,11 +132,8 @@ class BodyRecords:
 
 
 def _check_types(types: object) -> None:
-    if not isinstance(types, Provider):
-        from jsonvalue.codec import Codec
-
-        if not isinstance(types, Codec):
-            raise TypeError(f"expected a Provider or a Codec, not {types!r}")
+    if not isinstance(types, Provider | Codec):
+        raise TypeError(f"expected a Provider or a Codec, not {types!r}")
 
 
 def _http_error(error: JsonError) -> HTTPException:
@@ -117,102 +145,3 @@ def _http_error(error: JsonError) -> HTTPException:
     shows_hint = status == 422 and isinstance(error.__cause__, ValueError)
     detail = str(error) if shows_hint else without_hint(error)
     return HTTPException(status, detail.encode(errors="backslashreplace").decode())
-
-
-class _LimitedBody:
-    """A request's decompressed bytes. `max_bytes` limits them before and after decompression."""
-
-    def __init__(self, request: Request, max_bytes: int | None) -> None:
-        if max_bytes is not None and (type(max_bytes) is not int or max_bytes < 1):
-            raise ValueError(
-                f"max_bytes must be None or a whole number of 1 or more, not {max_bytes!r}"
-            )
-        self._request = request
-        self._max_bytes = max_bytes
-        declared = request.headers.get("content-length", "")
-        if declared.isdecimal():
-            # Unlike int, float takes any number of digits.
-            self._check_size(float(declared))
-        media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-        # Readers recognise JSON Lines by a source's file name.
-        self.name = "body.jsonl" if media_type in _JSON_LINES_TYPES else "body.json"
-        self._receiver = SharedReceiver.of(request.scope)
-        self._receiver.claim_body()
-        self._pieces = self._decompressed(self._raw_chunks())
-
-    def __aiter__(self) -> AsyncGenerator[bytes, None]:
-        return self._pieces
-
-    async def aclose(self) -> None:
-        await self._pieces.aclose()
-        self._receiver.release_body()
-
-    async def read_all(self) -> bytes:
-        # body() caches the bytes, so the application can still read them afterwards.
-        with self._counting():
-            data = await self._request.body()
-        self._check_size(len(data))
-        return b"".join([piece async for piece in self]) if is_compressed(data) else data
-
-    @contextmanager
-    def _counting(self) -> Iterator[None]:
-        """Wrap the request's `receive` to count bytes. Starlette has no public way to do that."""
-        request, receive, size = self._request, self._request.receive, 0
-
-        async def counted() -> Message:
-            nonlocal size
-            message = await self._receiver.receive(receive)
-            size += len(message.get("body", b""))
-            self._check_size(size)
-            return message
-
-        request._receive = counted
-        try:
-            yield
-        finally:
-            request._receive = receive
-            self._receiver.release_body()
-
-    async def _raw_chunks(self) -> AsyncGenerator[bytes, None]:
-        size = 0
-        with self._counting():
-            async with aclosing(self._request.stream()) as chunks:
-                async for chunk in chunks:
-                    # Counted here too, because a cached body does not pass through `receive`.
-                    size += len(chunk)
-                    self._check_size(size)
-                    if chunk:
-                        yield chunk
-
-    async def _decompressed(
-        self, chunks: AsyncGenerator[bytes, None]
-    ) -> AsyncGenerator[bytes, None]:
-        decompressor, size, head, final = Decompressor(_PIECE_SIZE), 0, b"", False
-        async with aclosing(chunks):
-            while not final:
-                chunk = await anext(chunks, b"")
-                final = not chunk
-                for piece in _decompress(decompressor, chunk, final):
-                    size += len(piece)
-                    self._check_size(size)
-                    # The reader would decompress a second layer without any size limit.
-                    if len(head) < _MAGIC_SIZE and is_compressed(
-                        head := head + piece[:_MAGIC_SIZE]
-                    ):
-                        raise HTTPException(400, "the body is compressed twice")
-                    yield piece
-                    # One chunk can decompress to many pieces without an await, so let others run.
-                    await checkpoint()
-
-    def _check_size(self, size: float) -> None:
-        if self._max_bytes is not None and size > self._max_bytes:
-            raise HTTPException(413, f"the body is larger than {self._max_bytes:,} bytes")
-
-
-def _decompress(decompressor: Decompressor, chunk: bytes, final: bool) -> Iterator[bytes]:
-    try:
-        yield from decompressor.feed(chunk, final)
-    except TransportError as error:
-        raise HTTPException(400, error.reason) from None
-    except ImportError as error:
-        raise HTTPException(415, f"this server cannot unpack {decompressor.name}") from error

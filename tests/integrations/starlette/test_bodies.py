@@ -4,11 +4,13 @@ import json
 import lzma
 import threading
 from dataclasses import dataclass
+from functools import partial
 
 import anyio
 import httpx
 import pytest
 from fastapi import FastAPI, Request
+from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware
 
@@ -21,6 +23,7 @@ from jsonvalue.integrations.starlette import (
 )
 
 ONE = b'{"id":1,"tags":["a"]}'
+HEAD = b"POST / HTTP/1.1\r\nHost: test\r\nContent-Type: application/json\r\n"
 MANY = [{"id": n, "tags": ["a" * 100]} for n in range(20_000)]
 LINES = "".join(json.dumps(record) + "\n" for record in MANY).encode()
 
@@ -109,7 +112,7 @@ def test_too_large_is_413(post, ids):
 )
 def test_too_large_is_said_without_waiting_for_the_end(site, ids, rest):
     site.route(ids(max_bytes=100))
-    with site.connect(b"POST / HTTP/1.1\r\nHost: test\r\n" + rest) as connection:
+    with site.connect(HEAD + rest) as connection:
         assert connection.recv(100).startswith(b"HTTP/1.1 413")
 
 
@@ -227,7 +230,7 @@ def test_a_client_that_leaves_in_mid_upload_ends_an_echo_quietly(site, items):
         return JsonLinesResponse(stream_body(request, items))
 
     site.route(endpoint)
-    head = b"POST / HTTP/1.1\r\nHost: test\r\nContent-Length: 999\r\n\r\n"
+    head = HEAD + b"Content-Length: 999\r\n\r\n"
     with site.connect(head + ONE + b"\n") as connection:
         assert connection.recv(100).startswith(b"HTTP/1.1 200")
     assert site.outcome() == []
@@ -269,3 +272,117 @@ def test_a_flaw_at_the_end_of_the_largest_body_is_a_400(post):
     body = b'{"x":[%bx]}' % (b"1," * 524_000)
     status, text = post(lambda request: read_body(request, provider), body)
     assert (status, "$.x[524000]" in text) == (400, True)
+
+
+def test_only_a_json_content_type_is_taken_unless_others_are_named(site, ids):
+    def status(media_type, **settings):
+        request = site.route(answering(ids(**settings))).build_request("POST", "/", content=ONE)
+        request.headers["content-type"] = media_type
+        if not media_type:
+            del request.headers["content-type"]
+        return site.client.send(request).status_code
+
+    for media_type in ["Application/JSON; charset=utf-8", "application/vnd.api+json"]:
+        assert status(media_type) == 200
+    for media_type in ["", "text/plain", "text/plain; application/json", "multipart/form-data"]:
+        assert status(media_type) == 415
+        assert status(media_type, media_types=["*/*"]) == 200
+    assert status("text/plain; charset=utf-8", media_types=["text/plain"]) == 200
+    assert status("", media_types="text/plain") == 415
+
+
+def answering(handle):
+    async def endpoint(request):
+        return JsonResponse(await handle(request))
+
+    return endpoint
+
+
+PERSON = {
+    "type": "object",
+    "properties": {
+        "age": {"type": "integer", "minimum": 0},
+        "scores": {"anyOf": [{"type": "array", "items": {"maximum": 9}}, {"type": "null"}]},
+    },
+    "additionalProperties": False,
+}
+
+
+def reading(types, streamed, *at, **settings):
+    async def handle(request):
+        if streamed:
+            return [record async for record in stream_body(request, types, *at, **settings)]
+        return [await read_body(request, types, **settings)]
+
+    return handle
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_schema_is_applied_with_all_its_rules(post, streamed):
+    people = Provider.from_schema(PERSON)
+    handle = reading(people, streamed)
+    assert post(handle, '{"age":5}') == (200, '[{"age":5}]')
+    for body, expected, path in [
+        ('{"age":-5}', "at least 0", ".age"),
+        ('{"age":"5"}', "an integer", ".age"),
+        ('{"age":5,"is_admin":true}', "no such key", ".is_admin"),
+        ('{"scores":[1,10]}', "at most 9", ".scores[1]"),
+        (json.dumps({"scores": [10] * 500}), "a value that passes anyOf or oneOf", ".scores"),
+    ]:
+        status, detail = post(handle, body)
+        assert status == 422 and detail.startswith(f"expected {expected}") and detail.endswith(path)
+    assert post(reading(people, streamed, full=False), '{"age":-5}') == (200, '[{"age":-5}]')
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_hint_overrules_only_a_schema_s_types(post, streamed):
+    handle = reading(Provider.from_schema(PERSON, hints={"age": str}), streamed)
+    assert post(handle, '{"age":"five"}') == (200, '[{"age":"five"}]')
+    assert post(handle, '{"age":"five","is_admin":true}')[0] == 422
+
+
+def test_a_stream_applies_the_rules_on_its_array_or_refuses_to(site, post):
+    rows = {"type": "array", "items": PERSON, "minItems": 1, "maxItems": 2}
+    page = Provider.from_schema({"type": "object", "properties": {"rows": rows}})
+    bad = []
+    handle = reading(page, True, "$.rows", on_error=lambda error, raw: bad.append(raw))
+    assert post(handle, '{"rows":[{"age":-1},{}]}') == (200, "[{}]")
+    assert bad == [b'{"age":-1}']
+    assert post(handle, '{"rows":[]}')[1].startswith("expected an array of at least 1")
+    assert post(handle, '{"rows":[{},{},{}]}')[1].startswith("expected an array of at most 2")
+    unique = Provider.from_schema({**rows, "uniqueItems": True})
+    assert post(reading(unique, False), "[{},{}]")[0] == 422
+    assert post(reading(unique, True), "[{},{}]")[0] == 500
+    assert "use read_body" in str(site.outcome()[0])
+
+
+def test_a_record_has_a_limit_of_its_own(post, items):
+    def record(size):
+        return b'{"id":1,"tags":["%b"]}\n' % (b"a" * (size - 21))
+
+    async def count(request, **limit):
+        return len([item async for item in stream_body(request, items, **limit)])
+
+    assert post(count, record(1 << 20) * 3) == (200, "3")
+    assert post(count, record(1_200_000)) == (413, "no record ends within 1,048,576 bytes")
+    assert post(partial(count, max_record_bytes=None), record(1_200_000)) == (200, "1")
+
+
+def test_rejects_come_in_order_on_the_event_loop_and_records_go_on_after_an_error(post, items):
+    async def handle(request):
+        seen, loop = [], threading.get_ident()
+        records = stream_body(
+            request, items, on_error=lambda *_: seen.append(threading.get_ident() == loop)
+        )
+        async for item in records:
+            seen.append(item.id)
+        return seen
+
+    async def persistent(request):
+        records = stream_body(request, items)
+        with pytest.raises(HTTPException):
+            await anext(records)
+        return [item.id async for item in records]
+
+    assert post(handle, b"[%b,{},%b]" % (ONE, ONE)) == (200, "[1,true,1]")
+    assert post(persistent, b"[{},%b]" % ONE) == (200, "[1]")
