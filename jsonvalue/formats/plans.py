@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator
-from enum import IntEnum
+from enum import StrEnum, auto
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from jsonvalue.formats.base import FormatReader
@@ -19,22 +19,26 @@ T = TypeVar("T")
 _RECORDS_PER_DECLINE = 16
 
 
-class PlanKind(IntEnum):
-    """These match `ColumnKind` in plan.h."""
+class PlanKind(StrEnum):
+    """plan.c looks these up by name."""
 
-    NULL = 0
-    BOOL = 1
-    INT = 2
-    FLOAT = 3
-    TEXT = 4
-    DATE = 5
-    NAIVE_TIMESTAMP = 6
-    UTC_TIMESTAMP = 7
-    OFFSET_TIMESTAMP = 8
-    JSON = 9
-    LIST = 10
-    MAP = 11
-    STRUCT = 12
+    NULL = auto()
+    BOOL = auto()
+    INT = auto()
+    FLOAT = auto()
+    DATE = auto()
+    NAIVE_TIMESTAMP = auto()
+    UTC_TIMESTAMP = auto()
+    OFFSET_TIMESTAMP = auto()
+    # Whatever `convert` returns.
+    BYTES = auto()
+    TEXT = auto()
+    JSON = auto()
+    LIST = auto()
+    MAP = auto()
+    STRUCT = auto()
+    # It is laid out as a struct, and declines every value but null.
+    UNION = auto()
 
 
 class PlanColumn(NamedTuple):
@@ -46,8 +50,11 @@ class PlanColumn(NamedTuple):
     place: int = -1
     # Whether a record with no value here is declined.
     required: bool = False
-    # It is called for the values that the accelerator leaves to Python.
+    # It is called for the values that the accelerator leaves to Python. For an Arrow struct, it
+    # is told of each unknown key, which is then passed over.
     convert: Callable[[Any], Any] | None = None
+    # For Arrow: the bytes in a scalar, or 0 if that varies; a list's length, or -1 if that varies.
+    width: int = 0
 
 
 def run_plan(

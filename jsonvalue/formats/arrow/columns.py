@@ -1,4 +1,4 @@
-"""The columns of an Arrow table, and the metadata that says how to convert them back to JSON.
+"""The type of a table, and the metadata that says how to convert its rows back to JSON.
 
 The metadata is a stored format, described in docs/parquet.md. Every release must read the
 metadata of all earlier ones.
@@ -7,147 +7,102 @@ metadata of all earlier ones.
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass
-from types import NoneType
-from typing import Any, Literal, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias
 
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.arrow import pa
-from jsonvalue.schema.model import Scalar, ScalarKind
-from jsonvalue.schema.scalars import SCALARS
-from jsonvalue.value.tree import NonFinite
+from jsonvalue.formats.columns import unused_name
+from jsonvalue.path import WILDCARD, Step
+
+# Where a column is in a record. A wildcard stands for a list's elements or a map's values.
+Steps: TypeAlias = tuple[Step, ...]
 
 DECIMAL_PRECISION = 38
-# The key of a timestamp field's metadata that holds `ArrowColumn.spelling`.
+# The scale of a decimal column where later records may have more digits than the sample had.
+DEFAULT_SCALE = 18
+# In a timestamp field's metadata: a date-time from the input with every digit zero.
 SPELLING_KEY = b"jsonvalue.spelling"
+
+TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
+BINARY_TYPES = (pa.binary(), pa.large_binary(), pa.binary_view())
+# The function that makes each kind of list type.
+_LIST_MAKERS = {
+    pa.ListType: pa.list_,
+    pa.LargeListType: pa.large_list,
+    pa.FixedSizeListType: pa.list_,
+    pa.ListViewType: pa.list_view,
+    pa.LargeListViewType: pa.large_list_view,
+}
+LIST_TYPES = tuple(_LIST_MAKERS)
 
 _METADATA_KEY = b"jsonvalue"
 _METADATA_VERSION = 1
 # The name of the only column of a wrapped table.
 _WRAPPER_NAME = "value"
-
-ColumnKind: TypeAlias = ScalarKind | Literal["null", "json", "list", "map", "struct"]
-
-
-class ColumnKindSpec(NamedTuple):
-    # None where the type has parameters, which `ArrowColumn.field` fills in.
-    arrow_type: Any
-    # How error messages call a value that fits.
-    description: str
-    # The types in a tree that pyarrow takes without conversion. It refuses to round an integer.
-    native_types: frozenset[type] = frozenset((NoneType,))
-    # The type in a tree that a nested column holds.
-    container: type | None = None
-
-
-def _or_null(*types: type) -> frozenset[type]:
-    return frozenset((NoneType, *types))
-
-
-COLUMN_KINDS: dict[ColumnKind, ColumnKindSpec] = {
-    "null": ColumnKindSpec(pa.null(), "null"),
-    "bool": ColumnKindSpec(pa.bool_(), SCALARS["bool"].description, _or_null(bool)),
-    "int": ColumnKindSpec(pa.int64(), "an integer that fits 64 bits", _or_null(int)),
-    "float": ColumnKindSpec(
-        pa.float64(), "a number that fits a double", _or_null(int, float, NonFinite)
-    ),
-    "decimal": ColumnKindSpec(None, SCALARS["decimal"].description),
-    "str": ColumnKindSpec(pa.string(), SCALARS["str"].description, _or_null(str)),
-    "date": ColumnKindSpec(pa.date32(), SCALARS["date"].description),
-    "datetime": ColumnKindSpec(None, "a date-time"),
-    "time": ColumnKindSpec(pa.time64("us"), "a time with no zone"),
-    "uuid": ColumnKindSpec(pa.uuid(), "a UUID"),
-    "json": ColumnKindSpec(pa.json_(), "any value"),
-    "list": ColumnKindSpec(None, "an array", container=list),
-    "map": ColumnKindSpec(None, "an object", container=dict),
-    "struct": ColumnKindSpec(None, "an object", container=dict),
-}
+# pyarrow leaves these in the metadata of a field whose extension type it does not know.
+_NAME_KEY = b"ARROW:extension:name"
+_PARAMETERS_KEY = b"ARROW:extension:metadata"
 
 
 @dataclass(frozen=True)
-class ArrowColumn:
-    """How the values at one path in the records are stored. Nested columns form a tree."""
+class TableType:
+    """A `pyarrow.Schema`, and the rules for filling it that a schema cannot state."""
 
-    kind: ColumnKind
-    name: str = ""
-    # A struct's fields, or the one column for a list's elements or a map's values.
-    children: tuple[ArrowColumn, ...] = ()
-    # The type to parse each value as, where a hint asked for a conversion, as from an epoch.
-    parse_as: Scalar | None = None
-    # A decimal's digits after the point.
-    scale: int = 0
-    # Whether an integer column accepts 3.0. If the columns were guessed, 3.0 must not fit,
-    # because inference from all records would have chosen floats.
-    accepts_whole_floats: bool = False
-    # Whether a timestamp is in UTC. If not, it has no zone.
-    utc: bool = False
-    # Whether date-times are converted to UTC. That loses their offsets, so it needs a hint.
-    converts_offsets: bool = False
-    # A date-time from the input with every digit zero, so that reading can restore its format.
-    spelling: str | None = None
-    # Whether a sample or a JSON Schema forbids null here.
-    required: bool = False
+    schema: Any
+    # The timestamps in UTC that take any offset. That loses the offset, so it needs a hint.
+    converts_offsets: frozenset[Steps] = frozenset()
+    # Where a provider's types forbid null, though the column would hold it.
+    required: frozenset[Steps] = frozenset()
+    # Whether a record may fit the columns and still break a provider's types, such as an enum.
+    needs_validation: bool = False
 
-    def walk(self) -> Iterator[ArrowColumn]:
-        """Yield this column and every column nested in it."""
-        yield self
-        for child in self.children:
-            yield from child.walk()
+    @property
+    def wrapped(self) -> bool:
+        """Whether the table has one column that holds whole records, as when they are scalars."""
+        return is_wrapped(self.schema)
 
-    def describe(self) -> str:
-        """Say which values fit, for an error message."""
-        description = COLUMN_KINDS[self.kind].description
-        if self.converts_offsets:
-            return f"{description} with a zone"
-        if self.kind == "datetime":
-            return f"{description} in UTC" if self.utc else f"{description} with no zone"
-        if self.kind == "decimal":
-            return f"{description} that fits decimal({DECIMAL_PRECISION}, {self.scale})"
-        return description
+    @property
+    def root(self) -> Any:
+        """The `pyarrow.Field` of a whole record."""
+        if self.wrapped:
+            return self.schema.field(0)
+        return pa.field("", pa.struct(self.schema), nullable=False)
 
-    def field(self) -> Any:
-        """Return the `pyarrow.Field`."""
-        fields = [child.field() for child in self.children]
-        if self.kind == "struct":
-            type_ = pa.struct(fields)
-        elif self.kind == "list":
-            type_ = pa.list_(fields[0].with_name("element"))
-        elif self.kind == "map":
-            type_ = pa.map_(pa.string(), fields[0].with_name("value"))
-        elif self.kind == "datetime":
-            type_ = pa.timestamp("us", "UTC" if self.utc else None)
-        elif self.kind == "decimal":
-            type_ = pa.decimal128(DECIMAL_PRECISION, self.scale)
-        else:
-            type_ = COLUMN_KINDS[self.kind].arrow_type
-        metadata = {SPELLING_KEY: self.spelling} if self.spelling else None
-        return pa.field(self.name, type_, metadata=metadata)
+    @property
+    def needs_decimals(self) -> bool:
+        """Whether fractions must be read as Decimals, so that none is rounded on its way in."""
+        return any(pa.types.is_decimal(field.type) for _, field in self.columns())
+
+    def columns(self) -> Iterator[tuple[Steps, Any]]:
+        """Yield the field of the whole record, and every field that is nested in it."""
+        pending: list[tuple[Steps, Any]] = [((), self.root)]
+        while pending:
+            steps, field = pending.pop()
+            yield steps, field
+            pending += [((*steps, step), child) for step, child in reversed(children_of(field))]
+
+    def with_root(self, root: Any) -> TableType:
+        """Return the table with other columns, and the same metadata as far as that holds."""
+        schema = schema_of(root)
+        if is_wrapped(schema) == self.wrapped:
+            schema = pa.schema(schema, self.schema.metadata)
+        return replace(self, schema=schema)
 
 
-@dataclass(frozen=True)
-class ArrowLayout:
-    """The columns of a whole table."""
-
-    # A whole record. Unless `wrapped`, it is a struct whose fields are the table's columns.
-    root: ArrowColumn
-    # Whether the table has one column that holds whole records, as when they are not objects.
-    wrapped: bool
-    # Whether a record may fit the columns and still break the given types, such as an enum.
-    needs_validation: bool
-
-    def schema(self) -> Any:
-        """Return the `pyarrow.Schema`."""
-        field = self.root.field()
-        fields = [field.with_name(_WRAPPER_NAME)] if self.wrapped else list(field.type)
-        metadata = json.dumps({"version": _METADATA_VERSION, "wrapped": self.wrapped})
-        return pa.schema(fields, {_METADATA_KEY: metadata})
+def schema_of(root: Any) -> Any:
+    """Return the `pyarrow.Schema` for the field of a whole record."""
+    wrapped = root.nullable or not pa.types.is_struct(root.type)
+    fields = [root.with_name(_WRAPPER_NAME).with_nullable(True)] if wrapped else list(root.type)
+    metadata = json.dumps({"version": _METADATA_VERSION, "wrapped": wrapped})
+    return pa.schema(fields, {_METADATA_KEY: metadata})
 
 
-def is_wrapped(metadata: dict[bytes, bytes] | None, fields: list[Any]) -> bool:
+def is_wrapped(schema: Any) -> bool:
     """Say whether a stored table's records are the values of its only column, and not its rows."""
     try:
-        stored = json.loads((metadata or {}).get(_METADATA_KEY, b'{"version":1}'))
+        stored = json.loads((schema.metadata or {}).get(_METADATA_KEY, b'{"version":1}'))
         version = int(stored["version"])
     except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
         raise JsonError('the file\'s "jsonvalue" metadata is damaged') from None
@@ -157,4 +112,78 @@ def is_wrapped(metadata: dict[bytes, bytes] | None, fields: list[Any]) -> bool:
             hint="a later release of jsonvalue reads it",
         )
     # Other tools may keep the metadata while they change the columns.
-    return stored.get("wrapped") is True and [field.name for field in fields] == [_WRAPPER_NAME]
+    return stored.get("wrapped") is True and schema.names == [_WRAPPER_NAME]
+
+
+def unique_keys(names: Sequence[str]) -> list[str]:
+    """Rename repeated column names, since the keys of an object must differ."""
+    keys: dict[str, None] = {}
+    taken = set(names)
+    for name in names:
+        key = unused_name(name, taken) if name in keys else name
+        taken.add(key)
+        keys[key] = None
+    return list(keys)
+
+
+def children_of(field: Any) -> list[tuple[Step, Any]]:
+    """Return a struct's fields by their keys, or the field of a list's or a map's values."""
+    type_ = field.type
+    if isinstance(type_, pa.StructType):
+        return list(zip(unique_keys(type_.names), type_, strict=True))
+    if isinstance(type_, pa.MapType):
+        return [(WILDCARD, type_.item_field)]
+    return [(WILDCARD, type_.value_field)] if isinstance(type_, LIST_TYPES) else []
+
+
+def map_children(field: Any, change: Callable[[Step, Any], Any]) -> Any:
+    """Return a field in which `change` has replaced each of its `children_of`."""
+    type_, children = field.type, [change(*child) for child in children_of(field)]
+    if not children:
+        return field
+    if isinstance(type_, pa.StructType):
+        return field.with_type(pa.struct(children))
+    if isinstance(type_, pa.MapType):
+        return field.with_type(pa.map_(type_.key_field, children[0], type_.keys_sorted))
+    size = [type_.list_size] if isinstance(type_, pa.FixedSizeListType) else []
+    return field.with_type(_LIST_MAKERS[type(type_)](children[0], *size))
+
+
+class ArrowExtension(NamedTuple):
+    name: str
+    parameters: dict[str, Any]
+    # The same field, with the type that its values are stored as.
+    storage: Any
+
+
+def extension_of(field: Any) -> ArrowExtension | None:
+    """Return a field's extension type, whether or not its library has been imported."""
+    type_, metadata = field.type, dict(field.metadata or {})
+    name, parameters = metadata.pop(_NAME_KEY, None), metadata.pop(_PARAMETERS_KEY, b"")
+    if isinstance(type_, pa.BaseExtensionType):
+        if isinstance(type_, pa.ExtensionType):
+            parameters = type_.__arrow_ext_serialize__()
+        name, type_ = type_.extension_name.encode(), type_.storage_type
+    # On a dictionary-encoded field, the name describes the values and not the field itself.
+    elif name is None or isinstance(type_, pa.DictionaryType):
+        return None
+    storage = pa.field(field.name, type_, metadata=metadata)
+    return ArrowExtension(name.decode(errors="replace"), _parse_parameters(parameters), storage)
+
+
+def as_extension(field: Any, name: str, parameters: dict[str, Any]) -> Any:
+    return field.with_metadata({_NAME_KEY: name, _PARAMETERS_KEY: json.dumps(parameters)})
+
+
+def _parse_parameters(parameters: bytes) -> dict[str, Any]:
+    try:
+        return dict(json.loads(parameters))
+    except (ValueError, TypeError, RecursionError):
+        return {}
+
+
+def is_json(field: Any) -> bool:
+    extension = extension_of(field)
+    return bool(
+        extension and extension.name == "arrow.json" and extension.storage.type in TEXT_TYPES
+    )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import struct
 from binascii import b2a_base64
 from collections.abc import Callable, Iterator
@@ -11,12 +10,12 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, pairwise, repeat
 from math import isfinite
-from typing import Any, NamedTuple
+from typing import Any
 
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.arrow import pa
+from jsonvalue.formats.arrow.columns import BINARY_TYPES, LIST_TYPES, TEXT_TYPES, ArrowExtension, extension_of, unique_keys
 from jsonvalue.formats.arrow.temporal import format_interval, period_formatter, temporal_formatter
-from jsonvalue.formats.columns import unused_name
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import quote
 from jsonvalue.reading.documents import load_text
@@ -28,52 +27,7 @@ from jsonvalue.writing.fast_encoder import encode_plain_tree
 # Converts a `pyarrow.Array` to one tree for each of its values.
 DecodeArray = Callable[[Any], list[Tree]]
 
-_TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
-_BINARY_TYPES = (pa.binary(), pa.large_binary(), pa.binary_view())
 _INTERVAL_CLOSED_VALUES = ("left", "right", "both", "neither")
-_LIST_TYPES = (
-    pa.ListType,
-    pa.LargeListType,
-    pa.FixedSizeListType,
-    pa.ListViewType,
-    pa.LargeListViewType,
-)
-# pyarrow leaves these in the metadata of a field whose extension type it does not know.
-_NAME_KEY = b"ARROW:extension:name"
-_PARAMETERS_KEY = b"ARROW:extension:metadata"
-
-
-class ArrowExtension(NamedTuple):
-    name: str
-    parameters: dict[str, Any]
-    # The same field, with the type that its values are stored as.
-    storage: Any
-
-
-def extension_of(field: Any) -> ArrowExtension | None:
-    """Return a field's extension type, whether or not its library has been imported."""
-    type_, metadata = field.type, dict(field.metadata or {})
-    name, parameters = metadata.pop(_NAME_KEY, None), metadata.pop(_PARAMETERS_KEY, b"")
-    if isinstance(type_, pa.BaseExtensionType):
-        if isinstance(type_, pa.ExtensionType):
-            parameters = type_.__arrow_ext_serialize__()
-        name, type_ = type_.extension_name.encode(), type_.storage_type
-    # On a dictionary-encoded field, the name describes the values and not the field itself.
-    elif name is None or isinstance(type_, pa.DictionaryType):
-        return None
-    storage = pa.field(field.name, type_, metadata=metadata)
-    return ArrowExtension(name.decode(errors="replace"), _parse_parameters(parameters), storage)
-
-
-def as_extension(field: Any, name: str, parameters: dict[str, Any]) -> Any:
-    return field.with_metadata({_NAME_KEY: name, _PARAMETERS_KEY: json.dumps(parameters)})
-
-
-def _parse_parameters(parameters: bytes) -> dict[str, Any]:
-    try:
-        return dict(json.loads(parameters))
-    except (ValueError, TypeError, RecursionError):
-        return {}
 
 
 class UnreadableValue:
@@ -104,7 +58,13 @@ class ArrowDecoder:
 
     def object_decoder(self, fields: list[Any]) -> Callable[[list[Any], int], list[Tree]]:
         """Return a function that zips one array per field, all of a given length, into objects."""
-        keys = self._unique_keys([field.name for field in fields])
+        names = [field.name for field in fields]
+        keys = unique_keys(names)
+        self.notes += [
+            f"the repeated name {quote(name, 40)} became {quote(key, 50)}"
+            for name, key in zip(names, keys, strict=True)
+            if key != name
+        ]
         decoders = [self._field_decoder(field) for field in fields]
 
         def decode(arrays: list[Any], length: int) -> list[Tree]:
@@ -130,7 +90,7 @@ class ArrowDecoder:
             return self._map_decoder(
                 self._field_decoder(type_.key_field), self._field_decoder(type_.item_field)
             )
-        if isinstance(type_, _LIST_TYPES):
+        if isinstance(type_, LIST_TYPES):
             items = self._field_decoder(type_.value_field)
             return lambda array: _decode_lists(items, array)
         if isinstance(type_, pa.UnionType):
@@ -146,7 +106,7 @@ class ArrowDecoder:
             return _per_value(int)
         if parquet_type == "INTERVAL":
             return _per_value(_parquet_interval)
-        if type_ in _BINARY_TYPES or types.is_fixed_size_binary(type_):
+        if type_ in BINARY_TYPES or types.is_fixed_size_binary(type_):
             return _per_value(lambda data: b2a_base64(data, newline=False).decode())
         if type_ == pa.month_day_nano_interval():
             return lambda array: [
@@ -157,7 +117,7 @@ class ArrowDecoder:
             decode = _per_value(self._catching_overflow(temporal_formatter(field)))
             return lambda array: decode(array.view(integers))
         plain = (types.is_null, types.is_boolean, types.is_integer, types.is_decimal)
-        if type_ in _TEXT_TYPES or any(test(type_) for test in plain):
+        if type_ in TEXT_TYPES or any(test(type_) for test in plain):
             return _to_list
         raise JsonError(f"the column {quote(field.name, 40)} is of a type with no JSON form")
 
@@ -168,7 +128,7 @@ class ArrowDecoder:
             raise variant_error(storage.name)
         # Made even if unused, since it consumes the storage's entries in `_parquet_types`.
         decode = self._field_decoder(storage)
-        if name == "arrow.json" and storage.type in _TEXT_TYPES:
+        if name == "arrow.json" and storage.type in TEXT_TYPES:
             return _per_value(self._parse_json)
         if name == "arrow.uuid" and storage.type == pa.binary(16):
             from uuid import UUID
@@ -219,18 +179,6 @@ class ArrowDecoder:
                 return UnreadableValue("the date is outside the years 1 to 9999", count)
 
         return decode
-
-    def _unique_keys(self, names: list[str]) -> list[str]:
-        """Rename repeated column names, since the keys of an object must differ."""
-        keys: dict[str, None] = {}
-        taken = set(names)
-        for name in names:
-            key = unused_name(name, taken) if name in keys else name
-            if key != name:
-                taken.add(key)
-                self.notes.append(f"the repeated name {quote(name, 40)} became {quote(key, 50)}")
-            keys[key] = None
-        return list(keys)
 
 
 def variant_error(column: str) -> JsonError:

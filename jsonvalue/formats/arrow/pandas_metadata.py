@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from jsonvalue.formats.arrow import pa
-from jsonvalue.formats.arrow.decoder import as_extension, extension_of
+from jsonvalue.formats.arrow.columns import as_extension, extension_of
 from jsonvalue.path import quote
 
 # pyarrow's name for the column of an index that is unnamed, or is named like another column.

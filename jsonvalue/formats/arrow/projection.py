@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from jsonvalue.formats.arrow import pa
-from jsonvalue.formats.arrow.decoder import extension_of
+from jsonvalue.formats.arrow.columns import extension_of
 
 Paths = Sequence[tuple[str, ...]]
 

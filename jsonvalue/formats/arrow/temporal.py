@@ -1,11 +1,13 @@
-"""Formatting the integers that Arrow stores for dates, times, durations and pandas periods.
+"""Between text and the integers that Arrow stores for times, durations and pandas periods.
 
-Times are formatted here, to the nanosecond, because Python's own types stop at microseconds.
+Times are handled here, to the nanosecond, because Python's own types stop at microseconds.
 """
 
 from __future__ import annotations
 
 import re
+import struct
+from bisect import bisect_left
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import lru_cache, partial
@@ -13,6 +15,13 @@ from typing import Any
 
 from jsonvalue.formats.arrow import pa
 from jsonvalue.formats.arrow.columns import SPELLING_KEY
+from jsonvalue.value.scalars import (
+    format_nanoseconds,
+    parse_date,
+    parse_datetime,
+    parse_time,
+    parse_timedelta,
+)
 
 # In nanoseconds.
 _SECOND = 10**9
@@ -20,10 +29,13 @@ _DAY = 86_400 * _SECOND
 _NANOSECONDS_PER_UNIT = {"s": _SECOND, "ms": 10**6, "us": 10**3, "ns": 1}
 _EPOCH = datetime(1970, 1, 1)
 _EPOCH_IN_UTC = _EPOCH.replace(tzinfo=UTC)
-# Matches `ArrowColumn.spelling`. The groups are the separator, the fraction and the UTC suffix.
+# Matches what is stored under SPELLING_KEY. The groups are the separator, the fraction and the UTC suffix.
 _match_spelling = re.compile(
     rb"0000-00-00([T ])00:00(?::00(?:\.(0+))?)?(Z|[+-]00(?::?00){0,2})?"
 ).fullmatch
+# The digits of a second that are past the microsecond, with the six before them.
+_find_nanoseconds = re.compile(r"\.\d{6}(\d{1,3}0*)(?![\dWDHM])", re.ASCII).search
+_match_interval = re.compile(r"P(-?\d+)M(-?\d+)DT(-?)(\d+(?:\.\d+)?S)", re.ASCII).fullmatch
 
 _WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 # Other names for the units of periods, most of them from before pandas 2.2.
@@ -32,18 +44,23 @@ _UNIT_ALIASES |= {"L": "ms", "U": "us", "N": "ns"}
 _FRACTION_DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 
 
+def nanoseconds_per_count(type_: Any) -> int:
+    if pa.types.is_date(type_):
+        return _DAY if type_ == pa.date32() else _NANOSECONDS_PER_UNIT["ms"]
+    return _NANOSECONDS_PER_UNIT[type_.unit]
+
+
 def temporal_formatter(field: Any) -> Callable[[int], str]:
     """Return the function that formats a field's integers as ISO text.
 
     The function raises OverflowError outside the years 1 to 9999.
     """
     type_ = field.type
+    unit = nanoseconds_per_count(type_)
     if pa.types.is_date(type_):
-        per_day = 1 if type_ == pa.date32() else 86_400_000
-        return lambda count: (date(1970, 1, 1) + timedelta(count // per_day)).isoformat()
-    unit = _NANOSECONDS_PER_UNIT[type_.unit]
+        return lambda count: _day_period(count * unit // _DAY)
     if pa.types.is_duration(type_):
-        return lambda count: _format_duration(count * unit)
+        return lambda count: format_nanoseconds(count * unit)
     if pa.types.is_time(type_):
         return lambda count: _format_time(count * unit)
     separator, digits, suffix, zone = timestamp_spelling(field)
@@ -106,10 +123,75 @@ def _format_seconds(nanoseconds: int) -> str:
     return f"{nanoseconds // _SECOND}.{nanoseconds % _SECOND:09}".rstrip("0").rstrip(".")
 
 
-def _format_duration(nanoseconds: int) -> str:
-    days, rest = divmod(abs(nanoseconds), _DAY)
-    time_part = f"T{_format_seconds(rest)}S" if rest or not days else ""
-    return f"{'-' if nanoseconds < 0 else ''}P{f'{days}D' if days else ''}{time_part}"
+def date_nanoseconds(text: str) -> int:
+    return (parse_date(text) - _EPOCH.date()).days * _DAY
+
+
+def time_nanoseconds(text: str) -> int:
+    text, rest = _split_nanoseconds(text)
+    clock = parse_time(text)
+    if clock.tzinfo is not None:
+        raise ValueError("a time column holds no zone")
+    return _in_nanoseconds(datetime.combine(_EPOCH, clock) - _EPOCH) + rest
+
+
+def timestamp_nanoseconds(has_zone: bool, only_utc: bool, text: str) -> int:
+    text, rest = _split_nanoseconds(text)
+    moment = parse_datetime(text)
+    if (moment.tzinfo is not None) != has_zone or (only_utc and moment.utcoffset()):
+        raise ValueError("not in the column's zone")
+    return _in_nanoseconds(moment - (_EPOCH_IN_UTC if has_zone else _EPOCH)) + rest
+
+
+def duration_nanoseconds(text: str) -> int:
+    text, rest = _split_nanoseconds(text)
+    return _in_nanoseconds(parse_timedelta(text)) + (-rest if text[0] == "-" else rest)
+
+
+def pack_interval(text: str) -> bytes:
+    """Return Arrow's months, days and nanoseconds for text from `format_interval`."""
+    if not (match := _match_interval(text)):
+        raise ValueError(text)
+    nanoseconds = duration_nanoseconds(f"{match[3]}PT{match[4]}")
+    try:
+        return struct.pack("=iiq", int(match[1]), int(match[2]), nanoseconds)
+    except struct.error:
+        raise ValueError(text) from None
+
+
+def _split_nanoseconds(text: str) -> tuple[str, int]:
+    """Return the text to the microsecond, and the nanoseconds that follow that."""
+    if not (match := _find_nanoseconds(text)):
+        return text, 0
+    return text[: match.start(1)] + text[match.end(1) :], int(match[1][:3].ljust(3, "0"))
+
+
+def _in_nanoseconds(span: timedelta) -> int:
+    return span // timedelta.resolution * 1000
+
+
+def period_parser(frequency: str) -> Callable[[str], int] | None:
+    """Return the inverse of `period_formatter`. It searches, as later periods have later text."""
+    if (formatter := period_formatter(frequency)) is None:
+        return None
+
+    def text_of(count: int) -> str:
+        try:
+            return formatter(count)
+        except OverflowError:
+            return "" if count < 0 else "~"
+
+    @lru_cache(maxsize=4096)
+    def parse(text: str) -> int:
+        counts = range(-(2**63), 0) if text < text_of(0) else range(2**63)
+        # The length of a range must itself fit 63 bits.
+        counts = counts[1:] if counts[0] else counts[:-1]
+        count = counts[0] + bisect_left(counts, text, key=text_of)
+        if text in ("", "~") or text_of(count) != text:
+            raise ValueError(text)
+        return count
+
+    return parse
 
 
 def period_formatter(frequency: str) -> Callable[[int], str] | None:

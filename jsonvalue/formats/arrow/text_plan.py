@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from jsonvalue.formats.arrow import pa
-from jsonvalue.formats.arrow.decoder import extension_of
+from jsonvalue.formats.arrow.columns import extension_of
 from jsonvalue.formats.arrow.temporal import timestamp_spelling
 from jsonvalue.writing.layout import encode_string
 

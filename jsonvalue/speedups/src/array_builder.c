@@ -1,5 +1,5 @@
-/* ArrayBuilder, which fills Arrow arrays from indexed records. `BatchBuilder` in
- * formats/arrow/batch_builder.py does the same from trees. */
+/* ArrayBuilder, which fills Arrow arrays from indexed records. The classes in
+ * formats/arrow/converters.py do the same from trees, and convert any unusual scalar. */
 #include "arrays.h"
 
 #include <math.h>
@@ -15,8 +15,10 @@ typedef struct {
     size_t max_depth;
     GrowingArray *arrays;
     size_t length;
+    /* The unknown keys that this call of `add` has passed over. */
+    Py_ssize_t skipped_keys;
     Output scratch;
-    /* Respelling a number calls Python, which may let another thread in. */
+    /* Converting a value calls Python, which may let another thread in. */
     bool is_running;
 } ArrayBuilder;
 
@@ -87,6 +89,35 @@ static RecordStatus add_json(ArrayBuilder *self, Document *run, GrowingArray *ar
     return status;
 }
 
+/* Return what a column's `convert` makes of a value. NULL with no exception set is a refusal. */
+static PyObject *call_convert(Document *run, const Column *column, const Token *value) {
+    PyObject *tree = column->convert ? build_tree(run, value, false) : NULL;
+    PyObject *result = tree ? PyObject_CallOneArg(column->convert, tree) : NULL;
+    if (tree && !result && PyErr_ExceptionMatches(PyExc_ValueError)) {
+        PyErr_Clear();
+    }
+    Py_XDECREF(tree);
+    return result;
+}
+
+static RecordStatus add_converted(Document *run, GrowingArray *array, const Column *column,
+                                  size_t row, const Token *value) {
+    PyObject *result = call_convert(run, column, value);
+    char *bytes;
+    Py_ssize_t size;
+    RecordStatus status = RECORD_DECLINED;
+    if (!result || PyBytes_AsStringAndSize(result, &bytes, &size) < 0) {
+        status = declined_or_failed();
+    } else if (has_text(column)) {
+        status = add_text(array, row, (uint8_t *)bytes, (size_t)size);
+    } else if (size && size == column->width) {
+        memcpy((char *)array->values + row * (size_t)size, bytes, (size_t)size);
+        status = RECORD_OK;
+    }
+    Py_XDECREF(result);
+    return status;
+}
+
 static RecordStatus add_value(ArrayBuilder *self, Document *run, Column *column, size_t row,
                               const Token *value);
 
@@ -96,6 +127,15 @@ static RecordStatus add_fields(ArrayBuilder *self, Document *run, Column *column
     size_t required = 0;
     for (const Token *key = object + 1; key < end_of(object); key = token_after(key + 1)) {
         child = find_child(column, child, run->text, key);
+        if (!child && !PyErr_Occurred() && column->convert) {
+            PyObject *result = call_convert(run, column, key);
+            if (!result) {
+                return declined_or_failed();
+            }
+            Py_DECREF(result);
+            self->skipped_keys++;
+            continue;
+        }
         /* A column that already has this row shows a repeated key. */
         if (!child || self->arrays[child->number].length > row) {
             return declined_or_failed();
@@ -139,6 +179,7 @@ static RecordStatus add_members(ArrayBuilder *self, Document *run, Column *colum
     bool is_map = column->kind == COLUMN_MAP;
     if (kind_of(container) != (is_map ? KIND_OBJECT : KIND_ARRAY) ||
         member_count(container) > INT32_MAX - end ||
+        (column->width >= 0 && member_count(container) != (size_t)column->width) ||
         (is_map && may_repeat_keys(run->text, container) && repeats_keys(run->text, container))) {
         return RECORD_DECLINED;
     }
@@ -168,19 +209,14 @@ static RecordStatus add_string(ArrayBuilder *self, Document *run, Column *column
     return fits ? RECORD_OK : RECORD_DECLINED;
 }
 
-static RecordStatus add_value(ArrayBuilder *self, Document *run, Column *column, size_t row,
-                              const Token *value) {
+/* It takes only the usual form of each kind. */
+static RecordStatus add_scalar(ArrayBuilder *self, Document *run, Column *column, size_t row,
+                               const Token *value) {
     GrowingArray *array = self->arrays + column->number;
     Kind kind = kind_of(value);
-    if (kind == KIND_NULL) {
-        return column->is_required ? RECORD_DECLINED
-                                   : ok_or_failed(pad_array(array, column, row + 1));
-    }
-    if (!start_row(array, column, row)) {
-        return RECORD_FAILED;
-    }
     switch (column->kind) {
     case COLUMN_NULL:
+    case COLUMN_BYTES:
         return RECORD_DECLINED;
     case COLUMN_BOOL:
         ((uint8_t *)array->values)[row] = kind == KIND_TRUE;
@@ -192,14 +228,30 @@ static RecordStatus add_value(ArrayBuilder *self, Document *run, Column *column,
         return read_double(run, value, (double *)array->values + row);
     case COLUMN_JSON:
         return add_json(self, run, array, row, value);
-    case COLUMN_LIST:
-    case COLUMN_MAP:
-        return add_members(self, run, column, row, value);
-    case COLUMN_STRUCT:
-        return kind == KIND_OBJECT ? add_fields(self, run, column, row, value) : RECORD_DECLINED;
     default:
         return is_string(value) ? add_string(self, run, column, row, value) : RECORD_DECLINED;
     }
+}
+
+static RecordStatus add_value(ArrayBuilder *self, Document *run, Column *column, size_t row,
+                              const Token *value) {
+    GrowingArray *array = self->arrays + column->number;
+    if (kind_of(value) == KIND_NULL) {
+        return column->is_required ? RECORD_DECLINED
+                                   : ok_or_failed(pad_array(array, column, row + 1));
+    }
+    if (!start_row(array, column, row)) {
+        return RECORD_FAILED;
+    }
+    if (column->kind < COLUMN_LIST) {
+        RecordStatus status = add_scalar(self, run, column, row, value);
+        return status == RECORD_DECLINED ? add_converted(run, array, column, row, value) : status;
+    }
+    if (column->kind < COLUMN_STRUCT) {
+        return add_members(self, run, column, row, value);
+    }
+    bool fits = column->kind == COLUMN_STRUCT && kind_of(value) == KIND_OBJECT;
+    return fits ? add_fields(self, run, column, row, value) : RECORD_DECLINED;
 }
 
 static bool is_idle(const ArrayBuilder *self) {
@@ -219,7 +271,7 @@ static PyObject *builder_add(ArrayBuilder *self, PyObject *args) {
     }
     self->is_running = true;
     RecordStatus status = RECORD_OK;
-    Py_ssize_t size = 0;
+    Py_ssize_t size = 0, skipped_keys = self->skipped_keys = 0;
     for (; start < stop; start++, self->length++, record = next_record(run, record)) {
         status = add_value(self, run, &self->plan->root, self->length, record);
         if (status != RECORD_OK) {
@@ -227,9 +279,10 @@ static PyObject *builder_add(ArrayBuilder *self, PyObject *args) {
             break;
         }
         size += (Py_ssize_t)text_size(record);
+        skipped_keys = self->skipped_keys;
     }
     self->is_running = false;
-    return status == RECORD_FAILED ? NULL : Py_BuildValue("nn", start, size);
+    return status == RECORD_FAILED ? NULL : Py_BuildValue("nnn", start, size, skipped_keys);
 }
 
 static void clear_arrays(ArrayBuilder *self) {

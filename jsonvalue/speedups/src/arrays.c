@@ -3,15 +3,12 @@
 #include "arrow_abi.h"
 
 static size_t value_size(const Column *column) {
-    if (has_offsets(column) || column->kind == COLUMN_DATE) {
-        return 4;
-    }
-    return column->kind <= COLUMN_BOOL || column->kind == COLUMN_STRUCT ? 1 : 8;
+    return has_offsets(column) ? sizeof(int32_t) : (size_t)Py_MAX(column->width, 1);
 }
 
 static bool grow_rows(GrowingArray *array, const Column *column, size_t length) {
     size_t capacity = 2 * length + 64;
-    uint8_t *validity = length < SIZE_MAX / 32 ? realloc(array->validity, capacity) : NULL;
+    uint8_t *validity = length < SIZE_MAX / 4 / value_size(column) - 64 ? realloc(array->validity, capacity) : NULL;
     void *values = validity ? realloc(array->values, (capacity + 1) * value_size(column)) : NULL;
     array->validity = validity ? validity : array->validity;
     if (!values) {
@@ -119,11 +116,10 @@ static void release_array(ArrowArray *exported) {
 
 static ArrowArray *export_array(GrowingArray *arrays, const Column *column, size_t length) {
     GrowingArray *array = arrays + column->number;
-    bool has_text = column->kind == COLUMN_TEXT || column->kind == COLUMN_JSON;
     ArrowArray *exported = malloc(sizeof(ArrowArray));
     Exported *owned = calloc(1, sizeof(Exported) + column->child_count * sizeof(ArrowArray *));
     if (!exported || !owned || !pad_array(array, column, length) ||
-        (has_text && !reserve_text(array, 0))) {
+        (has_text(column) && !reserve_text(array, 0))) {
         free(exported);
         free(owned);
         return NULL;
@@ -142,8 +138,8 @@ static ArrowArray *export_array(GrowingArray *arrays, const Column *column, size
         .length = (int64_t)length,
         .null_count = (int64_t)nulls,
         .n_buffers = column->kind == COLUMN_NULL     ? 0
-                     : column->kind == COLUMN_STRUCT ? 1
-                                                     : 2 + has_text,
+                     : column->kind >= COLUMN_STRUCT ? 1
+                                                     : 2 + has_text(column),
         .n_children = (int64_t)column->child_count,
         .buffers = owned->buffers,
         .children = owned->children,

@@ -16,9 +16,12 @@ typedef struct {
     size_t text_capacity;
 } GrowingArray;
 
+static inline bool has_text(const Column *column) {
+    return column->kind >= COLUMN_BYTES && column->kind <= COLUMN_JSON && !column->width;
+}
+
 static inline bool has_offsets(const Column *column) {
-    return column->kind == COLUMN_TEXT ||
-           (column->kind >= COLUMN_JSON && column->kind != COLUMN_STRUCT);
+    return has_text(column) || column->kind == COLUMN_LIST || column->kind == COLUMN_MAP;
 }
 
 /* `arrays` has an array for each column of a plan. */

@@ -9,20 +9,48 @@ static void free_column(Column *column) {
     Py_XDECREF(column->indexes);
 }
 
+/* The name of each kind, and the width that its column must have if that is fixed. */
+static const struct {
+    const char *name;
+    Py_ssize_t width;
+} kinds[] = {
+    [COLUMN_NULL] = {"null", 0},
+    [COLUMN_BOOL] = {"bool", 0},
+    [COLUMN_INT] = {"int", 8},
+    [COLUMN_FLOAT] = {"float", 8},
+    [COLUMN_DATE] = {"date", 4},
+    [COLUMN_NAIVE_TIMESTAMP] = {"naive_timestamp", 8},
+    [COLUMN_UTC_TIMESTAMP] = {"utc_timestamp", 8},
+    [COLUMN_OFFSET_TIMESTAMP] = {"offset_timestamp", 8},
+    [COLUMN_BYTES] = {"bytes", -1},
+    [COLUMN_TEXT] = {"text", 0},
+    [COLUMN_JSON] = {"json", 0},
+    [COLUMN_LIST] = {"list", -1},
+    [COLUMN_MAP] = {"map", -1},
+    [COLUMN_STRUCT] = {"struct", 0},
+    [COLUMN_UNION] = {"union", 0},
+};
+
 static bool read_column(Plan *plan, Column *column, PyObject *description, unsigned depth) {
     PyObject *children, *convert;
+    const char *kind_name;
     Py_ssize_t name_size;
-    int kind, is_required;
-    if (!PyArg_Parse(description, "(is#O!npO)", &kind, &column->name, &name_size, &PyTuple_Type,
-                     &children, &column->place, &is_required, &convert)) {
+    int kind = 0, is_required;
+    if (!PyArg_Parse(description, "(ss#O!npOn)", &kind_name, &column->name, &name_size,
+                     &PyTuple_Type, &children, &column->place, &is_required, &convert,
+                     &column->width)) {
         return false;
+    }
+    while (kind <= COLUMN_UNION && strcmp(kind_name, kinds[kind].name)) {
+        kind++;
     }
     size_t count = (size_t)PyTuple_GET_SIZE(children);
     bool has_one_child = kind == COLUMN_LIST || kind == COLUMN_MAP;
     /* Only a tuple is sure to keep what is borrowed from it. */
-    if (!PyTuple_Check(description) || kind < COLUMN_NULL || kind > COLUMN_STRUCT ||
-        (kind != COLUMN_STRUCT && count != has_one_child) || column->place >= INT32_MAX ||
-        depth > MAX_DEPTH) {
+    if (!PyTuple_Check(description) || kind > COLUMN_UNION ||
+        (kind < COLUMN_STRUCT && count != has_one_child) || column->place >= INT32_MAX ||
+        (kinds[kind].width >= 0 && column->width != kinds[kind].width) ||
+        column->width < -has_one_child || column->width > INT32_MAX || depth > MAX_DEPTH) {
         PyErr_SetString(PyExc_ValueError, "a column of the plan is malformed");
         return false;
     }

@@ -8,21 +8,23 @@
 
 #define USUAL_OUTPUT_SIZE 65536
 
-/* These match `PlanKind` in formats/plans.py. */
+/* `PlanKind` in formats/plans.py explains them. */
 typedef enum {
     COLUMN_NULL,
     COLUMN_BOOL,
     COLUMN_INT,
     COLUMN_FLOAT,
-    COLUMN_TEXT,
     COLUMN_DATE,
     COLUMN_NAIVE_TIMESTAMP,
     COLUMN_UTC_TIMESTAMP,
     COLUMN_OFFSET_TIMESTAMP,
+    COLUMN_BYTES,
+    COLUMN_TEXT,
     COLUMN_JSON,
     COLUMN_LIST,
     COLUMN_MAP,
     COLUMN_STRUCT,
+    COLUMN_UNION,
 } ColumnKind;
 
 typedef struct Column {
@@ -34,6 +36,8 @@ typedef struct Column {
     PyObject *convert;
     /* Its place in a row of cells, or -1. */
     Py_ssize_t place;
+    /* The bytes in an Arrow scalar, or the length that a list must have. */
+    Py_ssize_t width;
     /* It is below the plan's `column_count`, and indexes what a job keeps for each column. */
     size_t number;
     struct Column *children;
