@@ -2,21 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from enum import StrEnum, auto
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from jsonvalue.formats.base import FormatReader
-from jsonvalue.formats.rejecting import fitting_parts, misfits_in
-from jsonvalue.reading.batches import Batch, IndexedBatch
+from jsonvalue.formats.runs import Run, TextRun
 
 if TYPE_CHECKING:
     from jsonvalue.speedups._native import Document
-
-T = TypeVar("T")
-
-# If a plan declines more than one record in this many, the fallback is quicker for all the rest.
-_RECORDS_PER_DECLINE = 16
 
 
 class PlanKind(StrEnum):
@@ -50,43 +43,23 @@ class PlanColumn(NamedTuple):
     place: int = -1
     # Whether a record with no value here is declined.
     required: bool = False
-    # It is called for the values that the accelerator leaves to Python. For an Arrow struct, it
-    # is told of each unknown key, which is then passed over.
+    # It is called for the values that the accelerator leaves to Python.
     convert: Callable[[Any], Any] | None = None
     # For Arrow: the bytes in a scalar, or 0 if that varies; a list's length, or -1 if that varies.
     width: int = 0
 
 
-def run_plan(
-    reader: FormatReader,
-    take: Callable[[Document, int, int], Generator[T, None, int]],
-    fallback: Callable[[Batch], Iterator[T]],
-    *,
-    validates: bool = True,
-    keep_spelling: bool = False,
-) -> Iterator[T]:
-    """Yield what `take` makes of a reader's records, and `fallback` of the rest, in order.
+def declined_rows(
+    run: Run, take: Callable[[Document, int, int], int], places: range
+) -> Iterator[int]:
+    """Yield each of the places that is left to Python, once `take` has had all before it.
 
-    `take` is given a run and a range in it, and returns the place of the record that it stopped at.
-    `validates=False` says that it declines whatever is not of the type in the reader's settings.
+    `take` is given a run and a range in it, and returns the place of the row that it stopped at.
     """
-
-    def fall_back(batch: Batch) -> Iterator[T]:
-        for part in fitting_parts(reader, batch):
-            yield from fallback(part)
-
-    for batch in reader.indexed_batches(reader.on_error is not None, keep_spelling):
-        if not isinstance(batch, IndexedBatch):
-            yield from fall_back(batch)
-            continue
-        start, size, declines = 0, len(batch.run), 0
-        misfits = iter(misfits_in(reader, batch) if validates else ())
-        stop = next(misfits, size)
-        while start < size:
-            if start < stop:
-                start = yield from take(batch.run, start, stop)
-            if start < size:
-                end = size if declines * _RECORDS_PER_DECLINE > size else start + 1
-                yield from fall_back(batch.part(start, end))
-                start, declines = end, declines + 1
-                stop = stop if start <= stop else next(misfits, size)
+    start, stop = places.start, places.stop
+    while start < stop:
+        if not isinstance(run, TextRun):
+            start = take(run, start, stop)
+        if start < stop:
+            yield start
+            start += 1

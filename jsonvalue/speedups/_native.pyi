@@ -207,11 +207,11 @@ class ArrayBuilder:
     """Fills Arrow arrays. `copier` and `max_depth` are for the text in JSON columns."""
 
     def __init__(self, plan: Plan, copier: Copier, max_depth: int, /) -> None: ...
-    def add(self, run: Document, start: int, stop: int, /) -> tuple[int, int]:
-        """Add records as `csv_rows` does. Return the place reached, and the size of their text."""
+    def add(self, run: Document, start: int, stop: int, /) -> int:
+        """Add records up to `stop`, or to the first that is declined. Return the place reached."""
 
-    def finish(self) -> object:
-        """Return the capsule of an ArrowArray with the records so far, and start again."""
+    def finish(self) -> object | None:
+        """Return the capsule of an ArrowArray with the records so far, if any, and start again."""
 
 @final
 class Collector:
@@ -274,9 +274,9 @@ class Encoder:
     def encode_short(self, value: object, depth_left: int, max_size: int, /) -> bytes | None: ...
 
 def arrow_as_json(
-    plan: tuple[Any, ...], array: object, start: int, end: int, dumps: Callable[[Any], bytes], /
+    plan: tuple[Any, ...], array: object, dumps: Callable[[Any], bytes], /
 ) -> bytes:
-    """Return some rows of an array's capsule as a JSON array, or NotImplemented."""
+    """Return the rows of an array's capsule as a JSON array, or NotImplemented."""
 
 # Whole rows of CSV, their delimiter, and how many cells each has.
 _CsvBlock: TypeAlias = tuple[bytes, bytes, int]

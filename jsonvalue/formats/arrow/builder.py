@@ -1,26 +1,24 @@
-"""Building record batches of any `pyarrow.Schema` from records, and rejecting what does not fit."""
+"""Building record batches of any `pyarrow.Schema` from JSON, and rejecting what does not fit."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from jsonvalue.errors import JsonError
 from jsonvalue.formats.arrow import pa
-from jsonvalue.formats.arrow.columns import Steps, TableType
-from jsonvalue.formats.arrow.converters import ColumnCompiler
+from jsonvalue.formats.arrow.columns import TableType
+from jsonvalue.formats.arrow.converters import ColumnCompiler, Misfit
 from jsonvalue.formats.arrow.encodings import with_layout
-from jsonvalue.options import WriterOptions
-from jsonvalue.path import Trail
+from jsonvalue.formats.batch import RejectedRow
+from jsonvalue.formats.plans import declined_rows
+from jsonvalue.formats.runs import Run, run_of, run_plan, texts_of
+from jsonvalue.options import ReaderOptions, WriterOptions
+from jsonvalue.path import trail_keys
 from jsonvalue.speedups import ACCELERATED
 from jsonvalue.writing.plan import write_plan
 
 if TYPE_CHECKING or ACCELERATED:
     from jsonvalue.speedups._native import ArrayBuilder, Document, Plan
 
-# A batch ends after about this much JSON text.
-_TEXT_PER_BATCH = 4 * 1024 * 1024
 # Rows times columns. A sparse table takes memory for every cell, however short its records are.
 _MAX_BATCH_CELLS = 4_000_000
 
@@ -36,103 +34,69 @@ class _ExportedArray(NamedTuple):
 
 
 class TableBuilder:
-    """Takes runs of records, and gives `pyarrow.RecordBatch`es, which may span several runs."""
-
-    def __init__(
-        self,
-        table: TableType,
-        options: WriterOptions,
-        *,
-        is_guess: bool = False,
-        drops_new_keys: bool = False,
-    ) -> None:
-        """`is_guess` refuses a record that would have made inference choose other columns."""
-        # How often each key without a column was left out, by its path.
-        self.dropped: Counter[Steps] = Counter()
-        self._table, self._wrapped = table, table.wrapped
-        self._new_keys: list[Steps] = []
+    def __init__(self, table: TableType, options: WriterOptions) -> None:
+        self._schema, self._wrapped = table.schema, table.wrapped
         # The text in a JSON column is compact, whatever the other options say.
-        options = WriterOptions(non_finite=options.non_finite, max_depth=options.max_depth)
-        new_keys = self._new_keys
-        on_new_key = (lambda steps, key: new_keys.append((*steps, key))) if drops_new_keys else None
-        compiler = ColumnCompiler(table, options, is_guess, on_new_key)
+        self._options = WriterOptions(non_finite=options.non_finite, max_depth=options.max_depth)
+        compiler = ColumnCompiler(table, self._options)
         self._root = compiler.column(table.root)
         self._max_rows = max(_MAX_BATCH_CELLS // compiler.count, 1)
-        self._batches: list[Any] = []
-        # What the accelerator holds: its arrays, their rows, and the size of the rows' text.
-        self._rows = self._text_size = 0
-        if ACCELERATED:
-            plan = Plan(self._root.plan)
-            self._arrays = ArrayBuilder(plan, write_plan(options).copier, options.max_depth)
+        self._has_decimals, self._has_json = compiler.has_decimals, compiler.has_json
+        self._plan = Plan(self._root.plan) if ACCELERATED else None
 
-    def add(self, run: Any, trail_of: Callable[[int], Trail]) -> dict[int, JsonError]:
-        """Add the records that fit. Return the error for each of the others, by its place."""
-        errors: dict[int, JsonError] = {}
-        start, rows = 0, []
-        # A record that the accelerator declines is nearly always a bad one.
-        while ACCELERATED and isinstance(run, Document) and start < len(run) and not rows:
-            if (start := self._add_indexed(run, start)) < len(run):
-                rows = self._convert(run.tree(start), start, trail_of, errors)
-                start += 1
-        if start < len(run):
-            for place, tree in enumerate(run.trees()[start:], start):
-                rows += self._convert(tree, place, trail_of, errors)
-        for start in range(0, len(rows), self._max_rows):
-            self._end_indexed()
-            plain = pa.array(rows[start : start + self._max_rows], self._root.plain)
-            self._add_batch(plain.__arrow_c_array__()[1])
-        return errors
+    def build(self, run: Run, from_table: bool = False) -> tuple[list[Any], list[RejectedRow]]:
+        """Return the rows that fit as `pyarrow.RecordBatch`es, and the errors of the others.
 
-    def take(self, final: bool = False) -> list[Any]:
-        """Return the batches that are complete. With `final`, they have every record so far."""
-        if final:
-            self._end_indexed()
-        batches, self._batches = self._batches, []
-        return batches
+        In a run that was made `from_table`, the numbers in a JSON column keep every digit.
+        """
+        if self._has_decimals or (from_table and self._has_json):
+            exact = ReaderOptions(numbers="decimal", max_depth=self._options.max_depth)
+            run = run_of(texts_of(run), run_plan(exact))
+        batches: list[Any] = []
+        rejected: list[RejectedRow] = []
+        for start in range(0, len(run), self._max_rows):
+            parts = self._parts(run, range(start, len(run))[: self._max_rows], rejected)
+            batches += [pa.concat_batches(parts)] if len(parts) > 1 else parts
+        return batches, rejected
 
-    def _convert(
-        self, tree: Any, place: int, trail_of: Callable[[int], Trail], errors: dict[int, JsonError]
-    ) -> list[Any]:
-        """Return the record's row in a list, or nothing if it is added to `errors`."""
-        try:
-            row = self._root.convert(tree, trail_of(place))
-        except JsonError as error:
-            errors[place] = error.with_traceback(None)
-            self._new_keys.clear()
-            return []
-        self._count_new_keys(len(self._new_keys))
-        return [row]
+    def _parts(self, run: Run, places: range, rejected: list[RejectedRow]) -> list[Any]:
+        """The rows alternate between the accelerator's arrays and a list, and stay in order."""
+        parts: list[Any] = []
+        rows: list[Any] = []
+        copier, max_depth = write_plan(self._options).copier, self._options.max_depth
+        arrays = self._plan and copier and ArrayBuilder(self._plan, copier, max_depth)
 
-    def _add_indexed(self, run: Document, start: int) -> int:
-        """Return the place of the first record that the accelerator declines, or the run's end."""
-        stop = start
-        while start == stop < len(run):
-            stop = min(len(run), start + self._max_rows - self._rows)
-            end, text_size, new_keys = self._arrays.add(run, start, stop)
-            self._count_new_keys(new_keys)
-            self._rows += end - start
-            self._text_size += text_size
-            if self._rows == self._max_rows or self._text_size >= _TEXT_PER_BATCH:
-                self._end_indexed()
-            start = end
-        return start
+        def end_rows() -> None:
+            if rows:
+                parts.append(self._batch(pa.array(rows, self._root.plain).__arrow_c_array__()[1]))
+                rows.clear()
 
-    def _count_new_keys(self, count: int) -> None:
-        """Count the first of the keys that were met. The rest were in a declined record."""
-        if self._new_keys:
-            self.dropped.update(self._new_keys[:count])
-            self._new_keys.clear()
+        def end_arrays() -> None:
+            if arrays and (capsule := arrays.finish()):
+                parts.append(self._batch(capsule))
 
-    def _end_indexed(self) -> None:
-        if self._rows:
-            self._rows = self._text_size = 0
-            self._add_batch(self._arrays.finish())
+        def take(run: Document, start: int, stop: int) -> int:
+            end = arrays.add(run, start, stop) if arrays else start
+            if end > start:
+                end_rows()
+            return end
 
-    def _add_batch(self, capsule: object) -> None:
+        for place in declined_rows(run, take, places):
+            try:
+                row = self._root.convert(run.tree(place), None)
+            except Misfit as misfit:
+                rejected.append(RejectedRow(place, tuple(trail_keys(misfit.at)), misfit.error))
+            else:
+                end_arrays()
+                rows.append(row)
+        end_rows()
+        end_arrays()
+        return parts
+
+    def _batch(self, capsule: object) -> Any:
         root = self._root
         records = with_layout(pa.array(_ExportedArray(root.simple, capsule)), root.field.type)
         if self._wrapped:
-            self._batches.append(pa.RecordBatch.from_arrays([records], schema=self._table.schema))
-        else:
-            batch = pa.RecordBatch.from_struct_array(records)
-            self._batches.append(batch.replace_schema_metadata(self._table.schema.metadata))
+            return pa.RecordBatch.from_arrays([records], schema=self._schema)
+        batch = pa.RecordBatch.from_struct_array(records)
+        return batch.replace_schema_metadata(self._schema.metadata)

@@ -8,17 +8,19 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.arrow import pa
 from jsonvalue.formats.columns import unused_name
-from jsonvalue.path import WILDCARD, Step
+from jsonvalue.path import WILDCARD, Step, printable
 
 # Where a column is in a record. A wildcard stands for a list's elements or a map's values.
 Steps: TypeAlias = tuple[Step, ...]
 
+# Arrow's C interface allows 64 levels, of which a map takes two.
+MAX_DEPTH = 62
 DECIMAL_PRECISION = 38
 # The scale of a decimal column where later records may have more digits than the sample had.
 DEFAULT_SCALE = 18
@@ -55,8 +57,8 @@ class TableType:
     converts_offsets: frozenset[Steps] = frozenset()
     # Where a provider's types forbid null, though the column would hold it.
     required: frozenset[Steps] = frozenset()
-    # Whether a record may fit the columns and still break a provider's types, such as an enum.
-    needs_validation: bool = False
+    # Whether the columns were inferred, and refuse every record that would have changed them.
+    checks_guess: bool = False
 
     @property
     def wrapped(self) -> bool:
@@ -70,11 +72,6 @@ class TableType:
             return self.schema.field(0)
         return pa.field("", pa.struct(self.schema), nullable=False)
 
-    @property
-    def needs_decimals(self) -> bool:
-        """Whether fractions must be read as Decimals, so that none is rounded on its way in."""
-        return any(pa.types.is_decimal(field.type) for _, field in self.columns())
-
     def columns(self) -> Iterator[tuple[Steps, Any]]:
         """Yield the field of the whole record, and every field that is nested in it."""
         pending: list[tuple[Steps, Any]] = [((), self.root)]
@@ -82,13 +79,6 @@ class TableType:
             steps, field = pending.pop()
             yield steps, field
             pending += [((*steps, step), child) for step, child in reversed(children_of(field))]
-
-    def with_root(self, root: Any) -> TableType:
-        """Return the table with other columns, and the same metadata as far as that holds."""
-        schema = schema_of(root)
-        if is_wrapped(schema) == self.wrapped:
-            schema = pa.schema(schema, self.schema.metadata)
-        return replace(self, schema=schema)
 
 
 def schema_of(root: Any) -> Any:
@@ -115,10 +105,18 @@ def is_wrapped(schema: Any) -> bool:
     return stored.get("wrapped") is True and schema.names == [_WRAPPER_NAME]
 
 
+def type_name(type_: Any) -> str:
+    """Name a type for a message, without all that is nested in it."""
+    name = "JSON" if isinstance(type_, pa.JsonType) else str(type_)
+    return printable(name.partition("<")[0] if type_.num_fields else name)
+
+
 def unique_keys(names: Sequence[str]) -> list[str]:
     """Rename repeated column names, since the keys of an object must differ."""
     keys: dict[str, None] = {}
     taken = set(names)
+    if len(taken) == len(names):
+        return list(names)
     for name in names:
         key = unused_name(name, taken) if name in keys else name
         taken.add(key)

@@ -16,15 +16,17 @@ from functools import partial
 from typing import Any
 
 from jsonvalue.advice import Advice, Option
-from jsonvalue.errors import JsonError, ShapeError, WriteError
+from jsonvalue.errors import JsonError, LimitError, ShapeError, WriteError
 from jsonvalue.formats.arrow import pa
 from jsonvalue.formats.arrow.columns import (
     LIST_TYPES,
+    MAX_DEPTH,
     Steps,
     TableType,
     children_of,
     extension_of,
     is_json,
+    type_name,
 )
 from jsonvalue.formats.arrow.hinted import hint_for
 from jsonvalue.formats.arrow.scalars import ScalarEncoder, scalar_encoder
@@ -34,17 +36,19 @@ from jsonvalue.options import WriterOptions
 from jsonvalue.path import WILDCARD, Trail, format_path, format_trail, printable, quote
 from jsonvalue.value.navigate import walk_tree
 from jsonvalue.value.nodes import wrap
-from jsonvalue.value.tree import CONTAINERS, SCALARS, Tree, describe, describe_missing_key
+from jsonvalue.value.tree import CONTAINERS, SCALARS, NonFinite, Tree, describe, describe_missing_key
 
-# Arrow's C interface allows 64 levels.
-_MAX_DEPTH = 62
 # Our serializer escapes only lone surrogates, so any escaped one in its output is lone.
 _has_escaped_surrogate = re.compile(rb"(?<!\\)(?:\\\\)*\\ud[89a-f]", re.IGNORECASE).search
 _PLAIN_TYPES = {PlanKind.NULL: pa.null(), PlanKind.BOOL: pa.bool_()}
 _ADD = Option("new_keys", "add")
 
-# It is told of a key that is left out, and where the key's struct is.
-OnNewKey = Callable[[Steps, str], object]
+
+class Misfit(ValueError):
+    """A value does not fit. `error` says why, and has no path yet."""
+
+    def __init__(self, at: Trail, error: JsonError) -> None:
+        self.at, self.error = at, error
 
 
 class Column(ABC):
@@ -64,7 +68,7 @@ class Column(ABC):
     def _convert(self, value: Tree, at: Trail) -> Any: ...
 
     def convert(self, value: Tree, at: Trail) -> Any:
-        """Return a value in the form that pyarrow takes, or raise the error for its record."""
+        """Return a value in the form that pyarrow takes, or raise Misfit."""
         if value is not None:
             return self._convert(value, at)
         if self.required:
@@ -76,7 +80,7 @@ class Column(ABC):
             return self.field
         return pa.field(self.field.name, self.simple, self.field.nullable)
 
-    def mismatch(self, value: Tree, at: Trail, found: str | None = None) -> JsonError:
+    def mismatch(self, value: Tree, at: Trail, found: str | None = None) -> Misfit:
         column, type_ = format_path(self.steps), self.field.type
         if not self.steps:
             advice = None
@@ -84,13 +88,12 @@ class Column(ABC):
             advice = Advice(f"the column {column} has held only nulls; ", _ADD, " gives it a type")
         else:
             hint = "optional" if value is None else hint_for(self.field, value)
-            kind = printable(str(type_).partition("<")[0] if type_.num_fields else str(type_))
             advice = Advice(
-                f"the column {column} is {'required' if value is None else kind}, which ",
+                f"the column {column} is {'required' if value is None else type_name(type_)}, which ",
                 Option("hints", {column: hint}),
                 " changes",
             )
-        return ShapeError(self.description, found or describe(value), format_trail(at), hint=advice)
+        return Misfit(at, ShapeError(self.description, found or describe(value), hint=advice))
 
 
 class _Scalar(Column):
@@ -110,13 +113,15 @@ class _Scalar(Column):
     def _convert(self, value: Tree, at: Trail) -> Any:
         try:
             return self.encoder(value)
-        except JsonError as error:
-            error.path = format_trail(at) + error.path[1:]
-            raise
-        except ValueError:
+        except ValueError as error:
             is_text = type(value) is str or self.encoder.kind == PlanKind.JSON
-            lone = next(_surrogate_errors(value, at), None) if is_text else None
-            raise lone or self.mismatch(value, at) from None
+            if is_text and (lone := next(_lone_surrogates(value, at), None)):
+                raise lone from None
+            if not isinstance(error, JsonError):
+                raise self.mismatch(value, at) from None
+            # The writer of a JSON column refuses only NaN and too many levels.
+            trails = (trail for item, trail in walk_tree(value, at) if type(item) is NonFinite)
+            raise Misfit(at if type(error) is LimitError else next(trails, at), error) from None
 
 
 class _Struct(Column):
@@ -128,18 +133,16 @@ class _Struct(Column):
         steps: Steps,
         required: bool,
         members: dict[str, Column],
-        on_new_key: OnNewKey | None,
         implied: dict[str, Tree],
     ) -> None:
         """`implied` has the members that the type itself states, and so are not stored."""
         super().__init__(field, steps, required)
         self._members, self._implied = members, implied
-        self._on_new_key = None if implied or not on_new_key else partial(on_new_key, steps)
         self._required_keys = [key for key, member in members.items() if member.required]
         self.plain = pa.struct([(key, member.plain) for key, member in members.items()])
         self.simple = pa.struct([member.simple_field() for member in members.values()])
         plans = tuple(member.plan._replace(name=key) for key, member in members.items())
-        self.plan = PlanColumn(PlanKind.STRUCT, "", plans, -1, required, self._on_new_key)
+        self.plan = PlanColumn(PlanKind.STRUCT, "", plans, required=required)
 
     def _convert(self, value: Tree, at: Trail) -> Any:
         if type(value) is not dict:
@@ -148,10 +151,8 @@ class _Struct(Column):
         for key, item in value.items():
             if member := self._members.get(key):
                 converted[key] = member.convert(item, (at, key))
-            elif self._on_new_key:
-                self._on_new_key(key)
             elif key not in self._implied or self._implied[key] != item:
-                raise _new_key_error(key, (at, key))
+                raise _new_key(key, (at, key))
         for key in self._required_keys:
             if key not in value:
                 raise self._members[key].mismatch(None, (at, key), describe_missing_key(value))
@@ -184,7 +185,7 @@ class _Map(Column):
         is_sorted = _storage_type(field).keys_sorted
         self.simple = pa.map_(key.simple_field(), item.simple_field(), is_sorted)
         key_plan = key.plan
-        if isinstance(key, _Scalar) and key_plan.convert:
+        if key_plan.convert:
             key_plan = key_plan._replace(convert=lambda text: self._convert_key(text, None))
         entry = PlanColumn(PlanKind.STRUCT, "", (key_plan, item.plan))
         self.plan = PlanColumn(PlanKind.MAP, "", (entry,), required=required, width=-1)
@@ -227,7 +228,7 @@ class _Union(Column):
 
     def _convert(self, value: Tree, at: Trail) -> Any:
         for key, member in self._members.items():
-            with suppress(JsonError):
+            with suppress(Misfit):
                 return {key: member.convert(value, at)}
         raise self.mismatch(value, at)
 
@@ -235,17 +236,16 @@ class _Union(Column):
 class ColumnCompiler:
     """Makes the `Column` for each field of one table."""
 
-    def __init__(
-        self, table: TableType, options: WriterOptions, is_guess: bool, on_new_key: OnNewKey | None
-    ) -> None:
-        self._table, self._is_guess, self._on_new_key = table, is_guess, on_new_key
+    def __init__(self, table: TableType, options: WriterOptions) -> None:
+        self._table = table
         self._json = ScalarEncoder(
             "any value", SCALARS | CONTAINERS, partial(_json_text, options), 0, PlanKind.JSON
         )
         self.count = 0
+        self.has_decimals = self.has_json = False
 
     def column(self, field: Any, steps: Steps = (), depth: int = 0) -> Column:
-        if depth > _MAX_DEPTH:
+        if depth > MAX_DEPTH:
             raise JsonError(f"the column {format_path(steps[:1])} is nested too deeply for Arrow")
         self.count += 1
         type_, required = field.type, not field.nullable or steps in self._table.required
@@ -280,16 +280,18 @@ class ColumnCompiler:
         if extension and extension.name == "pandas.interval":
             implied["closed"] = extension.parameters.get("closed")
         by_key = {str(key): child for key, child in children.items()}
-        return _Struct(field, steps, required, by_key, self._on_new_key, implied)
+        return _Struct(field, steps, required, by_key, implied)
 
     def _encoder(self, field: Any, steps: Steps) -> ScalarEncoder | None:
         if is_json(field):
+            self.has_json = True
             return self._json
+        self.has_decimals |= pa.types.is_decimal(field.type)
         # Inference from all records would have chosen floats for 3.0, so that refutes a guess.
         return scalar_encoder(
             field,
             converts_offsets=steps in self._table.converts_offsets,
-            takes_whole_floats=not self._is_guess,
+            takes_whole_floats=not self._table.checks_guess,
         )
 
 
@@ -334,21 +336,20 @@ def _is_list_of_entries(value: Tree) -> bool:
     return not SCALARS.issuperset(map(type, keys)) or len(set(keys)) < len(keys)
 
 
-def _new_key_error(key: str, at: Trail) -> JsonError:
+def _new_key(key: str, at: Trail) -> Misfit:
     if not is_encodable(key):
-        return _surrogate_error(at)
+        return _lone_surrogate(at)
     advice = Advice(_ADD, " gives it a column, and ", Option("new_keys", "drop"), " leaves it out")
-    return ShapeError("only known keys", f"the key {quote(key, 40)}", format_trail(at), hint=advice)
+    return Misfit(at, ShapeError("only known keys", f"the key {quote(key, 40)}", hint=advice))
 
 
-def _surrogate_errors(tree: Tree, at: Trail) -> Iterator[JsonError]:
-    """Yield an error for each key or string in a tree that has a lone surrogate."""
+def _lone_surrogates(tree: Tree, at: Trail) -> Iterator[Misfit]:
     for value, trail in walk_tree(tree, at):
         key = trail[1] if trail and trail is not at else None
         if any(type(text) is str and not is_encodable(text) for text in (key, value)):
-            yield _surrogate_error(trail)
+            yield _lone_surrogate(trail)
 
 
-def _surrogate_error(at: Trail) -> JsonError:
+def _lone_surrogate(at: Trail) -> Misfit:
     reason = "the text has a lone surrogate, which Parquet and Arrow cannot hold"
-    return WriteError(reason, format_trail(at), hint="JSON output keeps it as an escape")
+    return Misfit(at, WriteError(reason, hint="JSON output keeps it as an escape"))

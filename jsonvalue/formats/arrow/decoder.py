@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import struct
-from binascii import b2a_base64
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -21,12 +20,18 @@ from jsonvalue.path import quote
 from jsonvalue.reading.documents import load_text
 from jsonvalue.reading.plan import read_plan
 from jsonvalue.value.from_python import key_text
+from jsonvalue.value.scalars import SCALAR_TYPES
 from jsonvalue.value.tree import CONTAINERS, Tree, non_finite
-from jsonvalue.writing.fast_encoder import encode_plain_tree
+from jsonvalue.writing.orjson_gate import encode_plain_tree
 
 # Converts a `pyarrow.Array` to one tree for each of its values.
 DecodeArray = Callable[[Any], list[Tree]]
 
+# The reader marks fields with these extension names, for bytes that their type does not explain.
+INTERVAL = "jsonvalue.parquet_interval"
+UTF8 = "jsonvalue.utf8"
+
+_format_base64 = SCALAR_TYPES[bytes].write
 _INTERVAL_CLOSED_VALUES = ("left", "right", "both", "neither")
 
 
@@ -41,40 +46,17 @@ class UnreadableValue:
 class ArrowDecoder:
     """Makes the functions that decode one file's columns, and collects notes about them."""
 
-    def __init__(self, options: ReaderOptions, parquet_types: Iterator[str]) -> None:
-        """`parquet_types` has the Parquet type of each primitive column, in depth-first order.
-
-        Only that tells a Parquet INTERVAL from other bytes.
-        """
+    def __init__(self, options: ReaderOptions) -> None:
         # How many UnreadableValues were made, so that a batch that added none is not searched.
         self.unreadable_count = 0
         self.notes: list[str] = []
-        self._parquet_types = parquet_types
         options = replace(options, encoding="utf-8")
         self._load = partial(load_text, read_plan(options))
         self._load_with_decimals = partial(
             load_text, read_plan(replace(options, numbers="decimal"))
         )
 
-    def object_decoder(self, fields: list[Any]) -> Callable[[list[Any], int], list[Tree]]:
-        """Return a function that zips one array per field, all of a given length, into objects."""
-        names = [field.name for field in fields]
-        keys = unique_keys(names)
-        self.notes += [
-            f"the repeated name {quote(name, 40)} became {quote(key, 50)}"
-            for name, key in zip(names, keys, strict=True)
-            if key != name
-        ]
-        decoders = [self._field_decoder(field) for field in fields]
-
-        def decode(arrays: list[Any], length: int) -> list[Tree]:
-            columns = [each(array) for each, array in zip(decoders, arrays, strict=True)]
-            rows = zip(*columns, strict=True) if columns else repeat((), length)
-            return list(map(dict, map(zip, repeat(keys), rows)))
-
-        return decode
-
-    def _field_decoder(self, field: Any) -> DecodeArray:
+    def field_decoder(self, field: Any) -> DecodeArray:
         type_ = field.type
         if extension := extension_of(field):
             decode = self._extension_decoder(extension)
@@ -82,32 +64,31 @@ class ArrowDecoder:
             return (lambda array: decode(array.storage)) if is_registered else decode
         if isinstance(type_, pa.DictionaryType | pa.RunEndEncodedType):
             expand = _decode_dictionary if isinstance(type_, pa.DictionaryType) else _decode_runs
-            return partial(expand, self._field_decoder(field.with_type(type_.value_type)))
+            return partial(expand, self.field_decoder(field.with_type(type_.value_type)))
         if isinstance(type_, pa.StructType):
-            objects = self.object_decoder(list(type_))
-            return lambda array: _with_nulls(objects(_field_arrays(array), len(array)), array)
+            self.notes += renaming_notes(list(type_))
+            decoders = list(map(self.field_decoder, type_))
+            return partial(_decode_structs, unique_keys(type_.names), decoders)
         if isinstance(type_, pa.MapType):
             return self._map_decoder(
-                self._field_decoder(type_.key_field), self._field_decoder(type_.item_field)
+                self.field_decoder(type_.key_field), self.field_decoder(type_.item_field)
             )
         if isinstance(type_, LIST_TYPES):
-            items = self._field_decoder(type_.value_field)
+            items = self.field_decoder(type_.value_field)
             return lambda array: _decode_lists(items, array)
         if isinstance(type_, pa.UnionType):
-            members = [self._field_decoder(member) for member in type_]
+            members = [self.field_decoder(member) for member in type_]
             return lambda array: _decode_union(members, array)
-        return self._primitive_decoder(field, next(self._parquet_types, ""))
+        return self._primitive_decoder(field)
 
-    def _primitive_decoder(self, field: Any, parquet_type: str) -> DecodeArray:
+    def _primitive_decoder(self, field: Any) -> DecodeArray:
         type_, types = field.type, pa.types
         if types.is_floating(type_):
             return _decode_floats
         if types.is_decimal(type_) and type_.scale <= 0:
             return _per_value(int)
-        if parquet_type == "INTERVAL":
-            return _per_value(_parquet_interval)
         if type_ in BINARY_TYPES or types.is_fixed_size_binary(type_):
-            return _per_value(lambda data: b2a_base64(data, newline=False).decode())
+            return _per_value(_format_base64)
         if type_ == pa.month_day_nano_interval():
             return lambda array: [
                 format_interval(*value.value) if value.is_valid else None for value in array
@@ -126,14 +107,17 @@ class ArrowDecoder:
         name, parameters, storage = extension
         if name.endswith("parquet.variant"):
             raise variant_error(storage.name)
-        # Made even if unused, since it consumes the storage's entries in `_parquet_types`.
-        decode = self._field_decoder(storage)
+        decode = self.field_decoder(storage)
         if name == "arrow.json" and storage.type in TEXT_TYPES:
             return _per_value(self._parse_json)
         if name == "arrow.uuid" and storage.type == pa.binary(16):
             from uuid import UUID
 
             return _per_value(lambda data: str(UUID(bytes=data)))
+        if name == INTERVAL and storage.type == pa.binary(12):
+            return _per_value(_parquet_interval)
+        if name == UTF8:
+            return _per_value(self._decode_utf8)
         if name == "arrow.bool8":
             return _per_value(bool)
         is_period = name == "pandas.period" and storage.type == pa.int64()
@@ -170,6 +154,13 @@ class ArrowDecoder:
             self.unreadable_count += 1
             return UnreadableValue(f"the text in a JSON column is not valid ({error.reason})", text)
 
+    def _decode_utf8(self, data: bytes) -> Tree:
+        try:
+            return data.decode()
+        except UnicodeDecodeError:
+            self.unreadable_count += 1
+            return UnreadableValue("the bytes are not UTF-8 text", _format_base64(data))
+
     def _catching_overflow(self, formatter: Callable[[int], str]) -> Callable[[int], Tree]:
         def decode(count: int) -> Tree:
             try:
@@ -179,6 +170,13 @@ class ArrowDecoder:
                 return UnreadableValue("the date is outside the years 1 to 9999", count)
 
         return decode
+
+
+def renaming_notes(fields: list[Any]) -> Iterator[str]:
+    names = [field.name for field in fields]
+    for name, key in zip(names, unique_keys(names), strict=True):
+        if key != name:
+            yield f"the repeated name {quote(name, 40)} became {quote(key, 50)}"
 
 
 def variant_error(column: str) -> JsonError:
@@ -225,6 +223,12 @@ def _with_nulls(values: list[Tree], array: Any) -> list[Tree]:
         return values
     pairs = zip(values, array.is_valid().to_pylist(), strict=True)
     return [value if is_valid else None for value, is_valid in pairs]
+
+
+def _decode_structs(keys: list[str], decoders: list[DecodeArray], array: Any) -> list[Tree]:
+    columns = [decode(each) for decode, each in zip(decoders, _field_arrays(array), strict=True)]
+    rows = zip(*columns, strict=True) if columns else repeat((), len(array))
+    return _with_nulls(list(map(dict, map(zip, repeat(keys), rows))), array)
 
 
 def _decode_dictionary(decode: DecodeArray, array: Any) -> list[Tree]:

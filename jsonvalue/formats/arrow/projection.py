@@ -15,7 +15,7 @@ def needed_leaves(schema: Any, paths: Paths) -> list[int]:
     """Return the numbers of the primitive columns to read. One at least, which counts the rows."""
     marks = list(_marks(list(schema), paths))
     return [number for number, is_needed in enumerate(marks) if is_needed] or list(
-        range(_leaf_count(schema.field(0).type))
+        range(leaf_count(schema.field(0).type))
     )
 
 
@@ -28,10 +28,10 @@ def _marks(fields: list[Any], paths: Paths) -> Iterator[bool]:
         if is_struct and inner and all(inner) and not takes_all:
             yield from _marks(list(field.type), inner)
         else:
-            yield from [takes_all or bool(inner)] * _leaf_count(field.type)
+            yield from [takes_all or bool(inner)] * leaf_count(field.type)
 
 
-def _leaf_count(type_: Any) -> int:
+def leaf_count(type_: Any) -> int:
     if isinstance(type_, pa.BaseExtensionType):
-        return _leaf_count(type_.storage_type)
-    return sum(_leaf_count(type_.field(n).type) for n in range(type_.num_fields)) or 1
+        return leaf_count(type_.storage_type)
+    return sum(leaf_count(type_.field(n).type) for n in range(type_.num_fields)) or 1

@@ -1,329 +1,197 @@
-"""Reading Parquet, and Arrow IPC files and streams, a few rows at a time."""
+"""Reading Parquet, Arrow IPC and streams of record batches, a few rows at a time."""
 
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cache, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import cache, lru_cache, partial
+from typing import Any
 
-from jsonvalue.advice import Advice, Option
-from jsonvalue.errors import JsonError, LimitError
-from jsonvalue.formats.arrow import pa, pq
-from jsonvalue.formats.arrow.columns import is_wrapped
-from jsonvalue.formats.arrow.decoder import ArrowDecoder, UnreadableValue, variant_error
-from jsonvalue.formats.arrow.pandas_metadata import PandasMetadata
-from jsonvalue.formats.arrow.projection import Paths, needed_leaves
-from jsonvalue.formats.arrow.text_plan import TextColumn, text_plan
-from jsonvalue.formats.base import FormatReader
-from jsonvalue.formats.rejecting import reject_each
-from jsonvalue.io.compression import Decompressor, is_compressed
-from jsonvalue.io.files import temporary_path
-from jsonvalue.io.raw_errors import TransportError
-from jsonvalue.options import WriterOptions
-from jsonvalue.path import Trail, format_trail, printable
-from jsonvalue.reading.batches import Batch, IndexedBatch, row_trails
-from jsonvalue.reading.plan import read_plan
-from jsonvalue.value.navigate import walk_tree
-from jsonvalue.value.tree import Tree
-from jsonvalue.writing.fast_encoder import encode_plain_tree
-
-if TYPE_CHECKING:
-    from jsonvalue.speedups._native import Document
-
-_CHUNK_SIZE = 64 * 1024
-# About how much of a Parquet file is read into Arrow arrays at once.
-_READ_BYTES = 1024 * 1024
-# About how much Arrow data is converted to trees at once. Trees take far more memory.
-_TREE_BYTES = 128 * 1024
-_MAX_ROWS = 2048
-# The largest timestamp in microseconds that also fits an int64 in nanoseconds.
-_MAX_MICROSECONDS = 2**63 // 1000 - 1
-_INT96_NOTE = (
-    "INT96 timestamps were read to the microsecond, as some lie outside the years 1678-2261"
+from jsonvalue.formats.arrow import pa
+from jsonvalue.formats.arrow.columns import (
+    BINARY_TYPES,
+    TableType,
+    as_extension,
+    extension_of,
+    is_wrapped,
+    map_children,
+    unique_keys,
 )
+from jsonvalue.formats.arrow.decoder import INTERVAL, UTF8, renaming_notes
+from jsonvalue.formats.arrow.files import (
+    OpenTable,
+    count_rows,
+    decompressed,
+    open_table,
+    rows_in,
+    translating_errors,
+)
+from jsonvalue.formats.arrow.pandas_metadata import PandasMetadata
+from jsonvalue.formats.arrow.projection import Paths, leaf_count
+from jsonvalue.formats.arrow.rows import RowEncoder
+from jsonvalue.formats.base import FormatReader
+from jsonvalue.formats.batch import Batch, RejectedRow
+from jsonvalue.formats.runs import Run, run_of, run_plan
+from jsonvalue.options import ReaderOptions
+from jsonvalue.path import format_path
+from jsonvalue.reading.batches import Reject, row_trails
+from jsonvalue.schema.hints import Hint, parse_hints
+
+# In bytes of Arrow data. Each batch costs some time for every column, however few rows it has.
+_SMALLEST_BATCH = 512 * 1024
+# A dictionary's values and a struct's keys are stored once, but are in the JSON of every row.
+_MAX_JSON_ROWS = 8192
+_JSON_BYTES_PER_CELL = 4
 _FORMAT_NAMES = {"parquet": "Parquet", "arrow": "Arrow"}
-# A rejected record shows each UnreadableValue as it was stored.
-_REJECT_OPTIONS = WriterOptions(non_finite="literal", default=lambda value: value.stored)
-
-
-class _OpenTable(NamedTuple):
-    schema: Any
-    # Each record batch, with the fraction of the file that has been read.
-    batches: Iterator[tuple[Any, float]]
-    # For Parquet, the type of each primitive column.
-    parquet_types: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-    # The number of rows, where it is known without reading them.
-    rows: int | None = None
-
-
-class _Rows(NamedTuple):
-    batch: Any
-    start: int
-    end: int
-    # Gives the whole batch by Arrow's C data interface.
-    exported: Callable[[], object]
 
 
 class ArrowReader(FormatReader):
-    def _batches(self, keep_raw: bool, keep_spelling: bool) -> Iterator[Batch]:
-        return self._read(may_index=False)
+    def survey(self) -> Any:
+        """Return the `pyarrow.Schema` of the records."""
+        with self._open(None) as (_, pandas), self._translating_errors(None):
+            fields = map(_with_text_for_intervals, _renamed(pandas.fields))
+            schema = pa.schema(fields, pandas.metadata)
+            is_wrapped(schema)
+            return schema
 
-    def _indexed_batches(
-        self, keep_raw: bool, keep_spelling: bool
-    ) -> Iterator[Batch | IndexedBatch]:
-        options = self.settings.options
-        # An index would make Decimals of a column of floats.
-        return self._read(read_plan(options).indexes and options.numbers == "float")
+    def column_paths(self) -> list[tuple[str, ...]]:
+        paths: Any = (steps for steps, _ in TableType(self.partition.context).columns())
+        return [steps for steps in paths if steps and all(type(step) is str for step in steps)]
 
-    def _read(self, may_index: bool) -> Iterator[Any]:
-        self.summary.top_level = "array"
-        name, options = _FORMAT_NAMES[self.partition.format], self.settings.options
-        with ExitStack() as stack:
-            path = stack.enter_context(_decompressed(self.path, options.max_record_bytes))
-            file = stack.enter_context(pa.OSFile(path))
-            with _translating_errors(name, None):
-                table = _open_table(file, name, self.settings.needed)
-                decoder = ArrowDecoder(options, iter(table.parquet_types))
-                pandas = PandasMetadata(table.schema, lambda: table.rows or _count_rows(path, name))
-                wrapped = is_wrapped(table.schema.metadata, pandas.fields)
-                decode_rows = decoder.object_decoder(pandas.fields)
-            self.summary.note = "; ".join([*table.notes, *pandas.notes, *decoder.notes]) or None
-            is_plain = not (wrapped or pandas.adds_index or "INTERVAL" in table.parquet_types)
-            columns = text_plan(pandas.fields) if may_index and is_plain else None
-            slices = self._slices(table)
+    def batches(self) -> Iterator[Batch | Reject]:
+        needed, carried = self.settings.needed, self.settings.carried
+        is_whole = needed is None or carried == "all"
+        paths = None if is_whole else [*(needed or ()), *((name,) for name in carried)]
+        with self._open(paths) as (table, pandas):
+            fields, hints = _renamed(pandas.fields), parse_hints(self.settings.hints)
+            schema = _with_hinted_text(pa.schema(fields, table.schema.metadata), hints)
+            names, wrapped = schema.names, is_wrapped(schema)
+            first_keys = names if needed is None or (needed and wrapped) else _first_keys(needed)
+            as_json = [name for name in names if name in first_keys]
+            kept = names if carried == "all" else [name for name in names if name in carried]
+            options = self.settings.options
+            encoder = RowEncoder(list(map(schema.field, as_json)), options, wrapped)
+            # A rejected record shows all that was read of it.
+            whole = cache(partial(RowEncoder, list(schema), options, wrapped))
+            self.summary.notes += [*table.notes, *renaming_notes(pandas.fields), *encoder.notes]
+            self.summary.notes += pandas.notes if as_json else []
             count = 0
-            while True:
-                unreadable_before = decoder.unreadable_count
-                with _translating_errors(name, (None, count)):
-                    if (found := next(slices, None)) is None:
-                        return
-                    run = columns and self._indexed(columns, found)
-                    if not run:
-                        rows = found.batch.slice(found.start, found.end - found.start)
-                        values = decode_rows(pandas.arrays(rows, count), rows.num_rows)
-                if run:
-                    yield IndexedBatch(run, row_trails(count, len(run)))
-                    count += len(run)
-                    continue
-                if wrapped:
-                    values = [value for row in values for value in row.values()]
-                trails = row_trails(count, len(values))
-                batch = Batch(values, trails, partial(_reject_text, values))
-                count += len(values)
-                if decoder.unreadable_count > unreadable_before:
-                    yield from reject_each(self, batch, _find_unreadable)
-                else:
-                    yield batch
+            for rows in self._slices(table, pandas, schema, as_json):
+                with self._translating_errors(count):
+                    parts = list(encoder.runs(rows.select(as_json))) if as_json else None
+                start = 0
+                for part in parts or [_empty_objects(rows.num_rows, options)]:
+                    text_of = partial(_text_of, whole, rows, start)
+                    if isinstance(part, RejectedRow):
+                        part.error.path = format_path((count + start, *part.steps))
+                        yield Reject(part.error, text_of(0))
+                        start += 1
+                        continue
+                    trails = row_trails(count + start, len(part))
+                    raw = None if needed is None else text_of
+                    beside = rows.select(kept).slice(start, len(part)) if carried else None
+                    yield Batch.of(part, self.partition, trails, raw, beside)
+                    start += len(part)
+                count += rows.num_rows
 
-    def _indexed(self, columns: TextColumn, rows: _Rows) -> Document | None:
-        from jsonvalue.speedups._native import arrow_as_json
-
-        text = arrow_as_json(columns, rows.exported(), rows.start, rows.end, encode_plain_tree)
-        if text is NotImplemented:
-            return None
-        return read_plan(self.settings.options).index_elements(text, rows.end - rows.start)
-
-    def stored_schema(self) -> Any:
-        """Return the file's `pyarrow.Schema`."""
-        name = _FORMAT_NAMES[self.partition.format]
-        with (
-            _decompressed(self.path, self.settings.options.max_record_bytes) as path,
-            pa.OSFile(path) as file,
-            _translating_errors(name, None),
-        ):
-            return _open_table(file, name).schema
-
-    def _slices(self, table: _OpenTable) -> Iterator[_Rows]:
-        """Yield the table's rows in slices small enough to convert to trees at once."""
-        size = os.path.getsize(self.path)
-        for batch, fraction_read in table.batches:
-            # Without this, a damaged offset could make pyarrow read outside a buffer.
-            batch.validate(full=True)
-            step = _rows_in(_TREE_BYTES, batch.num_rows, batch.get_total_buffer_size())
-            exported = cache(lambda batch=batch: batch.__arrow_c_array__()[1])
+    def _slices(
+        self, table: OpenTable, pandas: PandasMetadata, schema: Any, as_json: list[str]
+    ) -> Iterator[Any]:
+        """Yield the rows as record batches of the schema, each of about the size of a batch."""
+        cells = sum(leaf_count(schema.field(name).type) for name in as_json)
+        count = 0
+        while True:
+            with self._translating_errors(count):
+                if (stored := next(table.batches, None)) is None:
+                    return pandas.check_index(count)
+                batch, fraction_read = stored
+                if batch.num_columns:
+                    batch = pa.RecordBatch.from_arrays(pandas.arrays(batch, count), schema=schema)
+                # Without this, a damaged offset or text could make a reader leave its buffer.
+                (batch if table.is_unchecked else batch.select(as_json)).validate(full=True)
+            size = batch.get_total_buffer_size() + _JSON_BYTES_PER_CELL * cells * batch.num_rows
+            step = rows_in(self._batch_size, batch.num_rows, size)
+            step = min(step, _MAX_JSON_ROWS) if as_json else step
             for start in range(0, batch.num_rows, step):
-                yield _Rows(batch, start, min(start + step, batch.num_rows), exported)
-            self.on_progress(int(size * min(fraction_read, 1)))
+                yield batch.slice(start, step)
+            count += batch.num_rows
+            if not self._is_stream:
+                self.on_progress(int(os.path.getsize(self.path) * min(fraction_read, 1)))
 
-
-@contextmanager
-def _decompressed(path: str, max_record_bytes: int) -> Iterator[str]:
-    """Yield the path of the file, or of a decompressed copy, since reading needs to seek.
-
-    `bz2.open` and `lzma.open` would not do: they stop silently at padding, and do not limit memory.
-    """
-    with open(path, "rb") as file:
-        if not is_compressed(file.peek(16)):
-            yield path
+    @contextmanager
+    def _open(self, paths: Paths | None) -> Iterator[tuple[OpenTable, PandasMetadata]]:
+        if self._is_stream:
+            stream = self.partition.source
+            table = OpenTable(stream.schema, ((batch, 0.0) for batch in stream))
+            yield table, PandasMetadata(table.schema, None)
             return
-        with temporary_path() as plain_path:
-            decompressor = Decompressor(_CHUNK_SIZE, max_record_bytes)
-            try:
-                with open(plain_path, "wb") as plain:
-                    while chunk := file.read(_CHUNK_SIZE):
-                        plain.writelines(decompressor.feed(chunk))
-                    plain.writelines(decompressor.feed(b"", final=True))
-            except TransportError as error:
-                kind = LimitError if error.kind is LimitError else JsonError
-                raise kind(error.reason, hint=error.hint) from None
-            yield plain_path
+        name, limit = _FORMAT_NAMES[self.partition.format], self.settings.options.max_record_bytes
+        with decompressed(self.path, limit) as path, pa.OSFile(path) as file:
+            with self._translating_errors(None):
+                table = open_table(file, name, paths, self._batch_size)
+                pandas = PandasMetadata(table.schema, lambda: table.rows or count_rows(path, name))
+            yield table, pandas
+
+    def _translating_errors(self, row: int | None) -> Any:
+        if self._is_stream:
+            return nullcontext()
+        at = None if row is None else (None, row)
+        return translating_errors(_FORMAT_NAMES[self.partition.format], at)
+
+    @property
+    def _is_stream(self) -> bool:
+        return isinstance(self.partition.source, pa.RecordBatchReader)
+
+    @property
+    def _batch_size(self) -> int:
+        return max(self.settings.batch_size, _SMALLEST_BATCH)
 
 
-@contextmanager
-def _translating_errors(name: str, at: Trail) -> Iterator[None]:
-    """Raise pyarrow's errors about the file's content as JsonErrors."""
-    try:
-        yield
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-        # pyarrow raises OSError for bad data too, but without an errno.
-        if getattr(error, "errno", None):
-            raise
-        cause = printable(" ".join(str(error).split())[:200])
-        reason = f"the {name} file is damaged or cut short ({cause})"
-        if isinstance(error, pa.ArrowNotImplementedError):
-            reason = f"the {name} file holds something that pyarrow cannot read ({cause})"
-        raise JsonError(reason, format_trail(at)) from None
+def _first_keys(paths: Paths) -> set[str]:
+    return {path[0] for path in paths}
 
 
-def _open_table(file: Any, name: str, needed: Paths | None = None) -> _OpenTable:
-    """Tell the format by the file's first bytes. `name` is the expected format, for messages."""
-    head = file.read(8)
-    file.seek(0)
-    if head.startswith((b"PAR1", b"PARE")):
-        return _open_parquet(file, needed)
-    if head.startswith(b"ARROW1"):
-        reader = pa.ipc.open_file(file)
-        total = reader.num_record_batches
-        batches = ((reader.get_batch(n), (n + 1) / total) for n in range(total))
-        return _narrowed(_OpenTable(reader.schema, batches), needed)
-    if head.startswith(b"\xff\xff\xff\xff"):
-        return _narrowed(_open_stream(file), needed)
-    if not head:
-        raise JsonError(f"expected {name}, found an empty file")
-    if head.lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in (b"{", b"["):
-        raise JsonError(
-            f"expected {name}, found JSON", hint=Advice(Option("from_format", "json"), " reads it")
+def _renamed(fields: list[Any]) -> list[Any]:
+    keys = unique_keys([field.name for field in fields])
+    return [field.with_name(key) for field, key in zip(fields, keys, strict=True)]
+
+
+def _text_of(encoder: Any, rows: Any, start: int, place: int) -> bytes:
+    text: bytes = encoder().text(rows.slice(start + place, 1))
+    return text
+
+
+@lru_cache(maxsize=4)
+def _empty_objects(count: int, options: ReaderOptions) -> Run:
+    return run_of([b"{}"] * count, run_plan(options))
+
+
+def _with_text_for_intervals(field: Any) -> Any:
+    """pyarrow cannot write Parquet's INTERVAL, and its bytes alone would mean nothing."""
+    if pa.types.is_fixed_size_binary(field.type):
+        extension = extension_of(field)
+        return extension.storage.with_type(pa.string()) if extension and extension.name == INTERVAL else field
+    return map_children(field, lambda _, child: _with_text_for_intervals(child))
+
+
+def _with_hinted_text(schema: Any, hints: Sequence[Hint]) -> Any:
+    """Mark the binary columns that the hint `str` says are text."""
+
+    def marked(field: Any, hints: list[Hint]) -> Any:
+        type_ = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+        is_binary = type_ in BINARY_TYPES or pa.types.is_fixed_size_binary(type_)
+        if is_binary and not extension_of(field) and any(not hint.steps for hint in hints):
+            return as_extension(field, UTF8, {})
+        return map_children(
+            field, lambda step, child: marked(child, [r for h in hints for r in h.below(step)])
         )
-    raise JsonError(f"the input does not start as {name} does")
 
-
-def _can_narrow(schema: Any, needed: Paths) -> bool:
-    names = schema.names
-    return 1 < len(names) == len(set(names)) and any(path[0] in names for path in needed)
-
-
-def _narrowed(table: _OpenTable, needed: Paths | None) -> _OpenTable:
-    if not (needed and _can_narrow(table.schema, needed)):
-        return table
-    names = {path[0] for path in needed}
-    fields = [field for field in table.schema if field.name in names]
-    kept = [field.name for field in fields]
-    batches = ((batch.select(kept), fraction) for batch, fraction in table.batches)
-    return _OpenTable(pa.schema(fields, table.schema.metadata), batches)
-
-
-def _count_rows(path: str, name: str) -> int:
-    with pa.OSFile(path) as file:
-        return sum(batch.num_rows for batch, _ in _open_table(file, name).batches)
-
-
-def _open_parquet(file: Any, needed: Paths | None) -> _OpenTable:
-    open_parquet = partial(
-        pq.ParquetFile,
-        file,
-        pre_buffer=False,
-        buffer_size=_CHUNK_SIZE,
-        arrow_extensions_enabled=True,
-        page_checksum_verification=True,
-    )
-    parquet = open_parquet(coerce_int96_timestamp_unit="us")
-    metadata, notes = parquet.metadata, []
-    # pyarrow gives a VARIANT as a struct of bytes, and names its type only in the printed schema.
-    if variant := re.search(r"group field_id=\S+ (.*) \(Variant\b.*\) \{\n", str(parquet.schema)):
-        raise variant_error(variant[1])
-    groups = range(metadata.num_row_groups)
-    # Some writers leave the row count in the footer at 0.
-    rows = metadata.num_rows or sum(metadata.row_group(number).num_rows for number in groups)
-    columns = list(map(parquet.schema.column, range(metadata.num_columns)))
-    schema, leaves = parquet.schema_arrow, list(range(len(columns)))
-    is_narrowed = needed and not is_wrapped(schema.metadata, list(schema)) and len(schema)
-    if needed and is_narrowed:
-        leaves = needed_leaves(schema, needed)
-    if int96 := [number for number in leaves if columns[number].physical_type == "INT96"]:
-        # In nanoseconds, a year such as 9999 would overflow silently.
-        times = parquet.reader.iter_batches(_CHUNK_SIZE, groups, int96, use_threads=False)
-        if all(_fits_nanoseconds(column) for batch in times for column in batch.columns):
-            parquet = open_parquet(coerce_int96_timestamp_unit="ns")
-        else:
-            notes.append(_INT96_NOTE)
-
-    def batches() -> Iterator[tuple[Any, float]]:
-        rows_read = 0
-        for number in groups:
-            group = metadata.row_group(number)
-            stored = group.total_byte_size
-            if is_narrowed:
-                stored = sum(group.column(leaf).total_uncompressed_size for leaf in leaves)
-            size = _rows_in(_READ_BYTES, group.num_rows, stored)
-            for batch in parquet.reader.iter_batches(size, [number], leaves, use_threads=False):
-                rows_read += batch.num_rows
-                yield batch, rows_read / max(rows, 1)
-        if rows_read != rows:
-            raise pa.ArrowInvalid(f"it has {rows_read:,} of its {rows:,} rows")
-
-    schema = parquet.schema_arrow
-    if is_narrowed:
-        empty = parquet.reader.read_row_groups([], column_indices=leaves, use_threads=False)
-        schema = pa.schema(empty.schema, schema.metadata)
-    parquet_types = tuple(columns[leaf].converted_type for leaf in leaves)
-    return _OpenTable(schema, batches(), parquet_types, tuple(notes), rows)
-
-
-def _fits_nanoseconds(array: Any) -> bool:
-    if isinstance(array, pa.ExtensionArray):
-        return _fits_nanoseconds(array.storage)
-    if pa.types.is_struct(array.type):
-        return all(map(_fits_nanoseconds, array.flatten()))
-    if pa.types.is_nested(array.type):
-        return _fits_nanoseconds(array.values)
-    import pyarrow.compute as pc
-
-    extremes = pc.min_max(array.view(pa.int64())).as_py().values()
-    return all(abs(extreme or 0) <= _MAX_MICROSECONDS for extreme in extremes)
-
-
-def _open_stream(file: Any) -> _OpenTable:
-    reader, size = pa.ipc.open_stream(file), file.size()
-
-    def batches() -> Iterator[tuple[Any, float]]:
-        for batch in reader:
-            yield batch, file.tell() / size
-        if file.tell() < size:
-            raise pa.ArrowInvalid("more data follows the end of the stream")
-
-    return _OpenTable(reader.schema, batches())
-
-
-def _rows_in(budget: int, rows: int, size: int) -> int:
-    """Return how many rows take about `budget` bytes, if `rows` of them take `size`."""
-    return max(min(budget * rows // max(size, 1), _MAX_ROWS), 1)
-
-
-def _reject_text(values: list[Tree], index: int) -> bytes:
-    from jsonvalue.writing.documents import serialize_bytes
-
-    return serialize_bytes(values[index], _REJECT_OPTIONS)
-
-
-def _find_unreadable(record: Tree, at: Trail) -> JsonError | None:
-    for value, trail in walk_tree(record, at):
-        if type(value) is UnreadableValue:
-            return JsonError(value.reason, format_trail(trail))
-    return None
+    if not (for_text := [hint for hint in hints if "str" in hint.words]):
+        return schema
+    table = TableType(schema)
+    root = marked(table.root, for_text)
+    return pa.schema([root] if table.wrapped else root.type, schema.metadata)
 
 
 READER = ArrowReader

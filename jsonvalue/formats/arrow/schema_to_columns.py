@@ -6,41 +6,43 @@ Where no Arrow type holds all the values at a path, they go into a column of JSO
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Collection
+from contextlib import suppress
 from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from jsonvalue.formats.arrow.columns import ArrowColumn, ArrowLayout
+from jsonvalue.formats.arrow import notes, pa
+from jsonvalue.formats.arrow.columns import (
+    DECIMAL_PRECISION,
+    DEFAULT_SCALE,
+    SPELLING_KEY,
+    Steps,
+    TableType,
+    is_json,
+)
+from jsonvalue.formats.arrow.metadata import with_root
 from jsonvalue.formats.base import RecordType
 from jsonvalue.formats.columns import PathTypes
 from jsonvalue.io.encoding import is_encodable
-from jsonvalue.path import WILDCARD, Step
-from jsonvalue.schema.hints import Hint
-from jsonvalue.schema.infer.evidence import ColumnStats
+from jsonvalue.path import WILDCARD
 from jsonvalue.schema.model import AnyType, ArrayOf, MapOf, Record, Ref, Scalar, TupleOf
-from jsonvalue.schema.scalars import EPOCHS, NUMBER_KINDS, STRING_KINDS, kind_of_format
+from jsonvalue.schema.scalars import NUMBER_KINDS, STRING_KINDS
+from jsonvalue.value.scalars import is_too_fine, parse_datetime
+
+if TYPE_CHECKING:
+    from jsonvalue.schema.infer.evidence import ColumnStats
 
 # Arrow's interfaces allow 64 levels, and a list or a map may count as two. The lower limits are
 # tried in turn when a type expands to too many columns, as records that hold one another do.
 _DEPTH_LIMITS = (24, 12, 6, 4, 3, 2)
 _MAX_NESTED_COLUMNS = 10_000
-# The scale of a decimal column where later records may have more digits than the sample had.
-_DEFAULT_SCALE = 18
 
-_JSON = ArrowColumn("json")
 
-# The kind of column that a hint asks for, where the two have different names.
-_KIND_FOR_HINT = {
-    **dict.fromkeys(EPOCHS, "datetime"),
-    "array": "list",
-    "tuple": "list",
-    "record": "struct",
-}
-_REASONS_FOR_STRINGS = {
-    "datetime": "a timestamp column needs a zone on every value or on none",
-    "time": "a time column holds no zone",
-}
-_NO_COMMON_TYPE = "no other column holds every value there exactly"
+class Choice(NamedTuple):
+    table: TableType
+    notes: list[str]
+    # Whether every row that fits the columns is of the given type too.
+    checks_types: bool
 
 
 class _TooManyColumns(Exception):
@@ -55,182 +57,180 @@ class _ArrowPathTypes(PathTypes):
         return bases + [self.schema.record(case) for base in bases for _, case in base.cases]
 
 
-def choose_layout(record_type: RecordType) -> ArrowLayout:
-    root = _ArrowPathTypes.of_record(record_type.schema, record_type.stats)
+def choose_table(record_type: RecordType, steps: Steps = ()) -> Choice:
+    """`steps` say where the values are, if they are to become a column of a larger table."""
     for max_depth in _DEPTH_LIMITS:
-        try:
-            return _ColumnChooser(record_type.is_complete, max_depth).layout(root)
-        except _TooManyColumns:
-            continue
-    return _ColumnChooser(record_type.is_complete, 1).layout(root)
+        with suppress(_TooManyColumns):
+            return _ColumnChooser(record_type, max_depth).choose(steps)
+    return _ColumnChooser(record_type, 1).choose(steps)
 
 
 class _ColumnChooser:
-    """One attempt at a layout. What is nested deeper than `max_depth` becomes JSON text."""
+    """One attempt. What is nested deeper than `max_depth` becomes JSON text."""
 
-    def __init__(self, saw_all_records: bool, max_depth: int) -> None:
-        self._saw_all_records = saw_all_records
+    def __init__(self, record_type: RecordType, max_depth: int) -> None:
+        self._record_type, self._saw_all_records = record_type, record_type.is_complete
         self._max_depth = max_depth
         self._nested_columns = 0
+        self._converts_offsets: set[Steps] = set()
+        self._required: set[Steps] = set()
+        self._fallbacks: dict[Steps, notes.Fallback] = {}
         # Whether the types forbid some value that the columns would accept.
         self._types_are_stricter = False
+        # Whether some record could fit the columns, and still have made inference choose others.
+        self._is_unsettled = False
 
-    def layout(self, types: PathTypes) -> ArrowLayout:
-        root = self._column(types, 0)
-        return ArrowLayout(
-            root,
-            wrapped=root.kind != "struct" or types.is_nullable,
-            needs_validation=self._types_are_stricter and not self._saw_all_records,
+    def choose(self, steps: Steps) -> Choice:
+        schema, stats, is_complete, source, _ = self._record_type
+        types = _ArrowPathTypes.of_record(schema, stats)
+        root = self._field(types, steps)
+        is_rows = pa.types.is_struct(root.type) and not types.is_nullable
+        table = TableType(
+            with_root(source, root.with_nullable(not is_rows)),
+            frozenset(self._converts_offsets),
+            frozenset(self._required),
+            checks_guess=is_complete and is_rows and not self._is_unsettled,
         )
+        said = [*notes.fallback_notes(self._fallbacks), *notes.case_notes(table, steps)]
+        return Choice(table, said, checks_types=not self._types_are_stricter)
 
-    def _column(self, types: PathTypes, depth: int) -> ArrowColumn:
-        self._nested_columns += depth > 1
+    def _field(self, types: PathTypes, steps: Steps, may_be_absent: bool = False) -> Any:
+        stats: Any = types.stats
+        if (declared := getattr(stats, "declared", None)) is not None:
+            self._converts_offsets.update((*steps, *rest) for rest in stats.hinted_datetimes())
+            return declared.with_nullable(declared.nullable or types.is_nullable)
+        self._nested_columns += len(steps) > 1
         if self._nested_columns > _MAX_NESTED_COLUMNS:
             raise _TooManyColumns
-        stats = types.stats
+        is_any = AnyType() in types.alternatives
         # Inference gives the type "any" to a path that was only ever null.
-        if self._saw_all_records and stats and stats.blank and AnyType() in types.alternatives:
-            return _JSON if "json" in stats.hinted else ArrowColumn("null")
-        column = self._column_for_alternatives(types, depth)
-        return replace(column, required=not (self._saw_all_records or types.is_nullable))
+        if self._saw_all_records and stats and stats.blank and is_any:
+            return pa.field("", pa.json_() if "json" in stats.hinted else pa.null())
+        if not (self._saw_all_records or types.is_nullable or is_any or may_be_absent):
+            self._required.add(steps)
+        type_ = self._type(types, steps)
+        if type_ is None:
+            self._types_are_stricter |= not is_any
+            return pa.field("", pa.json_())
+        # Reading restores the format of the first date-time.
+        is_spelled = pa.types.is_timestamp(type_) and stats and not stats.offsets
+        if is_spelled and isinstance(stats.example, str) and re.match(r"\d{4}-", stats.example):
+            return pa.field("", type_, metadata={SPELLING_KEY: re.sub(r"\d", "0", stats.example)})
+        return pa.field("", type_)
 
-    def _column_for_alternatives(self, types: PathTypes, depth: int) -> ArrowColumn:
-        alternatives = types.alternatives
+    def _type(self, types: PathTypes, steps: Steps) -> Any:
+        """Return None for JSON text."""
+        alternatives, stats = types.alternatives, types.stats
         scalars = [type_ for type_ in alternatives if isinstance(type_, Scalar)]
         if alternatives and len(scalars) == len(alternatives):
-            return self._scalar(scalars, types.stats)
-        if not alternatives or depth >= self._max_depth or types.is_recursive:
-            return _JSON
+            return self._scalar(scalars, stats, steps)
+        if not alternatives or AnyType() in alternatives:
+            self._is_unsettled |= not (stats and "json" in stats.hinted)
+            return None
+        if len(steps) >= self._max_depth or types.is_recursive:
+            return self._fall_back(notes.NESTED, steps, stats, is_final=False)
         if all(isinstance(type_, Ref) for type_ in alternatives):
-            return self._struct(types, depth)
+            return self._struct(types, steps)
         if all(isinstance(type_, MapOf) for type_ in alternatives):
-            value = self._column(types.map_values(), depth + 1)
-            if value.kind in ("json", "null"):
-                return _JSON
-            return ArrowColumn("map", children=(value,))
+            self._is_unsettled = True
+            value = self._field(types.map_values(), (*steps, WILDCARD)).with_name("value")
+            if pa.types.is_null(value.type):
+                return self._fall_back(notes.EMPTY, steps, stats)
+            return None if is_json(value) else pa.map_(pa.string(), value)
         self._types_are_stricter |= any(isinstance(type_, TupleOf) for type_ in alternatives)
         if all(isinstance(type_, ArrayOf | TupleOf) for type_ in alternatives):
-            element = self._column(types.elements(), depth + 1)
-            return _JSON if element.kind == "json" else ArrowColumn("list", children=(element,))
-        return _JSON
+            element = self._field(types.elements(), (*steps, WILDCARD)).with_name("element")
+            return None if is_json(element) else pa.list_(element)
+        only_objects = all(isinstance(type_, Ref | MapOf) for type_ in alternatives)
+        return self._fall_back(notes.MIXED, steps, stats, is_final=not only_objects)
 
-    def _struct(self, types: PathTypes, depth: int) -> ArrowColumn:
+    def _fall_back(
+        self, why: notes.Fallback, steps: Steps, stats: ColumnStats | None, is_final: bool = True
+    ) -> Any:
+        """`is_final` says that no further record would give the column another type."""
+        self._is_unsettled |= not is_final
+        if steps and not (stats and why.is_text and "str" in stats.hinted):
+            self._fallbacks[steps] = why
+        return pa.string() if why.is_text else None
+
+    def _struct(self, types: PathTypes, steps: Steps) -> Any:
         self._types_are_stricter |= len(types.records) > 1
         # The statistics have the keys in the order seen, which a tagged union's types do not keep.
         keys = dict.fromkeys([*(types.stats.keys if types.stats else ()), *types.field_types])
         # Arrow's C interface ends a name at a NUL.
         if any("\0" in key for key in keys):
-            return _JSON
-        children = [
-            replace(self._column(types.field(key), depth + 1), name=key)
+            return self._fall_back(notes.NUL_IN_KEY, steps, types.stats)
+        known, cases = types.field_types, len(types.records)
+        fields = [
+            self._field(types.field(key), (*steps, key), len(known[key]) < cases).with_name(key)
             for key in keys
             # A key with a lone surrogate gets no column, so that its record is rejected.
-            if key in types.field_types and is_encodable(key)
+            if key in known and is_encodable(key)
         ]
-        return ArrowColumn("struct", children=tuple(children)) if children else _JSON
+        if not fields:
+            return self._fall_back(notes.EMPTY, steps, types.stats, is_final=False)
+        return pa.struct(fields)
 
-    def _scalar(self, scalars: list[Scalar], stats: ColumnStats | None) -> ArrowColumn:
+    def _scalar(self, scalars: list[Scalar], stats: ColumnStats | None, steps: Steps) -> Any:
         self._types_are_stricter |= len(scalars) > 1 or scalars[0].choices is not None
-        kinds = {scalar.kind for scalar in scalars}
-        if any(scalar.wire not in (None, "z") for scalar in scalars):
-            return self._converted_scalar(scalars, stats)
+        kinds, hinted = {scalar.kind for scalar in scalars}, stats.hinted if stats else set()
+        if "str" in hinted:
+            return pa.string()
         if kinds == {"bool"}:
-            return ArrowColumn("bool")
+            return pa.bool_()
         if kinds.issubset(NUMBER_KINDS):
-            return self._number(kinds, stats)
+            is_final = "decimal" not in kinds
+            number = self._number(kinds, stats)
+            return number or self._fall_back(notes.LONG_NUMBERS, steps, stats, is_final)
         if not kinds.issubset(STRING_KINDS):
-            return _JSON
+            return self._fall_back(notes.MIXED_SCALARS, steps, stats)
         if kinds == {"date"}:
-            return ArrowColumn("date")
-        is_hinted = stats and len(kinds) == 1 and kinds <= stats.hinted
-        if stats and is_hinted and (column := self._hinted_string(stats)):
-            return column
-        if kinds == {"datetime"} and (column := _timestamp(scalars, stats)):
-            return column
+            return pa.date32()
+        if kinds == {"uuid"} and "uuid" in hinted:
+            return pa.uuid()
+        if kinds == {"datetime"}:
+            return self._timestamp(scalars, stats, steps)
+        if kinds == {"time"} and stats and "time" in hinted:
+            if not (stats.utc or stats.offsets) and (self._saw_all_records or not stats.blank):
+                return pa.time64("us")
+            self._fall_back(notes.ZONED_TIMES, steps, stats)
+        elif stats and is_too_fine(stats.example, parse_datetime):
+            self._fall_back(notes.NANOSECONDS, steps, stats)
         self._types_are_stricter |= kinds != {"str"}
-        return ArrowColumn("str")
+        return pa.string()
 
-    def _hinted_string(self, stats: ColumnStats) -> ArrowColumn | None:
-        """Return the column for UUIDs, times or offset date-times. Unhinted, they stay strings."""
-        has_zone = stats.utc or stats.offsets
-        # A sample without values here says nothing about the zones in later records.
-        knows_zones = self._saw_all_records or not stats.blank
-        if "uuid" in stats.hinted:
-            return ArrowColumn("uuid", parse_as=Scalar("uuid"))
-        if "time" in stats.hinted and knows_zones and not has_zone:
-            return ArrowColumn("time", parse_as=Scalar("time"))
-        if "datetime" in stats.hinted and knows_zones and not stats.naive:
-            spelling = None if stats.offsets else _spelling(stats)
-            return ArrowColumn("datetime", utc=True, converts_offsets=True, spelling=spelling)
-        return None
-
-    def _number(self, kinds: Collection[str], stats: ColumnStats | None) -> ArrowColumn:
+    def _number(self, kinds: Collection[str], stats: ColumnStats | None) -> Any:
         if "decimal" not in kinds and "float" in kinds:
-            return _JSON if stats and stats.past_2_53 else ArrowColumn("float")
+            return None if stats and stats.past_2_53 else pa.float64()
         if stats and stats.past_int64:
-            return _JSON
+            return None
         if "decimal" not in kinds:
-            saw_floats = stats is not None and (stats.floats or stats.decimals)
-            return ArrowColumn("int", accepts_whole_floats=saw_floats or not self._saw_all_records)
+            # A hint made integers of 3.0, which a guess would refuse.
+            self._is_unsettled |= bool(stats and (stats.floats or stats.decimals))
+            return pa.int64()
+        self._is_unsettled = True
         # Only statistics can show that the numbers fit a decimal128.
         if stats is None or stats.floats or stats.scale is None:
-            return _JSON
-        scale = stats.scale if self._saw_all_records else _DEFAULT_SCALE
-        return ArrowColumn("decimal", scale=scale)
+            return None
+        scale = stats.scale if self._saw_all_records else DEFAULT_SCALE
+        return pa.decimal128(DECIMAL_PRECISION, scale)
 
-    def _converted_scalar(self, scalars: list[Scalar], stats: ColumnStats | None) -> ArrowColumn:
-        """Return the column for quoted numbers, epochs, or dates in a `strftime` format."""
-        self._types_are_stricter = True
-        scalar = replace(max(scalars, key=lambda scalar: scalar.wire or ""), choices=None)
-        kind, wire = scalar.kind, scalar.wire or ""
-        # All must be written alike, except that bare numbers may stand among quoted ones.
-        forms = {(other.kind, other.wire) for other in scalars}
-        if forms - {(kind, wire), (kind, None if wire == "quoted" else wire)}:
-            return _JSON
-        has_zone = "%z" in wire.lower()
-        if kind == "datetime":
-            return ArrowColumn(kind, parse_as=scalar, utc="%" not in wire or has_zone)
-        if kind in NUMBER_KINDS or kind == "date":
-            too_large = stats and (stats.past_int64 or (kind == "float" and stats.past_2_53))
-            return _JSON if too_large else ArrowColumn(kind, parse_as=scalar, scale=_DEFAULT_SCALE)
-        if kind == "time" and not has_zone:
-            return ArrowColumn("time", parse_as=scalar)
-        return ArrowColumn("str")
-
-
-def _timestamp(scalars: list[Scalar], stats: ColumnStats | None) -> ArrowColumn | None:
-    """Arrow stores no offset per value, so the date-times must be all in UTC or all naive."""
-    if stats is None or stats.blank:
-        in_utc = all(scalar.wire == "z" for scalar in scalars)
-        return ArrowColumn("datetime", utc=True) if in_utc else None
-    if stats.offsets or stats.utc == stats.naive:
-        return None
-    return ArrowColumn("datetime", utc=stats.utc, spelling=_spelling(stats))
-
-
-def _spelling(stats: ColumnStats) -> str | None:
-    return re.sub(r"\d", "0", stats.example) if isinstance(stats.example, str) else None
-
-
-def unmet_hint_notes(layout: ArrowLayout, hints: Sequence[Hint]) -> Iterator[str]:
-    """Yield a note for each hint whose values did not get the kind of column that it asks for."""
-    for hint in hints:
-        wanted = {_KIND_FOR_HINT.get(word, word) for word in hint.words - {"optional"}}
-        if hint.date_format:
-            wanted.add(kind_of_format(hint.date_format))
-        found = {column.kind for column in _columns_at(layout.root, hint.steps)}
-        if wanted and (unwanted := found - wanted):
-            column, reason = "a JSON column", _NO_COMMON_TYPE
-            if "str" in unwanted:
-                column, reason = "a string column", _REASONS_FOR_STRINGS.get(min(wanted), reason)
-            yield f"the values at {hint.path} are kept in {column}, despite their hint: {reason}"
-
-
-def _columns_at(column: ArrowColumn, steps: Sequence[Step]) -> Iterator[ArrowColumn]:
-    """Yield the columns at a path, and any JSON column that the path leads into."""
-    if not steps or column.kind == "json":
-        yield column
-        return
-    for child in column.children:
-        if column.kind != "struct" or steps[0] in (WILDCARD, child.name):
-            yield from _columns_at(child, steps[1:])
+    def _timestamp(self, scalars: list[Scalar], stats: ColumnStats | None, steps: Steps) -> Any:
+        """Arrow stores no offset per value, so the date-times must be all in UTC or all naive."""
+        is_hinted = bool(stats and "datetime" in stats.hinted)
+        if stats and (stats.naive or stats.utc or stats.offsets):
+            naive, utc, offsets = stats.naive, stats.utc, stats.offsets
+        else:
+            # There are no samples, or they are not ISO text, so only the types can tell.
+            naive = any(scalar.naive for scalar in scalars)
+            utc = all(scalar.wire == "z" for scalar in scalars)
+            offsets = False
+            is_hinted &= self._saw_all_records or not (stats and stats.blank)
+        if naive and not (utc or offsets):
+            return pa.timestamp("us")
+        if is_hinted and not naive:
+            self._converts_offsets.add(steps)
+        elif naive or offsets or not utc:
+            self._types_are_stricter = True
+            return self._fall_back(notes.SOME_ZONES if naive else notes.OFFSETS, steps, stats)
+        return pa.timestamp("us", "UTC")

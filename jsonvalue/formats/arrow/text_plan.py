@@ -1,41 +1,24 @@
-"""The fast path from Arrow, on which the accelerator writes rows as JSON text and indexes that."""
+"""The plan by which the accelerator writes Arrow arrays as JSON text, as `decoder` would."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from enum import IntEnum
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from jsonvalue.formats.arrow import pa
-from jsonvalue.formats.arrow.columns import extension_of
-from jsonvalue.formats.arrow.temporal import timestamp_spelling
+from jsonvalue.formats.arrow.columns import MAX_DEPTH, extension_of, unique_keys
+from jsonvalue.formats.arrow.temporal import nanoseconds_per_count, timestamp_spelling
 from jsonvalue.writing.layout import encode_string
 
-_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 # The width of each type's offsets.
 _STRINGS = {pa.string(): 4, pa.large_string(): 8}
 _LISTS = {pa.ListType: 4, pa.LargeListType: 8}
 
 
-class _Kind(IntEnum):
-    """These match `TextKind` in arrow_text.c."""
-
-    NULL = 0
-    BOOL = 1
-    SIGNED = 2
-    UNSIGNED = 3
-    FLOAT = 4
-    STRING = 5
-    JSON = 6
-    DATE = 7
-    TIMESTAMP = 8
-    LIST = 9
-    MAP = 10
-    STRUCT = 11
-
-
 class TextColumn(NamedTuple):
-    kind: _Kind
+    # One of the names in arrow_text.c.
+    kind: str
     # The bytes in one value, or in one offset.
     width: int = 0
     label: bytes = b""
@@ -46,58 +29,61 @@ class TextColumn(NamedTuple):
     suffix: bytes = b""
 
 
+# For a `large_binary` array of JSON texts that need no check.
+COPIED = TextColumn("copied", 8)
+
+
 class _NoPlan(Exception):
     pass
 
 
-def text_plan(fields: list[Any]) -> TextColumn | None:
-    """Return None if any column has a type that only `ArrowDecoder` reads."""
-    try:
-        return TextColumn(_Kind.STRUCT, children=tuple(_members(fields)))
-    except _NoPlan:
-        return None
+def text_column(field: Any) -> TextColumn | None:
+    """Return None if the field has a type that only `ArrowDecoder` reads."""
+    with suppress(_NoPlan):
+        return _column(field, 1)
+    return None
 
 
-def _members(fields: list[Any]) -> Iterator[TextColumn]:
-    if len({field.name for field in fields}) < len(fields):
-        raise _NoPlan
-    for field in fields:
-        yield _column(field)._replace(label=encode_string(field.name) + b":")
+def object_of(keys: Sequence[str], columns: Sequence[TextColumn]) -> TextColumn:
+    members = zip(keys, columns, strict=True)
+    labelled = (column._replace(label=encode_string(key) + b":") for key, column in members)
+    return TextColumn("struct", children=tuple(labelled))
 
 
-def _column(field: Any) -> TextColumn:
+def _column(field: Any, depth: int) -> TextColumn:
     type_, types = field.type, pa.types
+    if depth > MAX_DEPTH:
+        raise _NoPlan
     if extension := extension_of(field):
         if extension.name != "arrow.json" or extension.storage.type not in _STRINGS:
             raise _NoPlan
-        return TextColumn(_Kind.JSON, _STRINGS[extension.storage.type])
+        return TextColumn("json", _STRINGS[extension.storage.type])
     if isinstance(type_, pa.StructType):
-        return TextColumn(_Kind.STRUCT, children=tuple(_members(list(type_))))
+        return object_of(unique_keys(type_.names), [_column(each, depth + 1) for each in type_])
     if isinstance(type_, pa.MapType):
-        key, item = _column(type_.key_field), _column(type_.item_field)
-        if key.kind != _Kind.STRING:
+        key, item = _column(type_.key_field, depth + 2), _column(type_.item_field, depth + 2)
+        if key.kind != "string":
             raise _NoPlan
-        return TextColumn(_Kind.MAP, 4, children=(TextColumn(_Kind.STRUCT, children=(key, item)),))
+        return TextColumn("map", 4, children=(TextColumn("struct", children=(key, item)),))
     if type(type_) in _LISTS:
-        return TextColumn(_Kind.LIST, _LISTS[type(type_)], children=(_column(type_.value_field),))
+        items = _column(type_.value_field, depth + 1)
+        return TextColumn("list", _LISTS[type(type_)], children=(items,))
+    if types.is_string(type_) or types.is_large_string(type_):
+        return TextColumn("string", _STRINGS[type_])
     if types.is_integer(type_):
-        kind = _Kind.SIGNED if types.is_signed_integer(type_) else _Kind.UNSIGNED
+        kind = "signed" if types.is_signed_integer(type_) else "unsigned"
         return TextColumn(kind, type_.byte_width)
     if types.is_timestamp(type_):
         separator, digits, suffix, zone = timestamp_spelling(field)
         if zone is not None or digits > 9:
             raise _NoPlan
-        per_second = _PER_SECOND[type_.unit]
-        return TextColumn(
-            _Kind.TIMESTAMP, 8, b"", (), per_second, separator, digits, suffix.encode()
-        )
-    if types.is_string(type_) or types.is_large_string(type_):
-        return TextColumn(_Kind.STRING, _STRINGS[type_])
+        per_second = 10**9 // nanoseconds_per_count(type_)
+        return TextColumn("timestamp", 8, b"", (), per_second, separator, digits, suffix.encode())
     for test, column in (
-        (types.is_null, TextColumn(_Kind.NULL)),
-        (types.is_boolean, TextColumn(_Kind.BOOL)),
-        (types.is_float64, TextColumn(_Kind.FLOAT)),
-        (types.is_date32, TextColumn(_Kind.DATE, 4)),
+        (types.is_null, TextColumn("null")),
+        (types.is_boolean, TextColumn("bool")),
+        (types.is_float64, TextColumn("float")),
+        (types.is_date32, TextColumn("date", 4)),
     ):
         if test(type_):
             return column

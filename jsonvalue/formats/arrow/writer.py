@@ -3,27 +3,24 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
 from jsonvalue.advice import Advice, Option
+from jsonvalue.errors import JsonError
 from jsonvalue.formats.arrow import pa, pq
-from jsonvalue.formats.arrow.array_plan import ArrayPlan, has_array_plan
-from jsonvalue.formats.arrow.batch_builder import BatchBuilder, ColumnMismatch
-from jsonvalue.formats.arrow.columns import ArrowLayout
-from jsonvalue.formats.arrow.schema_to_columns import choose_layout, unmet_hint_notes
-from jsonvalue.formats.base import FormatReader, FormatWriter, RecordType, Written
-from jsonvalue.formats.rejecting import fitting_batches, reject_each
-from jsonvalue.formats.settings import ReadSettings, SettingsError, WriteSettings
+from jsonvalue.formats.arrow.builder import TableBuilder
+from jsonvalue.formats.arrow.schema_to_columns import choose_table
+from jsonvalue.formats.base import Encoded, FormatWriter, RecordType
+from jsonvalue.formats.batch import Batch, RejectedRow
+from jsonvalue.formats.settings import SettingsError, WriteSettings
 from jsonvalue.io.destinations import ByteSink, Destination, is_name, open_destination
 from jsonvalue.io.names import format_suffix
-from jsonvalue.reading.batches import Batch
-from jsonvalue.schema.hints import parse_hints
 
-_BATCH_BYTES = 1024 * 1024
 # Measured as Arrow data. A row group is held in memory whole, so this bounds the memory used.
 _ROW_GROUP_BYTES = 16 * 1024 * 1024
 _PARQUET_CODECS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
@@ -32,14 +29,22 @@ _TRUNCATED_MESSAGE = b"\xff\xff\xff\xff\x08\x00\x00\x00"
 
 
 class ArrowWriter(FormatWriter):
-    def __init__(
-        self, settings: WriteSettings, reading: ReadSettings, record_type: RecordType | None
-    ) -> None:
-        super().__init__(settings, reading, record_type)
-        assert record_type
-        self._saw_all_records = record_type.is_complete
-        self.layout: ArrowLayout = record_type.layout or choose_layout(record_type)
-        self.notes += unmet_hint_notes(self.layout, parse_hints(reading.hints))
+    """Each output is a list of `pyarrow.RecordBatch`es of `schema`."""
+
+    batch_size = 2 * 1024 * 1024
+
+    def __init__(self, settings: WriteSettings, row_type: RecordType | None) -> None:
+        super().__init__(settings, row_type)
+        assert row_type
+        self._table, self.notes, self.checks_types = choose_table(row_type)
+        self.schema, self.checks_guess = self._table.schema, self._table.checks_guess
+        carried = row_type.carried
+        self._carried: Mapping[str, str] = (
+            {name: name for name in self.schema.names} if carried == "all" else carried
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_builder"}
 
     @staticmethod
     def open(out: Destination, settings: WriteSettings) -> AbstractContextManager[ByteSink]:
@@ -53,48 +58,42 @@ class ArrowWriter(FormatWriter):
             raise SettingsError(Advice(given, f" contradicts the suffix, which says {codec}"))
         return open_destination(out, compress=not codec)
 
-    def encode(self, reader: FormatReader) -> Iterator[Any]:
-        """Yield Arrow batches, and reject each record that the columns cannot hold."""
-        return self._batches(reader, partial(_build_or_reject, self._builder, reader))
+    def encode(self, batch: Batch) -> Encoded:
+        if not self._carried:
+            batches, rejected = self._build(batch)
+            return Encoded(batches or None, rejected)
+        from jsonvalue.formats.arrow.carried import carried_arrays
 
-    def encode_strictly(self, reader: FormatReader) -> Iterator[Any]:
-        """Yield Arrow batches, and raise ColumnMismatch at a record that does not fit."""
-        return self._batches(reader, lambda batch: self._builder.batches(batch.values))
+        source, options = batch.origins.carried_table(), self.settings.options
+        arrays, rejected = carried_arrays(source, self._table, self._carried, options)
+        if len(self._carried) < len(self.schema) and not rejected:
+            batches, rejected = self._build(batch)
+            for built in [] if rejected else [pa.concat_batches(batches)]:
+                arrays.update(zip(built.schema.names, built.columns, strict=True))
+        if not rejected:
+            columns = [arrays[name] for name in self.schema.names]
+            return Encoded([pa.RecordBatch.from_arrays(columns, schema=self.schema)])
+        rows = sorted(set(range(len(batch.run))) - {each.row for each in rejected})
+        output, more = self.encode(batch.take(rows)) if rows else Encoded(None)
+        more = [each._replace(row=rows[each.row]) for each in more]
+        return Encoded(output, sorted([*rejected, *more]))
 
-    def write(self, encoded: Iterable[Any], sink: ByteSink, out: Destination) -> Written:
+    def write(self, outputs: Iterable[Any], sink: ByteSink, out: Destination) -> int:
         variant = "stream" if format_suffix(out) == ".arrows" else "file"
         variant = "parquet" if self.settings.to_format == "parquet" else variant
         codec = self.settings.compression or _parquet_codec(out)
-        return Written(_write_table(sink, variant, self.layout.schema(), encoded, codec))
+        _write_table(sink, variant, self.schema, chain.from_iterable(outputs), codec)
+        return 0
+
+    def _build(self, batch: Batch) -> tuple[list[Any], list[RejectedRow]]:
+        is_from_table = batch.origins.records.partitions[0].format in ("parquet", "arrow")
+        return self._builder.build(batch.run, is_from_table)
 
     @cached_property
-    def _builder(self) -> BatchBuilder:
-        return BatchBuilder(self.layout, self.settings.options, self._saw_all_records)
-
-    @cached_property
-    def _plan(self) -> ArrayPlan | None:
-        return ArrayPlan(self.layout, self._builder) if has_array_plan(self.layout) else None
-
-    def _batches(
-        self, reader: FormatReader, build: Callable[[Batch], Iterator[Any]]
-    ) -> Iterator[Any]:
-        if self._plan:
-            batches = self._plan.batches(reader, build)
-        else:
-            batches = chain.from_iterable(map(build, fitting_batches(reader)))
-        for group in _group_by_size(batches, _BATCH_BYTES):
-            yield pa.concat_batches(group) if len(group) > 1 else group[0]
-
-
-def _build_or_reject(builder: BatchBuilder, reader: FormatReader, batch: Batch) -> Iterator[Any]:
-    rows_built = 0
-    try:
-        for part in builder.batches(batch.values):
-            rows_built += part.num_rows
-            yield part
-    except ColumnMismatch:
-        for accepted in reject_each(reader, batch, builder.find_error, rows_built):
-            yield from builder.batches(accepted.values)
+    def _builder(self) -> TableBuilder:
+        fields = [field for field in self.schema if field.name not in self._carried]
+        table = replace(self._table, schema=pa.schema(fields, self.schema.metadata))
+        return TableBuilder(table, self.settings.options)
 
 
 def _group_by_size(batches: Iterable[Any], size: int) -> Iterator[list[Any]]:
@@ -119,15 +118,22 @@ def _parquet_codec(out: Destination) -> str | None:
 
 def _write_table(
     sink: ByteSink, variant: str, schema: Any, batches: Iterable[Any], codec: str | None
-) -> int:
-    """Write "parquet", an IPC "file" or an IPC "stream", and return the number of rows."""
+) -> None:
+    """Write "parquet", an IPC "file" or an IPC "stream"."""
     file = _AbortableFile(sink)
     if variant == "parquet":
-        writer = pq.ParquetWriter(
-            file, schema, compression=codec or "snappy", write_page_checksum=True
-        )
+        try:
+            writer = pq.ParquetWriter(
+                file, schema, compression=codec or "snappy", write_page_checksum=True
+            )
+        except pa.ArrowNotImplementedError as error:
+            advice = Advice(Option("to_format", "arrow"), " holds every type")
+            raise JsonError(f"Parquet cannot hold a column ({error})", hint=advice) from None
+    elif variant == "file":
+        options = pa.ipc.IpcWriteOptions(emit_dictionary_deltas=True)
+        writer, batches = pa.ipc.new_file(file, schema, options=options), _unified(batches)
     else:
-        writer = (pa.ipc.new_file if variant == "file" else pa.ipc.new_stream)(file, schema)
+        writer = pa.ipc.new_stream(file, schema)
     rows = 0
     try:
         for group in _group_by_size(batches, _ROW_GROUP_BYTES if variant == "parquet" else 0):
@@ -147,7 +153,20 @@ def _write_table(
                 sink.write(_TRUNCATED_MESSAGE)
         raise
     writer.close()
-    return rows
+
+
+def _unified(batches: Iterable[Any]) -> Iterator[Any]:
+    """Make each batch's dictionaries extend those before, as an IPC file cannot replace them."""
+    previous = []
+    for batch in batches:
+        try:
+            table = pa.Table.from_batches([*previous, batch]).unify_dictionaries()
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+            reason = f"an Arrow file cannot hold the values of a dictionary column ({error})"
+            raise JsonError(reason, hint="an Arrow stream, named .arrows, can") from None
+        batch = table.to_batches()[-1]
+        previous = [batch.slice(0, 1)]
+        yield batch
 
 
 class _AbortableFile:

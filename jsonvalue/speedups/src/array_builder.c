@@ -15,8 +15,6 @@ typedef struct {
     size_t max_depth;
     GrowingArray *arrays;
     size_t length;
-    /* The unknown keys that this call of `add` has passed over. */
-    Py_ssize_t skipped_keys;
     Output scratch;
     /* Converting a value calls Python, which may let another thread in. */
     bool is_running;
@@ -89,20 +87,15 @@ static RecordStatus add_json(ArrayBuilder *self, Document *run, GrowingArray *ar
     return status;
 }
 
-/* Return what a column's `convert` makes of a value. NULL with no exception set is a refusal. */
-static PyObject *call_convert(Document *run, const Column *column, const Token *value) {
+/* A ValueError from the column's `convert` says that the value does not fit. */
+static RecordStatus add_converted(Document *run, GrowingArray *array, const Column *column,
+                                  size_t row, const Token *value) {
     PyObject *tree = column->convert ? build_tree(run, value, false) : NULL;
     PyObject *result = tree ? PyObject_CallOneArg(column->convert, tree) : NULL;
     if (tree && !result && PyErr_ExceptionMatches(PyExc_ValueError)) {
         PyErr_Clear();
     }
     Py_XDECREF(tree);
-    return result;
-}
-
-static RecordStatus add_converted(Document *run, GrowingArray *array, const Column *column,
-                                  size_t row, const Token *value) {
-    PyObject *result = call_convert(run, column, value);
     char *bytes;
     Py_ssize_t size;
     RecordStatus status = RECORD_DECLINED;
@@ -127,15 +120,6 @@ static RecordStatus add_fields(ArrayBuilder *self, Document *run, Column *column
     size_t required = 0;
     for (const Token *key = object + 1; key < end_of(object); key = token_after(key + 1)) {
         child = find_child(column, child, run->text, key);
-        if (!child && !PyErr_Occurred() && column->convert) {
-            PyObject *result = call_convert(run, column, key);
-            if (!result) {
-                return declined_or_failed();
-            }
-            Py_DECREF(result);
-            self->skipped_keys++;
-            continue;
-        }
         /* A column that already has this row shows a repeated key. */
         if (!child || self->arrays[child->number].length > row) {
             return declined_or_failed();
@@ -271,18 +255,15 @@ static PyObject *builder_add(ArrayBuilder *self, PyObject *args) {
     }
     self->is_running = true;
     RecordStatus status = RECORD_OK;
-    Py_ssize_t size = 0, skipped_keys = self->skipped_keys = 0;
     for (; start < stop; start++, self->length++, record = next_record(run, record)) {
         status = add_value(self, run, &self->plan->root, self->length, record);
         if (status != RECORD_OK) {
             truncate_arrays(self->arrays, &self->plan->root, self->length);
             break;
         }
-        size += (Py_ssize_t)text_size(record);
-        skipped_keys = self->skipped_keys;
     }
     self->is_running = false;
-    return status == RECORD_FAILED ? NULL : Py_BuildValue("nnn", start, size, skipped_keys);
+    return status == RECORD_FAILED ? NULL : PyLong_FromSsize_t(start);
 }
 
 static void clear_arrays(ArrayBuilder *self) {
@@ -295,6 +276,9 @@ static void clear_arrays(ArrayBuilder *self) {
 static PyObject *builder_finish(ArrayBuilder *self, PyObject *Py_UNUSED(ignored)) {
     if (!is_idle(self)) {
         return NULL;
+    }
+    if (!self->length) {
+        Py_RETURN_NONE;
     }
     PyObject *capsule = export_arrays(self->arrays, &self->plan->root, self->length);
     clear_arrays(self);

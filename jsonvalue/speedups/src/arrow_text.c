@@ -5,7 +5,6 @@
 
 #include <math.h>
 
-/* These match `_Kind` in text_plan.py. */
 typedef enum {
     TEXT_NULL,
     TEXT_BOOL,
@@ -14,12 +13,29 @@ typedef enum {
     TEXT_FLOAT,
     TEXT_STRING,
     TEXT_JSON,
+    TEXT_COPIED,
     TEXT_DATE,
     TEXT_TIMESTAMP,
     TEXT_LIST,
     TEXT_MAP,
     TEXT_STRUCT,
 } TextKind;
+
+static const struct {
+    const char *name;
+    int buffer_count;
+} kinds[] = {
+    [TEXT_NULL] = {"null", 0},         [TEXT_BOOL] = {"bool", 2},
+    [TEXT_SIGNED] = {"signed", 2},     [TEXT_UNSIGNED] = {"unsigned", 2},
+    [TEXT_FLOAT] = {"float", 2},       [TEXT_STRING] = {"string", 3},
+    [TEXT_JSON] = {"json", 3},         [TEXT_COPIED] = {"copied", 3},
+    [TEXT_DATE] = {"date", 2},         [TEXT_TIMESTAMP] = {"timestamp", 2},
+    [TEXT_LIST] = {"list", 2},         [TEXT_MAP] = {"map", 2},
+    [TEXT_STRUCT] = {"struct", 1},
+};
+
+/* Arrow's C interface allows no more. */
+#define DEEPEST_COLUMN 64
 
 typedef struct Column {
     int kind, width;
@@ -52,16 +68,19 @@ static void free_column(Column *column) {
 }
 
 static bool bind(Column *column, PyObject *plan, const ArrowArray *array, unsigned depth) {
-    static const int buffer_counts[] = {0, 2, 2, 2, 2, 3, 3, 2, 2, 2, 2, 1};
+    const char *kind;
     PyObject *children;
-    if (!PyArg_Parse(plan, "(iiy#O!LCiy#)", &column->kind, &column->width, &column->label,
+    if (!PyArg_Parse(plan, "(siy#O!LCiy#)", &kind, &column->width, &column->label,
                      &column->label_size, &PyTuple_Type, &children, &column->per_second,
                      &column->separator, &column->fraction_digits, &column->suffix,
                      &column->suffix_size)) {
         return false;
     }
-    if (column->kind < 0 || column->kind > TEXT_STRUCT || depth > MAX_DEPTH ||
-        array->n_buffers < buffer_counts[column->kind] || column->per_second < 1 ||
+    while (column->kind <= TEXT_STRUCT && strcmp(kind, kinds[column->kind].name)) {
+        column->kind++;
+    }
+    if (column->kind > TEXT_STRUCT || depth > DEEPEST_COLUMN ||
+        array->n_buffers < kinds[column->kind].buffer_count || column->per_second < 1 ||
         array->n_children != PyTuple_GET_SIZE(children)) {
         PyErr_SetString(PyExc_ValueError, "the plan does not describe the array");
         return false;
@@ -287,22 +306,24 @@ static bool write_value(Writer *writer, const Column *column, int64_t place) {
     }
     const uint8_t *text = start < end ? (const uint8_t *)array->buffers[2] + start : out->start;
     size_t size = (size_t)(end - start);
+    if (column->kind == TEXT_COPIED) {
+        return output_add(out, text, size);
+    }
     return column->kind == TEXT_JSON ? write_json(writer, text, size) : spell_utf8(out, text, size);
 }
 
 PyObject *arrow_as_json(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *plan, *capsule;
-    Py_ssize_t start, end;
     Writer writer = {.index.reallocate = PyMem_Realloc};
-    if (!PyArg_ParseTuple(args, "OOnnO", &plan, &capsule, &start, &end, &writer.dumps)) {
+    if (!PyArg_ParseTuple(args, "OOO", &plan, &capsule, &writer.dumps)) {
         return NULL;
     }
     const ArrowArray *array = PyCapsule_GetPointer(capsule, ARRAY_CAPSULE);
-    if (array && (!array->release || start < 0 || end > array->length)) {
-        return PyErr_Format(PyExc_ValueError, "the array lacks these rows");
+    if (array && !array->release) {
+        return PyErr_Format(PyExc_ValueError, "the array has been released");
     }
     Column root = {0};
-    bool ok = array && bind(&root, plan, array, 0) && write_elements(&writer, &root, start, end);
+    bool ok = array && bind(&root, plan, array, 0) && write_elements(&writer, &root, 0, array->length);
     free_column(&root);
     PyMem_Free(writer.index.tokens);
     Py_XDECREF(writer.scratch.bytes);
