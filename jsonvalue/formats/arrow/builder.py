@@ -63,8 +63,8 @@ class TableBuilder:
         """The rows alternate between the accelerator's arrays and a list, and stay in order."""
         parts: list[Any] = []
         rows: list[Any] = []
-        copier, max_depth = write_plan(self._options).copier, self._options.max_depth
-        arrays = self._plan and copier and ArrayBuilder(self._plan, copier, max_depth)
+        plan, options = self._plan, self._options
+        arrays = plan and ArrayBuilder(plan, write_plan(options).copier, options.max_depth)
 
         def end_rows() -> None:
             if rows:

@@ -1,4 +1,4 @@
-"""The columns that go from a table to a table as they are, beside those that passed through JSON."""
+"""The columns that go from a table to a table as they are, and never become JSON."""
 
 from __future__ import annotations
 

@@ -24,6 +24,8 @@ MAX_DEPTH = 62
 DECIMAL_PRECISION = 38
 # The scale of a decimal column where later records may have more digits than the sample had.
 DEFAULT_SCALE = 18
+# Once values are converted, only those of `epoch_ns` have this hint, beside `datetime`.
+NANOSECONDS_HINT = "truncate"
 # In a timestamp field's metadata: a date-time from the input with every digit zero.
 SPELLING_KEY = b"jsonvalue.spelling"
 

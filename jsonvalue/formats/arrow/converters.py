@@ -9,8 +9,9 @@ from __future__ import annotations
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 from typing import Any
@@ -33,10 +34,17 @@ from jsonvalue.formats.arrow.scalars import ScalarEncoder, scalar_encoder
 from jsonvalue.formats.plans import PlanColumn, PlanKind
 from jsonvalue.io.encoding import is_encodable
 from jsonvalue.options import WriterOptions
-from jsonvalue.path import WILDCARD, Trail, format_path, format_trail, printable, quote
+from jsonvalue.path import WILDCARD, Trail, format_path, quote
 from jsonvalue.value.navigate import walk_tree
 from jsonvalue.value.nodes import wrap
-from jsonvalue.value.tree import CONTAINERS, SCALARS, NonFinite, Tree, describe, describe_missing_key
+from jsonvalue.value.tree import (
+    CONTAINERS,
+    SCALARS,
+    NonFinite,
+    Tree,
+    describe,
+    describe_missing_key,
+)
 
 # Our serializer escapes only lone surrogates, so any escaped one in its output is lone.
 _has_escaped_surrogate = re.compile(rb"(?<!\\)(?:\\\\)*\\ud[89a-f]", re.IGNORECASE).search
@@ -88,11 +96,9 @@ class Column(ABC):
             advice = Advice(f"the column {column} has held only nulls; ", _ADD, " gives it a type")
         else:
             hint = "optional" if value is None else hint_for(self.field, value)
-            advice = Advice(
-                f"the column {column} is {'required' if value is None else type_name(type_)}, which ",
-                Option("hints", {column: hint}),
-                " changes",
-            )
+            state = "required" if value is None else type_name(type_)
+            option = Option("hints", {column: hint})
+            advice = Advice(f"the column {column} is {state}, which ", option, " changes")
         return Misfit(at, ShapeError(self.description, found or describe(value), hint=advice))
 
 
@@ -226,6 +232,10 @@ class _Union(Column):
         plans = tuple(member.plan for member in members)
         self.plan = PlanColumn(PlanKind.UNION, "", plans, required=required)
 
+    def convert(self, value: Tree, at: Trail) -> Any:
+        # A union has no nulls of its own.
+        return super().convert(value, at) or {}
+
     def _convert(self, value: Tree, at: Trail) -> Any:
         for key, member in self._members.items():
             with suppress(Misfit):
@@ -304,7 +314,7 @@ def _limited(encoder: ScalarEncoder, dictionary: Any) -> ScalarEncoder:
     bits = dictionary.index_type.bit_width
     if bits > 16 or encoder.kind in _PLAIN_TYPES:
         return encoder
-    most, seen = 2 ** (bits - pa.types.is_signed_integer(dictionary.index_type)) - 1, set()
+    most, seen = 2 ** (bits - pa.types.is_signed_integer(dictionary.index_type)) - 1, set[bytes]()
 
     def encode(value: Tree) -> Any:
         data = encoder.encode(value)
@@ -314,7 +324,7 @@ def _limited(encoder: ScalarEncoder, dictionary: Any) -> ScalarEncoder:
         return data
 
     description = f"{encoder.description}, of at most {most:,} different ones"
-    return encoder._replace(description=description, encode=encode, kind=PlanKind.BYTES)
+    return replace(encoder, description=description, encode=encode, kind=PlanKind.BYTES)
 
 
 def _json_text(options: WriterOptions, value: Tree) -> bytes:

@@ -108,11 +108,12 @@ def declared_type(schemas: Sequence[Any], hints: Sequence[Hint], notes: list[str
     distinct = list({schema.serialize().to_pybytes(): schema for schema in schemas}.values())
     roots = [_hinted(TableType(schema).root, hints) for schema in distinct]
     # A table of no records, or of no columns, says nothing.
-    typed = [n for n, root in enumerate(roots) if root.type not in (pa.null(), pa.struct([]))] or [0]
-    root = roots[typed[0]]
-    for number in typed[1:]:
+    blank = (pa.null(), pa.struct([]))
+    first, *others = [number for number, root in enumerate(roots) if root.type not in blank] or [0]
+    root = roots[first]
+    for number in others:
         root = _merged(root, roots[number], ())
-    table = with_root(distinct[typed[0]], root)
+    table = with_root(distinct[first], root)
     root, records = TableType(table).root, list[Record]()
     schema = Schema(_type_of(root, records), tuple(records))
     return RecordType(schema, DeclaredStats(root, hints), is_complete=False, table=table)
@@ -230,7 +231,8 @@ def _type_of(field: Any, records: list[Record]) -> Type:
     elif children:
         found = (MapOf if pa.types.is_map(type_) else ArrayOf)(children[WILDCARD])
     elif not (pa.types.is_null(type_) or pa.types.is_union(type_)):
-        kind = next((kind for kind, is_kind in _SCALAR_KINDS.items() if is_kind(type_)), "str")
+        kinds = (kind for kind, is_kind in _SCALAR_KINDS.items() if is_kind(type_))
+        kind: ScalarKind = next(kinds, "str")
         is_naive = kind == "time" or (kind == "datetime" and type_.tz is None)
         found = Scalar(kind, naive=is_naive)
     return Nullable(found) if field.nullable else found

@@ -13,7 +13,14 @@ from typing import Any
 
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.arrow import pa
-from jsonvalue.formats.arrow.columns import BINARY_TYPES, LIST_TYPES, TEXT_TYPES, ArrowExtension, extension_of, unique_keys
+from jsonvalue.formats.arrow.columns import (
+    BINARY_TYPES,
+    LIST_TYPES,
+    TEXT_TYPES,
+    ArrowExtension,
+    extension_of,
+    unique_keys,
+)
 from jsonvalue.formats.arrow.temporal import format_interval, period_formatter, temporal_formatter
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import quote
@@ -167,7 +174,7 @@ class ArrowDecoder:
                 return formatter(count)
             except OverflowError:
                 self.unreadable_count += 1
-                return UnreadableValue("the date is outside the years 1 to 9999", count)
+                return UnreadableValue("the date is infinite, or its year is out of range", count)
 
         return decode
 

@@ -27,10 +27,10 @@ def with_root(source: Any, root: Any) -> Any:
     if is_wrapped(source) != is_wrapped(schema):
         return schema
     if TableType(source).root.type == root.type:
-        return pa.schema(schema, source.metadata)
+        return pa.schema(list(schema), source.metadata)
     stored = source.metadata or {}
     kept = {key: text for key, text in stored.items() if not key.startswith(_RESTATING_KEYS)}
     unchanged = {field.name for field in schema if field in source}
     if (pandas := kept.pop(b"pandas", None)) and (pandas := for_columns(pandas, unchanged)):
         kept[b"pandas"] = pandas
-    return pa.schema(schema, kept)
+    return pa.schema(list(schema), kept)

@@ -58,7 +58,8 @@ def case_notes(table: TableType, start: Steps = ()) -> Iterator[str]:
                 pairs.append(" and ".join(format_path((*start, *steps, k)) for k in (first, key)))
     if pairs:
         yield Advice(
-            f"some keys differ only in case, so DuckDB may read one for the other: {_listed(pairs)}; ",
+            "some keys differ only in case, so DuckDB may read one for the other: ",
+            f"{_listed(pairs)}; ",
             Option("columns"),
             " renames a key, and ",
             Option("drop"),

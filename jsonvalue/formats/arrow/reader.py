@@ -169,9 +169,8 @@ def _empty_objects(count: int, options: ReaderOptions) -> Run:
 
 def _with_text_for_intervals(field: Any) -> Any:
     """pyarrow cannot write Parquet's INTERVAL, and its bytes alone would mean nothing."""
-    if pa.types.is_fixed_size_binary(field.type):
-        extension = extension_of(field)
-        return extension.storage.with_type(pa.string()) if extension and extension.name == INTERVAL else field
+    if (extension := extension_of(field)) and extension.name == INTERVAL:
+        return extension.storage.with_type(pa.string())
     return map_children(field, lambda _, child: _with_text_for_intervals(child))
 
 

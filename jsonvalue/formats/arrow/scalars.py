@@ -8,9 +8,10 @@ from __future__ import annotations
 import struct
 import sys
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from decimal import Context, Decimal
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.arrow import pa, temporal
@@ -27,11 +28,12 @@ _pack_double = struct.Struct("=d").pack
 _parse_base64 = SCALAR_TYPES[bytes].read
 
 
-class ScalarEncoder(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class ScalarEncoder:
     # How error messages call a value that fits.
     description: str
     # The types in a tree that `encode` takes.
-    takes: Collection[type]
+    takes: Collection[object]
     # It returns bytes, or a boolean for a column of booleans.
     encode: Callable[[Any], Any]
     # The number of those bytes, or 0 if it varies.
@@ -67,7 +69,7 @@ def scalar_encoder(
         return ScalarEncoder("a number that fits a double", NUMBERS, _double, 8, PlanKind.FLOAT)
     if types.is_floating(type_):
         description = f"a number that fits a {type_.bit_width}-bit float"
-        encode = _float32 if types.is_float32(type_) else _float16
+        encode: Callable[[Any], bytes] = _float32 if types.is_float32(type_) else _float16
         return ScalarEncoder(description, NUMBERS, encode, type_.byte_width)
     if types.is_boolean(type_):
         return ScalarEncoder("a boolean", (bool,), bool, 0, PlanKind.BOOL)

@@ -15,6 +15,7 @@ from jsonvalue.formats.arrow import notes, pa
 from jsonvalue.formats.arrow.columns import (
     DECIMAL_PRECISION,
     DEFAULT_SCALE,
+    NANOSECONDS_HINT,
     SPELLING_KEY,
     Steps,
     TableType,
@@ -217,6 +218,8 @@ class _ColumnChooser:
 
     def _timestamp(self, scalars: list[Scalar], stats: ColumnStats | None, steps: Steps) -> Any:
         """Arrow stores no offset per value, so the date-times must be all in UTC or all naive."""
+        if stats and NANOSECONDS_HINT in stats.hinted:
+            return pa.timestamp("ns", "UTC")
         is_hinted = bool(stats and "datetime" in stats.hinted)
         if stats and (stats.naive or stats.utc or stats.offsets):
             naive, utc, offsets = stats.naive, stats.utc, stats.offsets

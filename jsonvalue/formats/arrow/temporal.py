@@ -26,15 +26,18 @@ from jsonvalue.value.scalars import (
 # In nanoseconds.
 _SECOND = 10**9
 _DAY = 86_400 * _SECOND
+# The calendar repeats after 400 years.
+_CYCLE = 146_097 * _DAY
 _NANOSECONDS_PER_UNIT = {"s": _SECOND, "ms": 10**6, "us": 10**3, "ns": 1}
 _EPOCH = datetime(1970, 1, 1)
 _EPOCH_IN_UTC = _EPOCH.replace(tzinfo=UTC)
-# Matches what is stored under SPELLING_KEY. The groups are the separator, the fraction and the UTC suffix.
+# Matches a stored spelling. The groups are the separator, the fraction and the UTC suffix.
 _match_spelling = re.compile(
     rb"0000-00-00([T ])00:00(?::00(?:\.(0+))?)?(Z|[+-]00(?::?00){0,2})?"
 ).fullmatch
 # The digits of a second that are past the microsecond, with the six before them.
 _find_nanoseconds = re.compile(r"\.\d{6}(\d{1,3}0*)(?![\dWDHM])", re.ASCII).search
+_match_expanded_year = re.compile(r"[+-]0\d{5}", re.ASCII).match
 _match_interval = re.compile(r"P(-?\d+)M(-?\d+)DT(-?)(\d+(?:\.\d+)?S)", re.ASCII).fullmatch
 
 _WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
@@ -53,27 +56,49 @@ def nanoseconds_per_count(type_: Any) -> int:
 def temporal_formatter(field: Any) -> Callable[[int], str]:
     """Return the function that formats a field's integers as ISO text.
 
-    The function raises OverflowError outside the years 1 to 9999.
+    The function raises OverflowError for a year of more than five digits.
     """
     type_ = field.type
     unit = nanoseconds_per_count(type_)
     if pa.types.is_date(type_):
-        return lambda count: _day_period(count * unit // _DAY)
+        return partial(_in_any_year, lambda nanoseconds: _day_period(nanoseconds // _DAY), unit)
     if pa.types.is_duration(type_):
         return lambda count: format_nanoseconds(count * unit)
     if pa.types.is_time(type_):
         return lambda count: _format_time(count * unit)
     separator, digits, suffix, zone = timestamp_spelling(field)
 
-    def format_timestamp(count: int) -> str:
-        seconds, rest = divmod(count * unit, _SECOND)
+    def format_timestamp(nanoseconds: int) -> str:
+        seconds, rest = divmod(nanoseconds, _SECOND)
         if zone is None:
             text = (_EPOCH + timedelta(0, seconds)).isoformat(separator)
             return text + _format_fraction(rest, digits) + suffix
         text = (_EPOCH_IN_UTC + timedelta(0, seconds)).astimezone(zone).isoformat(separator)
         return text[:19] + _format_fraction(rest, digits) + text[19:]
 
-    return format_timestamp
+    return partial(_in_any_year, format_timestamp, unit)
+
+
+def _in_any_year(formatter: Callable[[int], str], unit: int, count: int) -> str:
+    """Outside Python's years 1 to 9999, a year has a sign and six digits, as in JavaScript."""
+    try:
+        return formatter(count * unit)
+    except OverflowError:
+        cycles, rest = divmod(count * unit, _CYCLE)
+    text = formatter(rest)
+    year = int(text[:4]) + 400 * cycles
+    # Databases store "infinity" as the largest count, which is no date.
+    if abs(year) > 99_999:
+        raise OverflowError
+    return f"{year:+07}{text[4:]}"
+
+
+def _split_cycles(text: str) -> tuple[str, int]:
+    """Return a date in a year that Python has, and the nanoseconds from that to the real one."""
+    if not (match := _match_expanded_year(text)):
+        return text, 0
+    cycles, year = divmod(int(match[0]) - 2000, 400)
+    return f"{2000 + year}{text[7:]}", cycles * _CYCLE
 
 
 def timestamp_spelling(field: Any) -> tuple[str, int, str, tzinfo | None]:
@@ -124,7 +149,8 @@ def _format_seconds(nanoseconds: int) -> str:
 
 
 def date_nanoseconds(text: str) -> int:
-    return (parse_date(text) - _EPOCH.date()).days * _DAY
+    text, shift = _split_cycles(text)
+    return (parse_date(text) - _EPOCH.date()).days * _DAY + shift
 
 
 def time_nanoseconds(text: str) -> int:
@@ -137,10 +163,11 @@ def time_nanoseconds(text: str) -> int:
 
 def timestamp_nanoseconds(has_zone: bool, only_utc: bool, text: str) -> int:
     text, rest = _split_nanoseconds(text)
+    text, shift = _split_cycles(text)
     moment = parse_datetime(text)
     if (moment.tzinfo is not None) != has_zone or (only_utc and moment.utcoffset()):
         raise ValueError("not in the column's zone")
-    return _in_nanoseconds(moment - (_EPOCH_IN_UTC if has_zone else _EPOCH)) + rest
+    return _in_nanoseconds(moment - (_EPOCH_IN_UTC if has_zone else _EPOCH)) + rest + shift
 
 
 def duration_nanoseconds(text: str) -> int:

@@ -157,7 +157,7 @@ def _write_table(
 
 def _unified(batches: Iterable[Any]) -> Iterator[Any]:
     """Make each batch's dictionaries extend those before, as an IPC file cannot replace them."""
-    previous = []
+    previous: list[Any] = []
     for batch in batches:
         try:
             table = pa.Table.from_batches([*previous, batch]).unify_dictionaries()

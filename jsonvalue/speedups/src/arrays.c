@@ -8,7 +8,8 @@ static size_t value_size(const Column *column) {
 
 static bool grow_rows(GrowingArray *array, const Column *column, size_t length) {
     size_t capacity = 2 * length + 64;
-    uint8_t *validity = length < SIZE_MAX / 4 / value_size(column) - 64 ? realloc(array->validity, capacity) : NULL;
+    uint8_t *validity =
+        length < SIZE_MAX / 4 / value_size(column) - 64 ? realloc(array->validity, capacity) : NULL;
     void *values = validity ? realloc(array->values, (capacity + 1) * value_size(column)) : NULL;
     array->validity = validity ? validity : array->validity;
     if (!values) {

@@ -25,12 +25,12 @@ static const struct {
     const char *name;
     int buffer_count;
 } kinds[] = {
-    [TEXT_NULL] = {"null", 0},         [TEXT_BOOL] = {"bool", 2},
-    [TEXT_SIGNED] = {"signed", 2},     [TEXT_UNSIGNED] = {"unsigned", 2},
-    [TEXT_FLOAT] = {"float", 2},       [TEXT_STRING] = {"string", 3},
-    [TEXT_JSON] = {"json", 3},         [TEXT_COPIED] = {"copied", 3},
-    [TEXT_DATE] = {"date", 2},         [TEXT_TIMESTAMP] = {"timestamp", 2},
-    [TEXT_LIST] = {"list", 2},         [TEXT_MAP] = {"map", 2},
+    [TEXT_NULL] = {"null", 0},     [TEXT_BOOL] = {"bool", 2},
+    [TEXT_SIGNED] = {"signed", 2}, [TEXT_UNSIGNED] = {"unsigned", 2},
+    [TEXT_FLOAT] = {"float", 2},   [TEXT_STRING] = {"string", 3},
+    [TEXT_JSON] = {"json", 3},     [TEXT_COPIED] = {"copied", 3},
+    [TEXT_DATE] = {"date", 2},     [TEXT_TIMESTAMP] = {"timestamp", 2},
+    [TEXT_LIST] = {"list", 2},     [TEXT_MAP] = {"map", 2},
     [TEXT_STRUCT] = {"struct", 1},
 };
 
@@ -323,7 +323,8 @@ PyObject *arrow_as_json(PyObject *Py_UNUSED(module), PyObject *args) {
         return PyErr_Format(PyExc_ValueError, "the array has been released");
     }
     Column root = {0};
-    bool ok = array && bind(&root, plan, array, 0) && write_elements(&writer, &root, 0, array->length);
+    bool ok =
+        array && bind(&root, plan, array, 0) && write_elements(&writer, &root, 0, array->length);
     free_column(&root);
     PyMem_Free(writer.index.tokens);
     Py_XDECREF(writer.scratch.bytes);
