@@ -2,78 +2,44 @@
 
 from __future__ import annotations
 
-import json
 import struct
-from binascii import b2a_base64
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, pairwise, repeat
 from math import isfinite
-from typing import Any, NamedTuple
+from typing import Any
 
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.arrow import pa
+from jsonvalue.formats.arrow.columns import (
+    BINARY_TYPES,
+    LIST_TYPES,
+    TEXT_TYPES,
+    ArrowExtension,
+    extension_of,
+    unique_keys,
+)
 from jsonvalue.formats.arrow.temporal import format_interval, period_formatter, temporal_formatter
-from jsonvalue.formats.columns import unused_name
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import quote
 from jsonvalue.reading.documents import load_text
 from jsonvalue.reading.plan import read_plan
 from jsonvalue.value.from_python import key_text
+from jsonvalue.value.scalars import SCALAR_TYPES
 from jsonvalue.value.tree import CONTAINERS, Tree, non_finite
-from jsonvalue.writing.fast_encoder import encode_plain_tree
+from jsonvalue.writing.orjson_gate import encode_plain_tree
 
 # Converts a `pyarrow.Array` to one tree for each of its values.
 DecodeArray = Callable[[Any], list[Tree]]
 
-_TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
-_BINARY_TYPES = (pa.binary(), pa.large_binary(), pa.binary_view())
+# The reader marks fields with these extension names, for bytes that their type does not explain.
+INTERVAL = "jsonvalue.parquet_interval"
+UTF8 = "jsonvalue.utf8"
+
+_format_base64 = SCALAR_TYPES[bytes].write
 _INTERVAL_CLOSED_VALUES = ("left", "right", "both", "neither")
-_LIST_TYPES = (
-    pa.ListType,
-    pa.LargeListType,
-    pa.FixedSizeListType,
-    pa.ListViewType,
-    pa.LargeListViewType,
-)
-# pyarrow leaves these in the metadata of a field whose extension type it does not know.
-_NAME_KEY = b"ARROW:extension:name"
-_PARAMETERS_KEY = b"ARROW:extension:metadata"
-
-
-class ArrowExtension(NamedTuple):
-    name: str
-    parameters: dict[str, Any]
-    # The same field, with the type that its values are stored as.
-    storage: Any
-
-
-def extension_of(field: Any) -> ArrowExtension | None:
-    """Return a field's extension type, whether or not its library has been imported."""
-    type_, metadata = field.type, dict(field.metadata or {})
-    name, parameters = metadata.pop(_NAME_KEY, None), metadata.pop(_PARAMETERS_KEY, b"")
-    if isinstance(type_, pa.BaseExtensionType):
-        if isinstance(type_, pa.ExtensionType):
-            parameters = type_.__arrow_ext_serialize__()
-        name, type_ = type_.extension_name.encode(), type_.storage_type
-    # On a dictionary-encoded field, the name describes the values and not the field itself.
-    elif name is None or isinstance(type_, pa.DictionaryType):
-        return None
-    storage = pa.field(field.name, type_, metadata=metadata)
-    return ArrowExtension(name.decode(errors="replace"), _parse_parameters(parameters), storage)
-
-
-def as_extension(field: Any, name: str, parameters: dict[str, Any]) -> Any:
-    return field.with_metadata({_NAME_KEY: name, _PARAMETERS_KEY: json.dumps(parameters)})
-
-
-def _parse_parameters(parameters: bytes) -> dict[str, Any]:
-    try:
-        return dict(json.loads(parameters))
-    except (ValueError, TypeError, RecursionError):
-        return {}
 
 
 class UnreadableValue:
@@ -87,34 +53,17 @@ class UnreadableValue:
 class ArrowDecoder:
     """Makes the functions that decode one file's columns, and collects notes about them."""
 
-    def __init__(self, options: ReaderOptions, parquet_types: Iterator[str]) -> None:
-        """`parquet_types` has the Parquet type of each primitive column, in depth-first order.
-
-        Only that tells a Parquet INTERVAL from other bytes.
-        """
+    def __init__(self, options: ReaderOptions) -> None:
         # How many UnreadableValues were made, so that a batch that added none is not searched.
         self.unreadable_count = 0
         self.notes: list[str] = []
-        self._parquet_types = parquet_types
         options = replace(options, encoding="utf-8")
         self._load = partial(load_text, read_plan(options))
         self._load_with_decimals = partial(
             load_text, read_plan(replace(options, numbers="decimal"))
         )
 
-    def object_decoder(self, fields: list[Any]) -> Callable[[list[Any], int], list[Tree]]:
-        """Return a function that zips one array per field, all of a given length, into objects."""
-        keys = self._unique_keys([field.name for field in fields])
-        decoders = [self._field_decoder(field) for field in fields]
-
-        def decode(arrays: list[Any], length: int) -> list[Tree]:
-            columns = [each(array) for each, array in zip(decoders, arrays, strict=True)]
-            rows = zip(*columns, strict=True) if columns else repeat((), length)
-            return list(map(dict, map(zip, repeat(keys), rows)))
-
-        return decode
-
-    def _field_decoder(self, field: Any) -> DecodeArray:
+    def field_decoder(self, field: Any) -> DecodeArray:
         type_ = field.type
         if extension := extension_of(field):
             decode = self._extension_decoder(extension)
@@ -122,32 +71,31 @@ class ArrowDecoder:
             return (lambda array: decode(array.storage)) if is_registered else decode
         if isinstance(type_, pa.DictionaryType | pa.RunEndEncodedType):
             expand = _decode_dictionary if isinstance(type_, pa.DictionaryType) else _decode_runs
-            return partial(expand, self._field_decoder(field.with_type(type_.value_type)))
+            return partial(expand, self.field_decoder(field.with_type(type_.value_type)))
         if isinstance(type_, pa.StructType):
-            objects = self.object_decoder(list(type_))
-            return lambda array: _with_nulls(objects(_field_arrays(array), len(array)), array)
+            self.notes += renaming_notes(list(type_))
+            decoders = list(map(self.field_decoder, type_))
+            return partial(_decode_structs, unique_keys(type_.names), decoders)
         if isinstance(type_, pa.MapType):
             return self._map_decoder(
-                self._field_decoder(type_.key_field), self._field_decoder(type_.item_field)
+                self.field_decoder(type_.key_field), self.field_decoder(type_.item_field)
             )
-        if isinstance(type_, _LIST_TYPES):
-            items = self._field_decoder(type_.value_field)
+        if isinstance(type_, LIST_TYPES):
+            items = self.field_decoder(type_.value_field)
             return lambda array: _decode_lists(items, array)
         if isinstance(type_, pa.UnionType):
-            members = [self._field_decoder(member) for member in type_]
+            members = [self.field_decoder(member) for member in type_]
             return lambda array: _decode_union(members, array)
-        return self._primitive_decoder(field, next(self._parquet_types, ""))
+        return self._primitive_decoder(field)
 
-    def _primitive_decoder(self, field: Any, parquet_type: str) -> DecodeArray:
+    def _primitive_decoder(self, field: Any) -> DecodeArray:
         type_, types = field.type, pa.types
         if types.is_floating(type_):
             return _decode_floats
         if types.is_decimal(type_) and type_.scale <= 0:
             return _per_value(int)
-        if parquet_type == "INTERVAL":
-            return _per_value(_parquet_interval)
-        if type_ in _BINARY_TYPES or types.is_fixed_size_binary(type_):
-            return _per_value(lambda data: b2a_base64(data, newline=False).decode())
+        if type_ in BINARY_TYPES or types.is_fixed_size_binary(type_):
+            return _per_value(_format_base64)
         if type_ == pa.month_day_nano_interval():
             return lambda array: [
                 format_interval(*value.value) if value.is_valid else None for value in array
@@ -157,7 +105,7 @@ class ArrowDecoder:
             decode = _per_value(self._catching_overflow(temporal_formatter(field)))
             return lambda array: decode(array.view(integers))
         plain = (types.is_null, types.is_boolean, types.is_integer, types.is_decimal)
-        if type_ in _TEXT_TYPES or any(test(type_) for test in plain):
+        if type_ in TEXT_TYPES or any(test(type_) for test in plain):
             return _to_list
         raise JsonError(f"the column {quote(field.name, 40)} is of a type with no JSON form")
 
@@ -166,14 +114,17 @@ class ArrowDecoder:
         name, parameters, storage = extension
         if name.endswith("parquet.variant"):
             raise variant_error(storage.name)
-        # Made even if unused, since it consumes the storage's entries in `_parquet_types`.
-        decode = self._field_decoder(storage)
-        if name == "arrow.json" and storage.type in _TEXT_TYPES:
+        decode = self.field_decoder(storage)
+        if name == "arrow.json" and storage.type in TEXT_TYPES:
             return _per_value(self._parse_json)
         if name == "arrow.uuid" and storage.type == pa.binary(16):
             from uuid import UUID
 
             return _per_value(lambda data: str(UUID(bytes=data)))
+        if name == INTERVAL and storage.type == pa.binary(12):
+            return _per_value(_parquet_interval)
+        if name == UTF8:
+            return _per_value(self._decode_utf8)
         if name == "arrow.bool8":
             return _per_value(bool)
         is_period = name == "pandas.period" and storage.type == pa.int64()
@@ -210,27 +161,29 @@ class ArrowDecoder:
             self.unreadable_count += 1
             return UnreadableValue(f"the text in a JSON column is not valid ({error.reason})", text)
 
+    def _decode_utf8(self, data: bytes) -> Tree:
+        try:
+            return data.decode()
+        except UnicodeDecodeError:
+            self.unreadable_count += 1
+            return UnreadableValue("the bytes are not UTF-8 text", _format_base64(data))
+
     def _catching_overflow(self, formatter: Callable[[int], str]) -> Callable[[int], Tree]:
         def decode(count: int) -> Tree:
             try:
                 return formatter(count)
             except OverflowError:
                 self.unreadable_count += 1
-                return UnreadableValue("the date is outside the years 1 to 9999", count)
+                return UnreadableValue("the date is infinite, or its year is out of range", count)
 
         return decode
 
-    def _unique_keys(self, names: list[str]) -> list[str]:
-        """Rename repeated column names, since the keys of an object must differ."""
-        keys: dict[str, None] = {}
-        taken = set(names)
-        for name in names:
-            key = unused_name(name, taken) if name in keys else name
-            if key != name:
-                taken.add(key)
-                self.notes.append(f"the repeated name {quote(name, 40)} became {quote(key, 50)}")
-            keys[key] = None
-        return list(keys)
+
+def renaming_notes(fields: list[Any]) -> Iterator[str]:
+    names = [field.name for field in fields]
+    for name, key in zip(names, unique_keys(names), strict=True):
+        if key != name:
+            yield f"the repeated name {quote(name, 40)} became {quote(key, 50)}"
 
 
 def variant_error(column: str) -> JsonError:
@@ -277,6 +230,12 @@ def _with_nulls(values: list[Tree], array: Any) -> list[Tree]:
         return values
     pairs = zip(values, array.is_valid().to_pylist(), strict=True)
     return [value if is_valid else None for value, is_valid in pairs]
+
+
+def _decode_structs(keys: list[str], decoders: list[DecodeArray], array: Any) -> list[Tree]:
+    columns = [decode(each) for decode, each in zip(decoders, _field_arrays(array), strict=True)]
+    rows = zip(*columns, strict=True) if columns else repeat((), len(array))
+    return _with_nulls(list(map(dict, map(zip, repeat(keys), rows))), array)
 
 
 def _decode_dictionary(decode: DecodeArray, array: Any) -> list[Tree]:
