@@ -42,8 +42,8 @@ class Partition(NamedTuple):
     span: tuple[int, int] | None = None
     # What `FormatReader.share` found in all the inputs, such as the types of CSV columns.
     context: Any = None
-    # The members that its `key=value` folders give to each record.
-    folder_columns: tuple[tuple[str, Any], ...] = ()
+    # The members that its `key=value` folders give to each record: their keys, and their text.
+    folder_columns: tuple[tuple[str, bytes], ...] = ()
     # The class and the offset of an error at which reading ends quietly, in a file known to be bad.
     stops_at: tuple[type[JsonError], int | None] | None = None
     # The file's version when the job began.

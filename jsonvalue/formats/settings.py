@@ -31,6 +31,8 @@ class ReadSettings:
     skip_bad_files: bool = False
     # Whether a reader goes on after a bad record. If not, it may raise at the first.
     skips_bad_records: bool = False
+    # What to do if the input is one object around the records that were probably meant.
+    on_wrapper: Literal["allow", "note", "refuse_large"] = "allow"
     # About how many bytes of text, or of Arrow data, a reader puts in a batch.
     batch_size: int = 64 * 1024
 

@@ -1,6 +1,5 @@
-"""Jobs over files: `convert`, `infer`, `check` and `to_arrow`, and what Dask shares with them.
+"""Jobs over files of any format: `convert`, `to_arrow`, `infer` and `check`.
 
-    inputs -> partitions -> format reader -> format writer | infer | check
-
-Start at `convert`, and then `runner`, which makes each pass in one process or in several.
+Start at `job`, which sets one up. `runner` makes its passes, and `task` takes each batch from a
+reader, through the operations of `reshaping`, to a writer.
 """

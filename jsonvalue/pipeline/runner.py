@@ -1,38 +1,42 @@
-"""The pipeline: passes over a job's inputs, in order, by one process or by several."""
+"""The runner: passes over a job's inputs, in order, by one process or by several."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from functools import partial
-from itertools import chain, islice
-from typing import NamedTuple, Protocol, Self, TypeVar
+import re
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from typing import Any, NamedTuple, Protocol, TypeVar
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.base import FormatReader, Partition, ReadSummary
-from jsonvalue.formats.json.reader import JsonReader
-from jsonvalue.formats.json.wrappers import HEAD_SIZE, find_records_in_text, wrapper_note
+from jsonvalue.formats.base import Partition
 from jsonvalue.formats.registry import reader_class
-from jsonvalue.formats.settings import CSV_FORMATS, JSON_FORMATS, ReadSettings
-from jsonvalue.io.files import LocalFile, Snapshot, StoredFile
+from jsonvalue.formats.settings import CSV_FORMATS, JSON_FORMATS
+from jsonvalue.io.files import StoredFile
+from jsonvalue.io.names import COMPRESSION_SUFFIXES
 from jsonvalue.io.recording import RecordedStream
-from jsonvalue.io.sources import read_head
-from jsonvalue.pipeline.inputs import Input, InputPosition, Inputs, on_local_file, spooled
-from jsonvalue.reading.batches import OnError
+from jsonvalue.pipeline.inputs import local_copy, name_input, recorded
+from jsonvalue.pipeline.task import Job, Tally, Task
+from jsonvalue.reading.batches import OnError, Reject
+from jsonvalue.reading.selection import PathProgress
 from jsonvalue.speedups import ACCELERATED
 
 T = TypeVar("T")
-# What a pass does with each partition. It and its results must pickle.
-Work = Callable[[FormatReader], Iterable[T]]
+# What a pass does with each task. It and its results must pickle.
+Work = Callable[[Task], Iterable[T]]
+Tasks = Sequence[Sequence[Partition]]
 
-SPAN_SIZE = 2 * 1024 * 1024
+# About how much input a worker takes at a time. A summary is slow to merge, so it takes more.
+TASK_SIZE = 2 * 1024 * 1024
+_SUMMARY_TASK_SIZE = 64 * 1024 * 1024
 # From this size on, workers save more time than they take to start.
 _LARGE = 16 * 1024 * 1024
-# The same for a pass that only summarises, which the accelerator does faster than workers report.
-_LARGE_TO_SUMMARISE = 128 * 1024 * 1024 if ACCELERATED else _LARGE
 _MOST_JOBS = 8
-_LONG_SPAN_SIZE = 64 * 1024 * 1024
+# About how much larger a compressed file is once unpacked, and what opening any file is worth.
+_COMPRESSION_RATIO = 5
+_FILE_COST = 2048
 
 
 class Progress(Protocol):
@@ -42,335 +46,277 @@ class Progress(Protocol):
     def update(self, done: int, records: int) -> None: ...
 
 
-class PipelineStep(Protocol):
-    """What stands between the format's reader and the work of a pass: see `reshaping`."""
-
-    @property
-    def stops_early(self) -> bool:
-        """Whether a pass may end before its input does."""
-
-    @property
-    def needs_one_process(self) -> bool: ...
-
-    @property
-    def is_done(self) -> bool:
-        """Whether the current pass needs no more input."""
-
-    def around(self, work: Work[T], is_final: bool) -> Work[T]:
-        """Start a pass."""
+class TaskEnd(NamedTuple):
+    tally: Tally
+    failure: Exception | None
 
 
-class Task(NamedTuple):
-    """A partition, with its input and its number in a pass."""
+class Executor(Protocol):
+    """What runs tasks elsewhere: local workers, or a cluster."""
 
-    number: int
-    input: Input
-    partition: Partition
+    def tasks(self, runner: Runner, size: int, may_split: bool) -> Tasks:
+        """Divide the inputs. `size` is what suits this kind of work on one machine."""
+
+    def run(self, job: Job, work: Work[Any], tasks: Tasks) -> Generator[Iterable[Any], None, None]:
+        """Yield for each task, in order, what `run_task` gave to its `save`."""
 
 
-class Pipeline:
-    """Makes passes over inputs. As a context manager, it removes its temporary copies."""
+def run_task(
+    job: Job, work: Work[Any], partitions: Sequence[Partition], save: Callable[[Any], object]
+) -> None:
+    """Run a task in another process, and save its results, its rejects and a `TaskEnd`."""
+    task = Task(job, partitions, lambda error, raw: save(Reject(error, raw)))
+    failure = None
+    try:
+        for result in work(task):
+            save(result)
+    except Exception as error:
+        failure = error
+    save(TaskEnd(task.tally, failure))
+
+
+class Runner:
+    """It owns what goes beyond one task: the inputs' copies, rejects, notes and progress."""
 
     def __init__(
         self,
-        inputs: Inputs,
-        settings: ReadSettings,
+        job: Job,
+        inputs: list[Partition],
+        cleanup: ExitStack,
         *,
-        jobs: int | None = 1,
         on_error: OnError | None = None,
         progress: Progress | None = None,
-        on_early_note: Callable[[str], object] | None = None,
+        jobs: int | None = 1,
+        executor: Executor | None = None,
     ) -> None:
-        """`jobs=None` uses up to eight cores if the inputs are large.
-
-        `on_early_note` is given the notes that should not wait for the end of a long job.
-        """
-        # A step makes these differ: the first is for the work, and the second for the readers.
-        self.settings = self.input_settings = settings
-        self.step: PipelineStep | None = None
-        # The sum of the counts in the summaries of the latest pass.
-        self.total = ReadSummary()
-        self.on_error = on_error
-        self.inputs = inputs.items
-        self.notes = inputs.notes
-        # The task whose results are being yielded, and how far into its input that is.
-        self.task: Task | None = None
-        self.position = InputPosition(None)
-        # Whether a read can block, so that the output so far should be flushed first.
-        self.may_block = any(input_.size is None for input_ in self.inputs)
-        self.has_folder_columns = any(input_.whole.folder_columns for input_ in self.inputs)
-        self._jobs = jobs
-        self._progress = progress
-        self._on_early_note = on_early_note
-        self._reads_twice = False
-        self._copies, self._last_pass = inputs.cleanup, ExitStack()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *failure: object) -> None:
-        with self._copies:
-            self._last_pass.close()
-
-    def final_pass(
-        self, work: Work[T], on_error: OnError | None = None, *, long_spans: bool = False
-    ) -> Iterator[T]:
-        """Yield the results of `work`, in order. An `on_error` here replaces the pipeline's own.
-
-        `long_spans` is for work that gives one summary of a partition, which is slow to merge.
-        """
-        self.prepare(reads_twice=False)
-        for input_ in self.inputs:
-            if isinstance(input_.whole.source, RecordedStream):
-                input_.whole.source.is_recording = self._reads_twice
-        return self._pass(work, slice(None), on_error or self.on_error, long_spans, is_final=True)
-
-    def early_pass(
-        self, work: Work[T], tasks: slice = slice(None), *, long_spans: bool = False
-    ) -> Iterator[T]:
-        """Make a pass that is not the last. With `on_error`, it skips bad records unreported."""
-        self.prepare(reads_twice=True)
-        return self._pass(work, tasks, self.on_error and _ignore, long_spans, is_final=False)
-
-    def preview(self, work: Work[T]) -> Generator[T, None, None]:
-        """Start a pass that is given up soon. It has no step, workers, notes or progress."""
-        self.prepare(reads_twice=False)
-        for input_ in self.inputs:
-            self._record(input_)
-        for task in self.tasks():
-            kind = reader_class(task.partition.format)
-            reader = kind(task.partition, self.input_settings, self.on_error and _ignore)
-            yield from on_local_file(work, reader)
-
-    def unsplit_pass(self, work: Work[T]) -> Iterator[T]:
-        """Make an early pass in which no input is split."""
-        for input_ in self.inputs:
-            input_.partitions = [input_.whole]
-        yield from self.early_pass(work)
-        for input_ in self.inputs:
-            input_.partitions = None
+        """`jobs=None` uses up to eight cores where that saves time."""
+        self.job, self.inputs, self.on_error = job, inputs, on_error
+        self.notes: list[str] = []
+        # That of the latest pass.
+        self.tally = Tally()
+        # Where in its file the task is whose results are being yielded.
+        self.position = SpanPosition(job)
+        self._cleanup, self._last_pass = cleanup, cleanup.enter_context(ExitStack())
+        self._progress, self._jobs, self._executor = progress, jobs, executor
 
     def prepare(self, reads_twice: bool) -> None:
-        """Copy each stream to a temporary file, if it will be read twice or its reader needs one.
-
-        After `reads_twice`, no input may change.
-        """
-        self._reads_twice = self._reads_twice or reads_twice
-        for input_ in self.inputs:
-            source, format_, *_ = input_.whole
+        """Make each stream readable again, if it will be read twice or its reader needs a file."""
+        self.job = job = replace(self.job, reads_twice=self.job.reads_twice or reads_twice)
+        for number, whole in enumerate(self.inputs):
+            if isinstance(whole.source, RecordedStream) and job.limit is not None:
+                continue
+            if reads_twice and job.limit is not None:
+                self.inputs[number] = whole = recorded(whole, job.reading, self._cleanup)
             # Copies of many stored files would fill the disk, so those are opened again.
-            may_copy = len(self.inputs) == 1 or not isinstance(source, StoredFile)
-            needs_file = reads_twice or reader_class(format_).needs_file
-            try:
-                if input_.failure:
-                    raise input_.failure
-                if needs_file and self.step and self.step.stops_early:
-                    self._record(input_)
-                is_ready = isinstance(input_.whole.source, LocalFile | RecordedStream)
-                if needs_file and may_copy and not is_ready:
-                    self.copy(input_)
-            except JsonError as error:
-                InputPosition(input_.label).add_label(error)
-                raise
-        self._note_long_lone_object()
+            may_copy = len(self.inputs) == 1 or not isinstance(whole.source, StoredFile)
+            if may_copy and not isinstance(whole.source, RecordedStream):
+                try:
+                    self.inputs[number] = local_copy(whole, job.reading, reads_twice, self._cleanup)
+                except JsonError as error:
+                    name_input(error, whole.name if job.names_inputs else "")
+                    raise
 
-    def copy(self, input_: Input) -> None:
-        """Read an input from a temporary copy from now on."""
-        source, format_, by_name, *_ = input_.whole
-        assert not isinstance(source, RecordedStream)
-        limit_rows = format_ in CSV_FORMATS and self.on_error is None
-        copy = spooled(source, self.settings.options, limit_rows)
-        path, is_lines = self._copies.enter_context(copy)
-        if is_lines and by_name and format_ == "json":
-            format_ = "jsonl"
-        input_.whole = input_.whole._replace(source=LocalFile(path), format=format_)
-        input_.size = os.path.getsize(path)
-        input_.snapshot = input_.partitions = None
+    def preview(self, job: Job) -> Task:
+        """Return a task of all the inputs, to be given up soon. It reports nothing."""
+        self.inputs = [recorded(whole, job.reading, self._cleanup) for whole in self.inputs]
+        return Task(job, self.inputs, _ignore)
 
-    def _record(self, input_: Input) -> None:
-        """Let the start of a stream of JSON be read again."""
-        whole = input_.whole
-        if whole.format in JSON_FORMATS and not isinstance(
-            whole.source, StoredFile | RecordedStream
-        ):
-            source = JsonReader(whole, self.input_settings).source_reader()
-            input_.whole = whole._replace(source=RecordedStream(source, self._copies))
+    def early_pass(
+        self, work: Work[T], job: Job | None = None, *, may_split: bool = True
+    ) -> Iterator[T]:
+        """Make a pass that summarises. Bad records are left to the last pass to report."""
+        return self._pass(work, job or self.job, _ignore, _SUMMARY_TASK_SIZE, may_split, False)
 
-    def tasks(self) -> Iterator[Task]:
-        pairs = ((input_, part) for input_ in self.inputs for part in self._partitions(input_))
-        return (Task(number, *pair) for number, pair in enumerate(pairs))
-
-    def _partitions(self, input_: Input) -> list[Partition]:
-        """Split an input once, for all passes."""
-        whole = input_.whole
-        if not isinstance(whole.source, StoredFile):
-            return [whole]
-        input_.snapshot = input_.snapshot or Snapshot(whole.source)
-        if input_.partitions is None:
-            with self._unchanged(input_, whole):
-                input_.partitions = self._split(input_)
-        return input_.partitions
-
-    def _split(self, input_: Input) -> list[Partition]:
-        kind, progress = reader_class(input_.whole.format), self._progress
-        source = input_.whole.source
-        is_copied = kind.needs_file and not isinstance(source, LocalFile)
-        if is_copied or not _is_cheap(source) or input_.whole.stops_at:
-            return [input_.whole]
-        if kind.splits_by_reading:
-            # Several inputs already give the workers enough to share.
-            if len(self.inputs) > 1 or (input_.size or 0) <= SPAN_SIZE:
-                return [input_.whole]
-            if progress:
-                progress.start_pass(input_.size, final=False)
-
-        def on_progress(read: int) -> None:
-            if progress:
-                progress.update(read, 0)
-
-        reader = kind(input_.whole, self.input_settings, self.on_error and _ignore, on_progress)
-        return reader.split(SPAN_SIZE)
-
-    def _pass(
+    def final_pass(
         self,
         work: Work[T],
-        numbers: slice,
-        on_error: OnError | None,
-        long_spans: bool,
-        is_final: bool,
+        on_error: OnError | None = None,
+        *,
+        summarises: bool = False,
+        may_split: bool = True,
     ) -> Iterator[T]:
-        tasks: Iterator[Task] = islice(self.tasks(), numbers.start, numbers.stop)
-        size = sum(input_.size or 0 for input_ in self.inputs)
-        is_json = all(input_.whole.format in JSON_FORMATS for input_ in self.inputs)
-        is_large = size >= (_LARGE_TO_SUMMARISE if long_spans and is_json else _LARGE)
-        jobs = self._jobs or (min(_cores(), _MOST_JOBS) if is_large else 1)
-        if long_spans:
-            share = size // jobs + SPAN_SIZE
-            tasks = _joined(tasks, min(share, _LONG_SPAN_SIZE))
-        first = list(islice(tasks, 2))
-        tasks = chain(first, tasks)
-        if self._progress:
-            sizes = [input_.size for input_ in self.inputs]
-            total = None if None in sizes else sum(filter(None, sizes))
-            self._progress.start_pass(total, is_final)
-        work = partial(on_local_file, self.step.around(work, is_final) if self.step else work)
-        steps: Generator[tuple[Task, Work[T]], None, None] = ((task, work) for task in tasks)
-        sources = (input_.whole.source for input_ in self.inputs)
-        are_files = all(isinstance(source, StoredFile) and source.is_shared for source in sources)
-        may_share = are_files and not (self.step and self.step.needs_one_process)
-        if jobs > 1 and len(first) > 1 and may_share:
-            from jsonvalue.pipeline.workers import run_in_workers
+        """Yield the results of `work`, and then deal with names that matched nothing.
 
-            partitions = ((task, task.partition) for task in tasks)
-            steps = run_in_workers(work, self.input_settings, partitions, jobs, bool(on_error))
+        An `on_error` here replaces the runner's own.
+        """
+        for whole in self.inputs:
+            if isinstance(whole.source, RecordedStream):
+                whole.source.is_recording = self.job.reads_twice
+        size = _SUMMARY_TASK_SIZE if summarises else TASK_SIZE
+        on_error = on_error or self.on_error or _ignore
+        yield from self._pass(work, self.job, on_error, size, may_split, True)
+        self._conclude()
+
+    def _conclude(self) -> None:
+        job, tally = self.job, self.tally
+        self.notes += [note for note in tally.notes if note not in self.notes]
+        is_cut_short = job.limit is not None and tally.rows >= job.limit
+        for operation in job.operations if tally.read else ():
+            for unmet in operation.unmet(tally.met):
+                if isinstance(unmet, JsonError) and not is_cut_short:
+                    raise unmet
+                if tally.rows:
+                    self.notes.append(unmet if isinstance(unmet, str) else unmet.reason)
+        if tally.dropped:
+            counts = [f"{path or 'others'} ({n:,})" for path, n in tally.dropped.most_common()]
+            shown = ", ".join(counts[:20]) + f" and {len(counts) - 20:,} more" * (len(counts) > 20)
+            total = tally.dropped.total()
+            left_out = f" left out {total:,} value{'s' * (total > 1)}: {shown}"
+            self.notes.append(Advice(Option("new_keys", "drop"), left_out))
+
+    def _pass(
+        self, work: Work[T], job: Job, on_error: OnError, size: int, may_split: bool, is_final: bool
+    ) -> Iterator[T]:
+        job = replace(job, reads_twice=self.job.reads_twice)
         # The workers of a pass that was given up must not compete with this one.
         self._last_pass.close()
-        self._last_pass.enter_context(closing(steps))
-        return self._results(steps, on_error)
+        self.tally, self.position = Tally(), SpanPosition(job)
+        if self._progress:
+            sizes = [whole.size for whole in self.inputs]
+            self._progress.start_pass(None if None in sizes else sum(filter(None, sizes)), is_final)
+        executor = self._executor or self._local_workers(job, size)
+        tasks = executor.tasks(self, size, may_split) if executor else []
+        if executor and job.limit is not None:
+            tasks = [self.inputs]
+        if executor and (self._executor or len(tasks) > 1):
+            events = self._last_pass.enter_context(closing(executor.run(job, work, tasks)))
+            return self._replay(tasks, events, on_error)
+        task = Task(job, self.inputs, on_error, self._progress and self._progress.update)
+        self.tally = task.tally
+        return self._last_pass.enter_context(closing(result for result in work(task)))
 
-    def _results(
-        self, steps: Iterator[tuple[Task, Work[T]]], on_error: OnError | None
-    ) -> Iterator[T]:
-        done = 0
-        self.task, self.position, self.total = None, InputPosition(None), ReadSummary()
-        total = self.total
-        for task, work in steps:
-            if self.task is None or task.input is not self.task.input:
-                self.position.finish()
-                self.position = InputPosition(task.input.label)
-            self.task, span = task, task.partition.span
-            reader = self._reader(task, on_error, done, total.count)
-            try:
-                with self._unchanged(task.input, task.partition):
-                    for result in work(reader):
-                        # Before it is handed on, since a stream cannot take a wrong record back.
-                        if _is_cheap(task.partition.source):
-                            self._check_unchanged(task.input, task.partition)
-                        yield result
-            except JsonError as error:
-                self.position.correct(error, reader)
-                raise
-            self.position.advance(reader.summary)
-            done += span[1] - span[0] if span else task.input.size or 0
-            total.count += reader.summary.count
-            total.kept += reader.summary.kept
-            total.hints_met |= reader.summary.hints_met
+    def _local_workers(self, job: Job, task_size: int) -> Executor | None:
+        sources = (whole.source for whole in self.inputs)
+        if self._jobs == 1 or job.limit is not None:
+            return None
+        if not all(isinstance(source, StoredFile) and source.is_shared for source in sources):
+            return None
+        jobs = self._jobs or min(_cores(), _MOST_JOBS)
+        if jobs == 1 or not (self._jobs or self._is_worth_workers(job, task_size)):
+            return None
+        from jsonvalue.pipeline.workers import LocalWorkers
+
+        return LocalWorkers(jobs)
+
+    def _is_worth_workers(self, job: Job, task_size: int) -> bool:
+        """Handing a result back costs about as much as copying it, or summarising it in C."""
+        size = sum(map(weight_of, self.inputs))
+        is_json = all(whole.format in JSON_FORMATS for whole in self.inputs)
+        if job.reading.carried:
+            return False
+        is_light = ACCELERATED and is_json and not job.operations
+        if is_light and task_size > TASK_SIZE:
+            return size >= 8 * _LARGE
+        is_copy = is_light and job.reading.batch_size < TASK_SIZE // 2 and not job.reads_twice
+        is_plain = size < 2 * sum(whole.size or 0 for whole in self.inputs)
+        return size >= _LARGE and not (is_copy and is_plain)
+
+    def split(self, size: int | None, may_split: bool, packs: bool = True) -> Tasks:
+        """Cut large files into spans, and pack small ones together, at about `size` bytes."""
+        tasks: list[list[Partition]] = []
+        room = 0
+        for whole in self.inputs:
+            parts = [whole]
+            if size and may_split and (whole.size or 0) > size and self._can_split(whole):
+                parts = reader_class(whole.format)(whole, self.job.reading).split(size)
+            if len(parts) == 1 and not parts[0].span and packs and weight_of(whole) <= room:
+                tasks[-1].append(whole)
+                room -= weight_of(whole)
+            else:
+                tasks += ([part] for part in parts)
+                room = size - weight_of(whole) if size and not parts[0].span else 0
+        return tasks
+
+    def _can_split(self, whole: Partition) -> bool:
+        is_table = whole.format not in JSON_FORMATS
+        if whole.stops_at or not isinstance(whole.source, StoredFile):
+            return False
+        return whole.source.is_cheap or (self._executor is not None and not is_table)
+
+    def _replay(self, tasks: Tasks, events: Iterable[Iterable[Any]], on_error: OnError) -> Iterator[Any]:
+        done, position = 0, self.position
+        for partitions, saved in zip(tasks, events, strict=True):
+            position.move_to(partitions[0])
+            for event in saved:
+                if type(event) is Reject:
+                    on_error(position.corrected(event.error), event.raw)
+                elif type(event) is not TaskEnd:
+                    yield event
+                elif (failure := event.failure) is not None:
+                    raise position.corrected(failure) if isinstance(failure, JsonError) else failure
+                else:
+                    position.advance(event.tally)
+                    self.tally.add(event.tally)
+            done += sum(_size_of(part) for part in partitions)
             if self._progress:
-                self._progress.update(done, total.count)
-            if reader.summary.note and reader.summary.note not in self.notes:
-                self.notes.append(reader.summary.note)
-            if self.step and self.step.is_done:
-                return
-        self.position.finish()
+                self._progress.update(done, self.tally.read)
+        position.finish()
 
-    def _reader(
-        self, task: Task, on_error: OnError | None, done: int, records: int
-    ) -> FormatReader:
-        """`done` and `records` are the bytes and the records of the pass so far."""
 
-        def reject(error: JsonError, raw: bytes) -> None:
-            assert on_error
-            if _is_cheap(task.partition.source):
-                self._check_unchanged(task.input, task.partition)
-            self.position.correct(error, reader)
-            on_error(error, raw)
+class SpanPosition:
+    """How far a file of JSON Lines has been read, to turn a span's own numbering into the file's."""
 
-        def on_progress(read: int) -> None:
-            if self._progress:
-                self._progress.update(done + read, records + reader.summary.count)
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._span: Partition | None = None
+        self._restart()
 
-        handler = on_error if on_error in (None, _ignore) else reject
-        kind = reader_class(task.partition.format)
-        reader = kind(task.partition, self.input_settings, handler, on_progress)
-        return reader
+    def _restart(self) -> None:
+        # How many records came before the current span.
+        self.records = 0
+        self._path_progress: PathProgress | None = None
+        self._offset = self._line_feeds = 0
 
-    def _check_unchanged(self, input_: Input, partition: Partition) -> None:
-        if input_.snapshot:
-            read_twice = self._reads_twice or reader_class(partition.format).needs_file
-            input_.snapshot.check(read_twice=read_twice, reopened=bool(partition.span))
+    def move_to(self, partition: Partition) -> None:
+        if not (partition.span and partition.span[0]):
+            self.finish()
+            self._restart()
+        self._span = partition if partition.span and partition.format not in CSV_FORMATS else None
 
-    @contextmanager
-    def _unchanged(self, input_: Input, partition: Partition) -> Iterator[None]:
-        """If the input has changed, report that in place of any failure in reading it."""
+    def advance(self, tally: Tally) -> None:
+        self.records += tally.read
+        progress = tally.summary.path_progress
+        if self._path_progress and progress:
+            self._path_progress.merge(progress)
+        self._path_progress = self._path_progress or progress
+
+    def finish(self) -> None:
+        """Raise if `at` matched nothing in any span."""
         try:
-            yield
-        except Exception:
-            self._check_unchanged(input_, partition)
+            if self._path_progress:
+                self._path_progress.finish()
+        except JsonError as error:
+            name_input(error, self._span.name if self._span and self._job.names_inputs else "")
             raise
-        self._check_unchanged(input_, partition)
 
-    def _note_long_lone_object(self) -> None:
-        """Say at once if the first input is a long object around the records that were meant."""
-        notify, self._on_early_note = self._on_early_note, None
-        source, format_, *_ = self.inputs[0].whole
-        # A compressed file of an eighth of HEAD_SIZE may still unpack to all of it.
-        is_large = (self.inputs[0].size or 0) > HEAD_SIZE // 8
-        is_wanted = self.settings.notes_lone_object and format_ == "json"
-        if notify and is_large and is_wanted and isinstance(source, LocalFile):
-            head = read_head(source.path, self.settings.options, HEAD_SIZE) or ""
-            if len(head) == HEAD_SIZE and (steps := find_records_in_text(head)):
-                notify(wrapper_note(steps))
+    def renumbered(self, path: str) -> str:
+        """A worker cannot know how many records came before its span, and numbers them from 0."""
+        if not self._span or self._job.reading.at is not None:
+            return path
+        return re.sub(r"^\$\[(\d+)\]", lambda index: f"$[{int(index[1]) + self.records}]", path)
 
-
-def _joined(tasks: Iterable[Task], size: int) -> Iterator[Task]:
-    """Join neighbouring spans, up to `size` bytes."""
-    held = None
-    for task in tasks:
-        span, before = task.partition.span, held and held.partition.span
-        if held and before and span and task.input is held.input and span[1] - before[0] <= size:
-            held = held._replace(partition=held.partition._replace(span=(before[0], span[1])))
-            continue
-        if held:
-            yield held
-        held = task if span else None
-        if held is None:
-            yield task
-    if held:
-        yield held
+    def corrected(self, error: JsonError) -> JsonError:
+        start = self._span.span[0] if self._span and self._span.span else 0
+        if self._span and start and error.line is not None:
+            # Counted only now: a clean file never needs it. The span's first line follows the
+            # first line feed from the byte before the span on.
+            chunks = self._span.source.read_range(self._offset, start - 1, 1024 * 1024)
+            self._line_feeds += sum(chunk.count(b"\n") for chunk in chunks)
+            self._offset = start - 1
+            error.line += self._line_feeds + 1
+        else:
+            error.path = self.renumbered(error.path)
+        return error
 
 
-def _is_cheap(source: object) -> bool:
-    return isinstance(source, StoredFile) and source.is_cheap
+def weight_of(whole: Partition) -> int:
+    """Return about how many bytes of plain text take as long to read."""
+    is_compressed = whole.name.lower().endswith(COMPRESSION_SUFFIXES)
+    return (whole.size or 0) * (_COMPRESSION_RATIO if is_compressed else 1) + _FILE_COST
+
+
+def _size_of(part: Partition) -> int:
+    return part.span[1] - part.span[0] if part.span else part.size or 0
 
 
 def _ignore(error: JsonError, raw: bytes) -> None:

@@ -1,4 +1,4 @@
-"""The sink that copies records as text, and the frames that copy a large one piece by piece."""
+"""Copying a record piece by piece, so that a document of any size takes no memory."""
 
 from __future__ import annotations
 
@@ -27,49 +27,37 @@ _COPY_SIZE = 64 * 1024
 Write = Callable[[Iterable[bytes]], object]
 
 
-class WholeRecords(NamedTuple):
-    """Whole records with their separators, laid out as lines or as elements of an array."""
-
-    text: bytes
-    records: int
-
-
 class RecordPart(NamedTuple):
     """Some of one record, laid out as if it were the whole document."""
 
     texts: Iterable[bytes]
     first: bool = False
     last: bool = False
+    # Whether the records are already known to be a sequence, and not one document.
+    in_sequence: bool = False
+
+    @property
+    def text(self) -> bytes:
+        return b"".join(self.texts)
 
 
-def record_layout(writer: WriterOptions, lines: bool) -> tuple[bytes, int]:
-    """Return what stands between two records, and how many containers are around them."""
-    return (writer.newline.encode(), 0) if lines else (b"," + line_break(writer, 1), 1)
-
-
-class TextSink(RecordSink):
-    """It puts out WholeRecords and RecordParts."""
+class CopyingSink(RecordSink):
+    """It puts out RecordParts for whatever the scan does not take whole."""
 
     builds_values = False
 
-    def __init__(self, plan: ReadPlan, writer: WriterOptions, lines: bool) -> None:
+    def __init__(
+        self, plan: ReadPlan, writer: WriterOptions, batch_of: Callable[[Run, Trails], object]
+    ) -> None:
         super().__init__(plan)
         self.writer = writer
         self.formatter = Formatter(writer)
         self.takes_runs = plan.fast
         self.takes_nan = writer.non_finite != "error"
-        self._separator, self._depth = record_layout(writer, lines)
+        self._batch_of = batch_of
 
     def take_run(self, run: Run, trails: Trails) -> None:
-        # A lone record may turn out to be the whole document, which is indented differently.
-        if len(run) == 1:
-            self.out.append(
-                RecordPart([self.formatter.format(run.text(0), 0)], first=True, last=True)
-            )
-        else:
-            self.out.append(
-                WholeRecords(self.formatter.join(run, self._separator, self._depth), len(run))
-            )
+        self.out.append(self._batch_of(run, trails))
 
     def take_scalar(self, text: bytes, value: Tree, trail: Trail) -> None:
         self.out.append(RecordPart([self.spell(text, value)], first=True, last=True))
@@ -99,7 +87,7 @@ class TextSink(RecordSink):
         )
 
 
-def _copy_frame(sink: TextSink, parent: Frame, is_object: bool, level: int, write: Write) -> Frame:
+def _copy_frame(sink: CopyingSink, parent: Frame, is_object: bool, level: int, write: Write) -> Frame:
     kind = _SortFrame if is_object and sink.writer.sort_keys else _CopyFrame
     return kind(sink, parent, is_object, level, write)
 
@@ -109,7 +97,7 @@ class _CopyFrame(Frame):
 
     def __init__(
         self,
-        sink: TextSink,
+        sink: CopyingSink,
         parent: Frame,
         is_object: bool,
         level: int,

@@ -4,85 +4,154 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property, partial
+from itertools import chain
 from typing import Any, BinaryIO
 
 from jsonvalue.advice import Advice
 from jsonvalue.formats.base import FormatReader, Partition
-from jsonvalue.formats.json.wrappers import find_records, wrapper_note
+from jsonvalue.formats.batch import Batch
+from jsonvalue.formats.json.copying import CopyingSink, RecordPart
+from jsonvalue.formats.json.wrappers import (
+    HEAD_SIZE,
+    LARGE_WRAPPER,
+    find_records_in_text,
+    wrapper_error,
+    wrapper_note,
+)
+from jsonvalue.formats.runs import TextRun, run_of, run_plan, texts_of
+from jsonvalue.formats.settings import ReadSettings
 from jsonvalue.io.encoding import BYTE_ORDER_MARK
-from jsonvalue.io.files import StoredFile, input_changed
+from jsonvalue.io.files import LocalFile, StoredFile, input_changed
 from jsonvalue.io.raw_errors import Position
 from jsonvalue.io.recording import RecordedStream
 from jsonvalue.io.sources import SourceReader, StreamInfo
-from jsonvalue.reading.batches import Batch, IndexedBatch
+from jsonvalue.options import WriterOptions
+from jsonvalue.path import Trail
+from jsonvalue.reading.batches import Reject, Trails
 from jsonvalue.reading.delimited import looks_like_lines
 from jsonvalue.reading.diagnosis import number_prefix_hint
-from jsonvalue.reading.plan import read_plan
-from jsonvalue.reading.push import CHUNK_SIZE, INDEXED_CHUNK_SIZE
+from jsonvalue.reading.frames import Frame, Run, TextFrame
+from jsonvalue.reading.plan import ReadPlan, read_plan
 from jsonvalue.reading.record_push import RecordPushReader
-from jsonvalue.reading.sinks import IndexSink, RecordSink, TreeSink
+from jsonvalue.reading.sinks import RecordSink
+from jsonvalue.value.tree import Tree
 
 _BLOCK_SIZE = 64 * 1024
 
 
+class _BatchSink(RecordSink):
+    builds_values = True
+
+    def __init__(self, plan: ReadPlan, partition: Partition) -> None:
+        super().__init__(plan)
+        self._partition = partition
+
+    def batch_of(self, run: Run, trails: Trails) -> Batch:
+        if self.plan.indexes:
+            return Batch.of(run, self._partition, trails)
+        text_run = TextRun(texts_of(run), run_plan(self.plan.options), run.trees())
+        return Batch.of(text_run, self._partition, trails)
+
+    def take_run(self, run: Run, trails: Trails) -> None:
+        self.out.append(self.batch_of(run, trails))
+
+    def take_scalar(self, text: bytes, value: Tree, trail: Trail) -> None:
+        run = run_of([plain_text(text, self.plan)], run_plan(self.plan.options))
+        self.out.append(Batch.of(run, self._partition, (trail,).__iter__, lambda place: text))
+
+    def open(self, parent: Frame, is_object: bool, trail: Trail) -> Frame:
+        return TextFrame(parent, is_object, lambda text: self.take_scalar(text, None, trail))
+
+
+def plain_text(text: bytes, plan: ReadPlan) -> bytes:
+    """Take out of valid text the comments, trailing commas and repeated keys that are not read."""
+    text = text.strip()
+    if text[0] not in b"[{/" or plan.try_utf8(text, True) is not NotImplemented:
+        return text
+    options = replace(plan.options, encoding="utf-8", framing="auto")
+    reader = JsonReader(Partition(text, "json"), ReadSettings(from_format="json", options=options))
+    parts = reader.copy(WriterOptions(non_finite="literal"), whole=True)
+    return b"".join(part.run.text(0) if type(part) is Batch else part.text for part in parts)
+
+
 class JsonReader(FormatReader):
-    needs_file = False
-    restarts_line_numbers = True
+    is_table = False
 
-    def _batches(self, keep_raw: bool, keep_spelling: bool) -> Iterator[Batch]:
-        return self._noting_wrapper(TreeSink(read_plan(self.settings.options)), keep_raw)
+    def batches(self) -> Iterator[Batch | Reject]:
+        items = self.read(_BatchSink(read_plan(self.settings.options), self.partition))
+        return items if self.settings.on_wrapper == "allow" else self._minding_wrapper(items)
 
-    def _indexed_batches(
-        self, keep_raw: bool, keep_spelling: bool
-    ) -> Iterator[Batch | IndexedBatch]:
+    def copy(self, writer: WriterOptions, whole: bool) -> Iterator[Any]:
+        """Like `batches`, but a record that is not at hand in one piece comes as RecordParts.
+
+        They are laid out as `writer` says. `whole` makes a top-level array one record.
+        """
         plan = read_plan(self.settings.options)
-        return self._noting_wrapper(IndexSink(plan) if plan.indexes else TreeSink(plan), keep_raw)
+        sink = CopyingSink(plan, writer, _BatchSink(plan, self.partition).batch_of)
+        items = self._in_memory(self.read(sink, whole))
+        return items if self.settings.on_wrapper == "allow" else self._minding_wrapper(items)
 
-    def _noting_wrapper(self, sink: TreeSink, keep_raw: bool) -> Iterator[Any]:
-        """Yield the sink's batches. If the input is one object, note the path to records."""
-        records_at = None
-        for batch in self.read(sink, keep_raw=keep_raw):
-            if not self.summary.count and self.settings.notes_lone_object:
-                first = batch.run.tree(0) if type(batch) is IndexedBatch else batch.values[0]
-                records_at = find_records(first)
-            yield batch
-        if records_at is not None and self.summary.top_level == "document":
-            self.summary.note = wrapper_note(records_at)
+    def _in_memory(self, items: Iterator[Any]) -> Iterator[Any]:
+        """Split a part whose texts are an iterator into parts that hold lists, which pickle."""
+        for item in items:
+            if type(item) is not RecordPart:
+                yield item
+            elif isinstance(item.texts, Iterator):
+                yield from (RecordPart([text]) for text in item.texts)
+            else:
+                yield item._replace(in_sequence=self.summary.is_sequence) if item.first else item
 
-    def read(
-        self, sink: RecordSink, *, keep_raw: bool = False, whole: bool = False
-    ) -> Iterator[Any]:
-        """Yield what a sink makes of the records. `whole` makes a top-level array one record."""
+    def _minding_wrapper(self, items: Iterator[Any]) -> Iterator[Any]:
+        """If the input is one object, say which path has the records that were probably meant."""
+        head = bytearray()
+        for item in items:
+            if type(item) is RecordPart:
+                head += item.text
+            elif type(item) is Batch and len(item.run) == 1:
+                head += (text := item.run.text(0))[:HEAD_SIZE]
+                is_large = self.settings.on_wrapper == "refuse_large" and len(text) > LARGE_WRAPPER
+                if is_large and (steps := find_records_in_text(head)):
+                    if (following := next(items, None)) is None and not self.summary.is_sequence:
+                        raise wrapper_error(steps)
+                    items = chain([following] if following else [], items)
+            yield item
+            if type(item) is not RecordPart or item.last or len(head) >= HEAD_SIZE:
+                break
+        yield from items
+        if self.summary.top_level == "document" and (steps := find_records_in_text(head)):
+            self.summary.notes.append(wrapper_note(steps))
+
+    def read(self, sink: RecordSink, whole: bool = False) -> Iterator[Any]:
+        """Yield what a sink makes of the records, and any Rejects."""
         settings, summary = self.settings, self.summary
         with ExitStack() as stack:
-            takes_large_chunks = sink.plan.indexes and type(sink) is not TreeSink
-            chunks, stream = self._open(stack, INDEXED_CHUNK_SIZE if takes_large_chunks else None)
+            chunks, stream = self._open(stack, settings.batch_size)
             reader = RecordPushReader(
                 sink,
                 stream,
                 settings.at,
                 framing="lines" if self.partition.span or self._is_named_lines() else None,
-                on_error=self.on_error,
-                keep_raw=keep_raw,
+                yields_rejects=settings.skips_bad_records,
+                keep_raw=True,
                 null_is_empty=settings.null_is_empty,
                 whole=whole,
             )
-            with self._ending_at_known_error():
-                for result in reader.read_all(chunks):
-                    summary.is_sequence = reader.selector.many
-                    summary.met_array = reader.selector.met_array or reader.top_level == "array"
-                    yield result
+            for result in reader.read_all(chunks):
+                summary.is_sequence = reader.selector.many
+                summary.met_array = reader.selector.met_array or reader.top_level == "array"
+                yield result
         summary.top_level, summary.is_sequence = reader.top_level, reader.selector.many
         is_unframed = reader.framing == "auto" and settings.at is None
         if self.partition.span:
             summary.path_progress = reader.selector.progress
         elif reader.left_events_unread:
-            summary.note = Advice("the events after [DONE] were not read")
+            summary.notes.append("the events after [DONE] were not read")
         elif is_unframed and (hint := number_prefix_hint(reader.opening.lstrip())):
-            summary.note = Advice("a line gives more than one record, since ", hint)
+            summary.notes.append(Advice("a line gives more than one record, since ", hint))
 
-    def _open(self, stack: ExitStack, size: int | None) -> tuple[Iterator[bytes | str], StreamInfo]:
+    def _open(self, stack: ExitStack, size: int) -> tuple[Iterator[bytes | str], StreamInfo]:
         source, span = self.partition.source, self.partition.span
         if isinstance(source, RecordedStream):
             return source.chunks(), source.source.info()
@@ -95,23 +164,25 @@ class JsonReader(FormatReader):
                 reread=partial(source.read_range, size=_BLOCK_SIZE),
                 chunk_size=size,
             )
-            return source.read_range(*self._line_span, size or CHUNK_SIZE), stream
+            return source.read_range(*self._line_span, size), stream
         whole = self.source_reader()
         return stack.enter_context(whole.opened()), whole.info()._replace(chunk_size=size)
 
     def source_reader(self) -> SourceReader:
-        partition = self.partition
+        source, settings = self.partition.source, self.settings
+        if isinstance(source, StoredFile):
+            is_local = isinstance(source, LocalFile)
+            source = source.path if is_local else source.chunks(settings.options.buffer_size)
         return SourceReader(
-            self._whole_source(),
-            self.settings.options,
-            is_lines=partition.format == "jsonl" or (None if partition.by_name else False),
+            source,
+            settings.options,
+            is_lines=self.partition.format == "jsonl" or (False if settings.from_format else None),
             on_progress=self.on_progress,
         )
 
     def _is_named_lines(self) -> bool:
         """Say whether the caller, and not just the file's name, says JSON Lines."""
-        is_given = self.partition.format == "jsonl" and not self.partition.by_name
-        return is_given and self.settings.options.framing == "auto"
+        return self.settings.from_format == "jsonl" and self.settings.options.framing == "auto"
 
     @cached_property
     def _line_span(self) -> tuple[int, int]:
@@ -134,7 +205,8 @@ class JsonReader(FormatReader):
             return [partition]
         assert isinstance(partition.source, StoredFile)
         end = partition.source.version().size
-        return [partition._replace(span=(at, min(at + size, end))) for at in range(0, end, size)]
+        spans = ((start, min(start + size, end)) for start in range(0, end, size))
+        return [partition._replace(span=span, size=span[1] - span[0]) for span in spans]
 
 
 def _line_start(file: BinaryIO, offset: int, limit: int | None) -> int:

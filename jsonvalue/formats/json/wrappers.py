@@ -6,12 +6,15 @@ import json
 import re
 from collections.abc import Iterable
 
-from jsonvalue.advice import Option, Suggestion
+from jsonvalue.advice import Advice, Option, Suggestion
+from jsonvalue.errors import JsonError
 from jsonvalue.path import WILDCARD, Step, format_path
 from jsonvalue.value.tree import Tree
 
 # Only this much of a long text is searched for its records.
 HEAD_SIZE = 1024 * 1024
+# Past this size, a table of one row takes long to make and is hardly ever wanted.
+LARGE_WRAPPER = 8 * 1024 * 1024
 _DEPTH = 4
 # Two like objects are often just a pair of fields, such as `billing` and `shipping`.
 _FEWEST_LIKE_OBJECTS = 3
@@ -25,6 +28,14 @@ def wrapper_note(steps: Iterable[Step]) -> Suggestion:
         Option("at", path),
         f" reads those in {path}",
     )
+
+
+def wrapper_error(steps: Iterable[Step]) -> JsonError:
+    path = format_path(steps)
+    hint = Advice(
+        Option("at", path), f" reads the records in {path}, and ", Option("at", "$"), " the one row"
+    )
+    return JsonError("the input is one large object, which would be a table of one row", hint=hint)
 
 
 def find_records(document: Tree) -> tuple[Step, ...] | None:
@@ -44,8 +55,13 @@ def find_records(document: Tree) -> tuple[Step, ...] | None:
     return max(found, key=lambda candidate: candidate[0])[1] if found else None
 
 
-def find_records_in_text(text: str) -> tuple[Step, ...] | None:
-    """Do the same for the text of one object, which may be cut off anywhere."""
+def find_records_in_text(head: bytes | bytearray) -> tuple[Step, ...] | None:
+    """Do the same for the start of one object's text."""
+    return find_records(read_head_of_object(head[:HEAD_SIZE].decode(errors="ignore")))
+
+
+def read_head_of_object(text: str) -> Tree:
+    """Read an object that may be cut off anywhere, up to its last bracket. None says it is none."""
     if not text.lstrip().startswith("{"):
         return None
     closers: list[str] = []
@@ -60,7 +76,7 @@ def find_records_in_text(text: str) -> tuple[Step, ...] | None:
             closers.pop()
     try:
         # It refuses a second value, since several objects are records already.
-        return find_records(json.loads(text[:end] + "".join(reversed(closers))))
+        return json.loads(text[:end] + "".join(reversed(closers)))
     except (ValueError, RecursionError):
         return None
 

@@ -3,159 +3,97 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
-from itertools import islice, repeat
+from functools import cached_property
+from typing import NamedTuple
 
 from jsonvalue.advice import Advice, Option
-from jsonvalue.errors import JsonError, WriteError
-from jsonvalue.formats.base import FormatReader, FormatWriter, RecordType, Written
-from jsonvalue.formats.json.copying import RecordPart, TextSink, WholeRecords, record_layout
-from jsonvalue.formats.json.reader import JsonReader
-from jsonvalue.formats.json.wrappers import HEAD_SIZE, find_records_in_text, wrapper_note
-from jsonvalue.formats.rejecting import reject_each
-from jsonvalue.formats.settings import JSON_FORMATS, ReadSettings, WriteSettings
+from jsonvalue.errors import JsonError
+from jsonvalue.formats.base import Encoded, FormatWriter, RecordType
+from jsonvalue.formats.batch import Batch, RejectedRow
+from jsonvalue.formats.json.copying import RecordPart
+from jsonvalue.formats.runs import TextRun, texts_of
+from jsonvalue.formats.settings import WriteSettings
 from jsonvalue.io.destinations import ByteSink, Destination
 from jsonvalue.options import WriterOptions
-from jsonvalue.path import format_trail
-from jsonvalue.reading.batches import Batch, IndexedBatch
-from jsonvalue.reading.plan import read_plan
+from jsonvalue.path import trail_keys
+from jsonvalue.value.navigate import walk_tree
+from jsonvalue.value.tree import NonFinite
 from jsonvalue.writing.formatter import Formatter
 from jsonvalue.writing.layout import escape_text, line_break
 from jsonvalue.writing.scalars import non_finite_error
 
 # A record is held back up to this size, so that an error in it leaves no half of it behind.
 _HELD = 4 * 1024 * 1024
-# Says that the records are a sequence, even if there is one or none.
-_SEQUENCE = WholeRecords(b"", 0)
 _may_hold_non_finite = re.compile(b"NaN|Infinity").search
+
+
+class WholeRecords(NamedTuple):
+    """Whole records with their separators, laid out as lines or as elements of an array."""
+
+    text: bytes
+
+
+# Says that the records are a sequence, even if there is one or none.
+SEQUENCE = WholeRecords(b"")
 
 
 class JsonWriter(FormatWriter):
     is_table = False
 
-    def __init__(
-        self, settings: WriteSettings, reading: ReadSettings, record_type: RecordType | None
-    ) -> None:
-        super().__init__(settings, reading, record_type)
-        self._lines = settings.to_format == "jsonl"
-        self._options = replace(settings.options, indent=None) if self._lines else settings.options
-        self._may_be_document = not (self._lines or settings.several_inputs)
+    def __init__(self, settings: WriteSettings, row_type: RecordType | None) -> None:
+        super().__init__(settings, row_type)
+        self._lines = lines = settings.to_format == "jsonl"
+        self.options = options = replace(settings.options, indent=None) if lines else settings.options
+        self.may_be_document = not (lines or settings.is_sequence)
+        # What stands between two records, and how many containers are around them.
+        self._separator = options.newline.encode() if lines else b"," + line_break(options, 1)
+        self._depth = 0 if lines else 1
 
-    def encode(self, reader: FormatReader) -> Iterator[WholeRecords | RecordPart]:
-        if isinstance(reader, JsonReader):
-            return self._copy(reader)
-        return _from_batches(self._options, self._lines, reader)
+    def __reduce__(self) -> tuple[type[JsonWriter], tuple[WriteSettings, None]]:
+        return JsonWriter, (self.settings, None)
+
+    @cached_property
+    def _formatter(self) -> Formatter:
+        return Formatter(self.options)
+
+    def encode(self, batch: Batch) -> Encoded:
+        run, formatter = batch.run, self._formatter
+        # A lone record may turn out to be the whole document, which is indented differently.
+        is_lone = self.may_be_document and len(run) == 1
+        if not (is_lone or isinstance(run, TextRun)):
+            text = formatter.join(run, self._separator, self._depth)
+            if text is not NotImplemented:
+                return Encoded(WholeRecords(text))
+        texts, rejected = [], []
+        for row, text in enumerate(texts_of(run)):
+            if _may_hold_non_finite(text) and (refused := self._refusal(batch, row)):
+                rejected.append(refused)
+            else:
+                texts.append(formatter.format(text, 0 if is_lone else self._depth))
+        if not texts:
+            return Encoded(None, rejected)
+        if is_lone:
+            return Encoded(RecordPart(texts, first=True, last=True))
+        return Encoded(WholeRecords(self._separator.join(texts)), rejected)
+
+    def _refusal(self, batch: Batch, row: int) -> RejectedRow | None:
+        for value, trail in walk_tree(batch.run.tree(row), None):
+            if type(value) is NonFinite and (error := non_finite_error(self.options, value, trail)):
+                return RejectedRow(row, tuple(trail_keys(trail)), error)
+        return None
 
     def write(
-        self, encoded: Iterable[WholeRecords | RecordPart], sink: ByteSink, out: Destination
-    ) -> Written:
-        output = _Output(sink, self._options, self._lines, self.settings.skips_bad_records)
-        if not self._may_be_document:
-            output.take(_SEQUENCE)
-        for item in encoded:
+        self, outputs: Iterable[WholeRecords | RecordPart], sink: ByteSink, out: Destination
+    ) -> int:
+        output = _Output(sink, self.options, self._lines, self.settings.skips_bad_records)
+        if not self.may_be_document:
+            output.take(SEQUENCE)
+        for item in outputs:
             output.take(item)
         output.finish()
-        return Written(output.records)
-
-    def _copy(self, reader: JsonReader) -> Iterator[WholeRecords | RecordPart]:
-        sink = TextSink(read_plan(reader.settings.options), self._options, self._lines)
-        summary, head = reader.summary, bytearray()
-        for item in reader.read(sink, whole=self._may_be_document):
-            if summary.is_sequence and not summary.count:
-                yield _SEQUENCE
-            if type(item) is WholeRecords:
-                summary.count += item.records
-                yield item
-                continue
-            for part in _in_memory(item):
-                if (
-                    reader.settings.notes_lone_object
-                    and not summary.count
-                    and len(head) < HEAD_SIZE
-                ):
-                    head += b"".join(part.texts)[: HEAD_SIZE - len(head)]
-                yield part
-            summary.count += item.last
-        if summary.is_sequence:
-            yield _SEQUENCE
-        elif summary.top_level == "document" and (
-            steps := find_records_in_text(head.decode(errors="ignore"))
-        ):
-            summary.note = wrapper_note(steps)
-
-
-def _in_memory(part: RecordPart) -> Iterator[RecordPart]:
-    """Split a part whose texts are an iterator into parts that hold lists, which pickle."""
-    if isinstance(part.texts, Iterator):
-        yield RecordPart((), first=part.first)
-        yield from (RecordPart([text]) for text in part.texts)
-    else:
-        yield part
-
-
-def _from_batches(
-    writer: WriterOptions, lines: bool, reader: FormatReader
-) -> Iterator[WholeRecords | RecordPart]:
-    """Write a table's records, or those that have been reshaped."""
-    formatter, (separator, depth) = Formatter(writer), record_layout(writer, lines)
-    is_json = reader.partition.format in JSON_FORMATS
-    texts_of = (
-        partial(_copied_texts, writer, formatter) if is_json else partial(_encoded_trees, writer)
-    )
-    if not is_json:
-        yield _SEQUENCE
-    for batch in reader.indexed_batches(keep_spelling=True):
-        is_sequence = reader.summary.is_sequence
-        if isinstance(batch, IndexedBatch):
-            text = formatter.join(batch.run, separator, depth) if is_sequence else NotImplemented
-            if text is not NotImplemented:
-                yield WholeRecords(text, len(batch.run))
-                continue
-            batch = batch.part(0, len(batch.run))
-        texts = texts_of(reader, batch, depth if is_sequence else 0)
-        if not is_sequence:
-            yield from (RecordPart([text], first=True, last=True) for text in texts)
-        elif texts:
-            yield WholeRecords(separator.join(texts), len(texts))
-    if reader.summary.is_sequence:
-        yield _SEQUENCE
-
-
-def _copied_texts(
-    writer: WriterOptions, formatter: Formatter, reader: FormatReader, batch: Batch, depth: int
-) -> list[bytes]:
-    texts = list(map(batch.raw, range(len(batch.values))))
-    if writer.non_finite == "error" and any(map(_may_hold_non_finite, texts)):
-        parts = reject_each(reader, batch, partial(non_finite_error, writer))
-        texts = [part.raw(at) for part in parts for at in range(len(part.values))]
-    return list(map(formatter.format, texts, repeat(depth)))
-
-
-def _encoded_trees(
-    writer: WriterOptions, reader: FormatReader, batch: Batch, depth: int
-) -> list[bytes]:
-    from jsonvalue.value.nodes import wrap
-    from jsonvalue.writing.documents import serialize_bytes
-    from jsonvalue.writing.plan import write_plan
-
-    compact = replace(writer, indent=None, final_newline=False, escape="minimal")
-    encode, plan = (
-        write_plan(compact).fast.tree,
-        write_plan(replace(writer, escape="minimal")),
-    )
-    texts = []
-    for index, tree in enumerate(batch.values):
-        try:
-            record = encode(tree, writer.max_depth) or serialize_bytes(wrap(tree), compact)
-        except WriteError as error:
-            trail = next(islice(batch.trails(), index, None))
-            error.path = format_trail(trail) + error.path[1:]
-            reader.reject(error, batch.raw(index))
-            continue
-        texts.append(plan.restyle(record, depth) if plan.restyles else record)
-    return texts
+        return 0
 
 
 class _Output:
@@ -164,7 +102,7 @@ class _Output:
     def __init__(
         self, sink: ByteSink, writer: WriterOptions, lines: bool, skips_bad_records: bool
     ) -> None:
-        self.records = 0
+        self._is_empty = True
         self._sink = sink
         self._writer = writer
         self._lines = lines
@@ -179,13 +117,13 @@ class _Output:
     def take(self, item: WholeRecords | RecordPart) -> None:
         if isinstance(item, WholeRecords):
             self._become_sequence()
-            if item.records:
+            if item.text:
                 self._held.clear()
                 self._write(self._lead(), item.text, self._newline if self._lines else b"")
-                self.records += item.records
+                self._is_empty = False
             return
         if item.first:
-            if self._complete:
+            if self._complete or item.in_sequence:
                 self._become_sequence()
             # Anything still held belongs to a record that was rejected.
             self._held.clear()
@@ -203,7 +141,7 @@ class _Output:
         if not self._is_sequence:
             self._end_record()
         elif not self._lines:
-            self._write(line_break(self._writer, 0) + b"]" if self.records else b"[]")
+            self._write(b"[]" if self._is_empty else line_break(self._writer, 0) + b"]")
         if self._writer.final_newline and not self._lines:
             self._write(self._newline)
 
@@ -222,7 +160,7 @@ class _Output:
     def _end_record(self) -> None:
         self._release(len(self._held), self._newline if self._lines else b"")
         self._started = self._complete = False
-        self.records += 1
+        self._is_empty = False
 
     def _release(self, size: int, end: bytes = b"") -> None:
         text = bytes(self._held[:size])
@@ -235,7 +173,7 @@ class _Output:
     def _lead(self) -> bytes:
         if self._lines or not self._is_sequence:
             return b""
-        return (b"," if self.records else b"[") + self._break
+        return (b"[" if self._is_empty else b",") + self._break
 
     def _write(self, *texts: bytes) -> None:
         self._sink.write(escape_text(b"".join(texts), self._writer))

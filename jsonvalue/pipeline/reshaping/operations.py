@@ -290,18 +290,41 @@ Dropped = Sequence[tuple[Path, str]]
 
 
 @dataclass(frozen=True)
+class ExpectMembers(Operation):
+    """Makes sure that some record has each name to drop. A misspelt one would let data out."""
+
+    paths: Dropped
+
+    def apply(self, batch: Batch, context: Context) -> Iterator[Batch]:
+        for row in range(len(batch.run)):
+            if not (unmet := [each for each in self.paths if ("drop", each[1]) not in context.met]):
+                break
+            without(batch.run.text(row), unmet, lambda name: context.met.add(("drop", name)))
+        yield batch
+
+    @property
+    def reads(self) -> Sequence[Keys]:
+        return [leading_keys(path) for path, _ in self.paths]
+
+    def unmet(self, met: Set[Any]) -> Iterator[JsonError | str]:
+        for path, name in self.paths:
+            if ("drop", name) not in met:
+                yield PathNotFoundError(
+                    f"cannot drop {quote(name, 60)}, which no record has",
+                    format_path(path),
+                    hint=Advice("if it is rare, give a ", Option("sample"), " that has it"),
+                )
+
+
+@dataclass(frozen=True)
 class Drop(Operation):
     """Leaves members out. A path passes through arrays, so `items.cost` is in every item."""
 
     paths: Dropped
-    # The names that no sample has, and that some record must therefore have.
-    expected: frozenset[str]
 
     def apply(self, batch: Batch, context: Context) -> Iterator[Batch]:
-        met: set[str] = set()
-        texts = [without(text, self.paths, met) for text in texts_of(batch.run)]
-        context.met.update(("drop", name) for name in met)
-        yield batch._replace(run=run_of(texts, context.plan)) if met else batch
+        texts = [without(text, self.paths) for text in texts_of(batch.run)]
+        yield batch._replace(run=run_of(texts, context.plan))
 
     def retype(self, types: RowTypes) -> None:
         for path, _ in self.paths:
@@ -315,22 +338,13 @@ class Drop(Operation):
     def column_before(self, name: str) -> str | None:
         return None if any(path[0] in (name, WILDCARD) for path, _ in self.paths) else name
 
-    def unmet(self, met: Set[Any]) -> Iterator[JsonError | str]:
-        # A misspelt name would let out what was to be withheld.
-        for name in sorted(self.expected):
-            if ("drop", name) not in met:
-                yield PathNotFoundError(
-                    f"no record has {quote(name, 60)}, so it cannot be dropped",
-                    hint=Advice("if it is rare, give a ", Option("sample", ...), " that has it"),
-                )
 
-
-def without(text: bytes, paths: Dropped, met: set[str]) -> bytes:
-    """Remove members, and every repeat of their keys. Add the names of those paths to `met`."""
+def without(text: bytes, paths: Dropped, on_found: Callable[[str], object] = str) -> bytes:
+    """Remove members, and every repeat of their keys. `on_found` gets the name of each."""
     members = split(text)
     if type(members) is list:
         in_all = [(path[1:] if path[0] is WILDCARD else path, name) for path, name in paths]
-        return join([without(element, in_all, met) for element in members])
+        return join([without(element, in_all, on_found) for element in members])
     if type(members) is not dict:
         return text
     firsts = {path[0] for path, _ in paths}
@@ -338,8 +352,8 @@ def without(text: bytes, paths: Dropped, met: set[str]) -> bytes:
         if WILDCARD in firsts or key_of(key) in firsts:
             rest = [(path[1:], name) for path, name in paths if path[0] in (key_of(key), WILDCARD)]
             if inside := [(path, name) for path, name in rest if path]:
-                members[key] = without(members[key], inside, met)
-            if len(inside) < len(rest):
-                met.update(name for path, name in rest if not path)
-                del members[key]
+                members[key] = without(members[key], inside, on_found)
+            for name in [name for path, name in rest if not path]:
+                members.pop(key, None)
+                on_found(name)
     return join(members)
