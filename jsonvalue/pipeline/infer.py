@@ -2,58 +2,62 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import partial
+from operator import methodcaller
+from typing import Any
 
-from jsonvalue.formats.base import FormatReader
-from jsonvalue.formats.json.reader import JsonReader
-from jsonvalue.formats.settings import ReadSettings
-from jsonvalue.io.sources import Source
-from jsonvalue.pipeline.bad_files import note_bad_files
-from jsonvalue.pipeline.finding import find_inputs
-from jsonvalue.pipeline.reshaping.entry import reshape_for_report
-from jsonvalue.pipeline.runner import Pipeline, Progress
-from jsonvalue.pipeline.usage import check_csv_settings
-from jsonvalue.reading.batches import Batch, IndexedBatch, OnError
+from jsonvalue.formats.base import Partition
+from jsonvalue.formats.runs import TextRun
+from jsonvalue.formats.settings import JSON_FORMATS
+from jsonvalue.pipeline.job import OpenJob
+from jsonvalue.pipeline.row_inference import exact_for, implied_words
+from jsonvalue.pipeline.task import Task
+from jsonvalue.reading.batches import Batch, IndexedBatch, Reject
 from jsonvalue.reading.plan import read_plan
-from jsonvalue.schema.infer.samples import SampleCollector, reader_for_hints
+from jsonvalue.schema.hints import Hints, parse_hints
+from jsonvalue.schema.infer.samples import SampleCollector
 from jsonvalue.schema.infer.streaming import SampleSink
 
 
-def collect_samples(
-    sources: Sequence[Source],
-    settings: ReadSettings,
-    sample_is_list: bool,
-    *,
-    limit: int | None = None,
-    on_error: OnError | None = None,
-    jobs: int | None = 1,
-    progress: Progress | None = None,
-) -> tuple[SampleCollector, list[str]]:
-    """Read the inputs as `Provider.from_sample` would. Return them, and the notes on them."""
-    inputs = find_inputs(sources, settings)
-    check_csv_settings(inputs.formats, settings)
-    is_records = settings.at is not None or sample_is_list
-    samples = SampleCollector(settings.hints, is_records)
-    settings = replace(settings, options=reader_for_hints(settings.options, samples.values))
-    with Pipeline(inputs, settings, jobs=jobs, on_error=on_error, progress=progress) as pipeline:
-        note_bad_files(pipeline)
-        reshape_for_report(pipeline, limit)
-        parts = pipeline.final_pass(partial(_samples_in, is_records), long_spans=True)
-        samples = next(parts, samples)
-        for part in parts:
-            samples.merge(part)
-    return samples, pipeline.notes
+def collect_samples(job: OpenJob, is_records: bool) -> SampleCollector:
+    """Read the inputs as `Provider.from_sample` would."""
+    runner, given = job.runner, job.settings.reading.hints or {}
+    hints: Any = {**dict(implied_words(job) if not given else ()), **given}  # type: ignore[dict-item]
+    runner.job = exact_for(parse_hints(hints), runner.job)
+    samples = SampleCollector(hints, is_records)
+    parts = runner.final_pass(partial(_samples_in, hints, is_records), summarises=True)
+    samples = next(parts, samples)
+    for part in parts:
+        samples.merge(part)
+    return samples
 
 
-def _samples_in(is_records: bool, reader: FormatReader) -> Iterator[SampleCollector]:
-    samples = SampleCollector(reader.settings.hints, is_records)
-    if isinstance(reader, JsonReader):
-        sink = SampleSink(read_plan(reader.settings.options), samples.values.hints)
-        batches: Iterator[Batch | IndexedBatch] = reader.counted(reader.read(sink))
-    else:
-        batches = reader.indexed_batches()
-    samples.read(batches, lambda: reader.summary.top_level)
-    samples.met_array = reader.summary.met_array
+def _samples_in(hints: Hints, is_records: bool, task: Task) -> Iterator[SampleCollector]:
+    samples, tally = SampleCollector(hints, is_records), task.tally
+    is_cut_short = task.job.limit is not None
+    for partition in task.partitions:
+        # Each input is read by itself, since an array in one of them may be a single sample.
+        samples.read(
+            _batches(task, partition, samples),
+            lambda: "values" if is_cut_short and tally.summary.top_level == "document" else tally.summary.top_level,
+        )
+        samples.met_array = samples.met_array or tally.summary.met_array
     yield samples
+
+
+def _batches(task: Task, partition: Partition, samples: SampleCollector) -> Iterator[Any]:
+    job = task.job
+    if job.operations or job.limit is not None or partition.format not in JSON_FORMATS:
+        for run, origins in task.rows([partition]):
+            trails = origins.records.trails
+            yield Batch(run.trees(), trails, run.text) if type(run) is TextRun else IndexedBatch(run, trails)
+        return
+    # This sink summarises a record that is too large to hold.
+    sink = SampleSink(read_plan(job.reading.options), samples.values.hints)
+    for item in task.items(partition, methodcaller("read", sink)):
+        if type(item) is Reject:
+            task.on_error(*item)
+        else:
+            task.tally.read += len(item.values if type(item) is Batch else item.run)
+            yield item

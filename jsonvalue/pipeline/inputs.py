@@ -1,133 +1,69 @@
-"""The inputs of a job: copying those that cannot be read twice, and locating errors in them."""
+"""Copies of the inputs that cannot be read twice, or whose reader needs a local file."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+import os
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
 
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.base import FormatReader, Partition, ReadSummary, renumbered
-from jsonvalue.formats.settings import Format
+from jsonvalue.formats.base import Partition
+from jsonvalue.formats.json.reader import JsonReader
+from jsonvalue.formats.settings import CSV_FORMATS, JSON_FORMATS, ReadSettings
 from jsonvalue.io.compression import is_compressed
 from jsonvalue.io.encoding import BYTE_ORDER_MARK, choose_codec, is_utf8
-from jsonvalue.io.files import LocalFile, Snapshot, StoredFile, temporary_path
+from jsonvalue.io.files import LocalFile, StoredFile, open_temporary, temporary_path
 from jsonvalue.io.raw_errors import Position, TransportError
 from jsonvalue.io.recording import RecordedStream
 from jsonvalue.io.sources import Source, SourceReader
 from jsonvalue.options import ReaderOptions
 from jsonvalue.reading.buffer import position_after
-from jsonvalue.reading.selection import PathProgress
 
 # Up to this far past the limit, a row is left to the CSV reader, whose error says more.
 _LEEWAY = 1024 * 1024
 _CHUNK_SIZE = 1024 * 1024
 
-T = TypeVar("T")
+
+def name_input(error: JsonError, name: str) -> None:
+    if name and not error.reason.startswith((f"{name} ", f"{name}: ")):
+        error.reason = f"{name}: {error.reason}"
 
 
-@dataclass(eq=False)
-class Input:
-    whole: Partition
-    # In bytes, if that is known.
-    size: int | None
-    # Its name in messages, where there are several inputs.
-    label: str | None = None
-    # Why it cannot be read, as for the rest of a cut archive.
-    failure: JsonError | None = None
-    # These two are set when it is first read.
-    snapshot: Snapshot | None = None
-    partitions: list[Partition] | None = None
-
-    @property
-    def name(self) -> str:
-        return self.whole.name
+def is_arrow_stream(source: object) -> bool:
+    return hasattr(source, "__arrow_c_stream__")
 
 
-class Inputs(NamedTuple):
-    """What `finding.find_inputs` found."""
-
-    items: list[Input]
-    # A folder or an archive counts as several, even if it holds one file.
-    are_several: bool
-    notes: list[str]
-    # It removes what was downloaded or unpacked.
-    cleanup: ExitStack
-
-    @property
-    def formats(self) -> list[Format]:
-        return [input_.whole.format for input_ in self.items]
+def recorded(whole: Partition, settings: ReadSettings, cleanup: ExitStack) -> Partition:
+    """Let the start of a stream of JSON be read again, without waiting for its end."""
+    if whole.format not in JSON_FORMATS or isinstance(whole.source, StoredFile | RecordedStream):
+        return whole
+    source = JsonReader(whole, settings).source_reader()
+    return whole._replace(source=RecordedStream(source, cleanup))
 
 
-class InputPosition:
-    """How far one input has been read, to turn a span's own numbering into the file's."""
+def local_copy(
+    whole: Partition, settings: ReadSettings, reads_twice: bool, cleanup: ExitStack
+) -> Partition:
+    """Return the input as a temporary file, unless it can be read as it is."""
+    source, format_ = whole.source, whole.format
+    reads_in_place = format_ in JSON_FORMATS or is_arrow_stream(source)
+    if isinstance(source, LocalFile) or (reads_in_place and not reads_twice):
+        return whole
+    if is_arrow_stream(source):
+        from jsonvalue.formats.arrow import pa
 
-    def __init__(self, label: str | None, records: int = 0) -> None:
-        self.label = label
-        # How many records came before the current partition.
-        self.records = records
-        self._path_progress: PathProgress | None = None
-        self._offset = self._line_feeds = 0
-        self._corrected: JsonError | None = None
-
-    def advance(self, summary: ReadSummary) -> None:
-        self.records += summary.count
-        if self._path_progress and summary.path_progress:
-            self._path_progress.merge(summary.path_progress)
-        self._path_progress = self._path_progress or summary.path_progress
-
-    def finish(self) -> None:
-        """Raise if `at` matched nothing in any span."""
-        try:
-            if self._path_progress:
-                self._path_progress.finish()
-        except JsonError as error:
-            self.add_label(error)
-            raise
-
-    def correct(self, error: JsonError, reader: FormatReader) -> None:
-        # A callback may raise the very error that it was given.
-        if error is self._corrected:
-            return
-        self._corrected = error
-        self.add_label(error)
-        source, span = reader.partition.source, reader.partition.span
-        if not (span and span[0] and isinstance(source, StoredFile)):
-            return
-        if reader.restarts_line_numbers and error.line is not None:
-            # Counted only now: a clean file never needs it. The span's first line follows the
-            # first line feed from the byte before the span on.
-            chunks = source.read_range(self._offset, span[0] - 1, 1024 * 1024)
-            self._line_feeds += sum(chunk.count(b"\n") for chunk in chunks)
-            self._offset = span[0] - 1
-            error.line += self._line_feeds + 1
-        elif reader.settings.at is None:
-            error.path = renumbered(error.path, self.records)
-
-    def add_label(self, error: JsonError) -> None:
-        if self.label and not error.reason.startswith(f"{self.label} "):
-            error.reason = f"{self.label}: {error.reason}"
-
-
-def stored_chunks(source: Source | StoredFile, options: ReaderOptions) -> Iterator[bytes]:
-    if isinstance(source, StoredFile):
-        yield from source.chunks(_CHUNK_SIZE)
+        path = cleanup.enter_context(temporary_path())
+        with open_temporary(path) as file, pa.ipc.new_stream(file, source.schema) as writer:
+            for batch in source:
+                writer.write_batch(batch)
     else:
-        with spooled(source, options) as (path, _):
-            yield from LocalFile(path).chunks(_CHUNK_SIZE)
-
-
-def on_local_file(work: Callable[[FormatReader], Iterable[T]], reader: FormatReader) -> Iterator[T]:
-    """Run `work`, on a copy if the reader needs a local file. It goes before the next is made."""
-    partition = reader.partition
-    if not reader.needs_file or isinstance(partition.source, LocalFile):
-        yield from work(reader)
-        return
-    assert not isinstance(partition.source, RecordedStream)
-    with spooled(partition.source, reader.settings.options) as (path, _):
-        reader.partition = partition._replace(source=LocalFile(path))
-        yield from work(reader)
+        limit_rows = format_ in CSV_FORMATS and not settings.skips_bad_records
+        chunks = source.chunks() if isinstance(source, RecordedStream) else source
+        path, is_lines = cleanup.enter_context(spooled(chunks, settings.options, limit_rows))
+        if is_lines and format_ == "json" and not settings.from_format:
+            format_ = "jsonl"
+    size = os.path.getsize(path)
+    return whole._replace(source=LocalFile(path), format=format_, size=size, snapshot=None)
 
 
 @contextmanager
@@ -144,7 +80,7 @@ def spooled(
     original = SourceReader(source, options, as_text=True)
     with temporary_path() as path:
         end, line_start = Position(0, 1, 1), 0
-        with open(path, "wb") as copy, original.opened() as chunks:
+        with open_temporary(path) as copy, original.opened() as chunks:
             try:
                 for chunk in chunks:
                     data = chunk.encode(errors="surrogatepass") if isinstance(chunk, str) else chunk

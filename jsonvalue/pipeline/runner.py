@@ -70,7 +70,12 @@ def run_task(
     try:
         for result in work(task):
             save(result)
+    except MemoryError:
+        raise
     except Exception as error:
+        if isinstance(error, OSError) and error.errno:
+            # A failure to save, such as a full disk, may have left half a result.
+            raise
         failure = error
     save(TaskEnd(task.tally, failure))
 
@@ -103,13 +108,11 @@ class Runner:
         """Make each stream readable again, if it will be read twice or its reader needs a file."""
         self.job = job = replace(self.job, reads_twice=self.job.reads_twice or reads_twice)
         for number, whole in enumerate(self.inputs):
-            if isinstance(whole.source, RecordedStream) and job.limit is not None:
-                continue
             if reads_twice and job.limit is not None:
                 self.inputs[number] = whole = recorded(whole, job.reading, self._cleanup)
             # Copies of many stored files would fill the disk, so those are opened again.
             may_copy = len(self.inputs) == 1 or not isinstance(whole.source, StoredFile)
-            if may_copy and not isinstance(whole.source, RecordedStream):
+            if may_copy and not (isinstance(whole.source, RecordedStream) and job.limit is not None):
                 try:
                     self.inputs[number] = local_copy(whole, job.reading, reads_twice, self._cleanup)
                 except JsonError as error:

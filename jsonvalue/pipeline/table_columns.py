@@ -1,179 +1,232 @@
-"""The type of a job's records: from a pass over all of them, or from a provider."""
+"""Choosing the writer, and so a table's columns: from a sample, a guess, or all of the rows."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.base import FormatReader, RecordType
-from jsonvalue.formats.columns import unused_name
-from jsonvalue.formats.settings import ReadSettings
-from jsonvalue.options import ReaderOptions
-from jsonvalue.path import WILDCARD, JsonPath, PointerKey, parse_path, settle_pointer
-from jsonvalue.pipeline.runner import Pipeline
-from jsonvalue.schema.hints import Hint, Hints
-from jsonvalue.schema.infer.evidence import ColumnStats, Evidence, column_stats
-from jsonvalue.schema.infer.inference import infer_schema
-from jsonvalue.schema.infer.samples import reader_for_hints
-from jsonvalue.schema.model import AnyType, Schema
+from jsonvalue.formats.base import Encoded, FormatWriter, RecordType
+from jsonvalue.formats.batch import Batch
+from jsonvalue.formats.registry import writer_class
+from jsonvalue.formats.settings import CSV_FORMATS, WriteSettings
+from jsonvalue.pipeline.job import OpenJob
+from jsonvalue.pipeline.reshaping.conversions import converted_hint
+from jsonvalue.pipeline.reshaping.fitting import CheckTypes, DropNewKeys, KnownKeys
+from jsonvalue.pipeline.reshaping.operations import Drop, Operation, Path
+from jsonvalue.pipeline.reshaping.types import RowTypes
+from jsonvalue.pipeline.row_inference import (
+    add_rows,
+    infer_at_paths,
+    infer_rows,
+    row_type_of,
+    values_at,
+)
+from jsonvalue.pipeline.runner import Work
+from jsonvalue.pipeline.task import Task
+from jsonvalue.schema.hints import Hint
+from jsonvalue.schema.infer.evidence import Evidence
 
 if TYPE_CHECKING:
-    from jsonvalue.provider import Provider
+    from jsonvalue.pipeline.given_types import GivenTypes
 
-# Evidence keeps this many keys of an object. Past that, it may pool the rest as a mapping's.
-_KEYS_ALWAYS_KEPT = 256
-# A table with more keys than that gets a column for each only if this many cells hold, on average,
-# at least one value.
-_SPARSEST = 16
-
-# A lone record with this many keys is more likely an object keyed by id.
-_KEYS_LIKE_IDS = 200
+# How much input a guess is made from. A shorter input needs no guess.
+_BYTES_TO_GUESS = 1024 * 1024
+# Records that vary this much would soon refute a guess, which takes long to make.
+_MOST_PATHS_TO_GUESS = 2000
 
 
-def with_types(
-    settings: ReadSettings, provider: Provider[Any] | None
-) -> tuple[ReadSettings, RecordType | None]:
-    """Return the settings for reading a provider's type, and that type.
-
-    Without a provider, return those for inferring: a hint for a Decimal needs exact fractions.
-    """
-    if provider is None:
-        options = reader_for_hints(settings.options, Evidence(settings.hints))
-        return replace(settings, options=options), None
-    from jsonvalue.provider.core import Provider, reader_options_of, typed_path
-
-    if not isinstance(provider, Provider):
-        raise TypeError(f"provider must be a Provider, not {type(provider).__name__}")
-    if settings.hints:
-        raise JsonError("a provider's types are fixed", hint="give the hints to from_sample")
-    path, own_options = typed_path(provider, settings.at), reader_options_of(provider)
-    options = own_options if settings.options == ReaderOptions() else settings.options
-    if own_options.numbers == "decimal":
-        options = replace(options, numbers="decimal")
-    schema = Schema(path.type, provider.schema.records)
-    settings = replace(
-        settings, schema=schema, at=path.at, null_is_empty=path.nullable, options=options
-    )
-    return settings, RecordType(schema, _sample_stats(provider, path.at), is_complete=False)
+class WrongColumns(Exception):
+    """A row needs other columns than those that were tried."""
 
 
-def _sample_stats(provider: Provider[Any], at: JsonPath | None) -> ColumnStats | None:
-    """Return the statistics of the records in a provider's samples."""
-    from jsonvalue.provider.core import settings_of
+class Trial(NamedTuple):
+    """Columns that are probably right. If `work` raises no WrongColumns, they are."""
 
-    known = settings_of(provider)
-    if known.evidence is None:
+    writer: FormatWriter
+    work: Work[Any]
+
+
+def trial_writer(job: OpenJob) -> Trial | None:
+    """Return what saves a pass: a guess from the first rows, or a sample that may have to grow."""
+    to_csv = job.writing.to_format in CSV_FORMATS
+    if job.row_type and job.settings.new_keys == "add" and not to_csv:
+        job.runner.prepare(reads_twice=True)
+        writer = add_checks(job, _writer(job, job.row_type))
+        known = KnownKeys.of(_as_table(job, job.row_type))
+        return Trial(writer, partial(Task.encoded, encode=partial(_or_grow, writer, known)))
+    if _is_typed(job) or job.row_hints or job.runner.job.limit is not None or job.table_schemas:
         return None
-    stats = column_stats(known.evidence)
-    if known.is_records:
-        return stats
-    steps = settle_pointer(parse_path(at or ()), stats.keys.__contains__)
-    for step in steps:
-        if type(step) is PointerKey:
-            step = step.step_in(bool(stats.arrays))
-        if isinstance(step, str):
-            stats = stats.field(step)
-        else:
-            stats = stats.elements() if stats.arrays else stats.values()
-    return stats.elements() if stats.arrays and steps[-1:] != (WILDCARD,) else stats
+    job.runner.prepare(reads_twice=True)
+    if any(job.python_sources.classes.words()) or not (evidence := _first_evidence(job)):
+        return None
+    writer = _writer(job, row_type_of(evidence, job.settings.reading))
+    work = partial(Task.encoded, encode=partial(_or_guess_again, writer))
+    return Trial(writer, work) if writer.checks_guess else None
 
 
-def schema_pass(pipeline: Pipeline, evidence: Evidence | None = None) -> RecordType:
-    """Infer from all records. `evidence` is theirs, if it has been gathered already."""
-    settings = pipeline.settings
-    found = infer_from_all(partial(evidence_pass, pipeline), settings, evidence)
-    stats = None if _has_root_hint(settings) else found.stats
-    if stats and stats.count == 1 and len(stats.keys) >= _KEYS_LIKE_IDS:
-        note = Advice(
-            "there is one record, with many keys; if those are ids, ",
-            Option("key_column", "id"),
-            " gives a row for each member",
-        )
-        pipeline.notes.append(note)
-    elif stats and _has_pooled_keys(stats):
-        note = Advice(
-            "the records have so many different keys that each is kept whole, in one column; ",
-            Option("hints", {"$": "record"}),
-            " gives every key a column",
-        )
-        pipeline.notes.append(note)
-    return found
+def final_writer(job: OpenJob) -> FormatWriter:
+    """Make any pass that is needed to be sure of the columns."""
+    row_type, to_format = job.row_type, job.writing.to_format
+    grows = job.settings.new_keys == "add" and writer_class(to_format).is_table
+    if row_type and grows and to_format in CSV_FORMATS:
+        old: Any = _writer(job, row_type)
+        add_checks(job, old)
+        return _grown_csv(job, old.column_paths)
+    if row_type and grows:
+        if job.settings.provider is not None or row_type.table is None:
+            add_checks(job, None)
+        return _writer(job, _grown(job, _as_table(job, row_type)))
+    if row_type and job.has_sample:
+        return add_checks(job, _writer(job, row_type))
+    if row_type and _is_typed(job):
+        return _writer(job, _with_hints(job, row_type) if job.row_hints else row_type)
+    row_type, changes = infer_rows(job)
+    if changes and to_format not in CSV_FORMATS:
+        row_type = _with_columns(job, row_type, changes)[0]
+    return _writer(job, row_type)
 
 
-def infer_from_all(
-    gather: Callable[[Hints | None], Evidence],
-    settings: ReadSettings,
-    evidence: Evidence | None = None,
-) -> RecordType:
-    """`gather` makes a pass under some hints. A very wide table needs a second one."""
-    evidence = evidence or gather(settings.hints)
-    stats = column_stats(evidence)
-    if _has_pooled_keys(stats) and not _has_root_hint(settings):
-        most_columns = _SPARSEST * stats.values().count // stats.count
-        if most_columns > _KEYS_ALWAYS_KEPT:
-            hints: Any = {**(settings.hints or {}), (): "record"}
-            wide = gather(hints)
-            stats = column_stats(wide)
-            if len(stats.keys) <= most_columns and not _has_pooled_keys(stats):
-                evidence = wide
-    return infer_record_type(evidence, settings)
+def sample_row_type(job: OpenJob, given: GivenTypes, operations: Iterable[Operation]) -> RecordType:
+    """Return the columns of the tables that are samples, then of any others, as hints widen them."""
+    from jsonvalue.formats.arrow.declared import declared_type
+
+    assert given.rows
+    types = RowTypes(given.rows)
+    for operation in operations if not job.writing.columns else ():
+        if isinstance(operation, Drop):
+            operation.retype(types)
+    schemas = [_schema_of(job, types.record_type())]
+    if given.records and job.row_type:
+        schemas.append(_schema_of(job, job.row_type))
+    hints = [converted_hint(hint) for hint in job.row_hints]
+    row_type = declared_type(schemas, hints, job.runner.notes)
+    for hint in hints if job.settings.new_keys != "add" else ():
+        if not KnownKeys.of(row_type).has(hint):
+            raise hint.conflict("the table has no column there")
+    return row_type
 
 
-def evidence_pass(pipeline: Pipeline, hints: Hints | None, tasks: slice = slice(None)) -> Evidence:
-    parts = pipeline.early_pass(partial(evidence_in, hints), tasks, long_spans=True)
-    evidence = next(parts, None) or Evidence(hints)
-    for part in parts:
-        evidence.merge(part)
-    return evidence
+def _is_typed(job: OpenJob) -> bool:
+    """CSV spreads a mapping or a JSON column over its keys, which only the rows show."""
+    return bool(job.row_type and (job.has_sample or job.writing.to_format not in CSV_FORMATS))
 
 
-def _has_pooled_keys(stats: ColumnStats) -> bool:
-    """Say whether evidence pooled some keys. If it did, even a made-up key has values."""
-    return stats.field(unused_name("", set(stats.keys))).count > 0
+def _writer(job: OpenJob, row_type: RecordType) -> FormatWriter:
+    return writer_class(job.writing.to_format)(job.writing, row_type)
 
 
-def _has_root_hint(settings: ReadSettings) -> bool:
-    return not all(map(parse_path, settings.hints or ()))
+def add_checks(job: OpenJob, writer: Any) -> Any:
+    """Add to the job's operations what holds the rows to the sample. Return the writer."""
+    from jsonvalue.provider.validation import Validator
+
+    assert job.row_type
+    runner, new_keys, schema = job.runner, job.settings.new_keys, job.row_type.schema
+    operations = [op for op in runner.job.operations if not isinstance(op, CheckTypes)]
+    if new_keys == "drop":
+        operations.append(DropNewKeys(KnownKeys.of(job.row_type)))
+    if not (writer and writer.checks_types):
+        operations.append(CheckTypes(Validator(schema), schema.root, new_keys == "error"))
+    runner.job = replace(runner.job, operations=tuple(operations))
+    return writer
 
 
-def evidence_in(hints: Hints | None, reader: FormatReader) -> Iterator[Evidence]:
-    evidence = Evidence(hints)
-    for batch in reader.indexed_batches():
-        evidence.add_batch(batch)
-    yield evidence
+def _first_evidence(job: OpenJob) -> Evidence | None:
+    runner, evidence, done = job.runner, Evidence(), 0
+    reading = replace(runner.job.reading, batch_size=_BYTES_TO_GUESS // 4)
+    if sum(whole.size or 0 for whole in runner.inputs) < _BYTES_TO_GUESS // 8:
+        return None
+    task = runner.preview(replace(runner.job, reading=reading))
+    with closing(task.rows()) as batches, suppress(JsonError):
+        for batch in batches:
+            add_rows(evidence, batch.run)
+            records = batch.origins.records.run
+            done += sum(len(records.text(place)) for place in range(len(records)))
+            if done >= _BYTES_TO_GUESS:
+                return evidence if evidence.path_count() <= _MOST_PATHS_TO_GUESS else None
+    return None
 
 
-def infer_record_type(evidence: Evidence, settings: ReadSettings) -> RecordType:
-    """Infer a record's type. Its own keys are fields, even where they look like data."""
-    stats = column_stats(evidence)
-    if not evidence.count:
-        return RecordType(Schema(AnyType()), stats, is_complete=True)
-    if not stats.keys or _has_pooled_keys(stats) or not all(hint.steps for hint in evidence.hints):
-        return RecordType(_inferred(evidence, settings), stats, is_complete=True)
-    as_record = Hint((), frozenset({"record"}))
-    try:
-        return RecordType(_inferred(evidence, settings, as_record), stats, is_complete=True)
-    except JsonError:
-        # Inference may take the record for a recursive type and merge it with a nested mapping,
-        # against the hint. Retry with the nested fields as JSON.
-        hinted = {hint.steps[0] for hint in evidence.hints}
-        if WILDCARD in hinted:
-            raise
-        fields = {key: stats.field(key) for key in stats.keys if key not in hinted}
-        nested = [key for key, field in fields.items() if field.arrays or field.values().count]
-        as_json = [Hint((key,), frozenset({"json"})) for key in nested]
-    return RecordType(_inferred(evidence, settings, as_record, *as_json), stats, is_complete=True)
+def _or_guess_again(writer: FormatWriter, batch: Batch) -> Encoded:
+    if (encoded := writer.encode(batch)).rejected:
+        raise WrongColumns
+    return encoded
 
 
-def _inferred(evidence: Evidence, settings: ReadSettings, *more: Hint) -> Schema:
-    hints, evidence.hints = evidence.hints, (*more, *evidence.hints)
-    try:
-        return infer_schema(
-            evidence, infer_formats=settings.infer_formats, numbers=settings.options.numbers
-        )
-    finally:
-        evidence.hints = hints
+def _or_grow(writer: FormatWriter, known: KnownKeys, batch: Batch) -> Encoded:
+    encoded = writer.encode(batch)
+    if any(any(known.new_values(batch.run.tree(each.row))) for each in encoded.rejected):
+        raise WrongColumns
+    return encoded
+
+
+def _schema_of(job: OpenJob, row_type: RecordType) -> Any:
+    writer: Any = writer_class("arrow")(WriteSettings(options=job.writing.options), row_type)
+    return writer.schema
+
+
+def _as_table(job: OpenJob, row_type: RecordType, hints: Sequence[Hint] = ()) -> RecordType:
+    """Return the type of the columns that Parquet would have."""
+    from jsonvalue.formats.arrow.declared import declared_type
+
+    found = declared_type([_schema_of(job, row_type)], hints, job.runner.notes)
+    return found._replace(carried=row_type.carried)
+
+
+def _with_columns(
+    job: OpenJob, row_type: RecordType, columns: dict[Path, Any]
+) -> tuple[RecordType, list[str]]:
+    from jsonvalue.formats.arrow.declared import declared_type, with_columns
+
+    schema, changes = with_columns(_schema_of(job, row_type), columns)
+    return declared_type([schema], [], job.runner.notes)._replace(carried=row_type.carried), changes
+
+
+def _with_hints(job: OpenJob, declared: RecordType) -> RecordType:
+    """Change the hinted columns of a table as input. What its text holds has to be inferred."""
+    from jsonvalue.formats.arrow.columns import TableType
+
+    known, hints = KnownKeys.of(declared), [converted_hint(hint) for hint in job.row_hints]
+    for hint in hints:
+        if not known.has(hint):
+            raise hint.conflict("the table has no column there")
+    parsing = [
+        hint
+        for hint in job.row_hints
+        if hint.date_format or hint.words & {"embedded", "datetime", "decimal"}
+    ]
+    paths = [
+        steps
+        for steps, field in TableType(_schema_of(job, declared)).columns()
+        if "string" in str(field.type).partition("<")[0] or "json" in str(field.type)
+        if any(hint.selects(steps) for hint in parsing)
+    ]
+    found = infer_at_paths(job, partial(values_at, paths)) if paths else {}
+    return _as_table(job, _with_columns(job, declared, found)[0], [h for h in hints if not any(map(h.selects, found))])
+
+
+def _grown(job: OpenJob, table: RecordType) -> RecordType:
+    """Add a column for each new key, and give a type to each column of nulls that has a value."""
+    found = infer_at_paths(job, partial(_new_values, KnownKeys.of(table)))
+    grown, changes = _with_columns(job, table, found)
+    job.runner.notes += changes
+    return grown
+
+
+def _new_values(known: KnownKeys, row: Any) -> Iterator[tuple[Path, Any]]:
+    return ((path, value) for path, _, value, _ in known.new_values(row))
+
+
+def _grown_csv(job: OpenJob, old: Sequence[tuple[str, ...]]) -> FormatWriter:
+    """CSV has no types to keep, but the old columns stay first, even if they are empty today."""
+    from jsonvalue.formats.csv.conventions import name_of
+
+    row_type, _ = infer_rows(job)
+    today: Any = _writer(job, row_type)
+    new = [path for path in today.column_paths if path not in old]
+    job.runner.notes += [f"the column {name_of(path)} is new" for path in new]
+    job.writing = replace(job.writing, columns=(*old, *new))
+    return _writer(job, row_type)

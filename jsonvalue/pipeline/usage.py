@@ -1,13 +1,14 @@
-"""Checks on what a job is asked to do, such as a setting for a format that is not in use."""
+"""A job's settings, and the checks on them, such as for a setting of a format that is not in use."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, get_args
 
-from jsonvalue.advice import Advice, Option
+from jsonvalue.advice import Advice, Option, SettingsError
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.registry import FORMATS
 from jsonvalue.formats.settings import (
     CSV_FORMATS,
     JSON_FORMATS,
@@ -15,45 +16,133 @@ from jsonvalue.formats.settings import (
     Format,
     ReadSettings,
     ReshapeSettings,
-    SettingsError,
     WriteSettings,
 )
 from jsonvalue.io.encoding import is_encodable
-from jsonvalue.io.guards import refuse_to_replace_binary as refuse_to_replace_binary
+from jsonvalue.io.names import FORMATS
 from jsonvalue.options import ReaderOptions, WriterOptions
-from jsonvalue.path import JsonPath
+from jsonvalue.reading.batches import OnError
+
+if TYPE_CHECKING:
+    from jsonvalue.provider import Provider
+
+T = TypeVar("T")
+NewKeys: TypeAlias = Literal["error", "add", "drop"]
 
 _DELIMITER = r"[^\"'\r\nA-Za-z0-9.+\-\ud800-\udfff]"
+# The settings that the pipeline chooses, and that are not keywords.
+_INTERNAL = {"options", "schema", "null_is_empty", "needed", "carried", "batch_size", "on_wrapper"}
+_INTERNAL |= {"skips_bad_records", "can_set_delimiter", "is_sequence"}
 
 
-def check_options(reading: ReadSettings, writing: WriteSettings) -> None:
-    options = ("reader", reading.options, ReaderOptions), ("writer", writing.options, WriterOptions)
-    for keyword, given, kind in options:
-        if not isinstance(given, kind):
-            raise TypeError(f"{keyword} must be {kind.__name__}, not {type(given).__name__}")
+@dataclass(frozen=True, kw_only=True)
+class JobSettings:
+    reading: ReadSettings
+    reshaping: ReshapeSettings
+    # None for `infer` and `check`, which write no rows.
+    writing: WriteSettings | None = None
+    provider: Provider[Any] | None = None
+    # JSON sources, Parquet or Arrow sources, and `pyarrow.Schema`s.
+    samples: Sequence[Any] = ()
+    new_keys: NewKeys = "error"
+    on_error: OnError | None = None
+    # None uses several cores where that saves time.
+    jobs: int | None = 1
 
 
-def check_jobs(jobs: object) -> None:
-    if type(jobs) is not int or jobs < 1:
+def job_settings(
+    to_format: Format | None,
+    *,
+    reader: ReaderOptions | None = None,
+    writer: WriterOptions | None = None,
+    provider: Provider[Any] | None = None,
+    sample: object = None,
+    new_keys: NewKeys = "error",
+    on_error: OnError | None = None,
+    jobs: int | None = 1,
+    **keywords: Any,
+) -> JobSettings:
+    """Check the keywords of `convert`, and sort them by what they are for."""
+    for name, given, kind in (("reader", reader, ReaderOptions), ("writer", writer, WriterOptions)):
+        if not isinstance(given, kind | None):
+            raise TypeError(f"{name} must be {kind.__name__}, not {type(given).__name__}")
+    if not (on_error is None or callable(on_error)):
+        raise TypeError(f"on_error must be a function of (error, raw_bytes), not {on_error!r}")
+    if jobs is not None and (type(jobs) is not int or jobs < 1):
         raise ValueError(f"jobs must be a whole number of 1 or more, not {jobs!r}")
+    if new_keys not in get_args(NewKeys):
+        raise ValueError(f'new_keys must be "error", "add" or "drop", not {new_keys!r}')
+    known = {f.name for kind in (ReadSettings, ReshapeSettings, WriteSettings) for f in fields(kind)}
+    for name in keywords.keys() - (known - _INTERNAL):
+        raise TypeError(f"unexpected keyword argument {name!r}")
+    keywords.setdefault("explode", None)
+    reshaping = _checked_reshaping(_settings_from(ReshapeSettings, keywords))
+    reader = reader or ReaderOptions()
+    writer = writer or WriterOptions(max_depth=reader.max_depth)
+    keywords.update(null=_null_texts(keywords.get("null", ())), columns=None)
+    keywords.update(skips_bad_records=on_error is not None, to_format=to_format)
+    # With CSV as the output, the one `delimiter` keyword is the output's.
+    to_csv = to_format in CSV_FORMATS
+    reading = replace(
+        _settings_from(ReadSettings, keywords),
+        options=replace(reader, max_depth=min(reader.max_depth, writer.max_depth)),
+        delimiter=None if to_csv else keywords.get("delimiter"),
+        can_set_delimiter=not to_csv,
+    )
+    samples = [] if sample is None else sample if isinstance(sample, list | tuple) else [sample]
+    if new_keys != "error" and provider is None and not samples:
+        raise SettingsError(Advice(Option("new_keys"), " needs a sample or a schema"))
+    return JobSettings(
+        reading=reading,
+        reshaping=reshaping,
+        writing=to_format and replace(_settings_from(WriteSettings, keywords), options=writer),
+        provider=provider,
+        samples=samples,
+        new_keys=new_keys,
+        on_error=on_error,
+        jobs=jobs,
+    )
 
 
-def check_settings(
-    inputs: Sequence[Format],
-    reading: ReadSettings,
-    writing: WriteSettings,
-    has_provider: bool = False,
-) -> None:
-    """`inputs` has the format of each input."""
-    if not inputs:
-        raise SettingsError("there is no input to convert")
+def _settings_from(kind: type[T], keywords: dict[str, Any]) -> T:
+    names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
+    return kind(**{name: keywords[name] for name in names if name in keywords})
+
+
+def _checked_reshaping(given: ReshapeSettings) -> ReshapeSettings:
+    for keyword in ("key_column", "file_column", "where"):
+        if not isinstance(text := getattr(given, keyword), str | None):
+            raise TypeError(f"{keyword} must be a str, not {type(text).__name__}")
+    if given.key_column is not None and given.key_column == given.file_column:
+        raise SettingsError(
+            Advice(Option("key_column"), " and ", Option("file_column"), " must differ")
+        )
+    for keyword in ("columns", "drop"):
+        if isinstance(getattr(given, keyword), str):
+            raise TypeError(f"{keyword} is a list of names, not one str")
+    columns, limit = given.columns, given.limit
+    if columns is not None and not (columns and all(map(is_encodable, columns))):
+        raise JsonError("the columns to write must be one or more names, in valid Unicode")
+    if limit is not None and (type(limit) is not int or limit < 0):
+        raise ValueError(f"limit must be a whole number of 0 or more, not {limit!r}")
+    explode: Any = given.explode
+    paths = explode if isinstance(explode, list) else [] if explode is None else [explode]
+    return replace(
+        given,
+        explode=tuple(paths),
+        columns=None if columns is None else tuple(columns),
+        drop=tuple(given.drop or ()),
+    )
+
+
+def check_formats(inputs: Sequence[Format], settings: JobSettings) -> None:
+    """Refuse what would have no effect. `inputs` has the format of each input."""
+    reading, writing = settings.reading, settings.writing or WriteSettings()
     for name in (*inputs, writing.to_format):
         if name not in FORMATS:
             raise SettingsError(f"the format must be one of {', '.join(FORMATS)}, not {name!r}")
     if reading.at is not None and not all(name in JSON_FORMATS for name in inputs):
         raise _applies_only(Option("at"), "JSON input")
-    if has_provider and writing.to_format in JSON_FORMATS:
-        raise _applies_only("a sample or a schema", "a table as output")
     if writing.excel and writing.to_format not in CSV_FORMATS:
         raise _applies_only(Option("excel"), "CSV or TSV output")
     if writing.compression is not None and writing.to_format != "parquet":
@@ -61,14 +150,17 @@ def check_settings(
     if writing.compression not in (None, *PARQUET_CODECS):
         codecs = ", ".join(PARQUET_CODECS)
         raise SettingsError(f"the compression must be one of {codecs}, not {writing.compression!r}")
-    check_csv_settings(inputs, reading, writing.to_format)
+    _check_csv_settings(inputs, reading, writing)
+    if settings.writing and writing.to_format in JSON_FORMATS and reading.hints:
+        _check_hints_convert(reading)
 
 
-def check_csv_settings(
-    inputs: Sequence[Format], reading: ReadSettings, to_format: Format = "json"
+def _check_csv_settings(
+    inputs: Sequence[Format], reading: ReadSettings, writing: WriteSettings
 ) -> None:
-    delimiter, mark = reading.delimiter, reading.decimal_mark
-    if delimiter is not None and {*inputs, to_format}.isdisjoint(CSV_FORMATS):
+    delimiter = writing.delimiter if reading.delimiter is None else reading.delimiter
+    mark = reading.decimal_mark
+    if delimiter is not None and {*inputs, writing.to_format}.isdisjoint(CSV_FORMATS):
         raise _applies_only(Option("delimiter"), "CSV or TSV")
     for_csv = {
         Option("decimal_mark"): mark is not None,
@@ -89,65 +181,23 @@ def check_csv_settings(
         raise SettingsError(f'the decimal mark is "." or ",", not {mark!r}')
 
 
-def check_hints(inputs: Sequence[Format], reading: ReadSettings, output: Format) -> None:
+def _check_hints_convert(reading: ReadSettings) -> None:
     """Refuse a hint that would be ignored: JSON output has no types to steer."""
-    if not reading.hints or output not in JSON_FORMATS:
-        return
     from jsonvalue.pipeline.reshaping.conversions import converts
     from jsonvalue.schema.hints import parse_hints
 
-    from_csv = all(name in CSV_FORMATS for name in inputs)
     for hint in parse_hints(reading.hints):
-        keeps_text = from_csv and hint.words - {"optional"} == {"str"}
-        if hint.is_for_class or not (converts(hint) or keeps_text):
+        if hint.is_for_class or not converts(hint):
             raise SettingsError(
-                f"the hint for {hint.path} converts nothing, so it applies only to a table as "
-                "output, or as str to CSV input"
+                f"the hint for {hint.path} converts nothing, so it applies only to a table as output"
             )
-
-
-def reshape_settings(
-    key_column: str | None = None,
-    file_column: str | None = None,
-    where: str | None = None,
-    explode: JsonPath | list[JsonPath] | None = None,
-    columns: Sequence[str] | None = None,
-    limit: int | None = None,
-) -> ReshapeSettings:
-    """Check the keywords that `convert` and `to_arrow` share."""
-    for keyword, text in (
-        ("key_column", key_column),
-        ("file_column", file_column),
-        ("where", where),
-    ):
-        if not isinstance(text, str | None):
-            raise TypeError(f"{keyword} must be a str, not {type(text).__name__}")
-    if key_column is not None and key_column == file_column:
-        raise SettingsError(
-            Advice(Option("key_column"), " and ", Option("file_column"), " must differ")
-        )
-    if isinstance(columns, str):
-        raise TypeError("columns is a list of names, not one str")
-    if columns is not None and not (columns and all(map(is_encodable, columns))):
-        raise JsonError("the columns to write must be one or more names, in valid Unicode")
-    if limit is not None and (type(limit) is not int or limit < 0):
-        raise ValueError(f"limit must be a whole number of 0 or more, not {limit!r}")
-    paths = explode if isinstance(explode, list) else [] if explode is None else [explode]
-    return ReshapeSettings(
-        key_column=key_column,
-        file_column=file_column,
-        where=where,
-        explode=tuple(paths),
-        columns=None if columns is None else tuple(columns),
-        limit=limit,
-    )
 
 
 def _applies_only(setting: Option | str, target: str) -> SettingsError:
     return SettingsError(Advice(setting, f" applies only to {target}"))
 
 
-def null_texts(null: str | Sequence[str]) -> tuple[str, ...]:
+def _null_texts(null: str | Sequence[str]) -> tuple[str, ...]:
     texts = tuple(null) if isinstance(null, Iterable) and not isinstance(null, str) else (null,)
     if not all(isinstance(text, str) for text in texts):
         raise TypeError(f"null must be a str or a list of them, not {null!r}")

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from jsonvalue.advice import Advice, Option
-from jsonvalue.errors import JsonError
+from jsonvalue.errors import JsonError, WriteError
 from jsonvalue.formats.base import Encoded, FormatWriter, RecordType
 from jsonvalue.formats.batch import Batch, RejectedRow
 from jsonvalue.formats.json.copying import RecordPart
@@ -22,7 +22,7 @@ from jsonvalue.value.navigate import walk_tree
 from jsonvalue.value.tree import NonFinite
 from jsonvalue.writing.formatter import Formatter
 from jsonvalue.writing.layout import escape_text, line_break
-from jsonvalue.writing.scalars import non_finite_error
+from jsonvalue.writing.scalars import scalar_text
 
 # A record is held back up to this size, so that an error in it leaves no half of it behind.
 _HELD = 4 * 1024 * 1024
@@ -80,7 +80,10 @@ class JsonWriter(FormatWriter):
 
     def _refusal(self, batch: Batch, row: int) -> RejectedRow | None:
         for value, trail in walk_tree(batch.run.tree(row), None):
-            if type(value) is NonFinite and (error := non_finite_error(self.options, value, trail)):
+            try:
+                if type(value) is NonFinite:
+                    scalar_text(value, trail, self.options)
+            except WriteError as error:
                 return RejectedRow(row, tuple(trail_keys(trail)), error)
         return None
 

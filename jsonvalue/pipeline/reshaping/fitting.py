@@ -110,8 +110,8 @@ class CheckRules(_Check):
 
     def _is_fault(self, found: Finding, batch: Batch) -> bool:
         from_table = batch.origins.records.partitions[0].format not in JSON_FORMATS
-        # Only a broken rule has a text of its own. Types are left to `CheckTypes`.
-        if found.kind == "drift" or not found.expected_text or (from_table and found.raw is None):
+        # A null cell may stand for an absent key.
+        if found.kind == "drift" or (from_table and found.raw is None):
             return False
         keys = tuple(key for key in trail_keys(found.at) if isinstance(key, str))
         return self.used is None or any(

@@ -94,6 +94,13 @@ class RowTypes:
             found = TypeAndStats(_nullable(type_) if may_lack else type_, stats)
         return found
 
+    def has(self, steps: Sequence[Step]) -> bool:
+        """Say whether the type declares a path, which may pass through arrays without saying so."""
+        if self.at(steps, by_name=True) is not None:
+            return True
+        inside = ((*steps[:n], WILDCARD, *steps[n:]) for n in range(1, len(steps)))
+        return any(self.at(each, by_name=True) for each in inside)
+
     def keys_at(self, steps: Keys) -> list[str]:
         found = self.at(steps, by_name=True)
         return list(self._fields(found.type)) if found else []

@@ -9,31 +9,24 @@ from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import compress, takewhile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jsonvalue.advice import Advice, Option, SettingsError
 from jsonvalue.errors import JsonError, PathNotFoundError, ShapeError
 from jsonvalue.formats.batch import Batch
 from jsonvalue.formats.settings import JSON_FORMATS
 from jsonvalue.path import WILDCARD, format_path, quote, trail_keys
-from jsonvalue.pipeline.reshaping.names import Keys, leading_keys, template_keeping
+from jsonvalue.pipeline.reshaping.names import Column, Keys, leading_keys, template_keeping
 from jsonvalue.pipeline.reshaping.operations import Context, Operation, Path, project
 from jsonvalue.value import query
 from jsonvalue.value.navigate import matching_keys, select
 from jsonvalue.value.scalars import unquote
 from jsonvalue.value.tree import NUMBERS, Tree, describe
 
+if TYPE_CHECKING:
+    from jsonvalue.schema.hints import Hint
+
 _EXAMPLE = """@.status == "paid" && @.total > 100"""
-
-
-def parse_filter(text: str) -> query.Filter:
-    try:
-        return query.compile_filter(text)
-    except JsonError as error:
-        example = Option("where", _EXAMPLE)
-        raise SettingsError(
-            Advice(f"{error.reason}: {error.hint}; an example is ", example)
-        ) from None
 
 
 @dataclass(frozen=True)
@@ -86,14 +79,29 @@ class Filter(Operation):
                 )
 
 
-def unguarded_paths(compiled: query.Filter) -> list[Path]:
-    """Return the compared paths that no test of existence guards. An element may well be absent."""
-    paths = (
-        tuple(takewhile(lambda step: type(step) is not int, path))
-        for path, _, _ in compiled.compared
-        if not any(path[: len(guard)] == guard for guard in compiled.tested)
-    )
-    return list(dict.fromkeys(paths))
+def plan_filter(
+    text: str, is_known: Callable[[Path], bool], hints: Sequence[Hint], columns: Sequence[Column]
+) -> Filter:
+    """`is_known` says whether a sample has a path. A hint may name a value by its new column."""
+    try:
+        compiled = query.compile_filter(text)
+    except JsonError as error:
+        advice = Advice(f"{error.reason}: {error.hint}; an example is ", Option("where", _EXAMPLE))
+        raise SettingsError(advice) from None
+    paths = dict.fromkeys(path for path, _, _ in compiled.compared)
+    numbers, texts, expected = [], [], []
+    for path in paths:
+        names = [path, *(column.usual.target for column in columns if column.usual.source == path)]
+        words = {word for hint in hints if any(map(hint.selects, names)) for word in hint.words}
+        if words & {"int", "float", "decimal"}:
+            numbers.append(path)
+        elif "str" in words:
+            texts.append(path)
+        # An element may well be absent.
+        keys = tuple(takewhile(lambda step: type(step) is not int, path))
+        if not (is_known(keys) or any(path[: len(guard)] == guard for guard in compiled.tested)):
+            expected.append(keys)
+    return Filter(text, tuple(numbers), tuple(texts), tuple(expected))
 
 
 def _container_of(path: Path) -> Path:
