@@ -45,6 +45,8 @@ def reject_or_raise(error: JsonError, raw: bytes, rejects: bool, is_last: bool) 
         error.truncated = False
     if not rejects:
         raise error
+    # Their frames would keep a whole reader alive for each bad record.
+    error.__context__ = error.__traceback__ = None
     return Reject(error, raw)
 
 

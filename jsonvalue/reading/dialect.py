@@ -17,11 +17,9 @@ RECORD_SEPARATOR = b"\x1e"
 STRING = rb'"[^"\\]*+(?:\\.?[^"\\]*+)*+"?'
 COMMENT = rb"//[^\r\n]*+[\r\n]|/\*.*?\*/"
 
-# Before Python 3.11.5, a possessive group that fails part-way keeps what it had matched. So each
-# one that can do that ends in an empty alternative, and never fails.
-_UP_TO_COMMENT = rb'((?:[^"/]++|%s|)*+)(?:%s|(/.*)|\Z)' % (STRING, COMMENT)
+_UP_TO_COMMENT = rb'((?:[^"/]++|%s)*+)(?:%s|(/.*)|\Z)' % (STRING, COMMENT)
 _UP_TO_TRAILING_COMMA = (
-    rb'((?:[^"\[{,]++|%s|[\[{][ \t\r\n]*+,?|,(?=[ \t\r\n]*+(?:[^\]}]|\Z))|)*+),?' % STRING
+    rb'((?:[^"\[{,]++|%s|[\[{][ \t\r\n]*+,?|,(?=[ \t\r\n]*+(?:[^\]}]|\Z)))*+),?' % STRING
 )
 
 

@@ -24,7 +24,7 @@ from jsonvalue.value.tree import Tree
 
 _LONGEST_WORD = MAX_DIGITS + 20
 _space = re.compile(rb"[ \t\r\n]*+").match
-_safe_text = re.compile(rb"(?:[ \t\r\n:]++|%s|)*+[\[\]{}]?" % SAFE_TOKEN.encode()).match
+_safe_text = re.compile(rb"(?:[ \t\r\n:]++|%s)*+[\[\]{}]?" % SAFE_TOKEN.encode()).match
 _is_safe_word = re.compile(SAFE_WORD.encode()).fullmatch
 _word = re.compile(rb"[-+.\w]{1,%d}" % _LONGEST_WORD).match
 # The bound on escapes keeps the matcher's own stack small.

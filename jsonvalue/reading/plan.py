@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from decimal import Decimal
 from functools import lru_cache, partial
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 # orjson alone, which rounds wide integers and lets the last of a repeated key win.
 parse_plain_tree: Callable[[bytes | str], Tree] = orjson.loads
 
+_opening_comments = re.compile(rb"(?s)(?:[ \t\r\n]*+(?:%b))++" % dialect.COMMENT).match
+
 
 class ReadPlan:
     """Reader options, compiled. It holds no state of a read, so threads share it.
@@ -38,7 +41,8 @@ class ReadPlan:
         self.fast = options.engine == "auto"
         # Whether the runs that the scanner gives are indexed.
         self.indexes = self.fast and ACCELERATED
-        self.scanner: Scanner = (Scanner if self.fast else _event_scanner())(
+        scanner: Any = Scanner if self.fast else _NoScanner
+        self.scanner: Scanner = scanner(
             max_depth=options.max_depth,
             allow_nan=options.allow_nan,
             unique_keys=options.duplicate_keys != "last",
@@ -71,6 +75,9 @@ class ReadPlan:
         return "; ".join([f"the scan, {STATUS}", *(cost for applies, cost in costs if applies)])
 
     def try_utf8(self, text: bytes, lazy: bool) -> Any:
+        """Read a document that is clean JSON after any opening comments, or decline."""
+        if self.options.allow_comments and (comments := _opening_comments(text)):
+            text = text[comments.end() :]
         return (self.scanner.load if lazy else self.scanner.load_tree)(text)
 
     def index_elements(self, array: bytes, count: int) -> Document | None:
@@ -80,10 +87,14 @@ class ReadPlan:
         return run if run and len(run) == count else None
 
 
-def _event_scanner() -> Any:
-    from jsonvalue.reading.events import EventScanner
+class _NoScanner:
+    """The scanner under `engine="ijson"`, which leaves every token to the event reader."""
 
-    return EventScanner
+    def __init__(self, **options: object) -> None:
+        self.load = self.load_tree = _decline
+
+    def scan(self, data: bytearray, start: int, *_: object, **__: object) -> tuple[None, int, bool]:
+        return None, start, False
 
 
 def _decline(data: object) -> Any:

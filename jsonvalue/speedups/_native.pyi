@@ -9,6 +9,12 @@ from jsonvalue.path import Key, Trail
 _T = TypeVar("_T")
 _Read: TypeAlias = Callable[[Any, Trail], _T]
 
+ELEMENTS: int
+MEMBERS: int
+VALUES: int
+ONE_LINE_VALUES: int
+LINES: int
+
 @final
 class Document:
     """A text and its index. Its methods are those of a run: see `Run` in scan.py."""
@@ -154,7 +160,8 @@ class Copier:
     """Writes indexed values in one style.
 
     `respell_numbers` turns the text of an array of floats into the writer's spelling. Without it,
-    numbers and repeated keys stay as they are. `depth` is the number of containers around a value.
+    numbers stay as they are, and so do repeated keys unless `omit_null` is set. `depth` is the
+    number of containers around a value.
     """
 
     def __init__(

@@ -13,11 +13,13 @@ from typing import Any
 from jsonvalue.options import MAX_DIGITS
 from jsonvalue.path import Key
 from jsonvalue.speedups import guards
-from jsonvalue.speedups.framing import ELEMENTS, LINES, MEMBERS, ONE_LINE_VALUES, VALUES
 from jsonvalue.speedups.guards import Declined
 
 # It returns the value that starts at an index, and its end.
 ReadValue = Callable[[str, int], tuple[Any, int]]
+
+# framing.py explains these.
+ELEMENTS, MEMBERS, VALUES, ONE_LINE_VALUES, LINES = range(5)
 
 _ORJSON_DEPTH = 1024
 # Each scan decodes what it looks at, so it looks further only for a member that is larger.
@@ -31,8 +33,6 @@ _line_end = re.compile(r"[ \t\r]*+\n").match
 # What stands before the first member of a run, and before each later one.
 _IN_CONTAINER = _space, re.compile(f"{_SPACE},{_SPACE}").match
 _AT_TOP_LEVEL = (re.compile(r"[ \t\r\n\x1e]*+").match,) * 2
-_TINY = r'[-+.\w]++|"[^"\\]{0,8}+"|\[[-+.\w,\s]{0,60}+\]|\{\}'
-_tiny_elements = re.compile(rf"(?:\s*+(?:{_TINY})\s*+,){{32,}}").match
 _LEADS = {
     ELEMENTS: _IN_CONTAINER,
     MEMBERS: _IN_CONTAINER,
@@ -48,7 +48,6 @@ class Run:
     def __init__(self, text: str) -> None:
         self.source = text
         self.values: list[Any] = []
-        # Left empty for tiny elements, until their text is asked for.
         self.spans: list[tuple[int, int]] = []
         self.names: list[str] = []
         # Where the run ends in `source`.
@@ -71,13 +70,12 @@ class Run:
         return self.values[place]
 
     def text(self, place: int, /) -> bytes:
-        self.spans = self.spans or [found.span() for found in re.finditer(_TINY, self.source)]
         start, end = self.spans[place]
         return self.source[start:end].encode()
 
     def as_container(self) -> bytes:
         if self.names:
-            return b"{%b}" % self.source[: self.end].encode()
+            return b"{%b}" % self.source.encode()
         return b"[%b]" % b",".join(map(self.text, range(len(self))))
 
 
@@ -163,15 +161,14 @@ class Scanner:
             text, is_valid = _decoded(window)
             run, read = Run(text), self._value_reader(window, allow_nan, unique_keys)
             try:
-                may_be_tiny = framing == ELEMENTS and stop is None and depth_left > 0
-                if not (may_be_tiny and _take_tiny_elements(run, read, max_size)):
-                    _take_members(run, read, framing, depth_left, max_size, seen_keys, stop)
+                _take_members(run, read, framing, depth_left, max_size, seen_keys, stop)
                 is_cut = False
             except _FAILURES as failure:
                 is_cut = is_valid and _is_cut_off(failure, text)
             if run or not is_cut or end >= len(data):
                 break
-        size = run.end if text.isascii() else len(text[: run.end].encode())
+        run.source = text[: run.end]
+        size = run.end if text.isascii() else len(run.source.encode())
         return run or None, start + size, is_cut and end >= len(data)
 
     def _value_reader(self, data: bytes, allow_nan: bool, unique_keys: bool) -> ReadValue:
@@ -204,19 +201,6 @@ def _is_cut_off(failure: BaseException, text: str) -> bool:
     if isinstance(failure, json.JSONDecodeError):
         return failure.pos >= len(text) or failure.msg.startswith("Unterminated string")
     return isinstance(failure, StopIteration) and failure.value >= len(text)
-
-
-def _take_tiny_elements(run: Run, read: ReadValue, max_size: int) -> bool:
-    """Parse many short elements in one call, where a loop would be most of the work."""
-    match = _tiny_elements(run.source, 0, min(max_size // 4, _WINDOW))
-    if not match:
-        return False
-    try:
-        run.values = read(f"[{match[0][:-1]}]", 0)[0]
-    except _FAILURES:
-        return False
-    run.end = match.end() - 1
-    return True
 
 
 def _take_members(

@@ -249,3 +249,13 @@ def test_real_files_read_as_stdlib_reads_them(corpus, engine):
         assert deserialize_bytes(path.read_bytes(), options).to_python() == expected
     config = deserialize_stream(corpus / "tsconfig-chat.jsonc", options)
     assert config["compilerOptions"]["strict"].as_bool()
+
+
+def test_opening_comments_change_neither_the_value_nor_the_place_of_an_error(load):
+    opening = b'// "one" [\r\n /* two */ /* } */\n'
+    assert load(opening + b'{"a": "/* kept */"}') == {"a": "/* kept */"}
+    with pytest.raises(ParseError) as caught:
+        load(opening + b'{"a" 1}')
+    assert (caught.value.line, caught.value.column) == (3, 6)
+    with pytest.raises(ParseError, match="a comment is not JSON"):
+        load(opening + b"1", allow_comments=False)

@@ -205,3 +205,16 @@ def test_a_cycle_through_a_view_and_an_iterator_is_collected():
     del key, rows
     gc.collect()
     assert alive() is None
+
+
+def test_records_between_bad_lines_keep_no_spare_room():
+    def peak(data):
+        tracemalloc.start()
+        try:
+            assert len(list(iter_records(data, on_error=lambda error, raw: None))) == 1000
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(b'{"a":1}\n' * 1000)
+    assert peak(b'{"a":1}\n{"a":\n' * 1000) < 3 * 2**20

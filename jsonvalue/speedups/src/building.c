@@ -4,8 +4,6 @@
 #include <float.h>
 #include <math.h>
 
-/* Under orjson's own limit of 1,024, with room to spare. */
-#define ORJSON_DEPTH 1000
 #define SMALL_TREE 256
 #define SHORT_STRING 256
 #define KEY_CACHE_BITS 9
@@ -217,7 +215,6 @@ static PyObject *build_with_orjson(Document *document, const Token *token) {
  * only parses the text a second time. */
 static bool suits_orjson(const Document *document, const Token *container) {
     return !(document->flags & HAS_WHAT_ORJSON_MISREADS) && !document->scanner->exact_fractions &&
-           document->depth <= ORJSON_DEPTH &&
            (size_of(container) <= SMALL_TREE || (document->flags & HAS_LONG_FLOAT));
 }
 

@@ -39,8 +39,9 @@ typedef struct {
 #define KIND_BITS 4
 #define MAX_TOKEN_SIZE ((size_t)(UINT32_MAX >> KIND_BITS))
 #define MAX_TEXT_SIZE ((size_t)INT32_MAX)
-/* It also bounds the recursion of everything that follows an index. */
-#define MAX_DEPTH 1024
+/* Deeper text is declined, which bounds the recursion of everything that follows an index. With up
+ * to 500 bytes of stack for each level, that fits a thread with 256 KiB. */
+#define MAX_DEPTH 400
 
 /* What a text holds somewhere. */
 enum {
@@ -120,6 +121,9 @@ static inline bool is_digit(unsigned byte) {
 static inline unsigned hex_value(unsigned byte) {
     return is_digit(byte) ? byte - '0' : (byte | 32) - 'a' < 6 ? (byte | 32) - 'a' + 10 : 16;
 }
+
+/* How the members that a scan takes are set apart. framing.py explains each. */
+typedef enum { ELEMENTS, MEMBERS, VALUES, ONE_LINE_VALUES, LINES } Framing;
 
 /* scanner.c */
 

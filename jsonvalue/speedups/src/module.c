@@ -61,6 +61,16 @@ static int add_type(PyObject *module, const PyType_Spec *spec, PyTypeObject *bas
     return *type ? PyModule_AddType(module, *type) : -1;
 }
 
+/* The numbers that Python passes in, so that it keeps no copy of them. */
+#define CONSTANT(name) {#name, name}
+static const struct {
+    const char *name;
+    long value;
+} constants[] = {
+    CONSTANT(ELEMENTS),        CONSTANT(MEMBERS), CONSTANT(VALUES),
+    CONSTANT(ONE_LINE_VALUES), CONSTANT(LINES),
+};
+
 static int execute(PyObject *module) {
     State *state = PyModule_GetState(module);
 #define ADD_TYPE(name)                                                                             \
@@ -77,6 +87,11 @@ static int execute(PyObject *module) {
     }
     STATE_TYPES(ADD_TYPE)
     STATE_NAMES(ADD_NAME)
+    for (size_t place = 0; place < sizeof constants / sizeof *constants; place++) {
+        if (PyModule_AddIntConstant(module, constants[place].name, constants[place].value) < 0) {
+            return -1;
+        }
+    }
     return 0;
 }
 

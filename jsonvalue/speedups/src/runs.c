@@ -3,9 +3,6 @@
  * `Scanner.scan` in scan.py does the same without this module, and explains the arguments. */
 #include "native.h"
 
-/* These match the constants in framing.py. */
-typedef enum { ELEMENTS, MEMBERS, VALUES, ONE_LINE_VALUES, LINES } Framing;
-
 #define RECORD_SEPARATOR 0x1E
 /* A run's text and tokens stay far within the index's range, commas and all. */
 #define MAX_RUN_SIZE (MAX_TOKEN_SIZE / 4)
@@ -56,6 +53,17 @@ bool run_add(RunBuilder *run, const Document *source, const Token *value) {
     return add_text(run, source->text + value->start, text_size(value), ',');
 }
 
+/* A run that stopped early, as before a bad line, must not keep the room that a full one needs. */
+static void shrink_index(Index *index) {
+    size_t size = index->count * sizeof(Token);
+    Token *tokens = index->count < index->capacity / 8 ? PyMem_Malloc(size) : NULL;
+    if (tokens) {
+        memcpy(tokens, index->tokens, size);
+        PyMem_Free(index->tokens);
+        index->tokens = tokens;
+    }
+}
+
 PyObject *run_finish(RunBuilder *run, Scanner *scanner) {
     Index *index = &run->index;
     Kind kind = kind_of(index->tokens);
@@ -72,6 +80,7 @@ PyObject *run_finish(RunBuilder *run, Scanner *scanner) {
     index->tokens[0] = make_token(0, index->count, kind);
     index->tokens[index->count++] = make_token(closer, run->count, KIND_END);
     index->depth++;
+    shrink_index(index);
     return (PyObject *)new_document(scanner, index, text, (uint8_t *)PyBytes_AS_STRING(text),
                                     closer + 1);
 }
