@@ -276,3 +276,15 @@ class PlainRoot(RecordsFrame):
                     " reads the elements of them all",
                 ),
             )
+
+
+class NamedEventRoot(RecordsFrame):
+    """The top level of server-sent events as entries: each record's key is its event's name."""
+
+    name = ""
+
+    def record_trail(self) -> Trail:
+        return None, self.name
+
+    def take_run(self, run: Run) -> None:
+        self.sink.take_run(run, (self.record_trail(),).__iter__)

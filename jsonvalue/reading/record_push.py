@@ -15,7 +15,7 @@ from jsonvalue.reading.delimited import LineReader, SequenceReader, looks_like_l
 from jsonvalue.reading.dialect import RECORD_SEPARATOR, WHITESPACE
 from jsonvalue.reading.event_reader import EventReader, EventRules
 from jsonvalue.reading.frames import NO_LIMIT
-from jsonvalue.reading.path_frames import PathRoot, PlainRoot
+from jsonvalue.reading.path_frames import NamedEventRoot, PathRoot, PlainRoot, RecordsFrame
 from jsonvalue.reading.push import CHUNK_SIZE, EMPTY_INPUT, PushReader, TextReader
 from jsonvalue.reading.selection import RecordSelector
 from jsonvalue.reading.server_events import ServerEventReader
@@ -32,6 +32,9 @@ _OPENING_SIZE = 200
 class RecordPushReader(PushReader):
     """Its results are whatever its sink makes of the records."""
 
+    # For formats/json/reader.py.
+    left_events_unread = False
+
     def __init__(
         self,
         sink: RecordSink,
@@ -44,21 +47,28 @@ class RecordPushReader(PushReader):
         keep_raw: bool = False,
         null_is_empty: bool = False,
         whole: bool = False,
+        yields_rejects: bool = False,
     ) -> None:
         """`framing` overrules that of the options.
 
+        `entries` takes the members of an object as the records, so that each trail ends in a key.
+        Of server-sent events without `at`, it takes the events, and the key is the event's name.
+
         `whole` makes a top-level array one record, and lifts the limit on a record's size.
+        `yields_rejects` gives each bad record as a `Reject` among the results, in place of a call.
         """
         super().__init__(sink.plan, stream, sink.out, on_error)
         options = sink.plan.options
         self.selector = RecordSelector(sink, at, entries, keep_raw, null_is_empty)
         self.framing = framing or options.framing
+        self._names_events = entries and at is None and self.framing == "sse"
         # The start of the text, for notes on what it looks like.
         self.opening = b""
         self._head = bytearray()
+        self._rejects = yields_rejects or bool(on_error)
         self._whole = whole and not self.selector.path
         self._rules = EventRules(options.max_record_bytes, sink.builds_values, separators=True)
-        self._root: PlainRoot | PathRoot | None = None
+        self._root: RecordsFrame | None = None
 
     @property
     def top_level(self) -> TopLevel:
@@ -74,15 +84,10 @@ class RecordPushReader(PushReader):
 
     @property
     def is_finished(self) -> bool:
-        # A file is read a little further, to tell whether anything was left out.
-        reader = self._reader
-        if not isinstance(reader, ServerEventReader):
-            return False
-        return reader.has_data_after_done if self._stream.never_blocks else reader.is_done
-
-    @property
-    def left_events_unread(self) -> bool:
-        return isinstance(self._reader, ServerEventReader) and self._reader.has_data_after_done
+        # A file or a pipe may hold several responses, but a server may keep its connection open.
+        reader, stream = self._reader, self._stream
+        is_live = not stream.never_blocks
+        return is_live and isinstance(reader, ServerEventReader) and reader.is_done
 
     def _read(self, data: bytes, never_blocks: bool, final: bool) -> None:
         self.opening += data[: _OPENING_SIZE - len(self.opening)]
@@ -124,26 +129,28 @@ class RecordPushReader(PushReader):
     def _new_reader(self) -> TextReader:
         selector, rules, auto = self.selector, self._rules, self.framing == "auto"
         selector.many = selector.many or not auto
-        if selector.path or selector.entries:
+        if self._names_events:
+            self._root = NamedEventRoot(selector, None, False)
+        elif selector.path or selector.entries:
             self._root = PathRoot(selector)
         else:
             self._root = PlainRoot(selector, split_array=auto and not self._whole)
         if self.framing == "lines":
-            return LineReader(self._root, self._new_buffer(), rules, bool(self._on_error))
+            return LineReader(self._root, self._new_buffer(), rules, self._rejects)
         if self.framing == "sse":
-            return ServerEventReader(self._root, self._new_buffer(), rules, bool(self._on_error))
-        if rules.is_sequence and self._on_error and isinstance(self._root, PlainRoot):
+            return ServerEventReader(self._root, self._new_buffer(), rules, self._rejects)
+        if rules.is_sequence and self._rejects and isinstance(self._root, PlainRoot):
             return SequenceReader(self._root, self._new_buffer(), rules)
         if auto and (self._whole or not (selector.path or selector.sink.holds_records)):
             rules = rules._replace(max_record_bytes=NO_LIMIT)
-        resumes = auto and bool(self._on_error) and isinstance(self._root, PlainRoot)
+        resumes = auto and self._rejects and isinstance(self._root, PlainRoot)
         return EventReader(self._root, self._new_buffer(), rules._replace(resumes=resumes))
 
     def _advice(self, reader: EventReader, error: JsonError) -> str | None:
         """Advise on JSON Lines read without line framing, where errors show some lines late."""
         if self.framing != "auto" or self.top_level == "array":
             return None
-        if self._on_error and (reader.values or (error.line or 0) <= _FEW_LINES):
+        if self._rejects and (reader.values or (error.line or 0) <= _FEW_LINES):
             return Advice(
                 "if the input is JSON Lines, ",
                 Option("framing", "lines"),

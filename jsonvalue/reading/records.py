@@ -164,7 +164,10 @@ def iter_entries(
     *,
     plain: bool = False,
 ) -> Records[tuple[str, Any]]:
-    """Yield the (key, value) pairs of the object at a path, in constant memory."""
+    """Yield the (key, value) pairs of the object at a path, in constant memory.
+
+    Of server-sent events, with no path, it yields the name and the data of each.
+    """
 
     def as_entries(batch: Batch) -> Iterator[tuple[str, Any]]:
         keys = [cast(Any, trail)[1] for trail in batch.trails()]

@@ -9,6 +9,7 @@ import pytest
 
 from jsonvalue import (
     Codec,
+    JsonError,
     LimitError,
     ParseError,
     Provider,
@@ -16,6 +17,7 @@ from jsonvalue import (
     RecordReader,
     aiter_records,
     deserialize,
+    iter_entries,
     iter_records,
 )
 
@@ -66,8 +68,9 @@ def test_each_event_is_delivered_when_it_ends():
     reader = RecordReader(options=SSE, plain=True)
     assert reader.feed(b'data: {"n": 1}\r') == []
     assert reader.feed(b"\r") == [{"n": 1}]
-    assert reader.feed(b"\ndata: [1, 2]\n\ndata: [DONE]\n\ndata: 3\n\n") == [[1, 2]]
-    assert reader.feed(b"data: 4\n\n") == reader.close() == []
+    assert reader.feed(b"\ndata: [1, 2]\n\ndata: [DONE]\n\n") == [[1, 2]]
+    assert reader.feed(b"data: 4\n\n") == [4]
+    assert reader.close() == []
 
 
 def test_nothing_is_asked_for_after_done():
@@ -123,7 +126,17 @@ def test_bad_data_has_its_place_and_can_be_skipped():
     assert rejected == [b'{"a": 1,\n "b": oops}', b"2 3"]
 
 
-@pytest.mark.parametrize("body", [b'{"error": "quota"}', b"<html>", b"Too many requests\n"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        b'{"error": "quota"}',
+        b"<html>",
+        b"Too many requests\n",
+        b"Unauthorized",
+        b"Error: quota",
+        b"data: 1\n\nError: quota\n\n",
+    ],
+)
 def test_an_answer_that_is_no_event_stream_is_an_error(body):
     with pytest.raises(ParseError, match="expected a field of an event"):
         read(body)
@@ -155,9 +168,49 @@ def test_the_commands_read_a_saved_stream(cli, tmp_path):
     assert b"3 records" in cli("infer", saved, "--framing", "sse").stdout
 
 
-def test_convert_says_when_events_follow_done(cli, tmp_path):
+def test_a_file_may_hold_several_responses(cli, tmp_path):
     saved = tmp_path / "chat.json"
     saved.write_text(STREAM + ": wait\n" * 20_000 + STREAM, encoding="utf-8")
-    done = cli("convert", saved, "--to", "csv", "--framing", "sse")
-    assert len(done.stdout.splitlines()) == 4
-    assert b"the events after [DONE] were not read" in done.stderr
+    assert read(saved) == read(iter([STREAM * 2])) == RECORDS * 2
+    for source, stdin in ((saved, b""), ("-", saved.read_bytes())):
+        done = cli("convert", source, "--to", "jsonl", "--framing", "sse", stdin=stdin)
+        assert list(map(json.loads, done.stdout.splitlines())) == RECORDS * 2
+
+
+def test_an_event_with_data_may_have_other_fields():
+    assert read(b"channel: a\ndata: 1\n\n") == [1]
+
+
+@pytest.mark.parametrize("end", [b"data: 12", b"data: -1.5", b"data: ", b"event: del"])
+def test_a_last_line_that_may_be_cut_is_an_error(end):
+    with pytest.raises(ParseError, match="ends inside an event") as caught:
+        read(b"data: 1\n\n" + end, on_error=lambda error, raw: None)
+    assert caught.value.truncated
+    assert read(b"data: 1\n\ndata: 12\n") == [1, 12]
+
+
+@pytest.mark.parametrize("start", ["", ": hi\n", "event: delta\n", "id: 1\n"])
+def test_lines_without_their_breaks_are_an_error(start):
+    lines = (start + 'data: {"n": 1}\n\ndata: {"n": 2}\n\n').splitlines()
+    with pytest.raises(ParseError, match=r"iter_lines\(\) drops the line breaks"):
+        read(iter(lines))
+
+
+NAMED = b'event: added\ndata: {"n":1}\n\nevent: error\ndata: {"why":\ndata: "quota"}\n\ndata: 3\n\n'
+
+
+@pytest.mark.parametrize("engine", ["auto", "ijson"])
+@pytest.mark.parametrize("plain", [True, False])
+def test_entries_are_the_events_with_their_names(engine, plain):
+    options = ReaderOptions(framing="sse", engine=engine)
+    found = list(iter_entries(NAMED, options=options, plain=plain))
+    assert found == [("added", {"n": 1}), ("error", {"why": "quota"}), ("message", 3)]
+    assert list(iter_entries(b'data: {"n":1}\n\n', "$", options, plain=plain)) == [("n", 1)]
+
+
+def test_without_its_name_an_error_event_is_a_bad_record():
+    with pytest.raises(JsonError, match=r"sent an error event.*quota.* line 4.*iter_entries"):
+        read(NAMED)
+    rejected = []
+    assert read(NAMED, on_error=lambda error, raw: rejected.append(raw)) == [{"n": 1}, 3]
+    assert rejected == [b'{"why":\n"quota"}']
