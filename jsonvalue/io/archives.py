@@ -1,6 +1,7 @@
 """The members of zip and tar files, as files that any process can open.
 
 Nothing is extracted under a member's own name, so a name such as ../x can do no harm.
+`tarfile` alone does not serve: it passes over a cut member, and takes a cut header for the end.
 """
 
 from __future__ import annotations
@@ -9,15 +10,16 @@ import io
 import os
 import tarfile
 import zipfile
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, BinaryIO, NamedTuple, cast
 
 from jsonvalue.errors import JsonError
-from jsonvalue.io.compression import Decompressor, is_compressed
+from jsonvalue.io.compression import DamagedData, Decompressor, is_compressed
 from jsonvalue.io.files import FileVersion, LocalFile, StoredFile
 from jsonvalue.io.raw_errors import TransportError
+from jsonvalue.io.storage import Entry, Storage, entries_by_folder
 from jsonvalue.path import printable
 
 _CHUNK_SIZE = 1024 * 1024
@@ -32,11 +34,29 @@ class Member(NamedTuple):
     size: int
 
 
-class Archive(NamedTuple):
-    # Those that are whole, in the order stored.
-    members: list[Member]
-    # Why there may be more.
-    damage: JsonError | None = None
+class Archive(Storage):
+    """The members that are whole. `damage` says why there may be more."""
+
+    def __init__(self, name: str, members: list[Member], damage: JsonError | None) -> None:
+        self._name = name
+        self.damage = damage
+        # As when it is unpacked, the last member of a name replaces the others.
+        self._members = {member.name: member for member in members}
+        self.replaced = [one.name for one in members if self._members[one.name] is not one]
+        self._folders = entries_by_folder(self._members)
+
+    def entries(self, folder: str, deep: bool) -> Sequence[Entry]:
+        return self._folders.get(folder, ())
+
+    def is_folder(self, path: str) -> bool:
+        return f"{path}/" in self._folders
+
+    def file(self, path: str) -> tuple[StoredFile, int] | None:
+        _, file, size = self._members[path]
+        return (file, size) if file else None
+
+    def shown(self, path: str) -> str:
+        return f"{self._name}/{path}"
 
 
 @dataclass(frozen=True)
@@ -134,7 +154,7 @@ def close_archives() -> None:
 
 
 def open_archive(
-    file: FileSlice, store: Callable[[Iterable[bytes]], FileSlice], max_record_bytes: int
+    name: str, file: FileSlice, store: Callable[[Iterable[bytes]], FileSlice], max_record_bytes: int
 ) -> Archive | None:
     """List a zip or tar file. Return None if its content is neither.
 
@@ -143,16 +163,16 @@ def open_archive(
     with file.open() as stream:
         head = stream.read(tarfile.BLOCKSIZE)
     if head.startswith(_ZIP_MAGICS):
-        return _list_zip(file)
-    damage = None
+        return Archive(name, *_list_zip(file))
+    failure: TransportError | None = None
 
     def unpacked() -> Generator[bytes, None, None]:
-        nonlocal damage
+        nonlocal failure
         try:
             decompressor = Decompressor(_CHUNK_SIZE, max_record_bytes)
             yield from decompressor.decompress_all(file.chunks(_CHUNK_SIZE))
         except TransportError as error:
-            damage = JsonError(error.reason, hint=error.hint)
+            failure = error
 
     if is_compressed(head):
         plain = store(unpacked())
@@ -160,16 +180,19 @@ def open_archive(
         plain = file
     else:
         return None
-    archive = _list_tar(plain)
-    return archive._replace(damage=damage or archive.damage)
+    # Only a checksum at the end covers the members, so after damage none can be trusted.
+    members, damage = ([], None) if isinstance(failure, DamagedData) else _list_tar(plain)
+    if failure:
+        damage = JsonError(failure.reason, hint=failure.hint)
+    return Archive(name, members, damage)
 
 
-def _list_zip(file: StoredFile) -> Archive:
+def _list_zip(file: StoredFile) -> tuple[list[Member], JsonError | None]:
     archive = _ZipDirectory(file, os.urandom(8))
     try:
         entries = _opened_zip(archive, os.getpid()).infolist()
     except (zipfile.BadZipFile, NotImplementedError, UnicodeDecodeError):
-        return Archive([], JsonError("the zip file is damaged or cut short"))
+        return [], JsonError("the zip file is damaged or cut short")
     members = []
     for entry in entries:
         # Some Windows programs write backslashes.
@@ -178,12 +201,12 @@ def _list_zip(file: StoredFile) -> Archive:
         if not name.endswith("/"):
             member = None if is_link else _ZipMember(archive, entry)
             members.append(Member(name, member, entry.file_size))
-    return Archive(members)
+    return members, None
 
 
-def _list_tar(file: FileSlice) -> Archive:
+def _list_tar(file: FileSlice) -> tuple[list[Member], JsonError | None]:
     members: list[Member] = []
-    damaged = Archive(members, JsonError("the tar file is damaged or cut short"))
+    damaged = members, JsonError("the tar file is damaged or cut short")
     with file.open() as stream:
         try:
             with tarfile.TarFile(fileobj=stream) as tar:
@@ -202,4 +225,4 @@ def _list_tar(file: FileSlice) -> Archive:
         rest = iter(partial(stream.read, _CHUNK_SIZE), b"")
         if file.size < tar.offset + tarfile.BLOCKSIZE or any(part.strip(b"\0") for part in rest):
             return damaged
-    return Archive(members)
+    return members, None

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
-from jsonvalue.io.files import NamedOutput
+from jsonvalue.io.files import BINARY_FLAG, NamedOutput
 
 _OPEN_FILES = "/proc/self/fd"
 _ACCESS_LIST = "system.posix_acl_access"
@@ -56,7 +56,7 @@ def atomic_write(name: str, old: os.stat_result | None) -> Iterator[BinaryIO]:
 
 
 def _create(path: str, mode: int, name: str) -> BinaryIO:
-    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | BINARY_FLAG
     return io.BufferedWriter(NamedOutput(os.open(path, flags, mode), "w", name))
 
 

@@ -1,4 +1,8 @@
-"""Compression: input is recognised by its content, and output is chosen by its suffix."""
+"""Compression: input is recognised by its content, and output is chosen by its suffix.
+
+The libraries' own `open` functions do not serve for reading. They cannot be fed chunks as these
+arrive, and `bz2.open` and `lzma.open` drop in silence what follows padding.
+"""
 
 from __future__ import annotations
 
@@ -34,6 +38,10 @@ _DEFAULT_WINDOW = 512 * 1024 * 1024
 _LARGEST_WINDOW = 2**31
 # What xz needs beside its window.
 _XZ_OVERHEAD = 1024 * 1024
+
+
+class DamagedData(TransportError):
+    """What was decompressed before this error may be wrong. Data that is only cut is right."""
 
 
 def is_compressed(head: bytes) -> bool:
@@ -102,6 +110,8 @@ class Decompressor:
         self._head: bytes | None = b""
         self.name: str | None = None
         self._member: Any = None
+        # Whether the current member is only stray bytes after the last real one.
+        self._is_stray = False
 
     def decompress_all(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         """Feed a whole input."""
@@ -130,6 +140,7 @@ class Decompressor:
                 if not data:
                     return
                 self._member = _open_member(name, data, self._max_window)
+                self._is_stray = not (is_compressed(data) or data[:16] in _PARTIAL_MAGICS)
             member = self._member
             try:
                 piece = member.decompress(data, self._size)
@@ -164,7 +175,8 @@ class Decompressor:
                 "the zstd data needs the dictionary file that it was compressed with",
                 hint="unpack it first, with zstd -d -D",
             )
-        return TransportError(f"the {self.name} data is damaged ({cause})")
+        kind = TransportError if self._is_stray else DamagedData
+        return kind(f"the {self.name} data is damaged ({cause})")
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,9 @@ from typing import Any, BinaryIO, ClassVar, NamedTuple
 
 from jsonvalue.errors import JsonError
 
+# Without it, Windows translates line ends.
+BINARY_FLAG: int = getattr(os, "O_BINARY", 0)
+
 
 class FileVersion(NamedTuple):
     # What differs once another file has taken the name.
@@ -23,6 +26,8 @@ class FileVersion(NamedTuple):
 
 class StoredFile(ABC):
     """It is pickled for workers."""
+
+    __slots__ = ()
 
     # Whether it takes next to no time to seek in it, and to ask for its version.
     is_cheap: ClassVar[bool] = True
@@ -47,6 +52,14 @@ class StoredFile(ABC):
             while chunk := file.read(size):
                 yield chunk
 
+    def read_whole(self, limit: int) -> tuple[bytes, FileVersion] | None:
+        """Return the content and its version, unless it is larger than `limit` or is changing."""
+        version = self.version()
+        if version.size > limit:
+            return None
+        data = b"".join(self.chunks(version.size + 1))
+        return (data, version) if len(data) == version.size else None
+
     def read_range(self, start: int, end: int, size: int) -> Generator[bytes, None, None]:
         """Yield the bytes between two offsets, at most `size` at a time."""
         with self.open() as file:
@@ -59,7 +72,7 @@ class StoredFile(ABC):
                 yield chunk
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True, unsafe_hash=True)
 class LocalFile(StoredFile):
     path: str
 
@@ -67,14 +80,29 @@ class LocalFile(StoredFile):
         return open(self.path, "rb")
 
     def version(self) -> FileVersion:
-        status = os.stat(self.path)
-        return FileVersion((status.st_dev, status.st_ino), status.st_size, status.st_mtime_ns)
+        return file_version(os.stat(self.path))
+
+    def read_whole(self, limit: int) -> tuple[bytes, FileVersion] | None:
+        # For a small file, a buffered reader costs more than the reading does.
+        descriptor = os.open(self.path, os.O_RDONLY | BINARY_FLAG)
+        try:
+            version = file_version(os.fstat(descriptor))
+            if version.size > limit:
+                return None
+            data = os.read(descriptor, version.size + 1)
+        finally:
+            os.close(descriptor)
+        return (data, version) if len(data) == version.size else None
 
     def identity(self) -> object:
         try:
             return self.version().identity
         except OSError:
             return os.path.realpath(self.path)
+
+
+def file_version(status: os.stat_result) -> FileVersion:
+    return FileVersion((status.st_dev, status.st_ino), status.st_size, status.st_mtime_ns)
 
 
 class NamedOutput(io.FileIO):

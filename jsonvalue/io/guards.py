@@ -1,16 +1,20 @@
-"""The rules on which output a name may have. They hold for file names and URLs alike."""
+"""The guards on outputs: what a name may hold, and what may be replaced.
+
+They serve the command and the functions, for file names and URLs alike.
+"""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from typing import Any
 
 from jsonvalue.advice import Advice, Option, SettingsError
 from jsonvalue.io.compression import is_compressed
 from jsonvalue.io.destinations import ByteSink, Destination, is_name, open_destination
-from jsonvalue.io.files import LocalFile, StoredFile, is_file
+from jsonvalue.io.files import LocalFile, StoredFile, file_version, is_file
 from jsonvalue.io.names import (
     COMPRESSION_SUFFIXES,
     FORMATS,
@@ -96,7 +100,7 @@ def _is_text(file: StoredFile, name: str) -> bool:
 
 def existing_file(name: str) -> StoredFile | None:
     """Return the regular file that a name or a URL stands for, if there is one."""
-    file = _file_named(name)
+    file = file_named(name)
     if isinstance(file, LocalFile):
         return file if is_file(file.path) else None
     # Credentials may allow writing and nothing else.
@@ -107,14 +111,58 @@ def existing_file(name: str) -> StoredFile | None:
 
 def same_file(one: str, other: str) -> bool:
     """Say whether two names or URLs stand for one file, which need not exist."""
-    first, second = _file_named(one), _file_named(other)
+    first, second = file_named(one), file_named(other)
     return first.identity() == second.identity() if first and second else one == other
 
 
-def _file_named(name: str) -> StoredFile | None:
+def file_named(name: str) -> StoredFile | None:
+    """Return the file of a name or a URL, which need not exist. An http URL has none."""
     if not is_remote(name):
         return None if is_http(name) else LocalFile(name)
     from jsonvalue.io.remote import remote_file
 
     remote = remote_file(name)
     return LocalFile(path) if (path := remote.local_path()) else remote
+
+
+class Outputs:
+    """A job's outputs, which no folder or pattern among its `sources` may take in."""
+
+    def __init__(self, outputs: Iterable[Any], sources: Iterable[object]) -> None:
+        self.notes: list[str] = []
+        self._sources = sources
+        # By the identity of each that exists: whether writing it would lose what it holds.
+        self._loses_rows: dict[object, bool] = {}
+        self._sizes: set[int | None] = set()
+        for out in outputs:
+            with suppress(OSError, ValueError, AttributeError):
+                if not is_name(out):
+                    file, version = None, file_version(os.fstat(out.fileno()))
+                elif file := file_named(os.fsdecode(out)):
+                    version = file.version()
+                else:
+                    continue
+                # An open file, or a name such as /dev/stdout, is added to and not replaced.
+                is_replaced = file is not None and existing_file(os.fsdecode(out)) is not None
+                identity = file.identity() if file else version.identity
+                self._loses_rows[identity] = is_replaced and version.size > 0
+                self._sizes.add(version.size)
+
+    def include(self, name: str, file: object, size: int | None) -> bool:
+        """Say whether a listed file is an output. Raise if its rows would be lost."""
+        # The size spares most files a call to the system.
+        if size not in self._sizes or not isinstance(file, StoredFile):
+            return False
+        if (identity := file.identity()) not in self._loses_rows:
+            return False
+        named = (file_named(os.fsdecode(source)) for source in self._sources if is_name(source))
+        if any(source and source.identity() == identity for source in named):
+            return True
+        if self._loses_rows[identity]:
+            # It may be an earlier run's output, whose rows would be doubled by reading it.
+            raise SettingsError(
+                f"{printable(name)} is an output, and also lies among the inputs; to keep its "
+                "rows, name it as an input too; to replace them, remove it or write elsewhere"
+            )
+        self.notes.append(f"{printable(name)} is an output, and so is not read")
+        return True

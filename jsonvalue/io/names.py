@@ -26,7 +26,7 @@ SUFFIX_FORMATS: dict[str, Format] = {
 }
 COMPRESSION_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".zstd")
 LINES_SUFFIXES = (".jsonl", ".ndjson")
-_ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".tbz2", ".txz", ".tzst")
+ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".tbz2", ".txz", ".tzst")
 # A scheme of one letter is a Windows drive. fsspec chains file systems, as in simplecache::s3://.
 _starts_as_url = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://").match
 
@@ -73,18 +73,21 @@ def shown_name(file: object) -> str:
 
 def suffix_of(source: object) -> str:
     """Return the lower-case suffix of a source's or destination's name, under any compression's."""
-    text = _name_of(source).lower()
+    text = _name_of(source)
     if is_http(text):
         text = text.partition("#")[0].partition("?")[0]
     elif is_url(text):
         # In zip://a.csv::s3://bucket/b.zip, the first name is the file's.
         text = re.split(r"::\w+://|\?\w+=", text.partition("://")[2])[0]
-    stem, suffix = os.path.splitext(text)
-    return os.path.splitext(stem)[1] if suffix in COMPRESSION_SUFFIXES else suffix
+    return path_suffix(text.replace(os.sep, "/"))
 
 
-def is_archive(file: object) -> bool:
-    return format_suffix(file) in _ARCHIVE_SUFFIXES
+def path_suffix(path: str) -> str:
+    """`suffix_of` for a path with / between its steps. It is several times as fast as splitext."""
+    stem, dot, last = path.rpartition("/")[2].lstrip(".").lower().rpartition(".")
+    if dot + last in COMPRESSION_SUFFIXES:
+        stem, dot, last = stem.rpartition(".")
+    return dot and dot + last
 
 
 def format_suffix(file: object) -> str:

@@ -5,29 +5,21 @@ from __future__ import annotations
 import errno
 import os
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from typing import Any, BinaryIO, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, BinaryIO
 from urllib.parse import unquote
 
 from jsonvalue.errors import JsonError, SourceError
 from jsonvalue.io.files import FileVersion, StoredFile, open_temporary, temporary_path
 from jsonvalue.io.names import is_url, public_url, shown_name
-from jsonvalue.io.patterns import has_wildcard
+from jsonvalue.io.storage import Entry, Storage, entries_by_folder
 from jsonvalue.path import printable
 
 # What file systems call these in `info`. Other items, such as an access time, change on a read.
 _IDENTITY_KEYS = ("ino", "ETag", "etag", "generation")
 _MODIFIED_KEYS = ("mtime", "LastModified", "last_modified", "modificationTime", "modify", "created")
-
-
-class RemoteListing(NamedTuple):
-    root: str
-    # The steps of a pattern below the root. A folder has none.
-    steps: list[str]
-    # Each file and its size, by its path from the root.
-    files: dict[str, tuple[RemoteFile, int | None]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,6 +36,11 @@ class RemoteFile(StoredFile):
     @property
     def is_shared(self) -> bool:
         return "memory://" not in self.url
+
+    @property
+    def ends_as_folder(self) -> bool:
+        """fsspec drops the slash from the path."""
+        return self.url.partition("://")[2].partition("::")[0].endswith("/")
 
     def open(self) -> BinaryIO:
         with self.errors_reported():
@@ -83,37 +80,6 @@ class RemoteFile(StoredFile):
             cause = _without_secrets(str(error) or type(error).__name__, self.url)
             raise SourceError(f"{self.name} could not be {verb}: {printable(cause)}") from None
 
-    def listing(self) -> RemoteListing | None:
-        """Return the files that the URL stands for, or None if it is that of one file."""
-        system, folders = self.system, self.path.rstrip("/").split("/")
-        with self.errors_reported():
-            if system.isfile(self.path):
-                return None
-            steps: list[str] = []
-            if system.isdir(self.path):
-                found = system.find(self.path, detail=True)
-            else:
-                while has_wildcard("/".join(folders)):
-                    steps.insert(0, folders.pop())
-                found = system.glob(self.path, detail=True) if steps else {}
-                for path in [path for path, info in found.items() if info["type"] == "directory"]:
-                    found.update(system.find(path, detail=True))
-                if not found:
-                    raise FileNotFoundError
-        root = "/".join(folders)
-        scheme, _, rest = self.url.partition("://")
-        first, link, others = rest.partition("::")
-        shown_root = "/".join(first.rstrip("/").split("/")[: -len(steps) or None])
-        prefix = public_url(f"{scheme}://{shown_root}{'/' * bool(shown_root)}")
-        files = {}
-        for path, info in found.items():
-            # Object stores mark a folder with an empty object whose name ends in a slash.
-            if info["type"] != "directory" and not path.endswith("/"):
-                below = path.removeprefix(root).lstrip("/")
-                name = f"{prefix}{below}{link}{public_url(others)}"
-                files[below] = RemoteFile(system, path, self.url, name), info.get("size")
-        return RemoteListing(root, steps, files)
-
     def local_path(self) -> str | None:
         """Return the path that a URL such as file:///data/a.json stands for."""
         from fsspec.implementations.local import LocalFileSystem
@@ -128,13 +94,73 @@ class RemoteFile(StoredFile):
             with suppress(PermissionError):
                 if self.system.isdir(self.path):
                     raise IsADirectoryError
-            if self.url.partition("::")[0].endswith("/"):
+            if self.ends_as_folder:
                 raise FileNotFoundError
         with temporary_path() as path:
             with open_temporary(path) as draft:
                 yield draft
             with self.errors_reported("written"):
                 self.system.put_file(path, self.path)
+
+
+class RemoteStorage(Storage):
+    """The file system of a URL."""
+
+    def __init__(self, given: RemoteFile) -> None:
+        self._given = given
+        self._folders: dict[str, list[Entry]] = {}
+        self._sizes: dict[str, int | None] = {}
+
+    def entries(self, folder: str, deep: bool) -> Sequence[Entry]:
+        if folder in self._folders:
+            return self._folders[folder]
+        system = self._given.system
+        with self._at(folder).errors_reported():
+            # An object store lists a whole tree in one request. Elsewhere `find` walks, and
+            # leaves out in silence the folders that it cannot list.
+            if deep and system.async_impl:
+                found = system.find(folder, detail=True).values()
+            else:
+                deep, found = False, system.ls(folder, detail=True)
+        # Object stores mark a folder with an empty object whose name ends in a slash.
+        infos = {info["name"]: info for info in found if info["name"] != folder}
+        folders = {path.rstrip("/") for path, info in infos.items() if info["type"] == "directory"}
+        files = [
+            path for path, info in infos.items() if info["type"] != "directory" and path[-1] != "/"
+        ]
+        self._sizes.update((path, infos[path].get("size")) for path in files)
+        if deep:
+            tree = entries_by_folder(files)
+            self._folders.update(item for item in tree.items() if item[0].startswith(folder))
+        else:
+            self._folders[folder] = [
+                Entry(path.rpartition("/")[2], is_folder)
+                for paths, is_folder in ((files, False), (folders, True))
+                for path in paths
+            ]
+        return self._folders.get(folder, ())
+
+    def is_folder(self, path: str) -> bool:
+        with self._given.errors_reported():
+            return bool(self._given.system.isdir(path))
+
+    def file(self, path: str) -> tuple[RemoteFile, int | None]:
+        return self._at(path), self._sizes.get(path)
+
+    def shown(self, path: str) -> str:
+        """Spell a path as the URL does, which may have a host and a chain that the path lacks."""
+        scheme, _, rest = self._given.url.partition("://")
+        first, link, others = rest.partition("::")
+        steps, shared = first.rstrip("/").split("/"), self._given.path.rstrip("/")
+        while shared and not path.startswith(f"{shared}/"):
+            steps, shared = steps[:-1], shared.rpartition("/")[0]
+        root = "/".join(steps)
+        below = path.removeprefix(shared).lstrip("/")
+        prefix = public_url(f"{scheme}://{root}/" if root else f"{scheme}://")
+        return f"{prefix}{below}{link}{public_url(others)}"
+
+    def _at(self, path: str) -> RemoteFile:
+        return replace(self._given, path=path, name=self.shown(path))
 
 
 def remote_file(url: str, storage_options: dict[str, Any] | None = None) -> RemoteFile:

@@ -12,8 +12,10 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from jsonvalue.io.compression import Decompressor
-from jsonvalue.io.encoding import ENCODING_HINT, Transcoder, is_utf8
+from jsonvalue.errors import JsonError
+from jsonvalue.io.compression import Decompressor, is_compressed
+from jsonvalue.io.encoding import ENCODING_HINT, Transcoder, is_utf8, to_utf8
+from jsonvalue.io.files import FileVersion, StoredFile
 from jsonvalue.io.names import LINES_SUFFIXES, is_http, is_url, public_url, suffix_of
 from jsonvalue.io.raw_errors import START, Position, TransportError
 from jsonvalue.options import ReaderOptions
@@ -217,7 +219,7 @@ def utf8_chunks(
 
 
 def read_head(source: Source, options: ReaderOptions, size: int) -> str | None:
-    """Return up to `size` characters from the start of a source, or None if none decode."""
+    """Return up to `size` characters from the start of a source, or None if it is no text."""
     decompressor = Decompressor(options.buffer_size, options.max_record_bytes)
     head = ""
     with SourceReader(source, options).opened() as chunks:
@@ -230,6 +232,29 @@ def read_head(source: Source, options: ReaderOptions, size: int) -> str | None:
         except TransportError:
             return head or None
     return head[:size]
+
+
+def read_small(
+    file: StoredFile, options: ReaderOptions, limit: int
+) -> tuple[bytes, FileVersion] | None:
+    """Return a whole file as UTF-8, and its version.
+
+    None leaves it to a `SourceReader`: it is over `limit` bytes, or has an error to be located.
+    """
+    try:
+        if (whole := file.read_whole(limit)) is None:
+            return None
+        data, version = whole
+        if is_compressed(data):
+            unpacked = bytearray()
+            for piece in Decompressor(limit, options.max_record_bytes).decompress_all([data]):
+                unpacked += piece
+                if len(unpacked) > limit:
+                    return None
+            data = bytes(unpacked)
+        return to_utf8(data, options.encoding), version
+    except (JsonError, TransportError, UnicodeError):
+        return None
 
 
 def _stat(name: str | os.PathLike[str]) -> os.stat_result:

@@ -1,4 +1,8 @@
-"""Reading http and https URLs."""
+"""Reading http and https URLs.
+
+A cut response must be an error. urllib3, and so requests, accepts cut gzip and cut headers, and
+http.client needs the checks of `StrictResponse`.
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -9,12 +11,19 @@ from jsonvalue.errors import JsonError, LimitError, SourceError, without_hint
 from jsonvalue.formats.base import FormatReader, raise_error
 from jsonvalue.formats.json.reader import JsonReader
 from jsonvalue.formats.registry import reader_class
+from jsonvalue.io.compression import DamagedData, Decompressor
 from jsonvalue.io.files import StoredFile
+from jsonvalue.io.names import is_url
+from jsonvalue.io.raw_errors import TransportError
+from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable
+from jsonvalue.pipeline.finding import InputFile
 from jsonvalue.pipeline.inputs import Input
 from jsonvalue.pipeline.runner import Pipeline
 from jsonvalue.reading.plan import read_plan
 from jsonvalue.reading.sinks import TreeSink
+
+_CHUNK_SIZE = 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,39 @@ class BadFile:
         return printable(f"{self.name}: {without_hint(self.error)}; {kept}")
 
 
+def failure_before_reading(file: InputFile) -> JsonError | None:
+    """Say why a file can give no record at all. A stream is not touched."""
+    if file.failure:
+        return file.failure
+    try:
+        if isinstance(file.source, StoredFile):
+            next(file.source.chunks(1), None)
+        elif isinstance(file.source, str) and not is_url(file.source):
+            os.stat(file.source)
+    except JsonError as error:
+        return error
+    except (FileNotFoundError, PermissionError) as error:
+        return SourceError(str(error.strerror))
+    return SourceError("the file is empty") if file.size == 0 else None
+
+
+def bad_file(
+    name: str, source: object, error: JsonError, kept: int, options: ReaderOptions
+) -> BadFile:
+    """Judge a file that failed after `kept` records. If a checksum fails, none can be trusted."""
+    if kept and isinstance(source, StoredFile):
+        decompressor = Decompressor(_CHUNK_SIZE, options.max_record_bytes)
+        try:
+            deque(decompressor.decompress_all(source.chunks(_CHUNK_SIZE)), maxlen=0)
+        except DamagedData as damage:
+            return BadFile(name, JsonError(damage.reason), 0)
+        except (TransportError, SourceError):
+            pass  # The data is cut, and right as far as it goes.
+        except JsonError as damage:
+            return BadFile(name, damage, 0)
+    return BadFile(name, error, kept)
+
+
 def set_aside_bad_files(pipeline: Pipeline) -> list[BadFile]:
     """Drop each input that gives nothing but an error, and cut short the others that fail."""
     if not pipeline.settings.skip_bad_files:
@@ -43,7 +85,8 @@ def set_aside_bad_files(pipeline: Pipeline) -> list[BadFile]:
     for kept, error in pipeline.unsplit_pass(_first_failure) if pipeline.inputs else ():
         assert pipeline.task
         input_ = pipeline.task.input
-        found[input_] = BadFile(input_.name, error, kept)
+        options = pipeline.settings.options
+        found[input_] = bad_file(input_.name, input_.whole.source, error, kept, options)
         input_.whole = input_.whole._replace(stops_at=(type(error), error.offset))
     pipeline.notes = notes
     pipeline.inputs = [one for one in inputs if one not in found or found[one].kept]
@@ -60,22 +103,19 @@ def set_aside_bad_files(pipeline: Pipeline) -> list[BadFile]:
 def note_bad_files(pipeline: Pipeline) -> None:
     """Set them aside, and name each in the pipeline's notes."""
     bad_files = set_aside_bad_files(pipeline)
-    pipeline.notes += [f"skipped {bad_file}" for bad_file in bad_files]
+    pipeline.notes += [f"skipped {bad}" for bad in bad_files]
 
 
 def _failure_before_reading(pipeline: Pipeline, input_: Input) -> JsonError | None:
+    source = input_.whole.source
+    file = InputFile(input_.name, source, input_.size, input_.whole.format, (), input_.failure)
+    if (failure := failure_before_reading(file)) or isinstance(source, StoredFile):
+        return failure
     try:
-        if input_.failure:
-            return input_.failure
-        if isinstance(input_.whole.source, StoredFile):
-            next(input_.whole.source.chunks(1), None)
-        else:
-            pipeline.copy(input_)
+        pipeline.copy(input_)
     except JsonError as error:
         return error
-    except (FileNotFoundError, PermissionError) as error:
-        return SourceError(str(error.strerror))
-    return SourceError("the file is empty") if input_.size == 0 else None
+    return _failure_before_reading(pipeline, input_)
 
 
 def _first_failure(given: FormatReader) -> Iterator[tuple[int, JsonError]]:

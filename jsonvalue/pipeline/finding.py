@@ -5,25 +5,37 @@ from __future__ import annotations
 import errno
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError, SourceError
 from jsonvalue.formats.base import Partition
-from jsonvalue.formats.registry import SUFFIXES, format_of
 from jsonvalue.formats.settings import JSON_FORMATS, ReadSettings
-from jsonvalue.io.files import LocalFile, StoredFile, is_file, temporary_path
-from jsonvalue.io.folders import choose_files, is_hidden, list_folder, passed_over_note
-from jsonvalue.io.names import is_archive, is_http, is_remote, is_url, public_url
-from jsonvalue.io.patterns import choose_matches, find_matches, has_wildcard, split_pattern
-from jsonvalue.io.remote import RemoteFile, remote_file
+from jsonvalue.io.files import LocalFile, StoredFile, is_file, open_temporary, temporary_path
+from jsonvalue.io.folders import as_folder, has_wildcard, passed_over_note, split_pattern, walk
+from jsonvalue.io.guards import Outputs
+from jsonvalue.io.names import (
+    ARCHIVE_SUFFIXES,
+    SUFFIX_FORMATS,
+    Format,
+    format_suffix,
+    is_http,
+    is_remote,
+    path_suffix,
+    shown_name,
+)
+from jsonvalue.io.raw_errors import START, TransportError
+from jsonvalue.io.remote import RemoteFile, RemoteStorage, remote_file
 from jsonvalue.io.sources import SourceReader
-from jsonvalue.options import WriterOptions
+from jsonvalue.io.storage import LocalStorage, Storage
+from jsonvalue.io.table_folders import is_partition, partition_steps
+from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import printable
-from jsonvalue.pipeline.inputs import Input, Inputs, stored_chunks
-from jsonvalue.pipeline.partition_columns import assign_columns, lone_file_note, partition_steps
+from jsonvalue.pipeline.inputs import Input, Inputs
+from jsonvalue.pipeline.partition_columns import assign_columns
 from jsonvalue.pipeline.python_records import PythonRecords, told_apart
 from jsonvalue.reading.batches import OnError
 
@@ -31,188 +43,191 @@ if TYPE_CHECKING:
     from jsonvalue.io.archives import FileSlice
 
 
-class _Found(NamedTuple):
-    # It is safe to show. A stream's may be empty.
+@dataclass(slots=True, eq=False)
+class InputFile:
+    # Its path, its URL without secrets, `archive.zip/member`, or "input 2".
     name: str
+    # A StoredFile, or what the caller gave.
     source: Any
+    # In bytes as stored, if that is known.
     size: int | None
-    # The `key=value` folders that it lies in, or None if it was named by itself.
-    steps: tuple[str, ...] | None = None
-
-    @property
-    def full_name(self) -> object:
-        """What tells its format. The name of a URL may have lost its suffix with its password."""
-        if isinstance(self.source, RemoteFile):
-            return self.source.path
-        return self.name if isinstance(self.source, StoredFile) else self.source
+    format: Format
+    # The `key=value` folders that it lies in.
+    folders: tuple[str, ...] = ()
+    # Why it cannot be read, as for the rest of a cut archive.
+    failure: JsonError | None = None
 
 
-def find_inputs(
-    sources: Sequence[object],
-    settings: ReadSettings,
-    outputs: Iterable[object] = (),
-    writer: WriterOptions | None = None,
-    on_error: OnError | None = None,
-) -> Inputs:
-    """Return the inputs that the sources stand for. No folder or pattern takes in `outputs`.
+class Found(NamedTuple):
+    files: list[InputFile]
+    # A folder or an archive counts as several, even if it holds one file.
+    are_several: bool
+    notes: list[str]
+    # It removes what was downloaded or unpacked.
+    cleanup: ExitStack
 
-    `writer` and `on_error` are for Python records.
+
+def find_files(
+    sources: Sequence[object], settings: ReadSettings, outputs: Iterable[object] = ()
+) -> Found:
+    """Return the files that the sources stand for. An InputFile stands for itself.
+
+    No folder or pattern takes in one of `outputs`.
     """
-    finder = _Finder(settings, outputs)
+    finder = _Finder(sources, settings, outputs)
     with finder.cleanup:
         for number, source in enumerate(sources, 1):
-            source = told_apart(source, settings, writer or WriterOptions(), on_error)
             finder.add(source, f"input {number}")
         return finder.finish()
 
 
 class _Finder:
-    def __init__(self, settings: ReadSettings, outputs: Iterable[object]) -> None:
+    def __init__(
+        self, sources: Sequence[object], settings: ReadSettings, outputs: Iterable[object]
+    ) -> None:
         self.cleanup = ExitStack()
         self._settings = settings
-        # Where the format is given, names need not show it.
-        self._suffixes = None if settings.from_format else SUFFIXES
-        self._outputs = {_identity(output) for output in outputs if output is not None} - {None}
-        self._inputs: list[Input] = []
-        self._steps: list[tuple[str, ...]] = []
+        self._outputs = Outputs(outputs, sources)
+        self._files: list[InputFile] = []
         self._passed_over: list[str] = []
         self._notes: list[str] = []
-        self._is_listed = False
+        self._is_listed = self._has_lone_file_note = False
 
-    def add(self, source: object, fallback_name: str) -> None:
-        start, passed_over = len(self._inputs), len(self._passed_over)
-        for found in self._files(source):
-            if found.steps is not None and self._outputs and self._is_output(found.source):
-                self._notes.append(f"{printable(found.name)} is an output, and so is not read")
-            elif not (is_archive(found.full_name) and self._add_members(found)):
-                self._append(found, fallback_name)
-        if len(self._inputs) == start:
-            raise self._nothing_found(_name_of(source), self._passed_over[passed_over:])
-        formats = {input_.whole.format for input_ in self._inputs[start:]}
+    def add(self, source: Any, fallback_name: str) -> None:
+        start, passed_over = len(self._files), len(self._passed_over)
+        if isinstance(source, InputFile):
+            self._files.append(source)
+        elif is_remote(source):
+            self._add_remote(remote_file(source))
+        elif isinstance(source, str | os.PathLike) and not (
+            is_http(source) or hasattr(source, "read")
+        ):
+            self._add_local(os.fsdecode(source))
+        else:
+            size = SourceReader(source, self._settings.options).size
+            self._add_lone(shown_name(source), source, size, format_suffix(source))
+        if len(self._files) == start:
+            raise self._nothing_found(shown_name(source), self._passed_over[passed_over:])
+        self._files[start].name = self._files[start].name or fallback_name
+        formats = {file.format for file in self._files[start:]}
         if len(formats) > 1 and not formats.issubset(JSON_FORMATS):
             self._notes.append(
-                f"{printable(_name_of(source))} holds several formats, and all are read: "
+                f"{printable(shown_name(source))} holds several formats, and all are read: "
                 + ", ".join(sorted(formats))
             )
 
-    def finish(self) -> Inputs:
-        is_several = self._is_listed or len(self._inputs) > 1
-        for input_ in self._inputs if is_several else ():
-            input_.label = input_.name
-        assign_columns(self._inputs, self._steps, self._settings)
+    def finish(self) -> Found:
+        notes = [*self._outputs.notes, *self._notes]
         if self._passed_over:
-            self._notes.append(passed_over_note(self._passed_over))
-        return Inputs(self._inputs, is_several, self._notes, self.cleanup.pop_all())
+            notes.append(passed_over_note(self._passed_over))
+        are_several = self._is_listed or len(self._files) > 1
+        return Found(self._files, are_several, notes, self.cleanup.pop_all())
 
-    def _append(self, found: _Found, fallback_name: str, failure: JsonError | None = None) -> None:
-        name, source, size, steps = found
-        given = self._settings.from_format
-        if isinstance(source, PythonRecords):
-            whole = Partition(source.lines, "jsonl", by_name=False)
-        else:
-            whole = Partition(source, given or format_of(found.full_name), by_name=not given)
-        whole = whole._replace(name=name or fallback_name)
-        self._inputs.append(Input(whole, size, failure=failure))
-        self._steps.append(steps or ())
-        note = steps is None and lone_file_note(name)
-        if note and not any(type(other) is type(note) for other in self._notes):
-            self._notes.append(note)
-
-    def _files(self, source: Any) -> Iterator[_Found]:
-        if isinstance(source, PythonRecords):
-            yield _Found("", source, None)
-        elif is_remote(source):
-            remote = remote_file(source)
-            path = remote.local_path()
-            yield from self._local_files(path) if path else self._remote_files(remote)
-        elif _is_path(source):
-            yield from self._local_files(os.fsdecode(source))
-        else:
-            size = SourceReader(source, self._settings.options).size
-            yield _Found(_name_of(source), source, size)
-
-    def _local_files(self, name: str) -> Iterator[_Found]:
+    def _add_local(self, name: str) -> None:
+        path = name.replace(os.sep, "/")
         if os.path.isdir(name):
-            yield from self._folder(name, partition_steps(name))
-        elif not os.path.lexists(name) and has_wildcard(name) and (found := self._matching(name)):
-            yield from found
+            return self._add_listed(LocalStorage(), as_folder(path), ())
+        if has_wildcard(name) and not os.path.lexists(name):
+            try:
+                return self._add_matches(LocalStorage(), path, name)
+            except FileNotFoundError:
+                # JSON text in place of a name gets advice from the SourceReader.
+                if not name.lstrip().startswith(("{", "[")):
+                    raise
+        size = SourceReader(name, self._settings.options).size
+        self._add_lone(name, LocalFile(name) if is_file(name) else name, size, path_suffix(path))
+
+    def _add_remote(self, remote: RemoteFile) -> None:
+        if path := remote.local_path():
+            return self._add_local(path)
+        storage = RemoteStorage(remote)
+        with remote.errors_reported():
+            is_lone = not remote.ends_as_folder and remote.system.isfile(remote.path)
+        if not is_lone and storage.is_folder(remote.path):
+            self._add_listed(storage, as_folder(remote.path), ())
+        elif not is_lone and has_wildcard(remote.path):
+            self._add_matches(storage, remote.path, remote.name)
         else:
-            size = SourceReader(name, self._settings.options).size
-            yield _Found(name, LocalFile(name) if is_file(name) else name, size)
+            # The shown name may have lost its suffix with its password.
+            self._add_lone(remote.name, remote, remote.version().size, path_suffix(remote.path))
 
-    def _folder(self, folder: str, steps: tuple[str, ...]) -> Iterator[_Found]:
-        files, passed_over = list_folder(folder, self._suffixes)
-        self._is_listed = True
-        self._passed_over += passed_over
-        for path in files:
-            below = path.removeprefix(folder).replace(os.sep, "/").split("/")[:-1]
-            yield _local_file(path, (*steps, *below))
+    def _add_lone(self, name: str, source: object, size: int | None, suffix: str) -> None:
+        self._add_file(name, source, size, suffix, ())
+        if not self._has_lone_file_note and (steps := partition_steps(os.path.dirname(name))):
+            self._has_lone_file_note = True
+            self._notes.append(
+                f"{printable(name)} is named by itself, so {printable('/'.join(steps))} gives no "
+                "column; for that, name a folder, or put a pattern in quotes"
+            )
 
-    def _matching(self, pattern: str) -> list[_Found]:
-        root, steps = split_pattern(pattern)
-        names, passed_over = find_matches(root, steps)
-        if not names and pattern.lstrip().startswith(("{", "[")):
-            # It is probably JSON text, for which opening it has advice.
-            return []
+    def _add_matches(self, storage: Storage, pattern: str, shown: str) -> None:
+        start = len(self._files)
+        root, steps = split_pattern(storage, pattern)
+        if not root or storage.is_folder(root):
+            self._add_listed(storage, root, steps)
+        if len(self._files) == start:
+            raise FileNotFoundError(errno.ENOENT, "no file matches this pattern", shown)
+
+    def _add_listed(
+        self,
+        storage: Storage,
+        root: str,
+        steps: Sequence[str],
+        archive_folders: tuple[str, ...] | None = None,
+    ) -> None:
+        """`archive_folders` is given for an archive: the `key=value` folders that it lies in."""
+        # Where the format is given, names need not show it.
+        suffixes = None if self._settings.from_format else SUFFIX_FORMATS
+        paths, passed_over = walk(storage, root, steps, suffixes)
         self._is_listed = True
-        self._passed_over += [root + name for name in passed_over]
-        found: dict[str, _Found] = {}
-        for name in names:
-            path, folders = root + name, (*partition_steps(root), *name.split("/"))
-            if not os.path.isdir(path):
-                files: Iterable[_Found] = [_local_file(path, folders[:-1])]
-            elif is_hidden(folders[-1]) and folders[-1] != steps[-1]:
-                files = []
-                self._passed_over.append(path)
+        self._passed_over += map(storage.shown, passed_over)
+        above = archive_folders or partition_steps(root)
+        folders, last_folder = above, None
+        for path in paths:
+            name = storage.shown(path)
+            if not (found := storage.file(path)):
+                self._passed_over.append(name)
+                continue
+            if self._outputs.include(name, *found):
+                continue
+            if (folder := path[len(root) :].rpartition("/")[0]) != last_folder:
+                folders, last_folder = (*above, *filter(is_partition, folder.split("/"))), folder
+            suffix = path_suffix(path)
+            if archive_folders is None:
+                self._add_file(name, *found, suffix, folders)
             else:
-                files = self._folder(path, folders)
-            for file in files:
-                if found.setdefault(os.path.realpath(file.name), file) is not file:
-                    self._passed_over.append(file.name)
-        if not found:
-            raise FileNotFoundError(errno.ENOENT, "no file matches this pattern", pattern)
-        return list(found.values())
+                self._files.append(InputFile(name, *found, self._format(suffix), folders))
 
-    def _remote_files(self, remote: RemoteFile) -> Iterator[_Found]:
-        listing = remote.listing()
-        if listing is None:
-            yield _Found(remote.name, remote, remote.version().size)
-            return
-        root, steps, files = listing
-        names = choose_matches(list(files), steps) if steps else choose_files(files, self._suffixes)
-        self._is_listed = True
-        self._passed_over += [files[name][0].name for name in names.passed_over]
-        for name in names.files:
-            file, size = files[name]
-            yield _Found(file.name, file, size, (*partition_steps(root), *name.split("/")[:-1]))
+    def _add_file(
+        self, name: str, source: Any, size: int | None, suffix: str, folders: tuple[str, ...]
+    ) -> None:
+        file = InputFile(name, source, size, self._format(suffix), folders)
+        if not (suffix in ARCHIVE_SUFFIXES and self._add_members(file)):
+            self._files.append(file)
 
-    def _add_members(self, found: _Found) -> bool:
+    def _format(self, suffix: str) -> Format:
+        return self._settings.from_format or SUFFIX_FORMATS.get(suffix, "json")
+
+    def _add_members(self, file: InputFile) -> bool:
         """Return False if the file is no archive, despite its name."""
         from jsonvalue.io.archives import FileSlice, close_archives, open_archive
 
-        name, source, size, steps = found
+        options = self._settings.options
         self.cleanup.callback(close_archives)
-        if isinstance(source, LocalFile):
-            file = FileSlice(source.path, 0, size or 0)
+        if isinstance(file.source, LocalFile):
+            whole = FileSlice(file.source.path, 0, file.size or 0)
         else:
-            file = self._store(stored_chunks(source, self._settings.options))
-        archive = open_archive(file, self._store, self._settings.options.max_record_bytes)
+            whole = self._store(_stored_bytes(file.source, options))
+        archive = open_archive(file.name, whole, self._store, options.max_record_bytes)
         if archive is None:
-            if not isinstance(source, StoredFile):
-                self._append(found._replace(source=file, size=file.size), name)
-            return not isinstance(source, StoredFile)
-        self._is_listed = True
-        # As when it is unpacked, the last member of a name replaces the others.
-        members = {member.name: member for member in archive.members if member.file}
-        unread = [other.name for other in archive.members if members.get(other.name) is not other]
-        files, passed_over = choose_files(members, self._suffixes)
-        unread = [*passed_over, *choose_files(unread, None).files]
-        self._passed_over += [f"{name}/{member}" for member in unread]
-        for member in map(members.__getitem__, files):
-            folders = (*(steps or ()), *member.name.split("/")[:-1])
-            self._append(_Found(f"{name}/{member.name}", member.file, member.size, folders), "")
+            if not isinstance(file.source, StoredFile):
+                # The stream has been used up.
+                file.source, file.size = whole, whole.size
+            return False
+        self._add_listed(archive, "", (), file.folders)
+        self._passed_over += map(archive.shown, archive.replaced)
         if archive.damage:
-            self._append(_Found(name, b"", 0, ()), "", archive.damage)
+            self._files.append(InputFile(file.name, b"", 0, file.format, (), archive.damage))
         return True
 
     @cached_property
@@ -223,51 +238,50 @@ class _Finder:
     def _store(self, chunks: Iterable[bytes]) -> FileSlice:
         from jsonvalue.io.archives import FileSlice
 
-        with open(self._scratch_path, "ab") as scratch:
+        with open_temporary(self._scratch_path, "a") as scratch:
             start = scratch.tell()
             scratch.writelines(chunks)
             return FileSlice(self._scratch_path, start, scratch.tell() - start)
-
-    def _is_output(self, file: Any) -> bool:
-        if isinstance(file, LocalFile):
-            return _identity(file.path) in self._outputs
-        return isinstance(file, RemoteFile) and file.path in self._outputs
 
     def _nothing_found(self, name: str, passed_over: list[str]) -> JsonError:
         hint = None
         if passed_over:
             hint = Advice(passed_over_note(passed_over))
-            if self._suffixes:
+            if not self._settings.from_format:
                 hint = Advice(hint, "; ", Option("from_format", ...), " reads any suffix")
         return SourceError(f"{printable(name)} holds no data files", hint=hint)
 
 
-def _local_file(path: str, steps: tuple[str, ...]) -> _Found:
-    """A broken link fails only when it is read, so that it can be skipped as a bad file."""
-    if is_file(path):
-        return _Found(path, LocalFile(path), os.path.getsize(path), steps)
-    return _Found(path, path, None, steps)
+def _stored_bytes(source: Any, options: ReaderOptions) -> Iterator[bytes]:
+    if isinstance(source, StoredFile):
+        source = source.chunks(options.buffer_size)
+    with SourceReader(source, options).opened() as chunks:
+        try:
+            for chunk in chunks:
+                yield chunk.encode(errors="surrogatepass") if isinstance(chunk, str) else chunk
+        except TransportError as error:
+            raise error.located(START, "$") from None
 
 
-def _is_path(source: object) -> bool:
-    return isinstance(source, str | os.PathLike) and not (
-        is_http(source) or hasattr(source, "read")
-    )
-
-
-def _name_of(source: object) -> str:
-    name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
-    text = os.fsdecode(name) if isinstance(name, str | os.PathLike) else ""
-    return public_url(text) if is_url(text) else text
-
-
-def _identity(output: Any) -> object:
-    """Return what tells an existing file from all others, whatever its name."""
-    with suppress(OSError, ValueError, AttributeError):
-        if is_remote(output):
-            remote = remote_file(output)
-            if not (output := remote.local_path()):
-                return remote.path
-        status = os.stat(output if _is_path(output) else output.fileno())
-        return status.st_dev, status.st_ino
-    return None
+def find_inputs(
+    sources: Sequence[object],
+    settings: ReadSettings,
+    outputs: Iterable[object] = (),
+    writer: WriterOptions | None = None,
+    on_error: OnError | None = None,
+) -> Inputs:
+    """Return the inputs of a `Pipeline`. `writer` and `on_error` are for Python records."""
+    told = [told_apart(one, settings, writer or WriterOptions(), on_error) for one in sources]
+    given = [
+        InputFile("", one.lines, None, "jsonl") if isinstance(one, PythonRecords) else one
+        for one in told
+    ]
+    files, are_several, notes, cleanup = find_files(given, settings, outputs)
+    records = {one for one in given if isinstance(one, InputFile)}
+    inputs = []
+    for file in files:
+        by_name = not (settings.from_format or file in records)
+        whole = Partition(file.source, file.format, by_name, name=file.name)
+        inputs.append(Input(whole, file.size, file.name if are_several else None, file.failure))
+    assign_columns(inputs, [file.folders for file in files], settings)
+    return Inputs(inputs, are_several, notes, cleanup)

@@ -6,9 +6,11 @@ import gzip
 import io
 import json
 import os
+import re
 import tarfile
 import uuid
 import zipfile
+from pathlib import Path
 
 import fsspec
 import pyarrow.parquet as pq
@@ -119,6 +121,25 @@ def test_an_error_names_its_file(kind):
     assert caught.value.line == 2
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_names_of_clutter_apply_to_files(kind):
+    files = {"license/1.json": b'{"n":1}', "README/1.json": b'{"n":2}', "README.md": b"#"}
+    records, result = read(stored(kind, files))
+    assert (records, result.notes) == ([{"n": 2}, {"n": 1}], [])
+
+
+def test_a_folder_of_samples_may_hold_one_named_license():
+    write({"api/license/1.json": b'{"key":"mit"}', "api/user/1.json": b'{"id":1}'})
+    assert Provider.from_sample("api").sample().key == "mit"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_delta_table_is_refused(kind):
+    files = {"t/a.parquet": encoded("parquet", 1), "t/_delta_log/0.json": b"{}"}
+    with pytest.raises(SourceError, match=r"/t is a Delta Lake table.*deltalake"):
+        read(stored(kind, files))
+
+
 def test_nothing_to_read_is_an_error():
     write({"in/a.dat": b"1"})
     with pytest.raises(SourceError, match=r"in holds no data files.*a\.dat"):
@@ -132,11 +153,16 @@ def test_a_real_name_is_no_pattern():
     assert numbers(["a[1].json", "d[1]/*.json"]) == [1, 3]
 
 
-def test_an_earlier_output_in_the_folder_is_not_read():
-    write({"in/a.jsonl": b'{"n":1}\n'})
-    for _ in range(2):
-        result = convert("in", "in/all.jsonl")
-    assert result.records == 1 and "is an output" in result.notes[0]
+def test_a_link_has_the_name_of_its_target_only_if_that_is_not_listed():
+    write({"in/b.json": b'{"n":1}', "outside/c.json": b'{"n":2}'})
+    os.symlink("b.json", "in/a.json")
+    os.symlink("../outside", "in/more")
+    os.link("in/b.json", "in/z.json")
+    os.mkfifo("in/pipe.json")
+    for source in ("in", "in/*"):
+        records, result = read(source, file_column="file")
+        assert [one["file"] for one in records] == ["in/b.json", "in/more/c.json", "in/z.json"]
+        assert result.notes[0].endswith(": in/a.json, in/pipe.json")
 
 
 def test_a_link_back_to_the_folder_is_read_once():
@@ -173,6 +199,37 @@ def test_a_zip_member_with_a_wrong_checksum_is_an_error(tmp_path):
     write({"in.zip": (tmp_path / "in.zip").read_bytes().replace(b'"n":1', b'"n":2')})
     with pytest.raises(JsonError, match=r"in\.zip/a\.json.*CRC"):
         read("in.zip")
+
+
+def many(count):
+    return b"".join(b'{"n":%d}\n' % n for n in range(count))
+
+
+@pytest.mark.parametrize("count", [3, 20_000])
+@pytest.mark.parametrize("changed", [b'"n":7}', b'"n":x}'])
+@pytest.mark.parametrize("name", ["in.zip", "in.jsonl.gz", "in.tar.gz"])
+def test_no_record_is_trusted_after_a_wrong_checksum(name, changed, count):
+    data, packed = many(count), io.BytesIO()
+    if name == "in.zip":
+        with zipfile.ZipFile(packed, "w") as archive:
+            archive.writestr("a.jsonl", data)
+    else:
+        if name == "in.tar.gz":
+            pack("in.tar", {"a.jsonl": data})
+            data = Path("in.tar").read_bytes()
+        packed.write(gzip.compress(data, 0))
+    write({name: packed.getvalue().replace(b'"n":1}', changed), "good.json": b'{"n":-1}'})
+    records, result = read([name, "good.json"], skip_bad_files=True)
+    assert records == [{"n": -1}]
+    [bad] = result.bad_files
+    assert bad.kept == 0 and re.search("CRC|data check", str(bad))
+
+
+@pytest.mark.parametrize("ending", [b"stray bytes", gzip.compress(b'{"n":9}')[:11]], ids=len)
+def test_what_a_checksum_covers_is_kept(ending):
+    write({"in.jsonl.gz": gzip.compress(many(3)) + ending})
+    records, result = read("in.jsonl.gz", skip_bad_files=True)
+    assert (len(records), result.bad_files[0].kept) == (3, 3)
 
 
 def test_infer_and_check_take_them_too(cli):
