@@ -10,6 +10,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from typing import IO, Any
 
@@ -38,6 +39,7 @@ _DEFAULT_WINDOW = 512 * 1024 * 1024
 _LARGEST_WINDOW = 2**31
 # What xz needs beside its window.
 _XZ_OVERHEAD = 1024 * 1024
+_CHUNK_SIZE = 1024 * 1024
 
 
 class DamagedData(TransportError):
@@ -53,12 +55,12 @@ def _format_of(head: bytes) -> str | None:
 
 
 class _Zlib:
-    """zlib's decompressor, with the interface that the other three share."""
+    """zlib-ng's decompressor, with the interface that the other three share."""
 
     def __init__(self, window_bits: int) -> None:
-        import zlib
+        from zlib_ng import zlib_ng
 
-        self._inner = zlib.decompressobj(window_bits)
+        self._inner = zlib_ng.decompressobj(window_bits)
         self.needs_input, self.eof, self.unused_data = True, False, b""
 
     def decompress(self, data: bytes, max_length: int) -> bytes:
@@ -183,8 +185,8 @@ class Decompressor:
 class Compression:
     """`start()` makes a compressor. `sync(compressor)` gives up what it holds, if it can."""
 
+    name: str
     start: Callable[[], Any]
-    open: Callable[[IO[bytes]], Any]
     sync: Callable[[Any], bytes] = lambda compressor: b""
 
     def compress(self, data: bytes) -> bytes:
@@ -193,40 +195,38 @@ class Compression:
         return b"".join((compressor.compress(data), compressor.flush()))
 
     def last_byte(self, file: IO[bytes]) -> bytes:
-        last = b""
+        decompressor, last = Decompressor(_CHUNK_SIZE), b""
         try:
-            with self.open(file) as content:
-                while block := content.read(1 << 20):
-                    last = block[-1:]
-        except Exception as error:  # The four libraries share no class of error.
-            raise WriteError(f"cannot append to a damaged compressed file ({error})") from error
+            for piece in decompressor.decompress_all(iter(partial(file.read, _CHUNK_SIZE), b"")):
+                last = piece[-1:]
+            if decompressor.name != self.name:
+                raise TransportError(f"it is not {self.name} data")
+        except TransportError as error:
+            reason = f"cannot append to a damaged compressed file: {error.reason}"
+            raise WriteError(reason) from None
         return last
 
 
 def compression_for(name: str) -> Compression | None:
     suffix = os.path.splitext(name)[1].lower()
     if suffix in (".gz", ".gzip"):
-        import gzip
-        import zlib
+        from jsonvalue.io.gzip_compressor import GzipCompressor
 
-        # 31 asks zlib for gzip's header, which then holds no name and no time.
-        return Compression(
-            lambda: zlib.compressobj(wbits=31), gzip.open, lambda it: it.flush(zlib.Z_SYNC_FLUSH)
-        )
+        return Compression("gzip", GzipCompressor, GzipCompressor.sync)
     if suffix == ".bz2":
         import bz2
 
-        return Compression(bz2.BZ2Compressor, bz2.open)
+        return Compression("bzip2", bz2.BZ2Compressor)
     if suffix == ".xz":
         import lzma
 
-        return Compression(lzma.LZMACompressor, lzma.open)
+        return Compression("xz", lzma.LZMACompressor)
     if suffix in (".zst", ".zstd"):
         zstd = import_zstd()
         checked = {zstd.CompressionParameter.checksum_flag: True}
         return Compression(
+            "zstd",
             lambda: zstd.ZstdCompressor(options=checked),
-            zstd.open,
             lambda it: it.flush(it.FLUSH_BLOCK),
         )
     return None

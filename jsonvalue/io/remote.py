@@ -84,7 +84,9 @@ class RemoteFile(StoredFile):
         """Return the path that a URL such as file:///data/a.json stands for."""
         from fsspec.implementations.local import LocalFileSystem
 
-        return self.path if type(self.system) is LocalFileSystem else None
+        if type(self.system) is not LocalFileSystem:
+            return None
+        return os.path.join(self.path, "") if self.ends_as_folder else self.path
 
     @contextmanager
     def replacing(self) -> Iterator[BinaryIO]:

@@ -9,7 +9,7 @@ import re
 import stat
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from jsonvalue.errors import JsonError
@@ -68,6 +68,8 @@ class StreamInfo(NamedTuple):
     says_lines: Callable[[], bool] = lambda: False
     # The most to parse at a time, if that is not the usual.
     chunk_size: int | None = None
+    # A pipe ends when its writer does, where a connection may stay open.
+    is_pipe: bool = False
 
 
 class SourceReader:
@@ -107,15 +109,17 @@ class SourceReader:
         self._on_progress = on_progress
         self._options = options
         self._source: Any = source if as_text else self._binary_layer(source)
+        status = None
         if isinstance(source, _BYTES):
             self.size = memoryview(source).nbytes
         elif isinstance(source, str | os.PathLike) and not is_url(source):
-            self.size = _regular_size(_stat(source))
+            status = _stat(source)
         elif hasattr(source, "fileno"):
-            try:
-                self.size = _regular_size(os.fstat(source.fileno()))
-            except (OSError, ValueError, TypeError):
-                self.size = None
+            with suppress(OSError, ValueError, TypeError):
+                status = os.fstat(source.fileno())
+        if status and stat.S_ISREG(status.st_mode):
+            self.size = status.st_size
+        self._is_pipe = status is not None and stat.S_ISFIFO(status.st_mode)
         self._can_reread = self.size is not None and not hasattr(source, "read")
         self._file: io.FileIO | None = None
         self.never_blocks = self.size is not None or type(source) in (io.BytesIO, io.StringIO)
@@ -126,6 +130,7 @@ class SourceReader:
             self.never_blocks,
             reread=self._reread if self._can_reread else None,
             says_lines=lambda: self.served_as_lines if self._is_lines is None else self._is_lines,
+            is_pipe=self._is_pipe,
         )
 
     @contextmanager
@@ -268,10 +273,6 @@ def _stat(name: str | os.PathLike[str]) -> os.stat_result:
         if isinstance(name, str) and "://" in name:
             raise OSError(error.errno, error.strerror, public_url(name)) from None
         raise
-
-
-def _regular_size(status: os.stat_result) -> int | None:
-    return status.st_size if stat.S_ISREG(status.st_mode) else None
 
 
 def _read_file(file: Any, size: int) -> Iterator[bytes | str]:

@@ -1,4 +1,4 @@
-"""Making blocking calls from async code, without stalling the event loop.
+"""Making blocking calls in another thread, so that an event loop or a writer can go on.
 
 asyncio and concurrent.futures are imported late, because they are slow to load.
 """
@@ -9,12 +9,42 @@ import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from contextvars import copy_context
-from typing import TYPE_CHECKING, Any, TypeVar
+from threading import Thread
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
 
 T = TypeVar("T")
+
+
+class BackgroundCall(Generic[T]):
+    """A call in a thread that ends with it.
+
+    An executor would have to be shut down, and refuses work once the main thread has ended.
+    """
+
+    def __init__(self, function: Callable[..., T], *args: Any) -> None:
+        self._failure: BaseException | None = None
+        self._thread = Thread(target=self._run, args=(function, *args), name="jsonvalue")
+        try:
+            self._thread.start()
+        except RuntimeError:
+            # No thread can start while Python exits, or past the system's limit.
+            self._run(function, *args)
+
+    def result(self) -> T:
+        if self._thread.ident is not None:
+            self._thread.join()
+        if self._failure:
+            raise self._failure
+        return self._result
+
+    def _run(self, function: Callable[..., T], *args: Any) -> None:
+        try:
+            self._result = function(*args)
+        except BaseException as error:
+            self._failure = error
 
 
 def under_asyncio() -> bool:

@@ -6,12 +6,22 @@ import stat
 import struct
 import subprocess
 import sys
+import threading
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import Mock
 
 import pytest
+from zlib_ng import zlib_ng
 
-from jsonvalue import WriteError, WriterOptions, iter_records, serialize_lines, serialize_stream
+from jsonvalue import (
+    JsonError,
+    WriteError,
+    WriterOptions,
+    iter_records,
+    serialize_lines,
+    serialize_stream,
+)
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -45,6 +55,55 @@ def test_a_name_is_compressed_by_its_suffix(tmp_path, suffix):
     assert DECOMPRESS[suffix](first) == b"[1,2]"
     serialize_stream(path, iter([1, 2]), WriterOptions(flush_every=1))
     assert path.read_bytes() == first
+
+
+def records_of(size):
+    """Lines of 16 bytes, which refer back across the compressor's blocks."""
+    return (f"{n % 1500:013}" for n in range(size // 16))
+
+
+@pytest.mark.parametrize("size", [0, 2**18 - 16, 2**18, 2**18 + 16, 2**20, 2**20 + 4096])
+def test_gzip_is_one_member_whatever_its_size(tmp_path, size):
+    path = tmp_path / "out.jsonl.gz"
+    serialize_lines(path, records_of(size))
+    first, member = path.read_bytes(), zlib.decompressobj(31)
+    assert member.decompress(first) == "".join(f'"{n}"\n' for n in records_of(size)).encode()
+    assert member.eof and not member.unused_data
+    serialize_lines(path, records_of(size), WriterOptions(flush_every=999))
+    assert path.read_bytes() == first
+
+
+def test_gzip_is_written_where_no_thread_can_start(tmp_path, monkeypatch):
+    monkeypatch.setattr(threading.Thread, "start", Mock(side_effect=RuntimeError))
+    serialize_lines(tmp_path / "out.jsonl.gz", records_of(2**20))
+    assert list(iter_records(tmp_path / "out.jsonl.gz", plain=True)) == list(records_of(2**20))
+
+
+def test_a_failure_in_the_compressor_s_thread_leaves_no_file(tmp_path, monkeypatch):
+    def compressobj(*arguments, real=zlib_ng.compressobj, **options):
+        if threading.current_thread().name == "jsonvalue":
+            raise MemoryError
+        return real(*arguments, **options)
+
+    monkeypatch.setattr(zlib_ng, "compressobj", compressobj)
+    with pytest.raises(MemoryError):
+        serialize_lines(tmp_path / "out.jsonl.gz", records_of(2**19))
+    assert not list(tmp_path.iterdir())
+
+
+def test_gzip_to_a_fifo_stays_whole_across_flushes(tmp_path):
+    path, options = tmp_path / "pipe.gz", WriterOptions(flush_every=20_000)
+    received = through_fifo(path, lambda: serialize_lines(path, records_of(2**20), options))
+    assert gzip.decompress(received).decode().split() == [f'"{n}"' for n in records_of(2**20)]
+
+
+def test_gzip_that_is_cut_or_changed_anywhere_is_an_error():
+    whole = gzip.compress(b"".join(b"%d\n" % n**3 for n in range(100)))
+    # Bytes 4 to 9 are a time and the like, which no checksum covers.
+    changed = [whole[:n] + bytes([whole[n] ^ 1]) + whole[n + 1 :] for n in range(10, len(whole))]
+    for data in [whole[:n] for n in range(2, len(whole))] + changed:
+        with pytest.raises(JsonError):
+            list(iter_records(data))
 
 
 def test_a_missing_zstd_says_how_to_install_it(tmp_path, monkeypatch):
@@ -181,10 +240,10 @@ def test_append_does_not_run_on_from_a_last_line_without_its_end(tmp_path, suffi
     assert DECOMPRESS[suffix](path.read_bytes()) == b"1\n2\n3\n"
 
 
-def test_append_refuses_a_compressed_file_that_is_cut_short(tmp_path):
+@pytest.mark.parametrize("old", [gzip.compress(b"1\n")[:-9], b"1\n", bz2.compress(b"1\n")], ids=len)
+def test_append_refuses_a_file_that_is_not_whole_gzip(tmp_path, old):
     path = tmp_path / "log.jsonl.gz"
-    cut = gzip.compress(b"1\n")[:-9]
-    path.write_bytes(cut)
+    path.write_bytes(old)
     with pytest.raises(WriteError, match="damaged"):
         serialize_lines(path, [2], append=True)
-    assert path.read_bytes() == cut
+    assert path.read_bytes() == old
