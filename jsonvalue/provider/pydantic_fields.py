@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import replace
-from decimal import Decimal
 from functools import partial
+from types import FrameType
 from typing import Any
 from urllib.parse import unquote
 
@@ -22,15 +23,25 @@ from jsonvalue.provider.validation import Finding
 from jsonvalue.schema.json_schema import export_schema
 from jsonvalue.schema.model import ArrayOf, Ref, Schema
 from jsonvalue.value.from_python import tree_from_python
-from jsonvalue.value.tree import copy_converting, tree_to_python
+from jsonvalue.value.pydantic_hooks import for_json_mode
+from jsonvalue.value.tagged_unions import with_cases_joined
+from jsonvalue.value.tree import tree_to_python
 
-# The key in a core schema's metadata that marks it as a view's.
+# The key in a core schema's metadata that holds the class, if it is a view's.
 VIEW_MARK = "jsonvalue_view"
 _ANY_SERIALIZER = SchemaSerializer(core_schema.any_schema())
 _DEFINITIONS = "#/$defs/"
 
 
 def core_schema_of(cls: Any, handler: Any) -> core_schema.CoreSchema:
+    if cls._record.base:
+        cls = _joined_in_union(cls)
+
+    def validate(value: object) -> Any:
+        return _validate(cls, value)
+
+    # In a union, pydantic starts an error's location with this name.
+    validate.__name__ = cls.__name__
     # Under arbitrary_types_allowed, model_dump() hands an object over as it is.
     try:
         handler(cls)
@@ -39,15 +50,31 @@ def core_schema_of(cls: Any, handler: Any) -> core_schema.CoreSchema:
     else:
         when_used = "json"
     return core_schema.no_info_plain_validator_function(
-        partial(_validate, cls),
+        validate,
         serialization=core_schema.plain_serializer_function_ser_schema(
             partial(_dump, cls), info_arg=True, when_used=when_used
         ),
         metadata={
-            VIEW_MARK: True,
+            VIEW_MARK: cls,
             "pydantic_js_annotation_functions": [partial(_json_schema, cls)],
         },
     )
+
+
+def _joined_in_union(case: Any) -> Any:
+    """Return the base class if pydantic is building a union of all its cases, and else the case.
+
+    pydantic has no hook for a union, so this looks at the caller, and leaves it only one choice.
+    """
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_code.co_name != "_union_schema":
+        frame = frame.f_back
+    caller = frame.f_locals if frame else {}
+    if caller.get("arg") is not case or case in with_cases_joined(tuple(caller["args"])):
+        return case
+    base, choices = case.__base__, caller["choices"]
+    choices[:] = [each for each in choices if each.get("metadata", {}).get(VIEW_MARK) is not base]
+    return base
 
 
 def _validate(cls: Any, value: object) -> Any:
@@ -81,7 +108,7 @@ def _dump(cls: Any, value: object, info: core_schema.SerializationInfo[Any]) -> 
         schema = cls._binding.schema
         include, exclude = _by_key(info.include, schema), _by_key(info.exclude, schema)
         plain = _ANY_SERIALIZER.to_python(plain, include=include, exclude=exclude)
-    return copy_converting(plain, Decimal, _as_float) if info.mode_is_json() else plain
+    return for_json_mode(plain) if info.mode_is_json() else plain
 
 
 def _by_key(selection: Any, schema: Schema) -> Any:
@@ -92,13 +119,6 @@ def _by_key(selection: Any, schema: Schema) -> Any:
     by_name = {name: _by_key(inner, schema) for name, inner in given.items()}
     fields = (field for record in schema.records for field in record.fields)
     return {field.key: by_name[field.name] for field in fields if field.name in by_name} | by_name
-
-
-def _as_float(number: Decimal) -> float:
-    """pydantic would write a Decimal as a string, which the view could not read back."""
-    if Decimal(repr(float(number))) != number:
-        raise ValueError(f"pydantic cannot write {number} exactly; use jsonvalue's JsonRoute")
-    return float(number)
 
 
 def _json_schema(cls: Any, _: object, handler: Any) -> dict[str, Any]:
