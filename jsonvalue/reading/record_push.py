@@ -86,7 +86,7 @@ class RecordPushReader(PushReader):
     def is_finished(self) -> bool:
         # A file or a pipe may hold several responses, but a server may keep its connection open.
         reader, stream = self._reader, self._stream
-        is_live = not stream.never_blocks
+        is_live = not (stream.never_blocks or stream.is_pipe)
         return is_live and isinstance(reader, ServerEventReader) and reader.is_done
 
     def _read(self, data: bytes, never_blocks: bool, final: bool) -> None:

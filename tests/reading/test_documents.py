@@ -2,6 +2,7 @@ import json
 import math
 import sys
 from decimal import Decimal
+from itertools import product
 
 import pytest
 
@@ -15,6 +16,7 @@ from jsonvalue import (
     deserialize_stream,
     serialize,
 )
+from jsonvalue.reading.plan import DEFAULT_PLAN
 
 EDGES = [
     2**63,
@@ -259,3 +261,17 @@ def test_opening_comments_change_neither_the_value_nor_the_place_of_an_error(loa
     assert (caught.value.line, caught.value.column) == (3, 6)
     with pytest.raises(ParseError, match="a comment is not JSON"):
         load(opening + b"1", allow_comments=False)
+
+
+@pytest.mark.parametrize("offset", range(18))
+def test_utf8_is_judged_as_python_judges_it_wherever_it_falls(offset):
+    """The scanner checks 16 bytes at a time, once it has met a character that is not ASCII."""
+    leads = b"\x80\xbf\xc0\xc1\xc2\xdf\xe0\xe1\xec\xed\xef\xf0\xf1\xf4\xf5\xff"
+    seconds = [b"", *(bytes([byte]) for byte in b"\x7f\x80\x8f\x90\x9f\xa0\xbf\xc2")]
+    for lead, second, followers, rest in product(leads, seconds, range(4), (b"", b"z" * 20)):
+        text = "é".encode() + b"a" * offset + bytes([lead]) + second + b"\x80" * followers + rest
+        try:
+            expected = [text.decode(), "." * 20]
+        except UnicodeDecodeError:
+            expected = NotImplemented
+        assert DEFAULT_PLAN.try_tree(b'["%b","%b"]' % (text, b"." * 20)) == expected, text

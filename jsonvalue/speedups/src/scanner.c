@@ -70,6 +70,63 @@ static inline const uint8_t *skip_plain_text(const uint8_t *at, const uint8_t *e
     return at;
 }
 
+#ifdef USE_SSE2
+static inline __m128i each_byte(unsigned byte) {
+    return _mm_set1_epi8((char)byte);
+}
+
+/* Set the top bit of each byte from `least` on, which is at least 0x80. */
+static inline __m128i at_least(__m128i block, unsigned least) {
+    return _mm_subs_epu8(block, each_byte(least - 0x80));
+}
+
+/* Mark each byte that cannot follow the three before it in UTF-8. The last plane is marked too. */
+static inline unsigned utf8_faults(const uint8_t *at) {
+    __m128i block = load_block(at), before = load_block(at - 1);
+    __m128i must_continue =
+        _mm_or_si128(at_least(before, 0xC0), _mm_or_si128(at_least(load_block(at - 2), 0xE0),
+                                                          at_least(load_block(at - 3), 0xF0)));
+    /* The comparisons are signed, so each finds the bytes from 0x80 up to its limit. */
+    __m128i faults = _mm_xor_si128(must_continue, _mm_cmplt_epi8(block, each_byte(0xC0)));
+    /* A second byte under 0xA0 is overlong after 0xE0, and any other is a surrogate after 0xED. */
+    __m128i is_low = _mm_cmplt_epi8(block, each_byte(0xA0));
+    __m128i wrong_lead = _mm_xor_si128(each_byte(0xED), _mm_and_si128(is_low, each_byte(0x0D)));
+    faults = _mm_or_si128(faults, _mm_cmpeq_epi8(before, wrong_lead));
+    __m128i overlong =
+        _mm_or_si128(_mm_cmpeq_epi8(_mm_or_si128(before, each_byte(1)), each_byte(0xC1)),
+                     _mm_and_si128(_mm_cmpeq_epi8(before, each_byte(0xF0)),
+                                   _mm_cmplt_epi8(block, each_byte(0x90))));
+    faults = _mm_or_si128(faults, _mm_or_si128(overlong, at_least(before, 0xF4)));
+    return (unsigned)_mm_movemask_epi8(faults);
+}
+#endif
+
+/* The same, but it may pass over whole, valid characters too. The three bytes before `start` must
+ * be in the string, and end with a whole character. */
+static inline const uint8_t *skip_text(const uint8_t *start, const uint8_t *end) {
+    const uint8_t *at = start;
+#ifdef USE_SSE2
+    for (; end - at >= 16; at += 16) {
+        __m128i block = load_block(at);
+        __m128i marks = _mm_or_si128(_mm_cmpeq_epi8(block, each_byte('"')),
+                                     _mm_cmpeq_epi8(block, each_byte('\\')));
+        marks = _mm_or_si128(marks, _mm_cmpeq_epi8(block, _mm_min_epu8(block, each_byte(0x1F))));
+        unsigned mask = (unsigned)_mm_movemask_epi8(marks), faults = utf8_faults(at);
+        if (mask | faults) {
+            /* A fault counts if it is at or before the first mark. */
+            if (faults & (mask ^ (mask - 1))) {
+                break;
+            }
+            return at + lowest_bit(mask);
+        }
+    }
+    /* The last character may be cut by the block's edge. */
+    while (at > start && (*--at & 0xC0) == 0x80) {
+    }
+#endif
+    return *at >= 0x80 ? at : skip_plain_text(at, end);
+}
+
 static inline const uint8_t *skip_indentation(const uint8_t *at, const uint8_t *end) {
 #ifdef USE_SSE2
     for (; end - at >= 16; at += 16) {
@@ -104,21 +161,17 @@ static inline const uint8_t *skip_gap(const uint8_t *at, const ScanRules *rules,
 /* The functions below move `*cursor` past what they take, or to the byte that they refuse. None
  * reads past a zero byte. */
 
-static bool scan_characters(const uint8_t **cursor) {
+static inline bool scan_character(const uint8_t **cursor) {
     const uint8_t *at = *cursor;
-    do {
-        unsigned lead = *at;
-        /* The range of the second byte rules out overlong forms, surrogates and U+110000 on. */
-        unsigned low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-        unsigned high = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-        if (lead < 0xC2 || lead > 0xF4 || *++at < low || *at > high ||
-            (lead >= 0xE0 && (*++at & 0xC0) != 0x80) || (lead >= 0xF0 && (*++at & 0xC0) != 0x80)) {
-            *cursor = at;
-            return false;
-        }
-    } while (*++at >= 0x80);
-    *cursor = at;
-    return true;
+    unsigned lead = *at;
+    /* The range of the second byte rules out overlong forms, surrogates and U+110000 on. */
+    unsigned low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+    unsigned high = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+    bool is_wrong = lead < 0xC2 || lead > 0xF4 || *++at < low || *at > high ||
+                    (lead >= 0xE0 && (*++at & 0xC0) != 0x80) ||
+                    (lead >= 0xF0 && (*++at & 0xC0) != 0x80);
+    *cursor = at + !is_wrong;
+    return !is_wrong;
 }
 
 static bool scan_code_unit(const uint8_t **cursor, unsigned *unit) {
@@ -161,9 +214,11 @@ typedef struct {
 static Scanned scan_rest_of_string(const uint8_t *at, const uint8_t *end) {
     Kind kind = KIND_UTF8;
     unsigned flags = 0;
-    for (; *at != '"'; at = skip_plain_text(at, end)) {
+    bool is_ascii = true;
+    for (; *at != '"'; at = is_ascii ? skip_plain_text(at, end) : skip_text(at, end)) {
         if (*at >= 0x80) {
-            if (!scan_characters(&at)) {
+            is_ascii = false;
+            if (!scan_character(&at)) {
                 return (Scanned){at, KIND_END, 0};
             }
         } else if (*at != '\\') {
