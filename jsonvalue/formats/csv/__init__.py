@@ -1,23 +1,18 @@
 """CSV and TSV. Start at `reader` or `writer`.
 
-Reading, from bytes to records:
+A file is read twice: once for the types of its columns, and once for its records.
 
-- `line_reader`: decodes a file into lines that know their positions.
+- `lines`: a cursor over the file's lines, as UTF-8.
 - `rows`: splits lines into rows and cells, and finds badly quoted rows.
 - `sniffing`: detects the delimiter and the header.
-- `blocks`: groups rows into blocks of columns, with a fast path for well-formed text.
-- `column_types`: decides each column's type from all of its cells.
-- `requested_types`: the column types that hints or a schema ask for.
-- `records`: parses columns of cells into values, and nests them into records.
-- `indexing`: the fast path, on which the accelerator does that by way of JSON text.
-- `reader`: runs the two passes over a file, and splits it into spans for workers.
+- `header`: turns the header's names into paths of keys.
+- `body`: the rows below the header, which the accelerator takes in bulk where it can.
+- `cells`: the kinds of cell, and a cell's JSON text.
+- `survey`: the first pass, which finds the kinds of cell in each column.
+- `column_types`: decides each column's type from those, and from `requested_types`.
+- `records`: the second pass, which writes rows as JSON text.
 
-Writing, from records to bytes:
+For writing, `columns` chooses the columns from the type of the rows, and `encoder` fills them.
 
-- `columns`: chooses the columns from the type of the records.
-- `encoder`: turns records into rows.
-- `row_plan`: the fast path, on which the accelerator does that from the index.
-- `writer`: gives the encoder the input's records, and writes the result.
-
-Both follow `conventions`: quoting, numbers, the formula guard and dotted column names.
+Both directions follow `conventions`: quoting, numbers, the formula guard and dotted names.
 """

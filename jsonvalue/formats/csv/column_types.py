@@ -1,379 +1,233 @@
-"""Deciding the type of each column from all of its cells.
-
-The first pass over a file fills a `CellStats` for each column. `ColumnTypeResolver` then chooses
-each column's parser.
-"""
+"""Deciding the type of each column from the kinds of its cells."""
 
 from __future__ import annotations
 
 import re
-from functools import cache, partial
-from itertools import filterfalse, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 from jsonvalue.advice import Advice, Option
-from jsonvalue.formats.csv.blocks import RowBlock, row_at
-from jsonvalue.formats.csv.conventions import (
-    BOOLEANS,
-    NUMBER_PATTERNS,
-    SPACES,
-    character_finder,
-    is_integer,
-    is_json,
-    name_needs_quotes,
-    parse_if_canonical,
-    text_of,
-    unquoted,
+from jsonvalue.formats.csv import cells
+from jsonvalue.formats.csv.cells import (
+    ANY_KIND,
+    COMMA,
+    EMPTY,
+    JSON,
+    MAYBE_COMMA,
+    MAYBE_POINT,
+    NUMBER,
+    POINT,
+    RULES_OUT,
+    TEXT,
+    ColumnType,
 )
-from jsonvalue.formats.csv.records import (
-    ColumnParser,
-    cell_by_cell,
-    text_cell_parser,
-    text_column_parser,
-    value_cell_parser,
-    value_column_parser,
-)
-from jsonvalue.formats.csv.sniffing import SniffResult
+from jsonvalue.formats.csv.conventions import SPACES, Keys, name_needs_quotes, unquoted
+from jsonvalue.formats.csv.header import column_paths
+from jsonvalue.formats.csv.survey import Survey, is_total
 from jsonvalue.formats.settings import ReadSettings
-from jsonvalue.io.raw_errors import RawError
-from jsonvalue.options import MAX_DIGITS
 from jsonvalue.path import quote
-from jsonvalue.value.tree import NON_FINITE, Tree
 
-# The kinds of cell, as bit flags.
-TEXT = 1 << 0
-EMPTY = 1 << 1
-JSON = 1 << 2
-# The same under either decimal mark: 12, true.
-UNAMBIGUOUS = 1 << 3
-# A number only with this decimal mark: 1.5 and 1,234.5; 1,5 and 1.234,5.
-POINT = 1 << 4
-COMMA = 1 << 5
-# A fraction with this decimal mark, and thousands with the other: 1.234; 1,234.
-MAYBE_POINT = 1 << 6
-MAYBE_COMMA = 1 << 7
-# Grouped digits, which may as well be a list or a phone number: 1,234,567; 1.234.567; 1 234.
-COMMA_GROUPS = 1 << 8
-POINT_GROUPS = 1 << 9
-SPACED_GROUPS = 1 << 10
-
-GROUPS = COMMA_GROUPS | POINT_GROUPS | SPACED_GROUPS
-NUMBER = UNAMBIGUOUS | POINT | COMMA | MAYBE_POINT | MAYBE_COMMA | GROUPS
-# For each decimal mark, the kinds of cell that cannot be parsed as values with it.
-RULES_OUT = {".": TEXT | COMMA | POINT_GROUPS, ",": TEXT | POINT | COMMA_GROUPS}
-
-_with_point = re.compile(NUMBER_PATTERNS["."]).fullmatch
-_with_comma = re.compile(NUMBER_PATTERNS[","]).fullmatch
-# Quick tests for the commonest numbers. Exactly three digits after a point may be thousands.
-_COMMON_NUMBERS = {
-    UNAMBIGUOUS: is_integer,
-    POINT: re.compile(r"-?(?:0|[1-9][0-9]{0,17})\.(?:[0-9]{1,2}|[0-9]{4,24})").fullmatch,
-}
-_QUOTED_JSON = ('"[', '"{')
-# More than any message shows of a cell.
-_EXAMPLE_SIZE = 100
-
-_DECIMAL_MARK_HINT = Advice(
-    "name the mark with ", Option("decimal_mark", ","), " or ", Option("decimal_mark", ".")
-)
+EITHER_DECIMAL_MARK = Advice(Option("decimal_mark", ","), " or ", Option("decimal_mark", "."))
 # Text that may stand for a missing value: NA, n/a, -, \N.
 _may_mean_null = re.compile(r"[^\d\x00-\x1f]{1,12}").fullmatch
 
 
-class ExampleCell(NamedTuple):
-    """A cell to show in a message. Its row is not kept, since this is pickled for every span."""
+class Column(NamedTuple):
+    # Its place in a row.
+    number: int
+    type: ColumnType
+    # Whether any of its cells is not empty.
+    is_filled: bool
+
+
+class Ambiguity(NamedTuple):
+    """A cell that cannot be read without knowing the decimal mark."""
 
     line: int
-    text: str
+    column: int
+    reason: str
 
 
-def kind_of(text: str, allow_nan: bool) -> int:
-    if is_integer(text):
-        return UNAMBIGUOUS
-    if not text:
-        return EMPTY
-    if text[0] in "[{":
-        return JSON if is_json(text) else TEXT
-    if text in BOOLEANS or (allow_nan and text in NON_FINITE):
-        return UNAMBIGUOUS
-    point, comma = _with_point(text), _with_comma(text)
-    if not (point or comma) or (len(text) > MAX_DIGITS and _count_digits(text) > MAX_DIGITS):
-        return TEXT
-    if not comma:
-        return POINT if "." in text else COMMA_GROUPS
-    if not point:
-        return COMMA if "," in text else POINT_GROUPS
-    if "." in text or "," in text:
-        return MAYBE_POINT if "." in text else MAYBE_COMMA
-    return SPACED_GROUPS if " " in text else UNAMBIGUOUS
+class TypeChooser:
+    """Chooses the types of one file's columns, and notes the choices that were unclear."""
 
-
-def _count_digits(text: str) -> int:
-    return sum(map(str.isdigit, text))
-
-
-class CellStats:
-    """The kinds of cell seen in one column."""
-
-    def __init__(self, index: int, special: str, settings: ReadSettings) -> None:
-        self.index = index
-        # The kinds seen without quotes, and with them.
-        self.unquoted = self.quoted = 0
-        # Whether some cell has quotes though none of its characters needs them.
-        self.has_needless_quotes = False
-        # The first cell of each kind.
-        self.examples: dict[int, ExampleCell] = {}
-        # Numbers minus texts. While it is not negative, a text cell is worth a note.
-        self.number_surplus = 0
-        self._needs_quotes = character_finder(special)
-        self._allow_nan = settings.options.allow_nan
-        # A schema may ask for the numbers in a column of text, so their decimal mark is needed.
-        self._may_stop_early = settings.schema is None
-        self._is_fast = settings.options.engine == "auto"
-
-    @property
-    def kinds(self) -> int:
-        """The kinds of the cells that are not empty, quoted or not."""
-        return (self.unquoted | self.quoted) & ~EMPTY
-
-    @property
-    def is_settled(self) -> bool:
-        """More cells cannot change the type of a column that is already mostly text."""
-        return bool(self.unquoted & TEXT) and self.number_surplus < 0 and self._may_stop_early
-
-    def add(self, block: RowBlock) -> None:
-        distinct = list(dict.fromkeys(block.columns[self.index]))
-        self.add_cells(block, self._skip_known_kinds(distinct) if self._is_fast else distinct)
-
-    def add_cells(self, block: RowBlock, distinct: list[str]) -> None:
-        for cell in distinct:
-            if cell[:1] == '"':
-                text = unquoted(cell)
-                kind = kind_of(text, self._allow_nan)
-                self.quoted |= kind
-                if kind != JSON and not self.has_needless_quotes:
-                    self.has_needless_quotes = not self._needs_quotes(text)
-            elif text := cell.strip(SPACES):
-                kind = kind_of(text, self._allow_nan)
-                self.unquoted |= kind
-            else:
-                continue
-            self.number_surplus += -1 if kind == TEXT else bool(kind & NUMBER)
-            if kind not in self.examples:
-                line = block.rows[block.columns[self.index].index(cell)].line
-                self.examples[kind] = ExampleCell(line, text.strip(SPACES)[:_EXAMPLE_SIZE])
-
-    def _skip_known_kinds(self, cells: list[str]) -> list[str]:
-        """The fast path: count in bulk the cells of kinds already seen, and return the others."""
-        for kind, is_common in _COMMON_NUMBERS.items():
-            if self.unquoted & kind:
-                others = list(filterfalse(is_common, cells))
-                self.number_surplus += len(cells) - len(others)
-                cells = others
-        if self.quoted & JSON:
-            texts = [unquoted(cell) for cell in cells if cell[:2] in _QUOTED_JSON]
-            if parse_if_canonical(texts):
-                return [cell for cell in cells if cell[:2] not in _QUOTED_JSON]
-        return cells
-
-    def example(self, kinds: int) -> ExampleCell:
-        return next(example for kind, example in self.examples.items() if kind & kinds)
-
-
-def add_block(all_stats: list[CellStats], block: RowBlock) -> None:
-    if block.text is None:
-        for stats in all_stats:
-            if not stats.is_settled:
-                stats.add(block)
-        return
-    from jsonvalue.speedups._native import csv_new_cells
-
-    known = bytes(each.unquoted & (UNAMBIGUOUS | POINT) | each.quoted & JSON for each in all_stats)
-    lists: tuple[list[str] | None, ...] = tuple(None if s.is_settled else [] for s in all_stats)
-    skipped = csv_new_cells(block.text, known, lists)
-    for stats, cells, numbers in zip(all_stats, lists, skipped, strict=True):
-        stats.number_surplus += numbers
-        if cells:
-            stats.add_cells(block, cells)
-
-
-class ColumnTypeResolver:
-    """Chooses the parser for each column, and collects notes on the choices that were unclear."""
-
-    def __init__(
-        self,
-        path: str,
-        settings: ReadSettings,
-        sniffed: SniffResult,
-        all_stats: list[CellStats],
-        keep_spelling: bool,
-    ) -> None:
-        self._keep_spelling = keep_spelling
-        self._path, self._settings, self._sniffed = path, settings, sniffed
-        self._read_decimal_commas = False
-        self._advice: dict[str, None] = {}
-        self._delimiter = sniffed.delimiter
-        header = sniffed.header.cells
+    def __init__(self, survey: Survey, settings: ReadSettings) -> None:
+        self._settings, self._stats = settings, survey.stats
+        self._delimiter, header = survey.dialect.delimiter, survey.dialect.header.cells
         # Only a real header's quotes and spaces say something about its columns.
-        self._header = header if settings.header else [""] * len(header)
+        self._names = header if settings.header else [""] * len(header)
         self._name_has_needless_quotes = [
-            cell[:1] == '"' and not name_needs_quotes(unquoted(cell), sniffed.delimiter)
+            cell[:1] == '"' and not name_needs_quotes(unquoted(cell), self._delimiter)
             for cell in header
         ]
-        # In a file that quotes every cell, quotes do not mark a cell as text.
-        self.all_quoted = (
+        # In a file that quotes every cell, quotes do not mark a cell as text. Our writer quotes
+        # every cell for another reason: where each column mixes text with arrays or objects.
+        self._all_quoted = (
             settings.quoting
-            and (sniffed.quotes_all or not settings.null)
+            and (survey.dialect.quotes_all or not settings.null)
             and any(self._name_has_needless_quotes)
             and all(cell[:1] in '"' for cell in header)
-            and not any(stats.unquoted for stats in all_stats)
+            and not any(stats.unquoted for stats in self._stats)
+            and not all(stats.kinds & JSON and stats.kinds & ~JSON for stats in self._stats)
         )
-        self._empty_value = None if self.all_quoted else ""
         # Spaces beside every delimiter of the header show that spaces around cells are padding.
-        self._trim = (
-            any(cell != cell.strip(SPACES) for cell in self._header)
+        trims = (
+            any(cell != cell.strip(SPACES) for cell in self._names)
             and len(header) > 1
             and all(left.endswith(" ") or right[:1] in " " for left, right in pairwise(header))
         )
-        kinds = [self._deciding_kinds(stats) for stats in all_stats]
-        # Columns of one type share a parser, since a table may have many thousands.
-        self._as_text = text_column_parser(self._settings, self._empty_value, self._trim)
-        self._as_values = cache(partial(value_column_parser, settings, keep_spelling))
+        self._text = ColumnType(EMPTY * trims, EMPTY * self._all_quoted, trims=trims)
+        kinds = list(map(self._deciding_kinds, range(len(header))))
         # The decimal marks that some column shows beyond doubt.
         self._proven_marks = {
             mark
             for mark, proof in ((".", POINT), (",", COMMA))
             if any(seen & proof and not seen & RULES_OUT[mark] for seen in kinds)
         }
+        self._changes: list[str] = []
+        self._advice: list[str] = []
+        self.ambiguity: Ambiguity | None = None
+        filled = [bool(stats.kinds) for stats in self._stats]
+        self.paths = column_paths(header, filled, self._all_quoted, settings, self._changes)
 
-    def parser_for(self, stats: CellStats, wants_text: bool | None) -> ColumnParser:
-        """`wants_text` is what a hint or the schema asks of the column, or None if neither does."""
-        if wants_text:
-            return self._as_text
-        if wants_text is not None:
-            return self._per_cell_parser(stats) or self._as_text
-        kinds = self._deciding_kinds(stats)
-        mark = self._settings.decimal_mark or self._decimal_mark(stats, kinds)
-        if mark and not kinds & RULES_OUT[mark]:
-            quotes_mark_text = self._quotes_mark_text(stats)
-            if quotes_mark_text and self._quoted_only_for_commas(stats):
-                self._note_kept_as_text(stats, stats.quoted)
-            return self._as_values(mark, quotes_mark_text)
-        if mark and stats.number_surplus >= 0 and stats.kinds & RULES_OUT[mark]:
-            self._note_odd_cell(stats, RULES_OUT[mark])
-        return self._as_text
-
-    def plain_parsers(self) -> tuple[ColumnParser | None, ColumnParser]:
-        """Return the parser of text, unless it trims, and that of values as JSON spells them."""
-        return None if self._trim else self._as_text, self._as_values(".", False)
-
+    @property
     def notes(self) -> list[str]:
-        """Return the notes. Changes come before advice, since only the first few are shown."""
-        changed = Advice(
-            "decimal commas were read as numbers; ",
-            Option("decimal_mark", "."),
-            " keeps such cells as text",
-        )
-        return [changed] * self._read_decimal_commas + list(self._advice)
+        """Changes come before advice, since only the first few are shown."""
+        return list(dict.fromkeys(self._changes + self._advice))
 
-    def _per_cell_parser(self, stats: CellStats) -> ColumnParser | None:
-        """For a column whose schema allows no text, so that an `n/a` fails only its own row."""
-        kinds = stats.kinds & ~TEXT
-        mark = self._settings.decimal_mark or self._decimal_mark(stats, kinds)
+    def columns(self, requested: dict[Keys, bool], any_text: set[Keys]) -> dict[Keys, Column]:
+        """`requested` says of some columns that they must be all text, or that they have none.
+
+        `any_text` has the `text_paths` of all the files that are read together.
+        """
+        columns = {}
+        for index, keys in self.paths.items():
+            type_, stats = self._type(index, requested.get(keys)), self._stats[index]
+            is_mixed = self._quotes_mark_text(index) and stats.quoted & ~JSON
+            if keys in any_text and keys not in requested and not is_mixed:
+                if self._has_values(index, type_):
+                    note = f"the column {self._name(index)} is text, as it is in another file"
+                    self._changes.append(note)
+                type_ = self._text
+            columns[keys] = Column(index, type_, bool(stats.kinds))
+        return columns
+
+    def text_paths(self) -> set[Keys]:
+        """Return the columns that have cells, all of which are read as text."""
+        return {
+            keys
+            for index, keys in self.paths.items()
+            if self._stats[index].kinds and not self._has_values(index, self._type(index, None))
+        }
+
+    def _has_values(self, index: int, type_: ColumnType) -> bool:
+        stats = self._stats[index]
+        return bool(type_.unquoted & stats.unquoted or type_.quoted & stats.quoted & ~EMPTY)
+
+    def _type(self, index: int, wants_text: bool | None) -> ColumnType:
+        if wants_text:
+            return self._text
+        stats = self._stats[index]
+        kinds = self._deciding_kinds(index) if wants_text is None else stats.kinds & ~TEXT
+        mark = self._settings.decimal_mark or self._decimal_mark(index, kinds)
         if mark is None:
-            return None
-        as_text = text_cell_parser(self._settings, self._empty_value, self._trim)
-        as_value = value_cell_parser(self._settings, self._keep_spelling, mark, False)
-        allow_nan = self._settings.options.allow_nan
+            return self._text
+        values = ANY_KIND & ~RULES_OUT[mark]
+        if wants_text is not None:
+            # An n/a then fails only its own row. The survey skips most of a column of text, so a
+            # number that depends on the decimal mark must not be taken on trust.
+            if not self._settings.decimal_mark:
+                values &= kinds | EMPTY | JSON | cells.UNAMBIGUOUS | POINT
+            return ColumnType(values, values, mark, self._text.trims)
+        if kinds & RULES_OUT[mark]:
+            self._note_odd_cell(index, RULES_OUT[mark])
+            return self._text
+        if not self._quotes_mark_text(index):
+            return ColumnType(values, values, mark)
+        if self._quoted_only_for_commas(index):
+            self._note_kept_as_text(index, stats.quoted)
+        # In a table of one column, "" is also our record of nulls. It is taken for that, unless it
+        # is the text for which the name was quoted.
+        has_null_rows = len(self._names) == 1 and stats.kinds & JSON | stats.unquoted
+        is_null = bool(has_null_rows and stats.quoted & ~(JSON | EMPTY))
+        return ColumnType(values, JSON | EMPTY * is_null, mark)
 
-        def parse(cell: str) -> Tree:
-            is_text = kind_of(text_of(cell), allow_nan) & RULES_OUT[mark]
-            return as_text(cell) if is_text else as_value(cell)
-
-        return cell_by_cell(parse)
-
-    def _quotes_mark_text(self, stats: CellStats) -> bool:
+    def _quotes_mark_text(self, index: int) -> bool:
         """A quoted name says that the column mixes text, which is quoted, with other values."""
-        if self._header[stats.index][:1] != '"' or self.all_quoted or not self._settings.quoting:
+        if self._names[index][:1] != '"' or self._all_quoted or not self._settings.quoting:
             return False
-        return not (self._settings.decimal_mark and self._quoted_only_for_commas(stats))
+        return not (self._settings.decimal_mark and self._quoted_only_for_commas(index))
 
-    def _quoted_only_for_commas(self, stats: CellStats) -> bool:
+    def _quoted_only_for_commas(self, index: int) -> bool:
         """Say whether the quotes may be there just for numbers such as 1,234.50."""
-        needless = self._name_has_needless_quotes[stats.index] or stats.has_needless_quotes
+        stats = self._stats[index]
+        needless = self._name_has_needless_quotes[index] or stats.has_needless_quotes
         return bool(stats.quoted) and not (needless or stats.quoted & ~NUMBER)
 
-    def _deciding_kinds(self, stats: CellStats) -> int:
+    def _deciding_kinds(self, index: int) -> int:
         """Return the kinds of the cells that decide the column's type."""
-        if self._quotes_mark_text(stats):
+        stats = self._stats[index]
+        if self._quotes_mark_text(index):
             return stats.unquoted
-        kinds = stats.kinds
-        if stats.has_needless_quotes and not (self.all_quoted or stats.unquoted or kinds & JSON):
-            return TEXT
-        return kinds
+        may_be_values = self._all_quoted or stats.unquoted or stats.kinds & JSON
+        return TEXT if stats.has_needless_quotes and not may_be_values else stats.kinds
 
-    def _decimal_mark(self, stats: CellStats, kinds: int) -> str | None:
+    def _decimal_mark(self, index: int, kinds: int) -> str | None:
         """Choose the decimal mark. None keeps the column as text, since it may not be numbers."""
+        stats = self._stats[index]
         if kinds & RULES_OUT["."] and kinds & RULES_OUT[","]:
             return "."
-        if not kinds & (POINT | COMMA) and kinds & GROUPS:
-            self._note_kept_as_text(stats, GROUPS)
+        doubtful = kinds & cells.MAYBE_TEXT
+        if kinds & (MAYBE_POINT | MAYBE_COMMA) or (stats.quoted and self._quotes_mark_text(index)):
+            doubtful &= ~cells.CODE
+        if doubtful and not kinds & (POINT | COMMA):
+            self._note_kept_as_text(index, doubtful)
             return None
-        if self._delimiter == "," or len(self._header) == 1:
-            return self._decimal_mark_if_commas_are_quoted(stats, kinds)
+        if self._delimiter == "," or len(self._names) == 1:
+            # Any comma needs quotes here, so those of "1,5" do not tell text from a number.
+            if not kinds & POINT and kinds & (COMMA | MAYBE_COMMA):
+                self._note_kept_as_text(index, COMMA | MAYBE_COMMA)
+            elif kinds & NUMBER and not (stats.unquoted or self._all_quoted):
+                self._note_kept_as_text(index, NUMBER)
+            else:
+                return "."
+            return None
         if kinds & COMMA and self._delimiter != ";":
-            self._read_decimal_commas = True
+            read, option = "decimal commas were read as numbers; ", Option("decimal_mark", ".")
+            self._changes.append(Advice(read, option, " keeps such cells as text"))
         if kinds & (POINT | COMMA) or not kinds & (MAYBE_POINT | MAYBE_COMMA):
             return "," if kinds & COMMA else "."
         if len(self._proven_marks) == 1:
             return min(self._proven_marks)
-        if not (self._proven_marks or kinds & MAYBE_COMMA or self._delimiter == ";"):
-            return "."
-        line, text = stats.example(MAYBE_POINT | MAYBE_COMMA)
-        row = row_at(self._path, self._settings, self._sniffed, line)
-        reason = f"{quote(text, 40)} under {self._name_of(stats)} may be a fraction or thousands"
-        raise row.locate(
-            RawError(reason, row.cell_index(stats.index), hint=_DECIMAL_MARK_HINT), "$"
-        )
+        if self._proven_marks or kinds & MAYBE_COMMA or self._delimiter == ";":
+            line, text = stats.example(MAYBE_POINT | MAYBE_COMMA)
+            reason = f"{quote(text, 40)} under {self._name(index)} may be a fraction or thousands"
+            self.ambiguity = self.ambiguity or Ambiguity(line, index, reason)
+        return "."
 
-    def _decimal_mark_if_commas_are_quoted(self, stats: CellStats, kinds: int) -> str | None:
-        """Where any comma needs quotes, the quotes of "1,5" do not tell text from a number."""
-        if kinds & (COMMA | MAYBE_COMMA) and not kinds & POINT:
-            self._note_kept_as_text(stats, COMMA | MAYBE_COMMA)
-        elif kinds & NUMBER and not (stats.unquoted or self.all_quoted):
-            self._note_kept_as_text(stats, NUMBER)
-        else:
-            return "."
-        return None
+    def _note_kept_as_text(self, index: int, kinds: int) -> None:
+        _, text = self._stats[index].example(kinds)
+        kept = f"cells such as {quote(text, 40)} under {self._name(index)} were kept as text; "
+        self._advice.append(Advice(kept, EITHER_DECIMAL_MARK, " reads them as numbers"))
 
-    def _note_kept_as_text(self, stats: CellStats, kinds: int) -> None:
-        _, text = stats.example(kinds)
-        self._advise(
-            f"cells such as {quote(text, 40)} under {self._name_of(stats)} were kept as text; ",
-            Option("decimal_mark", ","),
-            " or ",
-            Option("decimal_mark", "."),
-            " reads them as numbers",
-        )
-
-    def _note_odd_cell(self, stats: CellStats, kinds: int) -> None:
-        line, text = stats.example(kinds)
+    def _note_odd_cell(self, index: int, kinds: int) -> None:
+        stats = self._stats[index]
         # Quoted numbers, and codes with leading zeros, are meant to be text and need no note.
-        if stats.unquoted & NUMBER and not re.fullmatch("0[0-9]+", text):
-            remedy = (
-                Advice("; ", Option("null", text), " reads it as null")
-                if _may_mean_null(text)
-                else ""
-            )
-            self._advise(
-                f"the column {self._name_of(stats)} is text, since {quote(text, 40)} "
-                f"on line {line} is unlike its other cells",
-                remedy,
-            )
+        if stats.is_mostly_text or not stats.unquoted & NUMBER:
+            return
+        line, text = stats.example(kinds)
+        if re.fullmatch('0[0-9]+|=".*"', text):
+            return
+        note = f"the column {self._name(index)} is text, since {quote(text, 40)} on line {line} "
+        if is_total(text):
+            note += "seems to start a row of totals; remove such rows"
+        elif _may_mean_null(text):
+            note += "is unlike its other cells; "
+            note = Advice(note, Option("null", text), " reads it as null")
+        else:
+            note += "is unlike its other cells"
+        self._advice.append(note)
 
-    def _advise(self, *parts: str | Option) -> None:
-        self._advice[Advice(*parts)] = None
-
-    def _name_of(self, stats: CellStats) -> str:
-        name = unquoted(self._header[stats.index]).strip(SPACES)
-        return quote(name or f"column_{stats.index + 1}", 40)
+    def _name(self, index: int) -> str:
+        name = unquoted(self._names[index]).strip(SPACES)
+        return quote(name or f"column_{index + 1}", 40)

@@ -8,27 +8,23 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from functools import cache, partial
+from typing import TypeAlias
 
 from jsonvalue.io.encoding import is_encodable
 from jsonvalue.reading import dialect
-from jsonvalue.reading.plan import parse_plain_tree
 from jsonvalue.speedups.guards import Declined, check_limits, unique_members
 from jsonvalue.value.tree import NON_FINITE
-from jsonvalue.writing.fast_encoder import encode_plain_tree
 
 DELIMITERS = ",;\t|"
-INSIDE_QUOTES = r'[^"]*+(?:""[^"]*+)*+'
 # Unicode's white space. `str.strip` also takes U+001C to U+001F, which are data.
 SPACES = (
     " \t\n\v\f\r\x85\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a"
     "\u2028\u2029\u202f\u205f\u3000"
 )
 
-BOOLEANS = {"true": True, "True": True, "TRUE": True}
-BOOLEANS |= {"false": False, "False": False, "FALSE": False}
+BOOLEANS = ("true", "True", "TRUE", "false", "False", "FALSE")
 
 _EXPONENT = r"(?:[eE][+-]?[0-9]{1,17})?"
 # What may separate thousands, besides a point or a comma.
@@ -46,16 +42,11 @@ def _number_pattern(mark: str, other_mark: str) -> str:
 
 
 NUMBER_PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-is_integer = re.compile(r"0|-?[1-9][0-9]{0,17}").fullmatch
 # Matches text that would be read as a number or a boolean.
 is_scalar = re.compile("|".join([*NUMBER_PATTERNS.values(), *BOOLEANS, *NON_FINITE])).fullmatch
-# A faster pattern that matches all that `is_scalar` does, and more.
-MAYBE_SCALAR = "|".join(
-    [f"[-\u2212]?+[0-9.,{_GROUP_SEPARATORS}]++(?:[eE][+-]?[0-9]++)?", *BOOLEANS, *NON_FINITE]
-)
 
-FORMULA_STARTS = "=+-@＝＋－＠"
-_starts_formula = re.compile(rf"[\t\r\n\0]|\s*+[{re.escape(FORMULA_STARTS)}]").match
+_FORMULA_STARTS = "=+-@＝＋－＠"
+_starts_formula = re.compile(rf"[\t\r\n\0]|\s*+[{re.escape(_FORMULA_STARTS)}]").match
 
 Keys: TypeAlias = tuple[str, ...]
 
@@ -67,41 +58,30 @@ _LAST_BACKSLASHES = re.compile(r"(?<!\\)\\++\Z")
 _has_misleading_start = re.compile(r"[\s\ufeff#\[{<]|(?i:sep=)|\Z|PAR1|ARROW1|BZh|PK\x03").match
 
 
-@cache
-def json_decoder(read_fraction: Callable[[str], Any]) -> Callable[[str], Any]:
-    """Return a strict reader of a cell's JSON. It raises Declined for a repeated key."""
+def _refuse(constant: str) -> None:
+    raise Declined
+
+
+def _json_checker(allow_nan: bool) -> Callable[[str], object]:
+    read_number = partial(dialect.read_number, False)
     return json.JSONDecoder(
-        parse_float=read_fraction,
-        parse_int=dialect.read_integer,
-        parse_constant=NON_FINITE.__getitem__,
+        parse_float=read_number,
+        parse_int=read_number,
+        parse_constant=None if allow_nan else _refuse,
         object_pairs_hook=unique_members,
     ).decode
 
 
-_decode = json_decoder(dialect.read_float)
+_JSON_CHECKERS = {allow_nan: _json_checker(allow_nan) for allow_nan in (False, True)}
 
 
-def parse_if_canonical(texts: Sequence[str]) -> list[Any] | None:
-    """Parse JSON texts with orjson. Return None unless writing them gives the same text back.
-
-    That round trip proves that no digit and no repeated key was lost.
-    """
-    try:
-        trees = list(map(parse_plain_tree, texts))
-        return trees if encode_plain_tree(trees).decode() == f"[{','.join(texts)}]" else None
-    except (ValueError, TypeError):
-        return None
-
-
-def is_json(text: str) -> bool:
-    """Say whether text is a JSON array or object, with nothing around it."""
+def is_json(text: str, allow_nan: bool = True) -> bool:
+    """Say whether text is a JSON array or object, with nothing around it and no repeated key."""
     if text[:1] + text[-1:] not in ("[]", "{}"):
         return False
-    if parse_if_canonical([text]):
-        return True
     try:
         check_limits(text.encode(errors="replace"))
-        _decode(text)
+        _JSON_CHECKERS[allow_nan](text)
     except (ValueError, ArithmeticError, Declined):
         return False
     except RecursionError:

@@ -1,25 +1,22 @@
 """Splitting the lines of a CSV file into rows and cells.
 
-The csv module is not used: it cannot say which cells were quoted or where an error is, and its
-limit on a cell's size is global to the process.
+Neither the csv module nor pyarrow.csv says which cells were quoted, or where an error is.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from typing import Any, Literal
+from functools import cache
+from typing import Any, Literal, NamedTuple, Self
 
 from jsonvalue.advice import Advice, Option
-from jsonvalue.errors import LimitError
-from jsonvalue.formats.csv.conventions import INSIDE_QUOTES, quoted
-from jsonvalue.formats.csv.line_reader import CsvLineReader, CsvRow, row_too_large
-from jsonvalue.io.raw_errors import RawError
+from jsonvalue.errors import JsonError
+from jsonvalue.formats.csv.conventions import quoted
+from jsonvalue.formats.csv.lines import Lines, count_line_breaks, row_too_large, stored_size
+from jsonvalue.io.raw_errors import Position, RawError
+from jsonvalue.reading.diagnosis import not_utf8
 
-_inside_quotes = re.compile(INSIDE_QUOTES).match
-# Before a row keeps more lines than this, a lookahead checks that its quotes close.
-_LINES_BEFORE_LOOKAHEAD = 16
-
+_find_undecoded_byte = re.compile("[\udc80-\udcff]").search
 _QUOTING_HINT = Advice(
     'a quote inside a quoted cell is written twice: ""; if the file does not quote its cells, ',
     Option("quoting", False),
@@ -27,194 +24,208 @@ _QUOTING_HINT = Advice(
 )
 
 
-def read_rows(lines: CsvLineReader, delimiter: str, quoting: bool) -> Iterator[CsvRow]:
-    return (_quoted_rows if quoting else _unquoted_rows)(lines, delimiter)
+class Row(NamedTuple):
+    # A quoted cell still has its quotes.
+    cells: list[str]
+    text: str
+    start: Position
+    codec: str
+    # Why the row is bad. Its cells are then not to be used.
+    error: RawError | None = None
+
+    @property
+    def line(self) -> int:
+        return self.start.line
+
+    @property
+    def data(self) -> bytes:
+        return _encoded(self.text)
+
+    def cell_index(self, number: int) -> int:
+        """Return where a cell starts in `text`, or where the row ends if it has no such cell."""
+        if number >= len(self.cells):
+            return len(self.text.rstrip("\r\n"))
+        index = 0
+        for cell in self.cells[:number]:
+            index = max(self.text.find(cell, index), index) + len(cell) + 1
+        return index
+
+    def locate(self, error: RawError, path: str = "$") -> JsonError:
+        """Turn an error at an index into `text` into one with a position in the file."""
+        before = self.text[: error.index or 0]
+        offset = self.start.offset + stored_size(_encoded(before), self.codec)
+        line = self.line + count_line_breaks(_encoded(before))
+        column = len(before) - max(before.rfind("\n"), before.rfind("\r"))
+        return error.located(Position(offset, line, column), path)
 
 
-def _unquoted_rows(lines: CsvLineReader, delimiter: str) -> Iterator[CsvRow]:
-    for line in lines:
-        if line.error:
-            yield line
-            continue
-        cells = line.text.rstrip("\r\n").split(delimiter)
-        # Later code takes a leading quote to mean a quoted cell, so quote such cells properly.
-        yield line._replace(cells=[quoted(cell) if cell[:1] == '"' else cell for cell in cells])
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
 
 
-def _quoted_rows(lines: CsvLineReader, delimiter: str) -> Iterator[CsvRow]:
-    scanner = _RowScanner(lines, delimiter)
-    sep, new = re.escape(delimiter), tuple.__new__
-    pad = "" if delimiter == " " else " *+"
-    cell = f'"{INSIDE_QUOTES}"|(?!{pad}")[^{sep}]*+'
-    # If no cell matches, `.+` takes the rest of the line as "", which the length check detects.
-    find_cells = re.compile(f"({cell}){sep}|.+", re.DOTALL).findall
-    for line in lines:
-        _, text, number, offset, codec, error = line
-        body = text.rstrip("\r\n")
-        cells = find_cells(body + delimiter) if '"' in body else body.split(delimiter)
-        if error or ('"' in body and len(delimiter.join(cells)) != len(body)):
-            yield scanner.scan(line)
-        else:
-            # Twice as fast as calling the class.
-            yield new(CsvRow, (cells, text, number, offset, codec, None))
+def _decoded(data: bytes) -> str:
+    return data.decode(errors="surrogateescape")
 
 
-class _RowScanner:
-    """Reads the rows that span lines, have spaces around quotes, or have an error."""
+class _Patterns(NamedTuple):
+    # A cell, in the first group if it is quoted and otherwise in the second.
+    cell: Any
+    # A quoted cell as far as its closing quote, or to the end of the text.
+    opened: Any
+    # From inside quotes: as far as the quote that closes the row's last quoted cell.
+    still_open: Any
+    # From that quote to the end of the row.
+    rest: Any
 
-    def __init__(self, lines: CsvLineReader, delimiter: str) -> None:
-        self._lines = lines
-        self._delimiter = delimiter
-        self._limit = lines.limit
-        self._open_quote_index = 0
-        self._lookahead = _QuoteLookahead(lines, delimiter)
-        self._will_close = False
-        sep, pad = re.escape(delimiter), "" if delimiter == " " else " *+"
-        self._opening = re.compile(f'{pad}"').match
-        self._closing = re.compile(f'"{pad}(?=[{sep}\r\n]|\\Z)').match
-        self._unquoted = re.compile(f"[^{sep}\r\n]*+").match
 
-    def scan(self, first: CsvRow) -> CsvRow:
-        if first.error and first.error.kind is LimitError:
-            return first
-        lines, self._will_close = [first], False
+@cache
+def _patterns(delimiter: str) -> _Patterns:
+    sep, pad = re.escape(delimiter), "" if delimiter == " " else " *+"
+    inside, plain, end = r'[^"]*+(?:""[^"]*+)*+', f'(?!{pad}")[^{sep}\r\n]*+', r"[\r\n]|\Z"
+    return _Patterns(
+        re.compile(f'{pad}("{inside}"){pad}(?={sep}|{end})|({plain})').match,
+        re.compile(f'{pad}(?P<quote>"){inside}').match,
+        re.compile(f'{inside}(?:"{pad}{sep}(?:{plain}{sep})*+{pad}"{inside})*+').match,
+        re.compile(f'"{pad}(?:{sep}{plain})*+(?={end})').match,
+    )
+
+
+class _OpenQuote(Exception):
+    """The text ends inside the quotes that open at `args[0]`."""
+
+
+class RowReader:
+    """Yields the row at a cursor, which others may move between rows."""
+
+    def __init__(self, lines: Lines, delimiter: str, quoting: bool) -> None:
+        self.lines = lines
+        self._delimiter, self._quoting = delimiter, quoting
+        self._patterns = _patterns(delimiter)
+        self.lookahead = _Lookahead(lines, self._patterns)
+        # The line at which the next row starts, where the last one was cut short at the limit.
+        self.resume_at = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.lookahead.close()
+        self.lines.close()
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Row:
+        lines = self.lines
+        lines.skip_to(self.resume_at)
+        start, passed, data = lines.position, lines.passed, lines.peek_line()
+        if not data:
+            raise StopIteration
+        lines.advance(data)
+        text, cells, error = _decoded(data), [], None
+        if len(data.rstrip(b"\r\n")) > lines.limit:
+            self.resume_at = start.line + 1
+            return Row([], text, start, lines.codec, row_too_large(lines.limit, 0))
         try:
-            cells = self._cells(lines)
-        except RawError as error:
-            # A stray quote swallowed the lines after it, which may be good rows.
-            self._lines.push_back(lines[1:])
-            return first._replace(error=first.error or error)
-        row = first._replace(text="".join(line.text for line in lines))
-        before = 0
-        for line in lines:
-            if line.error:
-                line.error.index = before + (line.error.index or 0)
-                return row._replace(error=line.error)
-            before += len(line.text)
-        return row._replace(cells=cells)
+            try:
+                cells = self._split(text)
+            except _OpenQuote as opened:
+                # If this raises, the next row starts on the next line: the quote may be a stray.
+                text += self._lines_through(self.lookahead.last_line(passed, opened.args[0]))
+                cells = self._split(text)
+        except RawError as found:
+            error = found
+        if not text.isascii() and (byte := _find_undecoded_byte(text)):
+            error = not_utf8(ord(byte[0]) - 0xDC00, byte.start())
+        return Row(cells, text, start, lines.codec, error)
 
-    def _cells(self, lines: list[CsvRow]) -> list[str]:
+    def _lines_through(self, last: int) -> str:
+        data = bytearray()
+        while self.lines.line <= last and (line := self.lines.peek_line()):
+            self.lines.advance(line)
+            data += line
+        return _decoded(bytes(data))
+
+    def _split(self, text: str) -> list[str]:
+        delimiter = self._delimiter
+        if '"' not in text:
+            return text.rstrip("\r\n").split(delimiter)
+        if not self._quoting:
+            # A leading quote always means a quoted cell from here on.
+            cells = text.rstrip("\r\n").split(delimiter)
+            return [quoted(cell) if cell[:1] == '"' else cell for cell in cells]
         cells, index = [], 0
         while True:
-            opening = self._opening(lines[-1].text, index)
-            found = opening and self._quoted_cell(lines, opening.end() - 1)
-            if found:
-                cell, index = found
+            if found := self._patterns.cell(text, index):
+                cell, index = found[1] or found[2], found.end()
             else:
-                plain: Any = self._unquoted(lines[-1].text, index)
-                cell, index = quoted(plain[0]) if opening else plain[0], plain.end()
+                cell, index = self._badly_quoted_cell(text, index)
             cells.append(cell)
-            if lines[-1].text[index : index + 1] != self._delimiter:
+            if not text.startswith(delimiter, index):
                 return cells
             index += 1
 
-    def _quoted_cell(self, lines: list[CsvRow], start: int) -> tuple[str, int] | None:
-        """Return a quoted cell and its end index in its last line, or None if it is unquoted.
-
-        Any further lines that the cell spans are appended to `lines`.
-        """
-        text, parts = lines[-1].text, []
-        # Errors point at the quote that the row's first line left open.
-        quote_index = self._open_quote_index = start if len(lines) == 1 else self._open_quote_index
-        index = start + 1
-        while (end := _inside_quotes(text, index).end()) == len(text):  # type: ignore[union-attr]
-            parts.append(text[start:])
-            if not self._will_close and (
-                len(lines) >= _LINES_BEFORE_LOOKAHEAD or self._lookahead.has_passed(lines[-1])
-            ):
-                self._lookahead.check(lines[0], lines[-1], quote_index)
-                self._will_close = True
-            line = next(self._lines, None)
-            if line is None:
-                raise _never_closed(quote_index)
-            lines.append(line)
-            if _min_end_offset(line, self._limit) - lines[0].offset > self._limit:
-                raise row_too_large(self._limit, quote_index)
-            text, start, index = line.text, 0, 0
-        if closing := self._closing(text, end):
-            return "".join([*parts, text[start : end + 1]]), closing.end()
-        if len(lines) > 1:
-            raise _closed_badly(quote_index, lines[-1].line)
+    def _badly_quoted_cell(self, text: str, index: int) -> tuple[str, int]:
+        opened = self._patterns.opened(text, index)
+        if opened.end() == len(text):
+            raise _OpenQuote(opened.start("quote"))
         # Many programs write tab-separated text with no quoting at all.
-        if self._delimiter == "\t" and "\t" not in text[start:end]:
-            return None
-        raise RawError("text follows the quote that closes a cell", end + 1, hint=_QUOTING_HINT)
+        if self._delimiter == "\t" and "\t" not in opened[0]:
+            end = text.find("\t", index)
+            cell = text[index:end] if end >= 0 else text[index:].rstrip("\r\n")
+            return quoted(cell), index + len(cell)
+        reason = "text follows the quote that closes a cell"
+        raise RawError(reason, opened.end() + 1, hint=_QUOTING_HINT)
 
 
-def _never_closed(index: int) -> RawError:
-    reason = "the quote that opens this cell is never closed"
-    return RawError(reason, index, hint=_QUOTING_HINT, truncated=True)
-
-
-def _closed_badly(index: int, line: int) -> RawError:
-    reason = f"the quote that opens this cell is left open until line {line}"
-    return RawError(reason, index, hint=_QUOTING_HINT)
-
-
-def _min_end_offset(line: CsvRow, limit: int) -> int:
-    """Return a lower bound for the end offset of a row that includes this line."""
-    is_truncated = line.error is not None and line.error.kind is LimitError
-    return line.offset + (limit + 1 if is_truncated else len(line.text.rstrip("\r\n")))
-
-
-class _QuoteLookahead:
+class _Lookahead:
     """Finds where a row with an open quote ends, without keeping its lines in memory.
 
-    It has a second reader of the file, which only moves forward. Every line of a row but the first
-    starts inside quotes, so all rows that reach a given line end in the same place. One search
-    therefore serves them all, and any number of stray quotes take linear time.
+    It has a second cursor. Every line of a row but the first starts inside quotes, so all rows that
+    reach a given line end in the same place. One search serves them all, and so any number of stray
+    quotes take linear time.
     """
 
-    def __init__(self, lines: CsvLineReader, delimiter: str) -> None:
-        self._main = lines
-        self._lines: CsvLineReader | None = None
-        # The last line examined, its end offset, and the state of a row that includes it.
-        self._line = self._end = 0
+    def __init__(self, lines: Lines, patterns: _Patterns) -> None:
+        self._main, self._patterns = lines, patterns
+        self._ahead: Lines | None = None
+        # How far the search has come, as a line and as `Lines.passed`, and what it found there.
+        self.line = self._end = 0
         self._state: Literal["open", "closed", "malformed", "unclosed"] = "open"
-        sep, pad = re.escape(delimiter), "" if delimiter == " " else " *+"
-        cell = f'(?:{pad}"{INSIDE_QUOTES}"{pad}|(?!{pad}")[^{sep}\r\n]*+)'
-        reopened = f'"{pad}{sep}(?:{cell}{sep})*+{pad}"{INSIDE_QUOTES}'
-        self._stays_open = re.compile(f"{INSIDE_QUOTES}(?:{reopened})?").fullmatch
-        self._closes = re.compile(f'{INSIDE_QUOTES}"{pad}(?:{sep}{cell})*+[\r\n]*').fullmatch
 
-    def has_passed(self, line: CsvRow) -> bool:
-        return line.line < self._line
+    def close(self) -> None:
+        if self._ahead:
+            self._ahead.close()
 
-    def check(self, first: CsvRow, last: CsvRow, quote_index: int) -> None:
-        """Raise the error, if any, of a row that is still inside quotes after the line `last`."""
-        limit = self._main.limit
-        if self.has_passed(last):
-            self._main.note_shared_search(self._end)
-        elif not self._start_after(last):
-            return
-        while self._state == "open" and self._end - first.offset <= limit:
-            self._step()
-        if self._end - first.offset > limit:
-            raise row_too_large(limit, quote_index)
-        if self._state == "unclosed":
-            raise _never_closed(quote_index)
-        if self._state == "malformed":
-            raise _closed_badly(quote_index, self._line)
+    def last_line(self, row_start: int, quote_index: int) -> int:
+        """Return the last line of a row that is inside quotes at the main cursor, or raise."""
+        main = self._main
+        ahead = self._ahead = self._ahead or main.reopened()
+        if main.line > self.line:
+            ahead.skip_to(main.line)
+            self.line, self._end, self._state = main.line, ahead.passed, "open"
+        while self._state == "open" and self._end - row_start <= main.limit:
+            self._search(ahead)
+        if self._end - row_start > main.limit:
+            raise row_too_large(main.limit, quote_index)
+        if self._state == "closed":
+            return self.line
+        is_cut = self._state == "unclosed"
+        fate = "never closed" if is_cut else f"left open until line {self.line}"
+        reason = f"the quote that opens this cell is {fate}"
+        raise RawError(reason, quote_index, hint=_QUOTING_HINT, truncated=is_cut)
 
-    def _start_after(self, last: CsvRow) -> bool:
-        if self._main.reopen is None:
-            return False
-        lines = self._lines = self._lines or self._main.reopen()
-        while lines.line_number <= last.line:
-            # No character takes more than four bytes.
-            lines.skip((last.offset - lines.offset) // 4)
-            if next(lines, None) is None:
-                break
-        self._line, self._end, self._state = last.line, last.offset, "open"
-        return True
-
-    def _step(self) -> None:
-        assert self._lines is not None
-        self._lines.skip(until='"')
-        line = next(self._lines, None)
-        if line is None:
+    def _search(self, ahead: Lines) -> None:
+        """Pass over the lines that have no quote, and examine the next."""
+        data, start, stop = ahead.peek_block()
+        if (quote := data.find(b'"', start, stop)) >= 0:
+            stop = max(data.rfind(mark, start, quote) for mark in b"\r\n") + 1
+        ahead.advance(data[start:stop])
+        line = ahead.peek_line()
+        self.line, self._end = ahead.line, ahead.passed + len(line.rstrip(b"\r\n"))
+        ahead.advance(line)
+        text = _decoded(line)
+        if not text:
             self._state = "unclosed"
-            return
-        self._line, self._end = line.line, _min_end_offset(line, self._main.limit)
-        if not self._stays_open(line.text):
-            self._state = "closed" if self._closes(line.text) else "malformed"
+        elif (index := self._patterns.still_open(text).end()) < len(text):
+            self._state = "closed" if self._patterns.rest(text, index) else "malformed"
