@@ -191,6 +191,8 @@ class Plan:
         run: Document,
         start: int,
         stop: int,
+        roles: bytes,
+        text_cell: Callable[[str, bool], tuple[str, bool]],
         copier: Copier,
         delimiter: bytes,
         needs_quotes: bytes,
@@ -280,22 +282,22 @@ def arrow_as_json(
 ) -> bytes:
     """Return some rows of an array's capsule as a JSON array, or NotImplemented."""
 
-# Whole rows of CSV, their delimiter, and how many cells each has.
-_CsvBlock: TypeAlias = tuple[bytes, bytes, int]
+# A buffer of CSV and a range in it; the delimiter; whether cells may be quoted; the cells in a row;
+# and the first bytes of the texts that are null.
+_CsvBlock: TypeAlias = tuple[bytes, int, int, bytes, bool, int, bytes]
 
-def csv_count_rows(block: _CsvBlock, /) -> int:
-    """Return NotImplemented if any row is malformed, of another width, or perhaps empty."""
+def csv_survey(
+    block: _CsvBlock, known: memoryview, add_cell: Callable[[int, str, int], None], line: int, /
+) -> tuple[int, int, int, bytes]:
+    """Call `add_cell` with the column, the cell and the line of each cell of a kind not `known`.
 
-def csv_new_cells(
-    block: _CsvBlock, known: bytes, lists: tuple[list[str] | None, ...], /
-) -> tuple[int, ...]:
-    """Add each column's distinct cells to its list, but for those of the kinds that are `known`.
-
-    Return how many distinct numbers were left out of each.
+    Return the index reached, the numbers of rows and of line breaks before it, and no bytes.
     """
 
-def csv_as_json(block: _CsvBlock, members: tuple[Any, ...], /) -> bytes:
-    """Return the rows as a JSON array, or NotImplemented."""
+def csv_as_json(
+    block: _CsvBlock, template: tuple[Any, ...], max_cell_depth: int, /
+) -> tuple[int, int, int, bytes]:
+    """Return the same, with the rows' records as JSON text and commas between them."""
 
 def count_fitting(
     values: Iterable[object], size: int, contents_of: Callable[[Any], Any], /

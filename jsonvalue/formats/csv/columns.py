@@ -33,13 +33,20 @@ class CsvColumn(NamedTuple):
     # The path to its value. It is empty for the column that holds unflattened records whole.
     keys: Keys
     # Whether it may hold both text and other values, so that quotes must tell them apart.
-    mixed: bool
+    is_mixed: bool = True
+    # What the rows showed it to hold. Any other value means that they were not all the rows.
+    takes_text: bool = True
+    takes_others: bool = True
 
 
 class CsvLayout(NamedTuple):
     columns: list[CsvColumn]
     # The keys that each flattened object may have.
     objects: dict[Keys, frozenset[str]]
+    # Whether a row need not be an object.
+    has_other_rows: bool = True
+    # Whether more rows that these columns take would have given the same columns.
+    is_stable: bool = False
 
 
 @dataclass
@@ -69,14 +76,20 @@ def plan_columns(found: RecordType, picked: Sequence[Keys] | None) -> CsvLayout:
     root = _ColumnNode((), PathTypes.of_record(found.schema, stats))
     objects = _flatten(root)
     leaves = list(_leaves(root))
-    columns = [CsvColumn(name_of(p.keys), p.keys, _is_mixed(p.kinds)) for p in leaves if p.keys]
-    if not root.members or root.kinds & ~flags.OBJECT:
-        name = unused_name("value", objects.get((), ()))
+
+    def column(name: str, keys: Keys, kinds: int) -> CsvColumn:
+        text, others = bool(kinds & flags.STRING), bool(kinds & ~flags.STRING)
+        return CsvColumn(name, keys, text and others, text or not stats, others or not stats)
+
+    columns = [column(name_of(leaf.keys), leaf.keys, leaf.kinds) for leaf in leaves if leaf.keys]
+    if has_other_rows := bool(not root.members or root.kinds & ~flags.OBJECT):
         kinds = root.kinds & ~flags.OBJECT if root.members else root.kinds
-        columns.append(CsvColumn(name, (), _is_mixed(kinds)))
+        columns.append(column(unused_name("value", objects.get((), ())), (), kinds))
     if picked:
-        columns = list(dict.fromkeys(column for keys in picked for column in _pick(keys, columns)))
-    return CsvLayout(columns, objects)
+        columns = list(dict.fromkeys(each for keys in picked for each in _pick(keys, columns)))
+    # More rows may show that an object which is JSON text here has fixed keys after all.
+    is_stable = bool(root.members) and all(leaf.kinds != flags.OBJECT for leaf in leaves)
+    return CsvLayout(columns, objects, has_other_rows or bool(picked), is_stable)
 
 
 def kinds_at(schema: Schema, keys: Keys) -> int:
@@ -144,10 +157,6 @@ def _kinds(type_: Type) -> int:
     return flags.ANY_KIND if isinstance(type_, AnyType) else flags.OBJECT
 
 
-def _is_mixed(kinds: int) -> bool:
-    return bool(kinds & flags.STRING and kinds & ~flags.STRING)
-
-
 def _leaves(root: _ColumnNode) -> Iterator[_ColumnNode]:
     pending = [root]
     while pending:
@@ -160,4 +169,4 @@ def _leaves(root: _ColumnNode) -> Iterator[_ColumnNode]:
 def _pick(keys: Keys, columns: list[CsvColumn]) -> list[CsvColumn]:
     """A path is that of a column, of an object with columns, or of a key inside JSON text."""
     found = [column for column in columns if column.keys[: len(keys)] == keys]
-    return found or [CsvColumn(name_of(keys), keys, True)]
+    return found or [CsvColumn(name_of(keys), keys)]

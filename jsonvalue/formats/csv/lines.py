@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import string
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +12,7 @@ from typing import Any, Self
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import LimitError
+from jsonvalue.formats.csv.conventions import SPACES
 from jsonvalue.io.compression import Decompressor
 from jsonvalue.io.encoding import Transcoder
 from jsonvalue.io.files import LocalFile
@@ -19,6 +21,8 @@ from jsonvalue.io.sources import OnProgress, SourceReader, utf8_chunks
 from jsonvalue.options import ReaderOptions
 
 BLOCK_SIZE = 64 * 1024
+# The bytes that an empty row may have, whatever its delimiter.
+_NO_CONTENT = (SPACES + string.punctuation).encode()
 
 _match_to_line_break: Any = re.compile(rb"[^\r\n]*+").match
 _match_line_break: Any = re.compile(rb"\r?\n?").match
@@ -124,7 +128,7 @@ class Lines:
         if not any(parts):
             return False
         data = self._data = b"".join([self._data[self._index :], *parts])
-        end = len(data.rstrip(b'\r\n\t ,;|"'))
+        end = len(data.rstrip(_NO_CONTENT))
         self._index, self._last_line = 0, max(data.rfind(mark, 0, end) for mark in b"\r\n") + 1
         return True
 

@@ -142,7 +142,9 @@ class CsvReader(FormatReader):
         def raw_rows() -> list[bytes]:
             start, limit = Position(0, dialect.first_line, 1), settings.options.max_record_bytes
             lines = Lines(lambda: iter(sources), start, "utf-8", limit)
-            body = read_body(RowReader(lines, dialect.delimiter, settings.quoting), dialect, settings)
+            body = read_body(
+                RowReader(lines, dialect.delimiter, settings.quoting), dialect, settings
+            )
             return [row.data.rstrip(b"\r\n") for row in body]
 
         return Batch.of(run, self.partition, row_trails(first, size), lambda at: raw_rows()[at])

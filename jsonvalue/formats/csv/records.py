@@ -69,7 +69,9 @@ class RecordTemplate:
                 continue
             text, keys = (text or b",") + encode_string(key) + b":", (*path, key)
             if isinstance(member, Column):
-                parts.append(_Part(text, member.number, member.type, reader(member.type, len(keys))))
+                parts.append(
+                    _Part(text, member.number, member.type, reader(member.type, len(keys)))
+                )
                 text = b""
             else:
                 parts.append(_Part(text, _OPEN if keys in nullable else _NOTHING))

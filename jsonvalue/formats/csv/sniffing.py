@@ -10,7 +10,14 @@ from typing import NamedTuple
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import LimitError
-from jsonvalue.formats.csv.conventions import DELIMITERS, SPACES, is_scalar, quoted, text_of, unquoted
+from jsonvalue.formats.csv.conventions import (
+    DELIMITERS,
+    SPACES,
+    is_scalar,
+    quoted,
+    text_of,
+    unquoted,
+)
 from jsonvalue.formats.csv.lines import CsvFile, count_line_breaks
 from jsonvalue.formats.csv.rows import Row, RowReader
 from jsonvalue.formats.settings import ReadSettings
@@ -136,9 +143,7 @@ def _refuse_other_formats(first: Row) -> None:
                 if format_
                 else "save the table as CSV first"
             )
-            raise first.locate(
-                RawError(f"this looks like {name}, and not like CSV", hint=hint)
-            )
+            raise first.locate(RawError(f"this looks like {name}, and not like CSV", hint=hint))
 
 
 def _choose_delimiter(candidates: list[_Candidate], settings: ReadSettings) -> _Candidate | None:
@@ -157,7 +162,9 @@ def _choose_delimiter(candidates: list[_Candidate], settings: ReadSettings) -> _
     elif settings.header and best.place and _may_be_one_column(best.rows, best.place):
         reason = "this may be the header below a title, or a cell of the only column"
         other = ";" if best.delimiter == "," else ","
-        hint = Advice(advice(best.delimiter), " makes it the header, and ", advice(other), " a cell")
+        hint = Advice(
+            advice(best.delimiter), " makes it the header, and ", advice(other), " a cell"
+        )
     else:
         return best
     raise best.header.locate(RawError(reason, hint=hint))

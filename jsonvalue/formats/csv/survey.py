@@ -106,14 +106,14 @@ class Surveyor:
             return csv_survey(block, self._known, self._add_cell, lines.line)
 
         for found in read_body(rows, self._dialect, settings, kernel):
+            if totals and (isinstance(found, Block) or found.error or any(found.cells)):
+                self._add_row(totals)
+                totals = None
             if isinstance(found, Row) and found.error:
                 if not settings.skips_bad_records:
                     raise found.locate(found.error, f"$[{count}]")
                 continue
             count += found.rows if isinstance(found, Block) else 1
-            if totals and (isinstance(found, Block) or any(found.cells)):
-                self._add_row(totals)
-                totals = None
             if isinstance(found, Row) and settings.header and _is_totals(found):
                 totals = found
             elif isinstance(found, Row):

@@ -1,6 +1,11 @@
-/* A block of well-formed CSV rows: counting them, their distinct cells, and the rows as JSON.
- * formats/csv/indexing.py calls these. A block is UTF-8 that ends in a line feed. */
+/* The two passes over a block of CSV rows. formats/csv/survey.py and records.py do the same in
+ * Python, and are asked about each unusual cell. A pass stops at the first unusual row. */
 #include "class_plan.h"
+#include "csv_cells.h"
+
+/* The kinds of cell in cells.py, and what a part has in the place of a column in records.py. */
+enum { TEXT = 1, EMPTY = 2, JSON = 4, UNAMBIGUOUS = 8, POINT = 16, MAYBE_POINT = 32 };
+enum { PART_OPEN = -2, PART_CLOSE = -3 };
 
 typedef struct {
     const uint8_t *start;
@@ -8,65 +13,84 @@ typedef struct {
 } Cell;
 
 typedef struct {
-    const uint8_t *at, *end;
+    /* A zero follows the bytes, and ends any cell. Only rows that end by `stop` are taken. */
+    const uint8_t *start, *at, *stop;
     char delimiter;
-    Py_ssize_t width;
-    /* The current row's cells, with their quotes. */
+    int quoting;
+    Py_ssize_t width, rows, line_breaks;
+    /* The row in hand: its cells with their quotes, its end, and the line breaks inside them. */
     Cell *cells;
-    bool ends_cell[256];
-    /* A cell's text without its quotes, and what the tests of JSON need. */
-    Output text, scratch;
+    const uint8_t *row_end;
+    Py_ssize_t inner_breaks;
+    bool ends_plain[256], ends_quoted[256], may_start_null[256], has_nulls;
+    /* A cell's text without its quotes, what the test of JSON needs, and the pass's result. */
+    Output text, scratch, out;
     Index index;
 } Block;
 
 static bool open_block(Block *block, PyObject *described) {
-    Py_ssize_t size;
+    PyObject *data;
+    const uint8_t *null_starts;
+    Py_ssize_t start, stop, null_count;
     *block = (Block){.index.reallocate = PyMem_Realloc};
-    if (!PyArg_Parse(described, "(y#cn)", &block->at, &size, &block->delimiter, &block->width)) {
+    if (!PyArg_ParseTuple(described, "Snncpny#", &data, &start, &stop, &block->delimiter,
+                          &block->quoting, &block->width, &null_starts, &null_count)) {
         return false;
     }
-    if (!size || block->at[size - 1] != '\n' || block->width < 1) {
-        PyErr_SetString(PyExc_ValueError, "a block has columns, and ends in a line feed");
+    if (start < 0 || start > stop || stop > PyBytes_GET_SIZE(data) || block->width < 1) {
+        PyErr_SetString(PyExc_ValueError, "a block has columns, and lies within its bytes");
         return false;
     }
-    block->end = block->at + size;
-    bool *ends = block->ends_cell;
-    ends[(uint8_t)block->delimiter] = ends['\n'] = ends['\r'] = ends['"'] = true;
+    block->start = (const uint8_t *)PyBytes_AS_STRING(data);
+    block->at = block->start + start;
+    block->stop = block->start + stop;
+    bool *plain = block->ends_plain, *quoted = block->ends_quoted;
+    plain[(uint8_t)block->delimiter] = plain['\n'] = plain['\r'] = plain[0] = true;
+    quoted['"'] = quoted['\n'] = quoted['\r'] = quoted[0] = true;
+    for (block->has_nulls = null_count; null_count; null_count--) {
+        block->may_start_null[*null_starts++] = true;
+    }
     return (block->cells = PyMem_Calloc((size_t)block->width, sizeof(Cell))) || PyErr_NoMemory();
 }
 
-/* It takes over `result`. NULL with no exception set declines the block. */
-static PyObject *close_block(Block *block, PyObject *result) {
+static PyObject *close_block(Block *block) {
+    PyObject *result = NULL;
+    if (!PyErr_Occurred() && output_reserve(&block->out, 1)) {
+        result = Py_BuildValue("nnnN", block->at - block->start, block->rows, block->line_breaks,
+                               output_finish(&block->out));
+    }
     PyMem_Free(block->cells);
     PyMem_Free(block->index.tokens);
     Py_XDECREF(block->text.bytes);
     Py_XDECREF(block->scratch.bytes);
-    return result || PyErr_Occurred() ? result : declined();
+    Py_XDECREF(block->out.bytes);
+    return result;
 }
 
-/* Return false unless the row is quoted as RFC 4180 says, and has the block's width. */
-static bool split_row(Block *block) {
-    const uint8_t *at = block->at;
-    for (Py_ssize_t place = 0; place < block->width; place++) {
-        const uint8_t *start = at;
-        while (*at == '"') {
-            if (!(at = memchr(at + 1, '"', (size_t)(block->end - at - 1)))) {
-                return false;
-            }
+/* Return the end of the cell, or NULL if it is not quoted as RFC 4180 says. */
+static const uint8_t *end_of_cell(Block *block, const uint8_t *at) {
+    if (*at != '"') {
+        while (*at == ' ' && block->delimiter != ' ') {
             at++;
         }
-        while (*start != '"' && !block->ends_cell[*at]) {
+        if (*at == '"') {
+            return NULL;
+        }
+        while (!block->ends_plain[*at]) {
             at++;
         }
-        block->cells[place] = (Cell){start, (size_t)(at - start)};
-        bool is_last = place == block->width - 1;
-        at += is_last && *at == '\r';
-        if (*at++ != (is_last ? '\n' : (uint8_t)block->delimiter)) {
-            return false;
-        }
+        return at;
     }
-    block->at = at;
-    return true;
+    for (at++; block->quoting; at += 1 + (*at == '"')) {
+        while (!block->ends_quoted[*at]) {
+            at++;
+        }
+        if (!*at || (*at == '"' && at[1] != '"')) {
+            return *at ? at + 1 : NULL;
+        }
+        block->inner_breaks += *at == '\n' || (*at == '\r' && at[1] != '\n');
+    }
+    return NULL;
 }
 
 /* Say whether the row has a character that is surely no quote and none of Unicode's spaces. */
@@ -81,246 +105,232 @@ static bool has_content(const Block *block) {
     return false;
 }
 
-PyObject *csv_count_rows(PyObject *Py_UNUSED(module), PyObject *described) {
-    Block block;
-    size_t count = 0;
-    bool ok = open_block(&block, described);
-    for (; ok && block.at < block.end; count++) {
-        ok = split_row(&block) && has_content(&block);
+static bool is_utf8(const uint8_t *text, Py_ssize_t size) {
+    uint8_t bits = 0;
+    for (Py_ssize_t place = 0; place < size; place++) {
+        bits |= text[place];
     }
-    return close_block(&block, ok ? PyLong_FromSize_t(count) : NULL);
+    if (bits < 0x80) {
+        return true;
+    }
+    PyObject *decoded = PyUnicode_DecodeUTF8((const char *)text, size, NULL);
+    if (!decoded && PyErr_ExceptionMatches(PyExc_UnicodeDecodeError)) {
+        PyErr_Clear();
+    }
+    Py_XDECREF(decoded);
+    return decoded;
 }
 
-static bool is_quoted(Cell cell) {
-    return cell.size && *cell.start == '"';
+/* Return false unless the next row is well formed, has content and has the block's width. */
+static bool split_row(Block *block) {
+    const uint8_t *at = block->at;
+    block->inner_breaks = 0;
+    for (Py_ssize_t place = 0; place < block->width; place++) {
+        const uint8_t *end = end_of_cell(block, at);
+        if (!end || end >= block->stop ||
+            (place + 1 < block->width ? *end != block->delimiter : *end != '\n' && *end != '\r')) {
+            return false;
+        }
+        block->cells[place] = (Cell){at, (size_t)(end - at)};
+        at = end + 1;
+    }
+    block->row_end = at + (at[-1] == '\r' && *at == '\n');
+    return block->row_end <= block->stop && has_content(block) &&
+           is_utf8(block->at, at - block->at);
+}
+
+static void pass_row(Block *block) {
+    block->at = block->row_end;
+    block->line_breaks += block->inner_breaks + 1;
+    block->rows++;
 }
 
 static bool unquote(Block *block, Cell *cell) {
-    if (!is_quoted(*cell)) {
+    if (*cell->start != '"') {
         return true;
     }
-    Output *text = &block->text;
-    text->at = text->start;
-    if (!output_reserve(text, cell->size)) {
+    *cell = (Cell){cell->start + 1, cell->size - 2};
+    if (!memchr(cell->start, '"', cell->size)) {
+        return true;
+    }
+    block->text.at = block->text.start;
+    if (!output_reserve(&block->text, cell->size)) {
         return false;
     }
-    uint8_t *out = text->at;
-    for (const uint8_t *at = cell->start + 1; at < cell->start + cell->size - 1; at++) {
+    uint8_t *out = block->text.at;
+    for (const uint8_t *at = cell->start, *end = at + cell->size; at < end; at++) {
         *out++ = *at;
         at += *at == '"';
     }
-    *cell = (Cell){text->start, (size_t)(out - text->start)};
+    *cell = (Cell){block->text.start, (size_t)(out - block->text.start)};
     return true;
 }
 
-/* These match `_COMMON_NUMBERS` and the kinds of cell in column_types.py. */
-enum { CELL_JSON = 1 << 2, CELL_UNAMBIGUOUS = 1 << 3, CELL_POINT = 1 << 4 };
-
-static size_t count_digits(const uint8_t *at, const uint8_t *end) {
-    const uint8_t *start = at;
-    while (at < end && is_digit(*at)) {
-        at++;
-    }
-    return (size_t)(at - start);
+/* Say whether Python must say what the text is, whatever the column's type. */
+static bool may_be_null(const Block *block, Cell text) {
+    return !text.size || block->may_start_null[*text.start] ||
+           (block->has_nulls && (*text.start == '"' || may_be_padded(text.start, text.size)));
 }
 
-/* Return CELL_UNAMBIGUOUS, CELL_POINT, or 0. `thousands` also takes 1.234 for a fraction. */
-static int number_kind(Cell cell, bool thousands) {
-    const uint8_t *end = cell.start + cell.size, *at = cell.start + (*cell.start == '-');
+/* Return the kind of text that is not empty, or 0 if in doubt. Only valid JSON is a value. */
+static int kind_of_text(Block *block, Cell text) {
+    const uint8_t *end = text.start + text.size, *at = text.start + (*text.start == '-');
     size_t digits = count_digits(at, end);
-    if (!digits || digits > 18 || (*at == '0' && digits > 1)) {
-        return 0;
-    }
-    if (at + digits == end) {
-        return *at == '0' && at != cell.start ? 0 : CELL_UNAMBIGUOUS;
-    }
-    size_t decimals = at[digits] == '.' ? count_digits(at + digits + 1, end) : 0;
-    bool is_common = decimals && decimals <= 24 && (thousands || decimals != 3);
-    return is_common && at + digits + 1 + decimals == end ? CELL_POINT : 0;
-}
-
-static bool is_json_container(Block *block, Cell cell) {
-    return unquote(block, &cell) && cell.size && (*cell.start == '[' || *cell.start == '{') &&
-           has_unique_keys(&block->index, &block->scratch, cell.start, cell.size) &&
-           !(block->index.flags & HAS_WHAT_ORJSON_MISREADS);
-}
-
-typedef struct {
-    Cell cell;
-    Py_ssize_t column;
-} Seen;
-
-static bool is_new(Seen *seen, size_t mask, Py_ssize_t column, Cell cell) {
-    uint64_t hash = (uint64_t)column;
-    for (size_t at = 0; at < cell.size; at += 16) {
-        hash = hash * 31 + hash_key(cell.start + at, Py_MIN(cell.size - at, 16));
-    }
-    size_t slot = (size_t)(hash >> 32) + (size_t)column * 97;
-    for (; seen[slot &= mask].cell.size; slot++) {
-        if (seen[slot].column == column && seen[slot].cell.size == cell.size &&
-            !memcmp(seen[slot].cell.start, cell.start, cell.size)) {
-            return false;
+    if (digits && text.size <= 64 && (*at != '0' || digits == 1)) {
+        if (at + digits == end) {
+            return UNAMBIGUOUS;
+        }
+        size_t decimals = at[digits] == '.' ? count_digits(at + digits + 1, end) : 0;
+        if (decimals && at + digits + 1 + decimals == end) {
+            return decimals == 3 && digits <= 3 && *at != '0' ? MAYBE_POINT : POINT;
         }
     }
-    seen[slot] = (Seen){cell, column};
-    return true;
+    if ((*text.start == '[' && end[-1] == ']') || (*text.start == '{' && end[-1] == '}')) {
+        bool is_json = has_unique_keys(&block->index, &block->scratch, text.start, text.size);
+        return is_json && !(block->index.flags & HAS_WHAT_ORJSON_MISREADS) ? JSON : 0;
+    }
+    if ((text.size == 4 && !memcmp(text.start, "true", 4)) ||
+        (text.size == 5 && !memcmp(text.start, "false", 5))) {
+        return UNAMBIGUOUS;
+    }
+    return may_be_padded(text.start, text.size) || may_be_scalar(text.start, text.size) ? 0 : TEXT;
 }
 
-static bool append_cell(PyObject *list, Cell cell) {
-    PyObject *text = PyUnicode_DecodeUTF8((const char *)cell.start, (Py_ssize_t)cell.size, NULL);
-    bool ok = text && PyList_Append(list, text) == 0;
-    Py_XDECREF(text);
-    return ok;
+/* `known` has the kinds of the column's unquoted cells, and those of its quoted ones. */
+static bool tells_nothing_new(Block *block, Cell cell, const uint16_t *known) {
+    bool is_quoted = *cell.start == '"';
+    /* Two stray quotes may have joined some rows. */
+    if (is_quoted && block->inner_breaks &&
+        (block->width == 1 || memchr(cell.start, block->delimiter, cell.size))) {
+        return false;
+    }
+    /* No unquoted cell is EMPTY, so that bit says that the column is settled as text. */
+    return known[0] & EMPTY || (unquote(block, &cell) &&
+                                known[is_quoted] & (cell.size ? kind_of_text(block, cell) : EMPTY));
 }
 
-PyObject *csv_new_cells(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *described, *lists;
-    const uint8_t *known;
-    Py_ssize_t width;
+PyObject *csv_survey(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *described, *add_cell;
+    Py_buffer known;
+    Py_ssize_t line;
     Block block;
-    if (!PyArg_ParseTuple(args, "Oy#O!", &described, &known, &width, &PyTuple_Type, &lists)) {
+    if (!PyArg_ParseTuple(args, "O!y*On", &PyTuple_Type, &described, &known, &add_cell, &line)) {
         return NULL;
     }
-    bool ok =
-        open_block(&block, described) && width == block.width && PyTuple_GET_SIZE(lists) == width;
-    /* A cell that is not empty takes two bytes with its delimiter, so half the slots stay free. */
-    size_t slots = 2;
-    while (ok && slots < (size_t)(block.end - block.at)) {
-        slots *= 2;
-    }
-    Seen *seen = PyMem_Calloc(slots, sizeof *seen);
-    size_t *numbers = PyMem_Calloc((size_t)width, sizeof *numbers);
-    ok = ok && ((seen && numbers) || PyErr_NoMemory());
-    while (ok && block.at < block.end && (ok = split_row(&block))) {
-        for (Py_ssize_t column = 0; ok && column < width; column++) {
+    bool ok = open_block(&block, described) && known.len / 4 == block.width;
+    for (; ok && split_row(&block); pass_row(&block)) {
+        for (Py_ssize_t column = 0; ok && column < block.width; column++) {
             Cell cell = block.cells[column];
-            PyObject *list = PyTuple_GET_ITEM(lists, column);
-            if (list == Py_None || !cell.size ||
-                (known[column] & CELL_JSON && is_quoted(cell) && is_json_container(&block, cell))) {
-                continue;
-            }
-            if ((ok = !PyErr_Occurred()) && is_new(seen, slots - 1, column, cell)) {
-                bool is_known = known[column] & number_kind(cell, false);
-                numbers[column] += is_known;
-                ok = is_known || append_cell(list, cell);
+            uint16_t kinds[2];
+            memcpy(kinds, (char *)known.buf + 4 * column, 4);
+            if (cell.size && !tells_nothing_new(&block, cell, kinds)) {
+                PyObject *none = PyErr_Occurred()
+                                     ? NULL
+                                     : PyObject_CallFunction(add_cell, "ns#n", column, cell.start,
+                                                             cell.size, line + block.line_breaks);
+                ok = none;
+                Py_XDECREF(none);
             }
         }
     }
-    PyObject *counts = ok ? PyTuple_New(width) : NULL;
-    for (Py_ssize_t column = 0; counts && column < width; column++) {
-        PyObject *count = PyLong_FromSize_t(numbers[column]);
-        PyTuple_SET_ITEM(counts, column, count);
-        if (!count) {
-            Py_CLEAR(counts);
-        }
-    }
-    PyMem_Free(seen);
-    PyMem_Free(numbers);
-    return close_block(&block, counts);
+    PyBuffer_Release(&known);
+    return close_block(&block);
 }
 
-/* These match `_Kind` in indexing.py. */
-typedef enum { MEMBER_TEXT, MEMBER_VALUE, MEMBER_OTHER, MEMBER_OBJECT, MEMBER_NULLABLE } MemberKind;
+/* A `_Part` of records.py, with its `ColumnType`. */
+typedef struct Part {
+    const char *text;
+    Py_ssize_t text_size, column;
+    int values[2], decimal_mark, trims;
+    PyObject *read;
+    /* For an open object: the one around it, the size of the output, and the values so far. */
+    struct Part *outer;
+    size_t opened_at, values_before;
+} Part;
 
-/* A record's members in the order of its text. An object's own members follow it. */
-typedef struct {
-    int kind;
-    const char *label;
-    Py_ssize_t label_size;
-    /* A cell's column, or how many members an object has. */
-    Py_ssize_t number;
-    /* It gives the JSON text of any cell. */
-    PyObject *convert;
-} RowMember;
-
-static bool write_converted(Output *out, PyObject *convert, Cell cell) {
-    PyObject *text = PyObject_CallFunction(convert, "s#", cell.start, (Py_ssize_t)cell.size);
-    char *bytes;
-    Py_ssize_t size;
-    bool ok = text && PyBytes_AsStringAndSize(text, &bytes, &size) == 0 &&
-              output_add(out, bytes, (size_t)size);
-    Py_XDECREF(text);
-    return ok;
-}
-
-static bool write_cell(Block *block, Output *out, const RowMember *member) {
-    Cell cell = block->cells[member->number], text = cell;
-    if (member->kind != MEMBER_OTHER && !cell.size) {
-        return output_add(out, "null", 4);
+/* False without an exception leaves the row to Python. */
+static bool write_cell(Block *block, const Part *part, Py_ssize_t max_depth) {
+    Cell cell = block->cells[part->column], text = cell;
+    if (!cell.size) {
+        return output_add(&block->out, "null", 4);
     }
     if (!unquote(block, &text)) {
         return false;
     }
-    /* An apostrophe may be the formula guard. */
-    if (member->kind == MEMBER_TEXT && text.size && *text.start != '\'') {
-        return spell_utf8(out, text.start, text.size);
+    if (!may_be_null(block, text)) {
+        int values = part->values[*cell.start == '"'];
+        int kind = values || part->trims ? kind_of_text(block, text) : TEXT;
+        /* An apostrophe may be the formula guard, and an equals sign may start Excel's ="007". */
+        if (kind && !(kind & values) && *text.start != '\'' && *text.start != '=') {
+            return spell_utf8(&block->out, text.start, text.size);
+        }
+        if (kind & values && (kind != MAYBE_POINT || part->decimal_mark == '.') &&
+            (kind != JSON || (Py_ssize_t)block->index.depth <= max_depth)) {
+            return output_add(&block->out, text.start, text.size);
+        }
     }
-    bool is_plain = member->kind == MEMBER_VALUE && text.size &&
-                    (number_kind(text, true) ||
-                     (*text.start != '"' && *text.start != 'n' &&
-                      is_written_form(&block->index, &block->scratch, text.start, text.size)));
-    return is_plain ? output_add(out, text.start, text.size)
-                    : !PyErr_Occurred() && write_converted(out, member->convert, cell);
+    PyObject *json =
+        PyErr_Occurred() ? NULL : PyObject_CallFunction(part->read, "s#", cell.start, cell.size);
+    bool ok = json && PyBytes_Size(json) > 0 &&
+              output_add(&block->out, PyBytes_AS_STRING(json), (size_t)PyBytes_GET_SIZE(json));
+    Py_XDECREF(json);
+    return ok;
 }
 
-/* Return the member after the value, or NULL. */
-static const RowMember *write_member(Block *block, Output *out, const RowMember *member) {
-    if (member->kind < MEMBER_OBJECT) {
-        return write_cell(block, out, member) ? member + 1 : NULL;
-    }
-    size_t opener = output_size(out);
-    bool is_null = member->kind == MEMBER_NULLABLE;
-    const RowMember *next = output_add(out, "{", 1) ? member + 1 : NULL;
-    for (Py_ssize_t left = member->number; next && left; left--) {
-        size_t start = output_size(out) + (size_t)next->label_size;
-        next = output_add(out, next->label, (size_t)next->label_size)
-                   ? write_member(block, out, next)
-                   : NULL;
-        is_null = is_null && next && out->start[start] == 'n';
-        next = next && (left == 1 || output_add(out, ",", 1)) ? next : NULL;
-    }
-    if (next && is_null) {
-        out->at = out->start + opener;
-    }
-    return next && (is_null ? output_add(out, "null", 4) : output_add(out, "}", 1)) ? next : NULL;
-}
-
-static bool read_members(RowMember *members, PyObject *plan, Py_ssize_t width) {
-    Py_ssize_t awaited = 1, count = PyTuple_GET_SIZE(plan), objects = 0;
-    for (RowMember *member = members; member < members + count; member++) {
-        if (!PyArg_Parse(PyTuple_GET_ITEM(plan, member - members), "(iy#nO)", &member->kind,
-                         &member->label, &member->label_size, &member->number, &member->convert)) {
-            return false;
+static bool write_record(Block *block, Part *parts, Py_ssize_t count, Py_ssize_t max_depth) {
+    Output *out = &block->out;
+    Part *open = NULL;
+    size_t values = 0;
+    bool ok = !block->rows || output_add(out, ",", 1);
+    for (Part *part = parts; ok && part < parts + count; part++) {
+        ok = output_add(out, part->text, (size_t)part->text_size);
+        size_t size = output_size(out);
+        if (ok && part->column >= 0) {
+            ok = write_cell(block, part, max_depth);
+            values += ok && out->start[size] != 'n';
+        } else if (part->column == PART_OPEN) {
+            part->outer = open;
+            part->opened_at = size;
+            part->values_before = values;
+            open = part;
+        } else if (ok && part->column == PART_CLOSE && open) {
+            if (values == open->values_before) {
+                out->at = out->start + open->opened_at;
+                ok = output_add(out, "null", 4);
+            }
+            open = open->outer;
         }
-        bool is_object = member->kind >= MEMBER_OBJECT;
-        if (!awaited || member->number < 0 || member->number >= (is_object ? count : width)) {
-            return false;
-        }
-        awaited += (is_object ? member->number : 0) - 1;
-        objects += is_object;
     }
-    /* That also bounds the recursion. */
-    return !awaited && objects <= MAX_DEPTH;
+    return ok;
 }
 
 PyObject *csv_as_json(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *described, *plan;
+    PyObject *described, *template;
+    Py_ssize_t max_depth;
     Block block;
-    if (!PyArg_ParseTuple(args, "OO!", &described, &PyTuple_Type, &plan)) {
+    if (!PyArg_ParseTuple(args, "O!O!n", &PyTuple_Type, &described, &PyTuple_Type, &template,
+                          &max_depth)) {
         return NULL;
     }
-    Output out = {0};
-    RowMember *members = PyMem_Calloc((size_t)PyTuple_GET_SIZE(plan), sizeof *members);
-    bool ok = open_block(&block, described) && (members || PyErr_NoMemory()) &&
-              read_members(members, plan, block.width) &&
-              output_reserve(&out, 2 * (size_t)(block.end - block.at));
-    while (ok && block.at < block.end) {
-        ok = output_add(&out, output_size(&out) ? "," : "[", 1) && split_row(&block) &&
-             write_member(&block, &out, members);
+    Py_ssize_t count = PyTuple_GET_SIZE(template);
+    Part *parts = PyMem_Calloc((size_t)count, sizeof *parts);
+    bool ok = open_block(&block, described) && (parts || PyErr_NoMemory()) && split_row(&block) &&
+              output_reserve(&block.out, 2 * (size_t)(block.stop - block.at));
+    for (Part *part = parts; ok && part < parts + count; part++) {
+        ok = PyArg_ParseTuple(PyTuple_GET_ITEM(template, part - parts), "y#n(iiCp)O", &part->text,
+                              &part->text_size, &part->column, part->values, part->values + 1,
+                              &part->decimal_mark, &part->trims, &part->read) &&
+             part->column < block.width;
     }
-    PyMem_Free(members);
-    if (!(ok && output_add(&out, "]", 1))) {
-        Py_CLEAR(out.bytes);
+    while (ok) {
+        size_t size = output_size(&block.out);
+        if (!write_record(&block, parts, count, max_depth)) {
+            block.out.at = block.out.start + size;
+            break;
+        }
+        pass_row(&block);
+        ok = split_row(&block);
     }
-    return close_block(&block, out.bytes ? output_finish(&out) : NULL);
+    PyMem_Free(parts);
+    return close_block(&block);
 }

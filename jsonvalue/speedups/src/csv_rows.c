@@ -1,19 +1,20 @@
 /* Indexed records as CSV rows. `CsvEncoder` in formats/csv/encoder.py does the same in Python. */
 #include "copying.h"
+#include "csv_cells.h"
 #include "plan.h"
 
-typedef struct {
-    const Column *column;
-    const Token *value;
-} Cell;
+/* The fields of a `CsvColumn`, as bits. */
+enum { TAKES_TEXT = 1, TAKES_OTHERS = 2, IS_MIXED = 4 };
 
 typedef struct {
     Document *run;
     Output out, scratch;
     /* Its output is the JSON text of one cell. */
     Copy copy;
-    /* The cells of the row in hand. */
-    Cell *cells;
+    /* For each column, its bits and its value in the row in hand. */
+    const uint8_t *roles;
+    const Token **cells;
+    PyObject *text_cell;
     /* For each column, the last record that had its key. */
     const Token **seen_in;
     const Token *record;
@@ -41,7 +42,7 @@ static RecordStatus gather_cells(Rows *rows, Column *column, const Token *value)
         if (column->place < 0) {
             return RECORD_DECLINED;
         }
-        rows->cells[column->place] = (Cell){column, value};
+        rows->cells[column->place] = value;
     }
     return RECORD_OK;
 }
@@ -67,69 +68,26 @@ static RecordStatus write_cell(Rows *rows, const uint8_t *text, size_t size, boo
     return RECORD_OK;
 }
 
-/* This and the next two are true of all that the conventions treat specially, and of some more. */
-static bool may_be_space(const uint8_t *character) {
-    unsigned lead = character[0];
-    return lead <= ' ' || lead == 0xC2 || lead == 0xE1 || (lead == 0xE2 && character[1] <= 0x81) ||
-           (lead == 0xE3 && character[1] == 0x80 && character[2] == 0x80);
-}
-
-static bool may_be_scalar(const uint8_t *text, size_t size) {
-    static const char *const words[] = {"true", "false", "nan", "infinity"};
-    for (size_t word = 0; size <= 8 && word < Py_ARRAY_LENGTH(words); word++) {
-        if ((*text | 32) == *words[word] && size == strlen(words[word])) {
-            return !PyOS_strnicmp((const char *)text, words[word], (Py_ssize_t)size);
-        }
-    }
-    if (!is_digit(*text) && *text != '.' && *text != ',') {
-        return false;
-    }
-    for (size_t place = 1; place < size; place++) {
-        uint8_t byte = text[place];
-        bool is_exponent_sign = (byte == '+' || byte == '-') && (text[place - 1] | 32) == 'e';
-        if (!is_digit(byte) && byte < 0x80 && !is_exponent_sign && !strchr(".,' eE", byte)) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static bool may_need_guard_or_quotes(const uint8_t *text, size_t size) {
-    const uint8_t *last = text + size - 1;
-    while ((*last & 0xC0) == 0x80) {
-        last--;
-    }
-    /* U+2212 is a minus, and the full-width forms of = + - and @ start with EF BC. */
-    bool has_wide_sign = (*text == 0xE2 && text[1] == 0x88) || (*text == 0xEF && text[1] == 0xBC);
-    return may_be_space(text) || may_be_space(last) || strchr("=+-@'[{", *text) || has_wide_sign ||
-           may_be_scalar(text, size);
+    /* The full-width forms of = + - and @ start with EF BC. */
+    return strchr("=+-@'[{", *text) || (*text == 0xEF && text[1] == 0xBC) ||
+           may_be_padded(text, size) || may_be_scalar(text, size);
 }
 
-static bool is_natural_number(const uint8_t *text, size_t size) {
-    size_t digits = 0;
-    while (digits < size && is_digit(text[digits])) {
-        digits++;
-    }
-    return digits == size && *text != '0';
-}
-
-static RecordStatus write_text_cell(Rows *rows, Cell cell) {
+static RecordStatus write_text_cell(Rows *rows, const Token *value, bool is_mixed) {
     const uint8_t *text;
     size_t size;
-    RecordStatus status = read_contents(rows->run, cell.value, &rows->scratch, &text, &size);
+    RecordStatus status = read_contents(rows->run, value, &rows->scratch, &text, &size);
     if (status != RECORD_OK) {
         return status;
     }
-    if (!size || is_natural_number(text, size)) {
+    if (!size || (*text != '0' && count_digits(text, text + size) == size)) {
         return write_cell(rows, text, size, true);
     }
-    if (cell.column->kind != COLUMN_STRUCT && !may_need_guard_or_quotes(text, size)) {
-        return write_cell(rows, text, size, cell.column->kind == COLUMN_JSON);
+    if (!may_need_guard_or_quotes(text, size)) {
+        return write_cell(rows, text, size, is_mixed);
     }
-    if (!cell.column->convert) {
-        return RECORD_DECLINED;
-    }
-    PyObject *result = PyObject_CallFunction(cell.column->convert, "s#", text, (Py_ssize_t)size);
+    PyObject *result = PyObject_CallFunction(rows->text_cell, "s#i", text, size, is_mixed);
     Py_ssize_t cell_size;
     int is_guarded = false;
     bool ok = result && PyArg_Parse(result, "(s#p)", &text, &cell_size, &is_guarded) &&
@@ -179,15 +137,18 @@ static RecordStatus write_json_cell(Rows *rows, const Token *value) {
 static RecordStatus write_cells(Rows *rows, size_t width) {
     size_t row_start = output_size(&rows->out);
     for (size_t place = 0; place < width; place++) {
-        Cell cell = rows->cells[place];
+        const Token *value = rows->cells[place];
+        unsigned role = rows->roles[place];
         RecordStatus status = RECORD_OK;
-        if (cell.value && is_string(cell.value)) {
-            status = write_text_cell(rows, cell);
-        } else if (cell.value && kind_of(cell.value) < KIND_NON_FINITE) {
-            const uint8_t *text = rows->run->text + cell.value->start;
-            status = ok_or_failed(output_add(&rows->out, text, size_of(cell.value)));
-        } else if (cell.value) {
-            status = write_json_cell(rows, cell.value);
+        if (value && !(role & (is_string(value) ? TAKES_TEXT : TAKES_OTHERS))) {
+            status = RECORD_DECLINED;
+        } else if (value && is_string(value)) {
+            status = write_text_cell(rows, value, role & IS_MIXED);
+        } else if (value && kind_of(value) < KIND_NON_FINITE) {
+            const uint8_t *text = rows->run->text + value->start;
+            status = ok_or_failed(output_add(&rows->out, text, size_of(value)));
+        } else if (value) {
+            status = write_json_cell(rows, value);
         }
         if (status != RECORD_OK) {
             return status;
@@ -213,7 +174,7 @@ static PyObject *write_rows(Plan *plan, Rows *rows, Py_ssize_t start, Py_ssize_t
     PyObject *newline = rows->copy.style->newline;
     for (; start < stop; start++, rows->record = next_record(rows->run, rows->record)) {
         size_t size = output_size(&rows->out), guarded = rows->guarded;
-        memset(rows->cells, 0, plan->width * sizeof(Cell));
+        memset(rows->cells, 0, plan->width * sizeof(Token *));
         RecordStatus status = gather_cells(rows, &plan->root, rows->record);
         status = status == RECORD_OK ? write_cells(rows, plan->width) : status;
         if (status == RECORD_DECLINED) {
@@ -231,15 +192,15 @@ static PyObject *write_rows(Plan *plan, Rows *rows, Py_ssize_t start, Py_ssize_t
 
 PyObject *csv_rows(Plan *self, PyObject *args) {
     Rows rows = {0};
-    Py_ssize_t start, stop;
+    Py_ssize_t start, stop, width;
     const char *special, *escape;
-    if (!PyArg_ParseTuple(args, "O!nnO!cys", self->state->document_type, &rows.run, &start, &stop,
-                          self->state->copier_type, &rows.copy.style, &rows.delimiter, &special,
-                          &escape) ||
+    if (!PyArg_ParseTuple(args, "O!nny#OO!cys", self->state->document_type, &rows.run, &start,
+                          &stop, &rows.roles, &width, &rows.text_cell, self->state->copier_type,
+                          &rows.copy.style, &rows.delimiter, &special, &escape) ||
         !(rows.record = first_record(rows.run, start, stop))) {
         return NULL;
     }
-    if (!self->width || rows.copy.style->respell_numbers) {
+    if (!width || (size_t)width != self->width || rows.copy.style->respell_numbers) {
         PyErr_SetString(PyExc_ValueError, "a row needs columns, and numbers as they are spelled");
         return NULL;
     }
@@ -249,7 +210,7 @@ PyObject *csv_rows(Plan *self, PyObject *args) {
     rows.copy.document = rows.run;
     rows.escapes_json = strcmp(escape, "minimal");
     rows.escapes_html = !strcmp(escape, "html");
-    rows.cells = PyMem_Calloc(self->width, sizeof(Cell));
+    rows.cells = PyMem_Calloc(self->width, sizeof(Token *));
     rows.seen_in = PyMem_Calloc(self->column_count, sizeof(Token *));
     PyObject *result = NULL;
     if (!rows.cells || !rows.seen_in) {

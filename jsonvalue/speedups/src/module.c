@@ -104,8 +104,7 @@ static const PyMethodDef functions[] = {
     {"escape", escape, METH_VARARGS, NULL},
     {"count_fitting", METHOD(count_fitting), METH_FASTCALL, NULL},
     {"arrow_as_json", arrow_as_json, METH_VARARGS, NULL},
-    {"csv_count_rows", csv_count_rows, METH_O, NULL},
-    {"csv_new_cells", csv_new_cells, METH_VARARGS, NULL},
+    {"csv_survey", csv_survey, METH_VARARGS, NULL},
     {"csv_as_json", csv_as_json, METH_VARARGS, NULL},
     {0},
 };

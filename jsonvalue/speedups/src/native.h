@@ -272,8 +272,7 @@ bool is_written_form(Index *index, Output *scratch, const uint8_t *text, size_t 
 /* arrow_text.c and csv_blocks.c */
 
 PyObject *arrow_as_json(PyObject *module, PyObject *args);
-PyObject *csv_count_rows(PyObject *module, PyObject *block);
-PyObject *csv_new_cells(PyObject *module, PyObject *args);
+PyObject *csv_survey(PyObject *module, PyObject *args);
 PyObject *csv_as_json(PyObject *module, PyObject *args);
 
 /* estimate.c */
