@@ -201,8 +201,9 @@ class _Lookahead:
         """Return the last line of a row that is inside quotes at the main cursor, or raise."""
         main = self._main
         ahead = self._ahead = self._ahead or main.reopened()
-        if main.line > self.line:
-            ahead.skip_to(main.line)
+        if main.passed >= self._end:
+            # The file's last line may have no line break.
+            ahead.skip_to(main.line + (not main.peek_line()))
             self.line, self._end, self._state = main.line, ahead.passed, "open"
         while self._state == "open" and self._end - row_start <= main.limit:
             self._search(ahead)

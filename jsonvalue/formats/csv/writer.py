@@ -12,8 +12,7 @@ from jsonvalue.formats.batch import Batch, RejectedRow
 from jsonvalue.formats.csv.columns import plan_columns
 from jsonvalue.formats.csv.conventions import Keys
 from jsonvalue.formats.csv.encoder import CsvEncoder, UnwritableRow
-from jsonvalue.formats.plans import PlanColumn, PlanKind
-from jsonvalue.formats.runs import TextRun
+from jsonvalue.formats.plans import PlanColumn, PlanKind, declined_rows
 from jsonvalue.formats.settings import WriteSettings
 from jsonvalue.io.compression import is_compressed
 from jsonvalue.io.destinations import ByteSink, Destination
@@ -40,19 +39,21 @@ class CsvWriter(FormatWriter):
         return {key: item for key, item in vars(self).items() if key not in ("_encoder", "_kernel")}
 
     def encode(self, batch: Batch) -> Encoded:
-        run, place = batch.run, 0
         outputs: list[tuple[bytes, int]] = []
         rejected = []
-        while place < len(run):
-            if not isinstance(run, TextRun) and self._kernel:
-                lines, place, guarded = self._kernel(run, place)
-                outputs.append((lines, guarded))
-            if place < len(run):
-                try:
-                    outputs.append(self._encoder.row(run.text(place)))
-                except UnwritableRow as unwritable:
-                    rejected.append(RejectedRow(place, unwritable.steps, unwritable.error))
-                place += 1
+
+        def take(run: Document, start: int, stop: int) -> int:
+            if not self._kernel:
+                return start
+            lines, place, guarded = self._kernel(run, start, stop)
+            outputs.append((lines, guarded))
+            return place
+
+        for place in declined_rows(batch.run, take, range(len(batch.run))):
+            try:
+                outputs.append(self._encoder.row(batch.run.text(place)))
+            except UnwritableRow as unwritable:
+                rejected.append(RejectedRow(place, unwritable.steps, unwritable.error))
         output = b"".join([lines for lines, _ in outputs]), sum(count for _, count in outputs)
         return Encoded(output if output[0] else None, rejected)
 
@@ -72,7 +73,7 @@ class CsvWriter(FormatWriter):
         return CsvEncoder(self._layout, self.settings)
 
     @cached_property
-    def _kernel(self) -> Callable[[Document, int], tuple[bytes, int, int]] | None:
+    def _kernel(self) -> Callable[[Document, int, int], tuple[bytes, int, int]] | None:
         """The accelerator needs a delimiter of one byte, and columns that are all flattened."""
         from jsonvalue.speedups._native import Plan
 
@@ -101,7 +102,7 @@ class CsvWriter(FormatWriter):
             encoder.special.encode(),
             encoder.options.escape,
         )
-        return lambda run, start: plan.csv_rows(run, start, len(run), *style)
+        return lambda run, start, stop: plan.csv_rows(run, start, stop, *style)
 
 
 WRITER = CsvWriter
