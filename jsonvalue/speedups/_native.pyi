@@ -283,8 +283,8 @@ def arrow_as_json(
     """Return the rows of an array's capsule as a JSON array, or NotImplemented."""
 
 # A buffer of CSV and a range in it; the delimiter; whether cells may be quoted; the cells in a row;
-# and the first bytes of the texts that are null.
-_CsvBlock: TypeAlias = tuple[bytes, int, int, bytes, bool, int, bytes]
+# and the texts that may be null.
+_CsvBlock: TypeAlias = tuple[bytes, int, int, bytes, bool, int, tuple[bytes, ...]]
 
 def csv_survey(
     block: _CsvBlock, known: memoryview, add_cell: Callable[[int, str, int], None], line: int, /

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from jsonvalue.advice import Advice, Option, joined
-from jsonvalue.formats.csv.conventions import SPACES
+from jsonvalue.formats.csv.conventions import SPACES, unquoted
 from jsonvalue.formats.csv.rows import Row, RowReader
 from jsonvalue.formats.csv.sniffing import Dialect, is_blank
 from jsonvalue.formats.settings import ReadSettings
@@ -38,9 +38,8 @@ def read_body(
     lines, width, end = rows.lines, len(dialect.header.cells), sys.maxsize if end is None else end
     if not (read_plan(settings.options).indexes and "\0" < dialect.delimiter < "\x80"):
         kernel = None
-    # The accelerator leaves to Python each cell that starts as a null does.
-    null_starts = b"".join(null.removeprefix('"').encode()[:1] for null in dialect.nulls)
-    style = dialect.delimiter.encode(), settings.quoting, width, null_starts
+    nulls = tuple(unquoted(cell).encode(errors="replace") for cell in dialect.nulls)
+    style = dialect.delimiter.encode(), settings.quoting, width, nulls
     lines.skip_to(dialect.first_line)
     while lines.offset < end:
         lines.skip_to(rows.resume_at)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from jsonvalue.formats.settings import ReadSettings
 from jsonvalue.io.raw_errors import RawError
 from jsonvalue.writing.layout import encode_string
 
-_CELLS_REMEMBERED = 1024
+_CELLS_REMEMBERED = 256
 # In the place of a column: nothing; the start and the end of an object that is null if all of its
 # cells are. csv_blocks.c has the same numbers.
 _NOTHING, _OPEN, _CLOSE = -1, -2, -3
@@ -45,39 +45,9 @@ class RecordTemplate:
         @cache
         def reader(type_: ColumnType, depth: int) -> Callable[[str], bytes]:
             read = cell_reader(type_, nulls, settings.options.max_depth - depth, settings)
-            return read if type_.unquoted == 0 else lru_cache(_CELLS_REMEMBERED)(read)
+            return lru_cache(_CELLS_REMEMBERED)(read)
 
-        root: dict[str, Any] = {}
-        for keys, column in columns.items():
-            members = root
-            for key in keys[:-1]:
-                members = members.setdefault(key, {})
-            members[keys[-1]] = column
-        # If some rows fill an object, a row that leaves it empty most likely had null.
-        filled = [keys for keys, column in columns.items() if column.is_filled]
-        nullable = {keys[:depth] for keys in filled for depth in range(1, len(keys))}
-
-        parts, text = [], b"{"
-        pending = [((), iter(root.items()))]
-        while pending:
-            path, rest = pending[-1]
-            key, member = next(rest, (None, None))
-            if key is None:
-                pending.pop()
-                parts.append(_Part(text + b"}", _CLOSE if path in nullable else _NOTHING))
-                text = b""
-                continue
-            text, keys = (text or b",") + encode_string(key) + b":", (*path, key)
-            if isinstance(member, Column):
-                parts.append(
-                    _Part(text, member.number, member.type, reader(member.type, len(keys)))
-                )
-                text = b""
-            else:
-                parts.append(_Part(text, _OPEN if keys in nullable else _NOTHING))
-                pending.append((keys, iter(member.items())))
-                text = b"{"
-        self._parts = tuple(parts)
+        self._parts = tuple(_parts(columns, reader))
         self._max_cell_depth = settings.options.max_depth - max(map(len, columns), default=0)
 
     def filled(self, row: Block | Row) -> Block | Row:
@@ -109,3 +79,34 @@ class RecordTemplate:
         from jsonvalue.speedups._native import csv_as_json
 
         return csv_as_json(block, self._parts, self._max_cell_depth)
+
+
+def _parts(
+    columns: Mapping[Keys, Column], reader: Callable[[ColumnType, int], Callable[[str], bytes]]
+) -> Iterator[_Part]:
+    root: dict[str, Any] = {}
+    for keys, column in columns.items():
+        members = root
+        for key in keys[:-1]:
+            members = members.setdefault(key, {})
+        members[keys[-1]] = column
+    # If some rows fill an object, a row that leaves it empty most likely had null.
+    filled = [keys for keys, column in columns.items() if column.is_filled]
+    nullable = {keys[:depth] for keys in filled for depth in range(1, len(keys))}
+
+    # Not by recursion, since a name may have a thousand parts.
+    pending: list[tuple[Keys, Iterator[tuple[str, Any]]]] = [((), iter(root.items()))]
+    is_first = True
+    while pending:
+        path, rest = pending[-1]
+        if (found := next(rest, None)) is None:
+            pending.pop()
+            yield _Part(b"{}" if is_first else b"}", _CLOSE if path in nullable else _NOTHING)
+            continue
+        key, member = found
+        keys, label = (*path, key), (b"{" if is_first else b",") + encode_string(key) + b":"
+        if is_first := not isinstance(member, Column):
+            yield _Part(label, _OPEN if keys in nullable else _NOTHING)
+            pending.append((keys, iter(member.items())))
+        else:
+            yield _Part(label, member.number, member.type, reader(member.type, len(keys)))

@@ -79,6 +79,7 @@ class Surveyor:
         self._stats = [CellStats() for _ in range(width)]
         self._needs_quotes = character_finder(special_characters(dialect.delimiter, width))
         # For each column, the kinds of unquoted and of quoted cell that would change nothing.
+        # The first is ANY_KIND once the column is settled as text.
         self._known = memoryview(bytearray(4 * width)).cast("H")
         # Notes by their subject.
         self._notes: dict[str, str] = {}
@@ -154,9 +155,12 @@ class Surveyor:
             stats.has_needless_quotes |= not (kind & (TEXT | JSON) or self._needs_quotes(text))
         else:
             stats.unquoted |= kind
-        is_settled = stats.unquoted & TEXT and stats.is_mostly_text
-        self._known[2 * index] = ANY_KIND if is_settled else stats.unquoted
-        self._known[2 * index + 1] = ANY_KIND if is_settled else stats.quoted
+        if stats.unquoted & TEXT and stats.is_mostly_text:
+            self._known[2 * index] = ANY_KIND
+        else:
+            self._known[2 * index] = stats.unquoted
+            # A later number may have needless quotes, where the first had a comma.
+            self._known[2 * index + 1] = stats.quoted & ~(0 if stats.has_needless_quotes else NUMBER)
 
     def _is_mostly_text(self, index: int) -> bool:
         texts = {text_of(cells[index]) for cells in self._sample} - self._dialect.nulls - {""}

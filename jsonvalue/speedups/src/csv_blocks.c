@@ -22,7 +22,9 @@ typedef struct {
     Cell *cells;
     const uint8_t *row_end;
     Py_ssize_t inner_breaks;
-    bool ends_plain[256], ends_quoted[256], may_start_null[256], has_nulls;
+    bool ends_plain[256], ends_quoted[256];
+    /* A tuple of the texts that may be null, as bytes. */
+    PyObject *nulls;
     /* A cell's text without its quotes, what the test of JSON needs, and the pass's result. */
     Output text, scratch, out;
     Index index;
@@ -30,11 +32,10 @@ typedef struct {
 
 static bool open_block(Block *block, PyObject *described) {
     PyObject *data;
-    const uint8_t *null_starts;
-    Py_ssize_t start, stop, null_count;
+    Py_ssize_t start, stop;
     *block = (Block){.index.reallocate = PyMem_Realloc};
-    if (!PyArg_ParseTuple(described, "Snncpny#", &data, &start, &stop, &block->delimiter,
-                          &block->quoting, &block->width, &null_starts, &null_count)) {
+    if (!PyArg_ParseTuple(described, "SnncpnO!", &data, &start, &stop, &block->delimiter,
+                          &block->quoting, &block->width, &PyTuple_Type, &block->nulls)) {
         return false;
     }
     if (start < 0 || start > stop || stop > PyBytes_GET_SIZE(data) || block->width < 1) {
@@ -47,9 +48,6 @@ static bool open_block(Block *block, PyObject *described) {
     bool *plain = block->ends_plain, *quoted = block->ends_quoted;
     plain[(uint8_t)block->delimiter] = plain['\n'] = plain['\r'] = plain[0] = true;
     quoted['"'] = quoted['\n'] = quoted['\r'] = quoted[0] = true;
-    for (block->has_nulls = null_count; null_count; null_count--) {
-        block->may_start_null[*null_starts++] = true;
-    }
     return (block->cells = PyMem_Calloc((size_t)block->width, sizeof(Cell))) || PyErr_NoMemory();
 }
 
@@ -166,10 +164,16 @@ static bool unquote(Block *block, Cell *cell) {
     return true;
 }
 
-/* Say whether Python must say what the text is, whatever the column's type. */
 static bool may_be_null(const Block *block, Cell text) {
-    return !text.size || block->may_start_null[*text.start] ||
-           (block->has_nulls && (*text.start == '"' || may_be_padded(text.start, text.size)));
+    for (Py_ssize_t place = 0; text.size && place < PyTuple_GET_SIZE(block->nulls); place++) {
+        PyObject *null = PyTuple_GET_ITEM(block->nulls, place);
+        if (may_be_padded(text.start, text.size) ||
+            (PyBytes_Check(null) && (size_t)PyBytes_GET_SIZE(null) == text.size &&
+             !memcmp(PyBytes_AS_STRING(null), text.start, text.size))) {
+            return true;
+        }
+    }
+    return !text.size;
 }
 
 /* Return the kind of text that is not empty, or 0 if in doubt. Only valid JSON is a value. */

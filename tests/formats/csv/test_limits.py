@@ -2,6 +2,8 @@
 
 import io
 import json
+import os
+import subprocess
 import sys
 
 import pytest
@@ -71,3 +73,43 @@ def test_the_columns_have_a_limit_that_can_be_raised(capped):
     assert "100,000 columns, and the limit is 65,536" in message
     done = capped(text, *message.split()[-4:-2], megabytes=256)
     assert len(json.loads(done.stdout)) == 100_000
+
+
+_CHILD = """
+import io, json, threading
+from jsonvalue import convert
+
+def round_trip(text):
+    table, back = io.BytesIO(), io.BytesIO()
+    convert(text, table, from_format="jsonl", to_format="csv")
+    convert(table.getvalue(), back, from_format="csv", to_format="jsonl")
+    assert back.getvalue() == text
+"""
+
+
+def run_child(code):
+    environment = os.environ | {"PYTHONMALLOC": "debug"}
+    done = subprocess.run([sys.executable, "-c", _CHILD + code], env=environment, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_long_strings_before_many_numbers_do_not_overrun_a_buffer():
+    run_child("""
+for count in (60, 125, 250):
+    cell = ["x" * 1000] * count + [0.1234567890123456] * 1000
+    round_trip(json.dumps({"v": cell}, separators=(",", ":")).encode() + b"\\n")
+""")
+
+
+def test_a_thousand_levels_fit_a_small_stack():
+    run_child("""
+def deep():
+    round_trip(b'{"a":' + b"[" * 1000 + b"]" * 1000 + b"}\\n")
+    round_trip(b'{"a":' * 1000 + b"1" + b"}" * 1000 + b"\\n")
+    out = io.BytesIO()
+    convert(b"a." * 999 + b"a\\n1\\n1\\n", out, from_format="csv", to_format="jsonl")
+    assert out.getvalue() == (b'{"a":' * 1000 + b"1" + b"}" * 1000 + b"\\n") * 2
+
+threading.stack_size(256 * 1024)
+threading.Thread(target=deep).start()
+""")

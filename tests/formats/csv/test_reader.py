@@ -57,7 +57,7 @@ SAVED = {
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode("utf-16")),
     "xz": lzma.compress(CLEAN.encode()),
-    "empty rows": "\n,,\nid,name,price\n\n1,Björn,1234.5\n , ,\n2,Ada,0.25\n,,\n\n",
+    "empty rows": "\n,,\nid,name,price\n\n1,Björn,1234.5\n , ,\n2,Ada,0.25\n,\n\n",
     "title": "Prices\n" + CLEAN,
     "padded titles": "Prices,,\nMarch,,\n,,\n" + CLEAN,
     "title with a comma": "Prices, March\n\n" + CLEAN.replace(",", ";"),
@@ -69,8 +69,13 @@ SAVED = {
     "trailing delimiters": CLEAN.replace("\n", ",,\n"),
     "trailing delimiters in rows": "id,name,price\n1,Björn,1234.5,\n2,Ada,0.25,\n",
     "spaces after delimiters": 'id, name, price\n1, "Björn", 1234.5\n2, Ada, 0.25\n',
-    "all quoted": '"id","name","price"\n"1","Björn","1234.5"\n"","",""\n"2","Ada","0.25"\n',
+    "all quoted": '"id","name","price"\n"1","Björn","1234.5"\n"2","Ada","0.25"\n',
     "text quoted": '"id","name","price"\n1,"Björn",1234.5\n2,"Ada",0.25\n',
+    "groups above": ",Item,\n" + CLEAN,
+    "repeated groups above": "Item,Item,Cost\n" + CLEAN,
+    "totals": CLEAN + "Total,,1234.75\n",
+    "totals set apart": CLEAN + '\n"Grand total:",,"1,234.75"\n,,\n',
+    "text kept from Excel": CLEAN.replace("Ada", '="Ada"').replace("Björn", '"=""Björn"""'),
     "a number quoted": CLEAN.replace("0.25", '"0.25"'),
 }
 
@@ -140,6 +145,9 @@ def test_a_title_that_passes_for_the_header_is_named_as_a_cause():
         (["[1]", "[draft]"], '["[1]", "[draft]"]'),
         (['"{""a"":1,""a"":2}"'], json.dumps(['{"a":1,"a":2}'])),
         (["'=1+2", "'tis", "''-1"], '["=1+2", "\'tis", "\'-1"]'),
+        (["30E417", "58E003", "123456"], '["30E417", "58E003", "123456"]'),
+        (["25e3", "0.5"], "[25000.0, 0.5]"),
+        (['="0012345"', '="7"'], '["0012345", "7"]'),
         (["555 123 456"], '["555 123 456"]'),
         (["192.168.100.200"], '["192.168.100.200"]'),
         (['5" nail', " padded "], '["5\\" nail", " padded "]'),
@@ -371,3 +379,78 @@ def test_each_of_several_files_has_its_own_header_and_delimiter(tmp_path):
 def test_a_markdown_fence_is_named_as_the_cause():
     with pytest.raises(ParseError, match=r"at line 5.*Markdown code fence"):
         read(f"```csv\n{CLEAN}```\n")
+
+
+@pytest.mark.parametrize("to_format", ["csv", "jsonl"])
+def test_a_cell_keeps_its_spelling(to_format):
+    out = io.BytesIO()
+    table = b"part,n\n30E417,1e5\n58E003,2.50E-7\n"
+    result = convert(table, out, from_format="csv", to_format=to_format)
+    assert out.getvalue().splitlines()[-1] in (b'"58E003",2.50E-7', b'{"part":"58E003","n":2.50E-7}')
+    assert '"30E417" under "part" were kept as text' in result.notes[0]
+    assert run(table, decimal_mark=".")[0].startswith(b'{"part":30E417,"n":1e5}')
+
+
+@pytest.mark.parametrize("text", ["a,b\n,\n1,x\n,\n", '"a","b"\n"",""\n"1","x"\n"",""\n'])
+def test_a_row_of_empty_cells_is_a_record_of_nulls(text):
+    nulls = {"a": None, "b": None}
+    assert read(text) == [nulls, {"a": 1, "b": "x"}, nulls]
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("a,b\n1,2\n,\n", "a row of only delimiters, as on line 3, is a record of nulls"),
+        (SAVED["groups above"], '"Item" above it was taken for names of groups of columns'),
+        (SAVED["totals"], 'the last row, "Total" on line 4, looks like totals, and was left out'),
+        ("k,n\na,1\nTotal,1\n", "looks like totals, and was read as a record"),
+        ("k,n\n1,1\nTotal,1\n2,1\n", "on line 3 seems to start a row of totals; remove such rows"),
+    ],
+)
+def test_an_odd_row_is_named_in_a_note(text, note):
+    assert notes(text).endswith(note)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["k,n\na,1\nTotal,1", '"k",n\n1,1\n"Total",1', ",x\na,b\nc,1", "k,,n\na,b,NA\nc,d,1"],
+)
+def test_a_record_is_not_taken_for_totals_or_for_the_header(text):
+    assert len(read(text)) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Vendor;Acme\nFrom;2024-06-01\nday;item;qty\n2024-06-02;bolt;5", "lines above the header"),
+        ('k,v\n1,"a \\"big\\" one"\n', "backslash escapes"),
+        ('k,v\n1,"a \\", b"\n', "backslash escapes"),
+        ('k,v\n1,"12\\""\n', "backslash escapes"),
+    ],
+)
+def test_an_error_names_its_cause(text, cause):
+    with pytest.raises(ParseError, match=cause):
+        read(text)
+
+
+@pytest.mark.parametrize("engine", ["auto", "ijson"])
+def test_rejects_come_in_order_and_a_lone_cr_counts_as_a_line(engine):
+    found, reader = [], ReaderOptions(engine=engine)
+    text = 'k,v\n"a\rb",1\nc,NaN\noops\nd,NaN\n"e",2\n'
+    run(text, reader=reader, on_error=lambda error, raw: found.append((error.line, raw)))
+    assert found == [(None, b"c,NaN"), (5, b"oops"), (None, b"d,NaN")]
+
+
+@pytest.mark.parametrize("to_format", ["jsonl", "parquet"])
+def test_a_column_has_one_type_over_all_files(tmp_path, to_format):
+    folder, out = tmp_path / "in", tmp_path / f"out.{to_format}"
+    folder.mkdir()
+    (folder / "a.csv").write_text("zip;price;n\n75001;1,5;\n")
+    (folder / "b.csv").write_text("n,price,zip\n1,2.5,01067\n")
+    result = convert(folder, out)
+    convert(out, tmp_path / "back.json")
+    assert json.loads((tmp_path / "back.json").read_text()) == [
+        {"zip": "75001", "price": 1.5, "n": None},
+        {"zip": "01067", "price": 2.5, "n": 1},
+    ]
+    assert 'the column "zip" is text, as it is in another file' in result.notes[0]

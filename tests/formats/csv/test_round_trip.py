@@ -123,6 +123,17 @@ def test_a_record_of_nulls_is_kept():
         assert from_csv(to_csv(records)) == exact(records)
 
 
+@pytest.mark.parametrize("keys", ["b", "ab"])
+@pytest.mark.parametrize(
+    "values", [["x", None, ["p", "q"]], ["7", {"17": 1}, None], ["x", None, 1], ["", 1]]
+)
+def test_columns_that_all_mix_text_with_other_values_convert_back(keys, values):
+    if len(keys) > 1:
+        values = [value if value != "" else "x" for value in values]
+    records = [dict.fromkeys(keys, value) for value in values]
+    assert from_csv(to_csv(records)) == exact(records)
+
+
 def test_without_the_guard_apostrophes_are_left_alone():
     records = [{"a": "'=1", "b": "=1"}]
     assert from_csv(to_csv(records, formula_guard=False), formula_guard=False) == exact(records)
