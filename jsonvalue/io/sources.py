@@ -9,11 +9,13 @@ import re
 import stat
 import sys
 from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from jsonvalue.io.compression import Decompressor
-from jsonvalue.io.encoding import ENCODING_HINT, Transcoder, is_utf8
+from jsonvalue.errors import JsonError
+from jsonvalue.io.compression import Decompressor, is_compressed
+from jsonvalue.io.encoding import ENCODING_HINT, Transcoder, is_utf8, to_utf8
+from jsonvalue.io.files import FileVersion, StoredFile
 from jsonvalue.io.names import LINES_SUFFIXES, is_http, is_url, public_url, suffix_of
 from jsonvalue.io.raw_errors import START, Position, TransportError
 from jsonvalue.options import ReaderOptions
@@ -66,6 +68,8 @@ class StreamInfo(NamedTuple):
     says_lines: Callable[[], bool] = lambda: False
     # The most to parse at a time, if that is not the usual.
     chunk_size: int | None = None
+    # A pipe ends when its writer does, where a connection may stay open.
+    is_pipe: bool = False
 
 
 class SourceReader:
@@ -105,15 +109,17 @@ class SourceReader:
         self._on_progress = on_progress
         self._options = options
         self._source: Any = source if as_text else self._binary_layer(source)
+        status = None
         if isinstance(source, _BYTES):
             self.size = memoryview(source).nbytes
         elif isinstance(source, str | os.PathLike) and not is_url(source):
-            self.size = _regular_size(_stat(source))
+            status = _stat(source)
         elif hasattr(source, "fileno"):
-            try:
-                self.size = _regular_size(os.fstat(source.fileno()))
-            except (OSError, ValueError, TypeError):
-                self.size = None
+            with suppress(OSError, ValueError, TypeError):
+                status = os.fstat(source.fileno())
+        if status and stat.S_ISREG(status.st_mode):
+            self.size = status.st_size
+        self._is_pipe = status is not None and stat.S_ISFIFO(status.st_mode)
         self._can_reread = self.size is not None and not hasattr(source, "read")
         self._file: io.FileIO | None = None
         self.never_blocks = self.size is not None or type(source) in (io.BytesIO, io.StringIO)
@@ -124,6 +130,7 @@ class SourceReader:
             self.never_blocks,
             reread=self._reread if self._can_reread else None,
             says_lines=lambda: self.served_as_lines if self._is_lines is None else self._is_lines,
+            is_pipe=self._is_pipe,
         )
 
     @contextmanager
@@ -217,7 +224,7 @@ def utf8_chunks(
 
 
 def read_head(source: Source, options: ReaderOptions, size: int) -> str | None:
-    """Return up to `size` characters from the start of a source, or None if none decode."""
+    """Return up to `size` characters from the start of a source, or None if it is no text."""
     decompressor = Decompressor(options.buffer_size, options.max_record_bytes)
     head = ""
     with SourceReader(source, options).opened() as chunks:
@@ -232,6 +239,29 @@ def read_head(source: Source, options: ReaderOptions, size: int) -> str | None:
     return head[:size]
 
 
+def read_small(
+    file: StoredFile, options: ReaderOptions, limit: int
+) -> tuple[bytes, FileVersion] | None:
+    """Return a whole file as UTF-8, and its version.
+
+    None leaves it to a `SourceReader`: it is over `limit` bytes, or has an error to be located.
+    """
+    try:
+        if (whole := file.read_whole(limit)) is None:
+            return None
+        data, version = whole
+        if is_compressed(data):
+            unpacked = bytearray()
+            for piece in Decompressor(limit, options.max_record_bytes).decompress_all([data]):
+                unpacked += piece
+                if len(unpacked) > limit:
+                    return None
+            data = bytes(unpacked)
+        return to_utf8(data, options.encoding), version
+    except (JsonError, TransportError, UnicodeError):
+        return None
+
+
 def _stat(name: str | os.PathLike[str]) -> os.stat_result:
     try:
         return os.stat(name)
@@ -243,10 +273,6 @@ def _stat(name: str | os.PathLike[str]) -> os.stat_result:
         if isinstance(name, str) and "://" in name:
             raise OSError(error.errno, error.strerror, public_url(name)) from None
         raise
-
-
-def _regular_size(status: os.stat_result) -> int | None:
-    return status.st_size if stat.S_ISREG(status.st_mode) else None
 
 
 def _read_file(file: Any, size: int) -> Iterator[bytes | str]:
