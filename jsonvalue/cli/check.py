@@ -15,7 +15,7 @@ from jsonvalue.cli.files import check_inputs, or_stdin, skip_bad_files_flag, sou
 from jsonvalue.cli.flags import FORMAT, csv_input_flags, delimiter_flag, reader_flags
 from jsonvalue.cli.messages import counted, print_note, with_flags_named
 from jsonvalue.cli.progress import job_flags, progress_bar
-from jsonvalue.cli.rejects import first_look_flags, note_skipped, rejecting
+from jsonvalue.cli.rejects import first_look_flags, print_job_notes, rejecting
 from jsonvalue.cli.type_flags import (
     InferenceFlags,
     inference_flags,
@@ -23,6 +23,8 @@ from jsonvalue.cli.type_flags import (
     require_one_schema,
     schema_flags,
 )
+from jsonvalue.cli.samples import new_keys_flag, types_from
+from jsonvalue.pipeline.usage import NewKeys, job_settings
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.settings import Format, ReadSettings
 from jsonvalue.options import ReaderOptions, WriterOptions
@@ -42,6 +44,7 @@ from jsonvalue.writing.documents import serialize_stream
     multiple=True,
     help="Take the types from this sample. May be repeated.",
 )
+@new_keys_flag
 @schema_flags
 @click.option(
     "--types-only", is_flag=True, help="Ignore the schema's other rules, such as minimum."
@@ -62,18 +65,17 @@ def command(
     schema_at: str | None,
     types_only: bool,
     as_json: bool,
-    from_format: Format | None,
-    limit: int | None,
+    new_keys: NewKeys,
     skip_bad: bool,
-    jobs: int | None,
     quiet: bool,
     inference: InferenceFlags,
     reader: ReaderOptions,
-    **csv: Any,
+    **keywords: Any,
 ) -> None:
     """Check DATA against a sample or a JSON Schema, and count what differs by path.
 
     Exits 1 on a mismatch. Drift, such as a field that the sample lacked, is reported and passes.
+    With a Parquet or Arrow sample, exactly the records that convert would reject fail.
     --at names the records in DATA and in the samples. The last line has the hints that would let
     the data pass. All the rules of a schema apply, unless --types-only is given.
 
@@ -86,33 +88,34 @@ def command(
     check_inputs(*data, *samples, schema)
     if types_only and schema is None:
         raise click.UsageError("--types-only needs --schema")
-    settings = ReadSettings(from_format=from_format, at=inference.at, **csv)
+    if not (samples or schema):
+        raise click.UsageError("give either --sample or --schema")
     try:
-        provider = require_one_schema(provider_from(samples, schema, schema_at, inference, reader))
+        provider, tables = types_from(samples, schema, schema_at, inference, reader)
     except JsonError as error:
         error.add_note(f"this is in the {'schema' if schema else 'sample'}, and not in the data")
         raise
+    if new_keys != "error" and not tables:
+        raise click.UsageError("--new-keys needs a Parquet or Arrow sample; other new keys are drift")
+    sources, passing = [source_of(name) for name in data], None
     with rejecting(skip_bad, None, quiet) as rejects, progress_bar(quiet) as bar:
-        sources = [source_of(name) for name in data]
-        report, notes = check(
-            provider,
-            sources,
-            settings,
-            full=not types_only,
-            limit=limit,
-            on_error=rejects,
-            jobs=jobs,
-            progress=bar,
-        )
-    note_skipped(rejects)
-    for note in notes:
-        print_note(note)
+        keywords.update(reader=reader, on_error=rejects, at=inference.at)
+        if tables:
+            from jsonvalue.pipeline.check_table import check_table
+
+            keywords.update(hints=inference.hints, infer_formats=inference.infer_formats)
+            settings = job_settings("arrow", provider=provider, sample=tables, new_keys=new_keys, **keywords)
+            report, passing, job = check_table(sources, settings, bar)
+        else:
+            assert provider is not None
+            settings = job_settings(None, **keywords)
+            report, job = check(provider, sources, settings, full=not types_only, progress=bar)
+            if report.remedies:
+                passing = hints_to_pass(provider, inference.at, inference.hints, report)
+    print_job_notes(job, rejects)
     for group in report.groups:
         if group.kind == "syntax":
             group.first_actual = with_flags_named(group.first_actual)
-    passing = None
-    if report.remedies:
-        passing = hints_to_pass(provider, inference.at, inference.hints, report)
     if as_json:
         serialize_stream(sys.stdout.buffer, _as_data(report, passing), _REPORT)
     else:

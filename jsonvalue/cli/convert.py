@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 import sys
 import time
 from contextlib import nullcontext
@@ -58,8 +59,12 @@ from jsonvalue.io.names import shown_name
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import printable
 from jsonvalue.pipeline.convert import ConvertResult, run
-from jsonvalue.pipeline.usage import check_hints, reshape_settings
+from jsonvalue.cli.samples import new_keys_flag, types_from
+from jsonvalue.pipeline.usage import job_settings
 
+_STRING = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')"""
+_BRACKETS = rf"""\[(?:{_STRING}|[^][]|\[(?:{_STRING}|[^][]|\[[^][]*+\])*+\])*+\]"""
+_QUERY = rf"=(?:{_BRACKETS}|[^,])*+"
 _NEWLINES = {"lf": "\n", "crlf": "\r\n"}
 
 
@@ -71,14 +76,15 @@ def _indent(ctx: click.Context, param: click.Parameter, text: str | None) -> int
     return int(text)
 
 
-def _columns(
-    ctx: click.Context, param: click.Parameter, text: str | None
-) -> tuple[str, ...] | None:
+def _names(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[str, ...] | None:
+    """Read a row of CSV, in which a comma inside the brackets of a query separates nothing."""
     if text is None:
         return None
     import csv
 
-    return tuple(name for row in csv.reader(text.splitlines(True)) for name in row)
+    protected = re.sub(_QUERY, lambda query: query[0].replace(",", "\ue000"), text)
+    rows = csv.reader(protected.splitlines(True))
+    return tuple(name.replace("\ue000", ",") for row in rows for name in row)
 
 
 def _writer_flags(command: Callback) -> Callback:
@@ -124,6 +130,9 @@ def _reshaping_flags(command: Callback) -> Callback:
             help="Keep the records that a JSONPath filter matches, such as '@.total > 100'.",
         ),
         option(
+            "--drop", metavar="A,B.C", callback=_names, help="Leave these members out, as for personal data."
+        ),
+        option(
             "--explode",
             metavar="PATH",
             multiple=True,
@@ -132,8 +141,8 @@ def _reshaping_flags(command: Callback) -> Callback:
         ),
         option(
             "--columns",
-            metavar="A,B.C,D=E[0]",
-            callback=_columns,
+            metavar="A,B.C,D=E[*].F",
+            callback=_names,
             help="Pick, order and rename the columns.",
         ),
         option("--limit", type=click.IntRange(0), metavar="N", help="Stop after N rows."),
@@ -182,8 +191,9 @@ def _csv_output_flags(command: Callback) -> Callback:
     metavar="FILE",
     multiple=True,
     help="Take a table's columns from this JSON, Parquet or Arrow file, and read the input once. "
-    "JSON samples may be repeated.",
+    "May be repeated.",
 )
+@new_keys_flag
 @schema_flags
 @inference_flags
 @reader_flags
@@ -193,14 +203,13 @@ def command(
     to_format: Format | None,
     skip_bad: bool,
     rejects: str | None,
-    jobs: int | None,
     quiet: bool,
     samples: tuple[str, ...],
     schema: str | None,
     schema_at: str | None,
     inference: InferenceFlags,
     reader: ReaderOptions,
-    **settings: Any,
+    **keywords: Any,
 ) -> None:
     """Convert between JSON, JSON Lines, CSV, TSV, Parquet and Arrow.
 
@@ -224,54 +233,28 @@ def command(
     to_format = output_format(destination_of(output), to_format)
     if to_terminal and to_format not in (*JSON_FORMATS, *CSV_FORMATS):
         raise click.UsageError(f"{to_format} is not for a terminal; name an output file")
-    base = WriterOptions(max_depth=reader.max_depth, final_newline=to_terminal)
-    writer = take_fields(settings, base)
-    steps = {field.name: settings.pop(field.name) for field in dataclasses.fields(ReshapeSettings)}
-    reshaping = reshape_settings(**steps)
-    shared = {name: settings[name] for name in ("delimiter", "formula_guard")}
-    writing = take_fields(settings, WriteSettings(to_format=to_format, options=writer))
-    reading = ReadSettings(at=inference.at, options=reader, **shared, **settings)
-    hinted = dataclasses.replace(
-        reading, hints=inference.hints, infer_formats=inference.infer_formats
-    )
-    provider, table = None, None if schema or schema_at else table_among(samples, inference)
-    if table:
-        samples = ()
-    if samples or schema or schema_at:
-        formats = [reading.from_format or format_of(name) for name in inputs]
-        check_hints(formats, hinted, to_format)
-        provider = require_one_schema(provider_from(samples, schema, schema_at, inference, reader))
-    elif inference.sample_is_list or inference.root_name or inference.optional != "inferred":
-        raise click.UsageError("--sample-is-list, --root-name and --optional need --sample")
-
-    shown: list[str] = []
-
-    def print_early(note: str) -> None:
-        shown.append(note)
-        print_note(note)
-
+    writer = take_fields(keywords, WriterOptions(max_depth=reader.max_depth, final_newline=to_terminal))
+    provider, tables = types_from(samples, schema, schema_at, inference, reader)
     started = time.monotonic()
-    sources = [source_of(name) for name in inputs]
     with (
         TerminalOutput() if to_terminal else nullcontext(destination_of(output)) as out,
         rejecting(skip_bad, rejects, quiet) as on_error,
         progress_bar(quiet or to_terminal) as bar,
     ):
-        result = run(
-            sources,
-            out,
-            reading if provider else hinted,
-            writing,
-            reshaping,
+        settings = job_settings(
+            to_format,
+            reader=reader,
+            writer=writer,
             provider=provider,
-            sample=table,
+            sample=tables,
             on_error=on_error,
-            jobs=jobs,
-            progress=bar,
-            rejects=rejects and destination_of(rejects),
-            on_early_note=None if quiet else print_early,
+            at=inference.at,
+            hints=inference.hints if tables or not provider else None,
+            infer_formats=inference.infer_formats,
+            **keywords,
         )
-    result.notes = [note for note in result.notes if note not in shown]
+        sources = [source_of(name) for name in inputs]
+        result = run(sources, out, settings, progress=bar, rejects=rejects and destination_of(rejects))
     _report(result, rejects, None if quiet else time.monotonic() - started)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
 import click
 
@@ -13,6 +14,9 @@ from jsonvalue.cli.flags import Callback, with_flags
 from jsonvalue.cli.messages import counted, error_message, print_note
 from jsonvalue.errors import JsonError
 from jsonvalue.io.destinations import ByteSink, open_destination
+
+if TYPE_CHECKING:
+    from jsonvalue.pipeline.job import OpenJob
 
 _SHOWN = 5
 
@@ -41,9 +45,12 @@ def rejecting(skip_bad: bool, name: str | None, quiet: bool) -> Iterator[Rejects
         yield Rejects(file, quiet) if skip_bad or file else None
 
 
-def note_skipped(rejects: Rejects | None) -> None:
+def print_job_notes(job: OpenJob, rejects: Rejects | None) -> None:
+    """Say what `infer` or `check` skipped, and pass on the job's notes."""
     if rejects and rejects.count:
         print_note(f"skipped {counted(rejects.count, 'bad record')}")
+    for note in (*job.runner.notes, *(f"skipped {bad_file}" for bad_file in job.bad_files)):
+        print_note(note)
 
 
 def first_look_flags(command: Callback) -> Callback:

@@ -28,6 +28,8 @@ class ReadSettings:
     from_format: Format | None = None
     options: ReaderOptions = field(default_factory=ReaderOptions)
     at: JsonPath | None = None
+    # Whether each server-sent event is a record under its name, even one called `error`.
+    names_events: bool = False
     skip_bad_files: bool = False
     # Whether a reader goes on after a bad record. If not, it may raise at the first.
     skips_bad_records: bool = False

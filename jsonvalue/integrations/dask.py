@@ -1,17 +1,20 @@
-"""JSON files on a Dask cluster: as a Bag, as inferred types, and as Parquet."""
+"""The jobs of `convert` on a Dask cluster: files as a Bag, as inferred types, and as Parquet."""
 
 from __future__ import annotations
 
+import io
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+import re
+import warnings
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, BinaryIO, TypeAlias, cast
 from uuid import uuid4
 
 try:
     import dask.bag
-    import fsspec
     from dask.base import compute
     from dask.delayed import delayed
     from dask.utils import parse_bytes
@@ -22,97 +25,105 @@ except ModuleNotFoundError as error:
 
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.base import FormatWriter, Partition
-from jsonvalue.formats.json.reader import JsonReader
-from jsonvalue.formats.registry import format_of, writer_class
-from jsonvalue.formats.settings import JSON_FORMATS, ReadSettings, WriteSettings
-from jsonvalue.io.files import Snapshot, StoredFile
-from jsonvalue.io.names import COMPRESSION_SUFFIXES
-from jsonvalue.io.remote import RemoteFile
-from jsonvalue.options import ReaderOptions, WriterOptions
+from jsonvalue.formats.batch import Batch
+from jsonvalue.formats.json.writer import JsonWriter
+from jsonvalue.formats.runs import TextRun, texts_of
+from jsonvalue.io.files import FileVersion, LocalFile, StoredFile
+from jsonvalue.io.names import shown_name
+from jsonvalue.io.remote import remote_file
+from jsonvalue.options import WriterOptions
 from jsonvalue.path import JsonPath
-from jsonvalue.pipeline.inputs import InputPosition
-from jsonvalue.pipeline.python_records import as_json_lines
-from jsonvalue.pipeline.record_types import evidence_in, infer_from_all, with_types
+from jsonvalue.pipeline.finding import InputFile
+from jsonvalue.pipeline.inputs import name_input
+from jsonvalue.pipeline.job import OpenJob, open_job
+from jsonvalue.pipeline.python_records import ClassesSeen, as_json_lines
+from jsonvalue.pipeline.reshaping.operations import Context, ExpectMembers, Operation
+from jsonvalue.pipeline.reshaping.where import Filter
+from jsonvalue.pipeline.row_inference import exact_for, gather_evidence
+from jsonvalue.pipeline.runner import Runner, SpanPosition, TaskEnd, Tasks, Work, run_task
+from jsonvalue.pipeline.table_columns import add_checks, final_writer
+from jsonvalue.pipeline.task import Job, Tally, Task
+from jsonvalue.pipeline.usage import JobSettings, job_settings
 from jsonvalue.provider import Provider
 from jsonvalue.provider.core import inferred_provider, record_converter, without_samples
 from jsonvalue.provider.settings import ProviderSettings
+from jsonvalue.reading import batches
+from jsonvalue.reading.documents import load_checked
 from jsonvalue.reading.plan import read_plan
-from jsonvalue.reading.records import as_plain
-from jsonvalue.reading.sinks import TreeSink
-from jsonvalue.schema.hints import Hints
-from jsonvalue.schema.infer.evidence import Evidence
+from jsonvalue.schema.hints import parse_hints
 from jsonvalue.schema.infer.inference import infer_schema
 from jsonvalue.schema.infer.samples import record_class_name
 
 __all__ = ["infer", "read_records", "to_parquet"]
 
-T = TypeVar("T")
 Paths: TypeAlias = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 _BLOCK = 64 * 1024 * 1024
-_FAN_IN = 8
 # Up to this many files are not packed together, so that each can have a worker.
 _FEW_FILES = 8
-# About how much larger compressed JSON is once it is unpacked.
-_COMPRESSION_RATIO = 5
-
-
-class _Piece(NamedTuple):
-    """A partition and its name in messages. A task reads a list of them."""
-
-    name: str
-    partition: Partition
+# How many tasks' results the client holds at a time.
+_TASKS_AT_ONCE = 512
+# With any of these, a row is no longer one of a provider's records.
+_CHANGING = ("key_column", "file_column", "drop", "explode", "columns", "new_keys")
+_may_hold_non_finite = re.compile(b"NaN|Infinity").search
 
 
 def read_records(
     urlpath: Paths,
     provider: Provider[Any] | None = None,
     *,
-    at: JsonPath | None = None,
-    reader: ReaderOptions | None = None,
     blocksize: int | str | None = _BLOCK,
     storage_options: dict[str, Any] | None = None,
+    **keywords: Any,
 ) -> dask.bag.Bag:
-    """Return a Bag of the records in some files: plain data, or a provider's typed views."""
-    if provider is not None and reader is not None:
+    """Return a Bag of the rows that `convert` would write with these keywords.
+
+    They are plain data, or a provider's typed views unless a keyword changes their members.
+    """
+    if provider is not None and keywords.get("reader") is not None:
         raise TypeError("a provider has a reader of its own; give reader to from_sample")
     if isinstance(urlpath, dask.bag.Bag):
         raise TypeError("read_records takes the paths of files, not a Bag")
-    settings, _ = with_types(ReadSettings(at=at, options=reader or ReaderOptions()), provider)
-    parts = _parts(_files(urlpath, storage_options), settings, blocksize, packs=False)
-    task = delayed(partial(_records, provider and without_samples(provider), at, settings))
-    bag: dask.bag.Bag = dask.bag.from_delayed(list(map(task, parts)))  # type: ignore[no-untyped-call]
+    typed = None if any(keywords.get(name) for name in _CHANGING) else provider
+    settings = job_settings("jsonl" if typed is None else None, provider=provider, **keywords)
+    cluster = _Cluster(blocksize, packs=False)
+    with _opened(urlpath, settings, cluster, storage_options) as job:
+        runner = job.runner
+        if job.has_sample and typed is None:
+            add_checks(job, JsonWriter(job.writing, None))
+        _check_names(runner)
+        # With `at`, whether a path matches nothing is known only from the whole file.
+        tasks = cluster.tasks(runner, 0, may_split=runner.job.reading.at is None)
+    views = typed and without_samples(typed)
+    read = delayed(partial(_records, runner.job, views, settings.reading.at, settings.on_error))
+    parts = [read(delayed(partitions, traverse=False)) for partitions in tasks]
+    bag: dask.bag.Bag = dask.bag.from_delayed(parts)  # type: ignore[no-untyped-call]
     return bag
 
 
 def infer(
     urlpath: Paths | dask.bag.Bag,
     *,
-    at: JsonPath | None = None,
     root_name: str | None = None,
-    hints: Hints | None = None,
-    infer_formats: bool = True,
-    reader: ReaderOptions | None = None,
     blocksize: int | str | None = _BLOCK,
     storage_options: dict[str, Any] | None = None,
+    **keywords: Any,
 ) -> Provider[Any]:
     """Return the record provider that all the records in some files, or a Bag, give."""
-    settings = ReadSettings(at=at, options=reader or ReaderOptions(), hints=hints)
-    settings, _ = with_types(settings, None)
-    files = _files(urlpath, storage_options)
-    with _unchanged(files, read_twice=False):
-        evidence = _gather(settings, _all_parts(urlpath, files, settings, blocksize), hints)
+    settings = job_settings(None, **keywords)
+    reading, hints = settings.reading, parse_hints(settings.reading.hints)
+    with _opened(urlpath, settings, _Cluster(blocksize), storage_options) as job:
+        evidence = gather_evidence(job, hints)
     if not evidence.count:
         raise JsonError("there are no records to infer from")
     schema = infer_schema(
         evidence,
-        root_name=root_name or record_class_name(at),
-        infer_formats=infer_formats,
-        numbers=(reader or settings.options).numbers,
+        root_name=root_name or record_class_name(reading.at),
+        infer_formats=reading.infer_formats,
+        numbers=reading.options.numbers,
     )
-    return inferred_provider(
-        schema, ProviderSettings(settings.options, True, at, evidence=evidence)
-    )
+    options = exact_for(hints, Job(reading)).reading.options
+    return inferred_provider(schema, ProviderSettings(options, True, reading.at, evidence=evidence))
 
 
 def to_parquet(
@@ -120,219 +131,234 @@ def to_parquet(
     out: str | os.PathLike[str],
     provider: Provider[Any] | None = None,
     *,
-    at: JsonPath | None = None,
-    hints: Hints | None = None,
-    infer_formats: bool = True,
-    reader: ReaderOptions | None = None,
     overwrite: bool = False,
     blocksize: int | str | None = _BLOCK,
     storage_options: dict[str, Any] | None = None,
+    **keywords: Any,
 ) -> list[str]:
     """Write a folder of Parquet files that share one schema, and return their paths in order.
 
-    Without a provider, the files are read twice, and a Bag is computed twice.
+    The keywords are those of `convert`. Without a provider or a sample, the files are read twice,
+    and a Bag is computed twice.
     """
-    settings = ReadSettings(
-        at=at, options=reader or ReaderOptions(), hints=hints, infer_formats=infer_formats
-    )
-    settings, record_type = with_types(settings, provider)
-    files = _files(urlpath, storage_options)
-    system, folder = fsspec.url_to_fs(os.fspath(out), **storage_options or {})
-    old = [path for path in _listing(system, folder) if _is_part(path)]
+    settings = job_settings("parquet", provider=provider, **keywords)
+    target = remote_file(os.fspath(out), storage_options)
+    system, folder = target.system, target.path
+    old = [path for path in _listing(system, folder) if re.search(r"/part-[^/]*\.parquet$", path)]
     if old and not overwrite:
-        raise FileExistsError(f"{out} holds parts already; overwrite=True replaces them")
-    drafts: list[str] = []
+        raise FileExistsError(f"{shown_name(out)} holds parts already; overwrite=True replaces them")
+    # Readers pass over such names, so nothing shows until every part is whole.
+    prefix = f"{folder}/.{uuid4().hex}"
     try:
-        with _unchanged(files, read_twice=settings.schema is None):
-            parts = _all_parts(urlpath, files, settings, blocksize)
-            record_type = record_type or infer_from_all(partial(_gather, settings, parts), settings)
-            writer = writer_class("parquet")(
-                WriteSettings(to_format="parquet"), settings, record_type
-            )
+        with _opened(urlpath, settings, _Cluster(blocksize), storage_options) as job:
+            writer = final_writer(job)
+            job.runner.notes += writer.notes
             system.makedirs(folder, exist_ok=True)
-            # Readers pass over such names, so nothing shows until every part is whole.
-            drafts = [f"{folder}/.{uuid4().hex}.draft" for _ in parts]
-            task = delayed(partial(_write_part, settings, writer, system))
-            # Failures come back as results, so that no task still writes as the drafts are removed.
-            for failure in filter(None, _computed(list(map(task, parts, drafts)))):
-                raise failure
-        paths = [f"{folder}/part-{number:06}.parquet" for number in range(len(parts))]
-        for path in old:
-            system.rm_file(path)
+            drafts = list(job.runner.final_pass(partial(_write_part, writer, system, prefix)))
+        paths = [f"{folder}/part-{number:06}.parquet" for number in range(len(drafts))]
         for draft, path in zip(drafts, paths, strict=True):
             system.mv(draft, path)
-    except BaseException:
-        for draft in drafts:
-            with suppress(OSError):
-                system.rm_file(draft)
-        raise
+        for path in set(old) - set(paths):
+            system.rm_file(path)
+    finally:
+        # A worker that was killed leaves its draft too.
+        with suppress(OSError):
+            for path in _listing(system, folder):
+                if path.startswith(prefix):
+                    system.rm_file(path)
     return paths
 
 
-def _files(urlpath: Paths | dask.bag.Bag, options: Any) -> list[RemoteFile]:
-    if isinstance(urlpath, dask.bag.Bag):
-        return []
-    files = fsspec.open_files(urlpath, "rb", **options or {})
-    if not files:
-        raise FileNotFoundError(f"no file matches {urlpath}")
-    return [RemoteFile(file.fs, file.path, file.path, file.path) for file in files]
-
-
 @contextmanager
-def _unchanged(files: list[RemoteFile], read_twice: bool) -> Iterator[None]:
-    """Raise if a file changes meanwhile. That is then also the cause of any other failure."""
-    snapshots = list(map(Snapshot, files))
+def _opened(
+    urlpath: Any, settings: JobSettings, cluster: _Cluster, storage_options: dict[str, Any] | None
+) -> Iterator[OpenJob]:
+    """Open a job whose passes run on the cluster. Its notes become warnings."""
+    if isinstance(urlpath, dask.bag.Bag):
+        if cluster.blocksize != _BLOCK:
+            raise TypeError("blocksize is for files; call repartition on a Bag")
+        parts = enumerate(urlpath.to_delayed())  # type: ignore[no-untyped-call]
+        named = ((f"partition {number} of the Bag", records) for number, records in parts)
+        urlpath = [InputFile(name, _BagPart(name, part), None, "jsonl") for name, part in named]
+        cluster.packs = False
+    with open_job(urlpath, settings, executor=cluster, storage_options=storage_options) as job:
+        job.runner.job = replace(job.runner.job, names_inputs=True)
+        cluster.classes = job.python_sources.classes
+        yield job
+    for note in (*job.bad_files, *job.runner.notes):
+        warnings.warn(str(note), stacklevel=4)
 
-    def check() -> None:
-        for file, snapshot in zip(files, snapshots, strict=True):
-            try:
-                snapshot.check(read_twice=read_twice, reopened=True)
-            except JsonError as error:
-                InputPosition(file.path).add_label(error)
-                raise
 
+@dataclass(eq=False)
+class _BagPart(StoredFile):
+    """A partition of a Bag, as a file of JSON Lines. The client opens it only for a first look."""
+
+    name: str
+    records: Any
+    is_cheap = False
+
+    def open(self) -> BinaryIO:
+        return io.BytesIO(_json_lines(self.name, self.records.compute(), None))
+
+    def version(self) -> FileVersion:
+        return FileVersion(None, 0, None)
+
+
+def _json_lines(name: str, records: Iterable[object], classes: ClassesSeen | None) -> bytes:
     try:
-        yield
-    except Exception:
-        check()
-        raise
-    check()
-
-
-def _all_parts(
-    source: object, files: list[RemoteFile], settings: ReadSettings, blocksize: int | str | None
-) -> list[Any]:
-    if not isinstance(source, dask.bag.Bag):
-        return _parts(files, settings, blocksize, packs=len(files) > _FEW_FILES)
-    if blocksize != _BLOCK:
-        raise TypeError("blocksize is for files; call repartition on a Bag")
-    partitions = source.to_delayed()  # type: ignore[no-untyped-call]
-    return [delayed(_bag_pieces)(number, records) for number, records in enumerate(partitions)]
-
-
-def _bag_pieces(number: int, records: Iterable[object]) -> list[_Piece]:
-    name = f"partition {number} of the Bag"
-    try:
-        text = b"".join(as_json_lines(records, WriterOptions(), None))
+        return b"".join(as_json_lines(records, WriterOptions(), None, classes and classes.add))
     except JsonError as error:
-        InputPosition(name).add_label(error)
+        name_input(error, name)
         raise
-    return [_Piece(name, Partition(text, "jsonl", by_name=False))]
 
 
-def _parts(
-    files: list[RemoteFile], settings: ReadSettings, blocksize: int | str | None, packs: bool
-) -> list[Any]:
-    """Return the pieces of each task. `packs` gives one task as many small files as fit a block."""
-    limit = parse_bytes(blocksize) if isinstance(blocksize, str) else blocksize
-    if limit is not None and (type(limit) is not int or limit < 1):
-        raise ValueError(f'blocksize must be None, bytes or a size like "20MB", not {blocksize!r}')
-    parts: list[list[_Piece]] = []
-    room = -1
-    for file in files:
-        whole = Partition(file, format_of(file.path))
-        if whole.format not in JSON_FORMATS:
-            raise ValueError(f"{file.path} is a table, and only JSON and JSON Lines are read here")
-        size = file.system.size(file.path) or 0
-        is_compressed = file.path.lower().endswith(COMPRESSION_SUFFIXES)
-        weight = size * (_COMPRESSION_RATIO if is_compressed else 1)
-        # With `at`, whether a path matches nothing is known only from the whole file.
-        if limit and settings.at is None and size > limit:
-            parts += (
-                [_Piece(file.path, span)] for span in JsonReader(whole, settings).split(limit)
-            )
-            room = -1
-        elif packs and weight <= room:
-            parts[-1].append(_Piece(file.path, whole))
-            room -= weight
-        else:
-            parts.append([_Piece(file.path, whole)])
-            room = limit - weight if limit else -1
-    return [delayed(part, traverse=False) for part in parts]
+@dataclass
+class _Cluster:
+    """An `Executor` for the current Dask client or scheduler."""
+
+    blocksize: int | str | None
+    packs: bool = True
+    # It learns the classes of a Bag's records.
+    classes: ClassesSeen = field(default_factory=ClassesSeen)
+
+    def shareable(self, file: InputFile) -> InputFile:
+        if file.is_temporary or not isinstance(file.source, StoredFile):
+            if isinstance(file.source, str) and "://" not in file.source:
+                os.stat(file.source)
+            raise ValueError(f"{file.name} is no file that workers can open; save or unpack it first")
+        if type(file.source) is LocalFile:
+            # A worker has a current folder of its own.
+            file.source = LocalFile(os.path.abspath(file.source.path))
+        return file
+
+    def tasks(self, runner: Runner, size: int, may_split: bool) -> Tasks:
+        given = self.blocksize
+        limit = parse_bytes(given) if isinstance(given, str) else given
+        if limit is not None and (type(limit) is not int or limit < 1):
+            raise ValueError(f'blocksize must be None, bytes or a size like "20MB", not {given!r}')
+        if runner.job.limit is not None:
+            return [runner.inputs]
+        return runner.split(limit, may_split, self.packs and len(runner.inputs) > _FEW_FILES)
+
+    def run(self, job: Job, work: Work[Any], tasks: Tasks) -> Generator[Iterable[Any], None, None]:
+        run = delayed(partial(_run, job, work, not job.reading.schema))
+        for start in range(0, len(tasks), _TASKS_AT_ONCE):
+            calls = [run(*_arguments(task)) for task in tasks[start : start + _TASKS_AT_ONCE]]
+            for saved, classes in compute(*calls):  # type: ignore[no-untyped-call]
+                self.classes.merge(classes)
+                yield saved
 
 
-def _results(
-    work: Callable[[JsonReader], Iterable[T]], pieces: list[_Piece], settings: ReadSettings
-) -> Iterator[T]:
-    """Run `work` on a reader of each piece, and locate its errors in the whole file."""
-    for name, partition in pieces:
-        reader = JsonReader(partition, settings)
-        try:
-            yield from work(reader)
-        except JsonError as error:
-            file, records = partition.source, 0
-            if partition.span and isinstance(file, StoredFile):
-                # No task knows how many records the others had, so they are counted now.
-                records = _records_before(file, partition.span[0])
-            InputPosition(name, records).correct(error, reader)
-            raise
+def _arguments(partitions: Sequence[Partition]) -> list[Any]:
+    """Return a task's partitions, and then the records of each that is part of a Bag."""
+    parts = [one.source.records for one in partitions if isinstance(one.source, _BagPart)]
+    if parts:
+        partitions = [one._replace(source=None, snapshot=None) for one in partitions]
+    return [delayed(partitions, traverse=False), *parts]
 
 
-def _records_before(file: StoredFile, offset: int) -> int:
-    records = 0
-    with file.open() as lines:
-        while lines.tell() < offset and (line := lines.readline()):
-            records += not line.isspace()
-    return records
-
-
-def _records(
-    provider: Provider[Any] | None, at: JsonPath | None, settings: ReadSettings, part: list[_Piece]
-) -> list[Any]:
-    expand, lazy = (as_plain, False) if provider is None else record_converter(provider, at)
-    sink = TreeSink(read_plan(settings.options, plain=provider is None), lazy)
-
-    def records(reader: JsonReader) -> Iterator[Any]:
-        return (record for batch in reader.read(sink) for record in expand(batch))
-
-    return list(_results(records, part, settings))
-
-
-def _gather(settings: ReadSettings, parts: list[Any], hints: Hints | None) -> Evidence:
-    """Merge neighbours, a few at a time, so that fields keep the order of the files."""
-    level = list(map(delayed(partial(_evidence, settings, hints)), parts))
-    merged = delayed(partial(_merged, hints))
-    while len(level) > 1:
-        level = [merged(*level[n : n + _FAN_IN]) for n in range(0, len(level), _FAN_IN)]
-    evidence: Evidence = _computed(level)[0]
-    return evidence
-
-
-def _evidence(settings: ReadSettings, hints: Hints | None, part: list[_Piece]) -> Evidence:
-    whole = Evidence(hints)
-    for evidence in _results(partial(evidence_in, hints), part, settings):
-        whole.merge(evidence)
-    return whole
-
-
-def _merged(hints: Hints | None, *parts: Evidence) -> Evidence:
-    # A new one, since Dask may run a task again on the same inputs.
-    whole = Evidence(hints)
-    for part in parts:
-        whole.merge(part)
-    return whole
-
-
-def _write_part(
-    settings: ReadSettings, writer: FormatWriter, system: Any, part: list[_Piece], path: str
-) -> Exception | None:
+def _run(
+    job: Job, work: Work[Any], minds_classes: bool, partitions: list[Partition], *parts: Any
+) -> tuple[list[Any], ClassesSeen]:
+    """A failure comes back as a result, so that no task still writes as the drafts are removed."""
+    saved: list[Any] = []
+    classes = ClassesSeen()
     try:
-        with system.open(path, "wb") as sink:
-            writer.write(_results(writer.encode, part, settings), sink, path)
+        texts = (_json_lines(one.name, part, classes if minds_classes else None) for one, part in zip(partitions, parts, strict=False))
+        in_memory = [one._replace(source=text) for one, text in zip(partitions, texts, strict=False)]
+        run_task(job, work, in_memory or partitions, saved.append)
     except (JsonError, OSError) as failure:
-        return failure
-    return None
+        saved.append(TaskEnd(Tally(), failure))
+    return saved, classes
 
 
-def _computed(tasks: list[Any]) -> Sequence[Any]:
-    results: Sequence[Any] = compute(*tasks)  # type: ignore[no-untyped-call]
-    return results
+def _write_part(writer: FormatWriter, system: Any, prefix: str, task: Task) -> Iterator[str]:
+    # Each attempt has a name of its own, since Dask runs a task again if its worker dies.
+    path = f"{prefix}-{uuid4().hex}.draft"
+    with system.open(path, "wb") as sink:
+        writer.write(task.encoded(writer.encode), sink, path)
+    yield path
 
 
 def _listing(system: Any, folder: str) -> list[str]:
+    system.invalidate_cache()
     return list(system.ls(folder, detail=False)) if system.isdir(folder) else []
 
 
-def _is_part(path: str) -> bool:
-    name = path.rpartition("/")[2]
-    return name.startswith("part-") and name.endswith(".parquet")
+@dataclass(frozen=True)
+class _Watch(Operation):
+    """Runs an operation only for the names that it meets, and passes every row on."""
+
+    watched: Operation
+
+    def apply(self, batch: Batch, context: Context) -> Iterator[Batch]:
+        for _ in self.watched.apply(batch, context._replace(reject=lambda *fault: None)):
+            pass
+        yield batch
+
+
+def _check_names(runner: Runner) -> None:
+    """No task of a lazy Bag sees all the records, so look for the names here, until all are met."""
+    job = runner.job
+    for place, operation in enumerate(job.operations):
+        if not isinstance(operation, ExpectMembers | Filter):
+            continue
+        looking = (*job.operations[:place], _Watch(operation))
+        task = runner.preview(replace(job, operations=looking, limit=None))
+        with closing(task.rows()) as rows:
+            if all(any(operation.unmet(task.tally.met)) for _ in rows) and task.tally.read:
+                raise cast(JsonError, next(operation.unmet(task.tally.met)))
+
+
+def _records(
+    job: Job,
+    provider: Provider[Any] | None,
+    at: JsonPath | None,
+    on_error: batches.OnError | None,
+    partitions: list[Partition],
+) -> list[Any]:
+    position = SpanPosition(job)
+    position.move_to(partitions[0])
+
+    def located(error: JsonError) -> JsonError:
+        # No task knows how many records the others had, so they are counted now.
+        position.records = position.records or _records_before(partitions[0])
+        return position.corrected(error)
+
+    task = Task(job, partitions, lambda error, raw: on_error and on_error(located(error), raw))
+    convert: Callable[[Batch], Iterable[Any]] = partial(_plain_rows, job)
+    if provider is not None:
+        convert = partial(_views, *record_converter(provider, at))
+    records: list[Any] = []
+    try:
+        for batch in task.rows():
+            records += convert(batch)
+    except JsonError as error:
+        name_input(error, partitions[0].name)
+        raise located(error) from None
+    return records
+
+
+def _plain_rows(job: Job, batch: Batch) -> list[Any]:
+    """The pipeline's own trees have a class of their own for NaN."""
+    texts = texts_of(batch.run)
+    if not _may_hold_non_finite(b"".join(texts)):
+        return batch.run.trees()
+    plan = read_plan(job.reading.options, plain=True)
+    return [load_checked(plan, text, False) for text in texts]
+
+
+def _views(expand: Callable[[Any], Iterable[Any]], lazy: bool, batch: Batch) -> Iterable[Any]:
+    run, (records, places, _) = batch
+    trails = list(records.trails())
+    values = run.records() if lazy and not isinstance(run, TextRun) else run.trees()
+    return expand(batches.Batch(values, lambda: map(trails.__getitem__, places), run.text))
+
+
+def _records_before(partition: Partition) -> int:
+    records = 0
+    if partition.span and partition.format == "jsonl":
+        with partition.source.open() as lines:
+            while lines.tell() < partition.span[0] and (line := lines.readline()):
+                records += not line.isspace()
+    return records

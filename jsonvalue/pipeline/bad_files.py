@@ -4,24 +4,22 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from jsonvalue.errors import JsonError, LimitError, SourceError, without_hint
-from jsonvalue.formats.base import FormatReader, raise_error
-from jsonvalue.formats.json.reader import JsonReader
-from jsonvalue.formats.registry import reader_class
 from jsonvalue.io.compression import DamagedData, Decompressor
 from jsonvalue.io.files import StoredFile
 from jsonvalue.io.names import is_url
 from jsonvalue.io.raw_errors import TransportError
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable
+from jsonvalue.formats.base import Partition
+from jsonvalue.formats.batch import Batch
+from jsonvalue.pipeline.runner import Runner
+from jsonvalue.pipeline.task import Job, Task
+from jsonvalue.reading.batches import Reject
 from jsonvalue.pipeline.finding import InputFile
-from jsonvalue.pipeline.inputs import Input
-from jsonvalue.pipeline.runner import Pipeline
-from jsonvalue.reading.plan import read_plan
-from jsonvalue.reading.sinks import TreeSink
 
 _CHUNK_SIZE = 1024 * 1024
 
@@ -72,68 +70,61 @@ def bad_file(
     return BadFile(name, error, kept)
 
 
-def set_aside_bad_files(pipeline: Pipeline) -> list[BadFile]:
-    """Drop each input that gives nothing but an error, and cut short the others that fail."""
-    if not pipeline.settings.skip_bad_files:
-        return []
-    inputs, notes = pipeline.inputs, list(pipeline.notes)
-    found: dict[Input, BadFile] = {}
-    for input_ in inputs:
-        if error := _failure_before_reading(pipeline, input_):
-            found[input_] = BadFile(input_.name, error, 0)
-    pipeline.inputs = [input_ for input_ in inputs if input_ not in found]
-    for kept, error in pipeline.unsplit_pass(_first_failure) if pipeline.inputs else ():
-        assert pipeline.task
-        input_ = pipeline.task.input
-        options = pipeline.settings.options
-        found[input_] = bad_file(input_.name, input_.whole.source, error, kept, options)
-        input_.whole = input_.whole._replace(stops_at=(type(error), error.offset))
-    pipeline.notes = notes
-    pipeline.inputs = [one for one in inputs if one not in found or found[one].kept]
-    bad_files = [found[input_] for input_ in inputs if input_ in found]
-    if not pipeline.inputs:
+def set_aside_bad_files(
+    runner: Runner, files: Sequence[InputFile], partition_of: Callable[[InputFile], Partition]
+) -> list[BadFile]:
+    """Give the runner the inputs that have any records, and cut short those that fail later."""
+    reading = replace(runner.job.reading, on_wrapper="allow")
+    found: dict[InputFile, BadFile] = {}
+    readable: dict[InputFile, Partition] = {}
+    for file in files:
+        if (error := failure_before_reading(file)) is None:
+            try:
+                readable[file] = runner.readable_twice(partition_of(file))
+                error = SourceError("the file is empty") if readable[file].size == 0 else None
+            except JsonError as failure:
+                error = failure
+        if error:
+            found[file] = BadFile(file.name, error, 0)
+            readable.pop(file, None)
+    runner.inputs = list(readable.values())
+    runner.prepare(reads_twice=True)
+    failures = runner.early_pass(_first_failures, Job(reading), may_split=False) if readable else ()
+    for (file, whole), (kept, error) in zip(list(readable.items()), failures, strict=True):
+        if error:
+            found[file] = bad_file(file.name, whole.source, error, kept, reading.options)
+            readable[file] = whole._replace(stops_at=(type(error), error.offset))
+    runner.inputs = [one for file, one in readable.items() if file not in found or found[file].kept]
+    bad_files = [found[file] for file in files if file in found]
+    if not runner.inputs:
         # A mistake such as a wrong path must not replace the output with an empty one.
         first = bad_files[0]
-        every = "every input is bad, such as " if len(inputs) > 1 else ""
+        every = "every input is bad, such as " if len(files) > 1 else ""
         first.error.reason = f"{every}{first.name}: {first.error.reason}"
         raise first.error
     return bad_files
 
 
-def note_bad_files(pipeline: Pipeline) -> None:
-    """Set them aside, and name each in the pipeline's notes."""
-    bad_files = set_aside_bad_files(pipeline)
-    pipeline.notes += [f"skipped {bad}" for bad in bad_files]
-
-
-def _failure_before_reading(pipeline: Pipeline, input_: Input) -> JsonError | None:
-    source = input_.whole.source
-    file = InputFile(input_.name, source, input_.size, input_.whole.format, (), input_.failure)
-    if (failure := failure_before_reading(file)) or isinstance(source, StoredFile):
-        return failure
-    try:
-        pipeline.copy(input_)
-    except JsonError as error:
-        return error
-    return _failure_before_reading(pipeline, input_)
-
-
-def _first_failure(given: FormatReader) -> Iterator[tuple[int, JsonError]]:
-    """Yield the number of records before a file's first error, and that error, if it has one."""
-    kind = reader_class(given.partition.format)
-    # With a handler, the CSV reader gives the rows before a bad one. Without, it gives none.
-    on_error = given.on_error or (raise_error if kind.needs_file else None)
-    reader = kind(given.partition, given.settings, on_error, given.on_progress)
-    count = 0
-    try:
-        if isinstance(reader, JsonReader):
-            batches = reader.read(TreeSink(read_plan(reader.settings.options), lazy=True))
-        else:
-            batches = reader.batches()
-        for batch in batches:
-            count += len(batch.values)
-    except LimitError:
-        # The file may be sound. A later pass raises this again, if it needs whole records.
-        return
-    except JsonError as error:
-        yield count, error
+def _first_failures(task: Task) -> Iterator[tuple[int, JsonError | None]]:
+    """Yield for each input the number of records before its first error, and that error."""
+    skips = task.job.reading.skips_bad_records
+    for whole in task.partitions:
+        count, failure = 0, None
+        with task.opened(whole) as reader:
+            try:
+                if reader.is_table:
+                    # So the survey passes over a bad row, and the rows before that are read.
+                    reader.settings = replace(reader.settings, skips_bad_records=True)
+                    (context,) = reader.share([reader.survey()], reader.settings)
+                    reader.partition = reader.partition._replace(context=context)
+                for item in reader.batches():
+                    if type(item) is Batch:
+                        count += len(item.run)
+                    elif type(item) is Reject and not skips:
+                        raise item.error
+            except LimitError:
+                # The file may be sound. A later pass raises this again, if it needs whole records.
+                pass
+            except JsonError as error:
+                failure = error
+        yield count, failure

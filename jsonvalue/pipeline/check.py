@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
-from jsonvalue.formats.base import FormatReader, renumbered
-from jsonvalue.formats.settings import ReadSettings
-from jsonvalue.io.sources import Source
-from jsonvalue.path import WILDCARD, JsonPath, Step, format_path, parse_path
-from jsonvalue.pipeline.bad_files import note_bad_files
-from jsonvalue.pipeline.check_rules import for_records, report_on_array
-from jsonvalue.pipeline.finding import find_inputs
+from jsonvalue.advice import Advice, Option
+from jsonvalue.errors import JsonError, ShapeError
+from jsonvalue.formats.base import FormatWriter, Partition
+from jsonvalue.io.files import LocalFile
+from jsonvalue.path import WILDCARD, JsonPath, Step, Trail, format_path, format_trail, parse_path, trail_keys
+from jsonvalue.pipeline.job import OpenJob, open_job
 from jsonvalue.pipeline.large_document import find_large_array, stream_large_array
-from jsonvalue.pipeline.reshaping.entry import reshape_for_report
-from jsonvalue.pipeline.runner import Pipeline, Progress
-from jsonvalue.pipeline.usage import check_csv_settings
+from jsonvalue.pipeline.python_records import Sources
+from jsonvalue.pipeline.runner import Progress
+from jsonvalue.pipeline.task import Task
+from jsonvalue.pipeline.usage import JobSettings
 from jsonvalue.provider import Provider
 from jsonvalue.provider.core import (
     TypedPath,
@@ -27,32 +28,30 @@ from jsonvalue.provider.core import (
 )
 from jsonvalue.provider.full_validation import FullValidator
 from jsonvalue.provider.passing_hints import PassingHints, passing_hints
-from jsonvalue.provider.validation import MismatchReport, Validator
-from jsonvalue.reading.batches import Batch, OnError
+from jsonvalue.provider.rule_checks import for_records
+from jsonvalue.provider.validation import MismatchGroup, MismatchReport, Validator
+from jsonvalue.provider.violations import expected_by
+from jsonvalue.reading.batches import Batch, Trails
 from jsonvalue.schema.hints import Hints, parse_hints
 from jsonvalue.schema.model import ArrayOf, Ref, Schema, Type
 from jsonvalue.schema.queries import member_for, types_at
+from jsonvalue.value.tree import Tree
 
 
 def check(
     provider: Provider[object],
-    sources: Sequence[Source],
-    settings: ReadSettings,
+    sources: Sources,
+    settings: JobSettings,
     *,
     full: bool = False,
-    limit: int | None = None,
-    on_error: OnError | None = None,
-    jobs: int | None = 1,
     progress: Progress | None = None,
-) -> tuple[MismatchReport, list[str]]:
-    """Check every record, in constant memory. Return the report, and the notes on the inputs.
+) -> tuple[MismatchReport, OpenJob]:
+    """Check every record, in constant memory. Return the report, and the job for its notes.
 
     With `full`, the whole of a JSON Schema is applied, and not only its types. A broken line is
     a failure, unless there is an `on_error` to take it.
     """
-    inputs = find_inputs(sources, settings)
-    check_csv_settings(inputs.formats, settings)
-    options, root, at = reader_options_of(provider), provider.schema.root, settings.at
+    options, root, at = reader_options_of(provider), provider.schema.root, settings.reading.at
     validator = validator_of(provider, full)
     has_other_array = member_for(root, list) is not None and not isinstance(root, ArrayOf)
     is_whole = has_other_array and at is None and not settings_of(provider).is_records
@@ -62,35 +61,51 @@ def check(
         options = replace(options, framing="values") if options.framing == "auto" else options
     else:
         path = typed_path(provider, at)
-    schema = Schema(path.type, provider.schema.records)
-    settings = replace(
-        settings, at=path.at, options=options, schema=schema, null_is_empty=path.nullable
+    reading = replace(
+        settings.reading,
+        at=path.at,
+        options=options,
+        schema=Schema(path.type, provider.schema.records),
+        null_is_empty=path.nullable,
+        skips_bad_records=True,
     )
-    work = partial(_report_on, validator, path.type)
+    report_on = partial(_report_on, validator, path.type)
     # Whether there are rules about a root array itself, and not only about its elements.
     needs_all = False
     if isinstance(validator, FullValidator) and not is_whole:
         each = for_records(validator, root, parse_path(at or ()))
-        work = partial(_report_on, each, path.type)
-        if at is None and limit is None and isinstance(root, ArrayOf):
-            work = partial(report_on_array, validator, root, each, path.type)
+        report_on = partial(_report_on, each, path.type)
+        if at is None and settings.reshaping.limit is None and isinstance(root, ArrayOf):
+            report_on = partial(_report_on_array, validator, root, each, path.type)
             needs_all = not each.rules.is_exact or bool(each.rules.sizes)
     total = MismatchReport()
-    with Pipeline(
-        inputs, settings, jobs=jobs, on_error=on_error or total.add_syntax_error, progress=progress
-    ) as pipeline:
-        note_bad_files(pipeline)
-        reshape_for_report(pipeline, limit)
-        for input_ in pipeline.inputs if needs_all else ():
-            input_.partitions = [input_.whole]
-        for report in pipeline.final_pass(work):
-            assert pipeline.task
+    on_error = settings.on_error or total.add_syntax_error
+    with open_job(sources, replace(settings, reading=reading, on_error=on_error), progress=progress) as job:
+        for report in job.runner.final_pass(partial(_reports, report_on), may_split=not needs_all):
             for group in report.groups:
-                group.first_input = pipeline.position.label
-                if pipeline.task.partition.span and settings.at is None:
-                    group.first_path = renumbered(group.first_path, pipeline.position.records)
+                group.first_path = job.runner.position.renumbered(group.first_path)
             total.merge(report)
-    return total, pipeline.notes
+    return total, job
+
+
+def _reports(
+    report_on: Callable[[Task, Partition], MismatchReport], task: Task
+) -> Iterator[MismatchReport]:
+    for partition in task.partitions:
+        report = report_on(task, partition)
+        for group in report.groups if task.job.names_inputs else ():
+            group.first_input = partition.name
+        yield report
+
+
+def _trees(task: Task, partition: Partition) -> Iterator[Batch]:
+    """No operation of a check takes a record out, but for its limit."""
+    for run, (records, _, _) in task.rows([partition]):
+        yield Batch(run.trees(), partial(_first_trails, records.trails, len(run)), records.raw)
+
+
+def _first_trails(trails: Trails, count: int) -> Iterator[Trail]:
+    return islice(trails(), count)
 
 
 def hints_to_pass(
@@ -110,34 +125,68 @@ def hints_to_pass(
     return passing_hints(schema, parse_hints(given), steps, report.remedies)
 
 
-def _report_on(validator: Validator, type_: Type, reader: FormatReader) -> Iterator[MismatchReport]:
-    report = _report_on_large_document(validator, type_, reader)
-    if report is None:
+def _report_on(validator: Validator, type_: Type, task: Task, partition: Partition) -> MismatchReport:
+    if report := _report_on_large_document(validator, type_, task, partition):
+        return report
+    report = MismatchReport()
+    for batch in _trees(task, partition):
+        report.add(validator, type_, batch)
+    if report.records == 1 and _is_lone_value(task, partition):
+        # The reader called the lone value $[0], not knowing that no other would follow.
+        for group in report.groups:
+            group.first_path = group.first_path.replace("$[0]", "$", 1)
+    return report
+
+
+def _is_plain_json(task: Task, partition: Partition) -> bool:
+    job = task.job
+    is_whole = job.reading.at is None and job.limit is None and not partition.stops_at
+    return is_whole and partition.format == "json" and not job.operations
+
+
+def _is_lone_value(task: Task, partition: Partition) -> bool:
+    return _is_plain_json(task, partition) and task.tally.summary.top_level != "array"
+
+
+def _report_on_array(
+    whole: FullValidator, root: Type, each: FullValidator, item: Type, task: Task, partition: Partition
+) -> MismatchReport:
+    """Check an input whose records are the elements of the array that the schema describes.
+
+    They are held in memory only for a rule that compares them, such as `uniqueItems`.
+    """
+    report, held, count = MismatchReport(), [], 0
+    for batch in _trees(task, partition):
+        count += len(batch.values)
+        if each.rules.is_exact:
+            report.add(each, item, batch)
+            held = batch.values[:1]
+        else:
+            held += batch.values
+    is_lone = count == 1 and _is_lone_value(task, partition)
+    if is_lone or not each.rules.is_exact:
         report = MismatchReport()
-        for batch in reader.batches():
-            report.add(validator, type_, batch)
-        if (
-            _is_unselected_json(reader)
-            and reader.summary.top_level != "array"
-            and report.records == 1
-        ):
-            # The reader called the lone value $[0], not knowing that no other would follow.
-            for group in report.groups:
-                group.first_path = group.first_path.replace("$[0]", "$", 1)
-    yield report
+        _add_document(report, whole, root, held[0] if is_lone else held)
+        return report
+    for keyword, limit in each.rules.sizes:
+        if count < limit if keyword == "minItems" else count > limit:
+            expected = expected_by(keyword, limit)
+            report.add_group(MismatchGroup("$", "invalid", expected, "$", f"an array of {count}"))
+            report.failed, report.records = report.failed or 1, report.records or 1
+    return report
 
 
-def _is_unselected_json(reader: FormatReader) -> bool:
-    return reader.lone_json_source() is not None and reader.settings.at is None
+def _add_document(report: MismatchReport, validator: Validator, type_: Type, document: Tree) -> None:
+    report.add(validator, type_, Batch([document], partial(iter, [None]), lambda index: b""))
 
 
 def _report_on_large_document(
-    validator: Validator, type_: Type, reader: FormatReader
+    validator: Validator, type_: Type, task: Task, partition: Partition
 ) -> MismatchReport | None:
     """Check a large object around one long array without holding it, if the input is one."""
-    source, options = reader.lone_json_source(), reader.settings.options
-    if source is None or reader.settings.at is not None:
+    if not (_is_plain_json(task, partition) and isinstance(partition.source, LocalFile)):
         return None
+    source, options = partition.source.path, task.job.reading.options
     keys = find_large_array(source, options)
     item = keys and _item_at(validator.schema, type_, keys)
     if not keys or not item:
@@ -149,10 +198,11 @@ def _report_on_large_document(
             return None
     report = MismatchReport()
     take = partial(report.add, each, item, within=format_path((*keys, WILDCARD)))
-    document = stream_large_array(source, keys, options, take, reader.on_progress)
+    with task.opened(partition) as reader:
+        document = stream_large_array(source, keys, options, take, reader.on_progress)
     if document is None:
         return None
-    report.add(validator, type_, Batch([document], partial(iter, [None]), lambda index: b""))
+    _add_document(report, validator, type_, document)
     report.records, report.failed = 1, min(report.failed, 1)
     return report
 

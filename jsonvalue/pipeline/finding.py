@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError, SourceError
-from jsonvalue.formats.base import Partition
 from jsonvalue.formats.settings import JSON_FORMATS, ReadSettings
 from jsonvalue.io.files import LocalFile, StoredFile, is_file, open_temporary, temporary_path
 from jsonvalue.io.folders import as_folder, has_wildcard, passed_over_note, split_pattern, walk
@@ -34,10 +33,6 @@ from jsonvalue.io.storage import LocalStorage, Storage
 from jsonvalue.io.table_folders import is_partition, partition_steps
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import printable
-from jsonvalue.pipeline.inputs import Input, Inputs
-from jsonvalue.pipeline.partition_columns import assign_columns
-from jsonvalue.pipeline.python_records import PythonRecords, told_apart
-from jsonvalue.reading.batches import OnError
 
 if TYPE_CHECKING:
     from jsonvalue.io.archives import FileSlice
@@ -261,27 +256,3 @@ def _stored_bytes(source: Any, options: ReaderOptions) -> Iterator[bytes]:
                 yield chunk.encode(errors="surrogatepass") if isinstance(chunk, str) else chunk
         except TransportError as error:
             raise error.located(START, "$") from None
-
-
-def find_inputs(
-    sources: Sequence[object],
-    settings: ReadSettings,
-    outputs: Iterable[object] = (),
-    writer: WriterOptions | None = None,
-    on_error: OnError | None = None,
-) -> Inputs:
-    """Return the inputs of a `Pipeline`. `writer` and `on_error` are for Python records."""
-    told = [told_apart(one, settings, writer or WriterOptions(), on_error) for one in sources]
-    given = [
-        InputFile("", one.lines, None, "jsonl") if isinstance(one, PythonRecords) else one
-        for one in told
-    ]
-    files, are_several, notes, cleanup = find_files(given, settings, outputs)
-    records = {one for one in given if isinstance(one, InputFile)}
-    inputs = []
-    for file in files:
-        by_name = not (settings.from_format or file in records)
-        whole = Partition(file.source, file.format, by_name, name=file.name)
-        inputs.append(Input(whole, file.size, file.name if are_several else None, file.failure))
-    assign_columns(inputs, [file.folders for file in files], settings)
-    return Inputs(inputs, are_several, notes, cleanup)

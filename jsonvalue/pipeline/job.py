@@ -61,6 +61,7 @@ def open_job(
     outputs: Iterable[object] = (),
     progress: Progress | None = None,
     executor: Executor | None = None,
+    storage_options: dict[str, Any] | None = None,
 ) -> Iterator[OpenJob]:
     """No folder or pattern takes in one of `outputs`. Leaving removes all temporary files."""
     reading, writing = _reading_for(settings), settings.writing or WriteSettings()
@@ -71,8 +72,10 @@ def open_job(
 
         reading, given = read_given_types(settings, reading)
     python_sources = PythonSources(settings, settings.on_error)
-    found = find_files(python_sources.inputs_in(sources), reading, outputs)
+    found = find_files(python_sources.inputs_in(sources), reading, outputs, storage_options)
     with found.cleanup:
+        if executor:
+            found.files[:] = map(executor.shareable, found.files)
         check_formats([file.format for file in found.files], settings)
         if found.are_several:
             reading = replace(reading, on_wrapper="allow")
@@ -106,10 +109,11 @@ def open_job(
 
 def _reading_for(settings: JobSettings) -> ReadSettings:
     reading, writing, asked = settings.reading, settings.writing, settings.reshaping
-    if asked.key_column is not None and reading.options.framing != "sse":
+    if asked.key_column is not None and reading.options.framing == "sse" and reading.at is None:
+        reading = replace(reading, names_events=True)
+    elif asked.key_column is not None and WILDCARD not in (steps := parse_path(reading.at or ())):
         # A key column says that the records are an object's members, so `at` need not.
-        if WILDCARD not in (steps := parse_path(reading.at or ())):
-            reading = replace(reading, at=(*steps, WILDCARD))  # type: ignore[arg-type]
+        reading = replace(reading, at=(*steps, WILDCARD))  # type: ignore[arg-type]
     # Importing these reports a missing extra before any input is read.
     if reading.from_format in FORMATS:
         reader_class(reading.from_format)

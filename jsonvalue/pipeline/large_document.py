@@ -1,6 +1,6 @@
 """Streaming a large file that is one object around one long array, for `check`.
 
-No path is given for that array, so it is found by where the parser is after the first megabytes.
+No path is given for that array, so it is found by where the first megabytes end.
 """
 
 from __future__ import annotations
@@ -13,7 +13,8 @@ from typing import Any, cast
 from jsonvalue.errors import JsonError, LimitError
 from jsonvalue.io.compression import is_compressed
 from jsonvalue.io.raw_errors import TransportError
-from jsonvalue.io.sources import Source, SourceReader
+from jsonvalue.formats.json.wrappers import read_head_of_object
+from jsonvalue.io.sources import Source, read_head
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import parse_path
 from jsonvalue.reading.batches import Batch
@@ -27,36 +28,18 @@ from jsonvalue.value.tree import Tree
 KeyPath = tuple[str, ...]
 OnProgress = Callable[[int], object] | None
 
-_HEAD_BYTES = 2 * 1024 * 1024
+_HEAD_SIZE = 2 * 1024 * 1024
 
 
 def find_large_array(source: Source, reader: ReaderOptions) -> KeyPath | None:
     """Return the keys of the long array, if the source is a large file that is mostly that."""
     if reader.framing != "auto" or reader.duplicate_keys != "last" or not is_large_file(source):
         return None
-    with open(cast(str, source), "rb") as file:
-        ratio = COMPRESSION_RATIO if is_compressed(file.read(16)) else 1
-    steps = parse_path(_path_after(source, reader, _HEAD_BYTES // ratio))
-    keys = cast(KeyPath, tuple(takewhile(lambda step: isinstance(step, str), steps)))
-    return keys if 0 < len(keys) < len(steps) else None
-
-
-def _path_after(source: Source, reader: ReaderOptions, size: int) -> str:
-    """Return the parser's path after `size` bytes, or `$` if a whole record came before that."""
-    file = SourceReader(source, reader)
-    head = RecordPushReader(TreeSink(read_plan(reader)), file.info())
-    try:
-        with file.opened() as chunks:
-            for chunk in chunks:
-                if any(head.feed(chunk)):
-                    break
-                size -= len(chunk)
-                if size <= 0:
-                    any(head.abort(TransportError("the head ends")))
-                    break
-    except JsonError as stop:
-        return stop.path
-    return "$"
+    tree, keys = read_head_of_object(read_head(source, reader, _HEAD_SIZE) or ""), []
+    while type(tree) is dict and tree:
+        key, tree = tree.popitem()
+        keys.append(key)
+    return tuple(keys) if type(tree) is list else None
 
 
 def stream_large_array(

@@ -95,7 +95,7 @@ def _adding(job: OpenJob) -> list[Operation]:
     if asked.file_column is not None:
         operations.append(AddColumn(asked.file_column))
     if asked.key_column is not None:
-        operations.append(AddColumn(asked.key_column, parse_path(job.runner.job.reading.at or ())))
+        operations.append(AddColumn(asked.key_column, parse_path(job.runner.job.reading.at or "*")))
     # A table that has a column of that name keeps it, as when DuckDB writes both.
     schemas = job.table_schemas if len(job.table_schemas) == len(job.runner.inputs) else []
     kinds = [

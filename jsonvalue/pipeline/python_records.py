@@ -40,7 +40,6 @@ class PythonSources:
 
     def __init__(self, settings: JobSettings, on_error: OnError | None) -> None:
         self._settings, self._on_error = settings, on_error
-        self.has_records = False
         # A cursor's columns, for when it has no rows.
         self.columns: list[tuple[str, ...]] = []
         self.classes = ClassesSeen()
@@ -49,8 +48,8 @@ class PythonSources:
         """A list or a tuple is of sources, unless none of its items is one."""
         sources: Sequence[object] = [given]
         if isinstance(given, list | tuple):
-            are_sources = any(is_source(each) or is_arrow_stream(each) for each in given)
-            sources = given if are_sources or any(map(_is_cursor, given)) else [iter(given)]
+            are_sources = any(map(_is_one_source, given))
+            sources = given if are_sources else [iter(given)]
         return list(map(self._input_for, sources))
 
     def _input_for(self, source: Any) -> object:
@@ -90,12 +89,16 @@ class PythonSources:
                 yield row if isinstance(row, Mapping) else dict(zip(names, row, strict=True))
 
     def _as_json_lines(self, records: Iterable[object]) -> InputFile:
-        writing, self.has_records = self._settings.writing, True
+        writing = self._settings.writing
         is_typed = self._settings.provider is not None or self._settings.samples
         to_arrow = writing and writing.to_format in ("parquet", "arrow")
         observe = self.classes.add if to_arrow and not is_typed else None
         options = writing.options if writing else WriterOptions()
         return InputFile("", as_json_lines(records, options, self._on_error, observe), None, "jsonl")
+
+
+def _is_one_source(item: object) -> bool:
+    return is_source(item) or is_arrow_stream(item) or _is_cursor(item) or type(item) is InputFile
 
 
 def _is_cursor(source: object) -> bool:
@@ -186,7 +189,7 @@ class ClassesSeen:
         """Yield each path that holds only Decimals, date-times or bytes, with that name."""
         if WILDCARD in self._below:
             for key in [key for key in self._below if key is not WILDCARD]:
-                self._below[WILDCARD]._merge(self._below.pop(key))
+                self._below[WILDCARD].merge(self._below.pop(key))
         classes = self._classes - {type(None)}
         if Decimal in classes and classes <= {Decimal, int, float}:
             yield path, "decimal"
@@ -197,7 +200,7 @@ class ClassesSeen:
         for step, seen in self._below.items():
             yield from seen.words((*path, step))
 
-    def _merge(self, other: ClassesSeen) -> None:
+    def merge(self, other: ClassesSeen) -> None:
         self._classes |= other._classes
         for step, seen in other._below.items():
-            self._below.setdefault(step, ClassesSeen())._merge(seen)
+            self._below.setdefault(step, ClassesSeen()).merge(seen)

@@ -41,16 +41,15 @@ def infer_rows(job: OpenJob) -> tuple[RecordType, dict[Path, Any]]:
     """Also return the Arrow types that inference from JSON cannot choose, by their paths."""
     runner = job.runner
     runner.prepare(reads_twice=True)
-    if job.python_sources.has_records and runner.job.limit is not None:
-        # Their classes are known only once they have been read.
-        gather_evidence(job, ())
     asked = [converted_hint(hint) for hint in job.row_hints]
     implied = _implied_hints(job, asked)
     evidence = gather_evidence(job, [*asked, *implied])
     if not evidence.count:
         return _type_without_rows(job, asked), {}
     stats = column_stats(evidence)
-    if len(present := [hint for hint in implied if _has_values(stats, hint.steps)]) < len(implied):
+    # The classes of Python records may be known only now that they have been read.
+    present = [hint for hint in _implied_hints(job, asked) if _has_values(stats, hint.steps)]
+    if present != implied:
         evidence = gather_evidence(job, [*asked, *present])
     evidence = _with_every_key(job, evidence)
     binary = {hint.steps: _binary_type() for hint in present if "str" in hint.words}

@@ -17,6 +17,7 @@ from jsonvalue.formats.settings import CSV_FORMATS, JSON_FORMATS
 from jsonvalue.io.files import StoredFile
 from jsonvalue.io.names import COMPRESSION_SUFFIXES
 from jsonvalue.io.recording import RecordedStream
+from jsonvalue.pipeline.finding import InputFile
 from jsonvalue.pipeline.inputs import local_copy, name_input, recorded
 from jsonvalue.pipeline.task import Job, Tally, Task
 from jsonvalue.reading.batches import OnError, Reject
@@ -53,6 +54,9 @@ class TaskEnd(NamedTuple):
 
 class Executor(Protocol):
     """What runs tasks elsewhere: local workers, or a cluster."""
+
+    def shareable(self, file: InputFile) -> InputFile:
+        """Return an input as the workers can open it, or raise."""
 
     def tasks(self, runner: Runner, size: int, may_split: bool) -> Tasks:
         """Divide the inputs. `size` is what suits this kind of work on one machine."""
@@ -111,13 +115,18 @@ class Runner:
             if reads_twice and job.limit is not None:
                 self.inputs[number] = whole = recorded(whole, job.reading, self._cleanup)
             # Copies of many stored files would fill the disk, so those are opened again.
-            may_copy = len(self.inputs) == 1 or not isinstance(whole.source, StoredFile)
+            is_alone = len(self.inputs) == 1 and not self._executor
+            may_copy = is_alone or not isinstance(whole.source, StoredFile)
             if may_copy and not (isinstance(whole.source, RecordedStream) and job.limit is not None):
                 try:
                     self.inputs[number] = local_copy(whole, job.reading, reads_twice, self._cleanup)
                 except JsonError as error:
                     name_input(error, whole.name if job.names_inputs else "")
                     raise
+
+    def readable_twice(self, whole: Partition) -> Partition:
+        is_stored = isinstance(whole.source, StoredFile)
+        return whole if is_stored else local_copy(whole, self.job.reading, True, self._cleanup)
 
     def preview(self, job: Job) -> Task:
         """Return a task of all the inputs, to be given up soon. It reports nothing."""

@@ -32,7 +32,7 @@ NewKeys: TypeAlias = Literal["error", "add", "drop"]
 _DELIMITER = r"[^\"'\r\nA-Za-z0-9.+\-\ud800-\udfff]"
 # The settings that the pipeline chooses, and that are not keywords.
 _INTERNAL = {"options", "schema", "null_is_empty", "needed", "carried", "batch_size", "on_wrapper"}
-_INTERNAL |= {"skips_bad_records", "can_set_delimiter", "is_sequence"}
+_INTERNAL |= {"skips_bad_records", "can_set_delimiter", "is_sequence", "names_events"}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,6 +18,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any, NamedTuple
 
 from jsonvalue.io.files import open_temporary, temporary_path
+from jsonvalue.pipeline.finding import InputFile
 from jsonvalue.pipeline.runner import TASK_SIZE, Runner, TaskEnd, Tasks, Work, run_task, weight_of
 from jsonvalue.pipeline.task import Job
 
@@ -32,6 +33,9 @@ _work: Work[object]
 
 class LocalWorkers(NamedTuple):
     jobs: int
+
+    def shareable(self, file: InputFile) -> InputFile:
+        return file
 
     def tasks(self, runner: Runner, size: int, may_split: bool) -> Tasks:
         # A daemon, such as a worker of multiprocessing.Pool, may have no children.

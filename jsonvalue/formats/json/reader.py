@@ -134,6 +134,7 @@ class JsonReader(FormatReader):
                 settings.at,
                 framing="lines" if self.partition.span or self._is_named_lines() else None,
                 yields_rejects=settings.skips_bad_records,
+                entries=settings.names_events,
                 keep_raw=True,
                 null_is_empty=settings.null_is_empty,
                 whole=whole,
@@ -146,8 +147,6 @@ class JsonReader(FormatReader):
         is_unframed = reader.framing == "auto" and settings.at is None
         if self.partition.span:
             summary.path_progress = reader.selector.progress
-        elif reader.left_events_unread:
-            summary.notes.append("the events after [DONE] were not read")
         elif is_unframed and (hint := number_prefix_hint(reader.opening.lstrip())):
             summary.notes.append(Advice("a line gives more than one record, since ", hint))
 
