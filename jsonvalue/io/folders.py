@@ -77,13 +77,15 @@ def walk(
     Links are followed, and a file that two names lead to is listed once.
     """
     search = _Search(storage, steps, suffixes)
-    search.enter(root, storage.real(root), search.reached([0]), table_around(storage, root))
+    search.enter(
+        root, as_folder(storage.real(root)), search.reached([0]), table_around(storage, root)
+    )
     return search.finish()
 
 
 class _Pending(NamedTuple):
     path: str
-    # Empty for a link, whose target is looked up when its turn comes.
+    # The path with its links followed.
     real: str
     # The indexes of the steps that the folder's entries may match. None for a file.
     indexes: frozenset[int] | None
@@ -107,7 +109,6 @@ class _Search:
     def finish(self) -> Listing:
         while self._folders or self._links:
             path, real, indexes, table = (self._folders or self._links).popleft()
-            real = real or self._storage.real(path)
             if indexes is None:
                 self._add(path, real)
             elif (real, indexes) in self._seen:
@@ -127,7 +128,6 @@ class _Search:
                 raise
             return self._passed_over.append(folder)
         table = table_in(self._storage, folder, entries) or table
-        real = as_folder(real)
         for name, is_folder, is_link in entries:
             path = folder + name
             below = self._indexes_in(name, path, indexes) if is_folder else None
@@ -141,9 +141,11 @@ class _Search:
             ):
                 raise table.refusal(self._storage)
             if is_link:
-                self._links.append(_Pending(path, "", below, table))
+                target = self._storage.real(path)
+                target = as_folder(target) if is_folder else target
+                self._links.append(_Pending(path, target, below, table))
             elif is_folder:
-                self._folders.append(_Pending(path, real + name, below, table))
+                self._folders.append(_Pending(path, f"{real}{name}/", below, table))
             else:
                 self._add(path, real + name)
 

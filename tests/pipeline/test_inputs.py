@@ -171,6 +171,22 @@ def test_a_link_back_to_the_folder_is_read_once():
     assert numbers("in") == numbers("in/**/*.json") == [1]
 
 
+@pytest.mark.parametrize("kind", ["zip", "tar"])
+def test_a_member_is_read_however_odd_its_name(kind):
+    names = ["/a.json", "a.json", "b//c.json", "b/c.json", "d/./e.json", "f.json", "f.json/g.json"]
+    records, result = read(stored(kind, {name: b'{"n":%d}' % n for n, name in enumerate(names)}))
+    assert (sorted(one["n"] for one in records), result.notes) == (list(range(7)), [])
+
+
+@pytest.mark.parametrize("kind", ["folder", "memory://", "zip"])
+def test_small_files_are_read_however_they_were_saved(kind):
+    text = '{"s":"é"}\r\n'
+    files = {f"{codec}.json": text.encode(codec) for codec in ("utf-8-sig", "utf-16", "utf-32-be")}
+    files["packed.json"] = gzip.compress(text.encode("utf-16"))
+    files["long.json.gz"] = gzip.compress(b" " * 5_000_000 + text.encode())
+    assert read(stored(kind, files))[0] == [{"s": "é"}] * 5
+
+
 def test_a_member_s_name_writes_no_file(tmp_path):
     pack("in.tar", {"../escaped.json": b'{"n":1}'})
     assert numbers("in.tar") == [1]
