@@ -47,13 +47,13 @@ def small_files() -> Iterator[str]:
 
 
 def _record_sets() -> Iterator[tuple[str, list[Any]]]:
-    yield "orders", inputs.some_orders(10_000)
+    yield "orders", inputs.some_orders(30_000)
     if folder := inputs.corpus("webhooks/payloads"):
         payloads = [orjson.loads(path.read_bytes()) for path in sorted(folder.rglob("*.json"))]
-        yield "webhooks", list(islice(cycle(payloads), 800))
+        yield "webhooks", list(islice(cycle(payloads), 2400))
     if path := inputs.corpus("fhir/bulk/MedicationRequest.ndjson.gz"):
         lines = gzip.decompress(path.read_bytes()).splitlines()
-        yield "FHIR", list(map(orjson.loads, islice(cycle(lines), 8000)))
+        yield "FHIR", list(map(orjson.loads, islice(cycle(lines), 24_000)))
     if path := inputs.corpus("twitter.json"):
         yield "statuses", orjson.loads(path.read_bytes())["statuses"]
 

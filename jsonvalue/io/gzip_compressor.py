@@ -16,7 +16,8 @@ from jsonvalue.io.threads import BackgroundCall
 # At 7, zlib-ng writes no more bytes than zlib does at its default of 6. At 6 and below it misses
 # long repeats, and a file of similar records may be a third larger.
 _LEVEL = 7
-_BLOCK_SIZE = 256 * 1024
+# A thread waits for the GIL a few times a block, which smaller blocks would not pay for.
+_BLOCK_SIZE = 1024 * 1024
 _WINDOW_SIZE = 32 * 1024
 _THREADS = 2
 # Deflate, with no name and no time, from an unknown system.

@@ -58,11 +58,11 @@ def test_a_name_is_compressed_by_its_suffix(tmp_path, suffix):
 
 
 def records_of(size):
-    """Lines of 16 bytes, which refer back across the compressor's blocks."""
-    return (f"{n % 1500:013}" for n in range(size // 16))
+    """Lines of 128 bytes, which refer back across the compressor's blocks."""
+    return (f"{n % 150:0125}" for n in range(size // 128))
 
 
-@pytest.mark.parametrize("size", [0, 2**18 - 16, 2**18, 2**18 + 16, 2**20, 2**20 + 4096])
+@pytest.mark.parametrize("size", [0, 2**20, 2**20 + 128, 3 * 2**20 + 4096])
 def test_gzip_is_one_member_whatever_its_size(tmp_path, size):
     path = tmp_path / "out.jsonl.gz"
     serialize_lines(path, records_of(size))
@@ -75,8 +75,8 @@ def test_gzip_is_one_member_whatever_its_size(tmp_path, size):
 
 def test_gzip_is_written_where_no_thread_can_start(tmp_path, monkeypatch):
     monkeypatch.setattr(threading.Thread, "start", Mock(side_effect=RuntimeError))
-    serialize_lines(tmp_path / "out.jsonl.gz", records_of(2**20))
-    assert list(iter_records(tmp_path / "out.jsonl.gz", plain=True)) == list(records_of(2**20))
+    serialize_lines(tmp_path / "out.jsonl.gz", records_of(2**21))
+    assert list(iter_records(tmp_path / "out.jsonl.gz", plain=True)) == list(records_of(2**21))
 
 
 def test_a_failure_in_the_compressor_s_thread_leaves_no_file(tmp_path, monkeypatch):
@@ -87,14 +87,14 @@ def test_a_failure_in_the_compressor_s_thread_leaves_no_file(tmp_path, monkeypat
 
     monkeypatch.setattr(zlib_ng, "compressobj", compressobj)
     with pytest.raises(MemoryError):
-        serialize_lines(tmp_path / "out.jsonl.gz", records_of(2**19))
+        serialize_lines(tmp_path / "out.jsonl.gz", records_of(2**21))
     assert not list(tmp_path.iterdir())
 
 
 def test_gzip_to_a_fifo_stays_whole_across_flushes(tmp_path):
-    path, options = tmp_path / "pipe.gz", WriterOptions(flush_every=20_000)
-    received = through_fifo(path, lambda: serialize_lines(path, records_of(2**20), options))
-    assert gzip.decompress(received).decode().split() == [f'"{n}"' for n in records_of(2**20)]
+    path, options = tmp_path / "pipe.gz", WriterOptions(flush_every=9000)
+    received = through_fifo(path, lambda: serialize_lines(path, records_of(2**21), options))
+    assert gzip.decompress(received).decode().split() == [f'"{n}"' for n in records_of(2**21)]
 
 
 def test_gzip_that_is_cut_or_changed_anywhere_is_an_error():
