@@ -13,23 +13,20 @@ import click
 from jsonvalue.cli.base import BaseCommand
 from jsonvalue.cli.files import check_inputs, or_stdin, skip_bad_files_flag, source_of
 from jsonvalue.cli.flags import FORMAT, csv_input_flags, delimiter_flag, reader_flags
-from jsonvalue.cli.messages import counted, print_note, with_flags_named
+from jsonvalue.cli.messages import counted, with_flags_named
 from jsonvalue.cli.progress import job_flags, progress_bar
 from jsonvalue.cli.rejects import first_look_flags, print_job_notes, rejecting
+from jsonvalue.cli.samples import new_keys_flag, types_from
 from jsonvalue.cli.type_flags import (
     InferenceFlags,
     inference_flags,
-    provider_from,
-    require_one_schema,
     schema_flags,
 )
-from jsonvalue.cli.samples import new_keys_flag, types_from
-from jsonvalue.pipeline.usage import NewKeys, job_settings
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.settings import Format, ReadSettings
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import printable
 from jsonvalue.pipeline.check import check, hints_to_pass
+from jsonvalue.pipeline.usage import NewKeys, job_settings
 from jsonvalue.provider.passing_hints import PassingHints
 from jsonvalue.provider.validation import MismatchReport
 from jsonvalue.writing.documents import serialize_stream
@@ -96,7 +93,9 @@ def command(
         error.add_note(f"this is in the {'schema' if schema else 'sample'}, and not in the data")
         raise
     if new_keys != "error" and not tables:
-        raise click.UsageError("--new-keys needs a Parquet or Arrow sample; other new keys are drift")
+        raise click.UsageError(
+            "--new-keys needs a Parquet or Arrow sample; other new keys are drift"
+        )
     sources, passing = [source_of(name) for name in data], None
     with rejecting(skip_bad, None, quiet) as rejects, progress_bar(quiet) as bar:
         keywords.update(reader=reader, on_error=rejects, at=inference.at)
@@ -104,7 +103,9 @@ def command(
             from jsonvalue.pipeline.check_table import check_table
 
             keywords.update(hints=inference.hints, infer_formats=inference.infer_formats)
-            settings = job_settings("arrow", provider=provider, sample=tables, new_keys=new_keys, **keywords)
+            settings = job_settings(
+                "arrow", provider=provider, sample=tables, new_keys=new_keys, **keywords
+            )
             report, passing, job = check_table(sources, settings, bar)
         else:
             assert provider is not None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import re
 import sys
 import time
@@ -36,30 +35,23 @@ from jsonvalue.cli.flags import (
 from jsonvalue.cli.messages import counted, print_note
 from jsonvalue.cli.progress import job_flags, progress_bar
 from jsonvalue.cli.rejects import rejecting
+from jsonvalue.cli.samples import new_keys_flag, types_from
 from jsonvalue.cli.type_flags import (
     InferenceFlags,
     inference_flags,
-    provider_from,
-    require_one_schema,
     schema_flags,
-    table_among,
 )
-from jsonvalue.formats.registry import format_of
 from jsonvalue.formats.settings import (
     CSV_FORMATS,
     JSON_FORMATS,
     PARQUET_CODECS,
     Format,
-    ReadSettings,
-    ReshapeSettings,
-    WriteSettings,
 )
 from jsonvalue.io.guards import output_format
 from jsonvalue.io.names import shown_name
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import printable
 from jsonvalue.pipeline.convert import ConvertResult, run
-from jsonvalue.cli.samples import new_keys_flag, types_from
 from jsonvalue.pipeline.usage import job_settings
 
 _STRING = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')"""
@@ -130,7 +122,10 @@ def _reshaping_flags(command: Callback) -> Callback:
             help="Keep the records that a JSONPath filter matches, such as '@.total > 100'.",
         ),
         option(
-            "--drop", metavar="A,B.C", callback=_names, help="Leave these members out, as for personal data."
+            "--drop",
+            metavar="A,B.C",
+            callback=_names,
+            help="Leave these members out, as for personal data.",
         ),
         option(
             "--explode",
@@ -233,7 +228,9 @@ def command(
     to_format = output_format(destination_of(output), to_format)
     if to_terminal and to_format not in (*JSON_FORMATS, *CSV_FORMATS):
         raise click.UsageError(f"{to_format} is not for a terminal; name an output file")
-    writer = take_fields(keywords, WriterOptions(max_depth=reader.max_depth, final_newline=to_terminal))
+    writer = take_fields(
+        keywords, WriterOptions(max_depth=reader.max_depth, final_newline=to_terminal)
+    )
     provider, tables = types_from(samples, schema, schema_at, inference, reader)
     started = time.monotonic()
     with (
@@ -254,7 +251,9 @@ def command(
             **keywords,
         )
         sources = [source_of(name) for name in inputs]
-        result = run(sources, out, settings, progress=bar, rejects=rejects and destination_of(rejects))
+        result = run(
+            sources, out, settings, progress=bar, rejects=rejects and destination_of(rejects)
+        )
     _report(result, rejects, None if quiet else time.monotonic() - started)
 
 

@@ -10,6 +10,7 @@ import click
 
 from jsonvalue import __version__
 from jsonvalue.cli.failures import failures_reported
+from jsonvalue.io.names import shown_name
 from jsonvalue.speedups import STATUS
 
 _COMMANDS = ("convert", "infer", "codegen", "check")
@@ -31,7 +32,9 @@ class _Commands(click.Group):
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
         if args[0] not in _COMMANDS and not ctx.resilient_parsing:
-            ctx.fail(f"{args[0]!r} is not a command; the commands are {', '.join(_COMMANDS)}")
+            ctx.fail(
+                f"{shown_name(args[0])!r} is not a command; the commands are {', '.join(_COMMANDS)}"
+            )
         return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -11,14 +11,14 @@ import click
 from jsonvalue.cli.base import BaseCommand
 from jsonvalue.cli.files import check_inputs, or_stdin, skip_bad_files_flag, source_of
 from jsonvalue.cli.flags import FORMAT, csv_input_flags, delimiter_flag, reader_flags
-from jsonvalue.cli.messages import print_note
 from jsonvalue.cli.progress import job_flags, progress_bar
-from jsonvalue.cli.rejects import first_look_flags, note_skipped, rejecting
+from jsonvalue.cli.rejects import first_look_flags, print_job_notes, rejecting
 from jsonvalue.cli.type_flags import InferenceFlags, inference_flags
-from jsonvalue.formats.settings import Format, ReadSettings
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import WILDCARD, parse_path
 from jsonvalue.pipeline.infer import collect_samples
+from jsonvalue.pipeline.job import open_job
+from jsonvalue.pipeline.usage import job_settings
 from jsonvalue.schema.infer.inference import infer
 from jsonvalue.schema.infer.samples import record_class_name
 
@@ -46,14 +46,11 @@ def command(
     samples: tuple[str, ...],
     json_schema: bool,
     depth: int | None,
-    from_format: Format | None,
     inference: InferenceFlags,
-    limit: int | None,
     skip_bad: bool,
-    jobs: int | None,
     quiet: bool,
     reader: ReaderOptions,
-    **csv: Any,
+    **keywords: Any,
 ) -> None:
     """Show the types that samples have, how often each field is present, and an example.
 
@@ -73,22 +70,18 @@ def command(
     if json_schema and depth is not None:
         raise click.UsageError("--depth is for the tree; a JSON Schema is always whole")
     sources = [source_of(name) for name in or_stdin(samples)]
-    settings = ReadSettings(
-        from_format=from_format, at=inference.at, options=reader, hints=inference.hints, **csv
-    )
     with rejecting(skip_bad, None, quiet) as rejects, progress_bar(quiet) as bar:
-        collected, notes = collect_samples(
-            sources,
-            settings,
-            inference.sample_is_list,
-            limit=limit,
+        settings = job_settings(
+            None,
+            reader=reader,
             on_error=rejects,
-            jobs=jobs,
-            progress=bar,
+            at=inference.at,
+            hints=inference.hints,
+            **keywords,
         )
-    note_skipped(rejects)
-    for note in notes:
-        print_note(note)
+        with open_job(sources, settings, progress=bar) as job:
+            collected = collect_samples(job, inference.at is not None or inference.sample_is_list)
+    print_job_notes(job, rejects)
     evidence = collected.finish(inference.at)
     inferred = infer(
         evidence,

@@ -15,7 +15,7 @@ from jsonvalue.cli.files import source_of
 from jsonvalue.cli.flags import Callback, Decorator, checked_path, with_flags
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.registry import format_of
-from jsonvalue.formats.settings import JSON_FORMATS, ReadSettings
+from jsonvalue.formats.settings import JSON_FORMATS
 from jsonvalue.io.names import is_url, public_url
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable, quote
@@ -176,31 +176,17 @@ def schema_flags(command: Callback) -> Callback:
     return with_flags(command, flags)
 
 
-def table_among(samples: Sequence[str], inference: InferenceFlags) -> str | None:
-    """Return the sample if it is a Parquet or Arrow file, which gives its columns as they are."""
-    if not any(format_of(name) in ("parquet", "arrow") for name in samples):
-        return None
-    if len(samples) > 1:
-        raise click.UsageError("a Parquet or Arrow file must be the only sample")
-    if inference.sample_is_list or inference.root_name or inference.optional != "inferred":
-        raise click.UsageError("--sample-is-list, --root-name and --optional need a JSON sample")
-    return samples[0]
-
-
-def _provider_of_table(
-    table: str, inference: InferenceFlags, reader: ReaderOptions
+def _provider_of_tables(
+    tables: Sequence[str], inference: InferenceFlags, reader: ReaderOptions
 ) -> Provider[Any]:
-    from jsonvalue.pipeline.table_sample import with_table_sample
+    from jsonvalue.formats.arrow.declared import declared_type
+    from jsonvalue.pipeline.given_types import schemas_of
     from jsonvalue.provider.core import inferred_provider
     from jsonvalue.provider.settings import ProviderSettings
+    from jsonvalue.schema.hints import parse_hints
 
-    given = ReadSettings(
-        options=reader, hints=inference.hints, infer_formats=inference.infer_formats
-    )
-    reading, record_type = with_table_sample(given, table, [])
-    return inferred_provider(
-        record_type.schema, ProviderSettings(reading.options, True, inference.at)
-    )
+    found = declared_type(schemas_of(tables), parse_hints(inference.hints), [])
+    return inferred_provider(found.schema, ProviderSettings(reader, True, inference.at))
 
 
 def _json_sources(samples: Sequence[str], rule: str) -> tuple[object, ...]:
@@ -262,8 +248,8 @@ def provider_from(
     if schema is None:
         if schema_at is not None:
             raise click.UsageError("--schema-at needs --schema")
-        if table := table_among(samples, inference):
-            return _provider_of_table(table, inference, reader)
+        if all(format_of(name) in ("parquet", "arrow") for name in samples):
+            return _provider_of_tables(samples, inference, reader)
         sources = _json_sources(samples, "a sample is JSON, Parquet or Arrow")
         inferred = infer_one_root(sources, **inference.keywords(), reader=reader, earlier=earlier)
         return inferred_provider(*inferred)

@@ -69,7 +69,8 @@ class PathTypes:
             for field in record.fields:
                 adds_null = field.optional and not isinstance(field.type, Nullable)
                 type_ = Nullable(field.type) if adds_null else field.type
-                found.setdefault(field.key, []).append(type_)
+                # A union's base only covers its cases, which have all of its keys.
+                found.setdefault(field.key, []).extend([] if record.cases else [type_])
         return found
 
     def field(self, key: str) -> PathTypes:

@@ -35,7 +35,7 @@ class ShadowedKey:
         self.key = key
 
 
-def key_of(key: str | ShadowedKey) -> str:
+def key_of(key: Any) -> Any:
     return key.key if isinstance(key, ShadowedKey) else key
 
 
@@ -88,10 +88,12 @@ def join(value: Any) -> bytes:
     return b"null" if value is None else encode_string(value)
 
 
-def text_at(text: bytes, steps: Iterable[Key], cached_split: Callable[[bytes], Any]) -> bytes | None:
+def text_at(
+    text: bytes, steps: Iterable[Key], cached_split: Callable[[bytes], Any]
+) -> bytes | None:
     for step in steps:
-        members = cached_split(text)
-        if type(members) is not (dict if isinstance(step, str) else list):
+        members: Any = cached_split(text)
+        if isinstance(members, bytes) or isinstance(step, str) != (type(members) is dict):
             return None
         try:
             text = members[step]

@@ -146,7 +146,9 @@ def to_parquet(
     system, folder = target.system, target.path
     old = [path for path in _listing(system, folder) if re.search(r"/part-[^/]*\.parquet$", path)]
     if old and not overwrite:
-        raise FileExistsError(f"{shown_name(out)} holds parts already; overwrite=True replaces them")
+        raise FileExistsError(
+            f"{shown_name(out)} holds parts already; overwrite=True replaces them"
+        )
     # Readers pass over such names, so nothing shows until every part is whole.
     prefix = f"{folder}/.{uuid4().hex}"
     try:
@@ -206,7 +208,8 @@ class _BagPart(StoredFile):
 
 def _json_lines(name: str, records: Iterable[object], classes: ClassesSeen | None) -> bytes:
     try:
-        return b"".join(as_json_lines(records, WriterOptions(), None, classes and classes.add))
+        observe = classes.add if classes else None
+        return b"".join(as_json_lines(records, WriterOptions(), None, observe))
     except JsonError as error:
         name_input(error, name)
         raise
@@ -225,7 +228,9 @@ class _Cluster:
         if file.is_temporary or not isinstance(file.source, StoredFile):
             if isinstance(file.source, str) and "://" not in file.source:
                 os.stat(file.source)
-            raise ValueError(f"{file.name} is no file that workers can open; save or unpack it first")
+            raise ValueError(
+                f"{file.name} is no file that workers can open; save or unpack it first"
+            )
         if type(file.source) is LocalFile:
             # A worker has a current folder of its own.
             file.source = LocalFile(os.path.abspath(file.source.path))
@@ -264,8 +269,13 @@ def _run(
     saved: list[Any] = []
     classes = ClassesSeen()
     try:
-        texts = (_json_lines(one.name, part, classes if minds_classes else None) for one, part in zip(partitions, parts, strict=False))
-        in_memory = [one._replace(source=text) for one, text in zip(partitions, texts, strict=False)]
+        texts = (
+            _json_lines(one.name, part, classes if minds_classes else None)
+            for one, part in zip(partitions, parts, strict=False)
+        )
+        in_memory = [
+            one._replace(source=text) for one, text in zip(partitions, texts, strict=False)
+        ]
         run_task(job, work, in_memory or partitions, saved.append)
     except (JsonError, OSError) as failure:
         saved.append(TaskEnd(Tally(), failure))

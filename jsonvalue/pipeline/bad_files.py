@@ -8,18 +8,18 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from jsonvalue.errors import JsonError, LimitError, SourceError, without_hint
+from jsonvalue.formats.base import Partition
+from jsonvalue.formats.batch import Batch
 from jsonvalue.io.compression import DamagedData, Decompressor
 from jsonvalue.io.files import StoredFile
 from jsonvalue.io.names import is_url
 from jsonvalue.io.raw_errors import TransportError
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable
-from jsonvalue.formats.base import Partition
-from jsonvalue.formats.batch import Batch
+from jsonvalue.pipeline.finding import InputFile
 from jsonvalue.pipeline.runner import Runner
 from jsonvalue.pipeline.task import Job, Task
 from jsonvalue.reading.batches import Reject
-from jsonvalue.pipeline.finding import InputFile
 
 _CHUNK_SIZE = 1024 * 1024
 

@@ -7,11 +7,16 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from jsonvalue.advice import Advice, Option
-from jsonvalue.errors import JsonError, ShapeError
-from jsonvalue.formats.base import FormatWriter, Partition
+from jsonvalue.formats.base import Partition
 from jsonvalue.io.files import LocalFile
-from jsonvalue.path import WILDCARD, JsonPath, Step, Trail, format_path, format_trail, parse_path, trail_keys
+from jsonvalue.path import (
+    WILDCARD,
+    JsonPath,
+    Step,
+    Trail,
+    format_path,
+    parse_path,
+)
 from jsonvalue.pipeline.job import OpenJob, open_job
 from jsonvalue.pipeline.large_document import find_large_array, stream_large_array
 from jsonvalue.pipeline.python_records import Sources
@@ -80,7 +85,9 @@ def check(
             needs_all = not each.rules.is_exact or bool(each.rules.sizes)
     total = MismatchReport()
     on_error = settings.on_error or total.add_syntax_error
-    with open_job(sources, replace(settings, reading=reading, on_error=on_error), progress=progress) as job:
+    with open_job(
+        sources, replace(settings, reading=reading, on_error=on_error), progress=progress
+    ) as job:
         for report in job.runner.final_pass(partial(_reports, report_on), may_split=not needs_all):
             for group in report.groups:
                 group.first_path = job.runner.position.renumbered(group.first_path)
@@ -125,7 +132,9 @@ def hints_to_pass(
     return passing_hints(schema, parse_hints(given), steps, report.remedies)
 
 
-def _report_on(validator: Validator, type_: Type, task: Task, partition: Partition) -> MismatchReport:
+def _report_on(
+    validator: Validator, type_: Type, task: Task, partition: Partition
+) -> MismatchReport:
     if report := _report_on_large_document(validator, type_, task, partition):
         return report
     report = MismatchReport()
@@ -149,7 +158,12 @@ def _is_lone_value(task: Task, partition: Partition) -> bool:
 
 
 def _report_on_array(
-    whole: FullValidator, root: Type, each: FullValidator, item: Type, task: Task, partition: Partition
+    whole: FullValidator,
+    root: Type,
+    each: FullValidator,
+    item: Type,
+    task: Task,
+    partition: Partition,
 ) -> MismatchReport:
     """Check an input whose records are the elements of the array that the schema describes.
 
@@ -176,7 +190,9 @@ def _report_on_array(
     return report
 
 
-def _add_document(report: MismatchReport, validator: Validator, type_: Type, document: Tree) -> None:
+def _add_document(
+    report: MismatchReport, validator: Validator, type_: Type, document: Tree
+) -> None:
     report.add(validator, type_, Batch([document], partial(iter, [None]), lambda index: b""))
 
 

@@ -51,7 +51,9 @@ def check_table(
             pass
     report.records += runner.tally.kept
     for path, count in runner.tally.dropped.items():
-        report.add_group(MismatchGroup(path or "$", "drift", "no such key", path, "a value", count=count))
+        report.add_group(
+            MismatchGroup(path or "$", "drift", "no such key", path, "a value", count=count)
+        )
     runner.notes = [note for note in runner.notes if not str(note).startswith("new_keys=")]
     if not advised:
         return report, None, job
@@ -74,11 +76,13 @@ def _add_group(report: MismatchReport, error: JsonError, job: OpenJob) -> None:
     if isinstance(error, ShapeError):
         expected, actual = error.expected, error.actual
     known = len(report.groups) < MAX_DRIFT_GROUPS
-    report.add_group(MismatchGroup(path if known else "$", "type", expected, error.path, actual, name))
+    report.add_group(
+        MismatchGroup(path if known else "$", "type", expected, error.path, actual, name)
+    )
 
 
 def _hints_in(advice: object) -> Iterator[tuple[str, str]]:
     if isinstance(advice, Option) and advice.name == "hints" and isinstance(advice.value, dict):
-        yield from ((path, getattr(word, "__name__", word)) for path, word in advice.value.items())
+        yield from ((path, str(getattr(word, "__name__", word))) for path, word in advice.value.items())
     for part in advice.parts if isinstance(advice, Advice) else ():
         yield from _hints_in(part)

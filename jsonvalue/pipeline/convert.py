@@ -98,7 +98,7 @@ def convert(
     or a list of those.
     A named output is replaced only on success, so it may be the input too.
     """
-    keywords = dict(locals(), to_format=output_format(dst, to_format))
+    keywords: dict[str, Any] = dict(locals(), to_format=output_format(dst, to_format))
     del keywords["src"], keywords["dst"]
     return run(src, dst, job_settings(**keywords))
 
@@ -167,7 +167,9 @@ def _write_table(job: OpenJob, out: Destination) -> int:
     with kind.open(out, job.writing) as sink:
         writer = final_writer(job)
         job.runner.notes += writer.notes
-        return writer.write(_outputs(job, partial(Task.encoded, encode=writer.encode), sink), sink, out)
+        return writer.write(
+            _outputs(job, partial(Task.encoded, encode=writer.encode), sink), sink, out
+        )
 
 
 def _outputs(job: OpenJob, work: Work[Any], sink: ByteSink) -> Iterator[Any]:

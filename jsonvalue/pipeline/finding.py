@@ -31,7 +31,7 @@ from jsonvalue.io.remote import RemoteFile, RemoteStorage, remote_file
 from jsonvalue.io.sources import SourceReader
 from jsonvalue.io.storage import LocalStorage, Storage
 from jsonvalue.io.table_folders import is_partition, partition_steps
-from jsonvalue.options import ReaderOptions, WriterOptions
+from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable
 
 if TYPE_CHECKING:

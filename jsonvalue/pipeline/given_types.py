@@ -16,7 +16,13 @@ from jsonvalue.options import ReaderOptions
 from jsonvalue.path import WILDCARD, JsonPath, PointerKey, parse_path, settle_pointer
 from jsonvalue.pipeline.inputs import name_input
 from jsonvalue.pipeline.reshaping.conversions import converted_hint
-from jsonvalue.pipeline.reshaping.names import Column, Pick, parse_column, template_keeping, template_of
+from jsonvalue.pipeline.reshaping.names import (
+    Column,
+    Pick,
+    parse_column,
+    template_keeping,
+    template_of,
+)
 from jsonvalue.pipeline.reshaping.operations import hints_below
 from jsonvalue.pipeline.reshaping.resolve import no_such_column
 from jsonvalue.pipeline.reshaping.types import RowTypes
@@ -156,7 +162,7 @@ def _read_tables(
         raise SettingsError(
             Advice(Option("infer_formats", False), " cannot change a table's types")
         )
-    given.rows = declared_type([s for table in tables for s in _schemas_of(table)], [], given.notes)
+    given.rows = declared_type(schemas_of(tables), [], given.notes)
     types, picks = RowTypes(given.rows), []
     for column in columns:
         pick = next((each for each in column.picks if types.at(each.target, by_name=True)), None)
@@ -169,15 +175,21 @@ def _read_tables(
         given.rows = types.record_type()
     # The CSV reader must know which columns are text, and by their old names.
     hints = [converted_hint(hint) for hint in given.hints]
-    as_read = RowTypes(declared_type([given.rows.table], [h for h in hints if "str" in h.words], []))
+    as_read = RowTypes(
+        declared_type([given.rows.table], [h for h in hints if "str" in h.words], [])
+    )
     if columns:
         old_names = [pick for pick in picks if not pick.query and int not in map(type, pick.source)]
         as_read.project(template_of(tuple(Pick(new, old) for old, new, _ in old_names)))  # type: ignore[arg-type]
     return replace(reading, schema=as_read.record_type().schema)
 
 
-def _schemas_of(table: Any) -> list[Any]:
+def schemas_of(tables: Sequence[Any]) -> list[Any]:
     """Only the schemas are read, and no rows."""
+    return [schema for table in tables for schema in _schemas_in(table)]
+
+
+def _schemas_in(table: Any) -> list[Any]:
     from jsonvalue.formats.arrow import pa
     from jsonvalue.pipeline.finding import find_files
     from jsonvalue.pipeline.inputs import local_copy
@@ -189,7 +201,9 @@ def _schemas_of(table: Any) -> list[Any]:
     with found.cleanup:
         for file in found.files:
             try:
-                whole = local_copy(Partition(file.source, file.format), reading, True, found.cleanup)
+                whole = local_copy(
+                    Partition(file.source, file.format), reading, True, found.cleanup
+                )
                 schemas.append(reader_class(file.format)(whole, reading).survey())
             except JsonError as error:
                 name_input(error, file.name)

@@ -23,7 +23,7 @@ from jsonvalue.schema.infer.streaming import SampleSink
 def collect_samples(job: OpenJob, is_records: bool) -> SampleCollector:
     """Read the inputs as `Provider.from_sample` would."""
     runner, given = job.runner, job.settings.reading.hints or {}
-    hints: Any = {**dict(implied_words(job) if not given else ()), **given}  # type: ignore[dict-item]
+    hints: Any = {**dict(implied_words(job) if not given else ()), **given}
     runner.job = exact_for(parse_hints(hints), runner.job)
     samples = SampleCollector(hints, is_records)
     parts = runner.final_pass(partial(_samples_in, hints, is_records), summarises=True)
@@ -40,7 +40,11 @@ def _samples_in(hints: Hints, is_records: bool, task: Task) -> Iterator[SampleCo
         # Each input is read by itself, since an array in one of them may be a single sample.
         samples.read(
             _batches(task, partition, samples),
-            lambda: "values" if is_cut_short and tally.summary.top_level == "document" else tally.summary.top_level,
+            lambda: (
+                "values"
+                if is_cut_short and tally.summary.top_level == "document"
+                else tally.summary.top_level
+            ),
         )
         samples.met_array = samples.met_array or tally.summary.met_array
     yield samples
@@ -51,7 +55,11 @@ def _batches(task: Task, partition: Partition, samples: SampleCollector) -> Iter
     if job.operations or job.limit is not None or partition.format not in JSON_FORMATS:
         for run, origins in task.rows([partition]):
             trails = origins.records.trails
-            yield Batch(run.trees(), trails, run.text) if type(run) is TextRun else IndexedBatch(run, trails)
+            yield (
+                Batch(run.trees(), trails, run.text)
+                if isinstance(run, TextRun)
+                else IndexedBatch(run, trails)
+            )
         return
     # This sink summarises a record that is too large to hold.
     sink = SampleSink(read_plan(job.reading.options), samples.values.hints)

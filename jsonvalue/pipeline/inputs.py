@@ -94,7 +94,7 @@ def spooled(
                         line_start = end.offset + last + 1
                     end = position_after(end, data)
                     if limit_rows and end.offset - line_start > options.max_record_bytes + _LEEWAY:
-                        from jsonvalue.formats.csv.line_reader import row_too_large
+                        from jsonvalue.formats.csv.lines import row_too_large
 
                         error = row_too_large(options.max_record_bytes, 0)
                         raise error.located(Position(line_start, end.line, 1), "$")

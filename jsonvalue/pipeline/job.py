@@ -99,7 +99,9 @@ def open_job(
             from jsonvalue.pipeline.planning import plan_operations
 
             plan_operations(job, given)
-        is_sequence = found.are_several or asked.explode or (asked.where, asked.limit) != (None, None)
+        is_sequence = (
+            found.are_several or asked.explode or (asked.where, asked.limit) != (None, None)
+        )
         job.writing = replace(job.writing, is_sequence=bool(is_sequence or job.bad_files))
         if job.bad_files:
             # What is left of a cut document is its records, and the last may be half of one.
@@ -142,7 +144,9 @@ def _add_inputs(job: OpenJob, files: list[InputFile]) -> None:
             raise file.failure
         snapshot = Snapshot(file.source) if isinstance(file.source, StoredFile) else None
         columns = members[file.folders]
-        return Partition(file.source, file.format, file.name, file.size, None, None, columns, None, snapshot)
+        return Partition(
+            file.source, file.format, file.name, file.size, None, None, columns, None, snapshot
+        )
 
     if runner.job.reading.skip_bad_files:
         job.bad_files = set_aside_bad_files(runner, files, whole)

@@ -31,7 +31,10 @@ def join_small_batches(items: Iterator[Any], settings: ReadSettings, size: int) 
             if type(item) is Reject:
                 held.add_reject(item)
             elif type(item) is Batch and _is_small(item, size):
-                if held.partitions and held.partitions[0].format != item.origins.records.partitions[0].format:
+                if (
+                    held.partitions
+                    and held.partitions[0].format != item.origins.records.partitions[0].format
+                ):
                     yield from held.release()
                 held.add(item.origins.records)
             else:

@@ -7,22 +7,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import closing
-from itertools import takewhile
 from typing import Any, cast
 
-from jsonvalue.errors import JsonError, LimitError
-from jsonvalue.io.compression import is_compressed
-from jsonvalue.io.raw_errors import TransportError
+from jsonvalue.errors import LimitError
 from jsonvalue.formats.json.wrappers import read_head_of_object
 from jsonvalue.io.sources import Source, read_head
 from jsonvalue.options import ReaderOptions
-from jsonvalue.path import parse_path
 from jsonvalue.reading.batches import Batch
-from jsonvalue.reading.plan import read_plan
-from jsonvalue.reading.record_push import RecordPushReader
 from jsonvalue.reading.records import Batches
-from jsonvalue.reading.sinks import TreeSink
-from jsonvalue.schema.infer.samples import COMPRESSION_RATIO, is_large_file
+from jsonvalue.schema.infer.samples import is_large_file
 from jsonvalue.value.tree import Tree
 
 KeyPath = tuple[str, ...]

@@ -50,7 +50,9 @@ def folder_columns(files: Sequence[InputFile], settings: ReadSettings) -> Folder
         value = encode_string(text or "") if is_text else (text or "null").encode()
         return key, encode_string(key) + b":" + value
 
-    members = {folders: tuple(member(*each) for each in row.items()) for folders, row in rows.items()}
+    members = {
+        folders: tuple(member(*each) for each in row.items()) for folders, row in rows.items()
+    }
     return FolderColumns(kinds, members)
 
 

@@ -59,7 +59,7 @@ def plan_operations(job: OpenJob, given: GivenTypes | None) -> None:
         operations[len(adding) + len(choosing) : 0] = _checking_rules(job, given, needed)
     picks = [pick for each in shaping if isinstance(each, Project) for pick in each.picks]
     job.writing = replace(job.writing, columns=tuple(pick.target for pick in picks))
-    job.row_type = types and types.record_type()
+    job.row_type = types.record_type() if types else None
     if given and writing:
         operations += _converting(job, given, operations, names.to_table)
     runner.job = replace(
@@ -164,10 +164,13 @@ def _shaping(
 
 
 def _first_rows(
-    runner: Runner, adding: list[Operation], more: Sequence[Operation], needed: Sequence[Keys] | None
+    runner: Runner,
+    adding: list[Operation],
+    more: Sequence[Operation],
+    needed: Sequence[Keys] | None,
 ) -> Generator[tuple[Run, int, set[Any]], None, None]:
-    paths = needed and _needed(adding, needed)
-    reading = replace(runner.job.reading, needed=paths or None, on_wrapper="allow")
+    paths = _needed(adding, needed) if needed else None
+    reading = replace(runner.job.reading, needed=paths, on_wrapper="allow")
     task = runner.preview(replace(runner.job, reading=reading, operations=(*adding, *more)))
     with closing(task.rows()) as batches:
         for batch in batches:
@@ -179,7 +182,9 @@ def _needed(operations: Iterable[Operation], more: Iterable[Keys] = ()) -> tuple
     return tuple(dict.fromkeys(paths)) if all(paths) else None
 
 
-def _checking_rules(job: OpenJob, given: GivenTypes, used: Sequence[Keys] | None) -> list[Operation]:
+def _checking_rules(
+    job: OpenJob, given: GivenTypes, used: Sequence[Keys] | None
+) -> list[Operation]:
     from jsonvalue.pipeline.reshaping.fitting import CheckRules
     from jsonvalue.pipeline.reshaping.types import RowTypes
     from jsonvalue.provider.core import validator_of

@@ -94,7 +94,9 @@ class PythonSources:
         to_arrow = writing and writing.to_format in ("parquet", "arrow")
         observe = self.classes.add if to_arrow and not is_typed else None
         options = writing.options if writing else WriterOptions()
-        return InputFile("", as_json_lines(records, options, self._on_error, observe), None, "jsonl")
+        return InputFile(
+            "", as_json_lines(records, options, self._on_error, observe), None, "jsonl"
+        )
 
 
 def _is_one_source(item: object) -> bool:

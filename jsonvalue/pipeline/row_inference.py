@@ -57,7 +57,9 @@ def infer_rows(job: OpenJob) -> tuple[RecordType, dict[Path, Any]]:
 
 
 def gather_evidence(job: OpenJob, hints: Sequence[Hint], variant: Job | None = None) -> Evidence:
-    parts = job.runner.early_pass(partial(_evidence_in, hints), exact_for(hints, variant or job.runner.job))
+    parts = job.runner.early_pass(
+        partial(_evidence_in, hints), exact_for(hints, variant or job.runner.job)
+    )
     evidence = next(parts, None) or evidence_under(hints)
     for part in parts:
         evidence.merge(part)
@@ -85,13 +87,19 @@ def infer_at_paths(job: OpenJob, find: FindValues) -> dict[Path, RecordType]:
     runner.prepare(reads_twice=True)
     hints = [converted_hint(hint) for hint in job.row_hints]
     found: dict[Path, Evidence] = {}
-    for part in runner.early_pass(partial(_evidence_by_path, find, hints), exact_for(hints, runner.job)):
+    for part in runner.early_pass(
+        partial(_evidence_by_path, find, hints), exact_for(hints, runner.job)
+    ):
         for path, evidence in part.items():
             if found.setdefault(path, evidence) is not evidence:
                 found[path].merge(evidence)
-    infer = partial(infer_schema, infer_formats=reading.infer_formats, numbers=reading.options.numbers)
+    infer = partial(
+        infer_schema, infer_formats=reading.infer_formats, numbers=reading.options.numbers
+    )
     return {
-        path: RecordType(infer(each), column_stats(each), True) if path else row_type_of(each, reading)
+        path: RecordType(infer(each), column_stats(each), True)
+        if path
+        else row_type_of(each, reading)
         for path, each in found.items()
     }
 
@@ -146,7 +154,9 @@ def _implied_hints(job: OpenJob, asked: Sequence[Hint]) -> list[Hint]:
     if not writing or writing.to_format not in ("parquet", "arrow"):
         return []
     # With a `default`, bytes are whatever that makes of them.
-    words = [each for each in implied_words(job) if each[1] != "bytes" or not writing.options.default]
+    words = [
+        each for each in implied_words(job) if each[1] != "bytes" or not writing.options.default
+    ]
     hints = [Hint(path, frozenset({word.replace("bytes", "str")})) for path, word in words]
     after = (moved for hint in hints for moved in hints_after(job.runner.job.operations, hint))
     return [hint for hint in after if not any(other.selects(hint.steps) for other in asked)]
@@ -172,10 +182,15 @@ def _with_every_key(job: OpenJob, evidence: Evidence) -> Evidence:
     stats, notes = column_stats(evidence), job.runner.notes
     if not all(hint.steps for hint in evidence.hints):
         return evidence
-    most_columns = MAX_CELLS_PER_VALUE * stats.values().count // stats.count if stats.has_pooled_keys else 0
+    most_columns = (
+        MAX_CELLS_PER_VALUE * stats.values().count // stats.count if stats.has_pooled_keys else 0
+    )
     if most_columns > _KEYS_ALWAYS_KEPT:
         wide = gather_evidence(job, [*evidence.hints, Hint((), frozenset({"record"}))])
-        if len((all_keys := column_stats(wide)).keys) <= most_columns and not all_keys.has_pooled_keys:
+        if (
+            len((all_keys := column_stats(wide)).keys) <= most_columns
+            and not all_keys.has_pooled_keys
+        ):
             evidence, stats = wide, all_keys
     if stats.count == 1 and len(stats.keys) >= _KEYS_LIKE_IDS:
         start = "there is one record, with many keys; if those are ids, "
@@ -205,7 +220,9 @@ def _type_without_rows(job: OpenJob, hints: Sequence[Hint]) -> RecordType:
             added = [(name,) for name in job.settings.reshaping.added_columns]
             paths = [*added, *paths, *((name,) for name in job.folder_kinds)]
         dropped = set(job.settings.reshaping.drop)
-        paths = list(job.writing.columns or [path for path in paths if ".".join(path) not in dropped])
+        paths = list(
+            job.writing.columns or [path for path in paths if ".".join(path) not in dropped]
+        )
         evidence = Evidence()
         evidence.add([_nulls_at(paths)] if paths else [])
     return row_type_of(evidence, job.settings.reading)

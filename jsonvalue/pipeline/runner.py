@@ -117,7 +117,9 @@ class Runner:
             # Copies of many stored files would fill the disk, so those are opened again.
             is_alone = len(self.inputs) == 1 and not self._executor
             may_copy = is_alone or not isinstance(whole.source, StoredFile)
-            if may_copy and not (isinstance(whole.source, RecordedStream) and job.limit is not None):
+            if may_copy and not (
+                isinstance(whole.source, RecordedStream) and job.limit is not None
+            ):
                 try:
                     self.inputs[number] = local_copy(whole, job.reading, reads_twice, self._cleanup)
                 except JsonError as error:
@@ -193,7 +195,7 @@ class Runner:
         if executor and (self._executor or len(tasks) > 1):
             events = self._last_pass.enter_context(closing(executor.run(job, work, tasks)))
             return self._replay(tasks, events, on_error)
-        task = Task(job, self.inputs, on_error, self._progress and self._progress.update)
+        task = Task(job, self.inputs, on_error, self._progress.update if self._progress else None)
         self.tally = task.tally
         return self._last_pass.enter_context(closing(result for result in work(task)))
 
@@ -245,7 +247,9 @@ class Runner:
             return False
         return whole.source.is_cheap or (self._executor is not None and not is_table)
 
-    def _replay(self, tasks: Tasks, events: Iterable[Iterable[Any]], on_error: OnError) -> Iterator[Any]:
+    def _replay(
+        self, tasks: Tasks, events: Iterable[Iterable[Any]], on_error: OnError
+    ) -> Iterator[Any]:
         done, position = 0, self.position
         for partitions, saved in zip(tasks, events, strict=True):
             position.move_to(partitions[0])
@@ -266,7 +270,7 @@ class Runner:
 
 
 class SpanPosition:
-    """How far a file of JSON Lines has been read, to turn a span's own numbering into the file's."""
+    """How far a JSON Lines file has been read, to turn a span's numbering into the file's."""
 
     def __init__(self, job: Job) -> None:
         self._job = job

@@ -55,7 +55,7 @@ def trial_writer(job: OpenJob) -> Trial | None:
     to_csv = job.writing.to_format in CSV_FORMATS
     if job.row_type and job.settings.new_keys == "add" and not to_csv:
         job.runner.prepare(reads_twice=True)
-        writer = add_checks(job, _writer(job, job.row_type))
+        add_checks(job, writer := _writer(job, job.row_type))
         known = KnownKeys.of(_as_table(job, job.row_type))
         return Trial(writer, partial(Task.encoded, encode=partial(_or_grow, writer, known)))
     if _is_typed(job) or job.row_hints or job.runner.job.limit is not None or job.table_schemas:
@@ -81,7 +81,8 @@ def final_writer(job: OpenJob) -> FormatWriter:
             add_checks(job, None)
         return _writer(job, _grown(job, _as_table(job, row_type)))
     if row_type and job.has_sample:
-        return add_checks(job, _writer(job, row_type))
+        add_checks(job, writer := _writer(job, row_type))
+        return writer
     if row_type and _is_typed(job):
         return _writer(job, _with_hints(job, row_type) if job.row_hints else row_type)
     row_type, changes = infer_rows(job)
@@ -91,7 +92,7 @@ def final_writer(job: OpenJob) -> FormatWriter:
 
 
 def sample_row_type(job: OpenJob, given: GivenTypes, operations: Iterable[Operation]) -> RecordType:
-    """Return the columns of the tables that are samples, then of any others, as hints widen them."""
+    """Return the columns of the sample tables, then those of other samples, widened by hints."""
     from jsonvalue.formats.arrow.declared import declared_type
 
     assert given.rows
@@ -119,8 +120,8 @@ def _writer(job: OpenJob, row_type: RecordType) -> FormatWriter:
     return writer_class(job.writing.to_format)(job.writing, row_type)
 
 
-def add_checks(job: OpenJob, writer: Any) -> Any:
-    """Add to the job's operations what holds the rows to the sample. Return the writer."""
+def add_checks(job: OpenJob, writer: FormatWriter | None) -> None:
+    """Add to the job's operations what holds the rows to the sample, where the writer does not."""
     from jsonvalue.provider.validation import Validator
 
     assert job.row_type
@@ -131,7 +132,6 @@ def add_checks(job: OpenJob, writer: Any) -> Any:
     if not (writer and writer.checks_types):
         operations.append(CheckTypes(Validator(schema), schema.root, new_keys == "error"))
     runner.job = replace(runner.job, operations=tuple(operations))
-    return writer
 
 
 def _first_evidence(job: OpenJob) -> Evidence | None:
@@ -205,7 +205,11 @@ def _with_hints(job: OpenJob, declared: RecordType) -> RecordType:
         if any(hint.selects(steps) for hint in parsing)
     ]
     found = infer_at_paths(job, partial(values_at, paths)) if paths else {}
-    return _as_table(job, _with_columns(job, declared, found)[0], [h for h in hints if not any(map(h.selects, found))])
+    return _as_table(
+        job,
+        _with_columns(job, declared, found)[0],
+        [h for h in hints if not any(map(h.selects, found))],
+    )
 
 
 def _grown(job: OpenJob, table: RecordType) -> RecordType:

@@ -94,7 +94,9 @@ class Task:
         # The first fault of each bad record in the current batch, by the record's place.
         self._faults: dict[int, _Fault] = {}
         self._contexts = [
-            Context(run_plan(job.reading.options), partial(self._reject, done), tally.met, tally.dropped)
+            Context(
+                run_plan(job.reading.options), partial(self._reject, done), tally.met, tally.dropped
+            )
             for done in range(len(job.operations))
         ]
 
@@ -103,7 +105,10 @@ class Task:
         return self.encoded(Encoded, partitions=partitions)
 
     def encoded(
-        self, encode: Encode, read: Read | None = None, partitions: Sequence[Partition] | None = None
+        self,
+        encode: Encode,
+        read: Read | None = None,
+        partitions: Sequence[Partition] | None = None,
     ) -> Generator[Any, None, None]:
         """Yield what `encode` makes of each batch of rows. `read` is as for `items`."""
         partitions = partitions or self.partitions
@@ -187,10 +192,12 @@ class Task:
     def _process(self, joined: Joined, encode: Encode) -> Iterator[Any]:
         """Yield the output for one batch, and then report its bad records in order."""
         batch, unreadable = joined
-        self._faults = faults = {}
+        self._faults = {}
+        faults, last = self._faults, -1
         count = len(batch.run) if batch else 0
         self.tally.read += count
-        last = yield from self._outputs(batch, encode) if batch else ()
+        if batch:
+            last = yield from self._outputs(batch, encode)
         if self._rows_left == 0:
             # What follows the last row was not asked for.
             faults = {place: fault for place, fault in faults.items() if place <= last}
@@ -269,7 +276,8 @@ def _needs_copy(source: object) -> bool:
 def _trail_in_input(records: Records, place: int, trail: Trail, steps: Steps) -> Trail:
     """Undo what only rows have: `value` around a record, and `key` and `value` for a member."""
     is_plain = "value" not in steps and Element not in map(type, steps)
-    tree, pending = None if is_plain else records.run.tree(place), list(steps)
+    tree: Any = None if is_plain else records.run.tree(place)
+    pending = list(steps)
     while pending:
         step = pending.pop(0)
         if type(step) is Element and type(tree) is dict:

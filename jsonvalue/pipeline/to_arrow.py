@@ -74,11 +74,15 @@ def _schema_then_batches(source: Sources, settings: JobSettings) -> Iterator[Any
         writer: Any = final_writer(job)
         runner = job.runner
         # A reader's notes are known by now if the rows have been read to infer their type.
-        said = list(dict.fromkeys([*runner.notes, *job.bad_files, *writer.notes, *runner.tally.notes]))
+        said = list(
+            dict.fromkeys([*runner.notes, *job.bad_files, *writer.notes, *runner.tally.notes])
+        )
         for note in said:
             warnings.warn(str(note), stacklevel=3)
         yield writer.schema
-        yield from chain.from_iterable(runner.final_pass(partial(Task.encoded, encode=writer.encode)))
+        yield from chain.from_iterable(
+            runner.final_pass(partial(Task.encoded, encode=writer.encode))
+        )
         for note in runner.notes:
             if note not in said:
                 warnings.warn(note, stacklevel=2)

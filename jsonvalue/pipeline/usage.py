@@ -1,4 +1,4 @@
-"""A job's settings, and the checks on them, such as for a setting of a format that is not in use."""
+"""A job's settings, and the checks on them, as for a setting of a format that is not in use."""
 
 from __future__ import annotations
 
@@ -72,7 +72,9 @@ def job_settings(
         raise ValueError(f"jobs must be a whole number of 1 or more, not {jobs!r}")
     if new_keys not in get_args(NewKeys):
         raise ValueError(f'new_keys must be "error", "add" or "drop", not {new_keys!r}')
-    known = {f.name for kind in (ReadSettings, ReshapeSettings, WriteSettings) for f in fields(kind)}
+    known = {
+        f.name for kind in (ReadSettings, ReshapeSettings, WriteSettings) for f in fields(kind)
+    }
     for name in keywords.keys() - (known - _INTERNAL):
         raise TypeError(f"unexpected keyword argument {name!r}")
     keywords.setdefault("explode", None)
@@ -189,7 +191,8 @@ def _check_hints_convert(reading: ReadSettings) -> None:
     for hint in parse_hints(reading.hints):
         if hint.is_for_class or not converts(hint):
             raise SettingsError(
-                f"the hint for {hint.path} converts nothing, so it applies only to a table as output"
+                f"the hint for {hint.path} converts nothing, so it applies only to "
+                "a table as output"
             )
 
 

@@ -87,7 +87,9 @@ class CopyingSink(RecordSink):
         )
 
 
-def _copy_frame(sink: CopyingSink, parent: Frame, is_object: bool, level: int, write: Write) -> Frame:
+def _copy_frame(
+    sink: CopyingSink, parent: Frame, is_object: bool, level: int, write: Write
+) -> Frame:
     kind = _SortFrame if is_object and sink.writer.sort_keys else _CopyFrame
     return kind(sink, parent, is_object, level, write)
 

@@ -169,9 +169,10 @@ class JsonReader(FormatReader):
 
     def source_reader(self) -> SourceReader:
         source, settings = self.partition.source, self.settings
-        if isinstance(source, StoredFile):
-            is_local = isinstance(source, LocalFile)
-            source = source.path if is_local else source.chunks(settings.options.buffer_size)
+        if isinstance(source, LocalFile):
+            source = source.path
+        elif isinstance(source, StoredFile):
+            source = source.chunks(settings.options.buffer_size)
         return SourceReader(
             source,
             settings.options,

@@ -45,7 +45,9 @@ class JsonWriter(FormatWriter):
     def __init__(self, settings: WriteSettings, row_type: RecordType | None) -> None:
         super().__init__(settings, row_type)
         self._lines = lines = settings.to_format == "jsonl"
-        self.options = options = replace(settings.options, indent=None) if lines else settings.options
+        self.options = options = (
+            replace(settings.options, indent=None) if lines else settings.options
+        )
         self.may_be_document = not (lines or settings.is_sequence)
         # What stands between two records, and how many containers are around them.
         self._separator = options.newline.encode() if lines else b"," + line_break(options, 1)

@@ -18,11 +18,11 @@ from jsonvalue.formats.runs import Run, run_of, texts_of
 from jsonvalue.path import WILDCARD, Key, Trail, quote, trail_keys
 from jsonvalue.pipeline.reshaping.names import Pick, leading_keys, template_of
 from jsonvalue.pipeline.reshaping.operations import Context, Operation, project
-from jsonvalue.schema.hint_paths import AnyDepth
 from jsonvalue.reading import dialect
 from jsonvalue.reading.plan import ReadPlan
 from jsonvalue.schema import times
 from jsonvalue.schema.embedded import parse_embedded
+from jsonvalue.schema.hint_paths import AnyDepth
 from jsonvalue.schema.hints import Hint
 from jsonvalue.schema.infer.hinted import hinted_type
 from jsonvalue.schema.model import (
@@ -104,7 +104,7 @@ def conversion_of_hint(hint: Hint) -> Conversion | None:
         elif type(step) is AnyDepth:
             found = Conversion(members={str(step): found}, at_any_depth=True)
         else:
-            found = Conversion(members={step: found})  # type: ignore[dict-item]
+            found = Conversion(members={step: found})
     return found
 
 

@@ -165,7 +165,7 @@ class KnownKeys:
         if every is None and (type(tree) is list or self._fields is None):
             return
         for key, value in tree.items() if type(tree) is dict else enumerate(tree):
-            known = every or self._fields.get(key)  # type: ignore[union-attr]
+            known = every or self._fields.get(key)  # type: ignore[union-attr, arg-type]
             if known is None:
                 yield (*self._path, key), (*steps, key), value, True
             elif known._is_null or type(value) in CONTAINERS:
@@ -192,7 +192,9 @@ class DropNewKeys(Operation):
         run, dropped = batch.run, context.dropped
         changed: dict[int, bytes] = {}
         for row, tree in enumerate(run.trees()):
-            found = [new for new in self.known.new_values(tree) if new[3] or self.drops_first_values]
+            found = [
+                new for new in self.known.new_values(tree) if new[3] or self.drops_first_values
+            ]
             for path, *_ in found:
                 name = format_path(path)
                 dropped[name if name in dropped or len(dropped) < _MAX_COUNTED_PATHS else ""] += 1

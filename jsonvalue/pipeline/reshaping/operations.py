@@ -14,7 +14,14 @@ from jsonvalue.formats.batch import Batch, Steps
 from jsonvalue.formats.json_text import join, key_of, split
 from jsonvalue.formats.runs import ABSENT, ARRAY, OBJECT, Run, Template, TextRun, run_of, texts_of
 from jsonvalue.path import WILDCARD, Step, format_path, quote
-from jsonvalue.pipeline.reshaping.names import Column, Keys, Pick, leading_keys, template_keeping, template_of
+from jsonvalue.pipeline.reshaping.names import (
+    Column,
+    Keys,
+    Pick,
+    leading_keys,
+    template_keeping,
+    template_of,
+)
 from jsonvalue.reading.plan import ReadPlan
 
 if TYPE_CHECKING:

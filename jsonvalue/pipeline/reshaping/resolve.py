@@ -15,7 +15,14 @@ from jsonvalue.formats.runs import Run
 from jsonvalue.path import format_path, quote
 from jsonvalue.pipeline.reshaping.added_columns import AddMatches
 from jsonvalue.pipeline.reshaping.names import Column, Keys, Pick, check_targets
-from jsonvalue.pipeline.reshaping.operations import Explode, LateArray, Operation, Project, Prune, has
+from jsonvalue.pipeline.reshaping.operations import (
+    Explode,
+    LateArray,
+    Operation,
+    Project,
+    Prune,
+    has,
+)
 from jsonvalue.value.tree import Tree
 
 if TYPE_CHECKING:
@@ -143,7 +150,7 @@ def _from_records(names: Names, first: FirstRecords) -> list[Operation]:
         found = [None] * len(names.columns)
         try:
             with closing(first.read([*_pruning(names), *explodes()], needed)) as runs:
-                for run, records, met in runs:  # noqa: B007
+                for run, records, met in runs:
                     found = list(map(partial(_best_pick, run), names.columns, found))
                     seen = all(found) and all(
                         keys in arrays or (keys, "elements") in met for keys in names.targets

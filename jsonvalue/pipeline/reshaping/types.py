@@ -129,7 +129,9 @@ class RowTypes:
             self.root = self.root._replace(stats=_RowStats(_members(stats) | {key: added}))
 
     def drop(self, path: Sequence[Step]) -> None:
-        self.root = TypeAndStats(self._without(self.root.type, path), _dropped(self.root.stats, path))
+        self.root = TypeAndStats(
+            self._without(self.root.type, path), _dropped(self.root.stats, path)
+        )
 
     def _without(self, type_: Type, path: Sequence[Step]) -> Type:
         first, *rest = path
@@ -138,7 +140,9 @@ class RowTypes:
             named = {key: field for key, field in fields.items() if first in (key, WILDCARD)}
             if not rest:
                 return {key: field for key, field in fields.items() if key not in named}
-            return fields | {k: replace(f, type=self._without(f.type, rest)) for k, f in named.items()}
+            return fields | {
+                k: replace(f, type=self._without(f.type, rest)) for k, f in named.items()
+            }
 
         match type_:
             case Nullable(inner):
@@ -171,7 +175,7 @@ class RowTypes:
         else:
             type_ = MapOf(AnyType())
         if stats:
-            own = _members(stats) if stats.keys else {"value": stats}
+            own: dict[Step, Any] = _members(stats) if stats.keys else {"value": stats}
             stats = _RowStats({**dict.fromkeys(first), **own})
         self.root = TypeAndStats(type_, stats)
 
@@ -194,7 +198,9 @@ class RowTypes:
             for slot in template
         }
         members = {key: member for key, member in found.items() if member}
-        stats: dict[Step, ColumnStats | None] = {key: member.stats for key, member in members.items()}
+        stats: dict[Step, ColumnStats | None] = {
+            key: member.stats for key, member in members.items()
+        }
         return TypeAndStats(
             self._record({key: member.type for key, member in members.items()}),
             self.root.stats and _RowStats(stats),
@@ -339,7 +345,9 @@ def _exploded_stats(stats: ColumnStats | None, keys: Keys, is_mapping: bool) -> 
 def _dropped(stats: ColumnStats | None, path: Sequence[Step]) -> ColumnStats | None:
     first, *rest = path
     if stats and stats.arrays:
-        return _RowStats({WILDCARD: _dropped(stats.elements(), rest if first is WILDCARD else path)})
+        return _RowStats(
+            {WILDCARD: _dropped(stats.elements(), rest if first is WILDCARD else path)}
+        )
     if not stats or not stats.keys:
         # A table's own type of a mapping no longer holds, but that of a scalar does.
         return None if stats and rest and first is WILDCARD else stats

@@ -49,9 +49,9 @@ class Filter(Operation):
             for part in (_container_of(path), path):
                 if ("where", part) not in context.met and _values_at(trees, part):
                     context.met.add(("where", part))
-        for paths, convert in ((self.numbers, _as_number), (self.texts, _as_text)):
+        for paths, hinted in ((self.numbers, _as_number), (self.texts, _as_text)):
             for path in paths:
-                trees = [_converted(tree, path, convert) for tree in trees]
+                trees = [_converted(tree, path, hinted) for tree in trees]
         passes = compiled.test(trees)
         for path, convert, kinds in _doubts(compiled):
             if kinds.isdisjoint(map(type, _values_at(trees, path))):
