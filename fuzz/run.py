@@ -6,6 +6,7 @@ A failing input is saved as `crash-*`. To run it again: `fuzz/run.py --target st
 import argparse
 import json
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,13 @@ ROOT = Path(__file__).resolve().parent.parent
 MODULE = ROOT / "build" / "fuzz" / "_native.so"
 # The longest input of each target. `readers` reads it eight times, partly byte by byte.
 TARGETS = {"documents": 2200, "streams": 400, "readers": 80}
+# These are the jobs of jobs.py.
+TARGETS |= {"csv_reading": 300, "inference": 300, "classes": 60}
+TARGETS |= dict.fromkeys(("csv_writing", "arrow", "reshaping"), 80)
+CSV_SEEDS = [
+    b'a,b,c\n1,2.50,x\n-3,1e2,"y ""z""\n"\n,NA,\xc3\xa9\n',
+    b'a.b;a.c;d\r\n1,5;true;"[1,{""a"":null}]"\r\n2;false;2024-01-15\r\n',
+]
 SEEDS = [
     b'{"a":1,"b":[12.50,1e2,-0],"s":"\\u00e9\\n","t":true,"\xc3\xa9":{"a":null},"a":2}',
     b'{"d":"2024-01-15","w":"2024-01-15T10:30:00.5+01:00",'
@@ -46,9 +54,15 @@ def build(portable):
 def seeded_corpus(target):
     folder = ROOT / "fuzz" / "corpus" / target
     folder.mkdir(parents=True, exist_ok=True)
-    for number, text in enumerate(SEEDS):
-        for job in range(2 if target == "documents" else 9):
-            (folder / f"seed-{number}-{job}").write_bytes(bytes([job, 255, 0, 0, 16]) + text)
+    if target in ("documents", "streams", "readers"):
+        jobs = range(2 if target == "documents" else 9)
+        seeds = [bytes([job, 255, 0, 0, 16]) + text for text in SEEDS for job in jobs]
+    elif target == "csv_reading":
+        seeds = [bytes([bits]) + text for text in CSV_SEEDS for bits in range(8)]
+    else:
+        seeds = [random.Random(size).randbytes(size) for size in range(2, 60)]
+    for number, seed in enumerate(seeds):
+        (folder / f"seed-{number}").write_bytes(seed)
     return folder
 
 
@@ -57,7 +71,8 @@ def fuzz(target, arguments):
 
     environment = {
         **os.environ,
-        "LD_PRELOAD": str(Path(atheris.path(), "asan_with_fuzzer.so")),
+        # pyarrow throws C++ exceptions, for which libstdc++ must be there from the start.
+        "LD_PRELOAD": f"{Path(atheris.path(), 'asan_with_fuzzer.so')} libstdc++.so.6",
         # Python's own allocator hides small overruns, but is what makes `readers` fast enough.
         "PYTHONMALLOC": "pymalloc" if target == "readers" else "malloc",
         # Python frees little at exit.

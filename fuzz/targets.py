@@ -1,6 +1,6 @@
 """What the fuzzer runs. `run.py` starts it, as `python -m fuzz.targets MODULE TARGET ...`.
 
-The first bytes of an input choose the job and its options, and the rest is the JSON.
+The first bytes of an input choose the job and its options, and the rest is its data.
 """
 
 import importlib.util
@@ -29,7 +29,7 @@ with atheris.instrument_imports(include=["jsonvalue"] if target == "readers" els
     jsonvalue.convert(b"[[1]]", io.BytesIO(), to_format="jsonl")
     jsonvalue.deserialize_stream(b"[[1]]", ReaderOptions(engine="ijson"))
 
-from fuzz import agreement, judge  # noqa: E402
+from fuzz import agreement, jobs, judge  # noqa: E402
 
 PATHS = (None, None, "$", "a", "[*]", "[*].a", "*.*", "[1]", "a.b", "orders[*].items")
 READER = (
@@ -109,8 +109,13 @@ def readers(job, size, at, reader, writer, data):
     assert parse_path(format_path(steps)) == steps
 
 
+plain = jobs.PlainProcess() if target in jobs.JOBS else None
+
+
 def check(raw):
-    if len(raw) >= 5:
+    if plain and raw:
+        plain.check(target, raw[0], raw[1:])
+    elif len(raw) >= 5:
         {"documents": documents, "streams": streams, "readers": readers}[target](*raw[:5], raw[5:])
 
 
