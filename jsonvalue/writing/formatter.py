@@ -53,6 +53,6 @@ class Formatter:
         options = self._options
         if options.non_finite == "null":
             compact = layout.nullify_non_finite(compact)
-        if options.omit_null:
-            compact = layout.drop_nulls(compact)
-        return layout.sort_members(compact) if options.sort_keys else compact
+        if options.sort_keys or options.omit_null:
+            return layout.rearrange_members(compact, options.sort_keys, options.omit_null)
+        return compact

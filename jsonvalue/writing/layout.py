@@ -95,8 +95,11 @@ def nullify_non_finite(compact: bytes) -> bytes:
     return re.sub(_STRING_OR_NON_FINITE, lambda match: match[1] or b"null", compact)
 
 
-def sort_members(compact: bytes) -> bytes:
-    """Sort the members of each object by their keys, and give strings their minimal escapes."""
+def rearrange_members(compact: bytes, sort_keys: bool, omit_null: bool) -> bytes:
+    """Sort each object's members, or keep only the last of each key and then drop the nulls.
+
+    Keys get their minimal escapes, and so do all strings when sorting.
+    """
     # The tokens of the current member, the innermost object's finished members, and those around.
     tokens: list[bytes] = []
     members: list[tuple[str, bytes]] | None = None
@@ -106,10 +109,14 @@ def sort_members(compact: bytes) -> bytes:
             outer.append((tokens, members))
             tokens, members = [], [] if token == b"{" else None
         elif members is not None and token in (b",", b"}"):
-            members.append((json.loads(tokens[0]), b"".join(tokens)))
+            members.append((json.loads(tokens[0]), b"".join(tokens[2:])))
             tokens = []
             if token == b"}":
-                ordered = b",".join(text for _, text in sorted(members, key=itemgetter(0)))
+                if omit_null:
+                    members = [pair for pair in dict(members).items() if pair[1] != b"null"]
+                if sort_keys:
+                    members.sort(key=itemgetter(0))
+                ordered = b",".join(encode_string(key) + b":" + text for key, text in members)
                 tokens, members = outer.pop()
                 tokens.append(b"{%b}" % ordered)
         elif token == b"]":
@@ -117,7 +124,8 @@ def sort_members(compact: bytes) -> bytes:
             tokens, members = outer.pop()
             tokens.append(b"[%b]" % elements)
         else:
-            tokens.append(encode_string(json.loads(token)) if b"\\" in token else token)
+            respells = sort_keys and b"\\" in token
+            tokens.append(encode_string(json.loads(token)) if respells else token)
     return b"".join(tokens)
 
 

@@ -1,5 +1,6 @@
 """The C scan, the Python scan and ijson agree with each other, and with stdlib json."""
 
+import io
 import json
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from jsonvalue import (
     JsonError,
     ReaderOptions,
     WriterOptions,
+    convert,
     deserialize,
     deserialize_stream,
     iter_entries,
@@ -235,3 +237,12 @@ def test_stdlib_json_agrees(rows, indent, ensure_ascii, size):
     assert repr(deserialize(text).to_python()) == repr(rows)
     assert repr(deserialize_stream(text.encode(), options).to_python()) == repr(rows)
     assert repr(list(iter_records(text.encode(), None, options, plain=True))) == repr(rows)
+
+
+@pytest.mark.parametrize("size", [1, 20, 1000])
+@pytest.mark.parametrize("engine", ["auto", "ijson"])
+def test_omitting_a_null_does_not_bring_back_an_earlier_value(engine, size):
+    line = b'{"admin":true,"n":null,"m":{"a":1,"a":null},"\\u0061dmin":null,"n":1.50}\n'
+    out, reader = io.BytesIO(), ReaderOptions(engine=engine, buffer_size=size)
+    convert(line * 3, out, to_format="jsonl", reader=reader, writer=WriterOptions(omit_null=True))
+    assert out.getvalue() == b'{"n":1.50,"m":{}}\n' * 3

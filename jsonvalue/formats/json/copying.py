@@ -100,7 +100,8 @@ class TextSink(RecordSink):
 
 
 def _copy_frame(sink: TextSink, parent: Frame, is_object: bool, level: int, write: Write) -> Frame:
-    kind = _SortFrame if is_object and sink.writer.sort_keys else _CopyFrame
+    is_held = is_object and (sink.writer.sort_keys or sink.writer.omit_null)
+    kind = _HeldFrame if is_held else _CopyFrame
     return kind(sink, parent, is_object, level, write)
 
 
@@ -137,14 +138,10 @@ class _CopyFrame(Frame):
         )
 
     def take_run(self, run: Run) -> None:
-        # omit_null may leave none.
-        if members := self._sink.formatter.members(run, self._level):
-            self._write([self._comma(), members])
+        self._write([self._comma(), self._sink.formatter.members(run, self._level)])
 
     def take_scalar(self, text: bytes, value: Tree) -> None:
-        text = self._sink.spell(text, value)
-        if not (text == b"null" and self.is_object and self._sink.writer.omit_null):
-            self._member(text)
+        self._member(self._sink.spell(text, value))
 
     def open(self, is_object: bool) -> Frame:
         self._member(b"")
@@ -164,8 +161,11 @@ class _CopyFrame(Frame):
         return b"" if was_empty else b","
 
 
-class _SortFrame(_CopyFrame):
-    """Holds an object's members in a temporary file until it closes. Only keys stay in memory."""
+class _HeldFrame(_CopyFrame):
+    """Holds an object's members in a temporary file until it closes. Only keys stay in memory.
+
+    Sorting needs that, and so does `omit_null`, since a null overrules a repeated key's values.
+    """
 
     def __init__(self, *arguments: Any) -> None:
         import tempfile
@@ -175,17 +175,18 @@ class _SortFrame(_CopyFrame):
         self._write = self._hold
         self._starts: list[tuple[Any, int]] = []
 
+    def take_key(self, text: bytes, key: str) -> None:
+        self.key, self._label = key, encode_string(key) + self._colon
+
     def take_run(self, run: Run) -> None:
-        sink = self._sink
         for place, key in enumerate(run.keys()):
-            text = sink.formatter.format(run.text(place), self._level + 1)
-            if not (text == b"null" and sink.writer.omit_null):
-                self.take_key(encode_string(key), key)
-                self._member(text)
+            self.take_key(b"", key)
+            self._member(self._sink.formatter.format(run.text(place), self._level + 1))
 
     def _member(self, text: bytes) -> None:
         self._starts.append((self.key, self._spool.tell()))
-        self._write([self._break, self._label, text])
+        if not (text == b"null" and self._sink.writer.omit_null):
+            self._write([self._break, self._label, text])
 
     def _hold(self, texts: Iterable[bytes]) -> None:
         # Not writelines, which moves to disk only after it has taken them all.
@@ -193,15 +194,19 @@ class _SortFrame(_CopyFrame):
             self._spool.write(text)
 
     def close(self, text: bytes) -> None:
-        self._is_empty = not self._starts
-        self._out(self._sorted_text())
+        bounds = pairwise([*self._starts, ("", self._spool.tell())])
+        spans = [(key, (start, end)) for (key, start), (_, end) in bounds]
+        if self._sink.writer.omit_null:
+            spans = [
+                (key, (start, end)) for key, (start, end) in dict(spans).items() if end > start
+            ]
+        self._is_empty = not spans
+        self._out(self._held_text(sorted(spans) if self._sink.writer.sort_keys else spans))
         super().close(text)
 
-    def _sorted_text(self) -> Iterator[bytes]:
+    def _held_text(self, spans: list[tuple[Any, tuple[int, int]]]) -> Iterator[bytes]:
         with self._spool as spool:
-            bounds = pairwise([*self._starts, ("", spool.tell())])
-            spans = [(key, start, end) for (key, start), (_, end) in bounds]
-            for number, (_, start, end) in enumerate(sorted(spans)):
+            for number, (_, (start, end)) in enumerate(spans):
                 spool.seek(start)
                 lead = b"," if number else b""
                 for at in range(start, end, _COPY_SIZE):

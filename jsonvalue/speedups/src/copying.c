@@ -40,9 +40,10 @@ static bool write_line_break(Copy *copy, size_t depth) {
     return true;
 }
 
-static inline bool write_string(Copy *copy, const Token *string) {
+static inline bool write_string(Copy *copy, const Token *string, bool is_key) {
     const Copier *style = copy->style;
-    if (kind_of(string) != KIND_ODD_STRING || !(style->respell_numbers || style->sort_keys)) {
+    if (kind_of(string) != KIND_ODD_STRING ||
+        !(style->respell_numbers || style->sort_keys || (is_key && style->omit_null))) {
         return write_text(copy, string->start, size_of(string));
     }
     if (!output_reserve(&copy->out, size_of(string) + 2)) {
@@ -120,7 +121,7 @@ static CopyStatus write_odd_scalar(Copy *copy, const Token *token) {
     if (style->respell_numbers && kind_of(token) == KIND_ODD_INT && size_of(token) == 2) {
         return status_of(output_add(&copy->out, "0", 1));
     }
-    return status_of(is_string(token) ? write_string(copy, token)
+    return status_of(is_string(token) ? write_string(copy, token, false)
                                       : write_text(copy, token->start, size_of(token)));
 }
 
@@ -130,7 +131,9 @@ bool open_members(MemberCursor *members, const Copier *style, const Document *do
     if (kind_of(container) == KIND_ARRAY || members->count < 2) {
         return true;
     }
-    bool merges = style->respell_numbers && may_repeat_keys(document->text, container);
+    /* Leaving out a key's last value must not bring back an earlier one. */
+    bool merges =
+        (style->respell_numbers || style->omit_null) && may_repeat_keys(document->text, container);
     if (merges || style->sort_keys) {
         members->list =
             list_members(document->text, container, style->sort_keys, merges, &members->count);
@@ -167,7 +170,8 @@ static inline CopyStatus start_member(Copy *copy, const Token *key, const Token 
         return COPY_DECLINED;
     }
     if ((!*is_first && !output_add(&copy->out, ",", 1)) ||
-        (style->indent && !write_line_break(copy, depth)) || (key && !write_string(copy, key))) {
+        (style->indent && !write_line_break(copy, depth)) ||
+        (key && !write_string(copy, key, true))) {
         return COPY_FAILED;
     }
     if (key) {
