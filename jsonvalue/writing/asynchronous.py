@@ -9,11 +9,12 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import AsyncExitStack, aclosing, suppress
 from typing import Any, TypeVar
 
-from jsonvalue.io.destinations import Destination, is_name, open_destination, unencodable
+from jsonvalue.io.destinations import Destination, is_name, unencodable
+from jsonvalue.io.guards import open_json_output
 from jsonvalue.io.threads import call_to_completion, under_asyncio
 from jsonvalue.options import WriterOptions
-from jsonvalue.writing.plan import write_plan
-from jsonvalue.writing.stream_encoder import END, AwaitItem, StreamEncoder
+from jsonvalue.writing.buffer import OutputBuffer
+from jsonvalue.writing.stream_encoder import END, AwaitItem, Pauses, encoder_for
 
 T = TypeVar("T")
 
@@ -22,7 +23,7 @@ def aiter_chunks(
     value: object, options: WriterOptions | None = None
 ) -> AsyncGenerator[bytes, None]:
     """Like `iter_chunks`, and an asynchronous iterable anywhere in `value` is an array."""
-    return _chunks(StreamEncoder(write_plan(options), awaits=True), value)
+    return _chunks(*encoder_for(None, value, options, awaits=True))
 
 
 async def aserialize_stream(
@@ -32,11 +33,10 @@ async def aserialize_stream(
 
     `out` may also have a `write` that is awaited, or a `drain`. No record is taken while it waits.
     """
-    encoder = StreamEncoder(write_plan(options), awaits=True)
-    buffer = encoder.buffer
+    buffer, pauses = encoder_for(out, value, options, awaits=True)
     async with AsyncExitStack() as stack:
         sink = await _open(out, stack)
-        chunks = await stack.enter_async_context(aclosing(_chunks(encoder, value)))
+        chunks = await stack.enter_async_context(aclosing(_chunks(buffer, pauses)))
         try:
             async for chunk in chunks:
                 await sink.write(chunk, buffer.wants_flush)
@@ -50,12 +50,11 @@ async def aserialize_stream(
     return buffer.taken
 
 
-async def _chunks(encoder: StreamEncoder, value: object) -> AsyncGenerator[bytes, None]:
-    buffer = encoder.buffer
+async def _chunks(buffer: OutputBuffer, pauses: Pauses) -> AsyncGenerator[bytes, None]:
     asyncio = sys.modules["asyncio"] if under_asyncio() else None
     unfinished: list[AwaitItem] = []
     try:
-        for step in encoder.write(value):
+        for step in pauses:
             if type(step) is AwaitItem:
                 if not unfinished or unfinished[-1] is not step:
                     unfinished.append(step)
@@ -82,7 +81,7 @@ async def _open(out: Destination, stack: AsyncExitStack) -> _ThreadedSink | _Asy
         if not hasattr(out, "write"):
             raise TypeError(f"out must be a file name or have write(), not {type(out).__name__}")
         return _AsyncSink(out)
-    destination = open_destination(out)
+    destination = open_json_output(out)
     sink = _ThreadedSink(None, may_block=not isinstance(out, io.BytesIO | io.StringIO))
 
     def enter() -> None:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from jsonvalue.io.destinations import Destination, open_destination
+from jsonvalue.io.destinations import Destination
+from jsonvalue.io.guards import open_json_output
 from jsonvalue.options import WriterOptions
 from jsonvalue.writing.fast_encoder import COPY_BELOW
 from jsonvalue.writing.plan import WritePlan, write_plan
-from jsonvalue.writing.stream_encoder import StreamEncoder, chunks, encode_slowly
+from jsonvalue.writing.stream_encoder import chunks, encode_slowly, encoder_for
 
 if TYPE_CHECKING:
     from jsonvalue.classes.specs import ConversionRules, TypeSpec
@@ -64,9 +65,9 @@ def serialize_stream(out: Destination, value: object, options: WriterOptions | N
     """Write `value` piece by piece, and return the number of bytes before any compression.
 
     A file object is flushed and left open. A file name is compressed by its suffix, and is
-    replaced only on success.
+    replaced only on success. Under a name such as `x.jsonl`, each element of an array is a line.
     """
-    encoder = StreamEncoder(write_plan(options))
-    with open_destination(out) as sink:
-        encoder.buffer.send_all(encoder.write(value), sink)
-    return encoder.buffer.taken
+    buffer, pauses = encoder_for(out, value, options)
+    with open_json_output(out) as sink:
+        buffer.send_all(pauses, sink)
+    return buffer.taken

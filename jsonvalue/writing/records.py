@@ -10,8 +10,11 @@ from types import TracebackType
 from typing import Self
 
 from jsonvalue.errors import WriteError
-from jsonvalue.io.destinations import Destination, open_destination
+from jsonvalue.io.destinations import Destination
+from jsonvalue.io.guards import open_json_output
+from jsonvalue.io.names import named_format
 from jsonvalue.options import WriterOptions
+from jsonvalue.value.libraries import is_pydantic_model
 from jsonvalue.value.nodes import read_node
 from jsonvalue.value.tree import Wrapper, describe
 from jsonvalue.writing.buffer import OutputBuffer
@@ -35,26 +38,36 @@ def serialize_lines(
     """
     records = as_records(records)
     encoder = StreamEncoder(write_plan(options).for_lines, whole_lines=True)
-    with open_destination(out, append=append) as sink:
+    with open_json_output(out, append=append) as sink:
         encoder.buffer.send_all(encoder.write_lines(records), sink)
     return encoder.buffer.taken
 
 
 def as_records(records: object) -> Iterable[object]:
-    """Refuse a string or a mapping: iterating would give only its characters or its keys."""
+    """Refuse what iterates over something else: characters, keys, fields or columns."""
+    cls = type(records)
+    if hasattr(cls, "columns") and hasattr(cls, "shape"):
+        raise TypeError(
+            f"iterating a {cls.__name__} gives its columns, not its rows; "
+            "write it with convert(table, out), or pass its rows as dicts"
+        )
     if isinstance(records, Wrapper):
         if records._tree_type is list:
             return records._children(read_node)
         found = describe(records._outline())
-    elif isinstance(records, Iterable) and not isinstance(records, _NOT_RECORDS):
+    elif isinstance(records, Iterable) and not (
+        isinstance(records, _NOT_RECORDS) or is_pydantic_model(cls)
+    ):
         return records
     else:
-        found = f"a value of type {type(records).__name__}"
+        found = f"a value of type {cls.__name__}"
     raise TypeError(f"records must be an iterable of records, not {found}")
 
 
 class RecordWriter:
-    """Writes records as they come: the elements of one array, or with `lines`, JSON Lines.
+    """Writes records as they come: the elements of one array, or JSON Lines.
+
+    It writes lines with `lines=True`, and under a name such as `x.jsonl`.
 
     Leaving its `with` block by an exception leaves the array open, and a named file as it was.
     """
@@ -66,9 +79,13 @@ class RecordWriter:
         out: Destination,
         options: WriterOptions | None = None,
         *,
-        lines: bool = False,
+        lines: bool | None = None,
         append: bool = False,
     ) -> None:
+        is_named_lines = named_format(out) == "jsonl"
+        if is_named_lines and lines is False:
+            raise ValueError("the name says JSON Lines, so an array would be read as one record")
+        lines = lines or is_named_lines
         if append and not lines:
             raise ValueError("an array cannot be appended to; append=True needs lines=True")
         self._plan = plan = write_plan(options).for_lines if lines else write_plan(options)
@@ -80,7 +97,7 @@ class RecordWriter:
         self._count = 0
         self._failed = False
         self._destination = ExitStack()
-        self._sink = self._destination.enter_context(open_destination(out, append=append))
+        self._sink = self._destination.enter_context(open_json_output(out, append=append))
         self._open = True
 
     def write(self, record: object) -> None:

@@ -14,6 +14,8 @@ from typing import Any, Final, TypeAlias
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import LimitError
+from jsonvalue.io.names import named_format
+from jsonvalue.options import WriterOptions
 from jsonvalue.path import Key, Trail, format_trail
 from jsonvalue.speedups import count_fitting
 from jsonvalue.value.from_python import circular_reference, with_text_keys
@@ -22,7 +24,7 @@ from jsonvalue.value.tree import CONTAINERS, SCALARS, Wrapper
 from jsonvalue.writing.buffer import OutputBuffer
 from jsonvalue.writing.conversions import contents_of
 from jsonvalue.writing.layout import escape_text, line_break
-from jsonvalue.writing.plan import WritePlan
+from jsonvalue.writing.plan import WritePlan, write_plan
 from jsonvalue.writing.scalars import resolve, scalar_text
 
 _FIRST_RUN = 64
@@ -99,6 +101,18 @@ class StreamEncoder:
 
     def write_lines(self, records: Iterable[object] | AwaitItem) -> Pauses:
         return _run(self._records(records, None, _NO_CONTAINER))
+
+    def write_as_lines(self, value: object) -> Pauses:
+        """Write each element of an array on a line, and any other value on one line."""
+        form = resolve(value, None, self._options, self._awaits)[1]
+        if isinstance(form, Wrapper):
+            form = form._children(read_node) if form._tree_type is list else [form]
+        elif isinstance(form, AsyncIterable):
+            form = AwaitItem(aiter(form))
+        elif type(form) is dict or type(form) in SCALARS:
+            # It may hold an iterator of any length.
+            self._whole_lines, form = False, [form]
+        yield from self.write_lines(form)
 
     def _write_value(
         self,
@@ -300,6 +314,17 @@ class StreamEncoder:
 
     def _separator(self, follows: bool, depth: int) -> bytes:
         return (b"," if follows else b"") + line_break(self._options, depth + 1)
+
+
+def encoder_for(
+    out: object, value: object, options: WriterOptions | None, awaits: bool = False
+) -> tuple[OutputBuffer, Pauses]:
+    """Start on a document, or on JSON Lines if that is what the destination's name says."""
+    if named_format(out) != "jsonl":
+        encoder = StreamEncoder(write_plan(options), awaits=awaits)
+        return encoder.buffer, encoder.write(value)
+    encoder = StreamEncoder(write_plan(options).for_lines, awaits=awaits, whole_lines=not awaits)
+    return encoder.buffer, encoder.write_as_lines(value)
 
 
 def chunks(plan: WritePlan, value: object, at: Trail = None, depth: int = 0) -> Iterator[bytes]:

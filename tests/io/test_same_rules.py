@@ -116,6 +116,39 @@ def test_rejects_do_not_replace_an_input_under_another_name(cli, tmp_path):
     assert done.returncode == 2 and b"a file of its own" in done.stderr
 
 
+def test_a_database_is_not_replaced(place):
+    place.put({"wh.duckdb": DATABASE, "notes.txt": b"old"})
+    for write in (*WRITERS, lambda out, rows: convert(rows, out)):
+        with pytest.raises(ValueError, match=r"wh\.duckdb exists and is not text"):
+            write(place / "wh.duckdb", ROWS)
+    convert(ROWS, place / "notes.txt")
+    assert place.files() == {"wh.duckdb": DATABASE, "notes.txt": b'[{"n":1}]'}
+
+
+@pytest.mark.parametrize("write", WRITERS)
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("x.parquet", r"convert\(records, name\)"),
+        ("x.CSV.gz", r"convert\(records, name\)"),
+        ("x.xlsx", "excel=True"),
+        ("x.zip", "name a .json or .jsonl file"),
+    ],
+)
+def test_a_writer_refuses_the_name_of_another_format(tmp_path, write, name, advice):
+    with pytest.raises(ValueError, match=advice):
+        write(tmp_path / name, ROWS)
+    assert not os.listdir(tmp_path)
+
+
+def test_lines_are_not_appended_to_a_table(tmp_path):
+    convert(ROWS, path := tmp_path / "p.parquet")
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match="convert"):
+        serialize_lines(path, ROWS, append=True)
+    assert path.read_bytes() == before
+
+
 def test_convert_refuses_a_spreadsheet_unless_the_format_is_given(place):
     with pytest.raises(ValueError, match=r"write \.csv with excel=True"):
         convert(ROWS, place / "n.xlsx")
