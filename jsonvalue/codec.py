@@ -5,7 +5,8 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterable
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast, overload
+from itertools import islice
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar, cast, overload
 
 from jsonvalue.classes.compiler import compiled
 from jsonvalue.classes.interpreter import interpreter
@@ -53,6 +54,9 @@ class Codec(Generic[T]):
 
     If only one of `reader` and `writer` is given, the other takes its `naming`.
     """
+
+    # For request bodies: a client sets no `init=False` field, and no other key of a TypedDict.
+    _declared_only: ClassVar[bool] = False
 
     @overload
     def __init__(
@@ -104,6 +108,9 @@ class Codec(Generic[T]):
             omit_null=writer.omit_null,
             case_insensitive=reader.case_insensitive,
             numbers_from_strings=reader.numbers_from_strings,
+            declared_only=self._declared_only,
+            truncate_times=reader.truncate_times,
+            refuses_unknown_keys=reader.unknown_keys == "error",
         )
         # A Decimal member must never pass through a float, so it changes how numbers are parsed.
         specs = *reachable(self._write_spec), *reachable(describe_type(kind, rules))
@@ -144,14 +151,18 @@ class Codec(Generic[T]):
         except (ShapeError, RecursionError) as error:
             raise self._public_error(error, tree, None) from error.__cause__
 
-    def validate(self, data: object) -> list[Mismatch]:
-        """Return every mismatch, and each unknown key as drift, in anything that `decode` takes."""
+    def validate(self, data: object, *, limit: int | None = None) -> list[Mismatch]:
+        """Return every mismatch, and each unknown key as drift, in anything that `decode` takes.
+
+        With `limit`, stop at that many. Drift is then left out, so that it cannot hide an error.
+        """
         from jsonvalue.classes.mismatches import mismatches
         from jsonvalue.provider import Mismatch
 
         tree = tree_of(data, self._options, _FILE_HINT)
         try:
-            found = mismatches(self._read_spec, self._read_rules, tree)
+            every = mismatches(self._read_spec, self._read_rules, tree)
+            found = list(islice((m for m in every if limit is None or m.kind != "drift"), limit))
         except RecursionError:
             raise too_deep("check") from None
         return [

@@ -183,7 +183,8 @@ class _Compiler:
         spec_name, variables = self._spec_name(spec), _variables(spec)
         normalize = f"value = record_input({spec_name}, value, at)"
         slow_test = "type(value) is not dict"
-        if spec.by_folded_key and not all(member.required for member in spec.members):
+        may_differ_in_case = spec.by_folded_key and not all(m.required for m in spec.members)
+        if may_differ_in_case or self._rules.refuses_unknown_keys:
             keys = self._namespace.constant(frozenset(spec.by_input_key), "KEYS")
             slow_test += f" or not {keys}.issuperset(value)"
         lines = [f"if {slow_test}:", f"    {normalize}"]
@@ -227,16 +228,18 @@ class _Compiler:
             f"if type(value) is not {self._class_name(spec.cls)}:",
             f"    return subclass_writer({spec_name}, value, at)(value, at)",
         ]
-        if variables:
-            targets = ", ".join(name for name, _ in variables)
-            lines += [
-                "try:",
-                *(f"    {name} = {_attribute(member.name)}" for name, member in variables),
-                "except AttributeError:",
-                f"    [{targets}] = member_values({spec_name}, value, at)",
-            ]
+        targets = ", ".join(name for name, _ in variables)
+        fetch = f"[{targets}] = member_values({spec_name}, value, at)"
+        if any(member.get for member in spec.members):
+            lines.append(fetch)
+        elif variables:
+            attributes = (f"{name} = {_attribute(member.name)}" for name, member in variables)
+            lines += ["try:", *indented(attributes), "except AttributeError:", f"    {fetch}"]
         for name, member in variables:
-            lines += self._convert(member.spec, name, _trail(member))
+            convert = self._convert(member.spec, name, _trail(member))
+            if member.absent is not None:
+                convert = [f"if {name} is not {self._absent(member)}:", *indented(convert)]
+            lines += convert
         lines += [
             "result = {",
             *(f"    {member.key!r}: {name}," for name, member in variables),
@@ -245,7 +248,15 @@ class _Compiler:
         for name, member in variables:
             if self._rules.omit_null and is_nullable(member.spec):
                 lines += [f"if {name} is None:", f"    del result[{member.key!r}]"]
+            if member.absent is not None:
+                lines += [
+                    f"if {name} is {self._absent(member)}:",
+                    f"    del result[{member.key!r}]",
+                ]
         return [*lines, "return result"]
+
+    def _absent(self, member: MemberSpec) -> str:
+        return self._namespace.constant(member.absent, "ABSENT")
 
     def _function_name(self, spec: TypeSpec) -> str:
         if spec not in self._functions:

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 from jsonvalue.classes.specs import ConstrainedSpec, ConversionRules, LeafSpec, TypeSpec
 from jsonvalue.options import MAX_DIGITS
 from jsonvalue.path import Trail, printable
+from jsonvalue.value.omission import is_pydantic_field
 from jsonvalue.value.tree import NUMBERS
 
 _PACKAGES = ("annotated_types", "msgspec", "pydantic")
@@ -64,10 +65,6 @@ def package_of(marker: object) -> str | None:
     """Return the name of the constraint library that a marker comes from, if any."""
     packages = (cls.__module__.partition(".")[0] for cls in type(marker).__mro__)
     return next((package for package in packages if package in _PACKAGES), None)
-
-
-def is_pydantic_field(marker: object) -> bool:
-    return package_of(marker) == "pydantic" and isinstance(getattr(marker, "metadata", None), list)
 
 
 def constraints_in(markers: Iterable[Any]) -> tuple[Constraint, ...]:

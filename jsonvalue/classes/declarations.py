@@ -10,13 +10,13 @@ from collections.abc import Callable
 from dataclasses import MISSING
 from functools import partial
 from itertools import repeat
-from types import FrameType, NoneType, UnionType
-from typing import Any, NamedTuple, TypeAlias, get_args, get_origin
+from operator import attrgetter
+from types import NoneType, UnionType
+from typing import Any, NamedTuple, NoReturn, TypeAlias, get_args, get_origin
 
-from jsonvalue.classes.constraints import (
-    package_of,
-)
+from jsonvalue.classes.constraints import package_of
 from jsonvalue.classes.markers import Rename
+from jsonvalue.classes.models import lazy_serializer
 from jsonvalue.classes.naming import key_for
 from jsonvalue.classes.specs import (
     DataclassSpec,
@@ -29,10 +29,11 @@ from jsonvalue.classes.specs import (
 )
 from jsonvalue.errors import WriteError
 from jsonvalue.path import quote
+from jsonvalue.value.absent import ABSENT, absent_value_of
+from jsonvalue.value.annotations import PostponedAnnotation, annotations_of, evaluate, is_alias
+from jsonvalue.value.handover import check_for_pydantic
 from jsonvalue.value.libraries import is_attrs_class
-from jsonvalue.value.omission import Omit, is_omit
-
-PostponedAnnotation = str | typing.ForwardRef
+from jsonvalue.value.omission import is_omit, is_pydantic_field, serializer_methods
 
 _QUALIFIERS = ("Final", "Required", "NotRequired", "ReadOnly")
 
@@ -55,95 +56,14 @@ class AnnotationScope:
         """Evaluate a postponed annotation. If `lenient`, an unknown name becomes `Undefined`."""
         key = id(reference), lenient
         if key not in self._evaluated:
-            self._evaluated[key] = reference, _evaluate(reference, self.owner, lenient)
+            self._evaluated[key] = reference, evaluate(reference, self.owner, lenient)
         return self._evaluated[key][1]
 
 
-def _evaluate(reference: PostponedAnnotation, owner: Any, lenient: bool) -> Any:
-    text = reference if isinstance(reference, str) else reference.__forward_arg__
-    module = getattr(reference, "__forward_module__", None) or getattr(owner, "__module__", "")
-    # Not a copy where avoidable: a lambda in the annotation looks up its globals when it is called.
-    global_names = vars(sys.modules[module]) if module in sys.modules else {}
-    if enclosing := _enclosing_locals(owner):
-        global_names = global_names | enclosing
-    body = getattr(owner, "__dict__", {})
-    # Only nested classes shadow outer names. Otherwise `date: date = None` would lose its type.
-    local_names = {name: value for name, value in body.items() if isinstance(value, type)}
-    local_names |= {
-        variable.__name__: variable for variable in getattr(owner, "__type_params__", ())
-    }
-    if isinstance(owner, type) or is_alias(owner):
-        local_names[owner.__name__] = owner
-    run: Callable[[], Any] = partial(eval, text, global_names, local_names)
-    if sys.version_info >= (3, 14) and not isinstance(reference, str):
-        # A lazy annotation brings its own closure.
-        run = partial(reference.evaluate, globals=global_names, locals=local_names)
-    while True:
-        try:
-            return run()
-        except RecursionError:
-            raise
-        except Exception as error:
-            name = error.name if isinstance(error, NameError) else None
-            # An alias in the class's body is used only if no outer name matches.
-            in_body = name in body and name not in getattr(owner, "__dataclass_fields__", ())
-            if name is None or name in local_names or not (in_body or lenient):
-                raise TypeError(f"the annotation {text!r} cannot be evaluated: {error}") from None
-            local_names[name] = body[name] if in_body else Undefined
-
-
-class _SelfReturning(type):
-    """Makes subscripts, calls and attributes of a class return the class itself."""
-
-    def __getitem__(cls, arguments: object) -> type:
-        return cls
-
-    def __call__(cls, *arguments: object, **keywords: object) -> type:
-        return cls
-
-    def __getattr__(cls, name: str) -> type:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        return cls
-
-
-class Undefined(metaclass=_SelfReturning):
-    """Stands for a name that is undefined at run time, such as a `TYPE_CHECKING` import."""
-
-
-def _enclosing_locals(owner: Any) -> dict[str, Any]:
-    """Return the locals of the functions around a class, for as long as they are running."""
-    qualname = getattr(owner, "__qualname__", "")
-    names: dict[str, Any] = {}
-    frame: FrameType | None = sys._getframe() if "<locals>" in qualname else None
-    while frame:
-        prefix = f"{frame.f_code.co_qualname}.<locals>."
-        if qualname.startswith(prefix) and frame.f_globals.get("__name__") == owner.__module__:
-            # Skip other calls of the same function, which have their own classes by these names.
-            namesake = frame.f_locals.get(owner.__name__)
-            if namesake is owner or getattr(namesake, "__qualname__", None) != qualname:
-                names = dict(frame.f_locals) | names
-        frame = frame.f_back
-    return names
-
-
-# These two compare names, because typing_extensions has its own versions of the objects.
 def qualifier_of(annotation: Any) -> str | None:
+    """It compares names, because typing_extensions has its own versions of the objects."""
     name = getattr(typing.get_origin(annotation), "_name", None)
     return name if name in _QUALIFIERS else None
-
-
-def is_alias(origin: Any) -> bool:
-    return type(origin).__name__ == "TypeAliasType"
-
-
-def annotations_of(cls: type) -> dict[str, Any]:
-    """Return the annotations of a TypedDict or a NamedTuple, even with undefined names in them."""
-    if sys.version_info >= (3, 14):
-        from annotationlib import Format, get_annotations
-
-        return get_annotations(cls, format=Format.FORWARDREF)
-    return getattr(cls, "__annotations__", {})
 
 
 def bases_of(cls: type) -> list[Any]:
@@ -197,6 +117,9 @@ def classes_of(annotation: Any, scope: AnnotationScope, metadata: list[Any]) -> 
         inner = inner[:1]
     elif origin is typing.Literal:
         inner = tuple(map(type, inner))
+    elif (absent := absent_value_of(origin)) is not None:
+        metadata.append(absent)
+        return []
     elif origin not in (typing.Union, UnionType):
         metadata += _nested_markers(annotation)
         return [NoneType if origin is None else origin]
@@ -224,35 +147,99 @@ class _Field(NamedTuple):
 
 def add_dataclass_members(record: DataclassSpec, describe: DescribeMember) -> None:
     fields = _fields_of(record)
+    own_infos = getattr(record.cls, "__pydantic_fields__", {})
     for field in fields:
-        metadata: list[Any] = [Omit] if _is_excluded(record.cls, field.name) else []
+        metadata: list[Any] = []
         spec = describe(field.name, field.annotation, metadata, field.default)
+        if field.name in own_infos:
+            metadata.append(own_infos[field.name])
+        elif is_pydantic_field(field.default):
+            metadata.append(field.default)
+        infos = list(filter(is_pydantic_field, metadata))
+        if field.name not in own_infos:
+            metadata[:0] = _aliases(infos, record)
         member = _add_member(record, field.name, spec, metadata)
         member.alias = field.alias
-        if not field.init:
+        markers = [*metadata, field.default]
+        member.absent = next(
+            (m for m in markers if absent_value_of(type(m)) is m is not None), None
+        )
+        if not record.rules.reading:
+            _follow_pydantic(record, member, infos, partial(describe, field.name, Any, None, None))
+        elif not field.init:
             member.required = False
-        elif field.factory is not MISSING:
-            member.required, member.make_default = False, field.factory
-        elif field.default is not MISSING:
-            member.required, member.make_default = False, repeat(field.default).__next__
+        elif make_default := _default_maker(field, infos, member.absent):
+            member.required, member.make_default = False, make_default
         else:
             _allow_absent_null(member)
     if record.rules.reading:
         _plan_call(record, [field.init for field in fields])
 
 
-def _is_excluded(cls: type, name: str) -> bool:
-    """A pydantic dataclass says `Omit` with `Field(exclude=True)`."""
-    return getattr(getattr(cls, "__pydantic_fields__", {}).get(name), "exclude", None) is True
+def _default_maker(field: _Field, infos: list[Any], absent: object) -> Callable[[], Any] | None:
+    if field.factory is not MISSING:
+        return field.factory  # type: ignore[no-any-return]
+    if field.default is not MISSING and not is_pydantic_field(field.default):
+        return repeat(field.default).__next__
+    for info in reversed(infos):
+        if getattr(info, "default_factory_takes_validated_data", False):
+            raise TypeError(f"the default_factory of {field.name} needs the other members")
+        if not info.is_required():
+            return partial(info.get_default, call_default_factory=True)
+    return None if absent is None else repeat(absent).__next__
+
+
+def _aliases(infos: list[Any], record: RecordSpec) -> list[Rename]:
+    """Return the keys that `pydantic.Field` gives, in a class that pydantic did not make."""
+    reading = record.rules.reading
+    keys = [info.validation_alias if reading else info.serialization_alias for info in infos]
+    if not all(key is None or type(key) is str for key in keys):
+        raise TypeError(f"in {record.cls.__name__}, only a str can be an alias; make it a model")
+    return [Rename(key) for key in keys if key is not None]
+
+
+def _follow_pydantic(
+    record: DataclassSpec, member: MemberSpec, infos: list[Any], anything: Callable[[], TypeSpec]
+) -> None:
+    """Write a member as its `@field_serializer` and its `exclude_if` say."""
+    name = member.name
+    get: Callable[[Any], Any] = attrgetter(name)
+    for settings, _ in serializer_methods(record.cls):
+        if not hasattr(settings, "fields"):
+            member.get = get = _refuse_model_serializer
+            break
+        if name in settings.fields or "*" in settings.fields:
+            member.spec = anything()
+            member.get = get = partial(_dump_member, lazy_serializer(record.cls), name)
+    if tests := [info.exclude_if for info in infos if getattr(info, "exclude_if", None)]:
+        absent = member.absent = ABSENT if member.absent is None else member.absent
+        member.get = lambda it: absent if any(t(getattr(it, name)) for t in tests) else get(it)
+
+
+def _dump_member(serializer: Callable[[], Any], name: str, instance: object) -> Any:
+    check_for_pydantic(getattr(instance, name))
+    settings = {"mode": "json", "by_alias": False, "warnings": "error", "include": {name}}
+    return serializer().to_python(instance, **settings)[name]
+
+
+def _refuse_model_serializer(instance: object) -> NoReturn:
+    raise TypeError("only pydantic can follow its model_serializer; make the class a model")
 
 
 def _fields_of(record: DataclassSpec) -> list[_Field]:
     cls: Any = record.cls
     if not dataclasses.is_dataclass(cls):
         return list(map(_attrs_field, cls.__attrs_attrs__))
+    stored = dataclasses.fields(cls)
+    # An `InitVar` is read, and goes to the constructor. A `ClassVar` is no parameter of that.
+    has_others = record.rules.reading and len(stored) < len(cls.__dataclass_fields__)
+    parameters = inspect.signature(cls).parameters if has_others else {}  # type: ignore[arg-type]
     return [
-        _Field(field.name, field.type, field.init, *_default_of(record, field))
-        for field in dataclasses.fields(cls)
+        _Field(
+            field.name, field.type, field.init, _default_of(record, field), field.default_factory
+        )
+        for field in cls.__dataclass_fields__.values()
+        if field in stored or (field.name in parameters and field.default is not MISSING)
     ]
 
 
@@ -267,11 +254,11 @@ def _attrs_field(field: Any) -> _Field:
     return _Field(field.name, annotation, field.init, default, MISSING, alias)
 
 
-def _default_of(record: DataclassSpec, field: dataclasses.Field[Any]) -> tuple[Any, Any]:
-    """Return a field's default and its factory. pydantic stores them separately."""
+def _default_of(record: DataclassSpec, field: dataclasses.Field[Any]) -> Any:
+    """pydantic stores the default of its dataclasses apart."""
     info = vars(record.cls).get("__pydantic_fields__", {}).get(field.name)
     if info is None:
-        return field.default, field.default_factory
+        return field.default
     config = getattr(record.cls, "__pydantic_config__", {})
     by_name = config.get("validate_by_name") or config.get("populate_by_name")
     if record.rules.reading and info.validation_alias not in (None, field.name) and not by_name:
@@ -279,9 +266,8 @@ def _default_of(record: DataclassSpec, field: dataclasses.Field[Any]) -> tuple[A
             f"{record.cls.__name__}.{field.name} has an alias, so pydantic would ignore its name; "
             "set validate_by_name"
         )
-    if info.is_required():
-        return MISSING, MISSING
-    return info.default, partial(info.get_default, call_default_factory=True)
+    # Any other is left to the field's own factory, which copies it.
+    return None if info.default is None else MISSING
 
 
 def add_named_tuple_items(spec: TupleSpec, describe: DescribeMember) -> None:
@@ -296,7 +282,12 @@ def add_typed_dict_members(record: TypedDictSpec, describe: DescribeMember) -> N
     cls: Any = record.cls
     for name, annotation in annotations_of(cls).items():
         metadata: list[Any] = []
-        member = _add_member(record, name, describe(name, annotation, metadata, MISSING), metadata)
+        spec = describe(name, annotation, metadata, MISSING)
+        if any(absent_value_of(type(m)) is not None for m in metadata) and not record.rules.lenient:
+            raise TypeError(f"{cls.__name__}.{name}: in a TypedDict, NotRequired stands for Absent")
+        if any(getattr(info, "exclude_if", None) for info in filter(is_pydantic_field, metadata)):
+            raise TypeError(f"{cls.__name__}.{name}: exclude_if needs a dataclass or a model")
+        member = _add_member(record, name, spec, metadata)
         # `__required_keys__` misses qualifiers inside postponed annotations.
         member.required = "Required" in metadata or (
             name in cls.__required_keys__ and "NotRequired" not in metadata
@@ -345,6 +336,8 @@ def _plan_call(record: DataclassSpec, in_init: list[bool]) -> None:
         for member in record.members
         if member not in passed and _can_be_set(inspect.getattr_static(cls, member.name, None))
     ]
+    if record.rules.declared_only:
+        record.set_later = []
     if cls.__init__ is object.__init__:
         record.set_later += passed
         return

@@ -112,7 +112,8 @@ def _write_dataclass(
 ) -> dict[str, Any]:
     result = {}
     for member, item in zip(spec.members, runtime.member_values(spec, value, at), strict=True):
-        result[member.key] = write(member.spec, item, (at, member.key))
+        if item is None or item is not member.absent:
+            result[member.key] = write(member.spec, item, (at, member.key))
     return result
 
 
@@ -212,6 +213,8 @@ def _union_case(union: UnionSpec, value: Any, at: Trail) -> TypeSpec | None:
     try:
         return union.cases[union.choose(value, at)]
     except ShapeError:
+        if isinstance(value, Mapping) and any(getattr(c, "omitted", None) for c in union.cases):
+            raise
         # Array specs do not accept iterators, because generated code must not consume them.
         is_stream = isinstance(value, Iterator | AsyncIterable)
         return next((c for c in union.cases if is_stream and isinstance(c, ArraySpec)), None)

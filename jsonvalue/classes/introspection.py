@@ -11,18 +11,15 @@ from functools import lru_cache, partial
 from types import NoneType, UnionType
 from typing import Any, TypeVar, get_args, get_origin
 
-from jsonvalue.classes.constraints import constrain, constraints_to_enforce, is_pydantic_field
+from jsonvalue.classes.constraints import constrain, constraints_to_enforce
 from jsonvalue.classes.declarations import (
     AnnotationScope,
-    PostponedAnnotation,
-    Undefined,
     add_dataclass_members,
     add_named_tuple_items,
     add_typed_dict_members,
     bases_of,
     classes_of,
     declaring_class,
-    is_alias,
     qualifier_of,
 )
 from jsonvalue.classes.leaves import (
@@ -32,10 +29,12 @@ from jsonvalue.classes.leaves import (
     leaf_for,
     literal_leaf,
     or_missing,
+    refusing_leaf,
     subclass_of,
+    undefined_leaf,
 )
 from jsonvalue.classes.markers import Converter, Rename
-from jsonvalue.classes.models import ModelSpec, model_spec
+from jsonvalue.classes.models import ModelSpec, declared_model_spec, model_spec, serializer_spec
 from jsonvalue.classes.specs import (
     AcceptsClass,
     ArraySpec,
@@ -55,9 +54,25 @@ from jsonvalue.classes.specs import (
 from jsonvalue.classes.unions import CaseChooser, refuse_ambiguous
 from jsonvalue.errors import WriteError
 from jsonvalue.path import Trail
+from jsonvalue.value.absent import absent_value_of
+from jsonvalue.value.annotations import (
+    PostponedAnnotation,
+    is_alias,
+    is_undefined,
+    parts_of,
+    undefined,
+)
 from jsonvalue.value.from_python import ARRAY_LIKE, is_plain_attrs_class, is_plain_dataclass
-from jsonvalue.value.libraries import is_numpy_array, is_pydantic_model, is_struct
-from jsonvalue.value.omission import is_omit
+from jsonvalue.value.libraries import derives_from, is_numpy_array, is_pydantic_model, is_struct
+from jsonvalue.value.omission import (
+    has_own_mark,
+    is_mark,
+    is_omit,
+    is_pydantic_field,
+    is_serializer,
+    unreadable,
+)
+from jsonvalue.value.tagged_unions import with_cases_joined
 
 _ARRAYS: dict[Any, Callable[[Any], Any]] = {
     **dict.fromkeys((list, abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable), list),
@@ -68,7 +83,11 @@ _ARRAYS: dict[Any, Callable[[Any], Any]] = {
 _MAPS: dict[Any, Callable[[Any], Any]] = {
     **dict.fromkeys((dict, abc.Mapping, abc.MutableMapping), dict),
     OrderedDict: OrderedDict,
+    Counter: Counter,
+    defaultdict: defaultdict,
 }
+# The types of values from which a defaultdict's factory can be told.
+_FACTORIES = (list, set, dict, deque, Counter, int, float, str, bool)
 _STREAMS = (abc.Iterator, abc.Generator, abc.AsyncIterable, abc.AsyncIterator, abc.AsyncGenerator)
 _MAX_SPECS_PER_CLASS = 1000
 
@@ -132,9 +151,20 @@ class _SpecBuilder:
             return self._dispatch(annotation, scope, metadata)
         # NameError, because aliases and bounds are evaluated lazily.
         except (TypeError, NameError) as error:
-            if self._rules.lenient:
-                return self._any
-            raise _with_prefix(self._error_prefix, error) from None
+            if not self._rules.lenient:
+                raise _with_prefix(self._error_prefix, error) from None
+            if any(map(_is_lost_under_any, parts_of(annotation, scope.owner))):
+                return refusing_leaf(
+                    f"{self._error_prefix}a mark such as Omit would be lost: {error}"
+                )
+            return (
+                self._undefined([undefined("")], metadata)
+                if type(error) is NameError
+                else self._any
+            )
+
+    def _undefined(self, cases: list[type], metadata: list[Any] | None) -> TypeSpec:
+        return undefined_leaf(self._error_prefix.removesuffix(": "), cases, metadata is not None)
 
     def _dispatch(
         self, annotation: Any, scope: AnnotationScope, metadata: list[Any] | None
@@ -143,6 +173,12 @@ class _SpecBuilder:
             return self._dispatch(scope.evaluate(annotation, self._rules.lenient), scope, metadata)
         if annotation in (Any, object, typing.Final):
             return self._any
+        if is_undefined(annotation):
+            return self._undefined([annotation], metadata)
+        if isinstance(annotation, dataclasses.InitVar) or annotation is dataclasses.InitVar:
+            return self._init_var(
+                Any if isinstance(annotation, type) else annotation.type, scope, metadata
+            )
         if isinstance(annotation, TypeVar):
             return scope.variables.get(annotation) or self._unbound_variable(annotation, scope)
         if isinstance(annotation, typing.NewType):
@@ -157,7 +193,7 @@ class _SpecBuilder:
                 metadata.append(qualifier)
             return self._dispatch(arguments[0], scope, metadata)
         if origin in (typing.Union, UnionType):
-            return self._union([self._describe(case, scope, metadata) for case in arguments])
+            return self._cases(with_cases_joined(arguments), scope, metadata)
         if origin is typing.Literal:
             return self._literal(arguments)
         cls: Any = origin or annotation
@@ -165,10 +201,35 @@ class _SpecBuilder:
             return self._dispatch(cls.__value__, self._scope(cls, arguments, scope), metadata)
         if not isinstance(cls, type) or getattr(annotation, "__unpacked__", False):
             raise TypeError(f"{annotation!r} is not a type that JSON can hold")
-        unreadable = cls in _STREAMS or (cls is defaultdict and self._rules.lenient)
-        if cls in _ARRAYS or cls in _MAPS or cls is tuple or unreadable:
+        if arguments and derives_from(cls, "sqlalchemy.orm", "Mapped"):
+            return self._dispatch(arguments[0], scope, metadata)
+        if absent_value_of(cls) is not None:
+            raise TypeError(f"{cls.__name__} belongs in the union of a member of a dataclass")
+        if cls in _ARRAYS or cls in _MAPS or cls is tuple or cls in _STREAMS:
             return self._specs.get((id(annotation), scope)) or self._container(annotation, scope)
         return self._class(cls, arguments, scope)
+
+    def _cases(
+        self, cases: abc.Iterable[Any], scope: AnnotationScope, metadata: list[Any] | None
+    ) -> TypeSpec:
+        specs, unknown = [], []
+        for case in cases:
+            if isinstance(case, PostponedAnnotation):
+                case = scope.evaluate(case, self._rules.lenient)
+            if is_undefined(case):
+                unknown.append(case)
+            elif metadata is not None and (absent := absent_value_of(case)) is not None:
+                metadata.append(absent)
+            else:
+                specs.append(self._describe(case, scope, metadata))
+        return self._union([*specs, self._undefined(unknown, metadata)] if unknown else specs)
+
+    def _init_var(self, inner: Any, scope: AnnotationScope, metadata: list[Any] | None) -> TypeSpec:
+        try:
+            return self._describe(inner, scope, metadata)
+        except TypeError:
+            # Such as a connection, which only Python code can pass.
+            return LeafSpec("no such key", subclass_of(), lambda raw, at: raw)
 
     def _cached(self, key: Any, make: Callable[[], TypeSpec]) -> TypeSpec:
         if key not in self._specs:
@@ -211,6 +272,10 @@ class _SpecBuilder:
         metadata: list[Any] | None,
     ) -> TypeSpec:
         of_member = [marker for marker in markers if isinstance(marker, Rename) or is_omit(marker)]
+        if unknown := next(filter(is_undefined, markers), None):
+            if metadata is not None:
+                metadata += of_member
+            return refusing_leaf(unreadable(self._error_prefix.removesuffix(": "), unknown))
         if of_member and metadata is None:
             name = "Rename" if isinstance(of_member[0], Rename) else "Omit"
             raise TypeError(f"{name} belongs on a member of a dataclass or a TypedDict")
@@ -228,7 +293,11 @@ class _SpecBuilder:
         else:
             spec = self._describe(inner, scope, metadata)
         if metadata is not None:
-            metadata += of_member
+            metadata += [*of_member, *filter(is_pydantic_field, markers)]
+        serializers = tuple(filter(is_serializer, markers))
+        if serializers and not (converters or self._rules.reading):
+            masked = typing.Annotated[(inner, *serializers)]
+            return serializer_spec(masked, spec, self._any, self._rules)
         return self._constrained(spec, markers, scope)
 
     def _constrained(
@@ -296,12 +365,17 @@ class _SpecBuilder:
         origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
         key, rules = (id(annotation), scope), self._rules
         if issubclass(origin, abc.Mapping):
+            if origin is Counter:
+                arguments = (*(arguments or [Any]), int)
             if len(arguments) not in (0, 2):
                 raise TypeError(f"{annotation!r} needs a type for its keys and one for its values")
             keys, items = arguments or (Any, Any)
             accepts = subclass_of(dict if rules.reading or rules.lenient else abc.Mapping)
             key_spec = key_leaf(self._describe(keys, scope, None), rules)
             make = _MAPS[origin] if rules.reading else dict
+            if make is defaultdict:
+                factory = get_origin(items) or items
+                make = partial(defaultdict, factory if factory in _FACTORIES else None)
             mapping = self._specs[key] = MapSpec("an object", accepts, make, key_spec)
             mapping.item = self._describe(items, scope, None)
             return mapping
@@ -344,9 +418,14 @@ class _SpecBuilder:
         is_typed_dict = issubclass(cls, dict) and hasattr(cls, "__required_keys__")
         if (is_pydantic_model(cls) or is_struct(cls)) and not rules.lenient:
             return self._model(cls[arguments] if arguments else cls, outer)
+        if is_pydantic_model(cls):
+            return self._cached(cls, partial(declared_model_spec, cls, self._any, rules))
         # For `serialize`, one inside another class is left for the caller's `default` to see first.
         is_attrs = is_plain_attrs_class(cls) and not (rules.lenient and self._spec_counts)
-        if not (is_named_tuple or is_typed_dict or is_attrs or is_plain_dataclass(cls)):
+        # `serialize` writes a dataclass that is a Mapping by its items.
+        is_mapping = issubclass(cls, abc.Mapping) and dataclasses.is_dataclass(cls)
+        is_dataclass = is_plain_dataclass(cls) or (is_mapping and not rules.lenient)
+        if not (is_named_tuple or is_typed_dict or is_attrs or is_dataclass):
             raise TypeError(f"{cls.__name__} has no JSON form; give it a Converter in Annotated")
         scope = self._scope(cls, arguments, outer)
         if scope in self._specs:
@@ -395,7 +474,8 @@ class _SpecBuilder:
         spec = self._describe(annotation, scope, metadata)
         if is_pydantic_field(default):
             spec = self._constrained(spec, (default,), scope)
-        return self._or_null([spec]) if default is None else spec
+        is_null = (default.default if is_pydantic_field(default) else default) is None  # type: ignore[attr-defined]
+        return self._or_null([spec]) if is_null else spec
 
     def _scopes_of_bases(self, cls: type, scope: AnnotationScope) -> dict[type, AnnotationScope]:
         """Return the scope of a class and of each base, with the arguments that it was given."""
@@ -406,6 +486,12 @@ class _SpecBuilder:
             if has_fields or issubclass(origin, dict | tuple):
                 scopes |= self._scopes_of_bases(origin, self._scope(origin, get_args(base), scope))
         return scopes | {cls: scope}
+
+
+def _is_lost_under_any(part: Any) -> bool:
+    """A dataclass carries its marks with it, but an instance of a TypedDict is a plain dict."""
+    is_typed_dict = isinstance(part, type) and issubclass(part, dict) and has_own_mark(part)
+    return is_typed_dict or is_mark(part)
 
 
 def _converter_spec(
@@ -421,7 +507,7 @@ def _converter_spec(
             return True
         try:
             return found is not NoneType and (
-                Undefined in classes or issubclass(found, tuple(classes))
+                any(map(is_undefined, classes)) or issubclass(found, tuple(classes))
             )
         except TypeError:
             return True

@@ -9,7 +9,7 @@ from __future__ import annotations
 import dataclasses
 import enum
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
@@ -24,11 +24,12 @@ from jsonvalue.classes.specs import (
     TypeSpec,
     with_article,
 )
-from jsonvalue.errors import JsonError, ShapeError
-from jsonvalue.path import Trail, printable
+from jsonvalue.errors import JsonError, ShapeError, WriteError
+from jsonvalue.path import Trail, format_trail, printable
 from jsonvalue.value import foreign, libraries, scalars
-from jsonvalue.value.from_python import key_text, to_json_compatible, tree_from_python
+from jsonvalue.value.from_python import ARRAY_LIKE, key_text, to_json_compatible, tree_from_python
 from jsonvalue.value.nodes import NODE_CLASSES, JsonValue, wrap
+from jsonvalue.value.omission import unreadable
 from jsonvalue.value.scalars import ScalarType
 from jsonvalue.value.tree import (
     CONTAINERS,
@@ -46,6 +47,8 @@ from jsonvalue.value.tree import (
 CHOICE, EXACT, WIDER, QUOTED, ANYTHING = range(5)
 
 _MAX_CHOICES_SHOWN = 12
+# What a view expects in the place of a key that its type lacks.
+_UNKNOWN_KEY = "no such key"
 # The keys that stand for a value which is neither a string nor a finite number.
 _KEY_LITERALS = {"true": True, "false": False, "null": None, **NON_FINITE}
 
@@ -75,7 +78,7 @@ def _scalar_leaf(cls: type, scalar: ScalarType, rules: ConversionRules) -> LeafS
         return LeafSpec(scalar.label, subclass_of(cls), _write_scalar, cls, rank=lambda _: WIDER)
     if scalar.form == "number":
         return _number_reader(cls, scalar, rules) if rules.reading else _number_writer(cls, scalar)
-    return _text_reader(cls, scalar) if rules.reading else _text_writer(cls, scalar)
+    return _text_reader(cls, scalar, rules) if rules.reading else _text_writer(cls, scalar)
 
 
 def _from_numpy(value: Any, at: Trail) -> Any:
@@ -145,12 +148,13 @@ def _number_writer(cls: type, scalar: ScalarType) -> LeafSpec:
     return LeafSpec(scalar.label, accepts, _write_scalar, fast_type, needs_decimals=cls is Decimal)
 
 
-def _text_reader(cls: type, scalar: ScalarType) -> LeafSpec:
+def _text_reader(cls: type, scalar: ScalarType, rules: ConversionRules) -> LeafSpec:
     read = scalar.read
+    truncates = rules.truncate_times and scalar.form == "temporal"
     return LeafSpec(
         scalar.label,
         subclass_of(str),
-        lambda text, at: read(text),
+        lambda text, at: read(scalars.cut_to_microseconds(text) if truncates else text),
         needs_annotation=scalar.form == "base64",
         is_temporal=scalar.form == "temporal",
         text_class=cls,
@@ -193,19 +197,55 @@ def _wrapper_leaf(cls: Any, rules: ConversionRules) -> LeafSpec:
     label = with_article(cls.__name__)
     if not rules.reading:
         return LeafSpec(label, subclass_of(cls), lambda value, at: value._raw, needs_decimals=exact)
+    refuses_keys = is_view and rules.refuses_unknown_keys
     make = cls._checked if is_view else wrap
     classes = (
         {dict} if is_view else {raw for raw, case in NODE_CLASSES.items() if issubclass(case, cls)}
     )
 
+    def mismatches(raw: Tree, at: Trail) -> Iterator[RawMismatch]:
+        for path, kind, expected, actual in cls._mismatches(raw, at):
+            is_refused = refuses_keys and expected == _UNKNOWN_KEY
+            yield RawMismatch(path, "invalid" if is_refused else kind, expected, actual)
+
     def read(raw: Tree, at: Trail) -> Any:
+        for found in mismatches(raw, at) if refuses_keys else ():
+            if found.expected == _UNKNOWN_KEY:
+                raise ShapeError(found.expected, found.actual, found.path)
         return make(with_floats(raw) if rules.restores_floats and not exact else raw, at)
 
     rank = EXACT if is_view else ANYTHING
     leaf = LeafSpec(label, classes.__contains__, read, rank=lambda _: rank, needs_decimals=exact)
     if is_view:
-        leaf.mismatches = lambda raw, at: [RawMismatch(*each) for each in cls._mismatches(raw, at)]
+        leaf.mismatches = mismatches
     return leaf
+
+
+def refusing_leaf(reason: str, lets_pass: Callable[[Any], bool] = lambda value: False) -> LeafSpec:
+    """For `serialize`: a type that may hide a mark, so that its values cannot be written."""
+
+    def write(value: Any, at: Trail) -> Any:
+        if value is None or lets_pass(value):
+            return value
+        raise WriteError(reason, format_trail(at))
+
+    anything = subclass_of(object)
+    return LeafSpec("any value", anything, write, rank=lambda _: ANYTHING, needs_annotation=True)
+
+
+def undefined_leaf(member: str, cases: list[type], is_whole_member: bool) -> LeafSpec:
+    """For `serialize`: undefined names, each of which may be an alias that holds `Omit`.
+
+    A value passes if its class has one of the names. Inside a container an alias could only stand
+    for a TypedDict with such a member, or for a container of those.
+    """
+    names = {case.__name__.casefold() for case in cases}
+
+    def lets_pass(value: object) -> bool:
+        is_named = any(base.__name__.casefold() in names for base in type(value).__mro__)
+        return is_named or not (is_whole_member or isinstance(value, (Mapping, *ARRAY_LIKE)))
+
+    return refusing_leaf(unreadable(member, cases[0]), lets_pass)
 
 
 def enum_leaf(cls: type[enum.Enum], rules: ConversionRules) -> LeafSpec:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from jsonvalue.classes.interpreter import interpreter
 from jsonvalue.classes.runtime import with_exact_keys
@@ -20,42 +20,70 @@ from jsonvalue.classes.specs import (
     UnionSpec,
 )
 from jsonvalue.errors import ShapeError
-from jsonvalue.path import Trail, format_trail
+from jsonvalue.path import Key, Trail, format_trail, parse_path, trail_keys
 from jsonvalue.value.tree import Tree, describe, describe_missing_key
 
 
-def mismatches(
-    spec: TypeSpec, rules: ConversionRules, raw: Tree, at: Trail = None, fits: bool = False
-) -> list[RawMismatch]:
-    """List them in the order of the data, with an object's missing keys first.
+class _Failure(NamedTuple):
+    error: ShapeError
+    # From the value at hand to the place of the error.
+    steps: Sequence[Any]
 
-    `fits` says that the value is known to read, so that only drift can be found.
+    def inside(self, step: Key | None) -> _Failure | None:
+        is_inside = len(self.steps) > 1 and self.steps[0] == step
+        return _Failure(self.error, self.steps[1:]) if is_inside else None
+
+
+class _Part(NamedTuple):
+    spec: TypeSpec
+    raw: Tree
+    at: Trail
+    # What an error's path calls it, if it is inside the value.
+    step: Key | None
+
+
+def mismatches(
+    spec: TypeSpec,
+    rules: ConversionRules,
+    raw: Tree,
+    at: Trail = None,
+    fits: bool = False,
+    failure: _Failure | None = None,
+) -> Iterator[RawMismatch]:
+    """Yield them in the order of the data, with an object's missing keys first.
+
+    `fits` says that the value is known to read, so that only drift can be found. `failure` is an
+    error inside it that is known. With these, no value is read again at every level above it.
     """
-    failure = None
     try:
         if isinstance(spec, UnionSpec):
-            return mismatches(spec.cases[spec.choose(raw, at)], rules, raw, at, fits)
-        if not fits:
+            spec = spec.cases[spec.choose(raw, at)]
+        if not (fits or failure):
             interpreter(spec, rules)(raw, at)
     except ShapeError as error:
-        failure = error
-    if isinstance(spec, LeafSpec) and spec.mismatches and spec.accepts(type(raw)):
-        found = list(spec.mismatches(raw, at))
-    else:
-        found = []
-        for part in _parts(spec, raw, at):
-            if isinstance(part, RawMismatch):
-                found.append(part)
-            else:
-                found += mismatches(part[0], rules, part[1], part[2], failure is None)
+        failure = _Failure(error, parse_path(error.path)[len(trail_keys(at)) :])
     # A class or a constraint judges a value only once all of its parts are right.
-    if failure and all(each.kind == "drift" for each in found):
-        is_missing = failure.actual.startswith("no such key")
+    unexplained, drift = failure, []
+    for part in _parts(spec, raw, at):
+        if isinstance(part, RawMismatch):
+            inner: Iterable[RawMismatch] = [part]
+        else:
+            is_same = part.raw is raw and failure and failure.steps
+            known = failure if is_same else failure and failure.inside(part.step)
+            inner = mismatches(part.spec, rules, part.raw, part.at, not failure, known)
+        for found in inner:
+            if unexplained and found.kind == "drift":
+                drift.append(found)
+                continue
+            yield from drift
+            yield found
+            unexplained, drift = None, []
+    if unexplained:
+        cause = unexplained.error
+        is_missing = cause.actual.startswith("no such key")
         kind = "missing" if is_missing else "invalid" if _has_right_type(spec, raw) else "type"
-        found.insert(
-            0, RawMismatch(failure.path, kind, failure.expected, failure.actual, failure.hint)
-        )
-    return found
+        yield RawMismatch(cause.path, kind, cause.expected, cause.actual, cause.hint)
+        yield from drift
 
 
 def _has_right_type(spec: TypeSpec, raw: Tree) -> bool:
@@ -67,27 +95,25 @@ def _has_right_type(spec: TypeSpec, raw: Tree) -> bool:
     return not isinstance(spec, LeafSpec | UnionSpec) and spec.accepts(type(raw))
 
 
-def _parts(
-    spec: TypeSpec, raw: Any, at: Trail
-) -> Iterator[tuple[TypeSpec, Tree, Trail] | RawMismatch]:
+def _parts(spec: TypeSpec, raw: Any, at: Trail) -> Iterator[_Part | RawMismatch]:
     match spec:
+        case LeafSpec() if spec.mismatches and spec.accepts(type(raw)):
+            yield from spec.mismatches(raw, at)
         case ConverterSpec():
-            yield spec.wire, raw, at
+            yield _Part(spec.wire, raw, at, None)
         case ArraySpec() if type(raw) is list:
-            yield from ((spec.item, item, (at, index)) for index, item in enumerate(raw))
+            yield from (_Part(spec.item, item, (at, n), n) for n, item in enumerate(raw))
         case TupleSpec() if _has_right_type(spec, raw):
-            yield from ((spec.items[index], item, (at, index)) for index, item in enumerate(raw))
+            yield from (_Part(spec.items[n], item, (at, n), n) for n, item in enumerate(raw))
         case MapSpec() if type(raw) is dict:
             for key, item in raw.items():
-                yield spec.key, key, (at, key)
-                yield spec.item, item, (at, key)
+                yield _Part(spec.key, key, (at, key), None)
+                yield _Part(spec.item, item, (at, key), key)
         case RecordSpec() if type(raw) is dict:
             yield from _members(spec, raw, at)
 
 
-def _members(
-    record: RecordSpec, raw: dict[str, Tree], at: Trail
-) -> Iterator[tuple[TypeSpec, Tree, Trail] | RawMismatch]:
+def _members(record: RecordSpec, raw: dict[str, Tree], at: Trail) -> Iterator[_Part | RawMismatch]:
     try:
         known = with_exact_keys(record, raw, at) if record.by_folded_key else raw
     except ShapeError:
@@ -98,8 +124,7 @@ def _members(
             yield RawMismatch(path, "missing", member.spec.label, describe_missing_key(raw))
     for given, key in zip(raw, known, strict=True):
         if key in record.by_input_key:
-            yield record.by_input_key[key].spec, raw[given], (at, given)
+            yield _Part(record.by_input_key[key].spec, raw[given], (at, given), key)
         else:
-            yield RawMismatch(
-                format_trail((at, given)), "drift", "no such key", describe(raw[given])
-            )
+            kind = "invalid" if record.rules.refuses_unknown_keys else "drift"
+            yield RawMismatch(format_trail((at, given)), kind, "no such key", describe(raw[given]))

@@ -14,13 +14,22 @@ from functools import cache, partial, reduce
 from typing import Any, get_origin
 
 from jsonvalue.classes.leaves import EXACT, leaf_for, subclass_of
-from jsonvalue.classes.specs import ConversionRules, LeafSpec, RawMismatch, with_article
+from jsonvalue.classes.specs import (
+    ConversionRules,
+    ConverterSpec,
+    LeafSpec,
+    RawMismatch,
+    TypeSpec,
+    with_article,
+)
 from jsonvalue.errors import ShapeError, WriteError
 from jsonvalue.path import Key, Trail, format_trail, printable
-from jsonvalue.value import foreign
+from jsonvalue.speedups.guards import is_deeper
+from jsonvalue.value import foreign, handover
 from jsonvalue.value.from_python import tree_from_python
 from jsonvalue.value.libraries import is_pydantic_model
-from jsonvalue.value.tree import Tree, describe, describe_missing_key
+from jsonvalue.value.omission import hidden_mark
+from jsonvalue.value.tree import SAFE_DEPTH, Tree, describe, describe_missing_key, too_deep
 
 # Returns the instance. It raises _ValidationFailed.
 _Validate = Callable[[Tree, Trail], Any]
@@ -34,6 +43,11 @@ class ModelSpec(LeafSpec):
     annotations: tuple[Any, ...] = field(kw_only=True)
 
 
+@dataclass(eq=False)
+class DeclaredModelSpec(ConverterSpec):
+    cls: type
+
+
 class _ValidationFailed(Exception):
     """Its arguments are the `RawMismatch` for each error that the library reported."""
 
@@ -42,10 +56,10 @@ def model_spec(annotations: tuple[Any, ...], rules: ConversionRules) -> ModelSpe
     classes = [get_origin(annotation) or annotation for annotation in annotations]
     cls, name = classes[0], " or ".join(each.__name__ for each in classes)
     if not rules.reading:
-        return _writer(cls, annotations)
+        return _writer(cls, annotations, rules)
     union, expected = reduce(operator.or_, annotations), f"a valid {name}"
     if is_pydantic_model(cls):
-        validate, needs_decimals = _pydantic_reader(union, expected), False
+        validate, needs_decimals = _pydantic_reader(union, expected, rules), False
         is_object = not any(each.__pydantic_root_model__ for each in classes)
     else:
         validate, needs_decimals = _struct_reader(union, expected, rules), _has_decimal(union)
@@ -77,12 +91,17 @@ def model_spec(annotations: tuple[Any, ...], rules: ConversionRules) -> ModelSpe
     )
 
 
-def _writer(cls: Any, annotations: tuple[Any, ...]) -> ModelSpec:
+def _writer(cls: Any, annotations: tuple[Any, ...], rules: ConversionRules) -> ModelSpec:
+    # A Struct does not know its type arguments.
+    reason = hidden_mark(annotations[0]) if get_origin(annotations[0]) else None
+
     def dump(value: Any) -> Any:
         if is_pydantic_model(cls):
-            # The declared class's serializer leaves out the fields that only a subclass has.
-            serializer = cls.__pydantic_serializer__
-            return serializer.to_python(value, mode="json", by_alias=True, warnings="error")
+            return handover.dump_as(cls.__pydantic_serializer__, value, by_alias=True)
+        if rules.declared_only and type(value) is not cls:
+            raise ValueError("msgspec would write the members that only its subclass has")
+        if reason:
+            raise ValueError(f"msgspec {reason}")
         convert = foreign.conversion_of(type(value))
         return convert and convert(value)
 
@@ -102,6 +121,47 @@ def _writer(cls: Any, annotations: tuple[Any, ...]) -> ModelSpec:
         cls=cls,
         annotations=annotations,
     )
+
+
+def declared_model_spec(cls: Any, anything: TypeSpec, rules: ConversionRules) -> ConverterSpec:
+    """For `serialize`: write a subclass's instance as the declared model, and leave the rest."""
+
+    def convert(value: Any) -> Any:
+        if type(value) is cls or not isinstance(value, base):
+            return value
+        return handover.dump_as(cls.__pydantic_serializer__, value, by_alias=True)
+
+    # `Page(...)` is no instance of `Page[User]`.
+    base = cls.__pydantic_generic_metadata__["origin"] or cls
+    return DeclaredModelSpec(
+        with_article(cls.__name__), subclass_of(base), anything, convert, rules, cls
+    )
+
+
+def serializer_spec(
+    annotation: Any, declared: TypeSpec, anything: TypeSpec, rules: ConversionRules
+) -> ConverterSpec:
+    """The writer of a type with a `PlainSerializer` or a `WrapSerializer`, which pydantic runs."""
+    serializer = lazy_serializer(annotation)
+
+    def convert(value: Any) -> Any:
+        return handover.dump_as(serializer(), value, by_alias=True)
+
+    return ConverterSpec(declared.label, declared.accepts, anything, convert, rules)
+
+
+def lazy_serializer(annotation: Any) -> Callable[[], Any]:
+    """It is made at the first write, so that a codec can read what pydantic cannot write."""
+    from pydantic import PydanticUserError, TypeAdapter
+
+    @cache
+    def serializer() -> Any:
+        try:
+            return TypeAdapter(annotation).serializer
+        except PydanticUserError as error:
+            raise TypeError(error.message) from None
+
+    return serializer
 
 
 @cache
@@ -125,7 +185,7 @@ def _text_of(raw: Tree, at: Trail, expected: str) -> bytes:
         ) from error
 
 
-def _pydantic_reader(annotation: Any, expected: str) -> _Validate:
+def _pydantic_reader(annotation: Any, expected: str, rules: ConversionRules) -> _Validate:
     from pydantic import (
         PydanticUndefinedAnnotation,
         PydanticUserError,
@@ -138,10 +198,11 @@ def _pydantic_reader(annotation: Any, expected: str) -> _Validate:
         adapter.rebuild()
     except (PydanticUserError, PydanticUndefinedAnnotation) as error:
         raise TypeError(error.message) from None
+    settings: dict[str, Any] = {"extra": "forbid"} if rules.refuses_unknown_keys else {}
 
     def validate(raw: Tree, at: Trail) -> Any:
         try:
-            return adapter.validate_json(_text_of(raw, at, expected))
+            return adapter.validate_json(_text_of(raw, at, expected), **settings)
         except ValidationError as error:
             details = error.errors(include_url=False, include_input=False)
             raise _ValidationFailed(
@@ -180,11 +241,21 @@ def _struct_reader(annotation: Any, expected: str, rules: ConversionRules) -> _V
             return leaf.convert(tree_from_python(value), None)
         raise NotImplementedError(f"{cls.__name__} has no JSON form")
 
+    for part in _type_infos(annotation) if rules.refuses_unknown_keys else ():
+        if hasattr(part, "fields") and not getattr(part, "forbid_unknown_fields", False):
+            raise TypeError(
+                f"msgspec would ignore unknown keys of {part.cls.__name__}, whatever unknown_keys "
+                "says; make it a Struct with forbid_unknown_fields=True"
+            )
     decode = msgspec.json.Decoder(annotation, dec_hook=read_other).decode
 
     def validate(raw: Tree, at: Trail) -> Any:
+        text = _text_of(raw, at, expected)
+        # msgspec recurses on the C stack, which may be small in a thread.
+        if is_deeper(text, SAFE_DEPTH):
+            raise too_deep("read", format_trail(at))
         try:
-            return decode(_text_of(raw, at, expected))
+            return decode(text)
         except (msgspec.DecodeError, NotImplementedError) as error:
             raise _ValidationFailed(_of_message(raw, at, expected, str(error))) from error
 
@@ -215,16 +286,20 @@ def _steps_starting(path: str, raw: Tree) -> Iterator[tuple[Key, str]]:
 
 def _has_decimal(annotation: Any) -> bool:
     """`Raw` text must keep its digits too."""
+    from msgspec import inspect
+
+    exact = inspect.DecimalType | inspect.RawType
+    return any(isinstance(part, exact) for part in _type_infos(annotation))
+
+
+def _type_infos(annotation: Any) -> Iterator[Any]:
     from msgspec import inspect, structs
 
     pending: list[Any] = [inspect.type_info(annotation)]
     seen = set()
-    while pending:
-        part = pending.pop()
-        if isinstance(part, inspect.DecimalType | inspect.RawType):
-            return True
+    for part in pending:
         if isinstance(part, inspect.Type | inspect.Field) and id(part) not in seen:
             seen.add(id(part))
+            yield part
             for setting in structs.astuple(part):
                 pending += setting if isinstance(setting, tuple) else [setting]
-    return False

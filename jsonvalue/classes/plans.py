@@ -46,24 +46,24 @@ if TYPE_CHECKING:
 WriteConverted = Callable[[Convert, Any, int, int | None], bytes | None]
 
 
-class Kind(enum.IntEnum):
-    """In the order of `ClassStepKind` in class_plan.h."""
+class Kind(enum.StrEnum):
+    """The accelerator knows each by its name."""
 
-    OTHER = 0  # only the fallback
-    SCALAR = 1  # a value of exactly `cls`, as it is
-    CHOICE = 2  # a value of exactly `cls`, looked up in `helper`
-    ENUM = 3  # written as its value
-    ANY = 4  # a plain scalar, as it is
-    DATE = 5
-    DATETIME = 6
-    UUID = 7
-    OPTIONAL = 8
-    UNION = 9  # `helper` gives the number of the case: from a tag when reading, else from the value
-    ARRAY = 10  # read as a list, which `helper` may convert, or as a tuple
-    TUPLE = 11
-    MAP = 12
-    DATACLASS = 13  # when reading, `helper` reports a constructor's exception
-    TYPED_DICT = 14  # when writing, `helper` gives the number of the member with a name
+    OTHER = "OTHER"  # only the fallback
+    SCALAR = "SCALAR"  # a value of exactly `cls`, as it is
+    CHOICE = "CHOICE"  # a value of exactly `cls`, looked up in `helper`
+    ENUM = "ENUM"  # written as its value
+    ANY = "ANY"  # a plain scalar, as it is
+    DATE = "DATE"
+    DATETIME = "DATETIME"
+    UUID = "UUID"
+    OPTIONAL = "OPTIONAL"
+    UNION = "UNION"  # `helper` gives the case's number: from a tag, or when writing from the value
+    ARRAY = "ARRAY"  # read as a list, which `helper` may convert, or as a tuple
+    TUPLE = "TUPLE"
+    MAP = "MAP"
+    DATACLASS = "DATACLASS"  # when reading, `helper` reports a constructor's exception
+    TYPED_DICT = "TYPED_DICT"  # when writing, `helper` gives a member's number from its name
 
 
 class Part(NamedTuple):
@@ -74,7 +74,9 @@ class Part(NamedTuple):
     key: str = ""
     # When reading, the key in UTF-8. When writing, all that stands before the value.
     text: bytes = b""
-    make_default: Callable[[], Any] | None = None
+    # When reading, what makes the value of an absent key. When writing, the value that is left out.
+    absent: Any = None
+    # When reading, whether the key may be absent. When writing, whether None is left out.
     may_be_left_out: bool = False
 
 
@@ -86,7 +88,8 @@ class Step(NamedTuple):
     helper: Any = None
     # The last members, which a constructor takes by keyword.
     keywords: tuple[str, ...] = ()
-    folds_case: bool = False
+    # When an object with an unknown key goes to the fallback: 1 if a key is absent too, 2 always.
+    minds_unknown_keys: int = 0
 
 
 @lru_cache(maxsize=1024)
@@ -170,7 +173,7 @@ def _reading_step(spec: TypeSpec, numbers: dict[TypeSpec, int], rules: Conversio
                 parts=members(spec.members),
                 helper=partial(_reject, spec),
                 keywords=tuple(member.parameter for member in spec.by_keyword),
-                folds_case=rules.case_insensitive,
+                minds_unknown_keys=2 if rules.refuses_unknown_keys else rules.case_insensitive,
             )
         case TypedDictSpec():
             return Step(Kind.TYPED_DICT, parts=members(spec.members))
@@ -187,7 +190,7 @@ def _writing_step(
 ) -> Step | None:
     def member(m: MemberSpec, may_be_left_out: bool) -> Part:
         text = encode_basestring(m.key).encode(errors="backslashreplace") + b":"
-        return Part(numbers[m.spec], m.name, m.key, text, None, may_be_left_out)
+        return Part(numbers[m.spec], m.name, m.key, text, m.absent, may_be_left_out)
 
     match spec:
         case ModelSpec():
@@ -202,7 +205,7 @@ def _writing_step(
             return Step(Kind.TUPLE, cls=spec.cls, parts=_parts(spec.items, numbers))
         case MapSpec() if spec.key.fast_type is str:
             return Step(Kind.MAP, parts=_parts([spec.item], numbers))
-        case DataclassSpec():
+        case DataclassSpec() if not any(m.get for m in spec.members):
             parts = [member(m, rules.omit_null and is_nullable(m.spec)) for m in spec.members]
             return Step(Kind.DATACLASS, cls=spec.cls, parts=tuple(parts))
         case TypedDictSpec():

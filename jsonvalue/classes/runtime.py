@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
 from types import NoneType
 from typing import Any, Final
@@ -19,17 +20,19 @@ from jsonvalue.classes.specs import (
     TypedDictSpec,
     TypeSpec,
 )
-from jsonvalue.errors import JsonError, ShapeError, WriteError
+from jsonvalue.errors import JsonError, LimitError, ShapeError, WriteError
 from jsonvalue.path import Trail, format_trail, printable, quote
+from jsonvalue.value import foreign
 from jsonvalue.value.callbacks import call_back, is_inside_callback
 from jsonvalue.value.from_python import colliding_keys, key_text, to_dict
-from jsonvalue.value.libraries import holds_iterator
+from jsonvalue.value.handover import holds_iterator
 from jsonvalue.value.tree import describe, describe_missing_key, list_keys
 
 UNSET: Final = object()
 # The exceptions by which a user's class or converter rejects a value. Any other is a bug in it.
 REJECTIONS: Final = (ValueError, TypeError)
 _CONVERTER_REJECTIONS = (*REJECTIONS, LookupError, ArithmeticError)
+_MAX_EQUAL_HASHES = 64
 
 
 def as_list(spec: ArraySpec | TupleSpec, value: Any, at: Trail) -> list[Any]:
@@ -43,10 +46,25 @@ def as_list(spec: ArraySpec | TupleSpec, value: Any, at: Trail) -> list[Any]:
 
 def build_collection(spec: ArraySpec, items: list[Any], at: Trail) -> Any:
     try:
+        if spec.build is set or spec.build is frozenset:
+            _refuse_equal_hashes(items, at)
         return spec.build(items)
     except TypeError as error:
         expected, hint = "items that a set can hold", printable(str(error))
         raise ShapeError(expected, describe(items), format_trail(at), hint=hint) from error
+
+
+def _refuse_equal_hashes(items: list[Any], at: Trail) -> None:
+    """A set or a dict takes quadratic time on these, and anyone can compute such numbers."""
+    if len(items) <= _MAX_EQUAL_HASHES or len(items) - len({*map(hash, items)}) < _MAX_EQUAL_HASHES:
+        return
+    groups = defaultdict[int, set[Any]](set)
+    for item in items:
+        group = groups[hash(item)]
+        group.add(item)
+        if len(group) > _MAX_EQUAL_HASHES:
+            reason = f"more than {_MAX_EQUAL_HASHES} different keys or set members have one hash"
+            raise LimitError(reason, format_trail(at))
 
 
 def build_tuple(spec: TupleSpec, items: list[Any], at: Trail) -> Any:
@@ -63,6 +81,9 @@ def member_values(spec: DataclassSpec, value: Any, at: Trail) -> list[Any]:
         if item is UNSET:
             reason = f"{spec.cls.__name__}.{member.name} has not been set"
             raise WriteError(reason, format_trail((at, member.key)))
+    for index, member in enumerate(spec.members):
+        if member.get:
+            found[index] = foreign.converted(member.get, value, (at, member.key))
     return found
 
 
@@ -77,8 +98,10 @@ def map_entries(
 ) -> Iterable[tuple[Any, str, Any]]:
     """Return the converted key, the key in JSON and the value of each entry."""
     found: dict[Any, tuple[Any, str, Any]] = {}
-    for given, item in as_dict(spec, value, at).items():
-        key = spec.key.convert(given, (at, given) if reading else at)
+    entries = as_dict(spec, value, at)
+    keys = [spec.key.convert(given, (at, given) if reading else at) for given in entries]
+    _refuse_equal_hashes(keys, at)
+    for key, (given, item) in zip(keys, entries.items(), strict=True):
         if key in found and not reading:
             raise colliding_keys(key, at)
         if key in found:
@@ -96,6 +119,12 @@ def record_input(record: RecordSpec, value: Any, at: Trail) -> dict[Any, Any]:
     for key, member in record.by_input_key.items():
         if member.required and key not in found:
             raise _missing_member(record, member, value, at)
+    for key in found if record.rules.refuses_unknown_keys else ():
+        if key not in record.by_input_key:
+            hint = f"{record.cls.__name__} has {list_keys(record.by_input_key)}"
+            raise ShapeError(
+                "no such key", describe(found[key]), format_trail((at, key)), hint=hint
+            )
     return found
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from types import NoneType
 from typing import Any, NamedTuple, TypeAlias
 
-from jsonvalue.errors import ShapeError
+from jsonvalue.errors import ShapeError, WriteError
 from jsonvalue.options import Naming
 from jsonvalue.path import Trail, format_trail, printable
 from jsonvalue.value.scalars import TOO_FINE, is_too_fine
@@ -40,6 +40,8 @@ class ConversionRules:
     omit_null: bool = False
     case_insensitive: bool = False
     numbers_from_strings: bool = False
+    truncate_times: bool = False
+    refuses_unknown_keys: bool = False
     # A Decimal member made the parser read every fraction as a Decimal, so members of type
     # `Any` or `JsonValue` need theirs turned back into floats.
     restores_floats: bool = False
@@ -71,7 +73,7 @@ class TypeSpec:
         else:
             actual = f"a value of type {printable(cls.__name__)}"
         if hint is None and any(_is_too_fine(case, value) for case in cases_of(self)):
-            hint = f"{TOO_FINE}; declare it as str, or give it a Converter"
+            hint = f"{TOO_FINE}; set truncate_times, or declare it as str"
         return ShapeError(self.label, actual, format_trail(at), hint=hint)
 
     def children(self) -> list[TypeSpec]:
@@ -108,7 +110,7 @@ class LeafSpec(TypeSpec):
             if self.accepts(type(value)):
                 return self.function(value, at)
         except ValueError as error:
-            if isinstance(error, ShapeError):
+            if isinstance(error, ShapeError | WriteError):
                 raise
         raise self.mismatch(value, at)
 
@@ -168,6 +170,10 @@ class MemberSpec:
     make_default: Callable[[], Any] | None = None
     # The constructor's parameter, where that is not the member's name.
     alias: str | None = None
+    # The value, such as `ABSENT`, for which the key is left out. None means that there is none.
+    absent: object = None
+    # When writing, takes the value from the instance, where reading the attribute will not do.
+    get: Callable[[Any], Any] | None = None
 
     @property
     def parameter(self) -> str:

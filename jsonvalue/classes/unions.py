@@ -13,6 +13,7 @@ from types import NoneType
 from typing import Any, TypeAlias
 
 from jsonvalue.classes.leaves import ANYTHING, CHOICE, EXACT, WIDER
+from jsonvalue.classes.models import DeclaredModelSpec
 from jsonvalue.classes.runtime import UNSET, apply_converter, with_exact_keys
 from jsonvalue.classes.specs import (
     ArraySpec,
@@ -111,11 +112,11 @@ class CaseChooser:
     def _rank(self, case: TypeSpec, cls: type) -> float:
         if isinstance(case, ConstrainedSpec):
             return self._rank(case.wire, cls)
-        if isinstance(case, ConverterSpec):
+        if isinstance(case, ConverterSpec) and not isinstance(case, DeclaredModelSpec):
             return self._rank(case.wire, cls) - 0.1 if self._reading else CHOICE
         if isinstance(case, LeafSpec):
             return case.rank(cls)
-        if not self._reading and isinstance(case, DataclassSpec | TupleSpec):
+        if not self._reading and isinstance(case, DataclassSpec | TupleSpec | DeclaredModelSpec):
             if self._declared_only and case.cls is not cls:
                 # The first base class in the union, as pydantic chooses.
                 return WIDER
@@ -213,7 +214,8 @@ def _children_with_specs(spec: Any, value: Any) -> Iterator[tuple[TypeSpec, Any]
         found = _normalized(spec, value, None)
         yield from ((m.spec, found[key]) for key, m in spec.by_input_key.items() if key in found)
     elif isinstance(spec, DataclassSpec):
-        yield from ((m.spec, getattr(value, m.name, UNSET)) for m in spec.members)
+        members = ((m, getattr(value, m.name, UNSET)) for m in spec.members)
+        yield from ((m.spec, item) for m, item in members if item is None or item is not m.absent)
 
 
 def _distance(spec: Any, value: Any, at: Trail) -> tuple[int, int, int] | None:
@@ -351,7 +353,7 @@ def _keys_always_written(record: RecordSpec) -> set[str]:
 
 
 def _is_always_written(record: RecordSpec, member: MemberSpec) -> bool:
-    if record.rules.omit_null and is_nullable(member.spec):
+    if member.absent is not None or (record.rules.omit_null and is_nullable(member.spec)):
         return False
     return (
         not isinstance(record, TypedDictSpec) or member.required or member.make_default is not None

@@ -8,14 +8,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from functools import lru_cache, partial
+from functools import lru_cache
 from operator import attrgetter
-from typing import Any, NoReturn
+from typing import Any
 
 from jsonvalue.errors import JsonError, WriteError
 from jsonvalue.path import Trail, format_trail, printable, quote
-from jsonvalue.value import libraries
-from jsonvalue.value.omission import declares_omit
+from jsonvalue.value import handover, libraries
 from jsonvalue.value.tree import too_deep
 
 # It takes one step, so its result may hold more such objects. It raises TypeError or ValueError.
@@ -31,16 +30,11 @@ def _conversion_of(cls: type) -> Conversion | None:
 
         return numpy_values.conversion_of(cls)
     if libraries.is_pydantic_model(cls):
-        return lambda model: model.model_dump(mode="json", by_alias=True)
+        return handover.dump_model
     if libraries.is_generated_struct(cls):
         return attrgetter("json_value")
     if libraries.is_struct(cls):
-        import msgspec
-
-        if declares_omit(cls):
-            return _refuse_omit
-        carrier = libraries.UnknownToMsgspec
-        return partial(msgspec.to_builtins, enc_hook=carrier, builtin_types=(carrier,))
+        return handover.struct_as_builtins
     if libraries.derives_from(cls, "msgspec", "Raw"):
         import msgspec
 
@@ -55,10 +49,6 @@ def _conversion_of(cls: type) -> Conversion | None:
 
 
 conversion_of: Callable[[type], Conversion | None] = lru_cache(maxsize=1024)(_conversion_of)
-
-
-def _refuse_omit(struct: object) -> NoReturn:
-    raise ValueError("msgspec would write a member that is marked Omit")
 
 
 def _by_column(names: Sequence[str], row: Sequence[Any]) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from jsonvalue.options import MAX_DIGITS, Naming
 from jsonvalue.path import Trail, format_trail, printable, quote
 from jsonvalue.value.absent import ABSENT
 from jsonvalue.value.libraries import UnknownToMsgspec, is_attrs_class
+from jsonvalue.value.omission import has_own_mark
 from jsonvalue.value.scalars import SCALAR_CLASSES, is_uuid_type, to_json_scalar
 from jsonvalue.value.tree import Tree, Wrapper, describe, non_finite, too_deep, tree_to_python
 
@@ -52,15 +53,19 @@ def to_json_compatible(value: object, at: Trail = None, naming: Naming | None = 
         return iter(raw) if type(raw) is list else raw.copy() if type(raw) is dict else raw
     if isinstance(value, SCALAR_CLASSES):
         return to_json_scalar(value)
+    cls: Any = type(value)
+    if isinstance(value, Mapping | tuple) and has_own_mark(cls):
+        reason = f"{printable(cls.__name__)} is written by its items, which would pass over Omit"
+        raise WriteError(reason, format_trail(at), hint="make it a plain dataclass")
     if isinstance(value, Mapping):
         return to_dict(value, at)
-    if is_plain_dataclass(type(value)):
+    if is_plain_dataclass(cls):
         from jsonvalue.classes.interpreter import members_of
 
         return members_of(value, at, naming)
     if isinstance(value, ARRAY_LIKE):
         return iter(value)  # type: ignore[arg-type]
-    return str(value) if is_uuid_type(type(value)) else UNKNOWN
+    return str(value) if is_uuid_type(cls) else UNKNOWN
 
 
 def from_other_library(value: object, at: Trail = None, naming: Naming | None = None) -> Any:

@@ -6,13 +6,9 @@ A library that the program has not imported can have no instances.
 from __future__ import annotations
 
 import sys
-from collections import deque
 from typing import Any
 
 from jsonvalue.value.scalars import is_nat_type
-from jsonvalue.value.tree import SCALARS
-
-_CONTAINERS = (list, tuple, set, frozenset, deque)
 
 
 class UnknownToMsgspec:
@@ -27,6 +23,10 @@ class UnknownToMsgspec:
 def derives_from(cls: type, module: str, name: str) -> bool:
     base = getattr(sys.modules.get(module), name, None)
     return base is not None and issubclass(cls, base)
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    return derives_from(type(value), module, name)
 
 
 def is_attrs_class(cls: type) -> bool:
@@ -67,34 +67,13 @@ def is_missing_type(cls: type) -> bool:
     )
 
 
-def field_values(value: Any) -> list[Any] | None:
-    """Return what a dataclass, an attrs class, a model or a Struct holds, and otherwise None."""
+def field_values(value: Any) -> list[Any]:
+    """Return what an attrs class, a model or a Struct holds."""
     cls = type(value)
     if is_pydantic_model(cls):
         return [*vars(value).values(), *(value.__pydantic_extra__ or {}).values()]
     if is_attrs_class(cls):
         names = [field.name for field in cls.__attrs_attrs__]
     else:
-        names = getattr(cls, "__struct_fields__", None) or getattr(cls, "__dataclass_fields__", [])
-    return [getattr(value, name, None) for name in names] if names else None
-
-
-def holds_iterator(value: Any) -> bool:
-    """Look for an iterator or a cursor in the value, in built-in containers and in fields."""
-    pending, seen = [value], set()
-    while pending:
-        item = pending.pop()
-        if type(item) in SCALARS or id(item) in seen:
-            continue
-        seen.add(id(item))
-        if isinstance(item, dict):
-            pending += item.values()
-        elif isinstance(item, _CONTAINERS):
-            pending += item
-        elif hasattr(item, "__next__"):
-            return True
-        elif (values := field_values(item)) is not None:
-            pending += values
-        elif hasattr(item, "__iter__") and not hasattr(item, "__len__"):
-            return True
-    return False
+        names = cls.__struct_fields__
+    return [getattr(value, name, None) for name in names]

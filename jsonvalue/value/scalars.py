@@ -44,6 +44,7 @@ _ISO_DURATION = (
 _CLOCK_DURATION = r"([+-]?)()(?:(\d{1,9})\.)?(\d{1,9}):([0-5]\d):([0-5]\d(?:\.\d{1,20})?)"
 _UNIT_SECONDS = (7 * 86400, 86400, 3600, 60, 1)
 _FROM_URL_SAFE = str.maketrans("-_", "+/")
+_MAX_EXPONENT = sys.float_info.max_10_exp
 
 TOO_FINE = "it is finer than a microsecond, which Python cannot hold"
 
@@ -53,7 +54,9 @@ def exact_int(number: Number) -> int:
         # From 2**53 on, the float may already have been rounded from the integer in the text.
         whole = number.is_integer() and abs(number) < 2**53
     elif isinstance(number, Decimal):
-        whole = number.adjusted() < MAX_DIGITS and number == number.to_integral_value()
+        # Building 1e4299 would take thousands of times as long as reading its six characters.
+        is_short = number.adjusted() <= _MAX_EXPONENT or number.as_tuple().exponent == 0
+        whole = is_short and number == number.to_integral_value()
     else:
         whole = True
     if not whole:
@@ -148,11 +151,16 @@ def _parse_base64(text: str) -> bytes:
     return binascii.a2b_base64(padded, strict_mode=True)
 
 
+def cut_to_microseconds(text: str) -> str:
+    """Drop the decimals of a second past the sixth. Those of a day or an hour stay."""
+    return re.sub(r"(\.[0-9]{6})[0-9]++(?![WDHM])", r"\1", text)
+
+
 def is_too_fine(raw: object, parse: Callable[[str], object]) -> bool:
     """Say whether `parse`, which refused `raw`, did so only for its digits past the microsecond."""
     if not isinstance(raw, str):
         return False
-    cut = re.sub(r"(\.[0-9]{6})[0-9]+", r"\1", raw)
+    cut = cut_to_microseconds(raw)
     if cut == raw:
         return False
     try:
@@ -229,7 +237,7 @@ class ScalarType(NamedTuple):
     read: Callable[[Any], Any]
     # Returns a JSON scalar of an exact type, even for an instance of a subclass.
     write: Callable[[Any], Any]
-    # Whether generated code may leave a value of exactly this type for orjson to write.
+    # Whether generated code may leave a value of exactly this type for the writer.
     orjson_writes: bool = False
 
 

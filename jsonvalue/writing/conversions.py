@@ -13,12 +13,12 @@ from collections.abc import AsyncIterable, Callable, Mapping
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache, partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from jsonvalue.options import MAX_DIGITS, WriterOptions
 from jsonvalue.path import Trail
 from jsonvalue.speedups.guards import Declined
-from jsonvalue.value import foreign, libraries
+from jsonvalue.value import foreign, handover, libraries
 from jsonvalue.value.absent import Absent
 from jsonvalue.value.callbacks import call_back, is_inside_callback
 from jsonvalue.value.from_python import (
@@ -30,6 +30,7 @@ from jsonvalue.value.from_python import (
     to_json_compatible,
     with_text_keys,
 )
+from jsonvalue.value.omission import has_own_mark
 from jsonvalue.value.scalars import is_uuid_type
 from jsonvalue.value.tree import Wrapper
 from jsonvalue.writing.layout import encode_string
@@ -64,7 +65,7 @@ def conversion_for(options: WriterOptions, kind: type[Any]) -> Conversion:
         return to_json_compatible
     if is_uuid_type(kind):
         return str
-    if dataclasses.is_dataclass(kind):
+    if dataclasses.is_dataclass(kind) or (issubclass(kind, tuple) and has_own_mark(kind)):
         return _decline
     if copy := _container_copier(kind):
         return copy
@@ -76,7 +77,7 @@ def conversion_for(options: WriterOptions, kind: type[Any]) -> Conversion:
     if hasattr(kind, "__iter__") and not (hasattr(kind, "__len__") or hasattr(kind, "model_dump")):
         return _decline
     convert = _decline if known is None else partial(_convert_foreign, known)
-    if libraries.is_pydantic_model(kind):
+    if libraries.is_pydantic_model(kind) and handover.may_stream(cast(type, kind)):
         convert = partial(_unless_consuming, convert)
     return convert if options.default is None else partial(_call_default, options.default, convert)
 
@@ -88,7 +89,7 @@ def _convert_foreign(convert: Conversion, value: object) -> object:
 
 def _unless_consuming(convert: Conversion, model: object) -> object:
     """pydantic would use up an iterator, and a second attempt would find it empty."""
-    return _decline(model) if libraries.holds_iterator(model) else convert(model)
+    return _decline(model) if handover.holds_iterator(model) else convert(model)
 
 
 def _container_copier(kind: type[Any]) -> Conversion | None:

@@ -9,6 +9,7 @@ from datetime import date
 from fractions import Fraction
 from typing import Generic, TypeVar
 
+import numpy
 import pydantic
 import pytest
 import typing_extensions
@@ -71,9 +72,9 @@ def test_a_rename_outlasts_names_that_only_a_type_checker_knows(module_of):
     source = """
         @dataclass
         class Row:
-            size: Annotated[numpy.ndarray[int] | None, AtLeast(0), Rename("#")]
+            size: Annotated[numpy.ndarray[int] | None, Rename("#")]
     """
-    assert serialize(module_of(source, postponed=True).Row(1)) == '{"#":1}'
+    assert serialize(module_of(source, postponed=True).Row(numpy.array([1]))) == '{"#":[1]}'
 
 
 def test_a_local_class_never_takes_its_names_from_another_call(codec_for):
@@ -234,7 +235,7 @@ def test_lazy_annotations_with_undefined_names(codec_for, module_of):
             data: Annotated[bytes | Missing, Rename("#")]
     """
     models = module_of(source)
-    row = models.Row({"data": b"a", "other": 1}, b"a")
-    assert serialize(row) == '{"keyed":{"data":"YQ==","other":1},"#":"YQ=="}'
+    row = models.Row({"data": b"a", "other": None}, b"a")
+    assert serialize(row) == '{"keyed":{"data":"YQ==","other":null},"#":"YQ=="}'
     with pytest.raises(TypeError, match=r"^Keyed\.other: .* name 'Missing' is not defined"):
         codec_for(models.Keyed)

@@ -34,7 +34,7 @@ from jsonvalue import (
 )
 
 if TYPE_CHECKING:
-    from fractions import Fraction
+    pass
 
 AS_TEXT = Converter(encode=str, decode=PurePosixPath, wire=str)
 IN_CENTS = Converter(encode=lambda c: Decimal(c) / 100, decode=lambda d: int(d * 100), wire=Decimal)
@@ -139,7 +139,7 @@ def test_writers_take_values_that_the_annotations_do_not_allow():
     @dataclass
     class Loose:
         the_count: int
-        the_ratio: Annotated[Fraction, Rename("r")]
+        the_ratio: Annotated[range, Rename("r")]
         the_data: bytes
         the_hook: complex
 

@@ -25,28 +25,34 @@ static bool load_part(ClassPlan *self, ClassPart *part, PyObject *row) {
     Py_ssize_t step;
     if (!require(PyTuple_Check(row)) ||
         !PyArg_ParseTuple(row, "nUUy#Op", &step, &part->name, &part->key, &part->text,
-                          &part->text_size, &part->make_default, &part->may_be_left_out) ||
+                          &part->text_size, &part->absent, &part->may_be_left_out) ||
         !require(step >= 0 && step < self->count)) {
         return false;
     }
     part->step = &self->steps[step];
-    part->make_default = part->make_default == Py_None ? NULL : part->make_default;
+    part->absent = part->absent == Py_None ? NULL : part->absent;
     return true;
 }
 
 static bool load_step(ClassPlan *self, ClassStep *step, PyObject *row) {
-    int kind;
+#define STEP_NAME(name) #name,
+    static const char *const kind_names[] = {CLASS_STEP_KINDS(STEP_NAME)};
+    const char *kind_name;
     PyObject *parts;
     if (!require(PyTuple_Check(row)) ||
-        !PyArg_ParseTuple(row, "iOO!O!OO!p", &kind, &step->fallback, &PyType_Type, &step->class,
-                          &PyTuple_Type, &parts, &step->helper, &PyTuple_Type, &step->names,
-                          &step->folds_case)) {
+        !PyArg_ParseTuple(row, "sOO!O!OO!i", &kind_name, &step->fallback, &PyType_Type,
+                          &step->class, &PyTuple_Type, &parts, &step->helper, &PyTuple_Type,
+                          &step->names, &step->minds_unknown_keys)) {
         return false;
+    }
+    int kind = 0;
+    while (kind < STEP_KINDS && strcmp(kind_names[kind], kind_name)) {
+        kind++;
     }
     step->kind = (ClassStepKind)kind;
     step->count = PyTuple_GET_SIZE(parts);
     bool has_one_part = kind == STEP_OPTIONAL || kind == STEP_ARRAY || kind == STEP_MAP;
-    if (!require(kind >= 0 && kind < STEP_KINDS && (!has_one_part || step->count == 1) &&
+    if (!require(kind < STEP_KINDS && (!has_one_part || step->count == 1) &&
                  PyTuple_GET_SIZE(step->names) <= step->count)) {
         return false;
     }

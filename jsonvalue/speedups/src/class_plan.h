@@ -9,24 +9,15 @@
 /* Anything deeper is left to the generated code, whose recursion Python bounds. */
 #define MAX_CLASS_DEPTH 100
 
-typedef enum {
-    STEP_OTHER,
-    STEP_SCALAR,
-    STEP_CHOICE,
-    STEP_ENUM,
-    STEP_ANY,
-    STEP_DATE,
-    STEP_DATETIME,
-    STEP_UUID,
-    STEP_OPTIONAL,
-    STEP_UNION,
-    STEP_ARRAY,
-    STEP_TUPLE,
-    STEP_MAP,
-    STEP_DATACLASS,
-    STEP_TYPED_DICT,
-    STEP_KINDS,
-} ClassStepKind;
+#define CLASS_STEP_KINDS(X)                                                                        \
+    X(OTHER)                                                                                       \
+    X(SCALAR)                                                                                      \
+    X(CHOICE)                                                                                      \
+    X(ENUM) X(ANY) X(DATE) X(DATETIME) X(UUID) X(OPTIONAL) X(UNION) X(ARRAY) X(TUPLE) X(MAP)       \
+        X(DATACLASS) X(TYPED_DICT)
+#define STEP_ENUMERATOR(name) STEP_##name,
+
+typedef enum { CLASS_STEP_KINDS(STEP_ENUMERATOR) STEP_KINDS } ClassStepKind;
 
 /* These two borrow their objects from the plan's table, which is made of tuples. */
 typedef struct ClassStep ClassStep;
@@ -38,7 +29,7 @@ typedef struct {
     const char *text;
     Py_ssize_t text_size;
     /* NULL if there is none. */
-    PyObject *make_default;
+    PyObject *absent;
     int may_be_left_out;
 } ClassPart;
 
@@ -48,7 +39,7 @@ struct ClassStep {
     PyTypeObject *class;
     PyObject *helper;
     PyObject *names;
-    int folds_case;
+    int minds_unknown_keys;
     ClassPart *parts;
     Py_ssize_t count;
 };

@@ -111,6 +111,10 @@ static PyObject *read_items(Reading *reading, const ClassStep *step, const Token
     Py_ssize_t count = (Py_ssize_t)member_count(array);
     bool is_tuple = step->class == &PyTuple_Type;
     PyObject *items = is_tuple ? PyTuple_New(count) : PyList_New(count);
+    /* Python code runs while the slots are empty, and must not find them by gc.get_objects. */
+    if (items && count) {
+        PyObject_GC_UnTrack(items);
+    }
     Place place = {parent, NULL, 0};
     const ClassPart *part = step->parts;
     for (const Token *token = array + 1; items && place.index < count; place.index++) {
@@ -122,6 +126,9 @@ static PyObject *read_items(Reading *reading, const ClassStep *step, const Token
         PySequence_Fast_ITEMS(items)[place.index] = item;
         part += step->kind == STEP_TUPLE;
         token = token_after(token);
+    }
+    if (items && count) {
+        PyObject_GC_Track(items);
     }
     return step->helper == Py_None ? items : call_at(step->helper, items, parent);
 }
@@ -166,11 +173,12 @@ static bool bind_members(const uint8_t *text, const ClassStep *step, const Token
     }
     for (Py_ssize_t place = 0; place < count; place++) {
         const ClassPart *part = &step->parts[place];
-        if (!values[place] && (!part->may_be_left_out || (has_unknown_key && step->folds_case))) {
+        if (!values[place] &&
+            (!part->may_be_left_out || (has_unknown_key && step->minds_unknown_keys))) {
             return false;
         }
     }
-    return true;
+    return !has_unknown_key || step->minds_unknown_keys < 2;
 }
 
 /* `args[0]` is free for the instance, and the members follow it. */
@@ -215,9 +223,9 @@ static PyObject *read_dataclass(Reading *reading, const ClassStep *step, const T
     for (; done < step->count; done++) {
         const ClassPart *part = &step->parts[done];
         Place place = {parent, part->key, 0};
-        args[done + 1] = values[done]         ? read_step(reading, part->step, values[done], &place)
-                         : part->make_default ? PyObject_CallNoArgs(part->make_default)
-                                              : Py_NewRef(Py_None);
+        args[done + 1] = values[done]   ? read_step(reading, part->step, values[done], &place)
+                         : part->absent ? PyObject_CallNoArgs(part->absent)
+                                        : Py_NewRef(Py_None);
         if (!args[done + 1]) {
             break;
         }
@@ -236,7 +244,7 @@ static PyObject *read_dataclass(Reading *reading, const ClassStep *step, const T
 static bool has_declared_order(const ClassStep *step, const Token *object, const Token **values) {
     const Token *key = object + 1;
     for (Py_ssize_t place = 0; place < step->count; place++) {
-        if (values[place] ? values[place] != key + 1 : step->parts[place].make_default != NULL) {
+        if (values[place] ? values[place] != key + 1 : step->parts[place].absent != NULL) {
             return false;
         }
         key = values[place] ? token_after(key + 1) : key;

@@ -202,7 +202,7 @@ static bool write_dataclass(Writing *writing, const ClassStep *step, PyObject *i
             }
             return false;
         }
-        ok = (value == Py_None && part->may_be_left_out) ||
+        ok = (value == Py_None && part->may_be_left_out) || value == part->absent ||
              write_member(writing, part, value, depth_left);
         Py_DECREF(value);
     }
