@@ -56,6 +56,8 @@ class InputFile:
     folders: tuple[str, ...] = ()
     # Why it cannot be read, as for the rest of a cut archive.
     failure: JsonError | None = None
+    # Whether it lies in a temporary copy, which only this machine has, and only until `cleanup`.
+    is_temporary: bool = False
 
 
 class Found(NamedTuple):
@@ -68,13 +70,17 @@ class Found(NamedTuple):
 
 
 def find_files(
-    sources: Sequence[object], settings: ReadSettings, outputs: Iterable[object] = ()
+    sources: Sequence[object],
+    settings: ReadSettings,
+    outputs: Iterable[object] = (),
+    *,
+    storage_options: dict[str, Any] | None = None,
 ) -> Found:
     """Return the files that the sources stand for. An InputFile stands for itself.
 
-    No folder or pattern takes in one of `outputs`.
+    No folder or pattern takes in one of `outputs`. `storage_options` are fsspec's, for sources.
     """
-    finder = _Finder(sources, settings, outputs)
+    finder = _Finder(settings, Outputs(outputs, sources), storage_options)
     with finder.cleanup:
         for number, source in enumerate(sources, 1):
             finder.add(source, f"input {number}")
@@ -83,14 +89,16 @@ def find_files(
 
 class _Finder:
     def __init__(
-        self, sources: Sequence[object], settings: ReadSettings, outputs: Iterable[object]
+        self, settings: ReadSettings, outputs: Outputs, storage_options: dict[str, Any] | None
     ) -> None:
         self.cleanup = ExitStack()
         self._settings = settings
-        self._outputs = Outputs(outputs, sources)
+        self._outputs = outputs
+        self._storage_options = storage_options
         self._files: list[InputFile] = []
         self._passed_over: list[str] = []
         self._notes: list[str] = []
+        self._copies = 0
         self._is_listed = self._has_lone_file_note = False
 
     def add(self, source: Any, fallback_name: str) -> None:
@@ -98,7 +106,7 @@ class _Finder:
         if isinstance(source, InputFile):
             self._files.append(source)
         elif is_remote(source):
-            self._add_remote(remote_file(source))
+            self._add_remote(remote_file(source, self._storage_options))
         elif isinstance(source, str | os.PathLike) and not (
             is_http(source) or hasattr(source, "read")
         ):
@@ -212,7 +220,7 @@ class _Finder:
         """Return False if the file is no archive, despite its name."""
         from jsonvalue.io.archives import FileSlice, close_archives, open_archive
 
-        options = self._settings.options
+        options, start, copies = self._settings.options, len(self._files), self._copies
         self.cleanup.callback(close_archives)
         if isinstance(file.source, LocalFile):
             whole = FileSlice(file.source.path, 0, file.size or 0)
@@ -222,9 +230,11 @@ class _Finder:
         if archive is None:
             if not isinstance(file.source, StoredFile):
                 # The stream has been used up.
-                file.source, file.size = whole, whole.size
+                file.source, file.size, file.is_temporary = whole, whole.size, True
             return False
         self._add_listed(archive, "", (), file.folders)
+        for member in self._files[start:]:
+            member.is_temporary = self._copies > copies
         self._passed_over += map(archive.shown, archive.replaced)
         if archive.damage:
             self._files.append(InputFile(file.name, b"", 0, file.format, (), archive.damage))
@@ -238,6 +248,7 @@ class _Finder:
     def _store(self, chunks: Iterable[bytes]) -> FileSlice:
         from jsonvalue.io.archives import FileSlice
 
+        self._copies += 1
         with open_temporary(self._scratch_path, "a") as scratch:
             start = scratch.tell()
             scratch.writelines(chunks)

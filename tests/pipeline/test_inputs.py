@@ -17,6 +17,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from jsonvalue import JsonError, Provider, SourceError, convert, to_arrow
+from jsonvalue.formats.settings import ReadSettings
+from jsonvalue.pipeline.finding import find_files
 
 FORMATS = ["json", "jsonl", "csv", "tsv", "parquet", "arrow"]
 
@@ -185,6 +187,15 @@ def test_small_files_are_read_however_they_were_saved(kind):
     files["packed.json"] = gzip.compress(text.encode("utf-16"))
     files["long.json.gz"] = gzip.compress(b" " * 5_000_000 + text.encode())
     assert read(stored(kind, files))[0] == [{"s": "é"}] * 5
+
+
+@pytest.mark.parametrize("name", ["in.zip", "in.tar", "in.tgz"])
+def test_a_member_is_temporary_if_its_archive_had_to_be_copied(name):
+    pack(name, {"a.json": b"1"})
+    url = f"dir://{name}"
+    found = find_files([url, name], ReadSettings(), storage_options={"path": os.getcwd()})
+    with found.cleanup:
+        assert [file.is_temporary for file in found.files] == [True, name == "in.tgz"]
 
 
 def test_a_member_s_name_writes_no_file(tmp_path):
