@@ -6,14 +6,14 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
 from jsonvalue.cli.base import BaseCommand
-from jsonvalue.cli.files import check_inputs, destination_of, or_stdin, same_file
+from jsonvalue.cli.doubts import print_doubts
+from jsonvalue.cli.files import check_inputs, destination_of, or_stdin
 from jsonvalue.cli.flags import reader_flags
 from jsonvalue.cli.messages import error_message, os_message, print_note
 from jsonvalue.cli.module_list import arguments_for, module_tables
@@ -27,9 +27,10 @@ from jsonvalue.cli.type_flags import (
 )
 from jsonvalue.errors import JsonError
 from jsonvalue.io.destinations import open_destination
+from jsonvalue.io.guards import existing_file, refuse_to_replace_binary, same_file
+from jsonvalue.io.names import shown_name
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable
-from jsonvalue.pipeline.usage import refuse_to_replace_binary
 from jsonvalue.provider.codegen.regenerate import StoredModule, given_names
 from jsonvalue.provider.core import Provider, Target, module_of
 from jsonvalue.schema.model import Schema
@@ -57,7 +58,9 @@ class _Request:
         inputs = [*samples, schema, *(name for names in self.roots.values() for name in names)]
         check_inputs(*inputs)
         if len(samples) > 1 and samples[-1].endswith(".py") and output == "-":
-            raise click.UsageError(f"name the module to write with -o: -o {printable(samples[-1])}")
+            raise click.UsageError(
+                f"name the module to write with -o: -o {shown_name(samples[-1])}"
+            )
         if schema and self.schema_at and self.inference.at:
             raise click.UsageError("with --schema, --at is another name for --schema-at; give one")
         if output != "-" and any(same_file(name, output) for name in inputs if name):
@@ -119,8 +122,8 @@ def command(check: bool, fresh: bool, config: str | None, **flags: Any) -> None:
         listed = _listed_requests(ctx, config)
         problems = []
         for request in listed:
-            with _errors_named(request.output):
-                problems.append(_make(request, check, fresh, f"{request.output}: "))
+            with _errors_named(shown_name(request.output)):
+                problems.append(_make(request, check, fresh, is_listed=True))
     elif isinstance(ctx.obj, _Listed):
         ctx.obj.append(_Request(**flags))
         return
@@ -170,15 +173,17 @@ def _errors_named(place: str) -> Iterator[None]:
         raise click.ClickException(f"{place}: {os_message(error)}") from None
 
 
-def _make(request: _Request, check: bool, fresh: bool, prefix: str = "") -> str | None:
+def _make(request: _Request, check: bool, fresh: bool, is_listed: bool = False) -> str | None:
     """Write or check a module, and print its changes. Return what a check found wrong."""
     output, inference = request.output, request.inference
+    shown = shown_name(output)
+    prefix = f"{shown}: " if is_listed else ""
     if check and output == "-":
         raise click.UsageError("--check needs -o FILE, the module to compare")
     if not (check or output == "-"):
         refuse_to_replace_binary(output, "name a .py file")
-    exists = output != "-" and os.path.isfile(output)
-    stored = StoredModule(Path(output).read_bytes() if exists else b"", output, fresh=fresh)
+    file = None if output == "-" else existing_file(output)
+    stored = StoredModule(b"".join(file.chunks(1 << 20)) if file else b"", shown, fresh=fresh)
     module = module_of(request.provider(stored.precedent), request.target)
     made = stored.replaced_by(module, given_names(inference.root_name, inference.hints))
     if not check:
@@ -188,6 +193,8 @@ def _make(request: _Request, check: bool, fresh: bool, prefix: str = "") -> str 
         click.echo(printable(f"{prefix}{change}"))
     for name in made.names_withheld:
         print_note(f"{prefix}{name} still names the class that it did; --fresh frees the name")
+    if module.inferred and not check:
+        print_doubts(module.schema, inference.hints, shown if is_listed else None)
     if check and made.is_stale:
-        return f"{output} {'is stale' if exists else 'does not exist'}"
+        return f"{shown} {'is stale' if file else 'does not exist'}"
     return None

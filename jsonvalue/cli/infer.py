@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from jsonvalue.cli.base import BaseCommand
+from jsonvalue.cli.doubts import print_doubts
 from jsonvalue.cli.files import check_inputs, or_stdin, skip_bad_files_flag, source_of
 from jsonvalue.cli.flags import FORMAT, csv_input_flags, delimiter_flag, reader_flags
 from jsonvalue.cli.messages import print_note
@@ -59,7 +60,8 @@ def command(
 
     A sample is any input that convert reads, of any size. Every record counts.
     In the tree, ? marks a key that may be absent, and a class is drawn only once.
-    The last lines are the paths that hold records, for --at.
+    The last lines are the paths that hold records, for --at. Notes on stderr
+    then give a hint for each field that is untyped, or that makes many classes.
 
     \b
     Examples:
@@ -96,6 +98,7 @@ def command(
         infer_formats=inference.infer_formats,
         optional=inference.optional,
         numbers=reader.numbers,
+        is_records=collected.is_records,
     )
     if json_schema:
         from jsonvalue.schema.json_schema import export_schema
@@ -112,3 +115,5 @@ def command(
         if collected.is_records and collected.met_array and root[-1:] != (WILDCARD,):
             root += (WILDCARD,)
         print_outline(inferred, records, depth, record_paths(inferred.schema, evidence, root))
+    sys.stdout.flush()
+    print_doubts(inferred.schema, inference.hints)

@@ -52,6 +52,7 @@ def infer_one_root(
         infer_formats=infer_formats,
         optional=optional,
         numbers=(reader or ReaderOptions()).numbers,
+        is_records=read.is_records,
     )
     if earlier is not None:
         schema = settled(lambda earlier: inferring(earlier=earlier).schema, earlier)

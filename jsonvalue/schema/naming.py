@@ -177,9 +177,9 @@ def singular(key: str) -> str:
 
 # Keys that often hold the tag of a union, the likeliest first.
 TAG_KEYS = (
-    *("type", "@type", "$type", "__typename", "_type", "__type", "Type", "kind", "Kind", "object"),
-    *("_class", "_t", "event", "Event", "op", "action", "method", "command", "cmd", "tag", "role"),
-    *("variant", "subtype"),
+    *("resourceType", "type", "@type", "$type", "__typename", "_type", "__type", "Type", "kind"),
+    *("Kind", "object", "_class", "_t", "event", "Event", "op", "action", "method", "command"),
+    *("cmd", "tag", "role", "variant", "subtype"),
 )
 TAG_ENDINGS = ("_type", "Type", "-type", "_kind", "Kind", "_TYPE")
 

@@ -102,13 +102,17 @@ def _draw(
 ) -> Iterator[tuple[_Branch, model.Type]]:
     used = usage.get(record.name)
     yield from _draw_fields(branch, list(record.fields), used)
-    shared = {field.key for field in record.fields}
+    shared = {(field.key, field.type) for field in record.fields}
     for value, name in record.cases:
         when = f"when {_key_text(record.tag or '')} is {show_tag(value)}"
         line: Line = [(when, "case"), _GAP, (name, "type")]
         if used and name in usage:
             line += [_GAP, (_percent(usage[name].count, used.count), "share")]
-        own = [field for field in schema.record(name).fields if field.key not in shared]
+        own = [
+            f
+            for f in schema.record(name).fields
+            if f.key != record.tag and (f.key, f.type) not in shared
+        ]
         yield from _draw_fields(branch.add(line), own, usage.get(name))
 
 

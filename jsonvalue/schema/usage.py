@@ -20,7 +20,7 @@ class ValueUsage(NamedTuple):
 
     def joined(self, other: ValueUsage) -> ValueUsage:
         return ValueUsage(
-            other.example if self.example is None else self.example,
+            self.example,
             widened(self.array_lengths, other.array_lengths),
             widened(self.object_lengths, other.object_lengths),
         )

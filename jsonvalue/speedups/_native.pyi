@@ -235,7 +235,6 @@ class Collector:
         # The flags of the hints' tests. Until all are set, such values go to `flags_of`.
         string_checks: int,
         number_checks: int,
-        label_size: int,
         max_labels: int,
         max_keys: int,
         max_data_keys: int,

@@ -20,15 +20,15 @@ from jsonvalue.schema.infer.stats import (
     StatsCollector,
     combined_stats,
 )
+from jsonvalue.speedups import count_fitting
 from jsonvalue.value.tree import Tree
 
 if TYPE_CHECKING:
     from jsonvalue.speedups._native import Collector, Document
 
-# Samples are buffered, within these limits, so that each path gets a long column of values.
-_VALUES_PER_PATH = 64
-_MAX_WAITING_WEIGHT = 100_000
-_MAX_WAITING_CALLS = 16
+# Samples are kept as trees up to about this much text. Each path then gets a long column of values,
+# and the keys of a mapping need no stats of their own.
+_MAX_WAITING_BYTES = 8 * 1024 * 1024
 
 
 class Evidence:
@@ -43,9 +43,7 @@ class Evidence:
         self._root = PathStats()
         self._key_counter = 0
         self._waiting: list[Tree] = []
-        self._calls = 0
-        # A single document stays buffered, since inference may need only some of its paths.
-        self._flush_at = 2
+        self._waiting_bytes = 0
         # What the accelerator holds until the next `flush`, and whether that began before `_root`.
         self._indexed: Collector | None = None
         self._indexed_count = 0
@@ -64,8 +62,9 @@ class Evidence:
     def add(self, trees: list[Tree]) -> None:
         """Take each tree as one sample. The trees may be kept a while, and must not be changed."""
         self._waiting += trees
-        self._calls += 1
-        if len(self._waiting) >= self._flush_at or self._calls >= _MAX_WAITING_CALLS:
+        self._waiting_bytes += _rough_size(trees)
+        # A single document stays, since inference may need only some of its paths.
+        if self._waiting_bytes > _MAX_WAITING_BYTES and len(self._waiting) > 1:
             self._flush_trees()
 
     def add_batch(self, batch: Batch | IndexedBatch) -> None:
@@ -154,15 +153,13 @@ class Evidence:
             self.add_stats(stats)
 
     def _flush_trees(self) -> None:
-        trees, self._waiting, self._calls = self._waiting, [], 0
+        trees, self._waiting, self._waiting_bytes = self._waiting, [], 0
         if not trees:
             return
         collector = StatsCollector(self.hints, trees, self._key_counter)
         self._root.add_values(trees)
         collector.collect_all(self._root)
         self._key_counter = collector.key_counter
-        wanted = min(collector.paths_visited * _VALUES_PER_PATH, _MAX_WAITING_WEIGHT)
-        self._flush_at = len(trees) * wanted // collector.weight
 
     def __getstate__(self) -> tuple[Any, ...]:
         # Flat, because pickle recurses and a sample may be a thousand levels deep.
@@ -189,6 +186,13 @@ def evidence_under(hints: Sequence[Hint]) -> Evidence:
     return evidence
 
 
+def _rough_size(trees: list[Tree]) -> int:
+    size = 64 * len(trees)
+    while size <= _MAX_WAITING_BYTES and count_fitting(trees, size, str) < len(trees):
+        size *= 2
+    return size
+
+
 def _breadth_first(root: PathStats) -> list[PathStats]:
     all_stats = [root]
     for stats in all_stats:
@@ -208,7 +212,7 @@ def _to_row(stats: PathStats) -> tuple[Any, ...]:
     ]
     scalars = stats.first_seen, stats.count, stats.flags, stats.example
     has_contents = stats.contents is not None
-    added = has_contents, stats.array_lengths, stats.object_lengths
+    added = has_contents, stats.array_lengths, stats.object_lengths, stats.varies
     return *scalars, stats.arrays, stats.length, stats.label_size, objects, *added
 
 
@@ -217,6 +221,7 @@ def _from_row(stats: PathStats, row: tuple[Any, ...]) -> None:
     stats.arrays, stats.length, stats.label_size, objects = row[4:8]
     # Older pickles have shorter rows.
     has_contents, stats.array_lengths, stats.object_lengths = (*row, None, None, None)[8:11]
+    stats.varies = row[11] if len(row) > 11 else True
     stats.contents = PathStats() if has_contents else None
     stats.elements = [
         PathStats() for _ in range(1 if stats.length == VARIABLE_LENGTH else stats.length)

@@ -7,9 +7,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
 from functools import lru_cache
@@ -53,6 +51,7 @@ FIRST_HINT_BIT = _FIRST_SCALE_BIT + _MAX_SCALE + 2
 
 NUMBER = INT | FLOAT | DECIMAL
 ANY_KIND = BOOL | NUMBER | STRING | ARRAY | OBJECT
+JSON_KINDS = (BOOL, NUMBER, STRING, ARRAY, OBJECT)
 NO_FORMAT = NOT_DATE | NOT_DATETIME | NOT_TIME | NOT_UUID
 FORMAT_FLAGS = NO_FORMAT | NAIVE | UTC | OFFSET | ZULU
 NOT_OF_FORMAT: dict[ScalarKind, int] = {
@@ -81,10 +80,6 @@ _FORMATS: list[tuple[int, str, Callable[[str], Any] | None]] = [
     (NOT_UUID, scalars.UUID_TEXT, None),
     (NOT_TIME, _TIME, time.fromisoformat),
 ]
-_match_common_datetime = re.compile(
-    rf"{scalars.DATE}T\d\d:\d\d:\d\d(?:\.\d{{1,6}})?(?P<zulu>Z)?", re.ASCII
-).fullmatch
-_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 
 
 def json_kinds(flags: int) -> int:
@@ -99,10 +94,6 @@ def describe_kinds(flags: int) -> str:
 
 
 def of_integers(column: Sequence[int]) -> int:
-    # Three times as fast as min and max, and never less than the largest magnitude.
-    with suppress(OverflowError):
-        if math.hypot(*column) < 2**52:
-            return 0
     low, high = min(column), max(column)
     if low >= -(2**53) and high <= 2**53:
         return 0
@@ -132,8 +123,6 @@ def of_strings(column: Sequence[str], known: int) -> int:
     for bit, pattern, parse in _FORMATS:
         if known & bit:
             continue
-        if bit == NOT_DATETIME and (zones := _uniform_datetime_flags(column)):
-            return NO_FORMAT & ~bit | zones
         if not all_match(pattern, column):
             continue
         try:
@@ -143,25 +132,6 @@ def of_strings(column: Sequence[str], known: int) -> int:
         zones = _zone_flags(parsed, column) if bit in (NOT_DATETIME, NOT_TIME) else 0
         return NO_FORMAT & ~bit | zones
     return NO_FORMAT
-
-
-def _uniform_datetime_flags(column: Sequence[str]) -> int:
-    """Fast path for date-times of one layout, in `Z` or naive. Return their zone flags, or 0."""
-    common = _match_common_datetime(column[0])
-    if common is None:
-        return 0
-    text = "\n".join(column) + "\n"
-    template = (column[0] + "\n").encode().translate(_DIGITS_TO_ZERO)
-    if not text.isascii() or text.encode().translate(_DIGITS_TO_ZERO) != template * len(column):
-        return 0
-    # Later versions of Python read 24:00, as the next day.
-    if "T24" in text:
-        return 0
-    try:
-        deque(map(datetime.fromisoformat, column), maxlen=0)
-    except ValueError:
-        return 0
-    return UTC | ZULU if common["zulu"] else NAIVE
 
 
 def _zone_flags(moments: list[Any], column: Sequence[str]) -> int:

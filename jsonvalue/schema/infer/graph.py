@@ -9,12 +9,15 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from jsonvalue.schema.hints import Hint, merge_hints
+from jsonvalue.schema.infer import flags
 from jsonvalue.schema.infer.stats import (
     VARIABLE_LENGTH,
+    ObjectStats,
     PathStats,
     StatsCollector,
     TagLabel,
     combined_stats,
+    examples_differ,
 )
 from jsonvalue.schema.model import Tag, Type
 from jsonvalue.schema.naming import is_data_key
@@ -39,21 +42,26 @@ class TypeNode:
         "flags",
         "group",
         "hint_cursors",
+        "is_row",
         "joined_to",
         "last_walk",
         "length",
         "object_lengths",
         "pending_stats",
+        "varies",
     )
 
     def __init__(self) -> None:
         self.joined_to: TypeNode | None = None
         self.pending_stats: list[PathStats] = []
         self.expanded = False
+        # Whether the values are records, or the elements of an array.
+        self.is_row = False
         # The number of the last walk that visited this node, or any node joined with it.
         self.last_walk = 0
         self.flags = self.arrays = self.length = 0
         self.example: Tree = None
+        self.varies = False
         self.array_lengths: Lengths = None
         self.object_lengths: Lengths = None
         self.elements: list[TypeNode] = []
@@ -85,31 +93,43 @@ class MemberSummary:
 
 @dataclass(slots=True)
 class ObjectSummary:
-    """A number of objects, and a summary of each of their keys."""
+    """A number of objects, a summary of each of their keys, and at how many paths they are."""
 
     count: int
     members: dict[str, MemberSummary]
+    # Whether they are known to be more than copies of one object.
+    varies: bool = False
+    paths: int = 1
+    _required: frozenset[str] | None = None
 
-    def required(self) -> set[str]:
-        return {key for key, member in self.members.items() if member.present == self.count}
+    def required(self) -> frozenset[str]:
+        if self._required is None:
+            members = self.members.items()
+            self._required = frozenset(key for key, one in members if one.present == self.count)
+        return self._required
 
 
 class ObjectGroup:
     """The objects at a node, by label. For a mapping, only the node of its `values` is kept."""
 
     __slots__ = (
+        "_summary",
+        "_tags",
         "base_has_all_keys",
         "base_keys",
         "by_label",
         "data_keys",
         "earlier",
         "hints",
+        "is_row",
         "joined_to",
         "last_walk",
+        "most_keys",
         "optional_keys",
         "recursive_keys",
         "root_name",
         "stays_apart",
+        "sure_tags",
         "tag",
         "values",
     )
@@ -118,10 +138,18 @@ class ObjectGroup:
         self.joined_to: ObjectGroup | None = None
         self.last_walk = 0
         self.by_label: dict[TagLabel, ObjectSummary] = {}
+        # What `summary` and `tags` found, until `by_label` changes.
+        self._summary: ObjectSummary | None = None
+        self._tags: dict[type, list[str]] = {}
+        # The most keys that one object had.
+        self.most_keys = 0
+        self.is_row = False
         self.values: TypeNode | None = None
         # For a mapping: whether its keys all looked like data, or were too many to keep.
         self.data_keys = True
         self.tag: str | None = None
+        # The keys that were plainly tags. Joining other objects does not put them in doubt.
+        self.sure_tags: set[str] = set()
         # The keys under which the type contains itself.
         self.recursive_keys: set[str] = set()
         self.hints: set[Hint] = set()
@@ -151,7 +179,12 @@ class ObjectGroup:
 
     def summary(self) -> ObjectSummary:
         """Return the summary of all the objects, whatever their labels."""
-        return sum_summaries(self.by_label.values())
+        if self._summary is None:
+            self._summary = sum_summaries(self.by_label.values())
+        return self._summary
+
+    def forget_summary(self) -> None:
+        self._summary, self._tags = None, {}
 
     def keyed_by_data(self) -> bool:
         if self.values is not None:
@@ -169,8 +202,11 @@ class ObjectGroup:
 
     def tags(self, kind: type[Tag] = str) -> list[str]:
         """Return the keys that have this kind of value in every label, the likeliest tag first."""
-        labels = [[key for key, tag in label if type(tag) is kind] for label in self.by_label]
-        return [key for key in labels[0] if all(key in label for label in labels)] if labels else []
+        if kind not in self._tags:
+            labels = [[key for key, tag in label if type(tag) is kind] for label in self.by_label]
+            first = labels[0] if labels else ()
+            self._tags[kind] = [key for key in first if all(key in label for label in labels)]
+        return self._tags[kind]
 
     def by_tag(self, tag: str) -> dict[Tag, list[ObjectSummary]]:
         summaries: dict[Tag, list[ObjectSummary]] = {}
@@ -193,7 +229,7 @@ def sum_summaries(summaries: Iterable[ObjectSummary]) -> ObjectSummary:
             else:
                 known.present += member.present
                 known.first_seen = min(known.first_seen, member.first_seen)
-    return ObjectSummary(sum(summary.count for summary in parts), members)
+    return ObjectSummary(sum(summary.count for summary in parts), members, varies=True)
 
 
 class TypeGraph:
@@ -215,6 +251,17 @@ class TypeGraph:
         if not node.expanded:
             self._collect_pending(node)
         return node
+
+    def kinds(self, node: TypeNode) -> int:
+        """Return the `json_kinds` at a node. It is much quicker than expanding the node."""
+        node = node.find()
+        found, pending = node.flags, list(node.pending_stats)
+        for stats in pending:
+            found |= stats.flags
+            for type_ in set(map(type, stats.values or ())):
+                found |= flags.OF_TYPE[type_]
+            pending += stats.parts or ()
+        return flags.json_kinds(found)
 
     def join(self, nodes: Sequence[TypeNode]) -> None:
         self._pending_joins += [(nodes[0], node) for node in nodes[1:]]
@@ -256,19 +303,21 @@ class TypeGraph:
         self.collector.collect_level(stats)
         new = TypeNode() if node.expanded else node
         node.pending_stats, new.expanded = [], True
-        new.flags, new.example = stats.flags, stats.example
+        new.flags, new.example, new.varies = stats.flags, stats.example, stats.varies
         new.arrays, new.length = stats.arrays, stats.length
         new.array_lengths, new.object_lengths = stats.array_lengths, stats.object_lengths
         new.elements = [_node_for(element) for element in stats.elements]
         new.contents = _node_for(stats.contents) if stats.contents else None
         if stats.objects:
             group = new.group = ObjectGroup()
+            group.most_keys = stats.object_lengths[1] if stats.object_lengths else 0
             for label, objects in stats.objects.items():
                 members = {
                     key: MemberSummary(_node_for(field), _count(field), field.first_seen)
                     for key, field in objects.fields.items()
                 }
-                group.by_label[label] = ObjectSummary(objects.count, members)
+                varies = bool(label) and objects.count > 1 and self._varies(objects)
+                group.by_label[label] = ObjectSummary(objects.count, members, varies)
             pooled = [
                 objects.pooled for objects in stats.objects.values() if objects.pooled is not None
             ]
@@ -277,6 +326,16 @@ class TypeGraph:
                 group.by_label, group.values = {}, _node_for(combined_stats(fields))
         if new is not node:
             self._pending_joins.append((node, new))
+
+    def _varies(self, objects: ObjectStats) -> bool:
+        for field in objects.fields.values():
+            if _count(field) < objects.count:
+                return True
+            if not self.kinds(_node_for(field)) & (flags.ARRAY | flags.OBJECT):
+                self.collector.collect_level(copy := combined_stats([field]))
+                if copy.varies:
+                    return True
+        return False
 
     def _join_nodes(self, node: TypeNode, other: TypeNode) -> None:
         node, other = node.find(), other.find()
@@ -295,6 +354,7 @@ class TypeGraph:
         node.flags |= other.flags
         node.array_lengths = widened(node.array_lengths, other.array_lengths)
         node.object_lengths = widened(node.object_lengths, other.object_lengths)
+        node.varies |= other.varies or examples_differ(node.example, other.example)
         if node.example is None:
             node.example = other.example
         if node.contents and other.contents:
@@ -325,6 +385,10 @@ class TypeGraph:
         self.changes += 1
         other.joined_to = group
         group.last_walk = max(group.last_walk, other.last_walk)
+        group.forget_summary()
+        group.most_keys = max(group.most_keys, other.most_keys)
+        group.sure_tags |= other.sure_tags
+        group.stays_apart |= other.stays_apart
         group.recursive_keys |= other.recursive_keys
         group.hints |= other.hints
         group.optional_keys |= other.optional_keys
@@ -339,6 +403,9 @@ class TypeGraph:
             if known is summary:
                 continue
             known.count += summary.count
+            known.varies = True
+            known.paths += summary.paths
+            known._required = None
             for key, member in summary.members.items():
                 mine = known.members.setdefault(key, member)
                 if mine is not member:
@@ -356,6 +423,7 @@ class TypeGraph:
                     (values, member.node) for member in reversed(summary.members.values())
                 ]
             group.by_label, group.tag = {}, None
+            group.forget_summary()
         return group.values
 
     def _pool_positions(self, node: TypeNode) -> None:

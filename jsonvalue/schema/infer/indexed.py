@@ -10,7 +10,6 @@ from jsonvalue.schema.hints import Hint
 from jsonvalue.schema.infer.flags import BOOL, NUMBER, STRING
 from jsonvalue.schema.infer.stats import (
     EXAMPLE_LENGTH,
-    MAX_LABEL_SIZE,
     MAX_LABELS,
     MAX_TAG_LENGTH,
     MAX_TUPLE_LENGTH,
@@ -48,7 +47,6 @@ def index_collector(hints: Sequence[Hint]) -> Collector | None:
         flags_of=partial(_flags_of, twin),
         string_checks=string_checks,
         number_checks=number_checks,
-        label_size=MAX_LABEL_SIZE if twin.tags else MAX_LABEL_SIZE - 1,
         max_labels=MAX_LABELS,
         max_keys=twin.max_keys,
         max_data_keys=twin.max_data_keys,
@@ -75,6 +73,7 @@ def _path_stats(first_seen: int, *fields: Any) -> PathStats:
         stats.count,
         stats.flags,
         stats.example,
+        stats.varies,
         stats.arrays,
         stats.length,
         stats.label_size,

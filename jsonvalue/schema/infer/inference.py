@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Literal
@@ -28,11 +28,11 @@ from jsonvalue.schema.infer.graph import (
     TypeNode,
     sum_summaries,
 )
-from jsonvalue.schema.infer.heuristics import is_shared_key
 from jsonvalue.schema.infer.hinted import check_embedded, hinted_scalars, with_null
 from jsonvalue.schema.infer.places import ClassName
 from jsonvalue.schema.infer.stats import VARIABLE_LENGTH
 from jsonvalue.schema.infer.structure import hint_at, infer_structure
+from jsonvalue.schema.infer.unions import is_shared_key
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
@@ -82,6 +82,7 @@ def infer_schema(
         optional=optional,
         numbers=numbers,
         earlier=earlier,
+        is_records=not root_array,
     ).schema
 
 
@@ -94,6 +95,7 @@ def infer(
     numbers: str = "float",
     earlier: Schema | None = None,
     root_is_record: bool = False,
+    is_records: bool = False,
 ) -> InferredSchema:
     """Return the schema, with usage figures for each of its records."""
     check_options(root_name, optional)
@@ -101,7 +103,7 @@ def infer(
 
     def attempt(keeps_hinted_apart: bool) -> InferredSchema:
         graph = TypeGraph(*evidence.uncollected_copy())
-        graph.keeps_hinted_apart = keeps_hinted_apart
+        graph.keeps_hinted_apart, graph.root.is_row = keeps_hinted_apart, is_records
         infer_structure(graph, hints, earlier)
         builder = TypeBuilder(graph, hints, infer_formats, optional, numbers)
         return builder.build(root_name and root_class_name(root_name))
@@ -160,13 +162,25 @@ class TypeBuilder:
             first.preferred_name, first.name_is_given = root_name or first.preferred_name, True
         schema, names = self._finish(root)
         usage: dict[str, RecordUsage] = {}
-        for id_, summary in self._summaries.items():
+        for id_ in self._in_drawing_order(root):
+            summary = self._summaries[id_]
             used = usage.setdefault(names[id_], RecordUsage(0, {}, {}))
             used.count += summary.count
             for key, member in summary.members.items():
                 used.note(key, member.present, _value_usage(member.node))
         _add_covering_usage(schema, usage)
         return InferredSchema(schema, Usage(_value_usage(self._graph.root), usage))
+
+    def _in_drawing_order(self, root: Type) -> Iterator[str]:
+        """Yield the drafts' ids, so that a shared class gets examples from where it is drawn."""
+        order = list(refs_in(root))
+        seen = set()
+        for id_ in order:
+            draft = self._drafts.by_id[id_]
+            for own in (draft, *draft.cases.values()) if id_ not in seen else ():
+                seen.add(own.id)
+                yield own.id
+                order += (ref for type_, _ in own.fields.values() for ref in refs_in(type_))
 
     def build_roots(
         self, roots: Mapping[str, TypeNode], names: Mapping[ObjectGroup, ClassName]

@@ -59,10 +59,10 @@ def _members(group: ObjectGroup) -> Iterator[tuple[str, TypeNode]]:
 
 
 def constant_name(group: ObjectGroup, keys: Counter[str]) -> str | None:
-    """Return the name that most of the objects give themselves, as with "object": "customer"."""
+    """Return the name that objects give themselves in most places, as "object": "customer"."""
     tags = group.tags()
     for tag in (tag for tag in (*_CLASS_KEYS, *_KIND_KEYS) if tag in tags):
-        counts = {value: sum(s.count for s in parts) for value, parts in group.by_tag(tag).items()}
+        counts = {value: sum(s.paths for s in parts) for value, parts in group.by_tag(tag).items()}
         value = max(counts, key=counts.__getitem__)
         if tag == group.tag or not isinstance(value, str):
             continue

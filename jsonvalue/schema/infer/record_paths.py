@@ -10,13 +10,12 @@ from jsonvalue.schema.infer.evidence import ColumnStats, Evidence, column_stats
 from jsonvalue.schema.model import (
     ArrayOf,
     MapOf,
-    Nullable,
     Ref,
     Schema,
     TupleOf,
     Type,
-    UnionOf,
 )
+from jsonvalue.schema.queries import members_of
 
 Steps = tuple[Step, ...]
 
@@ -39,7 +38,7 @@ def record_paths(schema: Schema, evidence: Evidence, root: Steps = ()) -> list[R
         (root, schema.root, column_stats(evidence), ())
     ]
     for steps, type_, stats, around in pending:
-        for member in _members(type_) if stats.count else ():
+        for member in members_of(type_) if stats.count else ():
             if isinstance(member, ArrayOf | MapOf):
                 is_array = isinstance(member, ArrayOf)
                 item, inner = _item_of(member), stats.elements() if is_array else stats.values()
@@ -61,28 +60,23 @@ def record_paths(schema: Schema, evidence: Evidence, root: Steps = ()) -> list[R
     return sorted(found.values(), key=lambda path: -path.records)
 
 
-def _members(type_: Type) -> tuple[Type, ...]:
-    type_ = type_.inner if isinstance(type_, Nullable) else type_
-    return type_.members if isinstance(type_, UnionOf) else (type_,)
-
-
 def _item_of(collection: ArrayOf | MapOf) -> Type:
     return collection.item if isinstance(collection, ArrayOf) else collection.value
 
 
 def _is_object(type_: Type) -> bool:
-    return any(isinstance(member, Ref | MapOf) for member in _members(type_))
+    return any(isinstance(member, Ref | MapOf) for member in members_of(type_))
 
 
 def _fields(schema: Schema, name: str) -> Iterator[tuple[str, Type]]:
-    """Yield the keys and types of a class and of its cases, each pair once."""
+    """Yield the keys and types of a class, or of its cases, each pair once."""
     record = schema.record(name)
-    records = [record, *(schema.record(case) for _, case in record.cases)]
+    records = [schema.record(case) for _, case in record.cases] or [record]
     return iter(dict.fromkeys((field.key, field.type) for one in records for field in one.fields))
 
 
 def _holds_records(type_: Type, holding: set[str]) -> bool:
-    for member in _members(type_):
+    for member in members_of(type_):
         if isinstance(member, ArrayOf | MapOf):
             if _is_object(item := _item_of(member)) or _holds_records(item, holding):
                 return True

@@ -10,9 +10,6 @@ from collections.abc import Iterable
 
 from jsonvalue.schema.infer.graph import ObjectGroup, TypeGraph, TypeNode, sum_summaries
 
-# A root that had a member this often, and never lacked it, outweighs the other roots.
-_AMPLE_SAMPLES = 20
-
 
 def pool_root_members(graph: TypeGraph, roots: Iterable[TypeNode]) -> None:
     """Set the `optional_keys` of each root's class."""
@@ -29,9 +26,8 @@ def pool_root_members(graph: TypeGraph, roots: Iterable[TypeNode]) -> None:
         if len(varying) < 2 or len(having) * 2 <= len(groups):
             continue
         for group in having:
-            if group in varying or group.summary().members[key].present < _AMPLE_SAMPLES:
-                group.optional_keys.add(key)
-                graph.join(group.nodes(key))
+            group.optional_keys.add(key)
+            graph.join(group.nodes(key))
 
 
 def _comes_and_goes(group: ObjectGroup, key: str) -> bool:

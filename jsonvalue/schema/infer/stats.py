@@ -11,10 +11,9 @@ does not depend on the order of the samples.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, repeat
-from operator import countOf, itemgetter
-from types import NoneType
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 from jsonvalue.schema.hints import Hint
@@ -45,7 +44,7 @@ MAX_TAG_LENGTH = 100
 _INTEGER_TAG_LIMIT = 10**9
 _TAG_TYPES = frozenset((str, int))
 EXAMPLE_LENGTH = 80
-_LONG_TEXT = 200
+_SCALARS = flags.BOOL | flags.NUMBER | STRING
 
 
 class PathStats:
@@ -55,7 +54,7 @@ class PathStats:
     the same short `length`, `elements` has stats for each position; after that it has one for all.
     `first_seen` orders the fields of an object. `array_lengths` and `object_lengths` are the least
     and the most members that one had. Under an "embedded" hint, `contents` has the stats of the
-    JSON that the strings hold.
+    JSON that the strings hold. `varies` says that some scalar differs from the `example`.
 
     `values`, and `parts` (other stats to merge in), are pending until `StatsCollector` collects
     them.
@@ -76,6 +75,7 @@ class PathStats:
         "objects",
         "parts",
         "values",
+        "varies",
     )
 
     def __init__(self, first_seen: int = 0) -> None:
@@ -83,6 +83,7 @@ class PathStats:
         self.count = self.flags = self.arrays = self.length = 0
         self.label_size = MAX_LABEL_SIZE
         self.example: Tree = None
+        self.varies = False
         self.array_lengths: Lengths = None
         self.object_lengths: Lengths = None
         self.elements: Sequence[PathStats] = ()
@@ -142,8 +143,6 @@ class StatsCollector:
     ) -> None:
         self.hint_checks = HintChecks(hints)
         self.key_counter = key_counter
-        # How many paths had values, and a rough measure of the memory that those took.
-        self.paths_visited = self.weight = 0
         self.tags = {hint.tag for hint in hints if hint.tag is not None}
         has_record_hint = any("record" in hint.words for hint in hints)
         self.max_keys = MAX_HINTED_KEYS if has_record_hint else MAX_KEYS
@@ -183,6 +182,7 @@ class StatsCollector:
                 continue
             stats.count += part.count
             stats.flags |= part.flags
+            stats.varies |= part.varies or examples_differ(stats.example, part.example)
             if stats.example is None:
                 stats.example = part.example
             if part.contents:
@@ -205,8 +205,6 @@ class StatsCollector:
 
     def _collect_values(self, stats: PathStats, values: ValueColumn) -> None:
         stats.count += len(values)
-        self.paths_visited += 1
-        self.weight += len(values)
         for kind, column in split_by_kind(values):
             stats.flags |= kind
             if kind == OBJECT:
@@ -215,12 +213,14 @@ class StatsCollector:
                 _collect_arrays(stats, column)
             elif kind != NULL:
                 self._collect_scalars(stats, kind, column)
-                if stats.example is None:
-                    stats.example = example_of(values)
+        if stats.flags & _SCALARS and not stats.varies:
+            examples = _examples_in(values)
+            if stats.example is None:
+                stats.example = next(examples, None)
+            stats.varies = any(examples_differ(stats.example, other) for other in examples)
 
     def _collect_scalars(self, stats: PathStats, kind: int, column: ValueColumn) -> None:
         if kind == STRING:
-            self.weight += len(column[0]) * len(column) >> 6
             if stats.flags & NO_FORMAT != NO_FORMAT:
                 stats.flags |= flags.of_strings(column, stats.flags)
             self._collect_contents(stats, column)
@@ -361,34 +361,15 @@ def _note_length(stats: PathStats, length: int, arrays: int) -> None:
 
 def split_by_kind(values: ValueColumn) -> list[tuple[int, ValueColumn]]:
     """Split values by Python type. Each column comes with the flag for its type."""
-    first = type(values[0])
-    if first is str and len(values[0]) < _LONG_TEXT:
-        # Joining is the quickest way to learn that all are strings.
-        try:
-            "".join(values)
-        except TypeError:
-            pass
-        else:
-            return [(STRING, values)]
-    elif countOf(map(type, values), first) == len(values):
-        return [(flags.OF_TYPE[first], values)]
     types = set(map(type, values))
-    if len(types) == 2 and NoneType in types:
-        (only,) = types - {NoneType}
-        return [(NULL, ()), (flags.OF_TYPE[only], [v for v in values if v is not None])]
-    return [(flags.OF_TYPE[one], [v for v in values if type(v) is one]) for one in types]
+    return [
+        (flags.OF_TYPE[one], values if len(types) == 1 else [v for v in values if type(v) is one])
+        for one in types
+    ]
 
 
 def split_by_key(objects: Objects) -> ColumnsByKey:
     """Return the column of values under each key."""
-    keys = objects[0]
-    if len(keys) > 1 and len(objects) > 1 and sum(map(len, objects)) == len(keys) * len(objects):
-        # If every object has the first one's keys, the total shows that none has any other.
-        try:
-            rows = map(itemgetter(*keys), objects)
-            return dict(zip(keys, zip(*rows, strict=False), strict=False))
-        except KeyError:
-            pass
     columns: dict[str, list[Tree]] = defaultdict(list)
     for item in objects:
         for key, value in item.items():
@@ -410,7 +391,6 @@ def split_by_label(
     if not keys:
         return {(): objects}
     keys.sort(key=lambda key: (key not in hinted, tag_rank(key), key))
-    size = min(size, MAX_LABEL_SIZE if hinted else MAX_LABEL_SIZE - 1)
     tags = [
         [
             tag
@@ -449,8 +429,12 @@ def number_in_text_order(trees: Sequence[Tree], key_counter: int) -> tuple[dict[
     return positions, key_counter
 
 
-def example_of(values: ValueColumn) -> Tree:
+def _examples_in(values: ValueColumn) -> Iterator[Tree]:
     for value in values:
         if value is not None and value != "" and type(value) not in CONTAINERS:
-            return value[:EXAMPLE_LENGTH] if type(value) is str else value
-    return None
+            yield value[:EXAMPLE_LENGTH] if type(value) is str else value
+
+
+def examples_differ(one: Tree, other: Tree) -> bool:
+    """Say whether two paths' examples differ. None is no example, and one NaN is like another."""
+    return one != other and one is not None and other is not None and (one == one or other == other)

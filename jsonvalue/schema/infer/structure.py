@@ -1,6 +1,6 @@
 """Decides the structure at each path: mapping, record, tagged union, tuple, array or recursion.
 
-A hint decides first, then a `precedent`, then `heuristics`. Hints that do not fit are reported.
+A hint decides first, then a `precedent`, then a guess. Hints that do not fit are reported.
 """
 
 from __future__ import annotations
@@ -24,22 +24,16 @@ from jsonvalue.schema.hint_paths import AnyDepth, format_hint_path
 from jsonvalue.schema.hints import Hint, merge_hints
 from jsonvalue.schema.infer import flags
 from jsonvalue.schema.infer.graph import ObjectGroup, TypeGraph, TypeNode
-from jsonvalue.schema.infer.heuristics import (
-    Route,
-    find_likely_tag,
-    find_tag,
-    is_mapping,
-    is_recursion,
-    is_tuple,
-    join_members,
-)
+from jsonvalue.schema.infer.mappings import is_mapping
 from jsonvalue.schema.infer.precedent import Precedent
+from jsonvalue.schema.infer.recursion import Route, is_recursion
 from jsonvalue.schema.infer.stats import (
     MAX_HINTED_KEYS,
     MAX_LABELS,
     MAX_TUPLE_LENGTH,
     VARIABLE_LENGTH,
 )
+from jsonvalue.schema.infer.unions import find_likely_tag, find_tag, is_tuple, join_members
 from jsonvalue.schema.model import Schema
 from jsonvalue.schema.naming import field_name
 from jsonvalue.value.tree import list_keys
@@ -131,12 +125,17 @@ def _walk(
         if node.arrays and not _keeps_positions(graph, node, hint, precedent):
             graph.make_array(node)
             node = node.find()
+        for element in node.elements:
+            element.find().is_row = True
         group = node.group and node.group.find()
         if group is not None:
+            group.is_row |= node.is_row
             if hint and hint not in group.hints:
                 group.hints.add(hint)
                 graph.changes += 1
             group.stays_apart |= graph.keeps_hinted_apart and bool(node.hint_cursors)
+            if not group.summary().members and _has_hint_for_values(node):
+                graph.make_mapping(group)
             precedent.enter(node, group)
             if group.last_walk != walk:
                 _classify_objects(graph, group, ancestors, precedent)
@@ -153,6 +152,12 @@ def _walk(
             below += [(child, _extend_routes(ancestors, key)) for key, child in _fields(group)]
         pending += reversed(below)
     return seen
+
+
+def _has_hint_for_values(node: TypeNode) -> bool:
+    return any(
+        hint.steps[matched : matched + 1] == (WILDCARD,) for hint, matched in node.hint_cursors
+    )
 
 
 def _enter_contents(graph: TypeGraph, node: TypeNode) -> TypeNode:

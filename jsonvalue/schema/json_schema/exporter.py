@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
+from jsonvalue.schema.common_members import without_common_members
 from jsonvalue.schema.json_schema.descriptions import keywords_of
 from jsonvalue.schema.json_schema.keywords import EXTENSION
 from jsonvalue.schema.model import (
@@ -31,6 +32,7 @@ DIALECT = "https://json-schema.org/draft/2020-12/schema"
 
 def export_schema(schema: Schema) -> dict[str, Any]:
     """Return plain data. A root record stands at the top, and every other under `$defs`."""
+    schema = without_common_members(schema)
     root = schema.root.name if isinstance(schema.root, Ref) else None
     if root is not None and (base := schema.record(root).base):
         # A case is written without the fields that it shares, so it needs its base too.

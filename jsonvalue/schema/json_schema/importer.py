@@ -134,7 +134,7 @@ class _Importer:
             self._fill(*self._pending.popleft())
         schema, names = self._drafts.finish(TupleOf(tuple(roots.values())))
         docs = {names[draft.id]: own for draft, own in self._docs.items()}
-        records = tuple(with_docs(record, docs[record.name]) for record in schema.records)
+        records = tuple(with_docs(record, docs.get(record.name, {})) for record in schema.records)
         types = parts_of(schema.root)
         schema = Schema(types[0], records)
         if components:

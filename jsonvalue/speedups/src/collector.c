@@ -122,7 +122,7 @@ static int add_to_label(Collector *self, const Member *member) {
 /* Build the label from the likeliest tags, and return the stats of the objects that have it. */
 static ObjectStats *objects_like(Collector *self, PathStats *stats, Members members) {
     Tag tags[MAX_LABEL_SIZE + 1];
-    size_t count = 0, most = Py_MIN((size_t)self->label_size, stats->label_size);
+    size_t count = 0, most = stats->label_size;
     while (members.left) {
         Tag tag = {take_member(&members), 0};
         if (!self->tag_endings[ending_hash(tag.member.name, tag.member.name_size)] ||
@@ -281,17 +281,16 @@ static bool read_tag_table(Collector *self) {
 }
 
 static PyObject *collector_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    char *names[] = {
-        "tag_table",      "is_data_key",    "flags_of", "string_checks", "number_checks",
-        "label_size",     "max_labels",     "max_keys", "max_data_keys", "max_tuple_length",
-        "max_tag_length", "example_length", NULL};
+    char *names[] = {"tag_table",        "is_data_key",    "flags_of",       "string_checks",
+                     "number_checks",    "max_labels",     "max_keys",       "max_data_keys",
+                     "max_tuple_length", "max_tag_length", "example_length", NULL};
     PyObject *tag_table, *is_data_key, *flags_of;
     Collector *self = (Collector *)type->tp_alloc(type, 0);
     if (!self || !PyArg_ParseTupleAndKeywords(
-                     args, keywords, "O!OOKKnnnnnnn", names, &PyTuple_Type, &tag_table,
-                     &is_data_key, &flags_of, &self->string_checks, &self->number_checks,
-                     &self->label_size, &self->max_labels, &self->max_keys, &self->max_data_keys,
-                     &self->max_tuple_length, &self->max_tag_length, &self->example_length)) {
+                     args, keywords, "O!OOKKnnnnnn", names, &PyTuple_Type, &tag_table, &is_data_key,
+                     &flags_of, &self->string_checks, &self->number_checks, &self->max_labels,
+                     &self->max_keys, &self->max_data_keys, &self->max_tuple_length,
+                     &self->max_tag_length, &self->example_length)) {
         Py_XDECREF(self);
         return NULL;
     }

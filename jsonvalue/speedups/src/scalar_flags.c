@@ -121,22 +121,45 @@ static bool test_later(Collector *self, PathStats *stats, const Token *token) {
     return ok && (!is_due || test_untested(self, stats));
 }
 
-static bool take_example(Collector *self, PathStats *stats, const Token *token) {
-    stats->example = build_scalar(self->run, token);
-    if (stats->example && is_string(token)) {
-        Py_SETREF(stats->example, PyUnicode_Substring(stats->example, 0, self->example_length));
+static bool is_nan(PyObject *value) {
+    return PyFloat_Check(value) && isnan(PyFloat_AS_DOUBLE(value));
+}
+
+bool note_variety(PathStats *stats, PyObject *example) {
+    if (!stats->example || !example || (is_nan(example) && is_nan(stats->example))) {
+        return true;
     }
-    return stats->example;
+    int differs = PyObject_RichCompareBool(stats->example, example, Py_NE);
+    stats->varies |= differs > 0;
+    return differs >= 0;
+}
+
+static bool note_example(Collector *self, PathStats *stats, const Token *token, uint64_t position) {
+    const uint8_t *text = self->run->text + token->start;
+    size_t size = size_of(token);
+    if (size == stats->text_size && !memcmp(text, stats->text, size)) {
+        return true;
+    }
+    if (size <= sizeof stats->text) {
+        memcpy(stats->text, text, stats->text_size = (uint8_t)size);
+    }
+    PyObject *example = build_scalar(self->run, token);
+    if (example && is_string(token)) {
+        Py_SETREF(example, PyUnicode_Substring(example, 0, self->example_length));
+    }
+    if (!stats->example) {
+        stats->example_at = position;
+        return (stats->example = example);
+    }
+    bool ok = example && note_variety(stats, example);
+    Py_XDECREF(example);
+    return ok;
 }
 
 bool collect_scalar(Collector *self, PathStats *stats, const Token *token, uint64_t position) {
     unsigned flags = flags_of(self, token, stats->flags);
     stats->flags |= flags;
-    if (!stats->example && flags != FLAG_NULL && !(is_string(token) && size_of(token) == 2)) {
-        stats->example_at = position;
-        if (!take_example(self, stats, token)) {
-            return false;
-        }
-    }
-    return flags || test_later(self, stats, token);
+    bool is_blank = flags == FLAG_NULL || (is_string(token) && size_of(token) == 2);
+    return (stats->varies || is_blank || note_example(self, stats, token, position)) &&
+           (flags || test_later(self, stats, token));
 }

@@ -195,7 +195,8 @@ bool limit_labels(Collector *self, PathStats *stats) {
 }
 
 static bool merge_stats(Collector *self, PathStats *into, PathStats *from) {
-    bool ok = test_untested(self, from);
+    bool ok = test_untested(self, from) && note_variety(into, from->example);
+    into->varies |= from->varies;
     into->count += from->count;
     into->flags |= from->flags;
     into->arrays += from->arrays;
@@ -297,8 +298,9 @@ PyObject *export_stats(Collector *self, PathStats *stats, PyObject *make_stats,
     }
     typedef unsigned long long Count;
     return PyObject_CallFunction(
-        make_stats, "KKKOKinNNNN", (Count)stats->first_seen, (Count)stats->count,
-        (Count)stats->flags, stats->example ? stats->example : Py_None, (Count)stats->arrays,
-        stats->length, (Py_ssize_t)stats->label_size, export_range(stats->array_lengths),
+        make_stats, "KKKOOKinNNNN", (Count)stats->first_seen, (Count)stats->count,
+        (Count)stats->flags, stats->example ? stats->example : Py_None,
+        stats->varies ? Py_True : Py_False, (Count)stats->arrays, stats->length,
+        (Py_ssize_t)stats->label_size, export_range(stats->array_lengths),
         export_range(stats->object_lengths), elements, by_label);
 }

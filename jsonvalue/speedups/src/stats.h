@@ -72,6 +72,9 @@ typedef struct {
 typedef struct PathStats {
     uint64_t count, flags;
     PyObject *example;
+    /* Whether a scalar differs from the example, and until then the last one's text, if short. */
+    bool varies;
+    uint8_t text_size, text[62];
     /* A list of the scalars whose flags Python is still to find, or NULL. */
     PyObject *untested;
     uint64_t first_seen, example_at, arrays;
@@ -105,7 +108,7 @@ typedef struct {
     State *state;
     /* `_native.pyi` describes these. */
     PyObject *tag_table, *is_data_key, *flags_of;
-    Py_ssize_t label_size, max_labels, max_keys, max_data_keys, max_tuple_length, max_tag_length,
+    Py_ssize_t max_labels, max_keys, max_data_keys, max_tuple_length, max_tag_length,
         example_length;
     unsigned long long string_checks, number_checks;
     /* `tag_table` as an array, and whether any of its names has each hash of its last bytes. */
@@ -145,6 +148,7 @@ PyObject *export_stats(Collector *self, PathStats *stats, PyObject *make_stats,
 /* scalar_flags.c */
 
 bool collect_scalar(Collector *self, PathStats *stats, const Token *token, uint64_t position);
+bool note_variety(PathStats *stats, PyObject *example);
 bool test_untested(Collector *self, PathStats *stats);
 
 #endif

@@ -101,9 +101,8 @@ def test_a_member_that_comes_and_goes_in_several_roots_is_optional_in_all():
         return [{own: 1, "sender": ADA} | (org if has else {}) for has in has_org]
 
     roots = {"A": root("a", 1, 0), "B": root("b", 1, 0), "C": root("c", 1)}
-    classes = together(roots | {"D": root("d", *[1] * 20), "E": root("e", 0)})
+    classes = together(roots | {"E": root("e", 0)})
     assert classes["C"] == "c: int, sender: User, org?: Org"
-    assert classes["D"] == "d: int, sender: User, org: Org"
     assert classes["E"] == "e: int, sender: User"
     assert together(roots | {"B": root("b", 1)})["C"] == "c: int, sender: User, org: Org"
 

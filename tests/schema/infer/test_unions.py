@@ -28,7 +28,8 @@ def test_a_payload_that_differs_makes_a_union_even_for_a_case_seen_once():
     star = {"id": 2, "type": "star", "by": {"login": "b"}, "payload": {"id": 1, "stars": 4}}
     assert of_records([push] * 50 + [star], root_name="Event") == {
         "$": "Event",
-        "Event by type": "id: int, type: str, by: By",
+        "Event by type": "id: int, type: str, by: By, payload: Payload",
+        "Payload": "id: int",
         "Push(Event)": "payload: PushPayload",
         "Star(Event)": "payload: StarPayload",
         "By": "login: str",
