@@ -30,7 +30,9 @@ _HOMES = {
     "writing.documents": "iter_chunks serialize serialize_bytes serialize_stream",
     "writing.records": "RecordWriter serialize_lines",
     "writing.asynchronous": "aiter_chunks aserialize_stream",
-    "provider": "ABSENT Mismatch Provider replace",
+    "provider": "Mismatch Provider replace",
+    "value.absent": "ABSENT Absent",
+    "value.from_python": "to_python",
     "codec": "Codec",
     "classes.markers": "Converter Rename",
     "value.omission": "Omit",
@@ -43,11 +45,13 @@ if TYPE_CHECKING:
     from jsonvalue.codec import Codec
     from jsonvalue.pipeline.convert import ConvertResult, convert
     from jsonvalue.pipeline.to_arrow import to_arrow
-    from jsonvalue.provider import ABSENT, Mismatch, Provider, replace
+    from jsonvalue.provider import Mismatch, Provider, replace
     from jsonvalue.reading.asynchronous import aiter_records
     from jsonvalue.reading.documents import deserialize, deserialize_bytes, deserialize_stream
     from jsonvalue.reading.records import RecordReader, iter_entries, iter_records
     from jsonvalue.speedups import ACCELERATED
+    from jsonvalue.value.absent import ABSENT, Absent
+    from jsonvalue.value.from_python import to_python
     from jsonvalue.value.nodes import (
         Json,
         JsonArray,
@@ -84,6 +88,7 @@ else:
 __all__ = [
     "ABSENT",
     "ACCELERATED",
+    "Absent",
     "Codec",
     "ConvertResult",
     "Converter",
@@ -129,4 +134,5 @@ __all__ = [
     "serialize_lines",
     "serialize_stream",
     "to_arrow",
+    "to_python",
 ]

@@ -14,8 +14,12 @@ from types import ModuleType
 _MOVED: dict[str, dict[str, str]] = {
     "jsonvalue.formats.job": {"ConvertResult": "jsonvalue.pipeline.convert.ConvertResult"},
     "jsonvalue.provider.building": {
-        "Absent": "jsonvalue.provider.construct.Absent",
-        "replace": "jsonvalue.provider.construct.replace",
+        "Absent": "jsonvalue.value.absent.Absent",
+        "replace": "jsonvalue.provider.replacing.replace",
+    },
+    "jsonvalue.provider.construct": {
+        "Absent": "jsonvalue.value.absent.Absent",
+        "replace": "jsonvalue.provider.replacing.replace",
     },
     "jsonvalue.provider.keeping": {
         "Kept": "jsonvalue.provider.settings.KeptSample",

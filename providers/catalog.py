@@ -1,14 +1,14 @@
 """Typed JSON, written by `jsonvalue codegen` with the views target. Do not edit."""
 
-# jsonvalue: layout 2
+# jsonvalue: layout 3
 # fmt: off
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
-from jsonvalue import Provider
+from jsonvalue import Absent, Provider
 from jsonvalue.provider import v1
 
 
@@ -16,16 +16,42 @@ class Root(v1.View):
     categories: Sequence[Category]
     daily_sales: Mapping[str, DailySale]
 
+    if TYPE_CHECKING:
+        def __init__(
+            self, *, categories: Sequence[Category | v1.Members],
+            daily_sales: Mapping[str, DailySale | v1.Members],
+        ) -> None: ...
+        def __replace__(
+            self, *, categories: Sequence[Category | v1.Members] | Absent | None = ...,
+            daily_sales: Mapping[str, DailySale | v1.Members] | Absent | None = ...,
+        ) -> Self: ...
+
 
 class Category(v1.View):
     name: str
     slug: str
     categories: Sequence[Category]
 
+    if TYPE_CHECKING:
+        def __init__(
+            self, *, name: str, slug: str, categories: Sequence[Category | v1.Members],
+        ) -> None: ...
+        def __replace__(
+            self, *, name: str | Absent | None = ..., slug: str | Absent | None = ...,
+            categories: Sequence[Category | v1.Members] | Absent | None = ...,
+        ) -> Self: ...
+
 
 class DailySale(v1.View):
     order_count: int
     revenue: float
+
+    if TYPE_CHECKING:
+        def __init__(self, *, order_count: int, revenue: float) -> None: ...
+        def __replace__(
+            self, *, order_count: int | Absent | None = ...,
+            revenue: float | Absent | None = ...,
+        ) -> Self: ...
 
 
 _SCHEMA = v1.Schema(v1.Ref("Root"), (

@@ -1,15 +1,18 @@
 """Typed JSON, written by `jsonvalue codegen` with the views target. Do not edit."""
 
-# jsonvalue: layout 2
+# jsonvalue: layout 3
 # fmt: off
+# mypy: disable-error-code="assignment, override"
+# pyright: reportIncompatibleVariableOverride=false
+# pyright: reportIncompatibleMethodOverride=false
 
 from __future__ import annotations
 
 from datetime import datetime
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, Self, TypeAlias
 from uuid import UUID
 
-from jsonvalue import Provider
+from jsonvalue import Absent, Provider
 from jsonvalue.provider import v1
 
 
@@ -19,11 +22,29 @@ class Root(v1.View):
     at: datetime
     user: int
 
+    if TYPE_CHECKING:
+        def __init__(self, *, type: str, id: UUID, at: datetime, user: int) -> None: ...
+        def __replace__(
+            self, *, type: str | Absent | None = ..., id: UUID | Absent | None = ...,
+            at: datetime | Absent | None = ..., user: int | Absent | None = ...,
+        ) -> Self: ...
+
 
 class PageView(Root):
     type: Literal["page_view"] = "page_view"
     url: str
     referrer: str | None
+
+    if TYPE_CHECKING:
+        def __init__(
+            self, *, type: Literal["page_view"] = "page_view", id: UUID, at: datetime,
+            user: int, url: str, referrer: str | None,
+        ) -> None: ...
+        def __replace__(
+            self, *, type: str | Absent | None = ..., id: UUID | Absent | None = ...,
+            at: datetime | Absent | None = ..., user: int | Absent | None = ...,
+            url: str | Absent | None = ..., referrer: str | Absent | None = ...,
+        ) -> Self: ...
 
 
 class Purchase(Root):
@@ -31,11 +52,33 @@ class Purchase(Root):
     order: int
     total: float
 
+    if TYPE_CHECKING:
+        def __init__(
+            self, *, type: Literal["purchase"] = "purchase", id: UUID, at: datetime,
+            user: int, order: int, total: float,
+        ) -> None: ...
+        def __replace__(
+            self, *, type: str | Absent | None = ..., id: UUID | Absent | None = ...,
+            at: datetime | Absent | None = ..., user: int | Absent | None = ...,
+            order: int | Absent | None = ..., total: float | Absent | None = ...,
+        ) -> Self: ...
+
 
 class Search(Root):
     type: Literal["search"] = "search"
     query: str
     results: int
+
+    if TYPE_CHECKING:
+        def __init__(
+            self, *, type: Literal["search"] = "search", id: UUID, at: datetime,
+            user: int, query: str, results: int,
+        ) -> None: ...
+        def __replace__(
+            self, *, type: str | Absent | None = ..., id: UUID | Absent | None = ...,
+            at: datetime | Absent | None = ..., user: int | Absent | None = ...,
+            query: str | Absent | None = ..., results: int | Absent | None = ...,
+        ) -> Self: ...
 
 
 AnyRoot: TypeAlias = PageView | Purchase | Search

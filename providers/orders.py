@@ -1,15 +1,15 @@
 """Typed JSON, written by `jsonvalue codegen` with the views target. Do not edit."""
 
-# jsonvalue: layout 2
+# jsonvalue: layout 3
 # fmt: off
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
-from jsonvalue import Provider
+from jsonvalue import Absent, Provider
 from jsonvalue.provider import v1
 
 
@@ -18,6 +18,18 @@ class Root(v1.View):
     exported_at: datetime
     orders: Sequence[Order]
     next_cursor: str
+
+    if TYPE_CHECKING:
+        def __init__(
+            self, *, shop: str, exported_at: datetime,
+            orders: Sequence[Order | v1.Members], next_cursor: str,
+        ) -> None: ...
+        def __replace__(
+            self, *, shop: str | Absent | None = ...,
+            exported_at: datetime | Absent | None = ...,
+            orders: Sequence[Order | v1.Members] | Absent | None = ...,
+            next_cursor: str | Absent | None = ...,
+        ) -> Self: ...
 
 
 class Order(v1.View):
@@ -30,17 +42,46 @@ class Order(v1.View):
     note: str | None
     coupon: str | None = None
 
+    if TYPE_CHECKING:
+        def __init__(
+            self, *, id: int, status: str, created_at: datetime,
+            customer: Customer | v1.Members, items: Sequence[Item | v1.Members],
+            total: float, note: str | None, coupon: str | Absent | None = None,
+        ) -> None: ...
+        def __replace__(
+            self, *, id: int | Absent | None = ..., status: str | Absent | None = ...,
+            created_at: datetime | Absent | None = ...,
+            customer: Customer | v1.Members | Absent | None = ...,
+            items: Sequence[Item | v1.Members] | Absent | None = ...,
+            total: float | Absent | None = ..., note: str | Absent | None = ...,
+            coupon: str | Absent | None = ...,
+        ) -> Self: ...
+
 
 class Customer(v1.View):
     id: int
     name: str
     email: str
 
+    if TYPE_CHECKING:
+        def __init__(self, *, id: int, name: str, email: str) -> None: ...
+        def __replace__(
+            self, *, id: int | Absent | None = ..., name: str | Absent | None = ...,
+            email: str | Absent | None = ...,
+        ) -> Self: ...
+
 
 class Item(v1.View):
     sku: str
     qty: int
     price: float
+
+    if TYPE_CHECKING:
+        def __init__(self, *, sku: str, qty: int, price: float) -> None: ...
+        def __replace__(
+            self, *, sku: str | Absent | None = ..., qty: int | Absent | None = ...,
+            price: float | Absent | None = ...,
+        ) -> Self: ...
 
 
 _SCHEMA = v1.Schema(v1.Ref("Root"), (

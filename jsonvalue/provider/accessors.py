@@ -1,7 +1,7 @@
 """Accessors: the descriptors that read a view's fields, and the functions that read one type.
 
-Without the accelerator they are generated Python. With it, they are tables that its C code follows.
-Both handle only the common cases of a type, and fall back on `Binding.read` for the rest.
+With the accelerator they are tables that its C code follows, which cover the common cases of a
+type. All else goes to `Binding.read`.
 """
 
 from __future__ import annotations
@@ -12,12 +12,9 @@ from decimal import Decimal
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from jsonvalue.classes.source import CodeNamespace, indented
 from jsonvalue.provider.views import Read, View, ViewBinding
 from jsonvalue.schema.model import (
-    ArrayOf,
     Field,
-    MapOf,
     Nullable,
     Record,
     Ref,
@@ -25,8 +22,8 @@ from jsonvalue.schema.model import (
     TupleOf,
     Type,
 )
-from jsonvalue.schema.queries import ANY, is_real_tuple, member_for, members_of, takes_empty
-from jsonvalue.schema.scalars import PLAIN_KINDS, converter_of, is_quoted, scalar_reader, wire_types
+from jsonvalue.schema.queries import ANY, is_real_tuple, member_for, takes_empty
+from jsonvalue.schema.scalars import scalar_reader
 from jsonvalue.speedups import ACCELERATED
 from jsonvalue.value.nodes import NODE_CLASSES
 
@@ -44,90 +41,27 @@ def read_only(field: Field, getter: Callable[[Any], Any]) -> property:
 
 
 def _python_field(binding: ViewBinding, view_class: type[View], field: Field) -> object:
-    """Generate the property for one field."""
-    namespace = _namespace(binding, field.type)
-    key = ascii(field.key)
-    if field.optional:
-        fetch = [f"value = self._raw.get({key})", "if value is None:", "    return None"]
-    else:
-        fetch = [
-            "try:",
-            f"    value = self._raw[{key}]",
-            "except KeyError:",
-            f"    raise missing(type_, self._raw, (self._at, {key})) from None",
-        ]
-    body = _read_statements(binding, namespace, field.type, f"(self._at, {key})")
-    name = f"{view_class._record.name}.{field.name}"
-    return read_only(field, namespace.define(name, "self", [*fetch, *body]))
+    """Return the property for one field."""
+    key, read = field.key, binding.reader(field.type)
+
+    def get(view: View) -> Any:
+        raw = view._raw.get(key)
+        if raw is None and field.optional:
+            return None
+        if raw is None and key not in view._raw:
+            raise binding.missing(field.type, view._raw, (view._at, key))
+        return read(raw, (view._at, key))
+
+    return read_only(field, get)
 
 
 def _python_reader(binding: ViewBinding, type_: Type) -> Read:
-    """Generate the function that reads one type."""
-    namespace = _namespace(binding, type_)
-    return namespace.define("read", "value, at", _read_statements(binding, namespace, type_, "at"))
-
-
-def _namespace(binding: ViewBinding, type_: Type) -> CodeNamespace:
-    return CodeNamespace(
-        new=object.__new__, read=binding.read, missing=binding.missing, type_=type_
-    )
-
-
-def _read_statements(
-    binding: ViewBinding, namespace: CodeNamespace, type_: Type, at: str
-) -> list[str]:
-    """Write the statements that read `value`."""
-    lines = ["if value is None:", "    return None"] if isinstance(type_, Nullable) else []
-    if takes_empty(type_):
-        lines += ['if value == "":', "    return None"]
-    for member in members_of(type_):
-        if isinstance(member, Scalar):
-            lines += _scalar_statements(namespace, member)
-        elif isinstance(member, ArrayOf | MapOf | Ref) and not _is_case(binding, member):
-            lines += [
-                f"if type(value) is {'list' if isinstance(member, ArrayOf) else 'dict'}:",
-                *indented(_view_statements(binding, namespace, member)),
-                "    view._raw = value",
-                f"    view._at = {at}",
-                "    return view",
-            ]
-    return [*lines, f"return read(type_, value, {at})"]
+    return partial(binding.read, type_)
 
 
 def _is_case(binding: ViewBinding, type_: Type) -> bool:
     """Say whether this is one case of a union, whose tag `Binding.read` has to check."""
     return isinstance(type_, Ref) and binding.schema.record(type_.name).base is not None
-
-
-def _scalar_statements(namespace: CodeNamespace, scalar: Scalar) -> list[str]:
-    if scalar.choices is not None or is_quoted(scalar):
-        return []
-    if scalar.kind in PLAIN_KINDS:
-        return [f"if type(value) is {scalar.kind}:", "    return value"]
-    return [
-        f"if type(value) in {namespace.constant(wire_types(scalar), 'kinds')}:",
-        "    try:",
-        f"        result = {namespace.constant(converter_of(scalar), scalar.kind)}(value)",
-        "    except ValueError:",
-        "        pass",
-        "    else:",
-        "        return result",
-    ]
-
-
-def _view_statements(
-    binding: ViewBinding, namespace: CodeNamespace, type_: ArrayOf | MapOf | Ref
-) -> list[str]:
-    name = namespace.constant(binding.class_of(type_), "View")
-    record = binding.schema.record(type_.name) if isinstance(type_, Ref) else None
-    if record is None or not record.cases:
-        return [f"view = new({name})"]
-    cases = {tag: binding.class_of(Ref(case)) for tag, case in record.cases}
-    return [
-        f"tag = value.get({record.tag!a})",
-        f"view = new({namespace.constant(cases, 'cases')}.get(tag, {name}) "
-        f"if type(tag) is str or type(tag) is int else {name})",
-    ]
 
 
 def _native_field(binding: ViewBinding, view_class: type[View], field: Field) -> object:

@@ -5,18 +5,23 @@ from __future__ import annotations
 import sys
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache, partial
 from importlib import import_module
 from types import new_class
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
-from jsonvalue.errors import ShapeError
+from jsonvalue.advice import Advice, Option
+from jsonvalue.errors import JsonError, ShapeError
+from jsonvalue.options import WriterOptions
 from jsonvalue.path import Key, Trail, format_trail
 from jsonvalue.provider.accessors import field_descriptor, read_only, value_reader
-from jsonvalue.provider.construct import construct, encode
+from jsonvalue.provider.constructors import compile_constructor, signature_of
+from jsonvalue.provider.encoding import encode
 from jsonvalue.provider.lenient import LenientValidator, for_rfc_3339
 from jsonvalue.provider.messages import describe_type, mismatch_hint, wrong_document_hint
+from jsonvalue.provider.replacing import replace
 from jsonvalue.provider.validation import Validator
 from jsonvalue.provider.views import ArrayView, MapView, Read, TupleView, TypedView, View
 from jsonvalue.schema.embedded import parse_embedded
@@ -45,9 +50,14 @@ from jsonvalue.schema.queries import (
 from jsonvalue.schema.scalars import scalar_reader
 from jsonvalue.value.navigate import trail_after
 from jsonvalue.value.nodes import wrap
-from jsonvalue.value.tree import Tree, describe, describe_missing_key
+from jsonvalue.value.tree import SAFE_DEPTH, Tree, Wrapper, describe, describe_missing_key
+
+if TYPE_CHECKING:
+    from inspect import Signature
 
 _new = object.__new__
+# msgspec would overflow a small stack on deep text.
+_SHALLOW = WriterOptions(max_depth=SAFE_DEPTH)
 
 
 class Binding:
@@ -58,6 +68,10 @@ class Binding:
     what a JSON Schema allows beyond the types.
     """
 
+    # These modules import the views, which therefore reach them through their binding.
+    encode = encode
+    replace = staticmethod(replace)
+
     def __init__(
         self,
         schema: Schema,
@@ -67,6 +81,8 @@ class Binding:
     ) -> None:
         self.schema = schema
         self.inferred = inferred
+        # Whether a new time must have a zone wherever the samples' times all had one.
+        self.needs_zones = inferred
         self._leeway = leeway
         self.validator = Validator(schema) if inferred else LenientValidator(schema, leeway)
         self._classes: dict[Type, Any] = {}
@@ -150,18 +166,32 @@ class Binding:
         error.hint = wrong_document_hint(self.schema, parent, at) or error.hint
         return error
 
-    def check(self, type_: Type, raw: Tree, at: Trail) -> None:
-        """Raise the error that reading all of a tree would first meet."""
-        for found in self.validator.findings(type_, raw, at, drift=False):
+    def check(self, type_: Type, raw: Tree, at: Trail, closed: bool = False) -> None:
+        """Raise the error that reading all of a tree would first meet.
+
+        With `closed`, a key that the types lack is an error too.
+        """
+        validator = self.validator.closed if closed else self.validator
+        for found in validator.findings(type_, raw, at, drift=False):
             if found.kind == "missing":
                 raise self.missing(found.type, found.raw, found.at)
+            if found.kind == "invalid":
+                hint = Advice("to allow it, use ", Option("unknown_keys", "ignore"))
+                where = format_trail(found.at)
+                raise ShapeError(found.expected, describe(found.raw), where, hint=hint)
             raise self.mismatch(found.type, found.raw, found.at)
 
-    def construct(self, record: Record, arguments: Mapping[str, object]) -> Tree:
-        return construct(self, record, arguments)
+    def check_node(self, type_: Type, node: Wrapper) -> None:
+        """Do what `check` does, if possible without building what is indexed."""
+        from jsonvalue.writing.documents import serialize_bytes
 
-    def encode(self, type_: Type, value: object, at: Trail) -> Tree:
-        return encode(self, type_, value, at)
+        with suppress(JsonError):
+            if self.validator.text_predicate(type_)(serialize_bytes(node, _SHALLOW)):
+                return
+        self.check(type_, node._raw, node._at)
+
+    def signature(self, record: Record) -> Signature:
+        return signature_of(self.schema, record)
 
     def restore(self, type_: Type, raw: Tree, keys: Sequence[Key]) -> Any:
         """Rebuild a view from its pickle. Stored pickles name this method."""
@@ -169,8 +199,7 @@ class Binding:
 
     def _wrap(self, type_: Type, raw: Tree, at: Trail) -> Any:
         view = _new(self.class_of(type_))
-        view._raw = raw
-        view._at = at
+        view._fill(raw, at)
         return view
 
     def _read_tuple(self, type_: TupleOf, raw: Tree, at: Trail) -> Any:
@@ -205,7 +234,14 @@ class Binding:
     def _prepare_class(self, view_class: type[View], record: Record) -> type[View]:
         """Attach a record's class to this binding, and give it a property for each field."""
         view_class._binding, view_class._record = self, record
-        view_class._type = Ref(record.name)
+        view_class._type, view_class._setters = Ref(record.name), {}
+
+        def first_call(view: View, /, *args: object, **fields: object) -> None:
+            constructor = compile_constructor(self, record)
+            view_class.__init__ = constructor  # type: ignore[method-assign]
+            constructor(view, *args, **fields)
+
+        view_class.__init__ = first_call  # type: ignore[method-assign]
         for field in record.fields:
             first = partial(self._first_read, view_class, field)
             setattr(view_class, field.name, read_only(field, first))
@@ -223,8 +259,7 @@ class Binding:
         """Read a field that some alternative of the schema leaves free to hold anything."""
         if field.key in view and self._leeway.is_free(view._record.name, field.key, view):
             value = view[field.key]
-            fits = self.validator.predicate(field.type, drift=False)
-            if value._raw is not None and not fits(value._raw):
+            if value._raw is not None and not self.validator.fits(field.type, value._raw):
                 return value
         return descriptor.__get__(view)
 
@@ -245,15 +280,17 @@ class Binding:
         )
 
 
-_shared: WeakValueDictionary[tuple[Schema, bool, Leeway], Binding] = WeakValueDictionary()
+_shared: WeakValueDictionary[tuple[object, ...], Binding] = WeakValueDictionary()
 _shared_lock = threading.Lock()
 
 
 def binding_for(schema: Schema, inferred: bool, leeway: Leeway = NO_LEEWAY) -> Binding:
     """Return the one binding of a schema, so that unpickled views have the same classes."""
+    # Equal schemas may still differ in this, which validation goes by.
+    untyped = tuple(field.untyped for record in schema.records for field in record.fields)
     with _shared_lock:
         return _shared.setdefault(
-            (schema, inferred, leeway), Binding(schema, inferred, None, leeway)
+            (schema, inferred, leeway, untyped), Binding(schema, inferred, None, leeway)
         )
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
 from functools import cached_property, partial
 from types import UnionType
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast, overload
@@ -24,13 +25,15 @@ from jsonvalue.provider.roots import (
 from jsonvalue.provider.settings import ProviderSettings, with_decimals_if_needed
 from jsonvalue.provider.validation import Mismatch, Validator
 from jsonvalue.provider.views import Read
-from jsonvalue.reading.batches import Batch, each_record
+from jsonvalue.reading.batches import each_record
 from jsonvalue.reading.documents import read_tree, tree_of
 from jsonvalue.reading.plan import read_plan
 from jsonvalue.reading.records import Batches, records_of
 from jsonvalue.schema.model import ArrayOf, Nullable, Ref, Schema, Type
 from jsonvalue.schema.queries import member_for, record_type, types_at
-from jsonvalue.value.tree import Tree
+from jsonvalue.speedups import ACCELERATED
+from jsonvalue.value.nodes import read_node
+from jsonvalue.value.tree import CONTAINERS, Tree
 
 if TYPE_CHECKING:
     from jsonvalue.io.sources import Source
@@ -78,6 +81,8 @@ class Provider(Generic[T]):
         plan = read_plan(self._options)
         self._try_load = plan.try_lazy if self._is_lazy else plan.try_tree
         self._read_root = self._reader(self._schema.root)
+        self._is_closed = self._options.unknown_keys == "error"
+        self._validator = binding.validator.closed if self._is_closed else binding.validator
         if has_several_roots(self._schema):
             # This keeps the test out of `load`, which is called for each small document.
             self._try_load = lambda data: NotImplemented
@@ -182,19 +187,18 @@ class Provider(Generic[T]):
 
         A `str` is always JSON text. Each field is checked when it is read, or now if `validate`.
         """
-        if validate:
-            raw = self._tree_of(data)
-            self._binding.check(self._schema.root, raw, None)
-        elif (raw := self._try_load(data)) is NotImplemented:
+        if (raw := self._try_load(data)) is NotImplemented:
             raw = self._tree_of(data, self._is_lazy)
+        if validate or self._is_closed:
+            self._check_root(raw, None)
         return self._read_root(raw, None)  # type: ignore[no-any-return]
 
     def load_file(self, source: Source, *, validate: bool = False) -> T:
         """Read one document from a file name, a `Path`, a URL or any other source."""
         require_one_root(self._schema)
-        tree = read_tree(source, self._options, self._is_lazy and not validate)
-        if validate:
-            self._binding.check(self.schema.root, tree, None)
+        tree = read_tree(source, self._options, self._is_lazy)
+        if validate or self._is_closed:
+            self._check_root(tree, None)
         value: T = self._read_root(tree, None)
         return value
 
@@ -235,7 +239,7 @@ class Provider(Generic[T]):
         With `full`, judge by the whole JSON Schema, and leave out drift: valid data gives `[]`.
         """
         tree = self._tree_of(data)
-        validator = self._full_validator if full else self._binding.validator
+        validator = self._full_validator if full else self._validator
         found = validator.findings(self.schema.root, tree, None, drift=not full)
         return [finding.to_mismatch() for finding in found]
 
@@ -280,10 +284,28 @@ class Provider(Generic[T]):
     def _full_validator(self) -> Validator:
         if self._binding.inferred:
             # Samples give no rules beyond their types.
-            return self._binding.validator
+            return self._validator
         from jsonvalue.provider.full_validation import full_validator
 
         return full_validator(self._all_settings.imported, self._selection)
+
+    @cached_property
+    def _check_root(self) -> Read:
+        return self._checker(self._schema.root)
+
+    def _checker(self, type_: Type) -> Read:
+        """Return a function that raises for a tree, or an index, which does not fit a type."""
+        validator, check, is_closed = self._validator, self._binding.check, self._is_closed
+        fits = validator.predicate(type_, drift=False)
+        text_fits = validator.text_predicate(type_) if self._is_lazy and ACCELERATED else fits
+
+        def check_any(raw: Tree, at: Trail) -> None:
+            node = read_node(raw, at)
+            text = node._text
+            if not (text_fits(text) if text else fits(node._raw)):
+                check(type_, node._raw, at, is_closed)
+
+        return check_any
 
     def _reader(self, type_: Type) -> Read:
         return self._binding.reader(type_)
@@ -296,6 +318,12 @@ class Provider(Generic[T]):
 
     def _tree_of(self, data: object, lazy: bool = False) -> Tree:
         require_one_root(self._schema)
+        if lazy and ACCELERATED and type(data) in CONTAINERS:
+            from jsonvalue.writing.orjson_gate import encode_plain_tree
+
+            # Writing plain data and indexing that is the quickest way to check and copy it.
+            with suppress(TypeError):
+                return read_plan(None).try_lazy(encode_plain_tree(data))
         return tree_of(data, self._options, _FILE_NAME_ADVICE, lazy)
 
     def _streaming(
@@ -307,15 +335,16 @@ class Provider(Generic[T]):
         reading = {
             "on_error": on_error,
             "keep_raw": on_error is not None,
-            "lazy": self._is_lazy and not validate,
+            "lazy": self._is_lazy,
             "null_is_empty": selected.nullable,
         }
-        readers = self._reader(type_), self._batch_reader(type_)
-        return (
-            selected.at,
-            reading,
-            _batch_converter(self._binding, type_, *readers, validate, on_error),
-        )
+        read = self._reader(type_)
+        # An eager result is validated as it is built.
+        if (validate and self._is_lazy) or self._is_closed:
+            read = partial(_read_checked, self._checker(type_), read)
+        elif on_error is None:
+            return selected.at, reading, self._batch_reader(type_)
+        return selected.at, reading, partial(each_record, read, on_error)
 
 
 class _Types:
@@ -361,7 +390,7 @@ def settings_of(provider: Provider[Any]) -> ProviderSettings:
 
 
 def validator_of(provider: Provider[Any], full: bool) -> Validator:
-    return provider._full_validator if full else provider._binding.validator
+    return provider._full_validator if full else provider._validator
 
 
 def reader_options_of(provider: Provider[Any]) -> ReaderOptions:
@@ -411,25 +440,6 @@ def typed_path(provider: Provider[Any], at: JsonPath | None) -> TypedPath:
     return TypedPath(at, type_, nullable)
 
 
-def _batch_converter(
-    binding: Binding,
-    type_: Type,
-    read: Read,
-    read_all: Expand[Any],
-    validate: bool,
-    on_error: OnError | None,
-) -> Expand[Any]:
-    """Return the function from a batch to typed records. `read_all` is its fast path."""
-    fits = binding.validator.predicate(type_, drift=False)
-
-    def read_valid(raw: Tree, at: Trail) -> Any:
-        if not fits(raw):
-            binding.check(type_, raw, at)
-        return read(raw, at)
-
-    def expand(batch: Batch) -> Iterable[Any]:
-        if all(map(fits, batch.values)) if validate else on_error is None:
-            return read_all(batch)
-        return each_record(read_valid if validate else read, on_error, batch)
-
-    return expand
+def _read_checked(check: Read, read: Read, raw: Tree, at: Trail) -> Any:
+    check(raw, at)
+    return read(raw, at)

@@ -32,7 +32,7 @@ class LenientValidator(Validator):
         self._leeway = leeway
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return LenientValidator, (self.schema, self._leeway)
+        return LenientValidator, (self.schema, self._leeway), {"_is_closed": self._is_closed}
 
     def remedy(self, found: Finding) -> str:
         is_new = found.kind == "type" and is_new_choice(found.type, found.raw)
@@ -55,4 +55,4 @@ class LenientValidator(Validator):
     def _is_free(self, record: Record, owner: Tree, type_: Type, value: Tree, at: Any) -> bool:
         if not self._leeway.is_free(record.name, at[1], owner):
             return False
-        return not self.predicate(type_, drift=False)(value)
+        return not self.fits(type_, value)

@@ -1,16 +1,31 @@
-"""Generated predicates, which say quickly whether a whole tree fits a type."""
+"""Quick proofs that data fits a type: msgspec checks it against Structs made from the schema.
+
+True is exact. False may only mean that msgspec declined, as it does `3.0` for an integer or an
+unseen tag, and then `validation` decides.
+
+msgspec gets only the types that it judges as views do. Any other, such as a date, is deferred: a
+hook sets the value aside, and it is checked afterwards. Deferring also ends each recursive type, so
+no check recurses with the data.
+"""
 
 from __future__ import annotations
 
+import operator
+import sys
+import threading
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from decimal import Decimal
+from functools import partial, reduce
+from types import GenericAlias, NoneType
+from typing import Annotated, Any, Literal
 
-from jsonvalue.classes.source import CodeNamespace, indented
+import msgspec
+
 from jsonvalue.schema.embedded import parse_embedded
 from jsonvalue.schema.model import (
     ArrayOf,
     Embedded,
-    Field,
     MapOf,
     Nullable,
     Record,
@@ -20,144 +35,221 @@ from jsonvalue.schema.model import (
     TupleOf,
     Type,
 )
-from jsonvalue.schema.queries import ANY, member_for, members_of, takes_empty
-from jsonvalue.schema.scalars import PLAIN_KINDS, is_quoted, scalar_reader
-from jsonvalue.value.tree import Tree
+from jsonvalue.schema.queries import ANY, is_null, member_for, members_of, takes_empty
+from jsonvalue.schema.scalars import scalar_reader
+from jsonvalue.value.tree import CONTAINERS, SCALARS, Tree
 
 Predicate = Callable[[Tree], bool]
+# Raises one of `_DECLINING` for what does not fit.
+_Check = Callable[[Any], object]
+
+_DECLINING = (ValueError, TypeError, ArithmeticError, RecursionError, msgspec.DecodeError)
+# Without bounds, msgspec would take the Decimal 1e400 for infinity.
+_NUMBER = Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
+_PLAIN = {"bool": bool, "str": str, "int": int, "float": _NUMBER, "decimal": _NUMBER}
+# One check makes no more Structs than this, so that a huge schema is compiled as data needs it.
+_MAX_STRUCTS = 300
+_MAX_NESTING = 16
 
 
-class PredicateCompiler:
-    """The predicates of one schema, each compiled at its first call.
+class _Deferred(threading.local):
+    """The values that this thread has set aside, each with its check."""
 
-    With `drift`, unknown keys, unknown tags and unexpected nulls also fail. A predicate recurses,
-    and so may raise RecursionError.
+    def __init__(self) -> None:
+        self.values: list[tuple[_Check, Tree]] = []
+
+
+_deferred = _Deferred()
+
+
+def _defer(marker: Any, raw: Tree) -> object:
+    _deferred.values.append((marker.check, raw))
+    return marker.instance
+
+
+def _passes(check: _Check, data: object) -> bool:
+    values = _deferred.values
+    start = len(values)
+    try:
+        check(data)
+        while len(values) > start:
+            check, data = values.pop()
+            check(data)
+    except _DECLINING:
+        return False
+    finally:
+        del values[start:]
+    return True
+
+
+def _decline(raw: object) -> None:
+    raise ValueError
+
+
+class Predicates:
+    """The predicates of one schema.
+
+    With `closed`, an unknown key fails. With `drift`, so does an unexpected null, and a value in a
+    field that the samples left untyped.
     """
 
-    def __init__(self, schema: Schema, drift: bool) -> None:
-        self._schema = schema
-        self._drift = drift
-        self._namespace = CodeNamespace(scalar_fits=_scalar_fits, contents_fit=_contents_fit)
-        self._names: dict[Type, str] = {}
+    def __init__(self, schema: Schema, closed: bool, drift: bool) -> None:
+        self._schema, self._closed, self._drift = schema, closed, drift
+        self._structs: dict[str, Any] = {}
+        self._markers: dict[Type, Any] = {}
 
-    def function(self, type_: Type) -> Predicate:
-        fits: Predicate = self._namespace.names[self._name(type_)]
-        return fits
+    def for_trees(self, type_: Type) -> Predicate:
+        return partial(_passes, self._marker(type_).check)
 
-    def _name(self, type_: Type) -> str:
-        """Return the predicate's name in generated code. It is a stub until its first call."""
-        if type_ not in self._names:
-            compiled: list[Predicate] = []
+    def for_text(self, type_: Type) -> Callable[[bytes], bool]:
+        try:
+            annotation = self._annotation(type_, _Progress())
+            decoder = msgspec.json.Decoder(annotation, dec_hook=_defer, float_hook=Decimal)
+        except _DECLINING:
+            return partial(_passes, _decline)
+        return partial(_passes, decoder.decode)
 
-            def first_call(value: Tree) -> bool:
-                if not compiled:
-                    compiled.append(self._namespace.define("fits", "value", self._body(type_)))
-                    self._namespace.names[name] = compiled[0]
-                return compiled[0](value)
+    def _marker(self, type_: Type) -> Any:
+        """Return the class that stands for a deferred type. Its `check` takes a tree."""
+        if type_ not in self._markers:
+            by_kind: dict[type, _Check] = {}
 
-            name = self._names[type_] = self._namespace.constant(first_call, "fits")
-        return self._names[type_]
+            def check(raw: Tree) -> None:
+                if type(raw) not in by_kind:
+                    by_kind[type(raw)] = self._check_of(type_, type(raw))
+                by_kind[type(raw)](raw)
 
-    def _body(self, type_: Type) -> list[str]:
-        match type_:
+            marker: Any = type("Deferred", (), {"check": check})
+            marker.instance = marker()
+            self._markers[type_] = marker
+        return self._markers[type_]
+
+    def _check_of(self, type_: Type, kind: type) -> _Check:
+        """Return the check of a type, for trees of one Python type."""
+        member = member_for(type_, kind)
+        if member == ANY or (kind is NoneType and isinstance(type_, Nullable)):
+            return type
+        check: _Check = _decline
+        # Text gives Decimals here, and a view may read a whole one as a float that is no integer.
+        if isinstance(member, Scalar) and not (kind is Decimal and member.kind == "int"):
+            check = scalar_reader(member)
+        elif isinstance(member, Embedded):
+            inner = self._marker(member.inner)
+            check = lambda text: _defer(inner, parse_embedded(text))  # noqa: E731
+        elif member and kind in CONTAINERS:
+            check = self._conversion(member)
+        if takes_empty(type_) and kind in SCALARS:
+            return lambda raw: is_null(type_, raw) or check(raw)
+        return check
+
+    def _conversion(self, member: Type) -> _Check:
+        with suppress(*_DECLINING):
+            if annotation := self._native(member, _Progress()):
+                # msgspec studies a Struct once, and any other type at each call.
+                box = msgspec.defstruct("Box", [("value", annotation)], array_like=True, gc=False)
+                return lambda raw: msgspec.convert((raw,), box, dec_hook=_defer)
+        return _decline
+
+    def _annotation(self, type_: Type, progress: _Progress, untyped: bool = False) -> Any:
+        members = members_of(type_)
+        if ANY in members:
+            return NoneType if untyped else Any
+        natives = [self._native(member, progress, untyped) for member in members]
+        # Beside a tuple, msgspec mixes up a float's bounds with its own pointers, and crashes.
+        is_unsafe = _NUMBER in natives and any(isinstance(each, TupleOf) for each in members)
+        if None in natives or is_unsafe or takes_empty(type_):
+            return NoneType if untyped else self._marker(type_)
+        return reduce(operator.or_, natives + [None] * isinstance(type_, Nullable))
+
+    def _native(self, member: Type, progress: _Progress, untyped: bool = False) -> Any:
+        """Return msgspec's type for one member of a union, or None to defer it."""
+        inner = partial(self._annotation, progress=progress, untyped=untyped)
+        match member:
+            case Scalar(kind, None, None, enum=None):
+                return _PLAIN.get(kind)
+            case Scalar(kind, None, tuple(choices), enum=None):
+                return Literal[choices] if _kind_of_labels(choices) == kind else None
             case ArrayOf(item):
-                body = ["for item in value:", *indented(self._require(item))]
-                return [*_fail_unless("type(value) is list"), *body, "return True"]
+                return GenericAlias(list, inner(item))
             case MapOf(item):
-                body = ["for item in value.values():", *indented(self._require(item))]
-                return [*_fail_unless("type(value) is dict"), *body, "return True"]
+                return GenericAlias(dict, (str, inner(item)))
             case TupleOf(items):
-                body = _fail_unless(f"type(value) is list and len(value) == {len(items)}")
-                for position, item in enumerate(items):
-                    body += [f"item = value[{position}]", *self._require(item)]
-                return [*body, "return True"]
-            case Embedded(inner):
-                return [f"return type(value) is str and contents_fit({self._name(inner)}, value)"]
+                return GenericAlias(tuple, tuple(map(inner, items)))
             case Ref(name):
-                return [
-                    *_fail_unless("type(value) is dict"),
-                    *self._record(self._schema.record(name)),
-                ]
-        return [f"return {self._test(type_, 'value')}"]
+                if name not in self._structs and progress.allows(name):
+                    progress.open.append(name)
+                    self._structs[name] = self._record(self._schema.record(name), progress)
+                    progress.open.pop()
+                return self._structs.get(name)
+        return None
 
-    def _record(self, record: Record) -> list[str]:
-        lines = []
-        if record.cases:
-            cases = {tag: self._name(Ref(case)) for tag, case in record.cases}
-            table = self._namespace.constant(cases, "cases")
-            lines += [
-                f"tag = value.get({record.tag!a})",
-                f"if (type(tag) is str or type(tag) is int) and tag in {table}:",
-                f"    return globals()[{table}[tag]](value)",
+    def _record(self, record: Record, progress: _Progress) -> Any:
+        """Return a Struct, a union of tagged ones, or None if msgspec refuses a key or a tag."""
+        base = self._schema.record(record.base or record.name)
+        cases = [(tag, case) for tag, case in base.cases if record.name in (base.name, case)]
+        if cases and not _kind_of_labels(tuple(tag for tag, _ in cases)):
+            return None
+        try:
+            structs = [
+                self._struct(self._schema.record(case), progress, base.tag, tag, len(cases) > 1)
+                for tag, case in cases
             ]
-            if self._drift:
-                lines += _fail_unless("tag is None")
-        elif record.base is not None:
-            base = self._schema.record(record.base)
-            own = tuple(tag for tag, case in base.cases if case == record.name)
-            lines.append(f"tag = value.get({base.tag!a})")
-            lines += _fail_unless(f"(type(tag) is str or type(tag) is int) and tag in {own!a}")
-        fields = [line for field in record.fields for line in self._field(field)]
-        if fields:
-            lines += ["try:", *indented(fields), "except KeyError:", "    return False"]
-        if not self._drift:
-            return [*lines, "return True"]
-        if not any(field.optional for field in record.fields):
-            return [*lines, f"return len(value) == {len(record.fields)}"]
-        keys = self._namespace.constant(frozenset(field.key for field in record.fields), "keys")
-        return [*lines, f"return {keys}.issuperset(value)"]
+            return reduce(operator.or_, structs or [self._struct(record, progress)])
+        except ValueError:
+            return None
 
-    def _field(self, field: Field) -> list[str]:
-        key, check = ascii(field.key), self._require(field.type)
-        if not field.optional:
-            return [f"item = value[{key}]", *check]
-        if self._drift:
-            return [f"if {key} in value:", *indented([f"item = value[{key}]", *check])]
-        return [f"item = value.get({key})", "if item is not None:", *indented(check)]
-
-    def _require(self, type_: Type) -> list[str]:
-        return _fail_unless(self._test(type_, "item"))
-
-    def _test(self, type_: Type, value: str) -> str:
-        """Write the expression that tests the variable named `value`."""
-        tests = [f"{value} is None"] if isinstance(type_, Nullable) else []
-        if takes_empty(type_):
-            tests.append(f'{value} == ""')
-        for member in members_of(type_):
-            if member == ANY:
-                return "True"
-            if not isinstance(member, Scalar):
-                tests.append(f"{self._name(member)}({value})")
-                continue
-            if member.kind in PLAIN_KINDS and member == Scalar(member.kind):
-                tests.append(f"type({value}) is {member.kind}")
-                if member.kind == "float":
-                    tests.append(f"type({value}) is int")
-                if member.kind in ("bool", "str"):
-                    continue
-            read = self._namespace.constant(scalar_reader(member), "read")
-            test = f"scalar_fits({read}, {value})"
-            if is_quoted(member) and member_for(type_, int) != member:
-                test = f"type({value}) is str and {test}"
-            tests.append(test)
-        return " or ".join(tests)
+    def _struct(
+        self,
+        record: Record,
+        progress: _Progress,
+        tag_key: str | None = None,
+        tag: Any = None,
+        in_union: bool = False,
+    ) -> Any:
+        progress.structs += 1
+        members: dict[str, Any] = {}
+        for field in record.fields:
+            annotation = self._annotation(field.type, progress, self._drift and field.untyped)
+            if field.optional and not self._drift and annotation is not Any:
+                annotation |= None
+            members[field.key] = (annotation, None) if field.optional else (annotation,)
+        tagging: dict[str, Any] = {}
+        if tag_key is not None and in_union:
+            members.pop(tag_key, None)
+            tagging = {"tag_field": tag_key, "tag": tag}
+        elif tag_key is not None:
+            # msgspec requires a tag only in a union.
+            members[tag_key] = (Literal[tag],)
+        names = {f"_{number}": key for number, key in enumerate(members)}
+        declared: list[Any] = [(name, *members[key]) for name, key in names.items()]
+        return msgspec.defstruct(
+            "Check",
+            declared,
+            rename=names,
+            kw_only=True,
+            gc=False,
+            forbid_unknown_fields=self._closed,
+            **tagging,
+        )
 
 
-def _fail_unless(test: str) -> list[str]:
-    return [f"if not ({test}):", "    return False"]
+class _Progress:
+    """How far the making of one check has gone."""
+
+    def __init__(self) -> None:
+        self.open: list[str] = []
+        self.structs = 0
+
+    def allows(self, name: str) -> bool:
+        """A recursive record is unrolled once, which is as deep as most data goes."""
+        is_large = self.structs >= _MAX_STRUCTS or len(self.open) >= _MAX_NESTING
+        return not is_large and self.open.count(name) < 2
 
 
-def _contents_fit(fits: Predicate, text: str) -> bool:
-    try:
-        contents = parse_embedded(text)
-    except ValueError:
-        return False
-    return fits(contents)
-
-
-def _scalar_fits(read: Callable[[Tree], Any], raw: Tree) -> bool:
-    try:
-        read(raw)
-    except ValueError:
-        return False
-    return True
+def _kind_of_labels(values: tuple[object, ...]) -> str | None:
+    """Return the one kind of some tags or choices, if msgspec can look them up."""
+    if values and all(type(value) is str for value in values):
+        return "str"
+    if values and all(type(value) is int and abs(value) < 2**63 for value in values):
+        return "int"
+    return None

@@ -11,6 +11,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from functools import partial, reduce
+from graphlib import CycleError, TopologicalSorter
 from types import GenericAlias
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeAlias, TypeVar
 
@@ -20,8 +21,8 @@ from jsonvalue.options import ReaderOptions
 from jsonvalue.path import Trail, format_trail
 from jsonvalue.provider.binding import Binding, binding_in
 from jsonvalue.provider.codegen.annotations import msgspec_takes_key
-from jsonvalue.provider.construct import ABSENT, encode
 from jsonvalue.provider.core import Provider
+from jsonvalue.provider.encoding import encode
 from jsonvalue.provider.roots import Selection
 from jsonvalue.provider.settings import ProviderSettings
 from jsonvalue.provider.views import Read
@@ -38,11 +39,13 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
-from jsonvalue.schema.queries import is_null, member_for, needs_decimals, walk_schema
+from jsonvalue.schema.queries import ANY, is_null, member_for, needs_decimals, refs_in, walk_schema
 from jsonvalue.schema.scalars import CLOCK_KINDS, SCALARS
+from jsonvalue.speedups.guards import is_deeper
+from jsonvalue.value.absent import ABSENT
 from jsonvalue.value.nodes import JsonObject, JsonValue, wrap
-from jsonvalue.value.tree import Tree, too_deep
-from jsonvalue.writing.fast_encoder import encode_plain_tree
+from jsonvalue.value.tree import SAFE_DEPTH, Tree, too_deep
+from jsonvalue.writing.orjson_gate import encode_plain_tree
 
 if TYPE_CHECKING:
     from jsonvalue.reading.batches import Batch
@@ -121,6 +124,8 @@ class StructBinding(Binding):
     def __init__(self, schema: Schema, inferred: bool, module: Mapping[str, Any]) -> None:
         super().__init__(schema, inferred, module)
         self.module = module
+        # A Struct holds whatever times it was loaded with, and they must be written again.
+        self.needs_zones = False
 
     def __reduce__(self) -> tuple[Any, ...]:
         return binding_in, (self._module_name,)
@@ -183,12 +188,14 @@ class StructProvider(Provider[T]):
             isinstance(type_, Scalar) and type_.kind in CLOCK_KINDS
             for type_ in walk_schema(self.schema)
         )
+        self._is_unbounded = _has_unbounded_depth(self.schema)
         options, default = self._options, ReaderOptions()
         # msgspec reads strict UTF-8, keeps the last of a repeated key, and has no lower limits.
         self._can_decode_text = (
             options.encoding in (None, "utf-8")
             and (options.duplicate_keys, options.engine) == (default.duplicate_keys, default.engine)
             and options.max_depth >= default.max_depth
+            and not self._is_closed
         )
 
     def load(self, data: object, *, validate: bool = False) -> T:
@@ -243,7 +250,8 @@ class StructProvider(Provider[T]):
             # msgspec looks for annotations in sys.modules, and follows them by recursion. It also
             # refuses some unions, which the Python path reads.
             return None
-        return partial(_decode_exact_times, decoder.decode) if self._has_times else decoder.decode
+        decode = partial(_decode_shallow, decoder.decode) if self._is_unbounded else decoder.decode
+        return partial(_decode_exact_times, decode) if self._has_times else decode
 
     def _python_type(self, type_: Type) -> Any:
         match type_:
@@ -269,6 +277,26 @@ class StructProvider(Provider[T]):
 
 def _json_value(kind: type, value: Tree) -> Any:
     return wrap(value)
+
+
+def _has_unbounded_depth(schema: Schema) -> bool:
+    """Say whether the types take data of any depth: they are recursive, or leave a part untyped."""
+    sorter: TopologicalSorter[str] = TopologicalSorter()
+    for record in schema.records:
+        inside = (name for field in record.fields for name in refs_in(field.type))
+        sorter.add(record.name, *inside, *(case for _, case in record.cases))
+    try:
+        sorter.prepare()
+    except CycleError:
+        return True
+    return ANY in walk_schema(schema)
+
+
+def _decode_shallow(decode: Callable[[bytes], Any], text: str | bytes) -> Any:
+    data = text.encode() if isinstance(text, str) else text
+    if is_deeper(data, SAFE_DEPTH):
+        raise ValueError("msgspec would overflow a thread's small stack")
+    return decode(data)
 
 
 def _decode_exact_times(decode: Callable[[bytes], Any], text: str | bytes) -> Any:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import JsonPath
@@ -30,6 +30,10 @@ from jsonvalue.schema.model import (
     TupleOf,
     UnionOf,
 )
+from jsonvalue.value.nodes import JsonValue
+
+# What a constructor takes for a nested object, besides a view.
+Members: TypeAlias = Mapping[str, object] | JsonValue
 
 if TYPE_CHECKING:
     from msgspec import field
@@ -102,6 +106,7 @@ __all__ = [
     "Float",
     "JsonPath",
     "MapOf",
+    "Members",
     "Nullable",
     "OnError",
     "ReaderOptions",

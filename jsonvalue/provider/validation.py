@@ -5,16 +5,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import astuple, dataclass, replace
-from typing import Any, Literal, NamedTuple, TypeAlias
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias
 
 from jsonvalue.advice import joined
 from jsonvalue.errors import JsonError
 from jsonvalue.path import WILDCARD, Trail, format_trail
 from jsonvalue.provider.messages import describe_type
 from jsonvalue.provider.passing_hints import Remedy
-from jsonvalue.provider.predicates import Predicate, PredicateCompiler
 from jsonvalue.provider.remedies import allowing_hint
 from jsonvalue.reading.batches import Batch
 from jsonvalue.schema.embedded import parse_embedded
@@ -23,17 +25,23 @@ from jsonvalue.schema.model import (
     Embedded,
     Field,
     MapOf,
-    Nullable,
     Record,
     Ref,
+    Scalar,
     Schema,
     TupleOf,
     Type,
 )
-from jsonvalue.schema.queries import ANY, case_of, is_tag, member_for, show_tag, unmet_tag
+from jsonvalue.schema.queries import ANY, case_of, is_null, is_tag, member_for, show_tag, unmet_tag
+from jsonvalue.schema.scalars import scalar_reader
 from jsonvalue.value.tree import Tree, describe, describe_missing_key
 
+if TYPE_CHECKING:
+    from jsonvalue.provider.predicates import Predicate, Predicates
+
 Kind: TypeAlias = Literal["missing", "type", "invalid", "drift"]
+# What is expected in a field for which the samples gave no type.
+UNTYPED = "no value, as in the samples"
 
 
 @dataclass(frozen=True)
@@ -41,8 +49,8 @@ class Mismatch:
     """One difference between data and the types of a provider or a codec.
 
     Reading fails where `kind` is `"missing"` or `"type"`. `"drift"` can be read, and is only new:
-    a key, a tag value or a null that the types do not have. `"invalid"` breaks another rule, such
-    as a JSON Schema's `minimum` or a constraint of a class.
+    a key, a tag value or a null that the types do not have, or a value where the samples had none.
+    `"invalid"` breaks another rule, such as a JSON Schema's `minimum` or a constraint of a class.
     """
 
     path: str
@@ -79,25 +87,49 @@ _Suspect: TypeAlias = tuple[Type, Tree, Trail, Any]
 
 
 class Validator:
+    _is_closed = False
+
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
-        self._compilers = (PredicateCompiler(schema, False), PredicateCompiler(schema, True))
+        self._predicates: dict[bool, Predicates] = {}
+        self._for_trees: dict[tuple[Type, bool], Predicate] = {}
+        self._for_text: dict[Type, Callable[[bytes], bool]] = {}
         self._by_record: dict[tuple[str, bool], dict[str, tuple[Field, Predicate]]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Validator, (self.schema,)
+        return Validator, (self.schema,), {"_is_closed": self._is_closed}
+
+    @cached_property
+    def closed(self) -> Self:
+        """A validator to which a key that the types lack is invalid, and not drift."""
+        closed = copy(self)
+        closed._is_closed = True
+        return closed
 
     def predicate(self, type_: Type, *, drift: bool) -> Predicate:
-        """Return a fast test for having no findings. It is also False for very deep nesting."""
-        generated = self._compilers[drift].function(type_)
+        """Return a fast test. True proves that a tree has no findings; False proves nothing."""
+        found = self._for_trees.get((type_, drift))
+        return found or self._for_trees.setdefault(
+            (type_, drift), self._predicates_for(drift).for_trees(type_)
+        )
 
-        def fits(raw: Tree) -> bool:
-            try:
-                return generated(raw)
-            except RecursionError:
-                return False
+    def text_predicate(self, type_: Type) -> Callable[[bytes], bool]:
+        """Return the same test, without drift, for JSON text that is not very deep."""
+        found = self._for_text.get(type_)
+        return found or self._for_text.setdefault(
+            type_, self._predicates_for(False).for_text(type_)
+        )
 
-        return fits
+    def _predicates_for(self, drift: bool) -> Predicates:
+        # Imported late, so that a program which validates nothing does not wait for msgspec.
+        from jsonvalue.provider.predicates import Predicates
+
+        if drift not in self._predicates:
+            self._predicates[drift] = Predicates(self.schema, drift or self._is_closed, drift)
+        return self._predicates[drift]
+
+    def fits(self, type_: Type, raw: Tree) -> bool:
+        return next(self.findings(type_, raw, None, drift=False), None) is None
 
     def findings(self, type_: Type, raw: Tree, at: Trail, *, drift: bool) -> Iterator[Finding]:
         """Yield the findings in the order of the data; an object's missing keys come first."""
@@ -125,6 +157,8 @@ class Validator:
     def _check_value(
         self, type_: Type, raw: Tree, at: Trail, pattern: Any, drift: bool
     ) -> Iterator[_Suspect | Finding]:
+        if is_null(type_, raw):
+            return
         match member_for(type_, type(raw)):
             case Ref(name) if unmet := unmet_tag(self.schema, self.schema.record(name), raw):
                 tag, expected = unmet
@@ -150,7 +184,9 @@ class Validator:
                     yield Finding("type", type_, raw, at, pattern)
                 else:
                     yield inner, contents, at, pattern
-            case member if member != ANY and not (raw is None and isinstance(type_, Nullable)):
+            case Scalar() as scalar if _reads(scalar, raw):
+                pass
+            case member if member != ANY:
                 yield Finding("type", type_, raw, at, pattern)
 
     def _check_members(
@@ -168,9 +204,12 @@ class Validator:
                     "drift", ANY, value, (at, key), (pattern, key), f"one of {tags}{more}"
                 )
             if key not in checks:
-                yield Finding("drift", ANY, value, (at, key), (pattern, key), "no such key")
+                kind: Kind = "invalid" if self._is_closed else "drift"
+                yield Finding(kind, ANY, value, (at, key), (pattern, key), "no such key")
                 continue
             field, fits = checks[key]
+            if drift and field.untyped:
+                yield from islice(_unseen_values(field.type, value, (at, key), (pattern, key)), 1)
             if fits(value):
                 continue
             if value is None and field.optional:
@@ -186,6 +225,27 @@ class Validator:
                 for field in record.fields
             }
         return self._by_record[record.name, drift]
+
+
+def _reads(scalar: Scalar, raw: Tree) -> bool:
+    try:
+        scalar_reader(scalar)(raw)
+    except ValueError:
+        return False
+    return True
+
+
+def _unseen_values(type_: Type, raw: Tree, at: Trail, pattern: Any) -> Iterator[Finding]:
+    """Yield the values in a field that the samples showed only as null or as empty."""
+    match member_for(type_, type(raw)):
+        case ArrayOf(item) | MapOf(item):
+            for key, value in raw.items() if type(raw) is dict else enumerate(raw):
+                yield from _unseen_values(item, value, (at, key), (pattern, WILDCARD))
+        case TupleOf(items):
+            for index, (item, value) in enumerate(zip(items, raw, strict=False)):
+                yield from _unseen_values(item, value, (at, index), (pattern, index))
+        case member if member == ANY and raw is not None:
+            yield Finding("drift", ANY, raw, at, pattern, UNTYPED)
 
 
 # Every record may have different unknown keys, and memory must not grow with them.

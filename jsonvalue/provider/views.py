@@ -6,7 +6,6 @@ with the user's fields.
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date
 from itertools import islice
@@ -27,6 +26,7 @@ from jsonvalue.value.tree import (
     SAFE_DEPTH,
     Tree,
     TypedWrapper,
+    Wrapper,
     deeper_than,
     equal,
     hash_of,
@@ -36,6 +36,8 @@ from jsonvalue.value.tree import (
 )
 
 if TYPE_CHECKING:
+    from inspect import Signature
+
     from jsonvalue.provider.validation import Validator
 
 _REPR_DEPTH = 3
@@ -55,6 +57,7 @@ class ViewBinding(Protocol):
     """What views, accessors and constructors need of `binding.Binding`, which imports them."""
 
     schema: Schema
+    needs_zones: bool
 
     @property
     def validator(self) -> Validator: ...
@@ -63,7 +66,10 @@ class ViewBinding(Protocol):
     def read(self, type_: Type, raw: Tree, at: Trail) -> Any: ...
     def check(self, type_: Type, raw: Tree, at: Trail) -> None: ...
     def missing(self, type_: Type, parent: Tree, at: Trail) -> ShapeError: ...
-    def construct(self, record: Record, arguments: Mapping[str, object]) -> Tree: ...
+    def check_node(self, type_: Type, node: Wrapper) -> None: ...
+    def record_of(self, name: str, raw: Tree, at: Trail) -> Record: ...
+    def signature(self, record: Record) -> Signature: ...
+    def replace(self, view: TypedView, /, **fields: object) -> Any: ...
     def encode(self, type_: Type, value: object, at: Trail) -> Tree: ...
     def restore(self, type_: Type, raw: Tree, keys: Sequence[Key]) -> Any: ...
 
@@ -91,9 +97,9 @@ class TypedView(TypedWrapper):
         """The type that a changed copy may have, which for a case is that of its union."""
         return self._type
 
-    def _with_tree(self, raw: Tree) -> Any:
-        self._binding.check(self._widest_type, raw, self._at)
-        return self._binding.read(self._widest_type, raw, self._at)
+    def _with_node(self, changed: Wrapper) -> Any:
+        self._binding.check_node(self._widest_type, changed)
+        return changed._read_as(self._binding.reader(self._widest_type))
 
     @classmethod
     def _needs_decimals(cls) -> bool:
@@ -134,17 +140,9 @@ class _ViewMeta(type):
     if not TYPE_CHECKING:
 
         @property
-        def __dataclass_fields__(cls) -> dict[str, object]:
-            """Make a view class look like a dataclass to FastAPI, and to no other caller.
-
-            FastAPI takes a parameter from the body only for a model, container or dataclass.
-            Other code would take the class for a dataclass with no fields.
-            """
-            is_dataclass_frame = sys._getframe(1)
-            caller = is_dataclass_frame.f_back or is_dataclass_frame
-            if not caller.f_globals.get("__name__", "").startswith("fastapi._compat"):
-                raise AttributeError("__dataclass_fields__")
-            return {}
+        def __signature__(cls) -> Signature | None:
+            """The constructor's signature, unless a user's subclass has its own constructor."""
+            return cls._binding.signature(cls._record) if "_record" in vars(cls) else None
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True, eq_default=False)
@@ -152,14 +150,19 @@ class View(TypedView, RecordBase, metaclass=_ViewMeta):
     """A JSON object with a typed, read-only attribute for each field."""
 
     _record: ClassVar[Record]
+    # By the names of the fields that `replace` has been given so far.
+    _setters: ClassVar[dict[str, Callable[[dict[str, Any], object, Trail], None]]]
 
     # Without this, Python would iterate by calling __getitem__ with 0, 1, 2.
     __iter__: ClassVar[None] = None
 
     def __init__(self, /, **fields: object) -> None:
-        if hasattr(self, "_raw"):
-            raise TypeError("a view cannot be changed; use replace()")
-        self._raw, self._at = self._binding.construct(self._record, fields), None
+        raise TypeError("the classes of views come from a provider")
+
+    def __replace__(self, /, *args: Any, **fields: Any) -> Self:
+        """The hook of `copy.replace`. A generated class declares its fields for type checkers."""
+        changed: Self = self._binding.replace(self, *args, **fields)
+        return changed
 
     @property
     def json_value(self) -> JsonObject:
@@ -179,7 +182,7 @@ class View(TypedView, RecordBase, metaclass=_ViewMeta):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, View):
             return NotImplemented
-        return self._record.name == other._record.name and equal(self._raw, other._raw)
+        return self._record.name == other._record.name and equal(self, other)
 
     __hash__ = TypedView.__hash__
 
@@ -306,7 +309,7 @@ class ArrayView(TypedView, Array, Sequence[Any]):
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, ArrayView):
-            return equal(self._raw, other._raw)
+            return equal(self, other)
         return list(self) == other if isinstance(other, list) else NotImplemented
 
     __hash__ = TypedView.__hash__
@@ -346,7 +349,7 @@ class _Slice(ArrayView):
 
     def __init__(self, whole: ArrayView, indexes: range) -> None:
         self._whole, self._indexes = whole, indexes
-        self._raw, self._at = slice_of(whole, indexes), None
+        self._fill(slice_of(whole, indexes), None)
         for name in ("_binding", "_item", "_type"):
             setattr(self, name, getattr(whole, name))
 
@@ -462,7 +465,7 @@ class MapView(TypedView, Mapping[str, Any]):
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, MapView):
-            return equal(self._raw, other._raw)
+            return equal(self, other)
         return dict(self.items()) == other if isinstance(other, dict) else NotImplemented
 
     __hash__ = TypedView.__hash__

@@ -2,6 +2,8 @@
 
 With the accelerator it may hold a place in an index instead. `_raw` and `_at` are then worked out
 when they are asked for, at some cost, and the methods here are the cheap way to reach a member.
+Or it may be an edited container, which holds `_parts`: a dict or list in which the members that
+were not edited are still indexed nodes.
 """
 
 from __future__ import annotations
@@ -24,6 +26,21 @@ class Value:
     _at: Trail
     # Whether this is an array or an object that is read from an index.
     _is_indexed = False
+    # The compact text of an indexed value, unless it holds NaN.
+    _text = None
+    # Whether the fractions in that text are read as Decimals.
+    _reads_decimals = False
+
+    @property
+    def _parts(self) -> Any:
+        """The tree, or the parts of an edited container. Its nodes are not built."""
+        return self._raw
+
+    def _fill(self, parts: Any, at: Trail, /) -> None:
+        """Give a new value its contents."""
+        if hasattr(self, "_at"):
+            raise TypeError("a value cannot be changed")
+        self._raw, self._at = parts, at
 
     @property
     def _tree_type(self) -> type:
@@ -56,6 +73,10 @@ class Value:
     def _read_as(self, read: Callable[[Any, Trail], T], /) -> T:
         return read(self._raw, self._at)
 
+    def _open(self, read: Callable[[Any, Trail], Any], /) -> Any:
+        """Return `_parts`. Of an indexed container, only the outermost level is built."""
+        return self._raw
+
 
 class Array(Value):
     __slots__ = ()
@@ -72,4 +93,7 @@ class RecordBase(Value):
     __slots__ = ()
 
     def __getattr__(self, name: str) -> NoReturn:
+        if name == "_at":
+            # `_fill` asks this of each new view, and needs no advice.
+            raise AttributeError(name)
         raise AttributeError(object.__getattribute__(self, "_no_attribute")(name))

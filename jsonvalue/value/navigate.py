@@ -1,10 +1,10 @@
-"""Following a path through a tree (`select`), and making a copy changed at a path (`edit`)."""
+"""Following a path through a tree."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any, Final, cast
+from typing import Any, cast
 
 from jsonvalue.errors import JsonError, PathNotFoundError, ShapeError
 from jsonvalue.path import (
@@ -23,19 +23,20 @@ from jsonvalue.path import (
     quote,
     settle_pointer,
 )
-from jsonvalue.value.tree import CONTAINERS, Tree, describe, too_deep
-
-REMOVE: Final = object()
+from jsonvalue.value.tree import CONTAINERS, Part, Tree, describe, opened
 
 
-def parse_path_in(tree: Tree, path: JsonPath, at: Trail, *, adds: bool = False) -> tuple[Step, ...]:
-    """Parse a path for `tree`, and raise if it looks like a JSON Pointer that lacks its `#`.
+def parse_path_in(part: Part, path: JsonPath, at: Trail, *, adds: bool = False) -> tuple[Step, ...]:
+    """Parse a path for `part`, and raise if it looks like a JSON Pointer that lacks its `#`.
 
-    `/a/b` would otherwise be taken for one key. A key that `tree` has is never refused, nor is
+    `/a/b` would otherwise be taken for one key. A key that `part` has is never refused, nor is
     one that is written `$["/a/b"]` or in a tuple.
     `adds` says that the last key may be new.
     """
     steps = parse_path(path)
+    if not (is_pointer(path) or may_be_pointer(path)):
+        return steps
+    tree = opened(part)
     if is_pointer(path):
         # Beside keys such as "#/users", a new "#/pets" is a key as well.
         is_new_key = (
@@ -45,13 +46,11 @@ def parse_path_in(tree: Tree, path: JsonPath, at: Trail, *, adds: bool = False) 
             and any(key.startswith("#") for key in tree)
         )
         return steps_in(tree, settle_pointer(steps, lambda _: is_new_key))
-    if not may_be_pointer(path):
-        return steps
     key = steps[0]
     if not isinstance(key, str) or "/" not in key or matching_keys(tree, key):
         return steps
     pointer_steps = _pointer_steps(tree, key)
-    first_matches = [value for value, _ in select(tree, pointer_steps[:1], at)]
+    first_matches = [opened(value) for value, _ in select(tree, pointer_steps[:1], at)]
     if not key.startswith("/"):
         meant_pointer = any(type(value) in CONTAINERS for value in first_matches)
     else:
@@ -66,12 +65,16 @@ def parse_path_in(tree: Tree, path: JsonPath, at: Trail, *, adds: bool = False) 
 
 
 def steps_in(tree: Tree, steps: tuple[Step, ...]) -> tuple[Step, ...]:
-    """Return plain keys and indexes for the steps of a pointer, as they apply to `tree`."""
+    """Return plain keys and indexes for the steps of a pointer, as they apply to `tree`.
+
+    `-` in an array, which is the place past its end, stays a `PointerKey`.
+    """
     plain: list[Step] = []
     for step in settle_pointer(steps, partial(matching_keys, tree)):
         if type(step) is PointerKey:
-            step = step.step_in(type(tree) is list)
-            tree = tree[step] if matching_keys(tree, step) else None
+            if step != "-" or type(tree) is not list:
+                step = step.step_in(type(tree) is list)
+            tree = opened(tree[step]) if matching_keys(tree, step) else None
         plain.append(step)
     return tuple(plain)
 
@@ -85,7 +88,7 @@ def _pointer_steps(tree: Tree, pointer: str) -> list[Step]:
     steps: list[Step] = []
     for key in pointer_keys(pointer):
         steps.append(int(key) if is_index(key) and type(tree) is not dict else key)
-        tree = next((value for value, _ in select(tree, steps[-1:], None)), None)
+        tree = next((opened(value) for value, _ in select(tree, steps[-1:], None)), None)
     return steps
 
 
@@ -114,7 +117,7 @@ def select(
         parents = found
         found = [(v[key], (trail, key)) for v, trail in parents for key in matching_keys(v, step)]
         if not found:
-            if must_match and not any(_may_match_nothing(parent, step) for parent, _ in parents):
+            if must_match and not any(may_match_nothing(parent, step) for parent, _ in parents):
                 raise step_error(parents[0][0], step, parents[0][1])
             break
     return found
@@ -129,7 +132,7 @@ def walk_tree(tree: Tree, at: Trail) -> Iterator[tuple[Tree, Trail]]:
         pending += reversed([(value[key], (trail, key)) for key in matching_keys(value, WILDCARD)])
 
 
-def _may_match_nothing(tree: Tree, step: Step) -> bool:
+def may_match_nothing(tree: Tree, step: Step) -> bool:
     return step is WILDCARD and type(tree) in CONTAINERS
 
 
@@ -151,32 +154,3 @@ def step_error(tree: Tree, step: Step, at: Trail) -> JsonError:
     wanted = f"key {quote(step, 40)}" if isinstance(step, str) else f"index {step}"
     reason = f"no {wanted} in {describe(tree)}"
     return PathNotFoundError(reason, format_trail((at, step)), hint=pointer_hint(step))
-
-
-def edit(tree: Tree, steps: Sequence[Step], new: Tree, at: Trail) -> Tree:
-    """Return a tree with `new` at `steps`, or without what is there if `new` is REMOVE."""
-    if new is REMOVE and not steps:
-        raise JsonError("the root cannot be removed", format_trail(at))
-    try:
-        return _edit(tree, steps, new, at)
-    except RecursionError:
-        raise too_deep("change", format_trail(at)) from None
-
-
-def _edit(tree: Tree, steps: Sequence[Step], new: Tree, at: Trail) -> Tree:
-    if not steps:
-        return new
-    step, rest = steps[0], steps[1:]
-    if not rest and new is not REMOVE and type(tree) is dict and isinstance(step, str):
-        return {**tree, step: new}
-    keys = list(matching_keys(tree, step))
-    if not keys and not _may_match_nothing(tree, step):
-        raise step_error(tree, step, at)
-    copy = tree.copy()
-    # Backwards, so that removing an element does not move the ones still to come.
-    for key in reversed(keys):
-        if new is REMOVE and not rest:
-            del copy[key]
-        else:
-            copy[key] = _edit(tree[key], rest, new, (at, key))
-    return copy

@@ -2,8 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import (
+    Callable,
+    Collection,
+    ItemsView,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+    ValuesView,
+)
 from decimal import Decimal
+from operator import attrgetter, index
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, final, overload
 
 from jsonvalue.errors import JsonError, ShapeError
@@ -23,14 +33,16 @@ from jsonvalue.path import (
 )
 from jsonvalue.speedups import ACCELERATED
 from jsonvalue.value import navigate, scalars
+from jsonvalue.value.editing import REMOVE, Draft
 from jsonvalue.value.from_python import tree_from_python
+from jsonvalue.value.operators import Operators
 from jsonvalue.value.tree import (
     CONTAINERS,
     NUMBERS,
     SAFE_DEPTH,
     NonFinite,
+    Part,
     Tree,
-    Wrapper,
     deeper_than,
     describe,
     equal,
@@ -44,15 +56,30 @@ if TYPE_CHECKING:
     from datetime import date, datetime, time, timedelta
     from uuid import UUID
 
+    _Sequence: TypeAlias = Sequence["Json"]
+    _Mapping: TypeAlias = Mapping[str, "Json"]
+else:
+    # The classes are registered instead: with ABCMeta, each `case` that fails would be slow.
+    class _Sequence:
+        __slots__ = ()
+        __reversed__, index, count = Sequence.__reversed__, Sequence.index, Sequence.count
+
+    class _Mapping:
+        __slots__ = ()
+        __reversed__, keys = None, Mapping.keys
+
+
 T = TypeVar("T")
 
 _STRING = (str,)
 # Printing a value must not fail because it holds NaN.
 _DISPLAY = WriterOptions(non_finite="literal")
 _REPR_LIMIT = 200
+# This costs no Python frame.
+_HELD_VALUE = property(attrgetter("_raw"))
 
 
-class JsonValue(Wrapper):
+class JsonValue(Operators):
     """An immutable JSON value. It is always one of the six cases in `Json`."""
 
     __slots__ = ()
@@ -99,7 +126,7 @@ class JsonValue(Wrapper):
         return self._has_key(item)
 
     def __bool__(self) -> bool:
-        return bool(self._child_count() if self._is_indexed else self._raw)
+        return bool(self._child_count() if self._is_indexed else self._parts)
 
     def select(self, path: JsonPath) -> list[Json]:
         """Return every value that `path` matches, which may be none. It takes all of RFC 9535."""
@@ -110,7 +137,7 @@ class JsonValue(Wrapper):
         steps = settle_pointer(parse_path(path), self._matches)
         if navigate.may_be_pointer(path) and not is_pointer(path) and not self._matches(steps[0]):
             # This raises if the path was meant as a JSON Pointer.
-            navigate.parse_path_in(self._raw, path, self._at)
+            navigate.parse_path_in(self, path, self._at)
         # `navigate.select` would need the whole tree, which an indexed value has not built.
         found = [self._read_as(read_node)]
         for step in steps:
@@ -129,14 +156,16 @@ class JsonValue(Wrapper):
 
     def set(self, path: JsonPath, value: object) -> Json:
         """Return a tree with `value` at `path`. Only the last key of the path may be new."""
-        steps = navigate.parse_path_in(self._raw, path, self._at, adds=True)
-        new = tree_from_python(value, navigate.trail_after(self._at, steps))
-        return wrap(navigate.edit(self._raw, steps, new, self._at), self._at)
+        steps = navigate.parse_path_in(self, path, self._at, adds=True)
+        draft = Draft(self, self._at)
+        draft.edit(steps, tree_from_python(value, navigate.trail_after(self._at, steps)))
+        return node_of(draft)
 
     def remove(self, path: JsonPath) -> Json:
         """Return a tree without the member or element at `path`."""
-        steps = navigate.parse_path_in(self._raw, path, self._at)
-        return wrap(navigate.edit(self._raw, steps, navigate.REMOVE, self._at), self._at)
+        draft = Draft(self, self._at)
+        draft.edit(navigate.parse_path_in(self, path, self._at), REMOVE)
+        return node_of(draft)
 
     def to_python(self) -> Any:
         """Return plain data that the caller owns."""
@@ -188,13 +217,15 @@ class JsonValue(Wrapper):
 
     def __eq__(self, other: object) -> bool:
         if other is None or isinstance(other, (JsonValue, str, dict, list, *NUMBERS)):
-            return equal(self._raw, other)
+            return equal(self, other)
         return NotImplemented
 
     def __hash__(self) -> int:
         return hash_of(self._raw)
 
     def __str__(self) -> str:
+        if self._tree_type not in CONTAINERS:
+            return str(self._scalar())
         from jsonvalue.writing.documents import serialize
 
         return serialize(self, _DISPLAY)
@@ -224,6 +255,9 @@ class JsonValue(Wrapper):
             raise too_deep("pickle", format_trail(self._at))
         return wrap, (self._raw,)
 
+    def _opened(self) -> Any:
+        return self._open(read_node)
+
     def _check_container(self) -> None:
         if self._tree_type not in CONTAINERS:
             raise self._mismatch("an array or an object")
@@ -244,12 +278,10 @@ class JsonValue(Wrapper):
         return ShapeError(expected, describe(self._outline()), format_trail(self._at), hint=hint)
 
     def _init_from(self, value: object, *kinds: type) -> None:
-        if hasattr(self, "_raw"):
-            raise TypeError("a JsonValue cannot be changed")
         raw = tree_from_python(value)
         if type(raw) not in kinds:
             raise TypeError(f"{type(self).__name__} cannot hold {describe(raw)}")
-        self._raw, self._at = raw, None
+        self._fill(raw, None)
 
 
 @final
@@ -271,9 +303,13 @@ class JsonBool(JsonValue):
     def __init__(self, value: bool) -> None:
         self._init_from(value, bool)
 
-    @property
-    def value(self) -> bool:
-        return bool(self._raw)
+    if TYPE_CHECKING:
+
+        @property
+        def value(self) -> bool: ...
+
+    else:
+        value = _HELD_VALUE
 
 
 @final
@@ -289,6 +325,9 @@ class JsonNumber(JsonValue):
         number: int | float | Decimal = self._raw
         return float(number) if type(number) is NonFinite else number
 
+    def __index__(self) -> int:
+        return index(self._raw)
+
 
 @final
 class JsonString(JsonValue):
@@ -298,13 +337,17 @@ class JsonString(JsonValue):
     def __init__(self, value: str) -> None:
         self._init_from(value, str)
 
-    @property
-    def value(self) -> str:
-        return str(self._raw)
+    if TYPE_CHECKING:
+
+        @property
+        def value(self) -> str: ...
+
+    else:
+        value = _HELD_VALUE
 
 
 @final
-class JsonArray(JsonValue, Sequence["Json"]):
+class JsonArray(JsonValue, _Sequence):
     __slots__ = ()
     __match_args__ = ("_elements",)
 
@@ -332,7 +375,7 @@ class JsonArray(JsonValue, Sequence["Json"]):
 
 
 @final
-class JsonObject(JsonValue, Mapping[str, "Json"]):
+class JsonObject(JsonValue, _Mapping):
     __slots__ = ()
     __match_args__ = ("_members",)
 
@@ -343,6 +386,20 @@ class JsonObject(JsonValue, Mapping[str, "Json"]):
     def _members(self) -> Mapping[str, Json]:
         return self
 
+    def items(self) -> ItemsView[str, Json]:
+        return self._member_nodes().items()
+
+    def values(self) -> ValuesView[Json]:
+        return self._member_nodes().values()
+
+    def _member_nodes(self) -> dict[str, Json]:
+        if self._is_indexed:
+            return self._read_members(read_node)  # type: ignore[no-any-return]
+        return {key: self._child(read_node, key) for key in self._parts}
+
+
+Sequence.register(JsonArray)
+Mapping.register(JsonObject)
 
 Json: TypeAlias = JsonNull | JsonBool | JsonNumber | JsonString | JsonArray | JsonObject
 
@@ -360,9 +417,14 @@ _new = object.__new__
 def wrap(tree: Tree, at: Trail = None) -> Json:
     """Make the node for a tree without copying it. No user's code may hold the tree."""
     node = _new(NODE_CLASSES[type(tree)])
-    node._raw = tree
-    node._at = at
+    node._fill(tree, at)
     return node
+
+
+def node_of(draft: Draft) -> Json:
+    """Return a finished draft as a node."""
+    root: Part = draft.holder[0]
+    return root._read_as(read_node) if isinstance(root, JsonValue) else wrap(root, draft.at)
 
 
 def _indexed_node_reader() -> Callable[[Any, Trail], Json]:

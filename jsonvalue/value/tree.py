@@ -3,6 +3,9 @@
 A tree is what the parsers produce: `dict` with `str` keys, `list`, `str`, `int`, finite `float`,
 finite `Decimal`, `bool`, `None` and `NonFinite`, each of exactly that type, and without cycles.
 Once wrapped it is never changed and never handed to a caller, so trees share parts freely.
+
+A part is a tree or a node. An edited container holds parts, so that what was not edited need not be
+built from the accelerator's index. A plain dict or list within it is always a tree.
 """
 
 from __future__ import annotations
@@ -11,14 +14,16 @@ import math
 from collections.abc import Callable, Collection, Iterable
 from decimal import Decimal
 from itertools import islice
-from typing import Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import LimitError
-from jsonvalue.path import Trail, quote
+from jsonvalue.path import Trail, quote, trail_keys
 from jsonvalue.speedups import Value
+from jsonvalue.value.pydantic_hooks import DataclassFields, PydanticSerializer
 
 Tree: TypeAlias = Any
+Part: TypeAlias = Any
 
 # Every operation works to this depth within Python's default recursion limit.
 SAFE_DEPTH = 400
@@ -60,11 +65,42 @@ class Wrapper(Value):
 
     __slots__ = ()
 
+    if not TYPE_CHECKING:
+        __dataclass_fields__ = DataclassFields()
+        __pydantic_serializer__ = PydanticSerializer()
+
     def _outline(self) -> Tree:
         """Return enough of the tree for `describe`, without building all of an indexed value."""
         if not self._is_indexed:
-            return self._raw
+            return self._parts
         return self._child_keys() if self._tree_type is dict else [None] * self._child_count()
+
+    def _opened(self) -> Any:
+        """Return a scalar, or a dict or list of parts which must not be changed."""
+        raise NotImplementedError
+
+    def _build_edited(self) -> Tree:
+        """Return the tree of an edited container. The accelerator calls this for `_raw`."""
+        tree = self._parts.copy()
+        pending = [tree]
+        while pending:
+            copy = pending.pop()
+            for key, part in copy.items() if type(copy) is dict else enumerate(copy):
+                if not isinstance(part, Wrapper):
+                    continue
+                if part._is_indexed:
+                    copy[key] = part._raw
+                else:
+                    copy[key] = part._parts.copy()
+                    pending.append(copy[key])
+        return tree
+
+    def _read_at(self, read: Callable[[Tree, Trail], Any], at: Trail) -> Any:
+        """Read this as the value at `at`. The accelerator calls this for a node among parts."""
+        # An index knows only where a value stood at first, and an edit may have moved it since.
+        if trail_keys(self._at) == trail_keys(at):
+            return self._read_as(read)
+        return read(self._raw, at)
 
     def _ipython_key_completions_(self) -> list[str]:
         return list(self._child_keys()) if self._tree_type is dict else []
@@ -96,8 +132,8 @@ class TypedWrapper(Wrapper):
         """Give the fields of each `Mismatch` in a tree."""
         raise NotImplementedError
 
-    def _with_tree(self, raw: Tree) -> Any:
-        """Validate a changed tree, and return a view of it. A union's case may become another."""
+    def _with_node(self, changed: Wrapper) -> Any:
+        """Validate a changed copy, and return a view of it. A union's case may become another."""
         raise NotImplementedError
 
     @classmethod
@@ -106,13 +142,13 @@ class TypedWrapper(Wrapper):
         raise NotImplementedError
 
 
-class Unchecked:
-    """Marks a value that still needs checking, inside data that is otherwise safe to write."""
+def opened(part: Part) -> Any:
+    """Return a part's outermost level: a scalar, or a dict or list of parts."""
+    return part._opened() if isinstance(part, Wrapper) else part
 
-    __slots__ = ("value",)
 
-    def __init__(self, value: object) -> None:
-        self.value = value
+def tree_of(part: Part) -> Tree:
+    return part._raw if isinstance(part, Wrapper) else part
 
 
 def slice_of(array: Wrapper, indexes: range) -> list[Tree]:
@@ -173,13 +209,20 @@ def copy_converting(tree: Tree, scalar_type: type, convert: Callable[[Any], Any]
     return holder[0]
 
 
-def equal(tree: Tree, other: Any) -> bool:
-    """Compare structurally: true is not 1, 1 is 1.0, and key order does not count."""
-    pending = [(tree, other)]
+def equal(part: Part, other: Any, *, by_spelling: bool = False) -> bool:
+    """Compare structurally: true is not 1, 1 is 1.0, and key order does not count.
+
+    With `by_spelling`, a float equals the Decimal that it is written as: 19.99 is 19.99.
+    """
+    pending = [(part, other)]
     while pending:
         left, right = pending.pop()
+        if isinstance(left, Wrapper):
+            if isinstance(right, Wrapper) and (left is right or _have_one_text(left, right)):
+                continue
+            left = left._parts
         if isinstance(right, Wrapper):
-            right = right._raw
+            right = right._parts
         if left is right:
             continue
         kind = type(left)
@@ -191,9 +234,20 @@ def equal(tree: Tree, other: Any) -> bool:
             if not isinstance(right, list) or len(left) != len(right):
                 return False
             pending.extend(zip(left, right, strict=True))
+        elif by_spelling and {kind, type(right)} == {float, Decimal}:
+            if Decimal(str(left)) != Decimal(str(right)):
+                return False
         elif kind is bool or type(right) is bool or left != right:
             return False
     return True
+
+
+def _have_one_text(left: Wrapper, right: Wrapper) -> bool:
+    """True proves two values equal, without building either."""
+    if not (left._is_indexed and right._is_indexed):
+        return False
+    text = left._text
+    return left._reads_decimals == right._reads_decimals and bool(text) and text == right._text
 
 
 def hash_of(tree: Tree) -> int:

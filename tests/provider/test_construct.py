@@ -177,6 +177,7 @@ def test_a_zones_name_is_kept_or_refused():
     provider = Provider.from_sample({"at": "31 Aug 2014 00:29 GMT"}, hints=hints)
     doc = provider.sample()
     assert doc.at == datetime(2014, 8, 31, 0, 29, tzinfo=UTC)
-    assert replace(doc, at=doc.at)["at"] == "31 Aug 2014 00:29 UTC"
+    assert replace(doc, at=doc.at) == doc
+    assert replace(doc, at=doc.at + timedelta(minutes=1))["at"] == "31 Aug 2014 00:30 UTC"
     with pytest.raises(ShapeError):
         _ = provider.load({"at": "31 Aug 2014 00:29 CET"}).at

@@ -3,7 +3,6 @@ import multiprocessing
 import operator
 import pickle
 import threading
-import traceback
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from datetime import UTC, datetime
@@ -11,7 +10,7 @@ from decimal import Decimal
 
 import pytest
 
-from jsonvalue import ACCELERATED, JsonValue, PathNotFoundError, Provider, ShapeError, serialize
+from jsonvalue import JsonValue, PathNotFoundError, Provider, ShapeError, serialize
 from providers import orders as generated
 
 
@@ -133,9 +132,6 @@ def test_a_shape_error_has_the_concrete_path(orders):
         "an integer",
         'the string "two"',
     )
-    # The accelerator's accessors are not Python, and so have no lines to show.
-    shown = "".join(traceback.format_exception(error))
-    assert ("in Item.qty\n    return read(" in shown) != ACCELERATED
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from jsonvalue.errors import JsonError
 from jsonvalue.schema.model import (
+    AnyType,
     ArrayOf,
     Embedded,
     Field,
@@ -31,10 +32,10 @@ _MODULE_OF = {
     **dict.fromkeys(("object", "tuple", "type", "globals"), "builtins"),
     **dict.fromkeys(("Mapping", "Sequence"), "collections.abc"),
     **dict.fromkeys(
-        ("TYPE_CHECKING", "Any", "ClassVar", "Literal", "TypeAlias", "TypeVar", "cast", "overload"),
-        "typing",
+        ("TYPE_CHECKING", "Any", "ClassVar", "Literal", "Self", "TypeAlias", "TypeVar"), "typing"
     ),
-    **dict.fromkeys(("Json", "JsonValue", "Provider"), "jsonvalue"),
+    **dict.fromkeys(("cast", "overload"), "typing"),
+    **dict.fromkeys(("ABSENT", "Absent", "Json", "JsonValue", "Provider"), "jsonvalue"),
     "v1": "jsonvalue.provider",
 }
 
@@ -124,13 +125,28 @@ class AnnotationWriter:
         if isinstance(embedded := members_of(type_)[0], Embedded):
             adds_none = isinstance(type_, Nullable) and not isinstance(embedded.inner, Nullable)
             return self.annotation(Nullable(embedded.inner) if adds_none else embedded.inner)
-        members = dict.fromkeys(map(self._member, members_of(type_)))
+        members = dict.fromkeys(self._member(each, self.annotation) for each in members_of(type_))
         return " | ".join([*members, "None"] if isinstance(type_, Nullable) else members)
+
+    def accepted(self, type_: Type) -> list[str]:
+        """Return the members of the annotation for what a constructor takes as a type."""
+        members: list[str] = []
+        for member in members_of(type_):
+            match member:
+                case Ref(name):
+                    members += [name, f"{self.name('v1')}.Members"]
+                case Embedded(inner):
+                    members += [*self.accepted(inner), self.name("str")]
+                case AnyType():
+                    members.append(self.name("object"))
+                case _:
+                    members.append(self._member(member, lambda t: " | ".join(self.accepted(t))))
+        return list(dict.fromkeys([*members, "None"] if isinstance(type_, Nullable) else members))
 
     def one_of(self, values: Iterable[object]) -> str:
         return f"{self.name('Literal')}[{', '.join(map(literal, values))}]"
 
-    def _member(self, type_: Type) -> str:
+    def _member(self, type_: Type, inner: Callable[[Type], str]) -> str:
         match type_:
             case Scalar(enum=enum) if enum:
                 return self._enum(enum_name(enum))
@@ -141,11 +157,11 @@ class AnnotationWriter:
             case Scalar(kind):
                 return self.name(SCALARS[kind].name)
             case ArrayOf(item):
-                return f"{self.name('Sequence')}[{self.annotation(item)}]"
+                return f"{self.name('Sequence')}[{inner(item)}]"
             case MapOf(value):
-                return f"{self.name('Mapping')}[{self.name('str')}, {self.annotation(value)}]"
+                return f"{self.name('Mapping')}[{self.name('str')}, {inner(value)}]"
             case TupleOf(items):
-                return f"{self.name('tuple')}[{', '.join(map(self.annotation, items)) or '()'}]"
+                return f"{self.name('tuple')}[{', '.join(map(inner, items)) or '()'}]"
             case Ref(name):
                 has_alias = self._is_for_module and self._schema.record(name).cases
                 return self.union_name(name) if has_alias else name

@@ -5,8 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from jsonvalue.classes.source import indented
-from jsonvalue.provider.codegen.annotations import AnnotationWriter, literal, msgspec_takes_key
-from jsonvalue.schema.model import Field, Record, Schema, Tag
+from jsonvalue.provider.codegen.annotations import (
+    LINE_WIDTH,
+    AnnotationWriter,
+    literal,
+    msgspec_takes_key,
+)
+from jsonvalue.schema.model import Field, Nullable, Record, Schema, Tag
 
 
 def declarations(
@@ -62,7 +67,52 @@ def _view_class(schema: Schema, record: Record, names: AnnotationWriter) -> list
             has_default = field.optional and not (record.cases and field.key in required)
             declared = f"{field.name}: {names.of_field(field)}{' = None' if has_default else ''}"
         lines += [declared, *_docstring(field.doc)]
+    if record.fields:
+        methods = [*_constructor(schema, record, names), *_replace_method(record, names)]
+        lines += ["", f"if {names.name('TYPE_CHECKING')}:", *indented(methods)]
     return _class(record, record.base or f"{names.name('v1')}.View", lines)
+
+
+def _constructor(schema: Schema, record: Record, names: AnnotationWriter) -> list[str]:
+    """Declare `__init__`. A default of None says that None leaves the key out."""
+    tag_key, tags = _tags_of(schema, record)
+    parameters = []
+    for field in record.fields:
+        if field.key == tag_key:
+            declared = f"{names.one_of(tags)} = {literal(tags[0])}"
+        elif not field.optional:
+            declared = " | ".join(names.accepted(field.type))
+        else:
+            default = names.name("ABSENT") if isinstance(field.type, Nullable) else "None"
+            declared = f"{_removable(field, names)} = {default}"
+        parameters.append(f"{field.name}: {declared}")
+    return _method("__init__", parameters, "None")
+
+
+def _replace_method(record: Record, names: AnnotationWriter) -> list[str]:
+    parameters = [f"{field.name}: {_removable(field, names)} = ..." for field in record.fields]
+    return _method("__replace__", parameters, names.name("Self"))
+
+
+def _removable(field: Field, names: AnnotationWriter) -> str:
+    members = [member for member in names.accepted(field.type) if member != "None"]
+    return " | ".join([*members, names.name("Absent"), "None"])
+
+
+def _method(name: str, parameters: list[str], result: str) -> list[str]:
+    """Declare a method in a class's `if` block, with as many parameters on a line as fit."""
+    has_self = any(parameter.startswith("self:") for parameter in parameters)
+    start = "_self, /, *," if has_self else "self, *,"
+    flat = f"def {name}({start} {', '.join(parameters)}) -> {result}: ..."
+    if len(flat) <= LINE_WIDTH - 8:
+        return [flat]
+    rows = [start]
+    for parameter in parameters:
+        if len(f"{rows[-1]} {parameter},") <= LINE_WIDTH - 12:
+            rows[-1] += f" {parameter},"
+        else:
+            rows.append(f"{parameter},")
+    return [f"def {name}(", *indented(rows), f") -> {result}: ..."]
 
 
 def _struct_class(schema: Schema, record: Record, names: AnnotationWriter) -> list[str]:

@@ -22,7 +22,7 @@ from jsonvalue.schema.model import Schema
 from jsonvalue.schema.scalars import enum_name
 
 # Raise the number when the text for the same types changes, so that `--check` accepts the old text.
-LAYOUT_COMMENT = "# jsonvalue: layout 2"
+LAYOUT_COMMENT = "# jsonvalue: layout 3"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,7 +63,7 @@ def module_text(module: Module) -> str:
         LAYOUT_COMMENT,
         "# fmt: off",
         *_noqa_lines(schema, body),
-        *(_OVERLOADS_OVERLAP if schema.roots else ()),
+        *_type_checker_lines(schema, target),
         "",
         "from __future__ import annotations",
         "",
@@ -73,12 +73,20 @@ def module_text(module: Module) -> str:
     return "\n".join(lines) + "\n"
 
 
-# The overloads of `of` overlap on purpose: the first that matches is the most exact. They
-# narrow those of Provider.
-_OVERLOADS_OVERLAP = (
-    '# mypy: disable-error-code="overload-overlap, override"',
-    "# pyright: reportOverlappingOverload=false, reportIncompatibleMethodOverride=false",
-)
+def _type_checker_lines(schema: Schema, target: str) -> list[str]:
+    """Return comments that turn off the checks which the module breaks on purpose."""
+    # Each has mypy's name and pyright's.
+    checks = {}
+    if target == "views" and any(record.base for record in schema.records):
+        # A case gives its own types to the fields of its base, whose types cover all the cases.
+        checks["assignment"] = "reportIncompatibleVariableOverride"
+        checks["override"] = "reportIncompatibleMethodOverride"
+    if schema.roots:
+        # The first overload of `of` that matches is the most exact. They narrow those of Provider.
+        checks["overload-overlap"] = "reportOverlappingOverload"
+        checks["override"] = "reportIncompatibleMethodOverride"
+    lines = [f"# pyright: {name}=false" for name in checks.values()]
+    return [f'# mypy: disable-error-code="{", ".join(checks)}"', *lines] if checks else []
 
 
 def _noqa_lines(schema: Schema, body: list[str]) -> list[str]:

@@ -217,12 +217,17 @@ typedef struct {
     const Token *token;
     PyObject *tree;
     PyObject *trail;
+    /* A dict or list whose members are trees or nodes. An edited value has it in place of a tree,
+     * and an indexed one keeps it once it has been opened. */
+    PyObject *parts;
 } Value;
 
-#define VALUE_REFERENCES(X) X(document) X(tree) X(trail)
+#define VALUE_REFERENCES(X) X(document) X(tree) X(trail) X(parts)
 
-/* Return a borrowed reference to the tree of a value that has no document. */
+/* Return a borrowed reference to the tree or the parts of a value that has no document. */
 PyObject *held_tree(Value *self);
+/* Read `member`, which that tree or those parts have at `key`. */
+PyObject *read_member(PyObject *reader, Value *self, PyObject *member, PyObject *key);
 
 static inline PyObject *held_trail(Value *self) {
     return self->trail ? self->trail : Py_None;
@@ -233,6 +238,7 @@ static inline PyObject *held_trail(Value *self) {
 PyObject *read_token(PyObject *reader, Document *document, const Token *token);
 /* The tree's trail is `trail`, with `key` added unless that is NULL. */
 PyObject *read_tree(PyObject *reader, PyObject *tree, PyObject *trail, PyObject *key);
+PyObject *read_edited(PyObject *reader, Value *edited);
 
 /* formats.c: the usual spellings of dates and UUIDs. */
 

@@ -102,7 +102,7 @@ static PyObject *read_scalar(Reader *self, PyObject *scalar) {
     return read_number(self, scalar);
 }
 
-/* These two return a borrowed class, or NULL for none or an exception. */
+/* These three return a borrowed class, or NULL for none or an exception. */
 
 static PyObject *class_of_scalar(Reader *self, PyObject *scalar) {
     return self->scalar_classes
@@ -114,6 +114,14 @@ static PyObject *class_of_case(Reader *self, PyObject *tag) {
     bool is_tag = tag && (PyUnicode_CheckExact(tag) || PyLong_CheckExact(tag));
     PyObject *found = is_tag ? PyDict_GetItemWithError(self->cases, tag) : NULL;
     return found || PyErr_Occurred() ? found : self->object_class;
+}
+
+static PyObject *class_of_container(Reader *self, PyObject *container) {
+    if (PyList_CheckExact(container)) {
+        return self->array_class;
+    }
+    return self->tag ? class_of_case(self, PyDict_GetItemWithError(container, self->tag))
+                     : self->object_class;
 }
 
 static inline Value *new_value(PyObject *class) {
@@ -147,8 +155,13 @@ static PyObject *call_on_token(PyObject *function, Document *document, const Tok
 
 static PyObject *read_tuple(Reader *self, Document *document, const Token *array) {
     PyObject *tuple = PyTuple_New(PyTuple_GET_SIZE(self->items));
+    if (!tuple || !PyTuple_GET_SIZE(tuple)) {
+        return tuple;
+    }
+    /* Python code may run meanwhile, and must not find the empty slots through the collector. */
+    PyObject_GC_UnTrack(tuple);
     const Token *token = array + 1;
-    for (Py_ssize_t place = 0; tuple && token < end_of(array); token = token_after(token)) {
+    for (Py_ssize_t place = 0; token < end_of(array); token = token_after(token)) {
         PyObject *item = read_token(PyTuple_GET_ITEM(self->items, place), document, token);
         if (!item) {
             Py_DECREF(tuple);
@@ -156,6 +169,7 @@ static PyObject *read_tuple(Reader *self, Document *document, const Token *array
         }
         PyTuple_SET_ITEM(tuple, place++, item);
     }
+    PyObject_GC_Track(tuple);
     return tuple;
 }
 
@@ -209,11 +223,8 @@ PyObject *read_token(PyObject *reader, Document *document, const Token *token) {
 PyObject *read_tree(PyObject *reader, PyObject *tree, PyObject *parent, PyObject *key) {
     Reader *self = as_reader(reader);
     PyObject *class = NULL;
-    if (self && PyList_CheckExact(tree)) {
-        class = self->array_class;
-    } else if (self && PyDict_CheckExact(tree)) {
-        class = self->tag ? class_of_case(self, PyDict_GetItemWithError(tree, self->tag))
-                          : self->object_class;
+    if (self && (PyList_CheckExact(tree) || PyDict_CheckExact(tree))) {
+        class = class_of_container(self, tree);
     } else if (self) {
         PyObject *result = read_scalar(self, tree);
         if (result != Py_NotImplemented) {
@@ -237,6 +248,23 @@ PyObject *read_tree(PyObject *reader, PyObject *tree, PyObject *parent, PyObject
     value->tree = Py_NewRef(tree);
     value->trail = trail;
     return (PyObject *)value;
+}
+
+PyObject *read_edited(PyObject *reader, Value *edited) {
+    Reader *self = as_reader(reader);
+    PyObject *class = self ? class_of_container(self, edited->parts) : NULL;
+    if (class) {
+        Value *value = new_value(class);
+        if (value) {
+            value->parts = Py_NewRef(edited->parts);
+            value->trail = Py_XNewRef(edited->trail);
+        }
+        return (PyObject *)value;
+    }
+    PyObject *tree = PyErr_Occurred() ? NULL : PyObject_GetAttrString((PyObject *)edited, "_raw");
+    PyObject *result = tree ? read_tree(reader, tree, held_trail(edited), NULL) : NULL;
+    Py_XDECREF(tree);
+    return result;
 }
 
 static PyObject *reader_call(PyObject *reader, PyObject *const *args, size_t flags,

@@ -100,7 +100,7 @@ static void unbind(RecordBase *self) {
     Py_CLEAR(self->fields);
 }
 
-#define RECORD_REFERENCES(X) X(value.document) X(value.tree) X(value.trail)
+#define RECORD_REFERENCES(X) X(value.document) X(value.tree) X(value.trail) X(value.parts)
 DEFINE_TRAVERSE(record, RecordBase, RECORD_REFERENCES)
 
 static void record_dealloc(RecordBase *self) {
@@ -228,15 +228,16 @@ static PyObject *read_absent(FieldDescriptor *self, PyObject *view) {
 }
 
 static PyObject *read_from_tree(FieldDescriptor *self, Value *view) {
-    if (!held_tree(view)) {
+    PyObject *members = held_tree(view);
+    if (!members) {
         return NULL;
     }
-    PyObject *item = Py_XNewRef(PyDict_GetItemWithError(view->tree, self->key));
+    PyObject *item = Py_XNewRef(PyDict_GetItemWithError(members, self->key));
     if (!item) {
         return read_absent(self, (PyObject *)view);
     }
     if (item != Py_None || self->missing) {
-        Py_SETREF(item, read_tree(self->reader, item, held_trail(view), self->key));
+        Py_SETREF(item, read_member(self->reader, view, item, self->key));
     }
     return item;
 }

@@ -4,14 +4,36 @@
 
 DEFINE_GC(value, Value, VALUE_REFERENCES)
 
+static inline PyObject *held(Value *self) {
+    return self->tree ? self->tree : self->parts;
+}
+
 PyObject *held_tree(Value *self) {
-    if (!self->tree) {
+    if (!held(self)) {
         PyErr_SetString(PyExc_AttributeError, "_raw");
     }
-    return self->tree;
+    return held(self);
+}
+
+/* This needs no state of the module: Value is the only base class with that slot. */
+static bool is_value(PyObject *object) {
+    PyTypeObject *type = Py_TYPE(object);
+    while (type && type->tp_dealloc != (destructor)value_dealloc) {
+        type = type->tp_base;
+    }
+    return type != NULL;
+}
+
+PyObject *read_member(PyObject *reader, Value *self, PyObject *member, PyObject *key) {
+    return self->parts && is_value(member)
+               ? PyObject_CallMethod(member, "_read_at", "O(OO)", reader, held_trail(self), key)
+               : read_tree(reader, member, held_trail(self), key);
 }
 
 static PyObject *get_raw(Value *self, void *Py_UNUSED(closure)) {
+    if (self->parts && !self->document) {
+        return PyObject_CallMethod((PyObject *)self, "_build_edited", NULL);
+    }
     if (!self->tree && self->document) {
         PyObject *tree = build_tree(self->document, self->token, false);
         /* Another thread may have built it meanwhile. */
@@ -27,22 +49,52 @@ static PyObject *get_at(Value *self, void *Py_UNUSED(closure)) {
     return self->document ? trail_of(self->document, self->token) : Py_NewRef(held_trail(self));
 }
 
-/* Once only, so that the C code can rely on the references that it borrows. */
-static int set_once(Value *self, PyObject **member, PyObject *value) {
-    if (!value || *member || self->document) {
-        PyErr_SetString(PyExc_AttributeError, "a value cannot be changed");
-        return -1;
+static PyObject *get_parts(Value *self, void *Py_UNUSED(closure)) {
+    return self->document ? get_raw(self, NULL) : Py_XNewRef(held_tree(self));
+}
+
+static bool has_node(PyObject *parts) {
+    bool found = false;
+    Py_ssize_t place = 0;
+    if (PyDict_CheckExact(parts)) {
+        for (PyObject *member; !found && PyDict_Next(parts, &place, NULL, &member);) {
+            found = is_value(member);
+        }
+    } else if (PyList_CheckExact(parts)) {
+        while (!found && place < PyList_GET_SIZE(parts)) {
+            found = is_value(PyList_GET_ITEM(parts, place++));
+        }
     }
-    *member = Py_NewRef(value);
-    return 0;
+    return found;
 }
 
-static int set_raw(Value *self, PyObject *tree, void *Py_UNUSED(closure)) {
-    return set_once(self, &self->tree, tree);
+/* Once only, so that the C code can rely on the references that it borrows. */
+static PyObject *fill(Value *self, PyObject *const *args, Py_ssize_t count) {
+    if (!expect_arguments(count, 2)) {
+        return NULL;
+    }
+    if (self->document || held(self)) {
+        PyErr_SetString(PyExc_TypeError, "a value cannot be changed");
+        return NULL;
+    }
+    *(has_node(args[0]) ? &self->parts : &self->tree) = Py_NewRef(args[0]);
+    self->trail = Py_NewRef(args[1]);
+    Py_RETURN_NONE;
 }
 
-static int set_at(Value *self, PyObject *trail, void *Py_UNUSED(closure)) {
-    return set_once(self, &self->trail, trail);
+static PyObject *get_text(Value *self, void *Py_UNUSED(closure)) {
+    Copier compact = {.non_finite = NON_FINITE_DECLINE};
+    PyObject *text = self->document
+                         ? copy_value(&compact, self->document, self->token, 0, MAX_DEPTH)
+                         : declined();
+    if (text == Py_NotImplemented) {
+        Py_SETREF(text, Py_NewRef(Py_None));
+    }
+    return text;
+}
+
+static PyObject *get_reads_decimals(Value *self, void *Py_UNUSED(closure)) {
+    return PyBool_FromLong(self->document && self->document->scanner->exact_fractions);
 }
 
 static bool is_indexed(const Value *self, Kind kind) {
@@ -57,12 +109,12 @@ static PyObject *get_tree_type(Value *self, void *Py_UNUSED(closure)) {
     if (self->document && is_container(self->token)) {
         return Py_NewRef(is_indexed(self, KIND_ARRAY) ? &PyList_Type : &PyDict_Type);
     }
-    return held_tree(self) ? Py_NewRef(Py_TYPE(self->tree)) : NULL;
+    return held_tree(self) ? Py_NewRef(Py_TYPE(held(self))) : NULL;
 }
 
 static PyObject *child_keys(Value *self, PyObject *Py_UNUSED(unused)) {
     return is_indexed(self, KIND_OBJECT) ? key_table(self->document, self->token)
-                                         : get_raw(self, NULL);
+                                         : get_parts(self, NULL);
 }
 
 static PyObject *child_count(Value *self, PyObject *Py_UNUSED(unused)) {
@@ -94,8 +146,8 @@ static const Token *find_child(Value *self, PyObject *key) {
 
 static PyObject *read_element(PyObject *reader, Value *array, size_t place) {
     PyObject *key = PyLong_FromSize_t(place);
-    PyObject *item = Py_NewRef(PyList_GET_ITEM(array->tree, (Py_ssize_t)place));
-    PyObject *result = key ? read_tree(reader, item, held_trail(array), key) : NULL;
+    PyObject *item = Py_NewRef(PyList_GET_ITEM(held(array), (Py_ssize_t)place));
+    PyObject *result = key ? read_member(reader, array, item, key) : NULL;
     Py_DECREF(item);
     Py_XDECREF(key);
     return result;
@@ -113,14 +165,14 @@ static PyObject *child(Value *self, PyObject *const *args, Py_ssize_t count) {
         }
     } else if (!held_tree(self)) {
         return NULL;
-    } else if (PyDict_CheckExact(self->tree) && PyUnicode_Check(key)) {
-        PyObject *item = Py_XNewRef(PyDict_GetItemWithError(self->tree, key));
+    } else if (PyDict_CheckExact(held(self)) && PyUnicode_Check(key)) {
+        PyObject *item = Py_XNewRef(PyDict_GetItemWithError(held(self), key));
         if (item) {
-            Py_SETREF(item, read_tree(reader, item, held_trail(self), key));
+            Py_SETREF(item, read_member(reader, self, item, key));
             return item;
         }
-    } else if (PyList_CheckExact(self->tree) && PyLong_Check(key)) {
-        size_t size = (size_t)PyList_GET_SIZE(self->tree), place = place_of(key, size);
+    } else if (PyList_CheckExact(held(self)) && PyLong_Check(key)) {
+        size_t size = (size_t)PyList_GET_SIZE(held(self)), place = place_of(key, size);
         if (place < size) {
             return read_element(reader, self, place);
         }
@@ -131,7 +183,7 @@ static PyObject *child(Value *self, PyObject *const *args, Py_ssize_t count) {
 static PyObject *has_key(Value *self, PyObject *key) {
     int found;
     if (!self->document) {
-        found = held_tree(self) ? PySequence_Contains(self->tree, key) : -1;
+        found = held_tree(self) ? PySequence_Contains(held(self), key) : -1;
     } else if (PyObject_Hash(key) == -1) {
         found = -1;
     } else {
@@ -144,7 +196,55 @@ static PyObject *read_as(Value *self, PyObject *reader) {
     if (self->document) {
         return read_token(reader, self->document, self->token);
     }
+    if (self->parts) {
+        return read_edited(reader, self);
+    }
     return held_tree(self) ? read_tree(reader, self->tree, held_trail(self), NULL) : NULL;
+}
+
+/* Return a dict or list of an indexed container's members. Scalars are read only if `reads_all`. */
+static PyObject *list_members_as(Value *self, PyObject *reader, bool reads_all) {
+    if (!self->document || !is_container(self->token)) {
+        PyErr_SetString(PyExc_TypeError, "the value is not an indexed container");
+        return NULL;
+    }
+    const Token *container = self->token;
+    bool is_object = kind_of(container) == KIND_OBJECT;
+    PyObject *members = is_object ? PyDict_New() : PyList_New(0);
+    for (const Token *member = container + 1; members && member < end_of(container);
+         member = next_member(container, member)) {
+        const Token *token = member_value(container, member);
+        PyObject *item = reads_all || is_container(token)
+                             ? read_token(reader, self->document, token)
+                             : build_scalar(self->document, token);
+        PyObject *key = item && is_object ? build_string(self->document->text, member) : NULL;
+        if (!item || (is_object ? !key || PyDict_SetItem(members, key, item) < 0
+                                : PyList_Append(members, item) < 0)) {
+            Py_CLEAR(members);
+        }
+        Py_XDECREF(key);
+        Py_XDECREF(item);
+    }
+    return members;
+}
+
+static PyObject *read_members(Value *self, PyObject *reader) {
+    return list_members_as(self, reader, true);
+}
+
+static PyObject *open_value(Value *self, PyObject *reader) {
+    if (!self->document || !is_container(self->token)) {
+        return get_parts(self, NULL);
+    }
+    if (!self->parts) {
+        PyObject *parts = list_members_as(self, reader, false);
+        /* Another thread may have opened it meanwhile. */
+        if (!parts || self->parts) {
+            return parts;
+        }
+        self->parts = parts;
+    }
+    return Py_NewRef(self->parts);
 }
 
 static PyObject *build_plain(Value *self, PyObject *Py_UNUSED(unused)) {
@@ -167,7 +267,7 @@ typedef struct {
 DEFINE_GC(children, Children, CHILDREN_REFERENCES)
 
 static PyObject *iterate(State *state, Value *array, PyObject *reader) {
-    if (!is_indexed(array, KIND_ARRAY) && !(array->tree && PyList_CheckExact(array->tree))) {
+    if (!is_indexed(array, KIND_ARRAY) && !(held(array) && PyList_CheckExact(held(array)))) {
         PyErr_SetString(PyExc_TypeError, "the value is not an array");
         return NULL;
     }
@@ -185,7 +285,7 @@ static PyObject *iterate(State *state, Value *array, PyObject *reader) {
 static PyObject *children_next(Children *self) {
     Value *array = self->array;
     if (!array->document) {
-        bool has_more = self->place < (size_t)PyList_GET_SIZE(array->tree);
+        bool has_more = self->place < (size_t)PyList_GET_SIZE(held(array));
         return has_more ? read_element(self->reader, array, self->place++) : NULL;
     }
     const Token *token = self->next;
@@ -213,20 +313,26 @@ static PyObject *array_iterate(Value *self) {
 }
 
 static const PyGetSetDef attributes[] = {
-    {"_raw", (getter)get_raw, (setter)set_raw, NULL, NULL},
-    {"_at", (getter)get_at, (setter)set_at, NULL, NULL},
+    {"_raw", (getter)get_raw, NULL, NULL, NULL},
+    {"_at", (getter)get_at, NULL, NULL, NULL},
+    {"_parts", (getter)get_parts, NULL, NULL, NULL},
+    {"_text", (getter)get_text, NULL, NULL, NULL},
+    {"_reads_decimals", (getter)get_reads_decimals, NULL, NULL, NULL},
     {"_is_indexed", (getter)get_is_indexed, NULL, NULL, NULL},
     {"_tree_type", (getter)get_tree_type, NULL, NULL, NULL},
     {0},
 };
 
 static const PyMethodDef methods[] = {
+    {"_fill", METHOD(fill), METH_FASTCALL, NULL},
     {"_child", METHOD(child), METH_FASTCALL, NULL},
     {"_child_count", METHOD(child_count), METH_NOARGS, NULL},
     {"_child_keys", METHOD(child_keys), METH_NOARGS, NULL},
     {"_children", METHOD(children), METH_O, NULL},
     {"_has_key", METHOD(has_key), METH_O, NULL},
     {"_read_as", METHOD(read_as), METH_O, NULL},
+    {"_open", METHOD(open_value), METH_O, NULL},
+    {"_read_members", METHOD(read_members), METH_O, NULL},
     {"_build_plain", METHOD(build_plain), METH_NOARGS, NULL},
     {0},
 };

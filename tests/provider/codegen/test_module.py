@@ -99,6 +99,27 @@ assert_type(api.provider.of(api.Closed).load("{}"), api.Closed)
 assert_type(api.provider.of(api.Event).load("{}"), api.AnyEvent)
 assert_type(api.provider.of("Event").load("{}"), api.AnyEvent)
 """
+BUILDING = """from datetime import UTC, datetime
+from typing import assert_type
+
+import events_views as events
+import orders_views as orders
+
+from jsonvalue import ABSENT, deserialize, replace
+
+item = orders.Item(sku="a", qty=1, price=1.5)
+order = orders.Order(
+    id=1, status="paid", created_at=datetime.now(UTC), total=1, note=None, coupon=ABSENT,
+    customer={"id": 1, "name": "a", "email": "b"}, items=[item, {"qty": 1}, deserialize("{}")],
+)
+assert_type(replace(order, coupon=ABSENT, status=None, customer={"id": 2}), orders.Order)
+assert_type(replace(order, {"items[*].qty": 2}, note="n"), orders.Order)
+assert_type(order.__replace__(coupon=order.coupon), orders.Order)
+print([replace(event, user=1) for event in events.stream("e.jsonl")])
+print(order["id"] + 1 > deserialize("1"), [member for member in order.json_value.values()])
+order.__replace__(cupon="x")
+order.__replace__(id="1")
+"""
 
 
 @pytest.mark.parametrize("sample", sorted((ROOT / "samples").iterdir()), ids=lambda p: p.name)
@@ -166,19 +187,24 @@ def test_a_stored_module_of_several_roots_still_works(imported, target):
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    """A user's folder of generated modules, with code that uses them and has three mistakes."""
+    """A user's folder of generated modules, with code that uses them and has some mistakes."""
     folder = tmp_path_factory.mktemp("project")
     providers = {path.stem: Provider.from_sample(path) for path in (ROOT / "samples").iterdir()}
     providers["awkward"] = Provider.from_sample(AWKWARD, hints={"$": "record"})
     providers["numbers"] = Provider.from_sample('{"a":[[1.5]]}', hints={"$": "map"})
     providers["choices"] = Provider.from_schema({"properties": {"role": {"enum": ["a", 'b"']}}})
     providers["tagged"] = Provider.from_schema(TAGGED)
+    providers["covered"] = Provider.from_sample(
+        {"action": "a", "x": 1, "issue": {"id": 1, "t": "t", "s": "o", "c": 5}},
+        {"action": "b", "y": 1, "issue": {"id": 1, "t": "t", "s": "o", "c": "x"}},
+    )
     providers["api"] = Provider.from_schema(API)
     for target in TARGETS:
         for name, provider in providers.items():
             (folder / f"{name}_{target}.py").write_text(provider.to_python(target), "utf-8")
         (folder / f"frozen_{target}.py").write_bytes((FROZEN / f"v1_{target}.txt").read_bytes())
         (folder / f"use_{target}.py").write_text(USAGE.replace("TARGET", target))
+    (folder / "use_building.py").write_text(BUILDING)
     return folder
 
 
@@ -206,10 +232,9 @@ def test_modules_are_clean_to_ruff(project, settings):
 def test_type_checkers_pass_the_modules_and_flag_the_mistakes(project, checker):
     done = tool(project, *checker)
     errors = [line for line in done.stdout.splitlines() if " error: " in line]
-    places = sorted(
-        ":".join(Path(line.strip().split(" ")[0]).name.split(":")[:2]) for line in errors
-    )
-    assert places == [f"use_{t}.py:{n}" for t in sorted(TARGETS) for n in (16, 21, 31)], done.stdout
+    places = {":".join(Path(line.strip().split(" ")[0]).name.split(":")[:2]) for line in errors}
+    mistakes = {f"use_{target}.py:{line}" for target in TARGETS for line in (16, 21, 31)}
+    assert places == mistakes | {"use_building.py:19", "use_building.py:20"}, done.stdout
     assert sum("custmer" in line for line in errors) == 2
 
 
