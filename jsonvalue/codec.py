@@ -33,6 +33,7 @@ from jsonvalue.value.navigate import select
 from jsonvalue.value.nodes import read_node
 from jsonvalue.value.tree import Tree, Wrapper, too_deep
 from jsonvalue.writing.documents import planned_encoder, serialize_bytes
+from jsonvalue.writing.indexing import index_plain_data
 from jsonvalue.writing.plan import write_plan
 
 if TYPE_CHECKING:
@@ -140,7 +141,9 @@ class Codec(Generic[T]):
         A `str` is always JSON text.
         """
         read = self._read
-        if (tree := self._try_load(data)) is NotImplemented:
+        if (tree := self._try_load(data)) is NotImplemented and self._lazy:
+            tree = index_plain_data(data)
+        if tree is NotImplemented:
             tree = tree_of(data, self._options, _FILE_HINT, self._lazy)
             if self._read_rules.restores_floats and (
                 isinstance(data, Wrapper) or not is_source(data)

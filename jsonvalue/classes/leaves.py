@@ -196,7 +196,15 @@ def _wrapper_leaf(cls: Any, rules: ConversionRules) -> LeafSpec:
     exact = is_view and cls._needs_decimals()
     label = with_article(cls.__name__)
     if not rules.reading:
-        return LeafSpec(label, subclass_of(cls), lambda value, at: value._raw, needs_decimals=exact)
+        is_struct = libraries.is_struct(cls)
+        return LeafSpec(
+            label,
+            subclass_of(cls),
+            lambda value, at: value._raw if is_struct else value,
+            needs_decimals=exact,
+            node_class=None if is_struct else cls,
+            planned_as=cls._writing_spec if is_struct else None,
+        )
     refuses_keys = is_view and rules.refuses_unknown_keys
     make = cls._checked if is_view else wrap
     classes = (

@@ -31,8 +31,8 @@ from jsonvalue.value.libraries import is_pydantic_model
 from jsonvalue.value.omission import hidden_mark
 from jsonvalue.value.tree import SAFE_DEPTH, Tree, describe, describe_missing_key, too_deep
 
-# Returns the instance. It raises _ValidationFailed.
-_Validate = Callable[[Tree, Trail], Any]
+# The library's own reader of JSON text.
+_Decode = Callable[[bytes], Any]
 
 
 @dataclass(eq=False)
@@ -59,10 +59,12 @@ def model_spec(annotations: tuple[Any, ...], rules: ConversionRules) -> ModelSpe
         return _writer(cls, annotations, rules)
     union, expected = reduce(operator.or_, annotations), f"a valid {name}"
     if is_pydantic_model(cls):
-        validate, needs_decimals = _pydantic_reader(union, expected, rules), False
+        decode, needs_decimals = _pydantic_decoder(union, rules), False
+        validate = partial(_pydantic_validate, decode, expected)
         is_object = not any(each.__pydantic_root_model__ for each in classes)
     else:
-        validate, needs_decimals = _struct_reader(union, expected, rules), _has_decimal(union)
+        decode, needs_decimals = _struct_decoder(union, rules), _has_decimal(union)
+        validate = partial(_struct_validate, decode, expected)
         is_object = not any(each.__struct_config__.array_like for each in classes)
 
     def read(raw: Tree, at: Trail) -> Any:
@@ -71,6 +73,12 @@ def model_spec(annotations: tuple[Any, ...], rules: ConversionRules) -> ModelSpe
         except _ValidationFailed as failure:
             path, _, expected, actual, hint = failure.args[0]
             raise ShapeError(expected, actual, path, hint=hint) from failure.__cause__
+
+    def from_text(text: bytes) -> Any:
+        try:
+            return decode(text)
+        except (ValueError, NotImplementedError):
+            return NotImplemented
 
     def mismatches(raw: Tree, at: Trail) -> Sequence[RawMismatch]:
         try:
@@ -86,6 +94,8 @@ def model_spec(annotations: tuple[Any, ...], rules: ConversionRules) -> ModelSpe
         rank=lambda _: EXACT,
         needs_decimals=needs_decimals,
         mismatches=mismatches,
+        # A `Raw` member would keep the text's spaces.
+        from_text=None if needs_decimals else from_text,
         cls=cls,
         annotations=annotations,
     )
@@ -185,31 +195,26 @@ def _text_of(raw: Tree, at: Trail, expected: str) -> bytes:
         ) from error
 
 
-def _pydantic_reader(annotation: Any, expected: str, rules: ConversionRules) -> _Validate:
-    from pydantic import (
-        PydanticUndefinedAnnotation,
-        PydanticUserError,
-        TypeAdapter,
-        ValidationError,
-    )
+def _pydantic_decoder(annotation: Any, rules: ConversionRules) -> _Decode:
+    from pydantic import PydanticUndefinedAnnotation, PydanticUserError, TypeAdapter
 
     try:
         adapter = TypeAdapter(annotation)
         adapter.rebuild()
     except (PydanticUserError, PydanticUndefinedAnnotation) as error:
         raise TypeError(error.message) from None
-    settings: dict[str, Any] = {"extra": "forbid"} if rules.refuses_unknown_keys else {}
+    decode = adapter.validator.validate_json
+    return partial(decode, extra="forbid") if rules.refuses_unknown_keys else decode
 
-    def validate(raw: Tree, at: Trail) -> Any:
-        try:
-            return adapter.validate_json(_text_of(raw, at, expected), **settings)
-        except ValidationError as error:
-            details = error.errors(include_url=False, include_input=False)
-            raise _ValidationFailed(
-                *map(partial(_of_detail, raw, at, expected), details)
-            ) from error
 
-    return validate
+def _pydantic_validate(decode: _Decode, expected: str, raw: Tree, at: Trail) -> Any:
+    from pydantic import ValidationError
+
+    try:
+        return decode(_text_of(raw, at, expected))
+    except ValidationError as error:
+        details = error.errors(include_url=False, include_input=False)
+        raise _ValidationFailed(*map(partial(_of_detail, raw, at, expected), details)) from error
 
 
 def _of_detail(raw: Tree, at: Trail, expected: str, detail: Any) -> RawMismatch:
@@ -233,7 +238,7 @@ def _has(raw: Tree, step: Key) -> bool:
     return type(raw) is dict and step in raw
 
 
-def _struct_reader(annotation: Any, expected: str, rules: ConversionRules) -> _Validate:
+def _struct_decoder(annotation: Any, rules: ConversionRules) -> _Decode:
     import msgspec
 
     def read_other(cls: type, value: Any) -> Any:
@@ -247,19 +252,20 @@ def _struct_reader(annotation: Any, expected: str, rules: ConversionRules) -> _V
                 f"msgspec would ignore unknown keys of {part.cls.__name__}, whatever unknown_keys "
                 "says; make it a Struct with forbid_unknown_fields=True"
             )
-    decode = msgspec.json.Decoder(annotation, dec_hook=read_other).decode
+    return msgspec.json.Decoder(annotation, dec_hook=read_other).decode
 
-    def validate(raw: Tree, at: Trail) -> Any:
-        text = _text_of(raw, at, expected)
-        # msgspec recurses on the C stack, which may be small in a thread.
-        if is_deeper(text, SAFE_DEPTH):
-            raise too_deep("read", format_trail(at))
-        try:
-            return decode(text)
-        except (msgspec.DecodeError, NotImplementedError) as error:
-            raise _ValidationFailed(_of_message(raw, at, expected, str(error))) from error
 
-    return validate
+def _struct_validate(decode: _Decode, expected: str, raw: Tree, at: Trail) -> Any:
+    import msgspec
+
+    text = _text_of(raw, at, expected)
+    # msgspec recurses on the C stack, which may be small in a thread.
+    if is_deeper(text, SAFE_DEPTH):
+        raise too_deep("read", format_trail(at))
+    try:
+        return decode(text)
+    except (msgspec.DecodeError, NotImplementedError) as error:
+        raise _ValidationFailed(_of_message(raw, at, expected, str(error))) from error
 
 
 def _of_message(raw: Tree, at: Trail, expected: str, message: str) -> RawMismatch:

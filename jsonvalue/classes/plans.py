@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Iterable
+from dataclasses import fields
 from datetime import date, datetime
 from functools import lru_cache, partial
 from json.encoder import encode_basestring
+from sys import intern
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from jsonvalue.classes.compiler import compiled
@@ -53,9 +55,11 @@ class Kind(enum.StrEnum):
     SCALAR = "SCALAR"  # a value of exactly `cls`, as it is
     CHOICE = "CHOICE"  # a value of exactly `cls`, looked up in `helper`
     ENUM = "ENUM"  # written as its value
-    ANY = "ANY"  # a plain scalar, as it is
+    ANY = "ANY"  # plain data; when reading, only a scalar unless `helper` is true
+    TEXT = "TEXT"  # read by `helper` from its text
+    NODE = "NODE"  # an instance of `cls`, written as it is
     DATE = "DATE"
-    DATETIME = "DATETIME"
+    DATETIME = "DATETIME"  # when writing, `helper` is the leaf's `utc_suffix`
     UUID = "UUID"
     OPTIONAL = "OPTIONAL"
     UNION = "UNION"  # `helper` gives the case's number: from a tag, or when writing from the value
@@ -90,6 +94,8 @@ class Step(NamedTuple):
     keywords: tuple[str, ...] = ()
     # When an object with an unknown key goes to the fallback: 1 if a key is absent too, 2 always.
     minds_unknown_keys: int = 0
+    # If not None, the members are set with no call of `__init__`, and these methods are called.
+    instead_of_init: tuple[str, ...] | None = None
 
 
 @lru_cache(maxsize=1024)
@@ -124,7 +130,13 @@ def writing_plan(
 
 
 def _numbered(root: TypeSpec) -> dict[TypeSpec, int]:
-    return {spec: number for number, spec in enumerate(reachable(root))}
+    return {spec: number for number, spec in enumerate(reachable(root, _children))}
+
+
+def _children(spec: TypeSpec) -> list[TypeSpec]:
+    return (
+        [spec.planned_as()] if isinstance(spec, LeafSpec) and spec.planned_as else spec.children()
+    )
 
 
 def _converter(spec: TypeSpec, rules: ConversionRules) -> Convert:
@@ -148,11 +160,17 @@ def _parts(specs: Iterable[TypeSpec], numbers: dict[TypeSpec, int]) -> tuple[Par
 def _reading_step(spec: TypeSpec, numbers: dict[TypeSpec, int], rules: ConversionRules) -> Step:
     def members(specs: list[MemberSpec]) -> tuple[Part, ...]:
         return tuple(
-            Part(numbers[m.spec], m.name, m.key, _utf8(m.key), m.make_default, not m.required)
+            Part(
+                numbers[m.spec], intern(m.name), m.key, _utf8(m.key), m.make_default, not m.required
+            )
             for m in specs
         )
 
     match spec:
+        case LeafSpec() if spec.from_text:
+            return Step(Kind.TEXT, helper=spec.from_text)
+        case LeafSpec() if spec.fast_type is object:
+            return Step(Kind.ANY, helper=not rules.restores_floats)
         case LeafSpec():
             return _leaf_step(spec, spec.text_class)
         case ArraySpec() if spec.build in (list, tuple):
@@ -172,7 +190,8 @@ def _reading_step(spec: TypeSpec, numbers: dict[TypeSpec, int], rules: Conversio
                 cls=spec.cls,
                 parts=members(spec.members),
                 helper=partial(_reject, spec),
-                keywords=tuple(member.parameter for member in spec.by_keyword),
+                instead_of_init=_instead_of_init(spec),
+                keywords=tuple(intern(member.parameter) for member in spec.by_keyword),
                 minds_unknown_keys=2 if rules.refuses_unknown_keys else rules.case_insensitive,
             )
         case TypedDictSpec():
@@ -190,13 +209,19 @@ def _writing_step(
 ) -> Step | None:
     def member(m: MemberSpec, may_be_left_out: bool) -> Part:
         text = encode_basestring(m.key).encode(errors="backslashreplace") + b":"
-        return Part(numbers[m.spec], m.name, m.key, text, m.absent, may_be_left_out)
+        return Part(numbers[m.spec], intern(m.name), m.key, text, m.absent, may_be_left_out)
 
     match spec:
         case ModelSpec():
             return None
+        case LeafSpec() if spec.planned_as:
+            only = _parts([spec.planned_as()], numbers)
+            return Step(Kind.UNION, parts=only, helper=lambda value: 0)
+        case LeafSpec() if spec.node_class:
+            return Step(Kind.NODE, cls=spec.node_class)
         case LeafSpec():
-            return _leaf_step(spec, spec.fast_type)
+            step = _leaf_step(spec, spec.fast_type)
+            return step._replace(helper=spec.utc_suffix) if step.kind is Kind.DATETIME else step
         case ConstrainedSpec() if isinstance(spec.wire, LeafSpec):
             return Step(Kind.OTHER)
         case ArraySpec():
@@ -206,7 +231,10 @@ def _writing_step(
         case MapSpec() if spec.key.fast_type is str:
             return Step(Kind.MAP, parts=_parts([spec.item], numbers))
         case DataclassSpec() if not any(m.get for m in spec.members):
-            parts = [member(m, rules.omit_null and is_nullable(m.spec)) for m in spec.members]
+            parts = [
+                member(m, not m.required or (rules.omit_null and is_nullable(m.spec)))
+                for m in spec.members
+            ]
             return Step(Kind.DATACLASS, cls=spec.cls, parts=tuple(parts))
         case TypedDictSpec():
             parts = [member(m, not m.required) for m in spec.members]
@@ -238,6 +266,24 @@ def _leaf_step(leaf: LeafSpec, text_class: type | None) -> Step:
 
 def _utf8(key: str) -> bytes:
     return key.encode(errors="surrogatepass")
+
+
+def _instead_of_init(spec: DataclassSpec) -> tuple[str, ...] | None:
+    """The `__init__` that `dataclass` generates only sets the fields, and calls `__post_init__`."""
+    cls: Any = spec.cls
+    owner = next(base for base in cls.__mro__ if "__init__" in vars(base))
+    code, settings = (
+        getattr(cls.__init__, "__code__", None),
+        vars(owner).get("__dataclass_params__"),
+    )
+    if not (code and code.co_qualname.startswith("__create_fn__.") and settings and settings.init):
+        return None
+    only_sets_fields = (
+        cls.__dataclass_fields__ is owner.__dataclass_fields__
+        and [field.name for field in fields(cls)] == [member.name for member in spec.members]
+        and (settings.frozen or cls.__setattr__ is object.__setattr__)
+    )
+    return ("__post_init__",) * ("__post_init__" in code.co_names) if only_sets_fields else None
 
 
 def _reject(spec: DataclassSpec, error: BaseException, at: Trail) -> NoReturn:

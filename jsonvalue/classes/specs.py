@@ -100,6 +100,14 @@ class LeafSpec(TypeSpec):
     is_temporal: bool = False
     # A class such as `date`, if the accelerator may read it from a string without a call.
     text_class: type | None = None
+    # Reads the value's JSON text, which spares the accelerator a tree. It may give NotImplemented.
+    from_text: Callable[[bytes], Any] | None = None
+    # A class of nodes or views whose instances the accelerator may write without a call.
+    node_class: type | None = None
+    # If set, the accelerator writes only date-times in UTC, and with this in place of `+00:00`.
+    utc_suffix: bytes | None = None
+    # For a generated Struct, returns the spec by which the accelerator writes it.
+    planned_as: Callable[[], TypeSpec] | None = None
     # The type without its constraints, if it has any.
     unconstrained: LeafSpec | None = None
     # Gives all that is wrong with a value that has parts, such as a view.

@@ -10,7 +10,7 @@ import operator
 import re
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from graphlib import CycleError, TopologicalSorter
 from types import GenericAlias
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeAlias, TypeVar
@@ -48,6 +48,7 @@ from jsonvalue.value.tree import SAFE_DEPTH, Tree, too_deep
 from jsonvalue.writing.orjson_gate import encode_plain_tree
 
 if TYPE_CHECKING:
+    from jsonvalue.classes.specs import TypeSpec
     from jsonvalue.reading.batches import Batch
     from jsonvalue.reading.records import Expand
 
@@ -82,6 +83,10 @@ class Struct(msgspec.Struct):
     @property
     def _raw(self) -> Tree:
         return self.json_value._raw
+
+    @classmethod
+    def _writing_spec(cls) -> TypeSpec:
+        return cls._binding.writing_specs[cls._record.name]
 
     @classmethod
     def _checked(cls, raw: Tree, at: Trail) -> Any:
@@ -129,6 +134,16 @@ class StructBinding(Binding):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return binding_in, (self._module_name,)
+
+    @cached_property
+    def writing_specs(self) -> Mapping[str, TypeSpec]:
+        from jsonvalue.provider.struct_specs import struct_specs
+
+        return struct_specs(
+            self.schema,
+            self.module,
+            lambda type_, value, at: encode(self, type_, _to_plain(value), at),
+        )
 
     def _prepare_class(self, view_class: Any, record: Record) -> Any:
         view_class._binding, view_class._record = self, record

@@ -30,7 +30,7 @@ def _conversion_of(cls: type) -> Conversion | None:
 
         return numpy_values.conversion_of(cls)
     if libraries.is_pydantic_model(cls):
-        return handover.dump_model
+        return handover.model_dumper(cls)
     if libraries.is_generated_struct(cls):
         return attrgetter("json_value")
     if libraries.is_struct(cls):

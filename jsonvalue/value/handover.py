@@ -11,7 +11,7 @@ import typing
 from collections import abc, deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
-from itertools import repeat
+from operator import attrgetter
 from types import UnionType
 from typing import Any, NoReturn
 
@@ -57,7 +57,15 @@ def _plain_contents(cls: type) -> _Contents | None:
 
 
 def _attributes(names: tuple[str, ...]) -> _Contents | None:
-    return (lambda value: map(getattr, repeat(value), names, repeat(None))) if names else None
+    def get(value: object) -> Iterable[Any]:
+        try:
+            return get_all(value)  # type: ignore[no-any-return]
+        except AttributeError:
+            return [getattr(value, name, None) for name in names]
+
+    # With one more name, it gives a tuple even for one member.
+    get_all = attrgetter(*names, "__doc__")
+    return get if names else None
 
 
 def _refuse(reason: str, value: object) -> NoReturn:
@@ -127,19 +135,31 @@ def _for_pydantic_by_annotation(cls: type) -> _Contents | None:
     return _attributes(tuple({name for base in bases for name in _fields_reaching(Any, base)}))
 
 
-def check_for_pydantic(value: object) -> None:
-    """Raise ValueError if pydantic would pass over a mark in a value that fits its annotations."""
-    _search(_for_pydantic_by_annotation, value)
+def check_for_pydantic(value: object, fits: bool = True) -> None:
+    """Raise ValueError if pydantic would pass over a mark in the value.
+
+    `fits` trusts the annotations of models, so pydantic must then be told `warnings="error"`.
+    """
+    _search(_for_pydantic_by_annotation if fits else _for_pydantic, value)
 
 
-def dump_model(model: Any) -> Any:
-    check_for_pydantic(model)
-    try:
-        return model.model_dump(mode="json", by_alias=True, warnings="error")
-    except ValueError:
-        # A field may not be of its declared type. pydantic then treats it as `Any`, and warns.
-        _search(_for_pydantic, model)
-    return model.model_dump(mode="json", by_alias=True)
+def model_dumper(cls: Any) -> Callable[[Any], Any]:
+    is_closed = _for_pydantic_by_annotation(cls) is None
+    is_overridden = not cls.model_dump.__module__.startswith("pydantic.")
+    # On a small model, `model_dump` itself takes a third of the time.
+    to_python = cls.model_dump if is_overridden else cls.__pydantic_serializer__.to_python
+
+    def dump(model: Any) -> Any:
+        if not is_closed:
+            check_for_pydantic(model)
+        try:
+            return to_python(model, mode="json", by_alias=True, warnings="error")
+        except ValueError:
+            # A field may not be of its declared type. pydantic then treats it as `Any`, and warns.
+            check_for_pydantic(model, fits=False)
+        return to_python(model, mode="json", by_alias=True)
+
+    return dump
 
 
 def dump_as(serializer: Any, value: object, **settings: Any) -> Any:
@@ -149,7 +169,7 @@ def dump_as(serializer: Any, value: object, **settings: Any) -> Any:
         return serializer.to_python(value, mode="json", warnings="error", **settings)
     except ValueError:
         # pydantic's message would show the object's repr.
-        _search(_for_pydantic, value)
+        check_for_pydantic(value, fits=False)
         raise
 
 

@@ -55,7 +55,7 @@ def conversion_for(options: WriterOptions, kind: type[Any]) -> Conversion:
     if kind in exact:
         return exact[kind]
     if issubclass(kind, Wrapper):
-        return lambda wrapper: wrapper._raw
+        return lambda wrapper: wrapper._parts
     if kind in (date, datetime, time):
         isoformat: Conversion = kind.isoformat
         return isoformat
@@ -161,7 +161,7 @@ def contents_of(value: Any) -> Any:
 @lru_cache(maxsize=1024)
 def _contents_getter(kind: type[Any]) -> Conversion:
     if issubclass(kind, Wrapper):
-        return lambda wrapper: wrapper._raw
+        return lambda wrapper: wrapper._parts
     if kind is libraries.UnknownToMsgspec:
         return lambda marked: marked.value
     if issubclass(kind, (enum.Enum, *_SCALAR_BASES)):

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from jsonvalue.options import WriterOptions
 from jsonvalue.speedups import ACCELERATED, count_fitting
 from jsonvalue.speedups.guards import Declined
+from jsonvalue.value.libraries import is_generated_struct
 from jsonvalue.value.scalars import is_uuid_type, scalar_type
 from jsonvalue.writing import orjson_gate
 from jsonvalue.writing.conversions import class_writer, contents_of, conversion_for
@@ -69,7 +70,7 @@ class FastEncoder:
         encode, max_depth = self._without_plans.encode, self._options.max_depth
         return writing_plan(spec, rules, encode, self._write_converted, max_depth)
 
-    def _add_class_plan(self, kind: type) -> None:
+    def _add_class_plan(self, kind: Any) -> None:
         from jsonvalue.classes.compiler import lenient_rules
         from jsonvalue.classes.introspection import describe_type
 
@@ -77,7 +78,8 @@ class FastEncoder:
         if len(self._class_plans) >= _MAX_CLASS_PLANS:
             self._class_plans.clear()
             self._step.cache_clear()
-        if plan := self.class_plan(describe_type(kind, rules), rules):
+        spec = kind._writing_spec() if is_generated_struct(kind) else describe_type(kind, rules)
+        if plan := self.class_plan(spec, rules):
             self._class_plans[kind] = plan
 
     def _write_converted(
@@ -105,6 +107,8 @@ class FastEncoder:
     def _step_for(self, kind: type) -> Callable[[Any, int], Any]:
         if is_uuid_type(kind) and scalar_type(kind):
             _TEXT_CLASSES[kind] = None
+        if is_generated_struct(kind) and self._uses_plans and self._options.default is None:
+            self._add_class_plan(kind)
         if not (write := class_writer(self._options, kind)):
             convert = conversion_for(self._options, kind)
             return lambda value, depth_left: convert(value)

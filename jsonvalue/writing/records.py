@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from threading import RLock
+from time import monotonic
 from types import TracebackType
 from typing import Self
 
@@ -92,7 +93,12 @@ class RecordWriter:
         self._lines = lines
         self._depth = 0 if lines else 1
         self._lock = RLock()
-        self._line_break = line_break(plan.options, 1)
+        self._encode = plan.encoder_at(self._depth)
+        self._depth_left = plan.options.max_depth - self._depth
+        # What stands before the next record, before each later one, and after each.
+        indent = line_break(plan.options, 1)
+        self._before, self._between = (b"", b"") if lines else (b"[" + indent, b"," + indent)
+        self._after = plan.newline if lines else b""
         self._buffer = OutputBuffer(plan.options)
         self._count = 0
         self._failed = False
@@ -102,18 +108,21 @@ class RecordWriter:
 
     def write(self, record: object) -> None:
         """Add a record. If it has no JSON form, none of it is written and the writer can go on."""
-        plan, buffer = self._plan, self._buffer
+        buffer = self._buffer
         with self._lock:
             if not self._open:
                 raise self._closed()
-            text = plan.encode(record, self._depth)
-            text = text or encode_slowly(plan, record, (None, self._count), self._depth)
-            if self._lines:
-                buffer.data += text + plan.newline
-            else:
-                buffer.data += (b"," if self._count else b"[") + self._line_break + text
+            text = self._encode(record, self._depth_left)
+            text = text or encode_slowly(self._plan, record, (None, self._count), self._depth)
+            # Python handles no signal between these, so Ctrl-C cannot leave half a record.
+            data = buffer.data
+            data += self._before
+            data += text
+            data += self._after
+            self._before = self._between
             self._count += 1
-            if buffer.end_record(self._count):
+            may_be_due = len(data) >= buffer.limit or monotonic() >= buffer.deadline
+            if may_be_due and buffer.end_record(self._count):
                 self._send(flush=False)
 
     def flush(self) -> None:

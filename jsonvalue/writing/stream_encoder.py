@@ -127,7 +127,7 @@ class StreamEncoder:
         options = self._options
         source, form = (value, value) if is_tree else resolve(value, at, options, self._awaits)
         if isinstance(form, Wrapper) and not form._is_indexed:
-            form, is_tree = form._raw, True
+            form, is_tree = form._parts, True
         data = self.buffer.data
         if type(form) in SCALARS:
             text = scalar_text(form, at, options)
@@ -293,8 +293,10 @@ class StreamEncoder:
                 if record is END:
                     return
             if small and (text := encode(record, depth_left)):
-                # In one step, so that an interruption cannot leave half a line.
-                data += text + newline if newline else comma + text
+                # Python handles no signal between these, so Ctrl-C cannot leave half a line.
+                data += comma
+                data += text
+                data += newline
                 if len(data) < limit and monotonic() < buffer.deadline:
                     continue
                 small = whole_lines or len(text) < limit

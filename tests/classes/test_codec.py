@@ -114,7 +114,7 @@ def test_the_source_has_the_keys_and_tracebacks_show_its_lines():
 def test_code_is_compiled_once_for_a_class_and_its_options():
     def filename(codec):
         with pytest.raises(RuntimeError) as caught:
-            codec.decode({"sale_id": -1, "price": 1})
+            codec.decode({"sale_id": -1, "price": Decimal(1)})
         return traceback.extract_tb(caught.tb)[-3].filename
 
     first = filename(Codec(Sale))

@@ -149,3 +149,35 @@ def test_a_list_that_is_emptied_while_it_is_written():
 
     values = [Emptying(n) for n in range(3)]
     assert Codec(list[Emptying]).encode(values) == b'[{"a":0}]'
+
+
+def test_an_instance_is_made_as_its_own_constructor_would_make_it():
+    calls = []
+
+    @dataclass(frozen=True, slots=True)
+    class Frozen:
+        a: int
+
+        def __post_init__(self):
+            calls.append(("post", self.a))
+
+    @dataclass
+    class Watched:
+        a: int
+
+        def __setattr__(self, name, value):
+            calls.append(("set", value))
+
+    @dataclass
+    class Written:
+        a: int
+
+        def __init__(self, a):
+            calls.append(("init", a))
+
+    class Derived(Written):
+        def __init__(self, a):
+            calls.append(("derived", a))
+
+    Codec(tuple[Frozen, Watched, Written, Derived]).decode('[{"a":1},{"a":2},{"a":3},{"a":4}]')
+    assert calls == [("post", 1), ("set", 2), ("init", 3), ("derived", 4)]

@@ -23,7 +23,7 @@ typedef struct {
     PyObject *class_plans;
     PyObject *text_classes;
     size_t max_size;
-    bool has_default;
+    bool has_default, sorts_keys;
 } Encoder;
 
 #define ENCODER_REFERENCES(X)                                                                      \
@@ -44,29 +44,6 @@ typedef struct {
     /* About how much of that size is left. Below zero, the value is too large. */
     int64_t bytes_left;
 } Check;
-
-Py_NO_INLINE static bool has_surrogate(PyObject *string) {
-    Py_ssize_t length = PyUnicode_GET_LENGTH(string);
-    unsigned found = 0;
-    /* No early exit, so that the compiler can vectorize the loops. */
-    if (PyUnicode_KIND(string) == PyUnicode_2BYTE_KIND) {
-        const Py_UCS2 *units = PyUnicode_2BYTE_DATA(string);
-        for (Py_ssize_t place = 0; place < length; place++) {
-            found |= (units[place] & 0xF800) == 0xD800;
-        }
-    } else {
-        const Py_UCS4 *units = PyUnicode_4BYTE_DATA(string);
-        for (Py_ssize_t place = 0; place < length; place++) {
-            found |= (units[place] & ~0x7FFu) == 0xD800;
-        }
-    }
-    return found;
-}
-
-static inline bool is_plain_string(PyObject *value) {
-    return PyUnicode_CheckExact(value) &&
-           (PyUnicode_KIND(value) == PyUnicode_1BYTE_KIND || !has_surrogate(value));
-}
 
 Py_NO_INLINE static bool fits_64_bits(PyObject *number) {
     int overflow;
@@ -91,7 +68,7 @@ static inline bool is_plain_int(PyObject *value) {
 }
 
 static inline bool is_plain_scalar(PyObject *value) {
-    return is_plain_string(value) || is_plain_int(value) ||
+    return PyUnicode_CheckExact(value) || is_plain_int(value) ||
            (PyFloat_CheckExact(value) && isfinite(PyFloat_AS_DOUBLE(value))) || value == Py_None ||
            PyBool_Check(value);
 }
@@ -110,9 +87,15 @@ static inline bool is_result(PyObject *object) {
     return object && object != Py_NotImplemented;
 }
 
+/* The one call of orjson. It declines a lone surrogate, which orjson finds at no extra cost. */
 static PyObject *dump(Encoder *encoder, PyObject *checked) {
     PyObject *args[] = {checked, Py_None, encoder->flags};
-    return PyObject_Vectorcall(encoder->dumps, args, 3, NULL);
+    PyObject *text = PyObject_Vectorcall(encoder->dumps, args, encoder->sorts_keys ? 3 : 1, NULL);
+    if (!text && PyErr_ExceptionMatches(PyExc_TypeError)) {
+        PyErr_Clear();
+        return declined();
+    }
+    return text;
 }
 
 /* It takes over the reference to `text`, which may be a failure or a refusal. */
@@ -141,7 +124,7 @@ static PyObject *check_sequence(Check *check, PyObject *sequence, size_t depth) 
     /* A conversion may change the list, so its size is read each time. */
     for (Py_ssize_t place = 0; place < PySequence_Fast_GET_SIZE(result); place++) {
         PyObject *item = PySequence_Fast_GET_ITEM(result, place);
-        if (is_plain_string(item)) {
+        if (PyUnicode_CheckExact(item)) {
             int64_t length = PyUnicode_GET_LENGTH(item);
             check->bytes_left -= length;
             room = Py_MAX(room - 6 * length - 3, 2 * length + 29);
@@ -237,13 +220,16 @@ static PyObject *check_dict(Check *check, PyObject *dict, size_t depth, bool may
     /* Counting spares the call that would find the end, which shows on small records. */
     for (Py_ssize_t place = 0, seen = 0, size = PyDict_GET_SIZE(source);
          seen++ < size && PyDict_Next(source, &place, &key, &item);) {
-        if (!is_plain_string(key)) {
+        if (!PyUnicode_CheckExact(key)) {
             Py_DECREF(result);
             return may_spell_keys ? check_with_spelled_keys(check, dict, depth) : declined();
         }
+        check->bytes_left -= PyUnicode_GET_LENGTH(key);
+        if (PyUnicode_CheckExact(item)) {
+            check->bytes_left -= PyUnicode_GET_LENGTH(item);
+            continue;
+        }
         bool is_scalar = is_plain_scalar(item);
-        check->bytes_left -= PyUnicode_GET_LENGTH(key) +
-                             (PyUnicode_CheckExact(item) ? PyUnicode_GET_LENGTH(item) : 0);
         bool has_room = (Py_ssize_t)(depth % LEVELS_PER_DUMP) + !is_scalar * MORE_ROOM_FOR_TEXT <
                         2 * PyUnicode_GET_LENGTH(key) + 4;
         if (is_scalar && has_room) {
@@ -356,8 +342,13 @@ Py_NO_INLINE static PyObject *convert_value(Check *check, PyObject *value, size_
         if (is_text_scalar(encoder, value)) {
             return value;
         }
-        if (encoder->copier && PyObject_TypeCheck(value, encoder->state->value_type) &&
-            indexed->document) {
+        bool is_node = encoder->copier && PyObject_TypeCheck(value, encoder->state->value_type);
+        PyObject *parts = is_node ? (indexed->tree ? indexed->tree : indexed->parts) : NULL;
+        if (parts && !indexed->document && is_plain_container(parts)) {
+            Py_SETREF(value, Py_NewRef(parts));
+            return value;
+        }
+        if (is_node && indexed->document) {
             Py_SETREF(value, !check->is_bounded || spend(check, text_size(indexed->token))
                                  ? copy_value(encoder->copier, indexed->document, indexed->token, 0,
                                               check->depth_left - depth)
@@ -398,6 +389,17 @@ static inline PyObject *check_value(Check *check, PyObject *value, size_t depth)
     return checked && PyBytes_CheckExact(checked) ? as_fragment(check->encoder, checked) : checked;
 }
 
+/* Return the text of what check_or_write gave, or None. It takes over the reference. */
+static PyObject *finish(Encoder *encoder, PyObject *checked) {
+    if (is_result(checked) && !PyBytes_CheckExact(checked)) {
+        Py_SETREF(checked, dump(encoder, checked));
+    }
+    if (checked == Py_NotImplemented) {
+        Py_SETREF(checked, Py_NewRef(Py_None));
+    }
+    return checked;
+}
+
 static PyObject *encoder_encode(Encoder *self, PyObject *const *args, Py_ssize_t count) {
     Check check = {.encoder = self, .bytes_left = (int64_t)self->max_size};
     if (!expect_arguments(count, 2) || !read_count(args[1], &check.depth_left)) {
@@ -410,12 +412,7 @@ static PyObject *encoder_encode(Encoder *self, PyObject *const *args, Py_ssize_t
         check.bytes_left = (int64_t)self->max_size;
         Py_SETREF(result, check_or_write(&check, args[0], 0));
     }
-    if (result == Py_NotImplemented) {
-        Py_SETREF(result, Py_NewRef(Py_None));
-    } else if (result && !PyBytes_CheckExact(result)) {
-        Py_SETREF(result, dump(self, result));
-    }
-    return result;
+    return finish(self, result);
 }
 
 static PyObject *encoder_encode_short(Encoder *self, PyObject *const *args, Py_ssize_t count) {
@@ -429,12 +426,8 @@ static PyObject *encoder_encode_short(Encoder *self, PyObject *const *args, Py_s
     PyObject *result = check_or_write(&check, args[0], 0);
     if (result && check.bytes_left < 0) {
         Py_SETREF(result, PyBytes_FromStringAndSize(NULL, 0));
-    } else if (result == Py_NotImplemented) {
-        Py_SETREF(result, Py_NewRef(Py_None));
-    } else if (result && !PyBytes_CheckExact(result)) {
-        Py_SETREF(result, dump(self, result));
     }
-    return result;
+    return finish(self, result);
 }
 
 static PyObject *encoder_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
@@ -464,6 +457,7 @@ static PyObject *encoder_new(PyTypeObject *type, PyObject *args, PyObject *keywo
         self->max_size = (size_t)max_size;
         self->class_plans = Py_NewRef(class_plans);
         self->has_default = has_default;
+        self->sorts_keys = PyObject_IsTrue(flags) > 0;
     }
     return (PyObject *)self;
 }

@@ -40,9 +40,9 @@ static bool load_step(ClassPlan *self, ClassStep *step, PyObject *row) {
     const char *kind_name;
     PyObject *parts;
     if (!require(PyTuple_Check(row)) ||
-        !PyArg_ParseTuple(row, "sOO!O!OO!i", &kind_name, &step->fallback, &PyType_Type,
+        !PyArg_ParseTuple(row, "sOO!O!OO!iO", &kind_name, &step->fallback, &PyType_Type,
                           &step->class, &PyTuple_Type, &parts, &step->helper, &PyTuple_Type,
-                          &step->names, &step->minds_unknown_keys)) {
+                          &step->names, &step->minds_unknown_keys, &step->instead_of_init)) {
         return false;
     }
     int kind = 0;

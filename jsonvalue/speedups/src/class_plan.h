@@ -13,8 +13,11 @@
     X(OTHER)                                                                                       \
     X(SCALAR)                                                                                      \
     X(CHOICE)                                                                                      \
-    X(ENUM) X(ANY) X(DATE) X(DATETIME) X(UUID) X(OPTIONAL) X(UNION) X(ARRAY) X(TUPLE) X(MAP)       \
-        X(DATACLASS) X(TYPED_DICT)
+    X(ENUM)                                                                                        \
+    X(ANY)                                                                                         \
+    X(TEXT)                                                                                        \
+    X(NODE) X(DATE) X(DATETIME) X(UUID) X(OPTIONAL) X(UNION) X(ARRAY) X(TUPLE) X(MAP) X(DATACLASS) \
+        X(TYPED_DICT)
 #define STEP_ENUMERATOR(name) STEP_##name,
 
 typedef enum { CLASS_STEP_KINDS(STEP_ENUMERATOR) STEP_KINDS } ClassStepKind;
@@ -40,6 +43,7 @@ struct ClassStep {
     PyObject *helper;
     PyObject *names;
     int minds_unknown_keys;
+    PyObject *instead_of_init;
     ClassPart *parts;
     Py_ssize_t count;
 };

@@ -181,6 +181,18 @@ static bool bind_members(const uint8_t *text, const ClassStep *step, const Token
     return !has_unknown_key || step->minds_unknown_keys < 2;
 }
 
+/* Do what a dataclass's own `__init__` does. The result is only a sign of success. */
+static PyObject *set_members(const ClassStep *step, PyObject *instance, PyObject **members) {
+    for (Py_ssize_t place = 0; place < step->count; place++) {
+        if (PyObject_GenericSetAttr(instance, step->parts[place].name, members[place]) < 0) {
+            return NULL;
+        }
+    }
+    return PyTuple_GET_SIZE(step->instead_of_init)
+               ? PyObject_CallMethodNoArgs(instance, PyTuple_GET_ITEM(step->instead_of_init, 0))
+               : Py_NewRef(Py_None);
+}
+
 /* `args[0]` is free for the instance, and the members follow it. */
 static PyObject *construct(Reading *reading, const ClassStep *step, PyObject **args) {
     PyTypeObject *class = step->class;
@@ -194,9 +206,11 @@ static PyObject *construct(Reading *reading, const ClassStep *step, PyObject **a
     PyObject *nothing = PyTuple_New(0);
     args[0] = nothing ? class->tp_new(class, nothing, NULL) : NULL;
     Py_XDECREF(nothing);
-    PyObject *result = args[0] ? PyObject_VectorcallMethod(reading->state->name___init__, args,
-                                                           positional + 1, keywords)
-                               : NULL;
+    PyObject *result = !args[0] ? NULL
+                       : PyTuple_Check(step->instead_of_init)
+                           ? set_members(step, args[0], args + 1)
+                           : PyObject_VectorcallMethod(reading->state->name___init__, args,
+                                                       positional + 1, keywords);
     if (!result) {
         Py_CLEAR(args[0]);
     }
@@ -321,6 +335,20 @@ static PyObject *read_other(Reading *reading, const ClassStep *step, const Token
     case STEP_ANY:
         if (kind <= KIND_INT || is_string(token)) {
             return build_scalar(reading->document, token);
+        }
+        if (step->helper == Py_True) {
+            return build_tree(reading->document, token, true);
+        }
+        break;
+    case STEP_TEXT:
+        if (is_container(token)) {
+            PyObject *parsed =
+                PyObject_CallFunction(step->helper, "y#", reading->document->text + token->start,
+                                      (Py_ssize_t)text_size(token));
+            if (parsed != Py_NotImplemented) {
+                return parsed;
+            }
+            Py_DECREF(parsed);
         }
         break;
     case STEP_DATE:

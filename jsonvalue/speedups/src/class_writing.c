@@ -78,6 +78,20 @@ static inline bool write_scalar(Writing *writing, PyObject *value) {
                               : value == Py_None && output_add(out, "null", 4);
 }
 
+/* Write a date-time in UTC, with `suffix` in place of its offset. */
+static bool write_utc(Writing *writing, PyObject *moment, PyObject *suffix) {
+    static const char offset[] = "+00:00\"";
+    Output *out = &writing->out;
+    size_t before = output_size(out), size = sizeof offset - 1;
+    if (!write_with_encoder(writing, moment, 0)) {
+        return false;
+    }
+    bool is_utc = !memcmp(out->at - size, offset, size);
+    out->at = is_utc ? out->at - size : out->start + before;
+    return is_utc && output_add(out, PyBytes_AS_STRING(suffix), (size_t)PyBytes_GET_SIZE(suffix)) &&
+           write_byte(writing, '"');
+}
+
 /* If this declines, it has written nothing. */
 static bool write_usual_leaf(Writing *writing, const ClassStep *step, PyObject *value) {
     if (step->kind == STEP_ANY ||
@@ -95,6 +109,9 @@ static bool write_usual_leaf(Writing *writing, const ClassStep *step, PyObject *
         Py_XDECREF(scalar);
         return ok;
     }
+    if (step->kind == STEP_DATETIME && PyBytes_CheckExact(step->helper)) {
+        return write_utc(writing, value, step->helper);
+    }
     return (step->kind == STEP_DATE || step->kind == STEP_DATETIME || step->kind == STEP_UUID) &&
            write_with_encoder(writing, value, 0);
 }
@@ -107,7 +124,9 @@ static bool write_leaf(Writing *writing, const ClassStep *step, PyObject *value,
     if (PyErr_Occurred()) {
         return false;
     }
-    if (step->kind == STEP_ANY && writing->max_size == SIZE_MAX) {
+    if (writing->max_size == SIZE_MAX &&
+        (step->kind == STEP_ANY ||
+         (step->kind == STEP_NODE && PyObject_TypeCheck(value, step->class)))) {
         return write_with_encoder(writing, value, depth_left);
     }
     PyObject *max_size =
