@@ -188,6 +188,19 @@ def streams() -> Iterator[str]:
         yield from _stream_rows("statuses", statuses, ("text", "id", "retweet_count"))
 
 
+def small_records() -> Iterator[str]:
+    items = [item for order in inputs.some_orders(5000) for item in order["items"]]
+    data, provider = orjson.dumps(items), Provider.from_sample(items)
+    decoder = msgspec.json.Decoder(list[fields.ItemStruct])
+
+    def read(records: Any) -> list[object]:
+        return [(item.sku, item.qty, item.price) for item in records]
+
+    assert read(provider.load(data)) == read(decoder.decode(data))
+    case = "records of 45 bytes: every field; over msgspec"
+    yield _row(case, lambda: read(provider.load(data)), lambda: read(decoder.decode(data)), 0.7)
+
+
 def _characters_in_nodes(node: object) -> int:
     match node:
         case JsonObject():
@@ -218,4 +231,4 @@ def walks() -> Iterator[str]:
         yield _row(f"{name}: a walk with `match`; over the same on orjson's", ours, theirs, 2)
 
 
-CASES = [edits, checks, constructors, streams, walks]
+CASES = [edits, checks, constructors, streams, small_records, walks]

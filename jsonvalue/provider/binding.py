@@ -17,7 +17,7 @@ from jsonvalue.errors import JsonError, ShapeError
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import Key, Trail, format_trail
 from jsonvalue.provider.accessors import field_descriptor, read_only, value_reader
-from jsonvalue.provider.constructors import compile_constructor, signature_of
+from jsonvalue.provider.constructors import Setters, compile_constructor, signature_of
 from jsonvalue.provider.encoding import encode
 from jsonvalue.provider.lenient import LenientValidator, for_rfc_3339
 from jsonvalue.provider.messages import describe_type, mismatch_hint, wrong_document_hint
@@ -234,7 +234,7 @@ class Binding:
     def _prepare_class(self, view_class: type[View], record: Record) -> type[View]:
         """Attach a record's class to this binding, and give it a property for each field."""
         view_class._binding, view_class._record = self, record
-        view_class._type, view_class._setters = Ref(record.name), {}
+        view_class._type, view_class._setters = Ref(record.name), Setters(self, record)
 
         def first_call(view: View, /, *args: object, **fields: object) -> None:
             constructor = compile_constructor(self, record)

@@ -16,7 +16,7 @@ from jsonvalue.errors import ShapeError
 from jsonvalue.path import Trail
 from jsonvalue.provider.encoding import encode, null_of
 from jsonvalue.provider.messages import no_field_message
-from jsonvalue.provider.views import View, ViewBinding
+from jsonvalue.provider.views import ViewBinding
 from jsonvalue.schema.model import ArrayOf, Field, Nullable, Record, Ref, Scalar, Schema, Type
 from jsonvalue.schema.queries import ANY, members_of, tag_of, takes_empty
 from jsonvalue.value.absent import ABSENT
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 Setter = Callable[[dict[str, Any], object, Trail], None]
 
 # For each kind, the test that `{0}` can go into a tree as it is. `x - x` is NaN unless x is finite.
-_INTEGER = f"_type({{0}}) is _int and {-(2**64)} < {{0}} < {2**64}"
+_INTEGER = "_type({0}) is _int and {0}.bit_length() <= 64"
 _PLAIN_TESTS = {
     "str": "_type({0}) is _str",
     "bool": "_type({0}) is _bool",
@@ -114,12 +114,24 @@ def _check_tag(binding: ViewBinding, record: Record, tree: Tree) -> None:
         raise TypeError(f"that tag belongs to the class {case.name}, and not to {record.name}")
 
 
-def setter_of(view_class: type[View], name: str) -> Setter | None:
-    """Return the setter of a field, unless it is the tag, which may change the view's class."""
-    binding, record = view_class._binding, view_class._record
-    field = next((field for field in record.fields if field.name == name), None)
-    if field is None or field.key == binding.schema.record(record.base or record.name).tag:
-        return None
+class Setters(dict[str, Setter]):
+    """The setters of a record's fields, by name."""
+
+    def __init__(self, binding: ViewBinding, record: Record) -> None:
+        self._binding, self._record = binding, record
+        tag = binding.schema.record(record.base or record.name).tag
+        # A new tag may change the view's class, which no setter can do.
+        self.tag_name = next((field.name for field in record.fields if field.key == tag), None)
+
+    def __missing__(self, name: str) -> Setter:
+        record = self._record
+        for field in record.fields:
+            if field.name == name:
+                return self.setdefault(name, _compile_setter(self._binding, record, field))
+        raise TypeError(no_field_message(record.name, name, [f.name for f in record.fields]))
+
+
+def _compile_setter(binding: ViewBinding, record: Record, field: Field) -> Setter:
     code, key = _Expressions(binding, inlines_all=False), ascii(field.key)
     body = [
         "if value is _ABSENT:",
@@ -130,7 +142,7 @@ def setter_of(view_class: type[View], name: str) -> Setter | None:
         f"    members[{key}] = "
         + code.encoded(field.type, "value", f"(at, {key}), members.get({key})"),
     ]
-    return code.namespace.define(f"{record.name}.{name}", "members, value, at", body)
+    return code.namespace.define(f"{record.name}.{field.name}", "members, value, at", body)
 
 
 class _Expressions:
@@ -169,7 +181,10 @@ class _Expressions:
             case Scalar("date", None, None):
                 return f"{name}.isoformat() if _type({name}) is _date"
             case Scalar("datetime", None | "z" as wire, None):
-                text = f"{name}.isoformat()" + '.replace("+00:00", "Z")' * bool(wire)
+                # It writes what `isoformat` does, but with `Z`, in a fraction of the time.
+                from msgspec import to_builtins
+
+                text = f"{self.constant(to_builtins)}({name})" + '[:-1] + "+00:00"' * (not wire)
                 return f"{text} if _type({name}) is _datetime and {name}.tzinfo is _UTC"
             case ArrayOf(item) if not name.startswith("_"):
                 element = self.encoded(item, "_item", f"({place}, _index)")

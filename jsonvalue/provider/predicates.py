@@ -3,7 +3,7 @@
 True is exact. False may only mean that msgspec declined, as it does `3.0` for an integer or an
 unseen tag, and then `validation` decides.
 
-msgspec gets only the types that it judges as views do. Any other, such as a date, is deferred: a
+msgspec gets only the types that it judges as views do. Any other, such as an epoch, is deferred: a
 hook sets the value aside, and it is checked afterwards. Deferring also ends each recursive type, so
 no check recurses with the data.
 """
@@ -37,6 +37,7 @@ from jsonvalue.schema.model import (
 )
 from jsonvalue.schema.queries import ANY, is_null, member_for, members_of, takes_empty
 from jsonvalue.schema.scalars import scalar_reader
+from jsonvalue.value.scalars import UUID_TEXT
 from jsonvalue.value.tree import CONTAINERS, SCALARS, Tree
 
 Predicate = Callable[[Tree], bool]
@@ -46,7 +47,18 @@ _Check = Callable[[Any], object]
 _DECLINING = (ValueError, TypeError, ArithmeticError, RecursionError, msgspec.DecodeError)
 # Without bounds, msgspec would take the Decimal 1e400 for infinity.
 _NUMBER = Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
-_PLAIN = {"bool": bool, "str": str, "int": int, "float": _NUMBER, "decimal": _NUMBER}
+# msgspec's own dates and UUIDs take more spellings than views do, and deferring each is slow.
+_DAY = (
+    r"(?!0000)(?:\d{4}-(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)"
+    r"|(?:0[13578]|1[02])-31)|(?:\d\d(?:0[48]|[2468][048]|[13579][26])|2000)-02-29)"
+)
+_HOUR = r"(?:[01]\d|2[0-3])"
+_TIME = rf"{_HOUR}:[0-5]\d(?::[0-5]\d(?:\.\d{{1,6}}0*)?)?(?:Z|[+-]{_HOUR}(?::?[0-5]\d)?)?"
+_PATTERNS = {"date": _DAY, "datetime": f"{_DAY}[T ]{_TIME}", "uuid": UUID_TEXT}
+_PLAIN = {"bool": bool, "str": str, "int": int, "float": _NUMBER, "decimal": _NUMBER} | {
+    kind: Annotated[str, msgspec.Meta(pattern=rf"(?a)\A{pattern}\Z")]
+    for kind, pattern in _PATTERNS.items()
+}
 # One check makes no more Structs than this, so that a huge schema is compiled as data needs it.
 _MAX_STRUCTS = 300
 _MAX_NESTING = 16
@@ -75,10 +87,11 @@ def _passes(check: _Check, data: object) -> bool:
         while len(values) > start:
             check, data = values.pop()
             check(data)
-    except _DECLINING:
-        return False
-    finally:
+    except BaseException as error:
         del values[start:]
+        if isinstance(error, _DECLINING):
+            return False
+        raise
     return True
 
 
@@ -165,7 +178,7 @@ class Predicates:
         """Return msgspec's type for one member of a union, or None to defer it."""
         inner = partial(self._annotation, progress=progress, untyped=untyped)
         match member:
-            case Scalar(kind, None, None, enum=None):
+            case Scalar(kind, None | "z", None, enum=None, truncate=False):
                 return _PLAIN.get(kind)
             case Scalar(kind, None, tuple(choices), enum=None):
                 return Literal[choices] if _kind_of_labels(choices) == kind else None

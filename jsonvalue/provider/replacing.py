@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 
 from jsonvalue.errors import JsonError, PathNotFoundError, ShapeError
 from jsonvalue.path import JsonPath, Key, Step, Trail, format_trail, quote
-from jsonvalue.provider.constructors import setter_of
 from jsonvalue.provider.encoding import encode, fields_by_key, null_of
 from jsonvalue.provider.messages import describe_type, did_you_mean, no_field_message
 from jsonvalue.provider.views import TypedView, View, ViewBinding
 from jsonvalue.schema.embedded import embedded_text, parse_embedded
 from jsonvalue.schema.model import ArrayOf, Embedded, Field, MapOf, Ref, TupleOf, Type
 from jsonvalue.schema.queries import ANY, case_of, member_for
+from jsonvalue.speedups import RecordBase
 from jsonvalue.value.absent import ABSENT
 from jsonvalue.value.editing import Draft, keys_to_edit
 from jsonvalue.value.navigate import parse_path_in
@@ -31,21 +31,19 @@ def replace(view: V, changes: Mapping[Any, object] | None = None, /, **fields: o
     `changes` maps paths to values, and `fields` are the view's own attributes. `None` writes null
     in any field, and `ABSENT` removes a key or an element.
     """
-    if changes is not None or not isinstance(view, View):
+    source: Any = view
+    # Every View is a RecordBase, which has no metaclass and so is quicker to test for.
+    if changes is not None or not isinstance(view, RecordBase):
         return _replace_paths(view, changes, fields)
-    view_class = type(view)
-    setters = view_class._setters
-    for name in fields:
-        if name not in setters:
-            if (setter := setter_of(view_class, name)) is None:
-                return _replace_paths(view, None, fields)
-            setters[name] = setter
-    members, at = view._open(read_node).copy(), view._at
+    setters = source._setters
+    if setters.tag_name in fields:
+        return _replace_paths(view, None, fields)
+    members, at = source._open(read_node).copy(), source._at
     for name in fields:
         setters[name](members, fields[name], at)
-    changed = _new(view_class)
+    changed: Any = _new(type(view))
     changed._fill(members, at)
-    return changed
+    return changed  # type: ignore[no-any-return]
 
 
 def _replace_paths(view: V, changes: object, fields: dict[str, object]) -> V:

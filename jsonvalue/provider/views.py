@@ -150,8 +150,8 @@ class View(TypedView, RecordBase, metaclass=_ViewMeta):
     """A JSON object with a typed, read-only attribute for each field."""
 
     _record: ClassVar[Record]
-    # By the names of the fields that `replace` has been given so far.
-    _setters: ClassVar[dict[str, Callable[[dict[str, Any], object, Trail], None]]]
+    # A `constructors.Setters`.
+    _setters: ClassVar[Any]
 
     # Without this, Python would iterate by calling __getitem__ with 0, 1, 2.
     __iter__: ClassVar[None] = None

@@ -1,4 +1,6 @@
-from datetime import UTC, date, datetime, timedelta, timezone
+import copy
+import inspect
+from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
 
 import pytest
@@ -181,3 +183,83 @@ def test_a_zones_name_is_kept_or_refused():
     assert replace(doc, at=doc.at + timedelta(minutes=1))["at"] == "31 Aug 2014 00:30 UTC"
     with pytest.raises(ShapeError):
         _ = provider.load({"at": "31 Aug 2014 00:29 CET"}).at
+
+
+@pytest.mark.parametrize(
+    ("text", "later"),
+    [
+        ("2024-01-02 10:00:00", "2024-01-02 10:30:00"),
+        ("2024-01-02T10:00:00.000Z", "2024-01-02T10:30:00.000Z"),
+        ("2024-01-02T10:00:00.120+00:00", "2024-01-02T10:30:00.120+00:00"),
+        ("2024-01-02T10:00:00.1200000+0200", "2024-01-02T10:30:00.1200000+0200"),
+        ("2024-01-02 10:00-05", "2024-01-02 10:30-05"),
+        ("09:00", "09:30"),
+    ],
+)
+def test_a_time_is_written_in_the_form_that_the_data_has(text, later):
+    hints = dict.fromkeys(["t", "ts[*]", "o.t"], datetime if "-" in text else time)
+    view = Provider.from_sample({"t": text, "ts": [text], "o": {"t": text}}, hints=hints).sample()
+    assert replace(view, t=view.t, ts=list(view.ts), o={"t": view.t}) == view
+    new = view.t.replace(minute=30)
+    changed = replace(view, {"o.t": new}, t=new, ts=[new, new])
+    assert changed.json_value == {"t": later, "ts": [later, later], "o": {"t": later}}
+    finer = view.t.replace(second=1, microsecond=7)
+    assert replace(view, t=finer).t == finer
+
+
+def test_any_scalar_that_is_put_back_keeps_its_spelling():
+    data = {"id": "0A1B2C3D-0000-4000-8000-00000000000F", "n": "+1.50", "took": "PT60S"}
+    view = Provider.from_sample(data, hints={"n": float, "took": timedelta}).sample()
+    assert replace(view, id=view.id, n=view.n, took=view.took) == view
+
+
+def test_a_naive_time_is_refused_where_the_samples_always_had_a_zone(provider):
+    naive = datetime(2024, 1, 1)
+    with pytest.raises(ShapeError, match=r"with a time zone, as in the samples.* at \$\.at"):
+        replace(provider.sample(), at=naive)
+    with pytest.raises(ShapeError, match="give it a tzinfo"):
+        provider.types.Order(user_id=1, at=naive, note=None, lines=[])
+    assert replace(provider.load('{"at":"2020-01-01T00:00:00"}'), at=naive).at == naive
+    mixed = Provider.from_sample({"at": "2024-01-01T00:00:00Z"}, {"at": "2024-01-01T00:00:00"})
+    assert mixed.types.Root(at=naive).at == naive
+
+
+def test_a_view_has_the_hook_of_copy_replace(order):
+    hook = getattr(copy, "replace", type(order).__replace__)
+    assert (
+        hook(order, user_id=2, coupon=ABSENT) == replace(order, user_id=2, coupon=ABSENT) != order
+    )
+    with pytest.raises(TypeError, match="did you mean 'coupon'"):
+        hook(order, cupon="x")
+
+
+def test_a_default_is_none_only_where_none_leaves_the_key_out():
+    provider = Provider.from_sample({"a": 1, "b": 1, "c": None}, {"a": 1, "c": 1}, {"a": 1})
+    made = provider.types.Root
+    assert str(inspect.signature(made)) == "(*, a, b=None, c=ABSENT)"
+    assert "a: int, b: int | Absent | None = None" in provider.to_python()
+    assert "c: int | Absent | None = ABSENT" in provider.to_python()
+    assert (
+        serialize([made(a=1, b=None, c=None), made(a=1, b=ABSENT)]) == '[{"a":1,"c":null},{"a":1}]'
+    )
+
+
+@pytest.mark.parametrize(
+    "value",
+    [1, True, 2**70, 10**5000, 0.5, float("nan"), "s", None, [1], [NOON], NOON, {}],
+    ids=type,
+)
+@pytest.mark.parametrize("sample", [1, 0.5, True, "s", None, [1], NOON, [NOON], {"a": 1}], ids=type)
+def test_compiled_code_gives_what_the_general_path_does(sample, value):
+    def outcome(make):
+        try:
+            return repr(make().json_value.select("$..type"))
+        except JsonError as error:
+            return type(error)
+
+    provider = Provider.from_sample({"type": sample, "inner": [{"type": sample}]})
+    root, inner = provider.sample(), type(provider.sample().inner[0])
+    general = outcome(lambda: replace(root, inner=[{"type": value}]).inner[0])
+    given = {"inner": ABSENT} if hasattr(inner, "inner") else {}
+    assert outcome(lambda: inner(type=value, **given)) == general
+    assert value is None or outcome(lambda: replace(root.inner[0], type=value)) == general
