@@ -88,9 +88,9 @@ class ServerEventReader:
         event, start = buffer.pos, buffer.pos + self._line
         self._line = self._searched = next_line - event
         self._check_size(end - event)
-        if start == end:
-            return self._end_event(next_line, is_last=False)
         field = _match_field(buffer.data, start, end)
+        if start == end or (field is None and buffer.data[start:end].isspace()):
+            return self._end_event(next_line, is_last=False)
         if field is None:
             raise self._not_a_field(start, end)
         if field[1] == b"data":

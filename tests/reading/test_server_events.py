@@ -177,6 +177,10 @@ def test_a_file_may_hold_several_responses(cli, tmp_path):
         assert list(map(json.loads, done.stdout.splitlines())) == RECORDS * 2
 
 
+def test_a_line_of_spaces_is_a_blank_line():
+    assert read(b"data: 1\n \t\ndata: 2\n\n  ") == [1, 2]
+
+
 def test_an_event_with_data_may_have_other_fields():
     assert read(b"channel: a\ndata: 1\n\n") == [1]
 
