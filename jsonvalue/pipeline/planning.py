@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 def plan_operations(job: OpenJob, given: GivenTypes | None) -> None:
     """Give the job its operations, in the order in which they act. A new one is added here."""
     runner, asked, writing = job.runner, job.settings.reshaping, job.settings.writing
+    runner.job = replace(runner.job, limit=asked.limit)
     to_format = writing.to_format if writing else "json"
     names = Names(
         [explode_keys(path) for path in asked.explode],
@@ -66,7 +67,6 @@ def plan_operations(job: OpenJob, given: GivenTypes | None) -> None:
         runner.job,
         reading=replace(runner.job.reading, needed=needed),
         operations=tuple(operations),
-        limit=asked.limit,
     )
     if job.row_type and not job.has_sample and to_format in ("parquet", "arrow"):
         _carry_columns(job)
@@ -171,7 +171,7 @@ def _first_rows(
 ) -> Generator[tuple[Run, int, set[Any]], None, None]:
     paths = _needed(adding, needed) if needed else None
     reading = replace(runner.job.reading, needed=paths, on_wrapper="allow")
-    task = runner.preview(replace(runner.job, reading=reading, operations=(*adding, *more)))
+    task = runner.preview(replace(runner.job, reading=reading, operations=(*adding, *more), limit=None))
     with closing(task.rows()) as batches:
         for batch in batches:
             yield batch.run, task.tally.read, task.tally.met
