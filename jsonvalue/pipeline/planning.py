@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from jsonvalue.errors import JsonError, PathNotFoundError
+from jsonvalue.errors import PathNotFoundError
 from jsonvalue.formats.csv.conventions import name_of
 from jsonvalue.formats.registry import reader_class
 from jsonvalue.formats.runs import Run
@@ -78,11 +78,7 @@ def _record_types(job: OpenJob, given: GivenTypes | None) -> RowTypes | None:
     if not known and len(schemas) == len(job.runner.inputs):
         from jsonvalue.formats.arrow.declared import declared_type
 
-        try:
-            known = declared_type(schemas, [], job.runner.notes)
-        except JsonError:
-            # Their columns have no common types, so those are inferred, as for JSON.
-            known = None
+        known = declared_type(schemas, [], job.runner.notes)
     if not known:
         return None
     from jsonvalue.pipeline.reshaping.types import RowTypes

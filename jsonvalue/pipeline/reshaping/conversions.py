@@ -181,7 +181,14 @@ class TypeConverter:
         match type_:
             case Scalar() if self._is_converted(type_):
                 is_utc = type_.wire == "z" or (type_.kind == "datetime" and unit_of(type_))
-                return Scalar(type_.kind, "z" if is_utc else None, naive=type_.naive)
+                # The old spelling, kept as the name, shows a table that a hint chose this type.
+                return Scalar(
+                    type_.kind,
+                    "z" if is_utc else None,
+                    naive=type_.naive,
+                    name=type_.wire,
+                    truncate="epoch_ns" in (type_.wire or ""),
+                )
             case Embedded(inner):
                 return self._plain(inner)
             case Nullable(inner):
