@@ -36,7 +36,7 @@ class Partition(NamedTuple):
     format: Format
     # The input's path, its URL without secrets, `archive.zip/member`, or "input 2".
     name: str = ""
-    # In bytes, if that is known.
+    # That of the whole input in bytes, if it is known.
     size: int | None = None
     # The part has the records that start between these offsets.
     span: tuple[int, int] | None = None
@@ -54,7 +54,7 @@ class Partition(NamedTuple):
 class ReadSummary:
     """What reading a partition found out."""
 
-    top_level: TopLevel = "array"
+    top_level: TopLevel = "values"
     # Whether the records are known, so far, to be a sequence and not one lone value.
     is_sequence: bool = True
     # Whether the records are the elements of an array, at `at` or at the top level.

@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, BinaryIO, TypeAlias, cast
+from typing import Any, BinaryIO, TypeAlias
 from uuid import uuid4
 
 try:
@@ -316,8 +316,13 @@ def _check_names(runner: Runner) -> None:
         looking = (*job.operations[:place], _Watch(operation))
         task = runner.preview(replace(job, operations=looking, limit=None))
         with closing(task.rows()) as rows:
-            if all(any(operation.unmet(task.tally.met)) for _ in rows) and task.tally.read:
-                raise cast(JsonError, next(operation.unmet(task.tally.met)))
+            error = None
+            for _ in rows:
+                unmet = operation.unmet(task.tally.met)
+                if not (error := next((e for e in unmet if isinstance(e, JsonError)), None)):
+                    break
+        if error:
+            raise error
 
 
 def _records(

@@ -35,17 +35,15 @@ def collect_samples(job: OpenJob, is_records: bool) -> SampleCollector:
 
 def _samples_in(hints: Hints, is_records: bool, task: Task) -> Iterator[SampleCollector]:
     samples, tally = SampleCollector(hints, is_records), task.tally
-    is_cut_short = task.job.limit is not None
+
+    def top_level() -> str:
+        # More values may follow the last one that the limit lets in.
+        is_unsure = task.job.limit is not None and tally.summary.top_level == "document"
+        return "values" if is_unsure else tally.summary.top_level
+
     for partition in task.partitions:
         # Each input is read by itself, since an array in one of them may be a single sample.
-        samples.read(
-            _batches(task, partition, samples),
-            lambda: (
-                "values"
-                if is_cut_short and tally.summary.top_level == "document"
-                else tally.summary.top_level
-            ),
-        )
+        samples.read(_batches(task, partition, samples), top_level)
         samples.met_array = samples.met_array or tally.summary.met_array
     yield samples
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol, TypeVar
 
-from jsonvalue.advice import Advice, Option
+from jsonvalue.advice import Advice, Option, Suggestion
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.base import Partition
 from jsonvalue.formats.registry import reader_class
@@ -169,7 +169,7 @@ class Runner:
             for unmet in operation.unmet(tally.met):
                 if isinstance(unmet, JsonError) and not is_cut_short:
                     raise unmet
-                if tally.rows:
+                if tally.rows or isinstance(unmet, Suggestion):
                     self.notes.append(unmet if isinstance(unmet, str) else unmet.reason)
         if tally.dropped:
             counts = [f"{path or 'others'} ({n:,})" for path, n in tally.dropped.most_common()]
@@ -195,9 +195,15 @@ class Runner:
         if executor and (self._executor or len(tasks) > 1):
             events = self._last_pass.enter_context(closing(executor.run(job, work, tasks)))
             return self._replay(tasks, events, on_error)
-        task = Task(job, self.inputs, on_error, self._progress.update if self._progress else None)
+        task = Task(job, list(map(self._as_it_stands, self.inputs)), on_error, self._progress.update if self._progress else None)
         self.tally = task.tally
         return self._last_pass.enter_context(closing(result for result in work(task)))
+
+    def _as_it_stands(self, whole: Partition) -> Partition:
+        """Lines that are added to a large file meanwhile are left out, as workers leave them."""
+        if whole.format in JSON_FORMATS and (whole.size or 0) > TASK_SIZE and self._can_split(whole):
+            (whole,) = reader_class(whole.format)(whole, self.job.reading).split(whole.size or 0)
+        return whole
 
     def _local_workers(self, job: Job, task_size: int) -> Executor | None:
         sources = (whole.source for whole in self.inputs)
@@ -254,6 +260,8 @@ class Runner:
         for partitions, saved in zip(tasks, events, strict=True):
             position.move_to(partitions[0])
             for event in saved:
+                if partitions[0].span and partitions[0].source.is_cheap:
+                    self.job.check_unchanged(partitions[0])
                 if type(event) is Reject:
                     on_error(position.corrected(event.error), event.raw)
                 elif type(event) is not TaskEnd:

@@ -13,6 +13,7 @@ from jsonvalue.formats.base import Encoded, FormatWriter, RecordType
 from jsonvalue.formats.batch import Batch
 from jsonvalue.formats.registry import writer_class
 from jsonvalue.formats.settings import CSV_FORMATS, WriteSettings
+from jsonvalue.path import format_path
 from jsonvalue.pipeline.job import OpenJob
 from jsonvalue.pipeline.reshaping.conversions import converted_hint
 from jsonvalue.pipeline.reshaping.fitting import CheckTypes, DropNewKeys, KnownKeys
@@ -93,6 +94,7 @@ def final_writer(job: OpenJob) -> FormatWriter:
 
 def sample_row_type(job: OpenJob, given: GivenTypes, operations: Iterable[Operation]) -> RecordType:
     """Return the columns of the sample tables, then those of other samples, widened by hints."""
+    from jsonvalue.formats.arrow.columns import TableType, type_name
     from jsonvalue.formats.arrow.declared import declared_type
 
     assert given.rows
@@ -108,6 +110,11 @@ def sample_row_type(job: OpenJob, given: GivenTypes, operations: Iterable[Operat
     for hint in hints if job.settings.new_keys != "add" else ():
         if not KnownKeys.of(row_type).has(hint):
             raise hint.conflict("the table has no column there")
+    old = dict(TableType(schemas[0]).columns())
+    for steps, field in TableType(row_type.table).columns() if hints else ():
+        if steps in old and old[steps].type != field.type and any(h.selects(steps) for h in hints):
+            was, now = type_name(old[steps].type), type_name(field.type)
+            job.runner.notes.append(f"the column {format_path(steps)} was {was}, and is now {now}")
     return row_type
 
 

@@ -15,7 +15,7 @@ from jsonvalue.formats.base import Encoded, FormatReader, Partition, ReadSummary
 from jsonvalue.formats.batch import Batch, Records, Steps
 from jsonvalue.formats.registry import reader_class
 from jsonvalue.formats.runs import run_plan
-from jsonvalue.formats.settings import ReadSettings
+from jsonvalue.formats.settings import JSON_FORMATS, ReadSettings
 from jsonvalue.io.files import LocalFile, StoredFile
 from jsonvalue.path import Trail, format_trail
 from jsonvalue.pipeline.inputs import name_input, spooled
@@ -40,6 +40,11 @@ class Job:
     names_inputs: bool = False
     # Whether the inputs are read again, and so must not even grow.
     reads_twice: bool = False
+
+    def check_unchanged(self, partition: Partition) -> None:
+        if partition.snapshot:
+            read_twice = self.reads_twice or partition.format not in JSON_FORMATS
+            partition.snapshot.check(read_twice=read_twice, reopened=bool(partition.span))
 
 
 @dataclass
@@ -138,7 +143,7 @@ class Task:
             for item in read(reader) if read else reader.batches():
                 # Before it is handed on, since a stream cannot take a wrong record back.
                 if can_check:
-                    self._check_unchanged(partition)
+                    self.job.check_unchanged(partition)
                 if type(item) is Reject:
                     if not self._skips:
                         raise item.error
@@ -164,9 +169,9 @@ class Task:
                     yield reader
                 except Exception:
                     # If the input has changed, that is the cause.
-                    self._check_unchanged(partition)
+                    self.job.check_unchanged(partition)
                     raise
-                self._check_unchanged(partition)
+                self.job.check_unchanged(partition)
             except JsonError as error:
                 if (type(error), error.offset) != partition.stops_at:
                     self._name_input(error, partition)
@@ -179,11 +184,6 @@ class Task:
     def _show_progress(self, position: int) -> None:
         if self._on_progress:
             self._on_progress(self._bytes_done + position, self.tally.read)
-
-    def _check_unchanged(self, partition: Partition) -> None:
-        if partition.snapshot:
-            read_twice = self.job.reads_twice or reader_class(partition.format).is_table
-            partition.snapshot.check(read_twice=read_twice, reopened=bool(partition.span))
 
     def _name_input(self, error: JsonError, partition: Partition) -> None:
         if self.job.names_inputs:

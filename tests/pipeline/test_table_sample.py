@@ -73,9 +73,10 @@ def test_hints_convert_as_they_did():
     )
     with pytest.raises(ShapeError, match=r"decimal\(38, 2\)"):
         convert([{"p": 0.125}], "second.parquet", sample="first.parquet")
-    for wrong in ({"q": "epoch_s"}, {"absent": int}):
-        with pytest.raises(JsonError, match="a hint does not fit"):
-            convert(records, "second.parquet", hints=wrong, sample="first.parquet")
+    with pytest.raises(JsonError, match="a hint does not fit"):
+        convert(records, "second.parquet", hints={"absent": int}, sample="first.parquet")
+    changed = convert(records, "2.parquet", hints=hints | {"q": float}, sample="first.parquet")
+    assert changed.notes == ["the column $.q was int64, and is now double"]
 
 
 def test_records_that_are_not_objects():
@@ -84,23 +85,33 @@ def test_records_that_are_not_objects():
     assert pq.read_table("second.parquet").to_pydict() == {"value": [None, 2]}
 
 
-def test_another_program_s_types_get_a_note():
-    pq.write_table(pa.table({"a": pa.array([1], pa.int32()), "b": [[1]]}), "other.parquet")
-    result = convert([{"a": 2**40, "b": [2]}], "today.parquet", sample="other.parquet")
-    assert result.notes == [
-        'some types of other.parquet are not written: "a" (int32 becomes int64)'
-    ]
-    assert pq.read_table("today.parquet").to_pylist() == [{"a": 2**40, "b": [2]}]
+@pytest.mark.parametrize("as_schema", [False, True])
+def test_another_program_s_types_are_kept_exactly(as_schema):
+    nanoseconds = pa.array([1_700_000_000_123_456_789], pa.timestamp("ns"))
+    table = pa.table({"a": pa.array([1], pa.int32()), "t": nanoseconds})
+    pq.write_table(table, "other.parquet")
+    sample = table.schema if as_schema else "other.parquet"
+    assert convert("other.parquet", "today.parquet", sample=sample).notes == []
+    assert pq.read_table("today.parquet").equals(table)
+    with pytest.raises(ShapeError, match=r'fits 32 bits.*\{"\$.a": "int"\}'):
+        convert([{"a": 2**40}], "today.parquet", sample=sample)
+    widened = to_arrow([{"a": 2**40}], sample=sample, hints={"a": int})
+    assert widened.read_all().to_pylist() == [{"a": 2**40, "t": None}]
+
+
+def test_samples_of_either_kind_may_be_repeated():
+    samples = [pa.schema({"a": pa.int32()}), b'{"c": 1.5}', pa.schema({"b": pa.string()}), b'{"d": 1}']
+    table = to_arrow([{"a": 1, "b": "x", "c": 2, "d": 3}], sample=samples).read_all()
+    assert table.to_pylist() == [{"a": 1, "b": "x", "c": 2.0, "d": 3}]
+    assert table.schema.types == [pa.int32(), pa.string(), pa.float64(), pa.int64()]
 
 
 def test_what_is_no_such_sample(tmp_path):
     (tmp_path / "cut.parquet").write_bytes(b"PAR1")
     with pytest.raises(JsonError, match=r"cut\.parquet: .*damaged"):
         to_arrow([{}], sample="cut.parquet")
-    with pytest.raises(ValueError, match="one Parquet or Arrow file"):
-        to_arrow([{}], sample=b"{}")
     with pytest.raises(ValueError, match="either"):
-        to_arrow([{}], provider=Provider.from_sample({"a": 1}), sample="monday.parquet")
+        to_arrow([{}], provider=Provider.from_sample({"a": 1}), sample=b'{"a": 1}')
 
 
 def test_the_commands_take_it(cli, tmp_path):

@@ -140,7 +140,7 @@ class JsonReader(FormatReader):
                 whole=whole,
             )
             for result in reader.read_all(chunks):
-                summary.is_sequence = reader.selector.many
+                summary.top_level, summary.is_sequence = reader.top_level, reader.selector.many
                 summary.met_array = reader.selector.met_array or reader.top_level == "array"
                 yield result
         summary.top_level, summary.is_sequence = reader.top_level, reader.selector.many
@@ -159,7 +159,7 @@ class JsonReader(FormatReader):
                 "utf-8",
                 may_be_compressed=False,
                 start=Position(self._line_span[0], 1, 1),
-                is_partial=True,
+                is_partial=span != (0, self.partition.size),
                 reread=partial(source.read_range, size=_BLOCK_SIZE),
                 chunk_size=size,
             )
@@ -203,10 +203,8 @@ class JsonReader(FormatReader):
         is_sure = framing == "lines" or self._is_named_lines()
         if not (head and (is_sure or looks_like_lines(head.removeprefix(BYTE_ORDER_MARK), True))):
             return [partition]
-        assert isinstance(partition.source, StoredFile)
-        end = partition.source.version().size
-        spans = ((start, min(start + size, end)) for start in range(0, end, size))
-        return [partition._replace(span=span, size=span[1] - span[0]) for span in spans]
+        end = partition.size or 0
+        return [partition._replace(span=(at, min(at + size, end))) for at in range(0, end, size)]
 
 
 def _line_start(file: BinaryIO, offset: int, limit: int | None) -> int:

@@ -11,7 +11,7 @@ from decimal import Decimal
 from itertools import compress, takewhile
 from typing import TYPE_CHECKING, Any
 
-from jsonvalue.advice import Advice, Option, SettingsError
+from jsonvalue.advice import Advice, Option, SettingsError, Suggestion
 from jsonvalue.errors import JsonError, PathNotFoundError, ShapeError
 from jsonvalue.formats.batch import Batch
 from jsonvalue.formats.settings import JSON_FORMATS
@@ -62,6 +62,8 @@ class Filter(Operation):
                 value, at = next((v, at) for v, at in found if convert(v) is not v)
                 context.reject(batch, row, tuple(trail_keys(at)), _mismatch(path, value))
                 passes[row] = False
+        if any(passes):
+            context.met.add("matched")
         yield batch.take(list(compress(range(len(passes)), passes)))
 
     @property
@@ -77,6 +79,8 @@ class Filter(Operation):
                     format_path(path),
                     hint=f"if it may be absent, test for it first, as in {name} && ...",
                 )
+        if "matched" not in met:
+            yield Suggestion("no record matched the filter")
 
 
 def plan_filter(

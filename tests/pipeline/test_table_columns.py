@@ -8,9 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from jsonvalue import ACCELERATED, JsonError, Provider, ReaderOptions, ShapeError, convert, to_arrow
-from jsonvalue.formats.arrow.batch_builder import BatchBuilder
-from jsonvalue.pipeline import arrow_passes
+from jsonvalue import JsonError, Provider, ReaderOptions, ShapeError, convert, to_arrow
+from jsonvalue.pipeline import table_columns
 
 GOOD = '{"i":1,"f":0.5,"s":"a","d":"2024-01-02","t":"2024-01-02T03:04:05Z","o":{"l":[1]},"n":null}'
 # Long enough for a guess to be made, and for several spans.
@@ -70,10 +69,8 @@ def test_the_fast_path_and_the_fallback_agree_and_a_guess_changes_nothing(tmp_pa
     assert outcome(path, **given) == outcome(path, reader=FALLBACK, **given)
 
 
-def test_clean_lines_are_read_once_and_without_building_values(tmp_path, monkeypatch):
-    monkeypatch.delattr(arrow_passes, "schema_pass")
-    if ACCELERATED:
-        monkeypatch.delattr(BatchBuilder, "batches")
+def test_clean_lines_are_read_once(tmp_path, monkeypatch):
+    monkeypatch.delattr(table_columns, "infer_rows")
     (tmp_path / "in.jsonl").write_text(PADDED * 2000)
     assert convert(tmp_path / "in.jsonl", tmp_path / "out.parquet").records == 2000
 
@@ -95,16 +92,16 @@ def test_several_jobs_give_the_same_bytes_and_errors(tmp_path, odd):
 
 
 LATE_CHANGES = {
-    "new column": ('{"late":5}', False),
-    "new columns": ('{"z":{"a":[1.5]},"i":2}\n{"y":[1,"a"],"z":null}', False),
-    "new mapping": ('{"m":{"10":1,"11":2,"12":3,"13":4,"14":5}}', False),
-    "filled column": ('{"n":"2024-01-02"}', False),
-    "broken line": ("{oops", False),
-    "new nested key": ('{"o":{"late":1}}', True),
-    "fraction": ('{"i":0.5}', True),
-    "another zone": ('{"t":"2024-01-02T03:04:05+01:00"}', True),
-    "no object": ("7", True),
-    "very many keys": (json.dumps({f"k{n}": n for n in range(600)}), True),
+    "new column": '{"late":5}',
+    "new columns": '{"z":{"a":[1.5]},"i":2}\n{"y":[1,"a"],"z":null}',
+    "new mapping": '{"m":{"10":1,"11":2,"12":3,"13":4,"14":5}}',
+    "filled column": '{"n":"2024-01-02"}',
+    "broken line": "{oops",
+    "new nested key": '{"o":{"late":1}}',
+    "fraction": '{"i":0.5}',
+    "another zone": '{"t":"2024-01-02T03:04:05+01:00"}',
+    "no object": "7",
+    "very many keys": json.dumps({f"k{n}": n for n in range(600)}),
 }
 
 
@@ -113,16 +110,14 @@ LATE_CHANGES = {
 def test_a_late_change_gives_the_table_of_inference_from_all_records(
     tmp_path, monkeypatch, name, rejecting
 ):
-    line, needs_all_records = LATE_CHANGES[name]
+    line = LATE_CHANGES[name]
     path = tmp_path / "in.jsonl"
     # The integer is seen neither by the guess nor in the span that refutes it.
     big = GOOD.replace('"i":1', f'"i":{2**53 + 1}')
     path.write_text(f"{PADDED * 600}{big}\n{PADDED * 600}{line}\n{GOOD}\n")
     with monkeypatch.context() as patch:
-        patch.setattr(arrow_passes, "_BATCHES_TO_GUESS", 10**9)
+        patch.setattr(table_columns, "_BYTES_TO_GUESS", 10**9)
         expected = outcome(path, rejecting=rejecting)
-    if not needs_all_records:
-        monkeypatch.delattr(arrow_passes, "schema_pass")
     assert outcome(path, rejecting=rejecting) == expected
     assert outcome(path, rejecting=rejecting, jobs=2) == expected
     if rejecting:
@@ -186,10 +181,7 @@ def test_a_callback_that_raises_gives_the_error_of_a_job_without_one(tmp_path, b
 
 @pytest.mark.parametrize("bad", ["{oops}", GOOD[:30]])
 def test_a_bad_line_slows_only_itself(tmp_path, monkeypatch, bad):
-    monkeypatch.delattr(arrow_passes, "schema_pass")
-    monkeypatch.delattr(arrow_passes, "evidence_pass")
-    if ACCELERATED:
-        monkeypatch.delattr(BatchBuilder, "batches")
+    monkeypatch.delattr(table_columns, "infer_rows")
     (tmp_path / "in.jsonl").write_text("\n".join([*numbered(2000, [bad]), ""]))
     assert everything(tmp_path / "in.jsonl")[3:] == (1960, 40)
 
@@ -291,12 +283,6 @@ def test_types_that_multiply_are_cut_off():
     reader = to_arrow(b'{"a":{"b":{}}}', provider=Provider.from_schema(schema))
     assert reader.schema.names == ["a", "b", "c", "d"]
     assert len(reader.read_all()) == 1
-
-
-def test_bad_lines_cost_no_second_pass(tmp_path, monkeypatch):
-    monkeypatch.delattr(arrow_passes, "infer_after_wrong_guess")
-    (tmp_path / "in.jsonl").write_text("\n".join(numbered(2000, ["{oops}"])))
-    assert everything(tmp_path / "in.jsonl")[3:] == (1960, 40)
 
 
 def test_rejects_before_a_fatal_error_are_reported_and_the_old_output_stays(tmp_path):
