@@ -9,16 +9,17 @@ from typing import Any
 import click
 
 from jsonvalue.cli.base import BaseCommand
+from jsonvalue.cli.doubts import print_doubts
 from jsonvalue.cli.files import check_inputs, or_stdin, skip_bad_files_flag, source_of
 from jsonvalue.cli.flags import FORMAT, csv_input_flags, delimiter_flag, reader_flags
-from jsonvalue.cli.messages import print_note
 from jsonvalue.cli.progress import job_flags, progress_bar
-from jsonvalue.cli.rejects import first_look_flags, note_skipped, rejecting
+from jsonvalue.cli.rejects import first_look_flags, print_job_notes, rejecting
 from jsonvalue.cli.type_flags import InferenceFlags, inference_flags
-from jsonvalue.formats.settings import Format, ReadSettings
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import WILDCARD, parse_path
 from jsonvalue.pipeline.infer import collect_samples
+from jsonvalue.pipeline.job import open_job
+from jsonvalue.pipeline.usage import job_settings
 from jsonvalue.schema.infer.inference import infer
 from jsonvalue.schema.infer.samples import record_class_name
 
@@ -46,20 +47,18 @@ def command(
     samples: tuple[str, ...],
     json_schema: bool,
     depth: int | None,
-    from_format: Format | None,
     inference: InferenceFlags,
-    limit: int | None,
     skip_bad: bool,
-    jobs: int | None,
     quiet: bool,
     reader: ReaderOptions,
-    **csv: Any,
+    **keywords: Any,
 ) -> None:
     """Show the types that samples have, how often each field is present, and an example.
 
     A sample is any input that convert reads, of any size. Every record counts.
     In the tree, ? marks a key that may be absent, and a class is drawn only once.
-    The last lines are the paths that hold records, for --at.
+    The last lines are the paths that hold records, for --at. Notes on stderr
+    then give a hint for each field that is untyped, or that makes many classes.
 
     \b
     Examples:
@@ -73,22 +72,18 @@ def command(
     if json_schema and depth is not None:
         raise click.UsageError("--depth is for the tree; a JSON Schema is always whole")
     sources = [source_of(name) for name in or_stdin(samples)]
-    settings = ReadSettings(
-        from_format=from_format, at=inference.at, options=reader, hints=inference.hints, **csv
-    )
     with rejecting(skip_bad, None, quiet) as rejects, progress_bar(quiet) as bar:
-        collected, notes = collect_samples(
-            sources,
-            settings,
-            inference.sample_is_list,
-            limit=limit,
+        settings = job_settings(
+            None,
+            reader=reader,
             on_error=rejects,
-            jobs=jobs,
-            progress=bar,
+            at=inference.at,
+            hints=inference.hints,
+            **keywords,
         )
-    note_skipped(rejects)
-    for note in notes:
-        print_note(note)
+        with open_job(sources, settings, progress=bar) as job:
+            collected = collect_samples(job, inference.at is not None or inference.sample_is_list)
+    print_job_notes(job, rejects)
     evidence = collected.finish(inference.at)
     inferred = infer(
         evidence,
@@ -96,6 +91,7 @@ def command(
         infer_formats=inference.infer_formats,
         optional=inference.optional,
         numbers=reader.numbers,
+        is_records=collected.is_records,
     )
     if json_schema:
         from jsonvalue.schema.json_schema import export_schema
@@ -112,3 +108,5 @@ def command(
         if collected.is_records and collected.met_array and root[-1:] != (WILDCARD,):
             root += (WILDCARD,)
         print_outline(inferred, records, depth, record_paths(inferred.schema, evidence, root))
+    sys.stdout.flush()
+    print_doubts(inferred.schema, inference.hints)

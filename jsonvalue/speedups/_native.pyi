@@ -9,6 +9,12 @@ from jsonvalue.path import Key, Trail
 _T = TypeVar("_T")
 _Read: TypeAlias = Callable[[Any, Trail], _T]
 
+ELEMENTS: int
+MEMBERS: int
+VALUES: int
+ONE_LINE_VALUES: int
+LINES: int
+
 @final
 class Document:
     """A text and its index. Its methods are those of a run: see `Run` in scan.py."""
@@ -75,18 +81,31 @@ class Scanner:
     ) -> tuple[Document | None, int, bool]: ...
 
 class Value:
-    _raw: Any
-    _at: Trail
+    @property
+    def _raw(self) -> Any: ...
+    @property
+    def _at(self) -> Trail: ...
+    @property
+    def _parts(self) -> Any: ...
+    @property
+    def _text(self) -> bytes | None: ...
+    @property
+    def _reads_decimals(self) -> bool: ...
     @property
     def _is_indexed(self) -> bool: ...
     @property
     def _tree_type(self) -> type: ...
+    def _fill(self, parts: Any, at: Trail, /) -> None: ...
     def _child(self, read: _Read[Any], key: object, /) -> Any: ...
     def _child_count(self) -> int: ...
     def _child_keys(self) -> Mapping[str, Any]: ...
     def _children(self, read: _Read[_T], /) -> Iterator[_T]: ...
     def _has_key(self, key: object, /) -> bool: ...
     def _read_as(self, read: _Read[_T], /) -> _T: ...
+    def _open(self, read: _Read[Any], /) -> Any: ...
+    def _read_members(self, read: _Read[Any], /) -> Any:
+        """Read the members of an indexed container into a new dict or list."""
+
     def _build_plain(self) -> Any:
         """Build new plain data from an indexed value."""
 
@@ -154,7 +173,8 @@ class Copier:
     """Writes indexed values in one style.
 
     `respell_numbers` turns the text of an array of floats into the writer's spelling. Without it,
-    numbers and repeated keys stay as they are. `depth` is the number of containers around a value.
+    numbers stay as they are, and so do repeated keys unless `omit_null` is set. `depth` is the
+    number of containers around a value.
     """
 
     def __init__(
@@ -230,7 +250,6 @@ class Collector:
         # The flags of the hints' tests. Until all are set, such values go to `flags_of`.
         string_checks: int,
         number_checks: int,
-        label_size: int,
         max_labels: int,
         max_keys: int,
         max_data_keys: int,
@@ -283,8 +302,8 @@ def arrow_as_json(
     """Return the rows of an array's capsule as a JSON array, or NotImplemented."""
 
 # A buffer of CSV and a range in it; the delimiter; whether cells may be quoted; the cells in a row;
-# and the first bytes of the texts that are null.
-_CsvBlock: TypeAlias = tuple[bytes, int, int, bytes, bool, int, bytes]
+# and the texts that may be null.
+_CsvBlock: TypeAlias = tuple[bytes, int, int, bytes, bool, int, tuple[bytes, ...]]
 
 def csv_survey(
     block: _CsvBlock, known: memoryview, add_cell: Callable[[int, str, int], None], line: int, /
