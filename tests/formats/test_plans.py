@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 from jsonvalue import ACCELERATED, JsonError, Provider, ReaderOptions, WriterOptions, convert
-from jsonvalue.formats.arrow.batch_builder import BatchBuilder
+from jsonvalue.formats.arrow.converters import Column
 from jsonvalue.formats.csv.encoder import CsvEncoder
 
 TEXTS = [
@@ -140,6 +140,6 @@ def test_real_records_need_no_trees(corpus, monkeypatch, to_format):
         options = {"from_format": "jsonl", "to_format": to_format}
         expected = outcome(data, "ijson", {}, False, **options)
         with monkeypatch.context() as patch:
-            patch.delattr(CsvEncoder, "encode")
-            patch.delattr(BatchBuilder, "batches")
+            patch.delattr(CsvEncoder, "row")
+            patch.delattr(Column, "convert")
             assert outcome(data, "auto", {}, False, **options) == expected

@@ -6,8 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from jsonvalue.advice import Advice, Option
-from jsonvalue.errors import JsonError
 from jsonvalue.formats.arrow import pa
 from jsonvalue.formats.arrow.columns import (
     LIST_TYPES,
@@ -20,6 +18,7 @@ from jsonvalue.formats.arrow.columns import (
 )
 from jsonvalue.formats.arrow.hinted import hinted_field
 from jsonvalue.formats.arrow.metadata import with_root
+from jsonvalue.formats.arrow.notes import MIXED, MIXED_SCALARS, Fallback, fallback_notes
 from jsonvalue.formats.arrow.schema_to_columns import choose_table
 from jsonvalue.formats.base import RecordType
 from jsonvalue.path import WILDCARD, Step, format_path
@@ -110,9 +109,10 @@ def declared_type(schemas: Sequence[Any], hints: Sequence[Hint], notes: list[str
     # A table of no records, or of no columns, says nothing.
     blank = (pa.null(), pa.struct([]))
     first, *others = [number for number, root in enumerate(roots) if root.type not in blank] or [0]
-    root = roots[first]
+    root, fallbacks = roots[first], dict[Steps, Fallback]()
     for number in others:
-        root = _merged(root, roots[number], ())
+        root = _merged(root, roots[number], (), fallbacks)
+    notes += [note for note in fallback_notes(fallbacks) if note not in notes]
     table = with_root(distinct[first], root)
     root, records = TableType(table).root, list[Record]()
     schema = Schema(_type_of(root, records), tuple(records))
@@ -176,7 +176,7 @@ def _hinted(field: Any, hints: Sequence[Hint]) -> Any:
     return field
 
 
-def _merged(left: Any, right: Any, steps: Steps) -> Any:
+def _merged(left: Any, right: Any, steps: Steps, fallbacks: dict[Steps, Fallback]) -> Any:
     """Return a field that holds the values of both. A struct has the keys of either."""
     left = left.with_nullable(left.nullable or right.nullable)
     if left.type == right.type or pa.types.is_null(right.type):
@@ -190,7 +190,7 @@ def _merged(left: Any, right: Any, steps: Steps) -> Any:
         def with_theirs(step: Step, child: Any) -> Any:
             if step not in theirs:
                 return child.with_nullable(True)
-            return _merged(child, theirs[step], (*steps, step))
+            return _merged(child, theirs[step], (*steps, step), fallbacks)
 
         left = map_children(left, with_theirs)
         if pa.types.is_struct(left.type):
@@ -204,13 +204,9 @@ def _merged(left: Any, right: Any, steps: Steps) -> Any:
     try:
         return left.with_type(pa.unify_schemas(plain, promote_options="permissive").field(0).type)
     except pa.ArrowException:
-        path, types = format_path(steps), (left.type, right.type)
-        hint = "json" if any(map(pa.types.is_nested, types)) else "str"
-        raise JsonError(
-            "the column is {} in one table, and {} in another".format(*map(type_name, types)),
-            path,
-            hint=Advice(Option("hints", {path: hint}), " gives it one type"),
-        ) from None
+        is_nested = any(pa.types.is_nested(each.type) for each in (left, right))
+        fallbacks.setdefault(steps, MIXED if is_nested else MIXED_SCALARS)
+        return pa.field(left.name, pa.json_())
 
 
 def _type_of(field: Any, records: list[Record]) -> Type:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 from jsonvalue.formats.arrow import pa
@@ -16,7 +17,7 @@ from jsonvalue.formats.arrow.columns import (
 )
 from jsonvalue.formats.arrow.scalars import scalar_encoder
 from jsonvalue.schema.hints import Hint
-from jsonvalue.value.scalars import unquote
+from jsonvalue.value.scalars import exact_decimal, unquote
 from jsonvalue.value.tree import NUMBERS, Tree
 
 _PLAIN_TYPES = {"bool": pa.bool_(), "int": pa.int64(), "float": pa.float64(), "uuid": pa.uuid()}
@@ -73,6 +74,8 @@ def hint_for(field: Any, value: Tree) -> str:
         words = ("time",)
     holds_numbers = bool(words) and not types.is_temporal(type_)
     for word in words:
+        if word == "float" and type(value) is Decimal and exact_decimal(float(value)) != value:
+            continue
         hinted = hinted_field(field, Hint((), frozenset({word.lower()})))
         encode = scalar_encoder(hinted, converts_offsets=True)
         with suppress(ValueError):

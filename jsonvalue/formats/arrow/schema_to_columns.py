@@ -177,6 +177,12 @@ class _ColumnChooser:
         kinds, hinted = {scalar.kind for scalar in scalars}, stats.hinted if stats else set()
         if "str" in hinted:
             return pa.string()
+        # A provider's scalar whose values were converted has their old spelling as its name.
+        spellings = {each.name for each in scalars if each.name and each.choices is None} - {"z"}
+        if len(kinds) == len(spellings) == 1 and (
+            type_ := self._converted(*kinds, *spellings, steps)
+        ):
+            return type_
         if kinds == {"bool"}:
             return pa.bool_()
         if kinds.issubset(NUMBER_KINDS):
@@ -200,6 +206,18 @@ class _ColumnChooser:
         self._types_are_stricter |= kinds != {"str"}
         return pa.string()
 
+    def _converted(self, kind: str, spelling: str, steps: Steps) -> Any:
+        """The statistics are of the old spelling, so only that can tell the column."""
+        is_naive = "%" in spelling and "%z" not in spelling.lower()
+        if kind == "datetime":
+            self._converts_offsets.add(steps)
+            return pa.timestamp(
+                "ns" if "epoch_ns" in spelling else "us", None if is_naive else "UTC"
+            )
+        if kind == "decimal":
+            return pa.decimal128(DECIMAL_PRECISION, DEFAULT_SCALE)
+        return pa.time64("us") if kind == "time" and is_naive else None
+
     def _number(self, kinds: Collection[str], stats: ColumnStats | None) -> Any:
         if "decimal" not in kinds and "float" in kinds:
             return None if stats and stats.past_2_53 else pa.float64()
@@ -218,17 +236,15 @@ class _ColumnChooser:
 
     def _timestamp(self, scalars: list[Scalar], stats: ColumnStats | None, steps: Steps) -> Any:
         """Arrow stores no offset per value, so the date-times must be all in UTC or all naive."""
-        if stats and NANOSECONDS_HINT in stats.hinted:
+        if self._saw_all_records and stats and NANOSECONDS_HINT in stats.hinted:
             return pa.timestamp("ns", "UTC")
+        naive, utc, offsets = False, all(scalar.wire == "z" for scalar in scalars), False
         is_hinted = bool(stats and "datetime" in stats.hinted)
-        if stats and (stats.naive or stats.utc or stats.offsets):
+        if stats and not stats.blank:
             naive, utc, offsets = stats.naive, stats.utc, stats.offsets
         else:
-            # There are no samples, or they are not ISO text, so only the types can tell.
-            naive = any(scalar.naive for scalar in scalars)
-            utc = all(scalar.wire == "z" for scalar in scalars)
-            offsets = False
-            is_hinted &= self._saw_all_records or not (stats and stats.blank)
+            # A sample without values here says nothing about the zones in later records.
+            is_hinted &= self._saw_all_records
         if naive and not (utc or offsets):
             return pa.timestamp("us")
         if is_hinted and not naive:

@@ -1,6 +1,7 @@
 """The types that tables declare: merged, changed by hints, grown, and their metadata."""
 
 import io
+import json
 from decimal import Decimal
 
 import duckdb
@@ -55,20 +56,25 @@ def test_a_value_that_the_merged_type_would_round_is_a_bad_record():
 @pytest.mark.parametrize(
     ("other", "hint", "values"), [("x", "str", ["1", "x"]), ([2], "json", ["1", "[2]"])]
 )
-def test_columns_that_cannot_be_merged_name_a_hint_that_works(other, hint, values):
-    names = stored(pa.table({"n": [1]}), pa.table({"n": [other]}))
-    with pytest.raises(JsonError, match=f'int64 in one table.*"{hint}"'):
-        to_arrow(names)
+def test_columns_with_no_common_type_are_json_and_the_others_keep_theirs(other, hint, values):
+    names = stored(pa.table({"n": [1], "b": [b"a"]}), pa.table({"n": [other]}))
+    with pytest.warns(UserWarning, match=f'JSON column.*"{hint}"'):
+        table = to_arrow(names).read_all()
+    assert table.to_pydict() == {"n": ["1", json.dumps(other)], "b": [b"a", None]}
     assert to_arrow(names, hints={"n": hint}).read_all()["n"].to_pylist() == values
 
 
 def test_binary_is_text_under_the_hint_str():
-    [name] = stored(pa.table({"name": ["é".encode(), b"\xff"], "s": [[b"a"], None], "b": [b"a"] * 2}))
+    [name] = stored(
+        pa.table({"name": ["é".encode(), b"\xff"], "s": [[b"a"], None], "b": [b"a"] * 2})
+    )
     hints, out, rejects = {"name": str, "$.s[*]": str}, io.BytesIO(), []
     options = {"hints": hints, "on_error": lambda error, raw: rejects.append(error.path)}
     convert(name, out, to_format="jsonl", **options)
     assert out.getvalue().decode() == '{"name":"é","s":["a"],"b":"YQ=="}\n'
-    assert to_arrow(name, **options).read_all().to_pylist() == [{"name": "é", "s": ["a"], "b": b"a"}]
+    assert to_arrow(name, **options).read_all().to_pylist() == [
+        {"name": "é", "s": ["a"], "b": b"a"}
+    ]
     assert rejects == ["$[1].name"] * 2
 
 
@@ -111,8 +117,8 @@ def test_pandas_reads_what_is_left_of_its_frame(index):
     frame.to_parquet("in.parquet")
     for source in ("in.parquet", frame):
         convert(source, "out.parquet", where='@.kind == "a"')
-        expected = frame[frame["kind"] == "a"].reset_index(drop=True) if index is None else None
-        expected = frame[frame["kind"] == "a"] if expected is None else expected
+        expected = frame[frame["kind"] == "a"]
+        expected = expected.reset_index(drop=True) if index is None else expected
         pd.testing.assert_frame_equal(pd.read_parquet("out.parquet"), expected)
     convert("in.parquet", "out.parquet", columns=["kind=n", "fee"])
     assert pd.read_parquet("out.parquet").fillna(0).to_dict("list") == {

@@ -109,7 +109,7 @@ def test_types_that_only_the_pandas_metadata_names(saved):
         records, (note,) = read(saved(described([648], numpy_type)))
         assert records == [{"c": 648}]
         assert note.endswith(f'type "{name}", and was read as it is stored')
-    with pytest.raises(JsonError, match=r"outside the years 1 to 9999 at \$\[0\].c"):
+    with pytest.raises(JsonError, match=r"its year is out of range at \$\[0\].c"):
         read(saved(described([10**6], "period[M]")))
 
 

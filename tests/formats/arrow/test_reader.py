@@ -234,10 +234,10 @@ def test_an_extension_type_that_is_not_decoded_gets_a_note():
     unknown = pa.field("u", pa.int8(), metadata={"ARROW:extension:name": "acme.unit"})
     table = pa.table([tensors, [3]], schema=pa.schema([("t", tensors.type), unknown]))
     out = io.BytesIO()
-    (note,) = convert(ipc(table), out, from_format="arrow", to_format="jsonl").notes
+    tensor, unit = convert(ipc(table), out, from_format="arrow", to_format="jsonl").notes
     assert out.getvalue() == b'{"t":[1,2],"u":3}\n'
-    assert '"t" is of the extension type "arrow.fixed_shape_tensor"' in note
-    assert '"u" is of the extension type "acme.unit"' in note
+    assert '"t" is of the extension type "arrow.fixed_shape_tensor"' in tensor
+    assert '"u" is of the extension type "acme.unit"' in unit
 
 
 @pytest.mark.parametrize("value", ["{'a': [1, 2]}", "'text'"])
@@ -292,7 +292,7 @@ def test_repeated_column_names_all_survive(write, name):
 @pytest.mark.parametrize(
     ("array", "reason", "raw"),
     [
-        (pa.array([0, 2**31 - 1], pa.date32()), "years 1 to 9999", b'{"x":2147483647}'),
+        (pa.array([0, 2**31 - 1], pa.date32()), "is infinite", b'{"x":2147483647}'),
         (pa.array(["1", "{"], pa.json_()), "JSON column", b'{"x":"{"}'),
     ],
 )

@@ -213,6 +213,30 @@ def test_a_hint_gives_a_column_that_a_guess_would_not(parquet, hint, value, colu
         assert json.loads(back(path).splitlines()[0]) == record(text or "2024-03-05T15:00:00Z")
 
 
+@pytest.mark.parametrize(
+    ("hint", "value", "type_", "text"),
+    [
+        ("%d/%m/%Y %H:%M", "05/03/2024 15:00", pa.timestamp("us"), "2024-03-05T15:00:00"),
+        ("%d/%m/%Y %H%z", "05/03/2024 16+0100", pa.timestamp("us", "UTC"), "2024-03-05T15:00:00Z"),
+        ("dotnet_date", "/Date(0+0200)/", pa.timestamp("us", "UTC"), "1970-01-01T00:00:00Z"),
+        ("epoch_ms", 1500, pa.timestamp("us", "UTC"), "1970-01-01T00:00:01.500Z"),
+        ("epoch_ns", 1000, pa.timestamp("ns", "UTC"), "1970-01-01T00:00:00.000001Z"),
+        (
+            "truncate",
+            "2024-03-05T15:00:00.0000011",
+            pa.timestamp("us"),
+            "2024-03-05T15:00:00.000001",
+        ),
+    ],
+)
+def test_a_sample_gives_the_columns_that_its_hints_give(parquet, hint, value, type_, text):
+    records, hints = [{"t": value}], {"t": hint}
+    for options in ({"hints": hints}, {"provider": Provider.from_sample(*records, hints=hints)}):
+        path = parquet(lines(records), **options)
+        assert pq.read_schema(path).types == [type_]
+        assert datetime.fromisoformat(json.loads(back(path))["t"]) == datetime.fromisoformat(text)
+
+
 def test_a_hinted_timestamp_takes_any_offset_but_needs_one(parquet):
     provider = Provider.from_sample('{"t":"2024-03-05T15:00:00Z"}', hints={"t": datetime})
     records = [{"t": "2024-03-05T15:00:00Z"}, {"t": "2024-03-05T16:00:00+01:00"}]
@@ -226,11 +250,11 @@ def test_a_hinted_timestamp_takes_any_offset_but_needs_one(parquet):
     [
         ({"t": datetime}, ["2024-03-05T10:00:00Z", "2024-03-05T10:00:00"], "or on none"),
         ({"t": time}, ["10:00:00+01:00"], "a time column holds no zone"),
-        ({"t": str}, [10115], "JSON column"),
+        ({"t": str}, [10115], None),
         ({"t": float}, [2**53 + 1], "JSON column"),
         ({"t": "map"}, [{"a": 1, "b": "x"}], "JSON column"),
         ({"t": "tuple"}, [[1, "a"]], "JSON column"),
-        ({"t.at": "epoch_ms"}, [{"at": 1500}, "never"], "$.t.at are kept in a JSON column"),
+        ({"t.at": "epoch_ms"}, [{"at": None}, "never"], "$.t are kept in a JSON column"),
         ({"t": [int, "optional"]}, ["1"], None),
         ({"t": list[date]}, [["2024-03-05"]], None),
         ({"t": "epoch_s"}, [1], None),
