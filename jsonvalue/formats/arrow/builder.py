@@ -99,9 +99,4 @@ class TableBuilder:
         if self._wrapped:
             return pa.RecordBatch.from_arrays([records], schema=self._schema)
         batch = pa.RecordBatch.from_struct_array(records)
-        # The import drops metadata and some inner names. A batch of no columns has only its length.
-        return (
-            pa.RecordBatch.from_arrays(batch.columns, schema=self._schema)
-            if batch.num_columns
-            else batch
-        )
+        return batch.replace_schema_metadata(self._schema.metadata)
