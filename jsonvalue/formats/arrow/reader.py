@@ -60,6 +60,7 @@ class ArrowReader(FormatReader):
         return [steps for steps in paths if steps and all(type(step) is str for step in steps)]
 
     def batches(self) -> Iterator[Batch | Reject]:
+        self.summary.top_level = "array"
         needed, carried = self.settings.needed, self.settings.carried
         is_whole = needed is None or carried == "all"
         paths = None if is_whole else [*(needed or ()), *((name,) for name in carried)]

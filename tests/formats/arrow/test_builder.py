@@ -148,7 +148,8 @@ def test_every_real_file_is_built_from_its_json_form(corpus):
     for path in paths:
         table, text = pq.read_table(path), json_form(path)
         again = built(text, table.schema)
-        assert (again.schema, again.schema.metadata) == (table.schema, table.schema.metadata)
+        assert again.schema == table.schema
+        assert (again.schema.metadata or {}) == (table.schema.metadata or {})
         # NaN equals nothing.
         assert again.equals(table) or "nans" in path.name
         assert json_form(again) == text, path.name
