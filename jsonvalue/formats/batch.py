@@ -49,13 +49,9 @@ class Origins(NamedTuple):
         table, places = self.records.table, self.places
         if isinstance(places, range):
             return table.slice(places.start, len(places))
-        try:
-            return table.take(places)
-        except NotImplementedError:
-            from jsonvalue.formats.arrow import pa
+        from jsonvalue.formats.arrow.carried import take_rows
 
-            # pyarrow's `take` lacks some types, such as string views, but slicing works for all.
-            return pa.concat_batches([table.slice(place, 1) for place in places])
+        return take_rows(table, places)
 
 
 class Batch(NamedTuple):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from array import array as typed_array
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +13,16 @@ from jsonvalue.formats.arrow.columns import TableType
 from jsonvalue.formats.arrow.rows import RowEncoder
 from jsonvalue.formats.batch import RejectedRow
 from jsonvalue.options import ReaderOptions, WriterOptions
+
+
+def take_rows(batch: Any, places: Sequence[int]) -> Any:
+    # Given a list, pyarrow would import pandas, which takes longer than many jobs do.
+    buffers = [None, pa.py_buffer(typed_array("q", places))]
+    try:
+        return batch.take(pa.Array.from_buffers(pa.int64(), len(places), buffers))
+    except pa.ArrowNotImplementedError:
+        # `take` lacks some types, such as string views, but slicing works for all.
+        return pa.concat_batches([batch.slice(place, 1) for place in places])
 
 
 def carried_arrays(
