@@ -160,7 +160,9 @@ class Surveyor:
         else:
             self._known[2 * index] = stats.unquoted
             # A later number may have needless quotes, where the first had a comma.
-            self._known[2 * index + 1] = stats.quoted & ~(0 if stats.has_needless_quotes else NUMBER)
+            self._known[2 * index + 1] = stats.quoted & ~(
+                0 if stats.has_needless_quotes else NUMBER
+            )
 
     def _is_mostly_text(self, index: int) -> bool:
         texts = {text_of(cells[index]) for cells in self._sample} - self._dialect.nulls - {""}

@@ -1,27 +1,32 @@
-"""Reading CSV in bulk gives the bytes, notes, rejects and errors of reading it cell by cell."""
+"""The accelerator, and spans, give the bytes, notes, rejects and errors of reading row by row."""
 
 import gzip
 import io
 import json
 import pickle
+import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jsonvalue import JsonError, ReaderOptions, WriterOptions, convert
-from jsonvalue.formats.csv import blocks as csv_blocks
-from jsonvalue.formats.csv import rows as csv_rows
+from jsonvalue import ACCELERATED, JsonError, ReaderOptions, WriterOptions, convert
+from jsonvalue.formats.base import Partition
+from jsonvalue.formats.csv import lines, survey
 from jsonvalue.formats.csv.reader import CsvReader
+from jsonvalue.formats.csv.rows import RowReader
+from jsonvalue.formats.runs import texts_of
 from jsonvalue.formats.settings import ReadSettings
-from jsonvalue.pipeline import runner
-from jsonvalue.pipeline.finding import find_inputs
+from jsonvalue.io.files import LocalFile
+from jsonvalue.io.raw_errors import START
+from jsonvalue.reading.batches import Reject
 
 KINDS = [
     ["1", "0", "-7", "-0", str(2**64), "", "true", "TRUE", " 12 "],
     ["1.5", "0.25", "12.50", "1.234", "1e5", "1e+16", "-0.0", "NaN", "3", ""],
     ["a", "Björn", "😀", "'=1", "'tis", " b", "null", "", '""', '"c""d"', '"e\nf"', '"g\r\n\r\nh"'],
     ['"[1,2]"', '"{""a"":null}"', "[]", '"[1.50]"', '"[""\\ud800""]"', "", '"[[[[[1]]]]]"'],
+    ["Total", "30E417", "1e400", ".5", "-.5", "\u22124", "1 234", "1234.567", '="07"', '"1.5"', ""],
     ['"1,5"', '"1,234.50"', '"12"', "007", "n/a", '"{""a"":1,""a"":2}"', '"[1"', '"2]"', '""""'],
 ]
 ODD = ['"', 'a"b', '"a"b', ' "a"', '"a" ', "\r", "\n", ",", "\0", "\1", "\udcff", "\xa0", "x" * 90]
@@ -60,7 +65,7 @@ def outcome(source, engine, reader, rejecting, **options):
     return out.getvalue(), result, rejects
 
 
-@settings(max_examples=600)
+@settings(max_examples=300)
 @given(
     tables(),
     st.sampled_from([{}, {}, {"numbers": "decimal"}, {"max_depth": 4}, {"max_record_bytes": 80}]),
@@ -68,62 +73,79 @@ def outcome(source, engine, reader, rejecting, **options):
     st.sampled_from(["jsonl", "jsonl", "json", "csv", "arrow"]),
     st.sampled_from([{}, {"sort_keys": True, "omit_null": True}, {"non_finite": "literal"}]),
     st.sampled_from([16, 50, 200]),
+    st.sampled_from(
+        [{}, {}, {}, {"quoting": False}, {"header": False}, {"null": ["n/a", "1", "12"]}]
+    ),
 )
 def test_the_fast_path_and_the_fallback_agree(
-    data, reader, rejecting, to_format, writer, block_size
+    data, reader, rejecting, to_format, writer, block_size, flags
 ):
-    options = {"to_format": to_format, "writer": WriterOptions(**writer)}
+    options = {"to_format": to_format, "writer": WriterOptions(**writer), **flags}
+    reader = reader | {"buffer_size": block_size}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(csv_blocks, "_BLOCK_SIZE", block_size)
+        patch.setattr(lines, "BLOCK_SIZE", block_size)
         fast = outcome(data, "auto", reader, rejecting, **options)
         assert fast == outcome(data, "ijson", reader, rejecting, **options)
 
 
-@settings(max_examples=300)
-@given(
-    tables(),
-    st.sampled_from([{}, {"max_depth": 4}, {"max_record_bytes": 80}]),
-    st.booleans(),
-    st.sampled_from(["jsonl", "json", "csv"]),
-    st.sampled_from([1, 1, 1, 2]),
-)
-def test_spans_give_what_the_whole_file_does(data, reader, rejecting, to_format, jobs):
-    options = {"to_format": to_format, "jobs": jobs}
+def spans_of(path, size, settings):
+    whole = Partition(LocalFile(str(path)), "csv")
+    (context,) = CsvReader.share([CsvReader(whole, settings).survey()], settings)
+    return CsvReader(whole._replace(context=context), settings).split(size)
+
+
+def read_in_spans(path, size, settings):
+    found = []
+    try:
+        for span in spans_of(path, size, settings):
+            for batch in CsvReader(span, settings).batches():
+                if isinstance(batch, Reject):
+                    found.append((str(batch.error), batch.raw))
+                    continue
+                records = batch.origins.records
+                raws = map(records.raw, range(len(batch.run)))
+                found += zip(texts_of(batch.run), records.trails(), raws, strict=True)
+    except JsonError as error:
+        return str(error)
+    return found
+
+
+@settings(max_examples=150)
+@given(tables(), st.sampled_from([{}, {"max_record_bytes": 80}]), st.booleans())
+def test_spans_give_what_the_whole_file_does(tmp_path_factory, data, reader, header):
+    path = tmp_path_factory.getbasetemp() / "spans.csv"
+    path.write_bytes(data)
+    options = ReaderOptions(buffer_size=30, **reader)
+    settings = ReadSettings(options=options, header=header, skips_bad_records=True)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(csv_blocks, "_BLOCK_SIZE", 30)
-        whole = outcome(data, "auto", reader, rejecting, **options)
-        patch.setattr(runner, "SPAN_SIZE", 50)
-        assert outcome(data, "auto", reader, rejecting, **options) == whole
+        patch.setattr(lines, "BLOCK_SIZE", 30)
+        patch.setattr(survey, "_START_SPACING", 1)
+        assert read_in_spans(path, 50, settings) == read_in_spans(path, 10**9, settings)
 
 
-@settings(max_examples=1500)
+CELL = r"""(?: *"(?:[^"]|"")*+" *|(?! *")[^,\r\n]*)"""
+ROW = re.compile(rf"({CELL}(?:,{CELL})*)(?:\r\n?|\n|\Z)")
+LINE = re.compile(r"[^\r\n]*\r?\n?")
+
+
+@settings(max_examples=600)
 @given(
-    st.lists(st.sampled_from([*'"",,\n\n\n\r é', '","', "\r\n", "1,2\n", "x" * 30]), max_size=60),
-    st.sampled_from([{}, {"max_record_bytes": 28}, {"max_record_bytes": 45}]),
-    st.sampled_from(["utf-8", "utf-8", "utf-16"]),
+    st.lists(st.sampled_from([*'"",,\n\n\n\r x', '","', "\r\n", "1,2\n", "x" * 30]), max_size=60),
+    st.sampled_from([1000, 28, 45]),
+    st.sampled_from([1, 7, 1000]),
 )
-def test_looking_ahead_for_a_quote_gives_what_holding_the_lines_does(parts, reader, codec):
-    data = "".join(["a,b\n", *parts]).encode(codec)
-    options = {"to_format": "jsonl", "delimiter": ","}
+def test_rows_are_those_of_the_grammar_and_a_bad_one_costs_one_line(parts, limit, size):
+    text, expected, at = "".join(parts), [], 0
+    while at < len(text):
+        row = ROW.match(text, at)
+        is_good = bool(row) and len(row[1]) <= limit
+        expected.append((at, is_good))
+        at = (row if is_good else LINE.match(text, at)).end()
+    chunks = [text[at : at + size].encode() for at in range(0, len(text), size)]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(csv_rows, "_LINES_BEFORE_LOOKAHEAD", 1)
-        ahead = outcome(data, "auto", reader, True, **options)
-        patch.setattr(csv_rows, "_LINES_BEFORE_LOOKAHEAD", 1000)
-        assert ahead == outcome(data, "auto", reader, True, **options)
-
-
-@settings(max_examples=200)
-@given(
-    tables(),
-    st.sampled_from([{"quoting": False}, {"header": False}, {"null": ["n/a", "1", "12"]}]),
-)
-def test_both_paths_and_spans_agree_under_the_reading_flags(data, flags):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(csv_blocks, "_BLOCK_SIZE", 30)
-        fallback = outcome(data, "ijson", {}, True, to_format="jsonl", **flags)
-        assert outcome(data, "auto", {}, True, to_format="jsonl", **flags) == fallback
-        patch.setattr(runner, "SPAN_SIZE", 50)
-        assert outcome(data, "auto", {}, True, to_format="jsonl", **flags) == fallback
+        patch.setattr(lines, "BLOCK_SIZE", size)
+        rows = RowReader(lines.Lines(chunks.__iter__, START, "utf-8", limit), ",", True)
+        assert [(row.start.offset, not row.error) for row in rows] == expected
 
 
 def test_a_long_file_is_typed_once_and_its_errors_keep_their_positions(tmp_path, monkeypatch):
@@ -136,40 +158,33 @@ def test_a_long_file_is_typed_once_and_its_errors_keep_their_positions(tmp_path,
         assert found == outcome(packed, "auto", {}, True, to_format="jsonl")
     (short_row, *_), (not_json, *_) = found[2]
     assert "line 16004" in short_row and "$[8000]" in short_row and "$[16000].n" in not_json
-    scans, first_pass = [], CsvReader._first_pass
-    monkeypatch.setattr(
-        CsvReader, "_first_pass", lambda *given: scans.append(1) or first_pass(*given)
-    )
+    scans, first_pass = [], CsvReader.survey
+    monkeypatch.setattr(CsvReader, "survey", lambda *given: scans.append(1) or first_pass(*given))
     assert outcome(path, "auto", {}, True, to_format="parquet")[1].records == 16_002
     assert len(scans) == 1
 
 
+@pytest.mark.skipif(not ACCELERATED, reason="only the accelerator reads in bulk")
 def test_regular_rows_are_split_in_bulk_again_after_a_bad_one(monkeypatch):
-    fallback_rows, block_of = [], csv_blocks.block_of
+    fallback_rows, next_row = [], RowReader.__next__
     monkeypatch.setattr(
-        csv_blocks,
-        "block_of",
-        lambda rows, *rest: fallback_rows.extend(rows) or block_of(rows, *rest),
+        RowReader, "__next__", lambda rows: fallback_rows.append(1) or next_row(rows)
     )
     rows = '1,"a,""b""\nc",2.5\r\n' * 50_000
     data = f"n,text,x\r\n{rows}oops\r\n{rows}".encode()
     out, _, rejects = outcome(data, "auto", {}, True, to_format="jsonl")
     assert out == b'{"n":1,"text":"a,\\"b\\"\\nc","x":2.5}\n' * 100_000
     assert [("line 100002" in message, raw) for message, _, raw in rejects] == [(True, b"oops")]
-    assert len(fallback_rows) < 15_000
+    assert len(fallback_rows) < 200
 
 
 def test_a_span_takes_no_rows_of_other_spans_to_its_worker(tmp_path):
     width, path = 600, tmp_path / "sparse.csv"
-    rows = [",".join(f"c{n}" for n in range(width)), "x" * runner.SPAN_SIZE + "," * (width - 1)]
+    rows = [",".join(f"c{n}" for n in range(width)), "x" * 2**20 + "," * (width - 1)]
     rows += ["," * n + "1" + "," * (width - 1 - n) for n in range(width)]
     path.write_text("\n".join(rows))
-    with runner.Pipeline(find_inputs([path], ReadSettings()), ReadSettings()) as pipeline:
-        assert (
-            sum(pipeline.final_pass(lambda reader: (len(b.values) for b in reader.batches())))
-            == width + 1
-        )
-        sizes = [len(pickle.dumps(task.partition)) for task in pipeline.tasks()]
+    assert len(read_in_spans(path, 2**20, ReadSettings())) == width + 1
+    sizes = [len(pickle.dumps(span)) for span in spans_of(path, 2**20, ReadSettings())]
     assert len(sizes) == 2 and max(sizes) < 200 * width
 
 

@@ -89,7 +89,9 @@ def round_trip(text):
 
 def run_child(code):
     environment = os.environ | {"PYTHONMALLOC": "debug"}
-    done = subprocess.run([sys.executable, "-c", _CHILD + code], env=environment, capture_output=True)
+    done = subprocess.run(
+        [sys.executable, "-c", _CHILD + code], env=environment, capture_output=True
+    )
     assert (done.returncode, done.stderr) == (0, b"")
 
 

@@ -165,7 +165,7 @@ def test_a_late_cell_decides_too():
 
 
 def test_numbers_keep_every_digit():
-    cells = ["18446744073709551617", "1234567890.123456789012", "2.50", "-0", "1E400"]
+    cells = ["18446744073709551617", "1234567890.123456789012", "2.50", "-0", "1E400", "1e400"]
     lines = run(under_v(cells))[0].splitlines()
     found = [json.loads(line, parse_float=Decimal, parse_int=Decimal)["v"] for line in lines]
     assert list(map(repr, found)) == [repr(Decimal(cell)) for cell in cells]
@@ -386,7 +386,10 @@ def test_a_cell_keeps_its_spelling(to_format):
     out = io.BytesIO()
     table = b"part,n\n30E417,1e5\n58E003,2.50E-7\n"
     result = convert(table, out, from_format="csv", to_format=to_format)
-    assert out.getvalue().splitlines()[-1] in (b'"58E003",2.50E-7', b'{"part":"58E003","n":2.50E-7}')
+    assert out.getvalue().splitlines()[-1] in (
+        b'"58E003",2.50E-7',
+        b'{"part":"58E003","n":2.50E-7}',
+    )
     assert '"30E417" under "part" were kept as text' in result.notes[0]
     assert run(table, decimal_mark=".")[0].startswith(b'{"part":30E417,"n":1e5}')
 
