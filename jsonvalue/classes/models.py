@@ -14,16 +14,25 @@ from functools import cache, partial, reduce
 from typing import Any, get_origin
 
 from jsonvalue.classes.leaves import EXACT, leaf_for, subclass_of
-from jsonvalue.classes.specs import ConversionRules, LeafSpec, RawMismatch, with_article
+from jsonvalue.classes.specs import (
+    ConversionRules,
+    ConverterSpec,
+    LeafSpec,
+    RawMismatch,
+    TypeSpec,
+    with_article,
+)
 from jsonvalue.errors import ShapeError, WriteError
 from jsonvalue.path import Key, Trail, format_trail, printable
-from jsonvalue.value import foreign
+from jsonvalue.speedups.guards import is_deeper
+from jsonvalue.value import foreign, handover
 from jsonvalue.value.from_python import tree_from_python
 from jsonvalue.value.libraries import is_pydantic_model
-from jsonvalue.value.tree import Tree, describe, describe_missing_key
+from jsonvalue.value.omission import hidden_mark
+from jsonvalue.value.tree import SAFE_DEPTH, Tree, describe, describe_missing_key, too_deep
 
-# Returns the instance. It raises _ValidationFailed.
-_Validate = Callable[[Tree, Trail], Any]
+# The library's own reader of JSON text.
+_Decode = Callable[[bytes], Any]
 
 
 @dataclass(eq=False)
@@ -34,6 +43,11 @@ class ModelSpec(LeafSpec):
     annotations: tuple[Any, ...] = field(kw_only=True)
 
 
+@dataclass(eq=False)
+class DeclaredModelSpec(ConverterSpec):
+    cls: type
+
+
 class _ValidationFailed(Exception):
     """Its arguments are the `RawMismatch` for each error that the library reported."""
 
@@ -42,13 +56,15 @@ def model_spec(annotations: tuple[Any, ...], rules: ConversionRules) -> ModelSpe
     classes = [get_origin(annotation) or annotation for annotation in annotations]
     cls, name = classes[0], " or ".join(each.__name__ for each in classes)
     if not rules.reading:
-        return _writer(cls, annotations)
+        return _writer(cls, annotations, rules)
     union, expected = reduce(operator.or_, annotations), f"a valid {name}"
     if is_pydantic_model(cls):
-        validate, needs_decimals = _pydantic_reader(union, expected), False
+        decode, needs_decimals = _pydantic_decoder(union, rules), False
+        validate = partial(_pydantic_validate, decode, expected)
         is_object = not any(each.__pydantic_root_model__ for each in classes)
     else:
-        validate, needs_decimals = _struct_reader(union, expected, rules), _has_decimal(union)
+        decode, needs_decimals = _struct_decoder(union, rules), _has_decimal(union)
+        validate = partial(_struct_validate, decode, expected)
         is_object = not any(each.__struct_config__.array_like for each in classes)
 
     def read(raw: Tree, at: Trail) -> Any:
@@ -57,6 +73,12 @@ def model_spec(annotations: tuple[Any, ...], rules: ConversionRules) -> ModelSpe
         except _ValidationFailed as failure:
             path, _, expected, actual, hint = failure.args[0]
             raise ShapeError(expected, actual, path, hint=hint) from failure.__cause__
+
+    def from_text(text: bytes) -> Any:
+        try:
+            return decode(text)
+        except (ValueError, NotImplementedError):
+            return NotImplemented
 
     def mismatches(raw: Tree, at: Trail) -> Sequence[RawMismatch]:
         try:
@@ -72,17 +94,24 @@ def model_spec(annotations: tuple[Any, ...], rules: ConversionRules) -> ModelSpe
         rank=lambda _: EXACT,
         needs_decimals=needs_decimals,
         mismatches=mismatches,
+        # A `Raw` member would keep the text's spaces.
+        from_text=None if needs_decimals else from_text,
         cls=cls,
         annotations=annotations,
     )
 
 
-def _writer(cls: Any, annotations: tuple[Any, ...]) -> ModelSpec:
+def _writer(cls: Any, annotations: tuple[Any, ...], rules: ConversionRules) -> ModelSpec:
+    # A Struct does not know its type arguments.
+    reason = hidden_mark(annotations[0]) if get_origin(annotations[0]) else None
+
     def dump(value: Any) -> Any:
         if is_pydantic_model(cls):
-            # The declared class's serializer leaves out the fields that only a subclass has.
-            serializer = cls.__pydantic_serializer__
-            return serializer.to_python(value, mode="json", by_alias=True, warnings="error")
+            return handover.dump_as(cls.__pydantic_serializer__, value, by_alias=True)
+        if rules.declared_only and type(value) is not cls:
+            raise ValueError("msgspec would write the members that only its subclass has")
+        if reason:
+            raise ValueError(f"msgspec {reason}")
         convert = foreign.conversion_of(type(value))
         return convert and convert(value)
 
@@ -102,6 +131,47 @@ def _writer(cls: Any, annotations: tuple[Any, ...]) -> ModelSpec:
         cls=cls,
         annotations=annotations,
     )
+
+
+def declared_model_spec(cls: Any, anything: TypeSpec, rules: ConversionRules) -> ConverterSpec:
+    """For `serialize`: write a subclass's instance as the declared model, and leave the rest."""
+
+    def convert(value: Any) -> Any:
+        if type(value) is cls or not isinstance(value, base):
+            return value
+        return handover.dump_as(cls.__pydantic_serializer__, value, by_alias=True)
+
+    # `Page(...)` is no instance of `Page[User]`.
+    base = cls.__pydantic_generic_metadata__["origin"] or cls
+    return DeclaredModelSpec(
+        with_article(cls.__name__), subclass_of(base), anything, convert, rules, cls
+    )
+
+
+def serializer_spec(
+    annotation: Any, declared: TypeSpec, anything: TypeSpec, rules: ConversionRules
+) -> ConverterSpec:
+    """The writer of a type with a `PlainSerializer` or a `WrapSerializer`, which pydantic runs."""
+    serializer = lazy_serializer(annotation)
+
+    def convert(value: Any) -> Any:
+        return handover.dump_as(serializer(), value, by_alias=True)
+
+    return ConverterSpec(declared.label, declared.accepts, anything, convert, rules)
+
+
+def lazy_serializer(annotation: Any) -> Callable[[], Any]:
+    """It is made at the first write, so that a codec can read what pydantic cannot write."""
+    from pydantic import PydanticUserError, TypeAdapter
+
+    @cache
+    def serializer() -> Any:
+        try:
+            return TypeAdapter(annotation).serializer
+        except PydanticUserError as error:
+            raise TypeError(error.message) from None
+
+    return serializer
 
 
 @cache
@@ -125,30 +195,26 @@ def _text_of(raw: Tree, at: Trail, expected: str) -> bytes:
         ) from error
 
 
-def _pydantic_reader(annotation: Any, expected: str) -> _Validate:
-    from pydantic import (
-        PydanticUndefinedAnnotation,
-        PydanticUserError,
-        TypeAdapter,
-        ValidationError,
-    )
+def _pydantic_decoder(annotation: Any, rules: ConversionRules) -> _Decode:
+    from pydantic import PydanticUndefinedAnnotation, PydanticUserError, TypeAdapter
 
     try:
         adapter = TypeAdapter(annotation)
         adapter.rebuild()
     except (PydanticUserError, PydanticUndefinedAnnotation) as error:
         raise TypeError(error.message) from None
+    decode = adapter.validator.validate_json
+    return partial(decode, extra="forbid") if rules.refuses_unknown_keys else decode
 
-    def validate(raw: Tree, at: Trail) -> Any:
-        try:
-            return adapter.validate_json(_text_of(raw, at, expected))
-        except ValidationError as error:
-            details = error.errors(include_url=False, include_input=False)
-            raise _ValidationFailed(
-                *map(partial(_of_detail, raw, at, expected), details)
-            ) from error
 
-    return validate
+def _pydantic_validate(decode: _Decode, expected: str, raw: Tree, at: Trail) -> Any:
+    from pydantic import ValidationError
+
+    try:
+        return decode(_text_of(raw, at, expected))
+    except ValidationError as error:
+        details = error.errors(include_url=False, include_input=False)
+        raise _ValidationFailed(*map(partial(_of_detail, raw, at, expected), details)) from error
 
 
 def _of_detail(raw: Tree, at: Trail, expected: str, detail: Any) -> RawMismatch:
@@ -172,7 +238,7 @@ def _has(raw: Tree, step: Key) -> bool:
     return type(raw) is dict and step in raw
 
 
-def _struct_reader(annotation: Any, expected: str, rules: ConversionRules) -> _Validate:
+def _struct_decoder(annotation: Any, rules: ConversionRules) -> _Decode:
     import msgspec
 
     def read_other(cls: type, value: Any) -> Any:
@@ -180,15 +246,26 @@ def _struct_reader(annotation: Any, expected: str, rules: ConversionRules) -> _V
             return leaf.convert(tree_from_python(value), None)
         raise NotImplementedError(f"{cls.__name__} has no JSON form")
 
-    decode = msgspec.json.Decoder(annotation, dec_hook=read_other).decode
+    for part in _type_infos(annotation) if rules.refuses_unknown_keys else ():
+        if hasattr(part, "fields") and not getattr(part, "forbid_unknown_fields", False):
+            raise TypeError(
+                f"msgspec would ignore unknown keys of {part.cls.__name__}, whatever unknown_keys "
+                "says; make it a Struct with forbid_unknown_fields=True"
+            )
+    return msgspec.json.Decoder(annotation, dec_hook=read_other).decode
 
-    def validate(raw: Tree, at: Trail) -> Any:
-        try:
-            return decode(_text_of(raw, at, expected))
-        except (msgspec.DecodeError, NotImplementedError) as error:
-            raise _ValidationFailed(_of_message(raw, at, expected, str(error))) from error
 
-    return validate
+def _struct_validate(decode: _Decode, expected: str, raw: Tree, at: Trail) -> Any:
+    import msgspec
+
+    text = _text_of(raw, at, expected)
+    # msgspec recurses on the C stack, which may be small in a thread.
+    if is_deeper(text, SAFE_DEPTH):
+        raise too_deep("read", format_trail(at))
+    try:
+        return decode(text)
+    except (msgspec.DecodeError, NotImplementedError) as error:
+        raise _ValidationFailed(_of_message(raw, at, expected, str(error))) from error
 
 
 def _of_message(raw: Tree, at: Trail, expected: str, message: str) -> RawMismatch:
@@ -215,16 +292,20 @@ def _steps_starting(path: str, raw: Tree) -> Iterator[tuple[Key, str]]:
 
 def _has_decimal(annotation: Any) -> bool:
     """`Raw` text must keep its digits too."""
+    from msgspec import inspect
+
+    exact = inspect.DecimalType | inspect.RawType
+    return any(isinstance(part, exact) for part in _type_infos(annotation))
+
+
+def _type_infos(annotation: Any) -> Iterator[Any]:
     from msgspec import inspect, structs
 
     pending: list[Any] = [inspect.type_info(annotation)]
     seen = set()
-    while pending:
-        part = pending.pop()
-        if isinstance(part, inspect.DecimalType | inspect.RawType):
-            return True
+    for part in pending:
         if isinstance(part, inspect.Type | inspect.Field) and id(part) not in seen:
             seen.add(id(part))
+            yield part
             for setting in structs.astuple(part):
                 pending += setting if isinstance(setting, tuple) else [setting]
-    return False

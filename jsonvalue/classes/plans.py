@@ -8,9 +8,11 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Iterable
+from dataclasses import fields
 from datetime import date, datetime
 from functools import lru_cache, partial
 from json.encoder import encode_basestring
+from sys import intern
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from jsonvalue.classes.compiler import compiled
@@ -46,24 +48,26 @@ if TYPE_CHECKING:
 WriteConverted = Callable[[Convert, Any, int, int | None], bytes | None]
 
 
-class Kind(enum.IntEnum):
-    """In the order of `ClassStepKind` in class_plan.h."""
+class Kind(enum.StrEnum):
+    """The accelerator knows each by its name."""
 
-    OTHER = 0  # only the fallback
-    SCALAR = 1  # a value of exactly `cls`, as it is
-    CHOICE = 2  # a value of exactly `cls`, looked up in `helper`
-    ENUM = 3  # written as its value
-    ANY = 4  # a plain scalar, as it is
-    DATE = 5
-    DATETIME = 6
-    UUID = 7
-    OPTIONAL = 8
-    UNION = 9  # `helper` gives the number of the case: from a tag when reading, else from the value
-    ARRAY = 10  # read as a list, which `helper` may convert, or as a tuple
-    TUPLE = 11
-    MAP = 12
-    DATACLASS = 13  # when reading, `helper` reports a constructor's exception
-    TYPED_DICT = 14  # when writing, `helper` gives the number of the member with a name
+    OTHER = "OTHER"  # only the fallback
+    SCALAR = "SCALAR"  # a value of exactly `cls`, as it is
+    CHOICE = "CHOICE"  # a value of exactly `cls`, looked up in `helper`
+    ENUM = "ENUM"  # written as its value
+    ANY = "ANY"  # plain data; when reading, only a scalar unless `helper` is true
+    TEXT = "TEXT"  # read by `helper` from its text
+    NODE = "NODE"  # an instance of `cls`, written as it is
+    DATE = "DATE"
+    DATETIME = "DATETIME"  # when writing, `helper` is the leaf's `utc_suffix`
+    UUID = "UUID"
+    OPTIONAL = "OPTIONAL"
+    UNION = "UNION"  # `helper` gives the case's number: from a tag, or when writing from the value
+    ARRAY = "ARRAY"  # read as a list, which `helper` may convert, or as a tuple
+    TUPLE = "TUPLE"
+    MAP = "MAP"
+    DATACLASS = "DATACLASS"  # when reading, `helper` reports a constructor's exception
+    TYPED_DICT = "TYPED_DICT"  # when writing, `helper` gives a member's number from its name
 
 
 class Part(NamedTuple):
@@ -74,7 +78,9 @@ class Part(NamedTuple):
     key: str = ""
     # When reading, the key in UTF-8. When writing, all that stands before the value.
     text: bytes = b""
-    make_default: Callable[[], Any] | None = None
+    # When reading, what makes the value of an absent key. When writing, the value that is left out.
+    absent: Any = None
+    # When reading, whether the key may be absent. When writing, whether None is left out.
     may_be_left_out: bool = False
 
 
@@ -86,7 +92,10 @@ class Step(NamedTuple):
     helper: Any = None
     # The last members, which a constructor takes by keyword.
     keywords: tuple[str, ...] = ()
-    folds_case: bool = False
+    # When an object with an unknown key goes to the fallback: 1 if a key is absent too, 2 always.
+    minds_unknown_keys: int = 0
+    # If not None, the members are set with no call of `__init__`, and these methods are called.
+    instead_of_init: tuple[str, ...] | None = None
 
 
 @lru_cache(maxsize=1024)
@@ -121,7 +130,13 @@ def writing_plan(
 
 
 def _numbered(root: TypeSpec) -> dict[TypeSpec, int]:
-    return {spec: number for number, spec in enumerate(reachable(root))}
+    return {spec: number for number, spec in enumerate(reachable(root, _children))}
+
+
+def _children(spec: TypeSpec) -> list[TypeSpec]:
+    return (
+        [spec.planned_as()] if isinstance(spec, LeafSpec) and spec.planned_as else spec.children()
+    )
 
 
 def _converter(spec: TypeSpec, rules: ConversionRules) -> Convert:
@@ -145,11 +160,17 @@ def _parts(specs: Iterable[TypeSpec], numbers: dict[TypeSpec, int]) -> tuple[Par
 def _reading_step(spec: TypeSpec, numbers: dict[TypeSpec, int], rules: ConversionRules) -> Step:
     def members(specs: list[MemberSpec]) -> tuple[Part, ...]:
         return tuple(
-            Part(numbers[m.spec], m.name, m.key, _utf8(m.key), m.make_default, not m.required)
+            Part(
+                numbers[m.spec], intern(m.name), m.key, _utf8(m.key), m.make_default, not m.required
+            )
             for m in specs
         )
 
     match spec:
+        case LeafSpec() if spec.from_text:
+            return Step(Kind.TEXT, helper=spec.from_text)
+        case LeafSpec() if spec.fast_type is object:
+            return Step(Kind.ANY, helper=not rules.restores_floats)
         case LeafSpec():
             return _leaf_step(spec, spec.text_class)
         case ArraySpec() if spec.build in (list, tuple):
@@ -169,8 +190,9 @@ def _reading_step(spec: TypeSpec, numbers: dict[TypeSpec, int], rules: Conversio
                 cls=spec.cls,
                 parts=members(spec.members),
                 helper=partial(_reject, spec),
-                keywords=tuple(member.parameter for member in spec.by_keyword),
-                folds_case=rules.case_insensitive,
+                instead_of_init=_instead_of_init(spec),
+                keywords=tuple(intern(member.parameter) for member in spec.by_keyword),
+                minds_unknown_keys=2 if rules.refuses_unknown_keys else rules.case_insensitive,
             )
         case TypedDictSpec():
             return Step(Kind.TYPED_DICT, parts=members(spec.members))
@@ -187,13 +209,19 @@ def _writing_step(
 ) -> Step | None:
     def member(m: MemberSpec, may_be_left_out: bool) -> Part:
         text = encode_basestring(m.key).encode(errors="backslashreplace") + b":"
-        return Part(numbers[m.spec], m.name, m.key, text, None, may_be_left_out)
+        return Part(numbers[m.spec], intern(m.name), m.key, text, m.absent, may_be_left_out)
 
     match spec:
         case ModelSpec():
             return None
+        case LeafSpec() if spec.planned_as:
+            only = _parts([spec.planned_as()], numbers)
+            return Step(Kind.UNION, parts=only, helper=lambda value: 0)
+        case LeafSpec() if spec.node_class:
+            return Step(Kind.NODE, cls=spec.node_class)
         case LeafSpec():
-            return _leaf_step(spec, spec.fast_type)
+            step = _leaf_step(spec, spec.fast_type)
+            return step._replace(helper=spec.utc_suffix) if step.kind is Kind.DATETIME else step
         case ConstrainedSpec() if isinstance(spec.wire, LeafSpec):
             return Step(Kind.OTHER)
         case ArraySpec():
@@ -202,8 +230,11 @@ def _writing_step(
             return Step(Kind.TUPLE, cls=spec.cls, parts=_parts(spec.items, numbers))
         case MapSpec() if spec.key.fast_type is str:
             return Step(Kind.MAP, parts=_parts([spec.item], numbers))
-        case DataclassSpec():
-            parts = [member(m, rules.omit_null and is_nullable(m.spec)) for m in spec.members]
+        case DataclassSpec() if not any(m.get for m in spec.members):
+            parts = [
+                member(m, not m.required or (rules.omit_null and is_nullable(m.spec)))
+                for m in spec.members
+            ]
             return Step(Kind.DATACLASS, cls=spec.cls, parts=tuple(parts))
         case TypedDictSpec():
             parts = [member(m, not m.required) for m in spec.members]
@@ -235,6 +266,24 @@ def _leaf_step(leaf: LeafSpec, text_class: type | None) -> Step:
 
 def _utf8(key: str) -> bytes:
     return key.encode(errors="surrogatepass")
+
+
+def _instead_of_init(spec: DataclassSpec) -> tuple[str, ...] | None:
+    """The `__init__` that `dataclass` generates only sets the fields, and calls `__post_init__`."""
+    cls: Any = spec.cls
+    owner = next(base for base in cls.__mro__ if "__init__" in vars(base))
+    code, settings = (
+        getattr(cls.__init__, "__code__", None),
+        vars(owner).get("__dataclass_params__"),
+    )
+    if not (code and code.co_qualname.startswith("__create_fn__.") and settings and settings.init):
+        return None
+    only_sets_fields = (
+        cls.__dataclass_fields__ is owner.__dataclass_fields__
+        and [field.name for field in fields(cls)] == [member.name for member in spec.members]
+        and (settings.frozen or cls.__setattr__ is object.__setattr__)
+    )
+    return ("__post_init__",) * ("__post_init__" in code.co_names) if only_sets_fields else None
 
 
 def _reject(spec: DataclassSpec, error: BaseException, at: Trail) -> NoReturn:

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError, SourceError
-from jsonvalue.formats.base import Partition
 from jsonvalue.formats.settings import JSON_FORMATS, ReadSettings
 from jsonvalue.io.files import LocalFile, StoredFile, is_file, open_temporary, temporary_path
 from jsonvalue.io.folders import as_folder, has_wildcard, passed_over_note, split_pattern, walk
@@ -32,12 +31,8 @@ from jsonvalue.io.remote import RemoteFile, RemoteStorage, remote_file
 from jsonvalue.io.sources import SourceReader
 from jsonvalue.io.storage import LocalStorage, Storage
 from jsonvalue.io.table_folders import is_partition, partition_steps
-from jsonvalue.options import ReaderOptions, WriterOptions
+from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable
-from jsonvalue.pipeline.inputs import Input, Inputs
-from jsonvalue.pipeline.partition_columns import assign_columns
-from jsonvalue.pipeline.python_records import PythonRecords, told_apart
-from jsonvalue.reading.batches import OnError
 
 if TYPE_CHECKING:
     from jsonvalue.io.archives import FileSlice
@@ -56,6 +51,8 @@ class InputFile:
     folders: tuple[str, ...] = ()
     # Why it cannot be read, as for the rest of a cut archive.
     failure: JsonError | None = None
+    # Whether it lies in a temporary copy, which only this machine has, and only until `cleanup`.
+    is_temporary: bool = False
 
 
 class Found(NamedTuple):
@@ -68,13 +65,17 @@ class Found(NamedTuple):
 
 
 def find_files(
-    sources: Sequence[object], settings: ReadSettings, outputs: Iterable[object] = ()
+    sources: Sequence[object],
+    settings: ReadSettings,
+    outputs: Iterable[object] = (),
+    *,
+    storage_options: dict[str, Any] | None = None,
 ) -> Found:
     """Return the files that the sources stand for. An InputFile stands for itself.
 
-    No folder or pattern takes in one of `outputs`.
+    No folder or pattern takes in one of `outputs`. `storage_options` are fsspec's, for sources.
     """
-    finder = _Finder(sources, settings, outputs)
+    finder = _Finder(settings, Outputs(outputs, sources), storage_options)
     with finder.cleanup:
         for number, source in enumerate(sources, 1):
             finder.add(source, f"input {number}")
@@ -83,14 +84,16 @@ def find_files(
 
 class _Finder:
     def __init__(
-        self, sources: Sequence[object], settings: ReadSettings, outputs: Iterable[object]
+        self, settings: ReadSettings, outputs: Outputs, storage_options: dict[str, Any] | None
     ) -> None:
         self.cleanup = ExitStack()
         self._settings = settings
-        self._outputs = Outputs(outputs, sources)
+        self._outputs = outputs
+        self._storage_options = storage_options
         self._files: list[InputFile] = []
         self._passed_over: list[str] = []
         self._notes: list[str] = []
+        self._copies = 0
         self._is_listed = self._has_lone_file_note = False
 
     def add(self, source: Any, fallback_name: str) -> None:
@@ -98,7 +101,7 @@ class _Finder:
         if isinstance(source, InputFile):
             self._files.append(source)
         elif is_remote(source):
-            self._add_remote(remote_file(source))
+            self._add_remote(remote_file(source, self._storage_options))
         elif isinstance(source, str | os.PathLike) and not (
             is_http(source) or hasattr(source, "read")
         ):
@@ -212,7 +215,7 @@ class _Finder:
         """Return False if the file is no archive, despite its name."""
         from jsonvalue.io.archives import FileSlice, close_archives, open_archive
 
-        options = self._settings.options
+        options, start, copies = self._settings.options, len(self._files), self._copies
         self.cleanup.callback(close_archives)
         if isinstance(file.source, LocalFile):
             whole = FileSlice(file.source.path, 0, file.size or 0)
@@ -222,9 +225,11 @@ class _Finder:
         if archive is None:
             if not isinstance(file.source, StoredFile):
                 # The stream has been used up.
-                file.source, file.size = whole, whole.size
+                file.source, file.size, file.is_temporary = whole, whole.size, True
             return False
         self._add_listed(archive, "", (), file.folders)
+        for member in self._files[start:]:
+            member.is_temporary = self._copies > copies
         self._passed_over += map(archive.shown, archive.replaced)
         if archive.damage:
             self._files.append(InputFile(file.name, b"", 0, file.format, (), archive.damage))
@@ -238,6 +243,7 @@ class _Finder:
     def _store(self, chunks: Iterable[bytes]) -> FileSlice:
         from jsonvalue.io.archives import FileSlice
 
+        self._copies += 1
         with open_temporary(self._scratch_path, "a") as scratch:
             start = scratch.tell()
             scratch.writelines(chunks)
@@ -261,27 +267,3 @@ def _stored_bytes(source: Any, options: ReaderOptions) -> Iterator[bytes]:
                 yield chunk.encode(errors="surrogatepass") if isinstance(chunk, str) else chunk
         except TransportError as error:
             raise error.located(START, "$") from None
-
-
-def find_inputs(
-    sources: Sequence[object],
-    settings: ReadSettings,
-    outputs: Iterable[object] = (),
-    writer: WriterOptions | None = None,
-    on_error: OnError | None = None,
-) -> Inputs:
-    """Return the inputs of a `Pipeline`. `writer` and `on_error` are for Python records."""
-    told = [told_apart(one, settings, writer or WriterOptions(), on_error) for one in sources]
-    given = [
-        InputFile("", one.lines, None, "jsonl") if isinstance(one, PythonRecords) else one
-        for one in told
-    ]
-    files, are_several, notes, cleanup = find_files(given, settings, outputs)
-    records = {one for one in given if isinstance(one, InputFile)}
-    inputs = []
-    for file in files:
-        by_name = not (settings.from_format or file in records)
-        whole = Partition(file.source, file.format, by_name, name=file.name)
-        inputs.append(Input(whole, file.size, file.name if are_several else None, file.failure))
-    assign_columns(inputs, [file.folders for file in files], settings)
-    return Inputs(inputs, are_several, notes, cleanup)

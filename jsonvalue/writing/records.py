@@ -6,12 +6,16 @@ import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from threading import RLock
+from time import monotonic
 from types import TracebackType
 from typing import Self
 
 from jsonvalue.errors import WriteError
-from jsonvalue.io.destinations import Destination, open_destination
+from jsonvalue.io.destinations import Destination
+from jsonvalue.io.guards import open_json_output
+from jsonvalue.io.names import named_format
 from jsonvalue.options import WriterOptions
+from jsonvalue.value.libraries import is_pydantic_model
 from jsonvalue.value.nodes import read_node
 from jsonvalue.value.tree import Wrapper, describe
 from jsonvalue.writing.buffer import OutputBuffer
@@ -35,26 +39,36 @@ def serialize_lines(
     """
     records = as_records(records)
     encoder = StreamEncoder(write_plan(options).for_lines, whole_lines=True)
-    with open_destination(out, append=append) as sink:
+    with open_json_output(out, append=append) as sink:
         encoder.buffer.send_all(encoder.write_lines(records), sink)
     return encoder.buffer.taken
 
 
 def as_records(records: object) -> Iterable[object]:
-    """Refuse a string or a mapping: iterating would give only its characters or its keys."""
+    """Refuse what iterates over something else: characters, keys, fields or columns."""
+    cls = type(records)
+    if hasattr(cls, "columns") and hasattr(cls, "shape"):
+        raise TypeError(
+            f"iterating a {cls.__name__} gives its columns, not its rows; "
+            "write it with convert(table, out), or pass its rows as dicts"
+        )
     if isinstance(records, Wrapper):
         if records._tree_type is list:
             return records._children(read_node)
         found = describe(records._outline())
-    elif isinstance(records, Iterable) and not isinstance(records, _NOT_RECORDS):
+    elif isinstance(records, Iterable) and not (
+        isinstance(records, _NOT_RECORDS) or is_pydantic_model(cls)
+    ):
         return records
     else:
-        found = f"a value of type {type(records).__name__}"
+        found = f"a value of type {cls.__name__}"
     raise TypeError(f"records must be an iterable of records, not {found}")
 
 
 class RecordWriter:
-    """Writes records as they come: the elements of one array, or with `lines`, JSON Lines.
+    """Writes records as they come: the elements of one array, or JSON Lines.
+
+    It writes lines with `lines=True`, and under a name such as `x.jsonl`.
 
     Leaving its `with` block by an exception leaves the array open, and a named file as it was.
     """
@@ -66,37 +80,49 @@ class RecordWriter:
         out: Destination,
         options: WriterOptions | None = None,
         *,
-        lines: bool = False,
+        lines: bool | None = None,
         append: bool = False,
     ) -> None:
+        is_named_lines = named_format(out) == "jsonl"
+        if is_named_lines and lines is False:
+            raise ValueError("the name says JSON Lines, so an array would be read as one record")
+        lines = lines or is_named_lines
         if append and not lines:
             raise ValueError("an array cannot be appended to; append=True needs lines=True")
         self._plan = plan = write_plan(options).for_lines if lines else write_plan(options)
         self._lines = lines
         self._depth = 0 if lines else 1
         self._lock = RLock()
-        self._line_break = line_break(plan.options, 1)
+        self._encode = plan.encoder_at(self._depth)
+        self._depth_left = plan.options.max_depth - self._depth
+        # What stands before the next record, before each later one, and after each.
+        indent = line_break(plan.options, 1)
+        self._before, self._between = (b"", b"") if lines else (b"[" + indent, b"," + indent)
+        self._after = plan.newline if lines else b""
         self._buffer = OutputBuffer(plan.options)
         self._count = 0
         self._failed = False
         self._destination = ExitStack()
-        self._sink = self._destination.enter_context(open_destination(out, append=append))
+        self._sink = self._destination.enter_context(open_json_output(out, append=append))
         self._open = True
 
     def write(self, record: object) -> None:
         """Add a record. If it has no JSON form, none of it is written and the writer can go on."""
-        plan, buffer = self._plan, self._buffer
+        buffer = self._buffer
         with self._lock:
             if not self._open:
                 raise self._closed()
-            text = plan.encode(record, self._depth)
-            text = text or encode_slowly(plan, record, (None, self._count), self._depth)
-            if self._lines:
-                buffer.data += text + plan.newline
-            else:
-                buffer.data += (b"," if self._count else b"[") + self._line_break + text
+            text = self._encode(record, self._depth_left)
+            text = text or encode_slowly(self._plan, record, (None, self._count), self._depth)
+            # Python handles no signal between these, so Ctrl-C cannot leave half a record.
+            data = buffer.data
+            data += self._before
+            data += text
+            data += self._after
+            self._before = self._between
             self._count += 1
-            if buffer.end_record(self._count):
+            may_be_due = len(data) >= buffer.limit or monotonic() >= buffer.deadline
+            if may_be_due and buffer.end_record(self._count):
                 self._send(flush=False)
 
     def flush(self) -> None:

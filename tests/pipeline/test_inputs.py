@@ -17,6 +17,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from jsonvalue import JsonError, Provider, SourceError, convert, to_arrow
+from jsonvalue.formats.settings import ReadSettings
+from jsonvalue.pipeline.finding import find_files
 
 FORMATS = ["json", "jsonl", "csv", "tsv", "parquet", "arrow"]
 
@@ -169,6 +171,31 @@ def test_a_link_back_to_the_folder_is_read_once():
     write({"in/a.json": b'{"n":1}'})
     os.symlink(".", "in/again")
     assert numbers("in") == numbers("in/**/*.json") == [1]
+
+
+@pytest.mark.parametrize("kind", ["zip", "tar"])
+def test_a_member_is_read_however_odd_its_name(kind):
+    names = ["/a.json", "a.json", "b//c.json", "b/c.json", "d/./e.json", "f.json", "f.json/g.json"]
+    records, result = read(stored(kind, {name: b'{"n":%d}' % n for n, name in enumerate(names)}))
+    assert (sorted(one["n"] for one in records), result.notes) == (list(range(7)), [])
+
+
+@pytest.mark.parametrize("kind", ["folder", "memory://", "zip"])
+def test_small_files_are_read_however_they_were_saved(kind):
+    text = '{"s":"é"}\r\n'
+    files = {f"{codec}.json": text.encode(codec) for codec in ("utf-8-sig", "utf-16", "utf-32-be")}
+    files["packed.json"] = gzip.compress(text.encode("utf-16"))
+    files["long.json.gz"] = gzip.compress(b" " * 5_000_000 + text.encode())
+    assert read(stored(kind, files))[0] == [{"s": "é"}] * 5
+
+
+@pytest.mark.parametrize("name", ["in.zip", "in.tar", "in.tgz"])
+def test_a_member_is_temporary_if_its_archive_had_to_be_copied(name):
+    pack(name, {"a.json": b"1"})
+    url = f"dir://{name}"
+    found = find_files([url, name], ReadSettings(), storage_options={"path": os.getcwd()})
+    with found.cleanup:
+        assert [file.is_temporary for file in found.files] == [True, name == "in.tgz"]
 
 
 def test_a_member_s_name_writes_no_file(tmp_path):

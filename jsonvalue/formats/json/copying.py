@@ -1,4 +1,4 @@
-"""The sink that copies records as text, and the frames that copy a large one piece by piece."""
+"""Copying a record piece by piece, so that a document of any size takes no memory."""
 
 from __future__ import annotations
 
@@ -27,49 +27,37 @@ _COPY_SIZE = 64 * 1024
 Write = Callable[[Iterable[bytes]], object]
 
 
-class WholeRecords(NamedTuple):
-    """Whole records with their separators, laid out as lines or as elements of an array."""
-
-    text: bytes
-    records: int
-
-
 class RecordPart(NamedTuple):
     """Some of one record, laid out as if it were the whole document."""
 
     texts: Iterable[bytes]
     first: bool = False
     last: bool = False
+    # Whether the records are already known to be a sequence, and not one document.
+    in_sequence: bool = False
+
+    @property
+    def text(self) -> bytes:
+        return b"".join(self.texts)
 
 
-def record_layout(writer: WriterOptions, lines: bool) -> tuple[bytes, int]:
-    """Return what stands between two records, and how many containers are around them."""
-    return (writer.newline.encode(), 0) if lines else (b"," + line_break(writer, 1), 1)
-
-
-class TextSink(RecordSink):
-    """It puts out WholeRecords and RecordParts."""
+class CopyingSink(RecordSink):
+    """It puts out RecordParts for whatever the scan does not take whole."""
 
     builds_values = False
 
-    def __init__(self, plan: ReadPlan, writer: WriterOptions, lines: bool) -> None:
+    def __init__(
+        self, plan: ReadPlan, writer: WriterOptions, batch_of: Callable[[Run, Trails], object]
+    ) -> None:
         super().__init__(plan)
         self.writer = writer
         self.formatter = Formatter(writer)
         self.takes_runs = plan.fast
         self.takes_nan = writer.non_finite != "error"
-        self._separator, self._depth = record_layout(writer, lines)
+        self._batch_of = batch_of
 
     def take_run(self, run: Run, trails: Trails) -> None:
-        # A lone record may turn out to be the whole document, which is indented differently.
-        if len(run) == 1:
-            self.out.append(
-                RecordPart([self.formatter.format(run.text(0), 0)], first=True, last=True)
-            )
-        else:
-            self.out.append(
-                WholeRecords(self.formatter.join(run, self._separator, self._depth), len(run))
-            )
+        self.out.append(self._batch_of(run, trails))
 
     def take_scalar(self, text: bytes, value: Tree, trail: Trail) -> None:
         self.out.append(RecordPart([self.spell(text, value)], first=True, last=True))
@@ -99,8 +87,11 @@ class TextSink(RecordSink):
         )
 
 
-def _copy_frame(sink: TextSink, parent: Frame, is_object: bool, level: int, write: Write) -> Frame:
-    kind = _SortFrame if is_object and sink.writer.sort_keys else _CopyFrame
+def _copy_frame(
+    sink: CopyingSink, parent: Frame, is_object: bool, level: int, write: Write
+) -> Frame:
+    is_held = is_object and (sink.writer.sort_keys or sink.writer.omit_null)
+    kind = _HeldFrame if is_held else _CopyFrame
     return kind(sink, parent, is_object, level, write)
 
 
@@ -109,7 +100,7 @@ class _CopyFrame(Frame):
 
     def __init__(
         self,
-        sink: TextSink,
+        sink: CopyingSink,
         parent: Frame,
         is_object: bool,
         level: int,
@@ -137,14 +128,10 @@ class _CopyFrame(Frame):
         )
 
     def take_run(self, run: Run) -> None:
-        # omit_null may leave none.
-        if members := self._sink.formatter.members(run, self._level):
-            self._write([self._comma(), members])
+        self._write([self._comma(), self._sink.formatter.members(run, self._level)])
 
     def take_scalar(self, text: bytes, value: Tree) -> None:
-        text = self._sink.spell(text, value)
-        if not (text == b"null" and self.is_object and self._sink.writer.omit_null):
-            self._member(text)
+        self._member(self._sink.spell(text, value))
 
     def open(self, is_object: bool) -> Frame:
         self._member(b"")
@@ -164,8 +151,11 @@ class _CopyFrame(Frame):
         return b"" if was_empty else b","
 
 
-class _SortFrame(_CopyFrame):
-    """Holds an object's members in a temporary file until it closes. Only keys stay in memory."""
+class _HeldFrame(_CopyFrame):
+    """Holds an object's members in a temporary file until it closes. Only keys stay in memory.
+
+    Sorting needs that, and so does `omit_null`, since a null overrules a repeated key's values.
+    """
 
     def __init__(self, *arguments: Any) -> None:
         import tempfile
@@ -175,17 +165,18 @@ class _SortFrame(_CopyFrame):
         self._write = self._hold
         self._starts: list[tuple[Any, int]] = []
 
+    def take_key(self, text: bytes, key: str) -> None:
+        self.key, self._label = key, encode_string(key) + self._colon
+
     def take_run(self, run: Run) -> None:
-        sink = self._sink
         for place, key in enumerate(run.keys()):
-            text = sink.formatter.format(run.text(place), self._level + 1)
-            if not (text == b"null" and sink.writer.omit_null):
-                self.take_key(encode_string(key), key)
-                self._member(text)
+            self.take_key(b"", key)
+            self._member(self._sink.formatter.format(run.text(place), self._level + 1))
 
     def _member(self, text: bytes) -> None:
         self._starts.append((self.key, self._spool.tell()))
-        self._write([self._break, self._label, text])
+        if not (text == b"null" and self._sink.writer.omit_null):
+            self._write([self._break, self._label, text])
 
     def _hold(self, texts: Iterable[bytes]) -> None:
         # Not writelines, which moves to disk only after it has taken them all.
@@ -193,15 +184,19 @@ class _SortFrame(_CopyFrame):
             self._spool.write(text)
 
     def close(self, text: bytes) -> None:
-        self._is_empty = not self._starts
-        self._out(self._sorted_text())
+        bounds = pairwise([*self._starts, ("", self._spool.tell())])
+        spans = [(key, (start, end)) for (key, start), (_, end) in bounds]
+        if self._sink.writer.omit_null:
+            spans = [
+                (key, (start, end)) for key, (start, end) in dict(spans).items() if end > start
+            ]
+        self._is_empty = not spans
+        self._out(self._held_text(sorted(spans) if self._sink.writer.sort_keys else spans))
         super().close(text)
 
-    def _sorted_text(self) -> Iterator[bytes]:
+    def _held_text(self, spans: list[tuple[Any, tuple[int, int]]]) -> Iterator[bytes]:
         with self._spool as spool:
-            bounds = pairwise([*self._starts, ("", spool.tell())])
-            spans = [(key, start, end) for (key, start), (_, end) in bounds]
-            for number, (_, start, end) in enumerate(sorted(spans)):
+            for number, (_, (start, end)) in enumerate(spans):
                 spool.seek(start)
                 lead = b"," if number else b""
                 for at in range(start, end, _COPY_SIZE):

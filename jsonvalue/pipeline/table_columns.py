@@ -1,0 +1,236 @@
+"""Choosing the writer, and so a table's columns: from a sample, a guess, or all of the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from jsonvalue.errors import JsonError
+from jsonvalue.formats.base import Encoded, FormatWriter, RecordType
+from jsonvalue.formats.batch import Batch
+from jsonvalue.formats.registry import writer_class
+from jsonvalue.formats.settings import CSV_FORMATS, WriteSettings
+from jsonvalue.pipeline.job import OpenJob
+from jsonvalue.pipeline.reshaping.conversions import converted_hint
+from jsonvalue.pipeline.reshaping.fitting import CheckTypes, DropNewKeys, KnownKeys
+from jsonvalue.pipeline.reshaping.operations import Drop, Operation, Path
+from jsonvalue.pipeline.reshaping.types import RowTypes
+from jsonvalue.pipeline.row_inference import (
+    add_rows,
+    infer_at_paths,
+    infer_rows,
+    row_type_of,
+    values_at,
+)
+from jsonvalue.pipeline.runner import Work
+from jsonvalue.pipeline.task import Task
+from jsonvalue.schema.hints import Hint
+from jsonvalue.schema.infer.evidence import Evidence
+
+if TYPE_CHECKING:
+    from jsonvalue.pipeline.given_types import GivenTypes
+
+# How much input a guess is made from. A shorter input needs no guess.
+_BYTES_TO_GUESS = 1024 * 1024
+# Records that vary this much would soon refute a guess, which takes long to make.
+_MOST_PATHS_TO_GUESS = 2000
+
+
+class WrongColumns(Exception):
+    """A row needs other columns than those that were tried."""
+
+
+class Trial(NamedTuple):
+    """Columns that are probably right. If `work` raises no WrongColumns, they are."""
+
+    writer: FormatWriter
+    work: Work[Any]
+
+
+def trial_writer(job: OpenJob) -> Trial | None:
+    """Return what saves a pass: a guess from the first rows, or a sample that may have to grow."""
+    to_csv = job.writing.to_format in CSV_FORMATS
+    if job.row_type and job.settings.new_keys == "add" and not to_csv:
+        job.runner.prepare(reads_twice=True)
+        add_checks(job, writer := _writer(job, job.row_type))
+        known = KnownKeys.of(_as_table(job, job.row_type))
+        return Trial(writer, partial(Task.encoded, encode=partial(_or_grow, writer, known)))
+    if _is_typed(job) or job.row_hints or job.runner.job.limit is not None or job.table_schemas:
+        return None
+    job.runner.prepare(reads_twice=True)
+    if any(job.python_sources.classes.words()) or not (evidence := _first_evidence(job)):
+        return None
+    writer = _writer(job, row_type_of(evidence, job.settings.reading))
+    work = partial(Task.encoded, encode=partial(_or_guess_again, writer))
+    return Trial(writer, work) if writer.checks_guess else None
+
+
+def final_writer(job: OpenJob) -> FormatWriter:
+    """Make any pass that is needed to be sure of the columns."""
+    row_type, to_format = job.row_type, job.writing.to_format
+    grows = job.settings.new_keys == "add" and writer_class(to_format).is_table
+    if row_type and grows and to_format in CSV_FORMATS:
+        old: Any = _writer(job, row_type)
+        add_checks(job, old)
+        return _grown_csv(job, old.column_paths)
+    if row_type and grows:
+        if job.settings.provider is not None or row_type.table is None:
+            add_checks(job, None)
+        return _writer(job, _grown(job, _as_table(job, row_type)))
+    if row_type and job.has_sample:
+        add_checks(job, writer := _writer(job, row_type))
+        return writer
+    if row_type and _is_typed(job):
+        return _writer(job, _with_hints(job, row_type) if job.row_hints else row_type)
+    row_type, changes = infer_rows(job)
+    if changes and to_format not in CSV_FORMATS:
+        row_type = _with_columns(job, row_type, changes)[0]
+    return _writer(job, row_type)
+
+
+def sample_row_type(job: OpenJob, given: GivenTypes, operations: Iterable[Operation]) -> RecordType:
+    """Return the columns of the sample tables, then those of other samples, widened by hints."""
+    from jsonvalue.formats.arrow.declared import declared_type
+
+    assert given.rows
+    types = RowTypes(given.rows)
+    for operation in operations if not job.writing.columns else ():
+        if isinstance(operation, Drop):
+            operation.retype(types)
+    schemas = [_schema_of(job, types.record_type())]
+    if given.records and job.row_type:
+        schemas.append(_schema_of(job, job.row_type))
+    hints = [converted_hint(hint) for hint in job.row_hints]
+    row_type = declared_type(schemas, hints, job.runner.notes)
+    for hint in hints if job.settings.new_keys != "add" else ():
+        if not KnownKeys.of(row_type).has(hint):
+            raise hint.conflict("the table has no column there")
+    return row_type
+
+
+def _is_typed(job: OpenJob) -> bool:
+    """CSV spreads a mapping or a JSON column over its keys, which only the rows show."""
+    return bool(job.row_type and (job.has_sample or job.writing.to_format not in CSV_FORMATS))
+
+
+def _writer(job: OpenJob, row_type: RecordType) -> FormatWriter:
+    return writer_class(job.writing.to_format)(job.writing, row_type)
+
+
+def add_checks(job: OpenJob, writer: FormatWriter | None) -> None:
+    """Add to the job's operations what holds the rows to the sample, where the writer does not."""
+    from jsonvalue.provider.validation import Validator
+
+    assert job.row_type
+    runner, new_keys, schema = job.runner, job.settings.new_keys, job.row_type.schema
+    operations = [op for op in runner.job.operations if not isinstance(op, CheckTypes)]
+    if new_keys == "drop":
+        operations.append(DropNewKeys(KnownKeys.of(job.row_type)))
+    if not (writer and writer.checks_types):
+        operations.append(CheckTypes(Validator(schema), schema.root, new_keys == "error"))
+    runner.job = replace(runner.job, operations=tuple(operations))
+
+
+def _first_evidence(job: OpenJob) -> Evidence | None:
+    runner, evidence, done = job.runner, Evidence(), 0
+    reading = replace(runner.job.reading, batch_size=_BYTES_TO_GUESS // 4)
+    if sum(whole.size or 0 for whole in runner.inputs) < _BYTES_TO_GUESS // 8:
+        return None
+    task = runner.preview(replace(runner.job, reading=reading))
+    with closing(task.rows()) as batches, suppress(JsonError):
+        for batch in batches:
+            add_rows(evidence, batch.run)
+            records = batch.origins.records.run
+            done += sum(len(records.text(place)) for place in range(len(records)))
+            if done >= _BYTES_TO_GUESS:
+                return evidence if evidence.path_count() <= _MOST_PATHS_TO_GUESS else None
+    return None
+
+
+def _or_guess_again(writer: FormatWriter, batch: Batch) -> Encoded:
+    if (encoded := writer.encode(batch)).rejected:
+        raise WrongColumns
+    return encoded
+
+
+def _or_grow(writer: FormatWriter, known: KnownKeys, batch: Batch) -> Encoded:
+    encoded = writer.encode(batch)
+    if any(any(known.new_values(batch.run.tree(each.row))) for each in encoded.rejected):
+        raise WrongColumns
+    return encoded
+
+
+def _schema_of(job: OpenJob, row_type: RecordType) -> Any:
+    writer: Any = writer_class("arrow")(WriteSettings(options=job.writing.options), row_type)
+    return writer.schema
+
+
+def _as_table(job: OpenJob, row_type: RecordType, hints: Sequence[Hint] = ()) -> RecordType:
+    """Return the type of the columns that Parquet would have."""
+    from jsonvalue.formats.arrow.declared import declared_type
+
+    found = declared_type([_schema_of(job, row_type)], hints, job.runner.notes)
+    return found._replace(carried=row_type.carried)
+
+
+def _with_columns(
+    job: OpenJob, row_type: RecordType, columns: dict[Path, Any]
+) -> tuple[RecordType, list[str]]:
+    from jsonvalue.formats.arrow.declared import declared_type, with_columns
+
+    schema, changes = with_columns(_schema_of(job, row_type), columns)
+    return declared_type([schema], [], job.runner.notes)._replace(carried=row_type.carried), changes
+
+
+def _with_hints(job: OpenJob, declared: RecordType) -> RecordType:
+    """Change the hinted columns of a table as input. What its text holds has to be inferred."""
+    from jsonvalue.formats.arrow.columns import TableType
+
+    known, hints = KnownKeys.of(declared), [converted_hint(hint) for hint in job.row_hints]
+    for hint in hints:
+        if not known.has(hint):
+            raise hint.conflict("the table has no column there")
+    parsing = [
+        hint
+        for hint in job.row_hints
+        if hint.date_format or hint.words & {"embedded", "datetime", "decimal"}
+    ]
+    paths = [
+        steps
+        for steps, field in TableType(_schema_of(job, declared)).columns()
+        if "string" in str(field.type).partition("<")[0] or "json" in str(field.type)
+        if any(hint.selects(steps) for hint in parsing)
+    ]
+    found = infer_at_paths(job, partial(values_at, paths)) if paths else {}
+    return _as_table(
+        job,
+        _with_columns(job, declared, found)[0],
+        [h for h in hints if not any(map(h.selects, found))],
+    )
+
+
+def _grown(job: OpenJob, table: RecordType) -> RecordType:
+    """Add a column for each new key, and give a type to each column of nulls that has a value."""
+    found = infer_at_paths(job, partial(_new_values, KnownKeys.of(table)))
+    grown, changes = _with_columns(job, table, found)
+    job.runner.notes += changes
+    return grown
+
+
+def _new_values(known: KnownKeys, row: Any) -> Iterator[tuple[Path, Any]]:
+    return ((path, value) for path, _, value, _ in known.new_values(row))
+
+
+def _grown_csv(job: OpenJob, old: Sequence[tuple[str, ...]]) -> FormatWriter:
+    """CSV has no types to keep, but the old columns stay first, even if they are empty today."""
+    from jsonvalue.formats.csv.conventions import name_of
+
+    row_type, _ = infer_rows(job)
+    today: Any = _writer(job, row_type)
+    new = [path for path in today.column_paths if path not in old]
+    job.runner.notes += [f"the column {name_of(path)} is new" for path in new]
+    job.writing = replace(job.writing, columns=(*old, *new))
+    return _writer(job, row_type)
