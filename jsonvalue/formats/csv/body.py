@@ -31,19 +31,18 @@ def read_body(
     rows: RowReader,
     dialect: Dialect,
     settings: ReadSettings,
-    kernel: Kernel | None = None,
+    kernel: Kernel,
     end: int | None = None,
 ) -> Iterator[Block | Row]:
     """Yield the rows that start before the offset `end`. A good one has the header's width."""
     lines, width, end = rows.lines, len(dialect.header.cells), sys.maxsize if end is None else end
-    if not (read_plan(settings.options).indexes and "\0" < dialect.delimiter < "\x80"):
-        kernel = None
+    has_kernel = read_plan(settings.options).indexes and "\0" < dialect.delimiter < "\x80"
     nulls = tuple(unquoted(cell).encode(errors="replace") for cell in dialect.nulls)
     style = dialect.delimiter.encode(), settings.quoting, width, nulls
     lines.skip_to(dialect.first_line)
     while lines.offset < end:
         lines.skip_to(rows.resume_at)
-        if kernel:
+        if has_kernel:
             data, start, stop = lines.peek_block()
             # In another encoding the offsets differ, but then only the last row is left out.
             room = end - lines.offset if lines.codec == "utf-8" else stop

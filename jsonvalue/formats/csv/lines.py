@@ -21,6 +21,8 @@ from jsonvalue.io.sources import OnProgress, SourceReader, utf8_chunks
 from jsonvalue.options import ReaderOptions
 
 BLOCK_SIZE = 64 * 1024
+# It is quicker to pass this many one by one than to count those of a block.
+_FEW_LINES = 32
 # The bytes that an empty row may have, whatever its delimiter.
 _NO_CONTENT = (SPACES + string.punctuation).encode()
 
@@ -107,13 +109,20 @@ class Lines:
         self.line += count_line_breaks(data) if line_breaks is None else line_breaks
 
     def skip_to(self, line: int) -> None:
-        while self.line < line:
+        while self.line + _FEW_LINES < line:
             data, start, stop = self.peek_block()
             if start == stop or self.line + count_line_breaks(data[start:stop]) > line:
                 break
             self.advance(data[start:stop])
         while self.line < line and (data := self.peek_line()):
             self.advance(data)
+
+    def catch_up(self, other: Lines) -> None:
+        """Move to another cursor over the same lines, unless this one is ahead of it."""
+        while self.passed < other.passed and (self._index < len(self._data) or self._fill(1)):
+            step = min(other.passed - self.passed, len(self._data) - self._index)
+            self._index, self.passed = self._index + step, self.passed + step
+            self.offset, self.line = other.offset, other.line
 
     def _fill(self, size: int) -> bool:
         """Buffer `size` bytes ahead, or all that are left. Say whether any were added."""

@@ -22,7 +22,7 @@ from jsonvalue.formats.csv.sniffing import Dialect, sniff
 from jsonvalue.formats.csv.survey import Survey, Surveyor
 from jsonvalue.formats.runs import run_of, run_of_array, run_plan
 from jsonvalue.formats.settings import ReadSettings
-from jsonvalue.io.raw_errors import Position, RawError
+from jsonvalue.io.raw_errors import START, Position, RawError
 from jsonvalue.reading.batches import Reject, row_trails
 
 _NOTES_SHOWN = 4
@@ -136,18 +136,21 @@ class CsvReader(FormatReader):
             run = run_of(texts, plan)
         else:
             run = run_of_array(b"[%b]" % b",".join(texts), size, plan)
-        sources = [block.data for block in blocks]
+        sources = [(block.data, block.rows) for block in blocks]
 
         @cache
         def raw_rows() -> list[bytes]:
-            start, limit = Position(0, dialect.first_line, 1), settings.options.max_record_bytes
-            lines = Lines(lambda: iter(sources), start, "utf-8", limit)
-            body = read_body(
-                RowReader(lines, dialect.delimiter, settings.quoting), dialect, settings
-            )
-            return [row.data.rstrip(b"\r\n") for row in body]
+            return [row for source in sources for row in _raw_rows(*source, dialect, settings)]
 
         return Batch.of(run, self.partition, row_trails(first, size), lambda at: raw_rows()[at])
+
+
+def _raw_rows(data: bytes, count: int, dialect: Dialect, settings: ReadSettings) -> list[bytes]:
+    if len(lines := data.splitlines()) == count:
+        return lines
+    cursor = Lines([data].__iter__, START, "utf-8", len(data))
+    rows = RowReader(cursor, dialect.delimiter, settings.quoting)
+    return [row.data.rstrip(b"\r\n") for row in rows]
 
 
 def _needed(columns: dict[Keys, Column], settings: ReadSettings) -> dict[Keys, Column]:

@@ -202,8 +202,7 @@ class _Lookahead:
         main = self._main
         ahead = self._ahead = self._ahead or main.reopened()
         if main.passed >= self._end:
-            # The file's last line may have no line break.
-            ahead.skip_to(main.line + (not main.peek_line()))
+            ahead.catch_up(main)
             self.line, self._end, self._state = main.line, ahead.passed, "open"
         while self._state == "open" and self._end - row_start <= main.limit:
             self._search(ahead)

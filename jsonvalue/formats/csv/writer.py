@@ -26,8 +26,6 @@ if TYPE_CHECKING:
 class CsvWriter(FormatWriter):
     """An output is some lines, and the number of their cells that the formula guard changed."""
 
-    batch_size = 256 * 1024
-
     def __init__(self, settings: WriteSettings, row_type: RecordType | None) -> None:
         super().__init__(settings, row_type)
         assert row_type

@@ -6,6 +6,7 @@ import json
 import pickle
 import re
 
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -62,9 +63,13 @@ def outcome(source, engine, reader, rejecting, **options):
         result = convert(source, out, on_error=reject if rejecting else None, **options)
     except JsonError as error:
         return type(error), str(error), error.offset, rejects
+    if options["to_format"] == "arrow":
+        table = pa.ipc.open_file(out.getvalue()).read_all()
+        return (table.schema, repr(table.to_pylist())), result, rejects
     return out.getvalue(), result, rejects
 
 
+@pytest.mark.skipif(not ACCELERATED, reason="there is only one path without the accelerator")
 @settings(max_examples=300)
 @given(
     tables(),
@@ -81,7 +86,7 @@ def test_the_fast_path_and_the_fallback_agree(
     data, reader, rejecting, to_format, writer, block_size, flags
 ):
     options = {"to_format": to_format, "writer": WriterOptions(**writer), **flags}
-    reader = reader | {"buffer_size": block_size}
+    reader = reader | {"buffer_size": 4 * block_size}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(lines, "BLOCK_SIZE", block_size)
         fast = outcome(data, "auto", reader, rejecting, **options)

@@ -121,15 +121,17 @@ def test_to_arrow_takes_the_same_keywords():
 
 def test_infer_and_check_take_the_flags_and_print_the_notes(cli, tmp_path):
     (tmp_path / "a.tsv").write_text('1\t"a\t2\n2\tb"\tNA\n')
-    (tmp_path / "s.json").write_text('{"column_1":1,"column_2":"a","column_3":null}')
+    (tmp_path / "s.jsonl").write_text(
+        '{"column_1":1,"column_2":"a","column_3":2}\n{"column_1":1,"column_2":"a","column_3":null}'
+    )
     (tmp_path / "parts.csv").write_text(PARTS)
     flags = ["--no-header", "--no-quoting", "--null", "NA", "--null", "-"]
     assert b"column_3  int | None" in cli("infer", "a.tsv", *flags).stdout
-    assert cli("check", "a.tsv", "--sample", "s.json", *flags).stdout == b"2 records passed\n"
-    for command in (["infer"], ["check", "--sample", "s.json"], ["convert", "--quiet"]):
+    assert cli("check", "a.tsv", "--sample", "s.jsonl", *flags).stdout == b"2 records passed\n"
+    for command in (["infer"], ["check", "--sample", "s.jsonl"], ["convert", "--quiet"]):
         assert b"--no-header" in cli(*command, "parts.csv").stderr
         for flag in ("--no-header", "--no-quoting", "--null=NA"):
-            done = cli(*command, "s.json", flag)
+            done = cli(*command, "s.jsonl", flag)
             assert done.returncode == 2 and b"applies only to CSV or TSV input" in done.stderr
 
 
@@ -140,7 +142,7 @@ def test_a_str_hint_keeps_digits_as_text_in_json():
 
 
 @pytest.mark.parametrize(
-    ("data", "from_format", "hint"), [(b'{"t":1}', "json", "str"), (b"t\n1", "csv", "map")]
+    ("data", "from_format", "hint"), [(b'{"t":1}', "json", "map"), (b"t\n1", "csv", "map")]
 )
 def test_a_hint_that_would_be_ignored_is_refused(data, from_format, hint):
     out = io.BytesIO()
