@@ -217,7 +217,13 @@ class _Map(Column):
         if isinstance(self._key, _Scalar) and str not in self._key.encoder.takes:
             with suppress(ValueError, RecursionError):
                 key = json.loads(text, parse_float=Decimal)
-        return self._key.convert(key, at)
+        try:
+            return self._key.convert(key, at)
+        except Misfit as misfit:
+            if isinstance(misfit.error, ShapeError):
+                # No hint has a path to the keys alone.
+                misfit.error.hint = self.mismatch(text, at).error.hint
+            raise
 
 
 class _Union(Column):

@@ -172,8 +172,19 @@ def _hinted(field: Any, hints: Sequence[Hint]) -> Any:
         return field
     field = map_children(field, lambda step, child: _hinted(child, _below(hints, step)))
     for hint in hints:
-        field = field if hint.steps else hinted_field(field, hint)
+        if not hint.steps:
+            field = _as_map(field) if "map" in hint.words else field
+            field = hinted_field(field, hint)
     return field
+
+
+def _as_map(field: Any) -> Any:
+    if not pa.types.is_struct(field.type):
+        return field
+    value = pa.field("value", pa.null())
+    for child in field.type:
+        value = _merged(value, child, (), {})
+    return field.with_type(pa.map_(pa.string(), value))
 
 
 def _merged(left: Any, right: Any, steps: Steps, fallbacks: dict[Steps, Fallback]) -> Any:

@@ -5,9 +5,14 @@ The builder makes only the simple layouts. `Array.cast` would not do: it lacks m
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from jsonvalue.advice import Advice, Option
+from jsonvalue.errors import JsonError
 from jsonvalue.formats.arrow import pa
+from jsonvalue.formats.arrow.columns import TableType
+from jsonvalue.path import format_path
 
 
 def with_layout(array: Any, type_: Any) -> Any:
@@ -29,6 +34,33 @@ def with_layout(array: Any, type_: Any) -> Any:
     if isinstance(type_, pa.UnionType):
         return _as_union(array, children, type_)
     return pa.Array.from_buffers(type_, len(array), array.buffers()[:1], children=children)
+
+
+def with_growing_dictionaries(batches: Iterable[Any], schema: Any, bits: int) -> Iterator[Any]:
+    """Make each dictionary whose indexes have at most `bits` extend that of the batch before.
+
+    An IPC file cannot replace a dictionary. In Parquet, this finds more values than narrow indexes
+    can count, which pyarrow would write and then refuse to read.
+    """
+    table = TableType(schema)
+    paths = {
+        0 if table.wrapped else schema.get_field_index(steps[0]): format_path(steps)
+        for steps, field in table.columns()
+        if pa.types.is_dictionary(field.type) and field.type.index_type.bit_width <= bits
+    }
+    previous: dict[int, list[Any]] = {index: [] for index in paths}
+    for batch in batches:
+        for index, path in paths.items():
+            try:
+                chunks = pa.chunked_array([*previous[index], batch.column(index)])
+                array = chunks.unify_dictionaries().chunks[-1]
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+                advice = Advice(Option("hints", {path: "str"}), " makes it plain text")
+                reason = f"one dictionary cannot hold all of the column's values ({error})"
+                raise JsonError(reason, path, hint=advice) from None
+            batch = batch.set_column(index, schema.field(index), array)
+            previous[index] = [array.slice(0, 1)]
+        yield batch
 
 
 def _as_dictionary(values: Any, type_: Any) -> Any:

@@ -28,7 +28,8 @@ def hinted_field(field: Any, hint: Hint) -> Any:
     words = hint.words
     if "optional" in words:
         field = field.with_nullable(True)
-    if "json" in words:
+    is_mixed = "str" in words and not _PLAIN_TYPES.keys().isdisjoint(words)
+    if "json" in words or is_mixed:
         return field if is_json(field) else pa.field(field.name, pa.json_())
     type_ = _hinted_type(field.type, words)
     return field if type_ == field.type else pa.field(field.name, type_, field.nullable)

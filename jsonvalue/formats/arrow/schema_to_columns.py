@@ -175,7 +175,7 @@ class _ColumnChooser:
     def _scalar(self, scalars: list[Scalar], stats: ColumnStats | None, steps: Steps) -> Any:
         self._types_are_stricter |= len(scalars) > 1 or scalars[0].choices is not None
         kinds, hinted = {scalar.kind for scalar in scalars}, stats.hinted if stats else set()
-        if "str" in hinted:
+        if hinted - {"optional"} == {"str"}:
             return pa.string()
         # A provider's scalar whose values were converted has their old spelling as its name.
         spellings = {each.name for each in scalars if each.name and each.choices is None} - {"z"}

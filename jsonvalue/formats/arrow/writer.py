@@ -14,6 +14,7 @@ from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.arrow import pa, pq
 from jsonvalue.formats.arrow.builder import TableBuilder
+from jsonvalue.formats.arrow.encodings import with_growing_dictionaries
 from jsonvalue.formats.arrow.schema_to_columns import choose_table
 from jsonvalue.formats.base import Encoded, FormatWriter, RecordType
 from jsonvalue.formats.batch import Batch, RejectedRow
@@ -23,6 +24,8 @@ from jsonvalue.io.names import format_suffix
 
 # Measured as Arrow data. A row group is held in memory whole, so this bounds the memory used.
 _ROW_GROUP_BYTES = 16 * 1024 * 1024
+_BUFFER_SIZE = 256 * 1024
+_GROWING_DICTIONARIES = pa.ipc.IpcWriteOptions(emit_dictionary_deltas=True)
 _PARQUET_CODECS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
 # An IPC message header with no body. It ends a failed stream, which would otherwise look complete.
 _TRUNCATED_MESSAGE = b"\xff\xff\xff\xff\x08\x00\x00\x00"
@@ -103,7 +106,7 @@ def _group_by_size(batches: Iterable[Any], size: int) -> Iterator[list[Any]]:
     for batch in batches:
         group.append(batch)
         # Columns of the null type have no buffers, so count at least 8 bytes for each row.
-        group_size += max(batch.get_total_buffer_size(), 8 * batch.num_rows)
+        group_size += max(batch.nbytes, 8 * batch.num_rows)
         if group_size >= size:
             yield group
             group, group_size = [], 0
@@ -121,19 +124,16 @@ def _write_table(
 ) -> None:
     """Write "parquet", an IPC "file" or an IPC "stream"."""
     file = _AbortableFile(sink)
+    # Parquet's writer makes several small writes for each page, and each would call Python.
+    buffered = pa.BufferedOutputStream(pa.PythonFile(file, "w"), _BUFFER_SIZE)
     if variant == "parquet":
-        try:
-            writer = pq.ParquetWriter(
-                file, schema, compression=codec or "snappy", write_page_checksum=True
-            )
-        except pa.ArrowNotImplementedError as error:
-            advice = Advice(Option("to_format", "arrow"), " holds every type")
-            raise JsonError(f"Parquet cannot hold a column ({error})", hint=advice) from None
+        writer = _parquet_writer(buffered, schema, codec)
     elif variant == "file":
-        options = pa.ipc.IpcWriteOptions(emit_dictionary_deltas=True)
-        writer, batches = pa.ipc.new_file(file, schema, options=options), _unified(batches)
+        writer = pa.ipc.new_file(file, schema, options=_GROWING_DICTIONARIES)
     else:
         writer = pa.ipc.new_stream(file, schema)
+    if variant != "stream":
+        batches = with_growing_dictionaries(batches, schema, 16 if variant == "parquet" else 64)
     rows = 0
     try:
         for group in _group_by_size(batches, _ROW_GROUP_BYTES if variant == "parquet" else 0):
@@ -153,20 +153,17 @@ def _write_table(
                 sink.write(_TRUNCATED_MESSAGE)
         raise
     writer.close()
+    buffered.close()
 
 
-def _unified(batches: Iterable[Any]) -> Iterator[Any]:
-    """Make each batch's dictionaries extend those before, as an IPC file cannot replace them."""
-    previous: list[Any] = []
-    for batch in batches:
-        try:
-            table = pa.Table.from_batches([*previous, batch]).unify_dictionaries()
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-            reason = f"an Arrow file cannot hold the values of a dictionary column ({error})"
-            raise JsonError(reason, hint="an Arrow stream, named .arrows, can") from None
-        batch = table.to_batches()[-1]
-        previous = [batch.slice(0, 1)]
-        yield batch
+def _parquet_writer(file: Any, schema: Any, codec: str | None) -> Any:
+    try:
+        return pq.ParquetWriter(
+            file, schema, compression=codec or "snappy", write_page_checksum=True
+        )
+    except pa.ArrowNotImplementedError as error:
+        advice = Advice(Option("to_format", "arrow"), " holds every type")
+        raise JsonError(f"Parquet cannot hold a column ({error})", hint=advice) from None
 
 
 class _AbortableFile:
@@ -177,6 +174,9 @@ class _AbortableFile:
     def __init__(self, sink: ByteSink) -> None:
         self._sink = sink
         self._aborted = False
+
+    def close(self) -> None:
+        """The sink is its opener's to close."""
 
     def abort(self) -> None:
         self._aborted = True

@@ -193,6 +193,7 @@ def test_every_real_file_is_built_from_its_json_form(corpus):
         (pa.list_(pa.int8(), 2), "[1]", "json"),
         (pa.map_(pa.string(), pa.int8()), "[]", "json"),
         (pa.map_(pa.int8(), pa.int8()), '{"a":1}', "json"),
+        (pa.map_(pa.int8(), pa.int8()), '{"300":1}', "json"),
         (pa.struct({"a": pa.int8()}), '"a"', "json"),
     ],
     ids=str,
@@ -250,6 +251,15 @@ def test_dictionaries_may_differ_between_batches(tmp_path, name, ordered):
     table = pa.table({"c": pa.chunked_array(parts), "pad": big})
     convert(table, tmp_path / name)
     assert to_arrow(tmp_path / name).read_all().to_pylist() == table.to_pylist()
+
+
+@pytest.mark.parametrize("name", ["out.arrow", "out.parquet"])
+def test_tables_whose_categories_are_too_many_together(tmp_path, name):
+    frames = [pd.DataFrame({"c": pd.Categorical(f"{k}{n}" for n in range(100))}) for k in "ab"]
+    with pytest.raises(JsonError, match=r'hints=\{"\$.c": "str"\}'):
+        convert(frames, tmp_path / name)
+    convert(frames, tmp_path / name, hints={"$.c": "str"})
+    assert to_arrow(tmp_path / name).read_all()["c"].to_pylist() == [*frames[0].c, *frames[1].c]
 
 
 def test_a_type_that_parquet_lacks_is_an_error_that_names_arrow(tmp_path):

@@ -64,6 +64,19 @@ def test_columns_with_no_common_type_are_json_and_the_others_keep_theirs(other, 
     assert to_arrow(names, hints={"n": hint}).read_all()["n"].to_pylist() == values
 
 
+def test_hints_make_a_map_of_a_sample_s_struct_and_json_of_its_strings():
+    sample = pa.table({"m": [{"a": 1, "b": 0.5}], "s": ["a"]}).schema
+    hints = {"m": "map", "s": "int|str"}
+    table = to_arrow([{"m": {"c": 2}, "s": 1}], sample=sample, hints=hints).read_all()
+    assert table.schema.types == [pa.map_(pa.string(), pa.float64()), pa.json_()]
+    assert table.to_pylist() == [{"m": [("c", 2.0)], "s": "1"}]
+
+
+def test_a_large_frame_is_written_in_full_row_groups():
+    convert(pa.table({"n": pa.arange(0, 3_000_000)}), "out.parquet")
+    assert pq.read_metadata("out.parquet").num_row_groups == 2
+
+
 def test_binary_is_text_under_the_hint_str():
     [name] = stored(
         pa.table({"name": ["é".encode(), b"\xff"], "s": [[b"a"], None], "b": [b"a"] * 2})
