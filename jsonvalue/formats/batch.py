@@ -44,15 +44,6 @@ class Origins(NamedTuple):
         places, *elements = ([each[row] for row in rows] for each in (self.places, *self.elements))
         return Origins(self.records, places, tuple(elements))  # type: ignore[arg-type]
 
-    def carried_table(self) -> Any:
-        """Return the carried columns with a row for each row here."""
-        table, places = self.records.table, self.places
-        if isinstance(places, range):
-            return table.slice(places.start, len(places))
-        from jsonvalue.formats.arrow.carried import take_rows
-
-        return take_rows(table, places)
-
 
 class Batch(NamedTuple):
     """What readers give, operations change and writers take. It is never empty."""

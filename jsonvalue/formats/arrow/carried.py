@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array as typed_array
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -11,11 +11,15 @@ from jsonvalue.formats.arrow import pa
 from jsonvalue.formats.arrow.builder import TableBuilder
 from jsonvalue.formats.arrow.columns import TableType
 from jsonvalue.formats.arrow.rows import RowEncoder
-from jsonvalue.formats.batch import RejectedRow
+from jsonvalue.formats.batch import Origins, RejectedRow
 from jsonvalue.options import ReaderOptions, WriterOptions
 
 
-def take_rows(batch: Any, places: Sequence[int]) -> Any:
+def carried_table(origins: Origins) -> Any:
+    """Return the carried columns with a row for each of the origins."""
+    batch, places = origins.records.table, origins.places
+    if isinstance(places, range):
+        return batch.slice(places.start, len(places))
     # Given a list, pyarrow would import pandas, which takes longer than many jobs do.
     buffers = [None, pa.py_buffer(typed_array("q", places))]
     try:

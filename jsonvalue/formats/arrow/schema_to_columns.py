@@ -177,11 +177,7 @@ class _ColumnChooser:
         kinds, hinted = {scalar.kind for scalar in scalars}, stats.hinted if stats else set()
         if hinted - {"optional"} == {"str"}:
             return pa.string()
-        # A provider's scalar whose values were converted has their old spelling as its name.
-        spellings = {each.name for each in scalars if each.name and each.choices is None} - {"z"}
-        if len(kinds) == len(spellings) == 1 and (
-            type_ := self._converted(*kinds, *spellings, steps)
-        ):
+        if type_ := self._converted(scalars, steps):
             return type_
         if kinds == {"bool"}:
             return pa.bool_()
@@ -206,8 +202,12 @@ class _ColumnChooser:
         self._types_are_stricter |= kinds != {"str"}
         return pa.string()
 
-    def _converted(self, kind: str, spelling: str, steps: Steps) -> Any:
-        """The statistics are of the old spelling, so only that can tell the column."""
+    def _converted(self, scalars: list[Scalar], steps: Steps) -> Any:
+        """A provider's converted scalar is named for its old spelling, which tells the column."""
+        spellings = {each.name for each in scalars if each.name and each.choices is None} - {"z"}
+        if len(spellings) != 1 or len({each.kind for each in scalars}) != 1:
+            return None
+        kind, spelling = scalars[0].kind, spellings.pop()
         is_naive = "%" in spelling and "%z" not in spelling.lower()
         if kind == "datetime":
             self._converts_offsets.add(steps)

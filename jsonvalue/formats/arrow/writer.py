@@ -65,9 +65,9 @@ class ArrowWriter(FormatWriter):
         if not self._carried:
             batches, rejected = self._build(batch)
             return Encoded(batches or None, rejected)
-        from jsonvalue.formats.arrow.carried import carried_arrays
+        from jsonvalue.formats.arrow.carried import carried_arrays, carried_table
 
-        source, options = batch.origins.carried_table(), self.settings.options
+        source, options = carried_table(batch.origins), self.settings.options
         arrays, rejected = carried_arrays(source, self._table, self._carried, options)
         if len(self._carried) < len(self.schema) and not rejected:
             batches, rejected = self._build(batch)
@@ -139,6 +139,7 @@ def _write_table(
         for group in _group_by_size(batches, _ROW_GROUP_BYTES if variant == "parquet" else 0):
             table = pa.Table.from_batches(group, schema)
             writer.write_table(table)
+            buffered.flush()
             rows += table.num_rows
             # Free this row group before the next one is built.
             del table, group[:]
@@ -175,8 +176,10 @@ class _AbortableFile:
         self._sink = sink
         self._aborted = False
 
-    def close(self) -> None:
-        """The sink is its opener's to close."""
+    def flush(self) -> None:
+        """The sink is for its opener to flush and close."""
+
+    close = flush
 
     def abort(self) -> None:
         self._aborted = True

@@ -207,7 +207,9 @@ def test_a_value_that_its_column_would_change_is_refused_with_a_hint_that_works(
     assert (kept["n"].to_pylist(), raw, type(error)) == ([1, 3], bad, ShapeError)
     assert error.path.startswith("$[1].s[1].x")
     assert Option("hints", {"$.s[*].x": hint}) in error.hint.parts
-    assert built(lines, schema, hints={"$.s[*].x": hint})["n"].to_pylist() == [1, 2, 3]
+    out = io.BytesIO()
+    convert(lines, out, to_format="arrow", sample=schema, hints={"$.s[*].x": hint})
+    assert pa.ipc.open_file(out).read_all()["n"].to_pylist() == [1, 2, 3]
 
 
 def test_the_whole_message():

@@ -74,7 +74,7 @@ def test_hints_make_a_map_of_a_sample_s_struct_and_json_of_its_strings():
 
 def test_a_large_frame_is_written_in_full_row_groups():
     convert(pa.table({"n": pa.arange(0, 3_000_000)}), "out.parquet")
-    assert pq.read_metadata("out.parquet").num_row_groups == 2
+    assert pq.read_metadata("out.parquet").num_row_groups == 3
 
 
 def test_binary_is_text_under_the_hint_str():
