@@ -87,7 +87,7 @@ def csv_to_parquet() -> Iterator[str]:
 
 def frame_to_parquet() -> Iterator[str]:
     source = _converted(inputs.orders_lines(), ".parquet")
-    query = f"select * exclude (customer, items), unnest(customer) from '{source}'"
+    query = f"select id, status, created_at, total, gift, note, customer.email from '{source}'"
     frame = pandas.DataFrame.from_arrow(duckdb.sql(query))
     ratio = time_over(
         lambda: convert(frame, io.BytesIO(), to_format="parquet"),

@@ -41,7 +41,7 @@ from jsonvalue.schema.hints import Hint, parse_hints
 # In bytes of Arrow data. Each batch costs some time for every column, however few rows it has.
 _SMALLEST_BATCH = 512 * 1024
 # A dictionary's values and a struct's keys are stored once, but are in the JSON of every row.
-_MAX_JSON_ROWS = 8192
+_MAX_JSON_ROWS = 2048
 _JSON_BYTES_PER_CELL = 4
 _FORMAT_NAMES = {"parquet": "Parquet", "arrow": "Arrow"}
 
