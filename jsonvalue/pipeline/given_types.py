@@ -24,7 +24,6 @@ from jsonvalue.pipeline.reshaping.names import (
     template_of,
 )
 from jsonvalue.pipeline.reshaping.operations import hints_below
-from jsonvalue.pipeline.reshaping.resolve import no_such_column
 from jsonvalue.pipeline.reshaping.types import RowTypes
 from jsonvalue.pipeline.usage import JobSettings
 from jsonvalue.schema.hints import Hint, Hints, parse_hints
@@ -169,7 +168,7 @@ def _read_tables(
         if pick or types.at(column.usual.target):
             picks.append(pick if pick and pick.target != column.usual.target else column.usual)
         elif not may_grow:
-            raise no_such_column(column, (path for path, _ in types.columns()))
+            raise column.not_found(path for path, _ in types.columns())
     if columns:
         types.project(template_keeping(pick.target for pick in picks))
         given.rows = types.record_type()

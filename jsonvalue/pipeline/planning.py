@@ -17,13 +17,12 @@ from jsonvalue.io.files import StoredFile
 from jsonvalue.path import parse_path
 from jsonvalue.pipeline.inputs import is_arrow_stream
 from jsonvalue.pipeline.reshaping.added_columns import AddColumn, AddFolderColumns
-from jsonvalue.pipeline.reshaping.names import Keys, Pick, dropped_paths, explode_keys, parse_column
+from jsonvalue.pipeline.reshaping.names import Keys, Pick, column_advice, dropped_paths, explode_keys, parse_column
 from jsonvalue.pipeline.reshaping.operations import Drop, ExpectMembers, Operation, Path, Project
 from jsonvalue.pipeline.reshaping.resolve import (
     FEWEST_OBSERVED,
     FirstRecords,
     Names,
-    column_advice,
     is_settled_by,
     resolve,
 )
@@ -78,7 +77,8 @@ def _record_types(job: OpenJob, given: GivenTypes | None) -> RowTypes | None:
     if not known and len(schemas) == len(job.runner.inputs):
         from jsonvalue.formats.arrow.declared import declared_type
 
-        known = declared_type(schemas, [], job.runner.notes)
+        # A hint may be what gives a column one type in all the tables.
+        known = declared_type(schemas, [], [] if given and given.hints else job.runner.notes)
     if not known:
         return None
     from jsonvalue.pipeline.reshaping.types import RowTypes
@@ -219,7 +219,10 @@ def _converting(
             job.row_type = job.row_type._replace(schema=converter.converted)
     # A provider keeps the numbers that `str` was given for, and a column of text cannot.
     as_text = [hint for hint in given.sample_hints if hint.words - {"optional"} == {"str"}]
-    for hint in (*given.hints, *as_text):
+    # A table that grows is built from its columns alone, which do not say that zones may differ.
+    is_growing = job.settings.new_keys == "add"
+    in_utc = [hint for hint in given.sample_hints if is_growing and hint.words == {"datetime"}]
+    for hint in (*given.hints, *as_text, *in_utc):
         if not (after := hints_after(operations, hint)) and hint in given.hints:
             note = f"the hint for {hint.path} has no effect, since no column has that value"
             job.runner.notes.append(note)
@@ -253,13 +256,12 @@ def _check_hints_name_columns(job: OpenJob) -> None:
 def _carry_columns(job: OpenJob) -> None:
     """Take the columns that no operation changes straight from the input, and not through JSON."""
     from jsonvalue.pipeline.reshaping.types import RowTypes
-    from jsonvalue.pipeline.reshaping.where import Filter
 
     assert job.row_type
     runner, operations = job.runner, list(job.runner.job.operations)
     carried: Any = "all"
     needed = _needed(operations)
-    if job.row_hints or not all(isinstance(each, Filter) for each in operations):
+    if job.row_hints or not all(each.only_chooses for each in operations):
         carried, built = {}, []
         for name in RowTypes(job.row_type).keys_at(()):
             source: str | None = None if any(any(h.below(name)) for h in job.row_hints) else name

@@ -18,6 +18,7 @@ from jsonvalue.pipeline.planning import hints_after
 from jsonvalue.pipeline.reshaping.conversions import converted_hint
 from jsonvalue.pipeline.reshaping.operations import Path, hints_below
 from jsonvalue.pipeline.task import Job, Task
+from jsonvalue.schema.hint_paths import AnyDepth
 from jsonvalue.schema.hints import Hint
 from jsonvalue.schema.infer.evidence import ColumnStats, Evidence, column_stats, evidence_under
 from jsonvalue.schema.infer.inference import infer_row_schema, infer_schema
@@ -48,9 +49,13 @@ def infer_rows(job: OpenJob) -> tuple[RecordType, dict[Path, Any]]:
         return _type_without_rows(job, asked), {}
     stats = column_stats(evidence)
     # The classes of Python records may be known only now that they have been read.
-    present = [hint for hint in _implied_hints(job, asked) if _has_values(stats, hint.steps)]
-    if present != implied:
-        evidence = gather_evidence(job, [*asked, *present])
+    present = [hint for hint in _implied_hints(job, asked) if _has_values(stats, hint)]
+    # `..name` may have matched only what has been renamed since.
+    renames = any(len(pick) == 1 for pick in job.writing.columns or ())
+    used = [h for h in asked if not renames or AnyDepth not in map(type, h.steps) or _has_values(stats, h)]
+    if (used, present) != (asked, implied):
+        evidence = gather_evidence(job, [*used, *present])
+    job.row_hints += tuple(hint for hint in present if "datetime" in hint.words)
     evidence = _with_every_key(job, evidence)
     binary = {hint.steps: _binary_type() for hint in present if "str" in hint.words}
     return row_type_of(evidence, job.settings.reading), binary
@@ -168,13 +173,20 @@ def _binary_type() -> Any:
     return pa.binary()
 
 
-def _has_values(stats: ColumnStats, steps: Sequence[Step]) -> bool:
-    for step in steps:
-        if step is WILDCARD:
-            stats = stats.elements() if stats.arrays else stats.values()
+def _has_values(stats: ColumnStats, hint: Hint) -> bool:
+    if not hint.steps or stats.blank:
+        return not stats.blank
+    steps: list[Step] = [*stats.keys, WILDCARD]
+    for step, rest in ((step, rest) for step in steps for rest in hint.below(step)):
+        if isinstance(step, str):
+            inner = stats.field(step)
+        elif stats.arrays or hint.steps[0] is WILDCARD:
+            inner = stats.elements() if stats.arrays else stats.values()
         else:
-            stats = stats.field(str(step))
-    return not stats.blank
+            continue
+        if _has_values(inner, rest):
+            return True
+    return False
 
 
 def _with_every_key(job: OpenJob, evidence: Evidence) -> Evidence:
@@ -203,10 +215,8 @@ def _with_every_key(job: OpenJob, evidence: Evidence) -> Evidence:
 
 def _type_without_rows(job: OpenJob, hints: Sequence[Hint]) -> RecordType:
     """A reader of a folder of tables needs each to have the columns, even if it has no rows."""
-    from jsonvalue.pipeline.reshaping.where import Filter
-
     runner, whole = job.runner, job.runner.job
-    unfiltered = tuple(each for each in whole.operations if not isinstance(each, Filter))
+    unfiltered = tuple(each for each in whole.operations if not each.only_chooses)
     evidence = Evidence()
     if unfiltered != whole.operations or whole.limit == 0:
         limit = None if whole.limit is None else _KEYS_ALWAYS_KEPT

@@ -175,21 +175,26 @@ def _schema_of(job: OpenJob, row_type: RecordType) -> Any:
     return writer.schema
 
 
-def _as_table(job: OpenJob, row_type: RecordType, hints: Sequence[Hint] = ()) -> RecordType:
-    """Return the type of the columns that Parquet would have."""
+def _declared(job: OpenJob, schema: Any, like: RecordType, hints: Sequence[Hint] = ()) -> RecordType:
     from jsonvalue.formats.arrow.declared import declared_type
 
-    found = declared_type([_schema_of(job, row_type)], hints, job.runner.notes)
-    return found._replace(carried=row_type.carried)
+    # Only its hint tells a column of times in UTC to take those of other zones.
+    zones = [hint for hint in map(converted_hint, job.row_hints) if "datetime" in hint.words]
+    return declared_type([schema], hints or zones, job.runner.notes)._replace(carried=like.carried)
+
+
+def _as_table(job: OpenJob, row_type: RecordType) -> RecordType:
+    """Return the type of the columns that Parquet would have."""
+    return _declared(job, _schema_of(job, row_type), row_type)
 
 
 def _with_columns(
-    job: OpenJob, row_type: RecordType, columns: dict[Path, Any]
+    job: OpenJob, row_type: RecordType, columns: dict[Path, Any], hints: Sequence[Hint] = ()
 ) -> tuple[RecordType, list[str]]:
-    from jsonvalue.formats.arrow.declared import declared_type, with_columns
+    from jsonvalue.formats.arrow.declared import with_columns
 
     schema, changes = with_columns(_schema_of(job, row_type), columns)
-    return declared_type([schema], [], job.runner.notes)._replace(carried=row_type.carried), changes
+    return _declared(job, schema, row_type, hints), changes
 
 
 def _with_hints(job: OpenJob, declared: RecordType) -> RecordType:

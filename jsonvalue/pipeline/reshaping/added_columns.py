@@ -123,10 +123,7 @@ class AddMatches(Operation):
         return str(self.pick.as_copy.source[0])
 
     def retype(self, types: RowTypes) -> None:
-        from jsonvalue.value.query import compile_query
-
-        query = compile_query(self.pick.query)
-        types.add_list(self._key, None if query.descends else query.steps)
+        types.add_list(self._key, self.pick.matched_path)
 
     @property
     def reads(self) -> Sequence[Keys]:

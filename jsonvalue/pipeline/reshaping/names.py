@@ -10,7 +10,7 @@ from itertools import pairwise, product, takewhile
 from typing import NamedTuple
 
 from jsonvalue.advice import SettingsError
-from jsonvalue.errors import JsonError
+from jsonvalue.errors import JsonError, PathNotFoundError
 from jsonvalue.formats.batch import Steps
 from jsonvalue.formats.csv.conventions import keys_of, name_of
 from jsonvalue.formats.runs import MAX_STEPS, Slot, Template
@@ -21,6 +21,7 @@ Keys = tuple[str, ...]
 
 # With more dots than this, a name is split only at all of them, or at none.
 _MOST_DOTS = 3
+NAMES_SHOWN = 20
 _may_match_several = re.compile(r"\[[^]]*[*?:,]|\.[.*]|^\*").search
 
 
@@ -38,12 +39,14 @@ class Pick(NamedTuple):
         return Pick((f"\0{self.query}",), self.target) if self.query else self
 
     @property
-    def matched_path(self) -> tuple[Step, ...]:
+    def matched_path(self) -> tuple[Step, ...] | None:
+        """The path of its values, with a wildcard for each selector. None if it has `..`."""
         if not self.query:
             return self.source
         from jsonvalue.value.query import compile_query
 
-        return compile_query(self.query).steps
+        query = compile_query(self.query)
+        return None if query.descends else query.steps
 
 
 class Column(NamedTuple):
@@ -56,6 +59,23 @@ class Column(NamedTuple):
     def better_than(self, pick: Pick | None, exists: Callable[[Steps], object]) -> Pick | None:
         better = takewhile(lambda other: other != pick, self.picks)
         return next((other for other in better if exists(other.source)), None)
+
+    def not_found(self, known: Iterable[Keys] | None = None) -> PathNotFoundError:
+        wanted = self.name.partition("=")[2] or self.name
+        hint = None if known is None else column_advice(wanted, known)
+        reason = f"there is no column {quote(wanted, 60)}"
+        return PathNotFoundError(reason, format_path(self.usual.source), hint=hint)
+
+
+def column_advice(wanted: str, paths: Iterable[Keys]) -> str:
+    from difflib import get_close_matches
+
+    names = list(dict.fromkeys(map(name_of, paths)))
+    if close := get_close_matches(wanted, names, 1):
+        return f"did you mean {quote(close[0])}?"
+    shown = ", ".join(quote(name, 40) for name in names[:NAMES_SHOWN])
+    more = " and more" * (len(names) > NAMES_SHOWN)
+    return f"the table has the column{'s' * (len(names) > 1)} {shown}{more}"
 
 
 def parse_column(name: str, to_csv: bool) -> Column:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError, PathNotFoundError
@@ -53,6 +53,9 @@ class Operation:
 
     Only `apply` is required. The other methods say what that does to types and to paths.
     """
+
+    # Whether it passes on some of its rows as they are, and does nothing else.
+    only_chooses: ClassVar[bool] = False
 
     def apply(self, batch: Batch, context: Context) -> Iterator[Batch]:
         """Yield the rows that a batch becomes. A batch here may be empty."""
@@ -125,8 +128,10 @@ class Explode(Operation):
     keys: Keys
     # Whether no elements have been seen here, so that an object is taken for a mapping.
     takes_mappings: bool = False
-    # Whether the first records had nothing here, so that the others are searched too.
+    # Whether the first records had nothing here.
     is_unseen: bool = False
+    # Whether it is an error if none of them has anything either.
+    is_expected: bool = False
 
     # About how many bytes of rows are made at a time. One record may give any number of them.
     PIECE_SIZE = 256 * 1024
@@ -187,8 +192,8 @@ class Explode(Operation):
         return [self.keys] if self.keys else ()
 
     def unmet(self, met: Set[Any]) -> Iterator[JsonError | str]:
-        if self.is_unseen and (self.keys, "seen") not in met:
-            yield f"no record that was read has an array at {format_path(self.keys)}"
+        if self.is_expected and (self.keys, "seen") not in met:
+            yield PathNotFoundError("there is no array to explode", format_path(self.keys))
 
 
 @dataclass(frozen=True)
@@ -251,10 +256,12 @@ class Project(Operation):
             if any(p.source != p.target == hint.steps[: len(p.target)] for p in self.picks):
                 return
         for pick in self.picks:
-            if pick.source != pick.target:
+            if pick.source != pick.target and (path := pick.matched_path) is not None:
                 inside = [WILDCARD] * bool(pick.query)
-                for rest in hints_below(hint, pick.matched_path):
-                    yield replace(rest, steps=(*pick.target, *inside, *rest.steps))
+                for rest in hints_below(hint, path):
+                    # `..name` is left as it was, and holds for every column already.
+                    if rest != hint or not path:
+                        yield replace(rest, steps=(*pick.target, *inside, *rest.steps))
 
     def path_before(self, steps: Steps, elements: list[int | None]) -> Steps:
         for source, target, query in self.picks:
@@ -274,9 +281,9 @@ class Project(Operation):
         return [leading_keys(pick.source) for pick in (*self.picks, *better)]
 
     def unmet(self, met: Set[Any]) -> Iterator[JsonError | str]:
-        for name in sorted(self.unseen):
-            if ("column", name) not in met:
-                yield f"no record that was read has the column {quote(name, 60)}"
+        for column in self.columns:
+            if column.name in self.unseen and ("column", column.name) not in met:
+                yield column.not_found()
 
 
 def hints_below(hint: Hint, steps: Sequence[Step]) -> list[Hint]:

@@ -14,7 +14,7 @@ from jsonvalue.formats.json.wrappers import find_records, wrapper_note
 from jsonvalue.formats.runs import Run
 from jsonvalue.path import format_path, quote
 from jsonvalue.pipeline.reshaping.added_columns import AddMatches
-from jsonvalue.pipeline.reshaping.names import Column, Keys, Pick, check_targets
+from jsonvalue.pipeline.reshaping.names import NAMES_SHOWN, Column, Keys, Pick, check_targets
 from jsonvalue.pipeline.reshaping.operations import (
     Explode,
     LateArray,
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 # Names are resolved from at least this many records, in case a later one gives a better meaning.
 FEWEST_OBSERVED = 1000
 _ROWS_FOR_ADVICE = 100
-_NAMES_SHOWN = 20
 _MOST_LEVELS = 8
 
 
@@ -109,7 +108,7 @@ def _explode_type(types: RowTypes, keys: Keys, names: Names) -> Explode | None:
 def _pick_by_type(types: RowTypes, column: Column) -> Pick:
     pick = column.better_than(None, partial(types.at, by_name=True)) or column.usual
     if not types.at(pick.source) and (pick.source != ("value",) or types.keys_at(())):
-        raise no_such_column(column, (path for path, _ in types.columns()))
+        raise column.not_found(path for path, _ in types.columns())
     return pick
 
 
@@ -141,8 +140,9 @@ def _from_records(names: Names, first: FirstRecords) -> list[Operation]:
     def explodes() -> list[Operation]:
         arrays.update(keys for keys in names.targets if (keys, "elements") in met)
         mappings = set(names.targets) - arrays
+        unseen = {keys for keys in mappings if (keys, "seen") not in met}
         return [
-            Explode(keys, keys in mappings, keys in mappings and (keys, "seen") not in met)
+            Explode(keys, keys in mappings, keys in unseen, keys in unseen and not first.may_lack)
             for keys in names.stages
         ]
 
@@ -200,7 +200,7 @@ def _refuse_missing(explodes: list[Operation], missing: list[Column], first: Fir
     if unseen:
         error = _nothing_to_explode(unseen[0], columns)
     else:
-        error = no_such_column(missing[0], (path for path, _ in columns))
+        error = missing[0].not_found(path for path, _ in columns)
     records = first_rows((), 2) if first.may_be_wrapper else []
     if len(records) == 1 and (steps := find_records(records[0])):
         error.add_note(wrapper_note(steps))
@@ -216,28 +216,8 @@ def _columns_in(tree: Tree, keys: Keys = ()) -> Iterator[tuple[Keys, bool]]:
         yield keys or ("value",), type(tree) is list
 
 
-def no_such_column(column: Column, paths: Iterable[Keys]) -> PathNotFoundError:
-    wanted = column.name.partition("=")[2] or column.name
-    return PathNotFoundError(
-        f"there is no column {quote(wanted, 60)}",
-        format_path(column.usual.source),
-        hint=column_advice(wanted, paths),
-    )
-
-
-def column_advice(wanted: str, paths: Iterable[Keys]) -> str:
-    from difflib import get_close_matches
-
-    names = list(dict.fromkeys(map(name_of, paths)))
-    if close := get_close_matches(wanted, names, 1):
-        return f"did you mean {quote(close[0])}?"
-    shown = ", ".join(quote(name, 40) for name in names[:_NAMES_SHOWN])
-    more = " and more" * (len(names) > _NAMES_SHOWN)
-    return f"the table has the column{'s' * (len(names) > 1)} {shown}{more}"
-
-
 def _nothing_to_explode(keys: Keys, columns: Iterable[tuple[Keys, bool]]) -> PathNotFoundError:
     arrays = dict.fromkeys(path for path, is_array in columns if is_array)
-    known = ", ".join(map(format_path, islice(arrays, _NAMES_SHOWN)))
+    known = ", ".join(map(format_path, islice(arrays, NAMES_SHOWN)))
     hint = f"the columns that hold arrays are {known}" if known else "no column holds arrays"
     return PathNotFoundError("there is no array to explode", format_path(keys), hint=hint)

@@ -39,6 +39,8 @@ class Filter(Operation):
     # Those that some record must have, since no sample has them and no test guards them.
     expected: tuple[Path, ...] = ()
 
+    only_chooses = True
+
     def apply(self, batch: Batch, context: Context) -> Iterator[Batch]:
         from_table = batch.origins.records.partitions[0].format not in JSON_FORMATS
         compiled, run = query.compile_filter(self.text, from_table), batch.run
