@@ -14,7 +14,7 @@ from types import NoneType
 from typing import Any, NamedTuple
 
 from jsonvalue.classes import runtime
-from jsonvalue.classes.introspection import describe_type, subclass_spec
+from jsonvalue.classes.introspection import describe_type
 from jsonvalue.classes.source import CodeNamespace, indented
 from jsonvalue.classes.specs import (
     ArraySpec,
@@ -33,6 +33,7 @@ from jsonvalue.classes.specs import (
     is_nullable,
     optional_case,
 )
+from jsonvalue.classes.subclasses import subclass_spec
 from jsonvalue.errors import WriteError
 from jsonvalue.options import Naming
 from jsonvalue.path import Trail

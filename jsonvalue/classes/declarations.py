@@ -15,8 +15,8 @@ from types import NoneType, UnionType
 from typing import Any, NamedTuple, NoReturn, TypeAlias, get_args, get_origin
 
 from jsonvalue.classes.constraints import package_of
+from jsonvalue.classes.converters import lazy_serializer
 from jsonvalue.classes.markers import Rename
-from jsonvalue.classes.models import lazy_serializer
 from jsonvalue.classes.naming import key_for
 from jsonvalue.classes.specs import (
     DataclassSpec,

@@ -13,7 +13,7 @@ from types import NoneType
 from typing import Any, cast
 
 from jsonvalue.classes import runtime
-from jsonvalue.classes.introspection import describe_type, subclass_spec
+from jsonvalue.classes.introspection import describe_type
 from jsonvalue.classes.specs import (
     ArraySpec,
     ConversionRules,
@@ -28,6 +28,7 @@ from jsonvalue.classes.specs import (
     UnionSpec,
     reachable,
 )
+from jsonvalue.classes.subclasses import subclass_spec
 from jsonvalue.errors import JsonError, ShapeError
 from jsonvalue.options import Naming
 from jsonvalue.path import Trail, format_trail

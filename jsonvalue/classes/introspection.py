@@ -12,6 +12,7 @@ from types import NoneType, UnionType
 from typing import Any, TypeVar, get_args, get_origin
 
 from jsonvalue.classes.constraints import constrain, constraints_to_enforce
+from jsonvalue.classes.converters import converter_spec, declared_model_spec, serializer_spec
 from jsonvalue.classes.declarations import (
     AnnotationScope,
     add_dataclass_members,
@@ -34,12 +35,11 @@ from jsonvalue.classes.leaves import (
     undefined_leaf,
 )
 from jsonvalue.classes.markers import Converter, Rename
-from jsonvalue.classes.models import ModelSpec, declared_model_spec, model_spec, serializer_spec
+from jsonvalue.classes.models import ModelSpec, model_spec
 from jsonvalue.classes.specs import (
     AcceptsClass,
     ArraySpec,
     ConversionRules,
-    ConverterSpec,
     DataclassSpec,
     LeafSpec,
     MapSpec,
@@ -53,7 +53,6 @@ from jsonvalue.classes.specs import (
 )
 from jsonvalue.classes.unions import CaseChooser, refuse_ambiguous
 from jsonvalue.errors import WriteError
-from jsonvalue.path import Trail
 from jsonvalue.value.absent import absent_value_of
 from jsonvalue.value.annotations import (
     PostponedAnnotation,
@@ -288,7 +287,7 @@ class _SpecBuilder:
             if metadata is not None:
                 metadata += inside
             wire = self._describe(converters[-1].wire, scope, None)
-            custom = _converter_spec(converters[-1], wire, declared, self._rules)
+            custom = converter_spec(converters[-1], wire, declared, self._rules)
             spec = self._or_null([custom]) if NoneType in declared else custom
         else:
             spec = self._describe(inner, scope, metadata)
@@ -494,55 +493,5 @@ def _is_lost_under_any(part: Any) -> bool:
     return is_typed_dict or is_mark(part)
 
 
-def _converter_spec(
-    marker: Converter, wire: TypeSpec, declared: list[Any], rules: ConversionRules
-) -> ConverterSpec:
-    if rules.reading:
-        return ConverterSpec(wire.label, wire.accepts, wire, marker.decode, rules)
-    classes = [cls for cls in dict.fromkeys(declared) if cls is not NoneType]
-
-    def accepts(found: type) -> bool:
-        """Go by the declared classes, so that a union can tell this case from the others."""
-        if Any in classes or object in classes:
-            return True
-        try:
-            return found is not NoneType and (
-                any(map(is_undefined, classes)) or issubclass(found, tuple(classes))
-            )
-        except TypeError:
-            return True
-
-    label = " or ".join(with_article(getattr(cls, "__name__", "value")) for cls in classes)
-    return ConverterSpec(label, accepts, wire, marker.encode, rules)
-
-
 def _with_prefix(prefix: str, error: Exception) -> _UnsupportedType:
     return error if isinstance(error, _UnsupportedType) else _UnsupportedType(f"{prefix}{error}")
-
-
-def subclass_spec(base: DataclassSpec, value: Any, at: Trail) -> TypeSpec:
-    """Return the spec for writing an instance of a subclass, with all of its own members."""
-    cls: Any = type(value)
-    if not issubclass(cls, base.cls):
-        raise base.mismatch(value, at)
-    return _cached_subclass_spec(cls, base)
-
-
-@lru_cache(maxsize=1024)
-def _cached_subclass_spec(cls: type, base: DataclassSpec) -> TypeSpec:
-    if base.rules.declared_only:
-        return dataclasses.replace(base, cls=cls)
-    own = describe_type(cls, base.rules)
-    has_no_arguments = all(
-        isinstance(spec, LeafSpec) and spec.fast_type is object for spec in base.type_arguments
-    )
-    if has_no_arguments or not isinstance(own, DataclassSpec):
-        return own
-    # An instance does not know its type arguments, so inherited members take the declared ones.
-    inherited = {
-        name: member
-        for name, member in base.by_input_key.items()
-        if declaring_class(cls, name) is declaring_class(base.cls, name)
-    }
-    members = [inherited.get(member.name, member) for member in own.members]
-    return dataclasses.replace(own, members=members, by_input_key=own.by_input_key | inherited)

@@ -9,17 +9,17 @@ import json
 import operator
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from decimal import Decimal
 from functools import cache, partial, reduce
 from typing import Any, get_origin
 
 from jsonvalue.classes.leaves import EXACT, leaf_for, subclass_of
 from jsonvalue.classes.specs import (
     ConversionRules,
-    ConverterSpec,
     LeafSpec,
     RawMismatch,
-    TypeSpec,
     with_article,
 )
 from jsonvalue.errors import ShapeError, WriteError
@@ -29,8 +29,16 @@ from jsonvalue.value import foreign, handover
 from jsonvalue.value.from_python import tree_from_python
 from jsonvalue.value.libraries import is_pydantic_model
 from jsonvalue.value.omission import hidden_mark
-from jsonvalue.value.tree import SAFE_DEPTH, Tree, describe, describe_missing_key, too_deep
+from jsonvalue.value.tree import (
+    SAFE_DEPTH,
+    Tree,
+    copy_converting,
+    describe,
+    describe_missing_key,
+    too_deep,
+)
 
+_NUMBER_MARKS = bytes.maketrans(b"123456789.E", b"0000000000e")
 # The library's own reader of JSON text.
 _Decode = Callable[[bytes], Any]
 
@@ -41,11 +49,6 @@ class ModelSpec(LeafSpec):
 
     cls: type = field(kw_only=True)
     annotations: tuple[Any, ...] = field(kw_only=True)
-
-
-@dataclass(eq=False)
-class DeclaredModelSpec(ConverterSpec):
-    cls: type
 
 
 class _ValidationFailed(Exception):
@@ -59,8 +62,10 @@ def model_spec(annotations: tuple[Any, ...], rules: ConversionRules) -> ModelSpe
         return _writer(cls, annotations, rules)
     union, expected = reduce(operator.or_, annotations), f"a valid {name}"
     if is_pydantic_model(cls):
-        decode, needs_decimals = _pydantic_decoder(union, rules), False
+        decode, needs_decimals = _pydantic_decoder(union, rules)
         validate = partial(_pydantic_validate, decode, expected)
+        if needs_decimals:
+            validate = partial(_with_exact_decimals, validate)
         is_object = not any(each.__pydantic_root_model__ for each in classes)
     else:
         decode, needs_decimals = _struct_decoder(union, rules), _has_decimal(union)
@@ -75,6 +80,8 @@ def model_spec(annotations: tuple[Any, ...], rules: ConversionRules) -> ModelSpe
             raise ShapeError(expected, actual, path, hint=hint) from failure.__cause__
 
     def from_text(text: bytes) -> Any:
+        if needs_decimals and _may_be_rounded(text):
+            return NotImplemented
         try:
             return decode(text)
         except (ValueError, NotImplementedError):
@@ -95,7 +102,7 @@ def model_spec(annotations: tuple[Any, ...], rules: ConversionRules) -> ModelSpe
         needs_decimals=needs_decimals,
         mismatches=mismatches,
         # A `Raw` member would keep the text's spaces.
-        from_text=None if needs_decimals else from_text,
+        from_text=None if needs_decimals and not is_pydantic_model(cls) else from_text,
         cls=cls,
         annotations=annotations,
     )
@@ -133,47 +140,6 @@ def _writer(cls: Any, annotations: tuple[Any, ...], rules: ConversionRules) -> M
     )
 
 
-def declared_model_spec(cls: Any, anything: TypeSpec, rules: ConversionRules) -> ConverterSpec:
-    """For `serialize`: write a subclass's instance as the declared model, and leave the rest."""
-
-    def convert(value: Any) -> Any:
-        if type(value) is cls or not isinstance(value, base):
-            return value
-        return handover.dump_as(cls.__pydantic_serializer__, value, by_alias=True)
-
-    # `Page(...)` is no instance of `Page[User]`.
-    base = cls.__pydantic_generic_metadata__["origin"] or cls
-    return DeclaredModelSpec(
-        with_article(cls.__name__), subclass_of(base), anything, convert, rules, cls
-    )
-
-
-def serializer_spec(
-    annotation: Any, declared: TypeSpec, anything: TypeSpec, rules: ConversionRules
-) -> ConverterSpec:
-    """The writer of a type with a `PlainSerializer` or a `WrapSerializer`, which pydantic runs."""
-    serializer = lazy_serializer(annotation)
-
-    def convert(value: Any) -> Any:
-        return handover.dump_as(serializer(), value, by_alias=True)
-
-    return ConverterSpec(declared.label, declared.accepts, anything, convert, rules)
-
-
-def lazy_serializer(annotation: Any) -> Callable[[], Any]:
-    """It is made at the first write, so that a codec can read what pydantic cannot write."""
-    from pydantic import PydanticUserError, TypeAdapter
-
-    @cache
-    def serializer() -> Any:
-        try:
-            return TypeAdapter(annotation).serializer
-        except PydanticUserError as error:
-            raise TypeError(error.message) from None
-
-    return serializer
-
-
 @cache
 def _encoder() -> Callable[[Tree], bytes]:
     """msgspec keeps every digit of a Decimal and of a long integer."""
@@ -195,7 +161,8 @@ def _text_of(raw: Tree, at: Trail, expected: str) -> bytes:
         ) from error
 
 
-def _pydantic_decoder(annotation: Any, rules: ConversionRules) -> _Decode:
+def _pydantic_decoder(annotation: Any, rules: ConversionRules) -> tuple[_Decode, bool]:
+    """Also say whether the type holds a Decimal."""
     from pydantic import PydanticUndefinedAnnotation, PydanticUserError, TypeAdapter
 
     try:
@@ -204,7 +171,37 @@ def _pydantic_decoder(annotation: Any, rules: ConversionRules) -> _Decode:
     except (PydanticUserError, PydanticUndefinedAnnotation) as error:
         raise TypeError(error.message) from None
     decode = adapter.validator.validate_json
-    return partial(decode, extra="forbid") if rules.refuses_unknown_keys else decode
+    schemas = (part for part in handover.values_in(adapter.core_schema) if type(part) is dict)
+    has_decimal = any(schema.get("type") == "decimal" for schema in schemas)
+    return partial(decode, extra="forbid") if rules.refuses_unknown_keys else decode, has_decimal
+
+
+def _may_be_rounded(text: bytes) -> bool:
+    marks = text.translate(_NUMBER_MARKS, b"+-")
+    return b"0" * 16 in marks or b"0e000" in marks
+
+
+def _with_exact_decimals(validate: Callable[[Tree, Trail], Any], raw: Tree, at: Trail) -> Any:
+    """pydantic reads a Decimal through a float, unless it is in a string. So quote the long ones.
+
+    A string that is refused, or comes out as a string, was for another type, and goes as a number.
+    """
+    numbers = (part for part in handover.values_in(raw) if type(part) is Decimal)
+    quoted = {str(number) for number in numbers if Decimal(repr(float(number))) != number}
+
+    def quote(number: Decimal) -> Any:
+        return str(number) if str(number) in quoted else number
+
+    with suppress(_ValidationFailed):
+        for _ in range(2):
+            if not quoted:
+                break
+            result = validate(copy_converting(raw, Decimal, quote), at)
+            as_text = {part for part in handover.values_in(result) if type(part) is str} & quoted
+            if not as_text:
+                return result
+            quoted -= as_text
+    return validate(raw, at)
 
 
 def _pydantic_validate(decode: _Decode, expected: str, raw: Tree, at: Trail) -> Any:

@@ -12,8 +12,8 @@ from itertools import combinations, repeat
 from types import NoneType
 from typing import Any, TypeAlias
 
+from jsonvalue.classes.converters import DeclaredModelSpec
 from jsonvalue.classes.leaves import ANYTHING, CHOICE, EXACT, WIDER
-from jsonvalue.classes.models import DeclaredModelSpec
 from jsonvalue.classes.runtime import UNSET, apply_converter, with_exact_keys
 from jsonvalue.classes.specs import (
     ArraySpec,

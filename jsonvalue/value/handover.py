@@ -34,7 +34,8 @@ class _IteratorFound(ValueError):
     pass
 
 
-def _search(contents_for: Callable[[type], _Contents | None], value: object) -> None:
+def _search(contents_for: Callable[[type], _Contents | None], value: object) -> list[Any]:
+    """Return every value that was met."""
     pending, seen = [value], set()
     for item in pending:
         if type(item) in SCALARS:
@@ -42,8 +43,15 @@ def _search(contents_for: Callable[[type], _Contents | None], value: object) -> 
         if (contents := contents_for(type(item))) and id(item) not in seen:
             seen.add(id(item))
             pending += contents(item)
+    return pending
 
 
+def values_in(value: object) -> list[Any]:
+    """List the value and all that is in its built-in containers and its fields."""
+    return _search(_plain_contents, value)
+
+
+@lru_cache(maxsize=1024)
 def _plain_contents(cls: type) -> _Contents | None:
     if issubclass(cls, dict):
         return dict.values

@@ -50,7 +50,7 @@ def as_records(records: object) -> Iterable[object]:
     if hasattr(cls, "columns") and hasattr(cls, "shape"):
         raise TypeError(
             f"iterating a {cls.__name__} gives its columns, not its rows; "
-            "write it with convert(table, out), or pass its rows as dicts"
+            "pass to_dict('records') of pandas, iter_rows(named=True) of polars or to_pylist()"
         )
     if isinstance(records, Wrapper):
         if records._tree_type is list:

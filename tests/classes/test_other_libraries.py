@@ -196,3 +196,15 @@ def test_numpy_and_pandas_values_fill_members_of_their_types(codec):
     for wrong in (np.float32(0.5), np.True_, np.complex64(1), np.datetime64("2024")):
         with pytest.raises(ShapeError, match=r"expected an integer.* at \$.count"):
             readings.encode(Reading(wrong, 1, True, None, took, [], path))
+
+
+@pytest.mark.parametrize("number", ["12345678901234567.89", "1e-400", "0.1234567890123456", "2.5"])
+def test_a_models_decimal_does_not_pass_through_a_float(codec, number):
+    class Payment(pydantic.BaseModel):
+        amount: Decimal
+        rate: float
+        extra: list[object]
+
+    text = f'[{{"amount":{number},"rate":0.10000000000000001,"extra":[0.30000000000000001]}}]'
+    expected = Payment(amount=Decimal(number), rate=0.1, extra=[0.3])
+    assert codec(list[Payment]).decode(text) == [expected]

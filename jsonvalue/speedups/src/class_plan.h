@@ -16,7 +16,8 @@
     X(ENUM)                                                                                        \
     X(ANY)                                                                                         \
     X(TEXT)                                                                                        \
-    X(NODE) X(DATE) X(DATETIME) X(UUID) X(OPTIONAL) X(UNION) X(ARRAY) X(TUPLE) X(MAP) X(DATACLASS) \
+    X(NODE)                                                                                        \
+    X(DATE) X(DATETIME) X(UUID) X(OPTIONAL) X(UNION) X(ARRAY) X(TUPLE) X(MAP) X(DATACLASS)         \
         X(TYPED_DICT)
 #define STEP_ENUMERATOR(name) STEP_##name,
 
