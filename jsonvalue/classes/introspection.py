@@ -49,6 +49,7 @@ from jsonvalue.classes.specs import (
     TypeSpec,
     UnionSpec,
     cases_of,
+    is_nullable,
     with_article,
 )
 from jsonvalue.classes.unions import CaseChooser, refuse_ambiguous
@@ -296,7 +297,11 @@ class _SpecBuilder:
         serializers = tuple(filter(is_serializer, markers))
         if serializers and not (converters or self._rules.reading):
             masked = typing.Annotated[(inner, *serializers)]
-            return serializer_spec(masked, spec, self._any, self._rules)
+            is_constrained = constraints_to_enforce(markers, scope.owner, self._rules)
+            takes_null = is_nullable(spec)
+            spec = serializer_spec(masked, spec, self._any, self._rules)
+            if is_constrained and takes_null:
+                return self._or_null([self._constrained(spec, markers, scope)])
         return self._constrained(spec, markers, scope)
 
     def _constrained(

@@ -67,7 +67,7 @@ def _plain_contents(cls: type) -> _Contents | None:
 def _attributes(names: tuple[str, ...]) -> _Contents | None:
     def get(value: object) -> Iterable[Any]:
         try:
-            return get_all(value)  # type: ignore[no-any-return]
+            return get_all(value)
         except AttributeError:
             return [getattr(value, name, None) for name in names]
 

@@ -17,8 +17,8 @@
     X(ANY)                                                                                         \
     X(TEXT)                                                                                        \
     X(NODE)                                                                                        \
-    X(DATE) X(DATETIME) X(UUID) X(OPTIONAL) X(UNION) X(ARRAY) X(TUPLE) X(MAP) X(DATACLASS)         \
-        X(TYPED_DICT)
+    X(DATE)                                                                                        \
+    X(DATETIME) X(UUID) X(OPTIONAL) X(UNION) X(ARRAY) X(TUPLE) X(MAP) X(DATACLASS) X(TYPED_DICT)
 #define STEP_ENUMERATOR(name) STEP_##name,
 
 typedef enum { CLASS_STEP_KINDS(STEP_ENUMERATOR) STEP_KINDS } ClassStepKind;
