@@ -49,7 +49,6 @@ from jsonvalue.classes.specs import (
     TypeSpec,
     UnionSpec,
     cases_of,
-    is_nullable,
     with_article,
 )
 from jsonvalue.classes.unions import CaseChooser, refuse_ambiguous
@@ -297,12 +296,17 @@ class _SpecBuilder:
         serializers = tuple(filter(is_serializer, markers))
         if serializers and not (converters or self._rules.reading):
             masked = typing.Annotated[(inner, *serializers)]
-            is_constrained = constraints_to_enforce(markers, scope.owner, self._rules)
-            takes_null = is_nullable(spec)
-            spec = serializer_spec(masked, spec, self._any, self._rules)
-            if is_constrained and takes_null:
-                return self._or_null([self._constrained(spec, markers, scope)])
+            # Case by case, since null is exempt from constraints.
+            return self._union([self._masked(c, masked, markers, scope) for c in cases_of(spec)])
         return self._constrained(spec, markers, scope)
+
+    def _masked(
+        self, case: TypeSpec, annotation: Any, markers: tuple[Any, ...], scope: AnnotationScope
+    ) -> TypeSpec:
+        spec = serializer_spec(annotation, case, self._any, self._rules)
+        return (
+            spec if case is self._specs.get(NoneType) else self._constrained(spec, markers, scope)
+        )
 
     def _constrained(
         self, spec: TypeSpec, markers: tuple[Any, ...], scope: AnnotationScope

@@ -279,6 +279,6 @@ def test_a_member_is_written_as_the_model_that_it_declares(write):
 
 def test_a_constraint_beside_a_serializer_is_still_checked(codec_for):
     codec = codec_for(list[Annotated[int | None, Field(gt=0), PlainSerializer(str)]])
-    assert codec.encode([1, None]) == b'["1",null]'
+    assert codec.encode([1, None]) == b'["1","None"]'
     with pytest.raises(JsonError, match="greater than 0"):
         codec.encode([0])

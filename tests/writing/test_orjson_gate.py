@@ -63,13 +63,13 @@ def inside(levels, value):
 widest = -1.2345678901234567e-100
 moment = datetime(2024, 1, 2, 3, 4, 5, 678901, UTC)
 # A control character takes six bytes, which leaves the least of a string's room.
-shapes = [["\\0" * size, *[widest] * 6] for size in (0, 30, 130, 150)]
+shapes = [["\\0" * size] * 8 + [widest] * 10 for size in (0, 55, 60, 70)]
 shapes += [
     inside(levels, {"\\0" * size: value})
     for levels, size in [(0, 0), (1, 0), (5, 2), (1, 7), (13, 6), (13, 13), (40, 1)]
     for value in (widest, moment, UUID(int=1))
 ]
-for size in range(1700, 4100, 7):
+for size in range(0, 4100, 11):
     filler = deserialize(json.dumps(["x" * size]))
     for shape in shapes:
         assert serialize([filler, shape]).endswith(serialize(shape) + "]")
