@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Hashable, Mapping
-from contextlib import suppress
 from functools import cached_property, partial
 from types import UnionType
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast, overload
@@ -31,7 +30,6 @@ from jsonvalue.reading.plan import read_plan
 from jsonvalue.reading.records import Batches, records_of
 from jsonvalue.schema.model import ArrayOf, Nullable, Ref, Schema, Type
 from jsonvalue.schema.queries import member_for, record_type, types_at
-from jsonvalue.speedups import ACCELERATED
 from jsonvalue.value.nodes import read_node
 from jsonvalue.value.tree import CONTAINERS, Tree
 
@@ -296,8 +294,7 @@ class Provider(Generic[T]):
     def _checker(self, type_: Type) -> Read:
         """Return a function that raises for a tree, or an index, which does not fit a type."""
         validator, check, is_closed = self._validator, self._binding.check, self._is_closed
-        fits = validator.predicate(type_, drift=False)
-        text_fits = validator.text_predicate(type_) if self._is_lazy and ACCELERATED else fits
+        fits, text_fits = validator.predicate(type_, drift=False), validator.text_predicate(type_)
 
         def check_any(raw: Tree, at: Trail) -> None:
             node = read_node(raw, at)
@@ -318,12 +315,11 @@ class Provider(Generic[T]):
 
     def _tree_of(self, data: object, lazy: bool = False) -> Tree:
         require_one_root(self._schema)
-        if lazy and ACCELERATED and type(data) in CONTAINERS:
-            from jsonvalue.writing.orjson_gate import encode_plain_tree
+        if lazy and type(data) in CONTAINERS:
+            from jsonvalue.writing.indexing import index_plain_data
 
-            # Writing plain data and indexing that is the quickest way to check and copy it.
-            with suppress(TypeError):
-                return read_plan(None).try_lazy(encode_plain_tree(data))
+            if (index := index_plain_data(data)) is not NotImplemented:
+                return index
         return tree_of(data, self._options, _FILE_NAME_ADVICE, lazy)
 
     def _streaming(

@@ -168,8 +168,8 @@ class Predicates:
         if ANY in members:
             return NoneType if untyped else Any
         natives = [self._native(member, progress, untyped) for member in members]
-        # Beside a tuple, msgspec mixes up a float's bounds with its own pointers, and crashes.
-        is_unsafe = _NUMBER in natives and any(isinstance(each, TupleOf) for each in members)
+        # Beside a tuple, msgspec mixes up a constraint with its own pointers, and crashes.
+        is_unsafe = len(members) > 1 and any(isinstance(each, TupleOf) for each in members)
         if None in natives or is_unsafe or takes_empty(type_):
             return NoneType if untyped else self._marker(type_)
         return reduce(operator.or_, natives + [None] * isinstance(type_, Nullable))

@@ -17,7 +17,7 @@ from jsonvalue.speedups import RecordBase
 from jsonvalue.value.absent import ABSENT
 from jsonvalue.value.editing import Draft, keys_to_edit
 from jsonvalue.value.navigate import parse_path_in
-from jsonvalue.value.nodes import node_of, read_node
+from jsonvalue.value.nodes import JsonValue, node_of, read_node
 from jsonvalue.value.tree import Tree, describe, too_deep
 
 V = TypeVar("V")
@@ -48,7 +48,9 @@ def replace(view: V, changes: Mapping[Any, object] | None = None, /, **fields: o
 
 def _replace_paths(view: V, changes: object, fields: dict[str, object]) -> V:
     if not isinstance(view, TypedView):
-        raise TypeError(f"replace takes a typed view or collection, not {type(view).__name__}")
+        advice = "; its method set makes a changed copy" if isinstance(view, JsonValue) else ""
+        kind = type(view).__name__
+        raise TypeError(f"replace takes a typed view or collection, not {kind}{advice}")
     if not isinstance(changes, Mapping | None):
         raise TypeError(f"changes must map paths to values, not be a {type(changes).__name__}")
     binding, type_, at = view._binding, view._widest_type, view._at

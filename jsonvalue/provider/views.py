@@ -47,6 +47,7 @@ _REPR_TEXT = 80
 _MAX_SUGGESTION_KEYS = 2000
 # Export methods of other libraries' models. Asking for one gets advice on what to use.
 _EXPORT_METHODS = ("as_dict", "dict", "json", "model_dump", "to_dict", "to_json", "to_python")
+_COPY_METHODS = ("copy", "model_copy", "replace", "set", "update")
 
 
 # Reads a tree, or a value in the accelerator's index, as one type.
@@ -206,6 +207,8 @@ class View(TypedView, RecordBase, metaclass=_ViewMeta):
             return f'{message}; json_value is a mapping, and the hint "map" makes a typed one'
         if name in _EXPORT_METHODS:
             return f"{message}; json_value.to_python() gives plain data, and serialize() gives text"
+        if name in _COPY_METHODS:
+            return f"{message}; replace(view, ...) makes a changed copy"
         renamed = [field.name for field in fields if field.key == name]
         if renamed:
             return message + did_you_mean(renamed[0], renamed)

@@ -26,6 +26,8 @@ class Value:
     _at: Trail
     # Whether this is an array or an object that is read from an index.
     _is_indexed = False
+    # For an indexed container of many members, a number that every node of it has.
+    _wide_id = None
     # The compact text of an indexed value, unless it holds NaN.
     _text = None
     # Whether the fractions in that text are read as Decimals.
@@ -36,8 +38,8 @@ class Value:
         """The tree, or the parts of an edited container. Its nodes are not built."""
         return self._raw
 
-    def _fill(self, parts: Any, at: Trail, /) -> None:
-        """Give a new value its contents."""
+    def _fill(self, parts: Any, at: Trail, original: object = None, /) -> None:
+        """Give a new value its contents. With the accelerator, it keeps `original` alive."""
         if hasattr(self, "_at"):
             raise TypeError("a value cannot be changed")
         self._raw, self._at = parts, at

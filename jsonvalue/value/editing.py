@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Final
+from weakref import WeakValueDictionary
 
 from jsonvalue.errors import JsonError
 from jsonvalue.path import Key, PointerKey, Step, Trail, format_trail
@@ -11,6 +13,17 @@ from jsonvalue.value.navigate import matching_keys, may_match_nothing, step_erro
 from jsonvalue.value.tree import CONTAINERS, Part, Tree, Wrapper, opened, tree_of
 
 REMOVE: Final = object()
+
+
+@dataclass
+class _Original:
+    """An indexed container that has been opened. Its copies keep it alive."""
+
+    node: Wrapper
+
+
+# Each access makes a new node, so without this the copies of one container would share no member.
+_originals: WeakValueDictionary[int, _Original] = WeakValueDictionary()
 
 
 class Draft:
@@ -27,14 +40,16 @@ class Draft:
 
     def open(self, parent: Any, key: Key, at: Trail) -> Any:
         """Return the dict or list at a place, ready to be changed. A scalar comes as it is."""
-        part = parent[key]
-        members = opened(part)
+        part, original = parent[key], None
+        if isinstance(part, Wrapper) and (wide_id := part._wide_id):
+            original = _originals.setdefault(wide_id, _Original(part))
+        members = opened(original.node if original else part)
         if type(members) in CONTAINERS and id(members) not in self._copies:
             members = parent[key] = members.copy()
             self._copies[id(members)] = members
             if isinstance(part, Wrapper):
                 node = parent[key] = object.__new__(type(part))
-                node._fill(members, at)
+                node._fill(members, at, original)
         return members
 
     def open_all(self, steps: Sequence[Step]) -> list[tuple[Any, Trail]]:

@@ -14,7 +14,7 @@ from collections.abc import (
 )
 from decimal import Decimal
 from operator import attrgetter, index
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, final, overload
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast, final, overload
 
 from jsonvalue.errors import JsonError, ShapeError
 from jsonvalue.options import WriterOptions
@@ -79,6 +79,10 @@ _REPR_LIMIT = 200
 _HELD_VALUE = property(attrgetter("_raw"))
 
 
+class _NotAContainerError(ShapeError, TypeError):
+    """A TypeError too, since `urlencode` and others tell a scalar by that error from `len`."""
+
+
 class JsonValue(Operators):
     """An immutable JSON value. It is always one of the six cases in `Json`."""
 
@@ -112,10 +116,11 @@ class JsonValue(Operators):
         child = self._child(read_node, key)
         return default if child is NotImplemented else child
 
-    # Any, because an object yields its keys: `for row in v["rows"]` must still type-check.
-    def __iter__(self) -> Iterator[Any]:
-        self._check_container()
-        return iter(self._child_keys())
+    # A scalar lacks this method, or requests would take it for a list of parameters. A loop over
+    # one fails in `__getitem__`.
+    if TYPE_CHECKING:
+        # Any, because an object yields its keys: `for row in v["rows"]` must still type-check.
+        def __iter__(self) -> Iterator[Any]: ...
 
     def __len__(self) -> int:
         self._check_container()
@@ -260,7 +265,8 @@ class JsonValue(Operators):
 
     def _check_container(self) -> None:
         if self._tree_type not in CONTAINERS:
-            raise self._mismatch("an array or an object")
+            found, path = describe(self._raw), format_trail(self._at)
+            raise _NotAContainerError("an array or an object", found, path)
 
     def _read_scalar(
         self, expected: str, kinds: Collection[type], convert: Callable[[Any], T]
@@ -386,6 +392,9 @@ class JsonObject(JsonValue, _Mapping):
     def _members(self) -> Mapping[str, Json]:
         return self
 
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._child_keys())
+
     def items(self) -> ItemsView[str, Json]:
         return self._member_nodes().items()
 
@@ -424,7 +433,7 @@ def wrap(tree: Tree, at: Trail = None) -> Json:
 def node_of(draft: Draft) -> Json:
     """Return a finished draft as a node."""
     root: Part = draft.holder[0]
-    return root._read_as(read_node) if isinstance(root, JsonValue) else wrap(root, draft.at)
+    return cast(Json, root) if isinstance(root, JsonValue) else wrap(root, draft.at)
 
 
 def _indexed_node_reader() -> Callable[[Any, Trail], Json]:

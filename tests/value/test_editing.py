@@ -4,6 +4,7 @@ import copy
 import gc
 import json
 import pickle
+import sys
 import time
 import tracemalloc
 from decimal import Decimal
@@ -130,6 +131,20 @@ def test_what_is_not_changed_is_shared(typed, edit):
     finally:
         tracemalloc.stop()
     assert held < len(ROWS)
+
+
+@pytest.mark.parametrize("member", ["text", {"id": 1}])
+def test_copies_of_a_wide_object_share_its_members_and_then_let_them_go(member):
+    doc = deserialize(serialize({"big": {f"key {n}": member for n in range(5000)}}))
+    tracemalloc.start()
+    try:
+        copies = [doc["big"].set("x", n) for n in range(20)]
+        assert tracemalloc.get_traced_memory()[0] < 2 * 20 * sys.getsizeof(copies[0].to_python())
+        assert [(each["x"], each["key 9"]) for each in copies] == [(n, member) for n in range(20)]
+        del copies
+        assert tracemalloc.get_traced_memory()[0] < 100_000
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_long_patch_takes_time_in_proportion_to_its_length():

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from urllib.parse import urlencode
 
 import httpx
 import jinja2
@@ -72,6 +73,9 @@ def test_a_cursor_goes_into_a_url_without_quotes():
     page = Provider.from_sample('{"next":null}').load('{"next":"abc"}')
     assert f"?c={page.next}" == "?c=abc"
     assert httpx.Request("GET", "/items", params={"c": page.next}).url == "/items?c=abc"
+    assert urlencode({"c": page.next}, doseq=True) == "c=abc"
+    # requests asks this of each parameter.
+    assert not hasattr(page.next, "__iter__")
 
 
 @pytest.fixture(params=["nodes", "views", "to_python"])

@@ -220,9 +220,11 @@ typedef struct {
     /* A dict or list whose members are trees or nodes. An edited value has it in place of a tree,
      * and an indexed one keeps it once it has been opened. */
     PyObject *parts;
+    /* What an edited value keeps alive, or NULL. */
+    PyObject *original;
 } Value;
 
-#define VALUE_REFERENCES(X) X(document) X(tree) X(trail) X(parts)
+#define VALUE_REFERENCES(X) X(document) X(tree) X(trail) X(parts) X(original)
 
 /* Return a borrowed reference to the tree or the parts of a value that has no document. */
 PyObject *held_tree(Value *self);

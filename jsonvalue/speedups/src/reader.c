@@ -258,6 +258,7 @@ PyObject *read_edited(PyObject *reader, Value *edited) {
         if (value) {
             value->parts = Py_NewRef(edited->parts);
             value->trail = Py_XNewRef(edited->trail);
+            value->original = Py_XNewRef(edited->original);
         }
         return (PyObject *)value;
     }

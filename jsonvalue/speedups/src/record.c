@@ -100,7 +100,8 @@ static void unbind(RecordBase *self) {
     Py_CLEAR(self->fields);
 }
 
-#define RECORD_REFERENCES(X) X(value.document) X(value.tree) X(value.trail) X(value.parts)
+#define RECORD_REFERENCES(X)                                                                       \
+    X(value.document) X(value.tree) X(value.trail) X(value.parts) X(value.original)
 DEFINE_TRAVERSE(record, RecordBase, RECORD_REFERENCES)
 
 static void record_dealloc(RecordBase *self) {

@@ -2,6 +2,8 @@
  * iterator. value.py has the same classes for use without this module, and explains them. */
 #include "native.h"
 
+#define WIDE 64
+
 DEFINE_GC(value, Value, VALUE_REFERENCES)
 
 static inline PyObject *held(Value *self) {
@@ -70,7 +72,7 @@ static bool has_node(PyObject *parts) {
 
 /* Once only, so that the C code can rely on the references that it borrows. */
 static PyObject *fill(Value *self, PyObject *const *args, Py_ssize_t count) {
-    if (!expect_arguments(count, 2)) {
+    if (count != 3 && !expect_arguments(count, 2)) {
         return NULL;
     }
     if (self->document || held(self)) {
@@ -79,6 +81,7 @@ static PyObject *fill(Value *self, PyObject *const *args, Py_ssize_t count) {
     }
     *(has_node(args[0]) ? &self->parts : &self->tree) = Py_NewRef(args[0]);
     self->trail = Py_NewRef(args[1]);
+    self->original = count == 3 ? unless_none(args[2]) : NULL;
     Py_RETURN_NONE;
 }
 
@@ -91,6 +94,11 @@ static PyObject *get_text(Value *self, void *Py_UNUSED(closure)) {
         Py_SETREF(text, Py_NewRef(Py_None));
     }
     return text;
+}
+
+static PyObject *get_wide_id(Value *self, void *Py_UNUSED(closure)) {
+    bool is_wide = self->document && is_container(self->token) && member_count(self->token) > WIDE;
+    return is_wide ? PyLong_FromVoidPtr((void *)self->token) : Py_NewRef(Py_None);
 }
 
 static PyObject *get_reads_decimals(Value *self, void *Py_UNUSED(closure)) {
@@ -316,6 +324,7 @@ static const PyGetSetDef attributes[] = {
     {"_raw", (getter)get_raw, NULL, NULL, NULL},
     {"_at", (getter)get_at, NULL, NULL, NULL},
     {"_parts", (getter)get_parts, NULL, NULL, NULL},
+    {"_wide_id", (getter)get_wide_id, NULL, NULL, NULL},
     {"_text", (getter)get_text, NULL, NULL, NULL},
     {"_reads_decimals", (getter)get_reads_decimals, NULL, NULL, NULL},
     {"_is_indexed", (getter)get_is_indexed, NULL, NULL, NULL},
