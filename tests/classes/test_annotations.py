@@ -14,7 +14,7 @@ import pydantic
 import pytest
 import typing_extensions
 
-from jsonvalue import ShapeError, serialize
+from jsonvalue import ShapeError, WriteError, serialize
 
 T = TypeVar("T")
 DAY = date(2024, 1, 2)
@@ -188,7 +188,8 @@ def test_type_statements_and_parameters(codec_for, module_of, postponed):
     assert codec_for(models.Dated).decode('{"value":["2024-01-02"]}') == models.Dated([DAY])
     with pytest.raises(TypeError, match=r"^Faulty\.value: name 'Missing' is not defined"):
         codec_for(models.Faulty)
-    assert serialize(models.Faulty([1])) == '{"value":[1]}'
+    with pytest.raises(WriteError, match=r"the annotation of Faulty\.value cannot be read"):
+        serialize(models.Faulty([1]))
 
 
 @since(3, 14)
