@@ -27,15 +27,20 @@ def is_recursion(graph: TypeGraph, outer: ObjectGroup, route: Route, inner: Obje
         return False
     if not _are_one_type(graph, outer, route, inner):
         return False
-    shared = sorted(outer.summary().members.keys() & inner.summary().members.keys())
-    below = (_groups_under(graph, [outer, inner], key) for key in shared)
-    return not would_lose_a_tag([outer, inner]) and not any(map(would_lose_a_tag, below))
+    if would_lose_a_tag([[outer], [inner]]):
+        return False
+    # The cases of a union are joined only with themselves.
+    shared = set() if outer.tag else outer.summary().members.keys() & inner.summary().members.keys()
+    return not any(
+        would_lose_a_tag([_groups_under(graph, outer, key), _groups_under(graph, inner, key)])
+        for key in sorted(shared)
+    )
 
 
-def _groups_under(graph: TypeGraph, groups: list[ObjectGroup], key: str) -> list[ObjectGroup]:
+def _groups_under(graph: TypeGraph, group: ObjectGroup, key: str) -> set[ObjectGroup]:
     """Return the objects that are under a key, or in the arrays there."""
-    nodes = [graph.expand(node) for group in groups if not group.tag for node in group.nodes(key)]
-    return list(_groups(nodes + [graph.expand(one) for node in nodes for one in node.elements]))
+    nodes = [graph.expand(node) for node in group.nodes(key)]
+    return _groups(nodes + [graph.expand(one) for node in nodes for one in node.elements])
 
 
 def _are_one_type(graph: TypeGraph, outer: ObjectGroup, route: Route, inner: ObjectGroup) -> bool:

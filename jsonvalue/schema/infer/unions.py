@@ -18,7 +18,7 @@ from jsonvalue.schema.infer.graph import (
     sum_summaries,
 )
 from jsonvalue.schema.infer.mappings import is_mapping
-from jsonvalue.schema.infer.stats import MAX_LABELS
+from jsonvalue.schema.infer.stats import MAX_LABELS, TagLabel
 
 # Limits how deep `differ` compares. Entering an array costs 1, and entering an object 3.
 _COMPARISON_BUDGET = 9
@@ -91,14 +91,27 @@ def _predict_a_key(cases: list[ObjectSummary]) -> bool:
     )
 
 
-def would_lose_a_tag(groups: Sequence[ObjectGroup]) -> bool:
-    """Say whether some of these objects are a union on a key that others do not have at all."""
+def would_lose_a_tag(sides: Iterable[Iterable[ObjectGroup]]) -> bool:
+    """Say whether the objects of one side are a union, on a key that another side never has."""
+    groups = [group for group in map(_together, sides) if group.by_label]
     return any(
         any(tag not in other.summary().members for other in groups) and _have_own_keys(cases)
         for group in groups
-        if len(group.by_label) > 1
         for tag, cases in _cases_by_tag(group, group.tags())
     )
+
+
+def _together(groups: Iterable[ObjectGroup]) -> ObjectGroup:
+    """Return the objects of several groups as one, for reading only."""
+    distinct = list(dict.fromkeys(groups))
+    if len(distinct) == 1:
+        return distinct[0]
+    parts: dict[TagLabel, list[ObjectSummary]] = {}
+    for label, summary in chain.from_iterable(group.by_label.items() for group in distinct):
+        parts.setdefault(label, []).append(summary)
+    together = ObjectGroup()
+    together.by_label = {label: sum_summaries(own) for label, own in parts.items()}
+    return together
 
 
 def join_members(graph: TypeGraph, group: ObjectGroup) -> None:
@@ -196,12 +209,11 @@ def _objects_differ(graph: TypeGraph, sides: list[list[ObjectGroup]], budget: in
         by_data = any(group.keyed_by_data() for group in groups.keys() - records)
         return by_data and any(group.summary().required() for group in records)
     parts = [[case for group in set(side) for case in group.by_label.values()] for side in sides]
-    together = ObjectGroup()
-    together.by_label = {label: case for group in groups for label, case in group.by_label.items()}
+    together = _together(groups)
     if any(len(together.by_tag(tag)) > 1 for tag in together.tags()):
         # These objects have a tag of their own, so they become a nested union.
         return False
-    if would_lose_a_tag(records):
+    if would_lose_a_tag(sides):
         return True
     cases = [case for case in map(sum_summaries, parts) if case.members]
     if len(cases) < 2:

@@ -64,3 +64,27 @@ def test_a_component_of_stripes_api_reads_its_fixture(corpus):
     assert (charge.id, charge.amount) == (fixture["id"], fixture["amount"])
     assert charge.billing_details.address.city == fixture["billing_details"]["address"]["city"]
     assert Provider.from_schema(provider.to_json_schema()).schema == provider.schema
+
+
+def test_terraforms_schemas_are_mappings(corpus):
+    found = inferred(corpus / "terraform/schemas")
+    assert "provider_schemas: {ProviderSchema}" in found["Root"]
+    assert "attributes?: {ResourceSchemaAttribute}" in found["ResourceSchemaBlock"]
+    assert len(found) < 100
+
+
+def test_a_change_to_an_unseen_type_of_resource_has_its_actions(corpus):
+    provider = Provider.from_sample(corpus / "terraform/plans")
+    plan = json.loads((corpus / "terraform/plans/basic.json").read_bytes())
+    plan["resource_changes"][0]["type"] = "aws_s3_bucket"
+    assert list(provider.load(plan, validate=True).resource_changes[0].change.actions) == ["read"]
+
+
+@pytest.mark.parametrize("tag", ["resourceType", "entityType"])
+def test_fhir_resources_are_a_union(corpus, tag):
+    texts = [file.read_text("utf-8") for file in (corpus / "fhir/examples").iterdir()]
+    schema = Provider.from_sample(*(t.replace('"resourceType"', f'"{tag}"') for t in texts)).schema
+    assert schema.record("Root").tag == tag
+    patients = [one for one in map(json.loads, texts) if one["resourceType"] == "Patient"]
+    keys = {key for patient in patients for key in patient} - {"resourceType"} | {tag}
+    assert {field.key for field in schema.record("Patient").fields} == keys
