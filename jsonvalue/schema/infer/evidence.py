@@ -12,7 +12,7 @@ from jsonvalue.reading.batches import Batch, IndexedBatch
 from jsonvalue.schema.hints import Hint, Hints, parse_hints
 from jsonvalue.schema.infer import flags
 from jsonvalue.schema.infer.flags import ARRAY
-from jsonvalue.schema.infer.indexed import collected_stats, index_collector
+from jsonvalue.schema.infer.indexed import collected_stats, index_collector, run_of
 from jsonvalue.schema.infer.stats import (
     VARIABLE_LENGTH,
     ObjectStats,
@@ -75,14 +75,20 @@ class Evidence:
 
     def add_run(self, run: Document) -> None:
         """Take each member of an indexed run as one sample."""
+        if not self._is_declined:
+            self._flush_trees()
+        if not self._collect_run(run):
+            self.add(run.trees())
+
+    def _collect_run(self, run: Document) -> bool:
+        """Return False if the accelerator cannot collect under these hints."""
         if self._indexed is None and not self._is_declined:
             self._indexed, self._indexed_first = index_collector(self.hints), not self.count
             self._is_declined = self._indexed is None
-        if self._indexed is None:
-            return self.add(run.trees())
-        self._flush_trees()
-        self._key_counter = self._indexed.add(run, self._key_counter)
-        self._indexed_count += len(run)
+        if self._indexed is not None:
+            self._key_counter = self._indexed.add(run, self._key_counter)
+            self._indexed_count += len(run)
+        return not self._is_declined
 
     def add_stats(self, stats: PathStats) -> None:
         """Take over collected stats, whose keys are numbered as those of this evidence are."""
@@ -112,9 +118,13 @@ class Evidence:
             if other._waiting:
                 self.add(other._waiting)
             return
-        self.flush()
         other.flush()
-        self.add_stats(self.adopt(other._copy_of([other._root])))
+        self.absorb(other._copy_of([other._root]))
+
+    def absorb(self, other: Evidence) -> None:
+        """Like `merge`, but it uses `other` up, and so copies nothing."""
+        self.flush()
+        self.add_stats(self.adopt(other))
 
     def as_array(self) -> Evidence:
         """Return the evidence of one array of no fixed length that holds these samples."""
@@ -154,7 +164,8 @@ class Evidence:
 
     def _flush_trees(self) -> None:
         trees, self._waiting, self._waiting_bytes = self._waiting, [], 0
-        if not trees:
+        run = None if self._is_declined else run_of(trees)
+        if not trees or (run and self._collect_run(run)):
             return
         collector = StatsCollector(self.hints, trees, self._key_counter)
         self._root.add_values(trees)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from jsonvalue.errors import JsonError
+from jsonvalue.reading.plan import read_plan
 from jsonvalue.schema.hints import Hint
 from jsonvalue.schema.infer.flags import BOOL, NUMBER, STRING
 from jsonvalue.schema.infer.stats import (
     EXAMPLE_LENGTH,
-    MAX_LABELS,
     MAX_TAG_LENGTH,
     MAX_TUPLE_LENGTH,
     ObjectStats,
@@ -18,10 +20,11 @@ from jsonvalue.schema.infer.stats import (
     StatsCollector,
 )
 from jsonvalue.schema.naming import TAG_ENDINGS, TAG_KEYS, is_data_key, tag_rank
+from jsonvalue.speedups import ACCELERATED, count_fitting
 from jsonvalue.value.tree import Tree
 
 if TYPE_CHECKING:
-    from jsonvalue.speedups._native import Collector
+    from jsonvalue.speedups._native import Collector, Document
 
 _FLAG_BITS = 64
 
@@ -47,13 +50,30 @@ def index_collector(hints: Sequence[Hint]) -> Collector | None:
         flags_of=partial(_flags_of, twin),
         string_checks=string_checks,
         number_checks=number_checks,
-        max_labels=MAX_LABELS,
+        max_labels=twin.max_labels,
         max_keys=twin.max_keys,
         max_data_keys=twin.max_data_keys,
         max_tuple_length=MAX_TUPLE_LENGTH,
         max_tag_length=MAX_TAG_LENGTH,
         example_length=EXAMPLE_LENGTH,
     )
+
+
+def run_of(trees: list[Tree]) -> Document | None:
+    """Index trees, if that changes none. To write and collect them is quicker than to walk them."""
+    from jsonvalue.writing.documents import serialize_bytes
+
+    # Text does not tell a Decimal from a float.
+    if not (ACCELERATED and 0 < len(trees) == count_fitting(trees, sys.maxsize, _refuse)):
+        return None
+    try:
+        return read_plan(None).index_elements(serialize_bytes(trees), len(trees))
+    except JsonError:
+        return None
+
+
+def _refuse(value: object) -> Any:
+    return NotImplemented
 
 
 def collected_stats(collector: Collector) -> PathStats:

@@ -136,6 +136,7 @@ def _root_nodes(evidence: Mapping[str, Evidence]) -> dict[str, TypeNode]:
     roots: dict[str, TypeNode] = {}
     keys_before = 0
     for name, own in evidence.items():
+        own.flush()
         root, collector = own.uncollected_copy()
         collector.collect_all(root)
         all_stats = [root]

@@ -145,6 +145,7 @@ class StatsCollector:
         self.key_counter = key_counter
         self.tags = {hint.tag for hint in hints if hint.tag is not None}
         has_record_hint = any("record" in hint.words for hint in hints)
+        self.max_labels = MAX_LABELS
         self.max_keys = MAX_HINTED_KEYS if has_record_hint else MAX_KEYS
         self.max_data_keys = MAX_HINTED_KEYS if has_record_hint else _MAX_DATA_KEYS
         self._trees = trees
@@ -269,8 +270,8 @@ class StatsCollector:
         """Shorten a path's labels until the new ones fit the limit too. Return their length."""
         by_label = stats.objects or {}
         size = min(size, stats.label_size)
-        if len(by_label) + len(labels) > MAX_LABELS:
-            while len({label[:size] for label in chain(by_label, labels)}) > MAX_LABELS:
+        if len(by_label) + len(labels) > self.max_labels:
+            while len({label[:size] for label in chain(by_label, labels)}) > self.max_labels:
                 size -= 1
         if size < stats.label_size:
             stats.label_size, stats.objects = size, None

@@ -35,7 +35,7 @@ from jsonvalue.value.tree import Tree
 Member: TypeAlias = "Tree | Evidence"
 
 # The most text that a container holds as trees.
-_MOST_HELD = 1024 * 1024
+_MOST_HELD = 4 * 1024 * 1024
 
 
 class SampleSink(IndexSink):
@@ -62,7 +62,7 @@ def add_members(evidence: Evidence, members: Iterable[Member]) -> None:
     for member in members:
         if type(member) is Evidence:
             evidence.add(trees)
-            evidence.merge(member)
+            evidence.absorb(member)
             trees = []
         else:
             trees.append(member)
@@ -72,7 +72,7 @@ def add_members(evidence: Evidence, members: Iterable[Member]) -> None:
 def add_samples(evidence: Evidence, batch: Batch | IndexedBatch) -> None:
     """Add a batch that a `SampleSink` gave."""
     if isinstance(batch, Batch) and type(batch.values[0]) is Evidence:
-        evidence.merge(batch.values[0])
+        evidence.absorb(batch.values[0])
     else:
         evidence.add_batch(batch)
 

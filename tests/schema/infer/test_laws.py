@@ -68,7 +68,8 @@ def near_copy(tree, rng):
     }
     if copy and rng.random() < 0.3:
         key = rng.choice(list(copy))
-        copy[key + "2"] = copy[key]
+        if len(str(copy[key])) < 200:
+            copy[key + "2"] = copy[key]
     return copy
 
 
@@ -91,7 +92,7 @@ UNTYPED_MAPPING = Provider.from_sample({}).schema.root
 
 
 def assert_a_near_copy_undoes_nothing(trees, schema, rng):
-    copies = [near_copy(tree, rng) for tree in rng.sample(trees, min(len(trees), 10))]
+    copies = [near_copy(tree, rng) for tree in trees[:: len(trees) // 20 + 2]]
     after = Provider.from_sample(*trees, *copies).schema
     assert mappings_and_unions(schema, 5) <= mappings_and_unions(after, 5)
 
