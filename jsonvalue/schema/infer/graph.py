@@ -120,6 +120,7 @@ class ObjectGroup:
         "by_label",
         "data_keys",
         "earlier",
+        "has_hinted_field",
         "hints",
         "is_row",
         "joined_to",
@@ -153,7 +154,8 @@ class ObjectGroup:
         # The keys under which the type contains itself.
         self.recursive_keys: set[str] = set()
         self.hints: set[Hint] = set()
-        self.stays_apart = False
+        # Whether a hint's path names one of the keys, and whether it rules out recursion.
+        self.has_hinted_field = self.stays_apart = False
         # The class name of the named root that these objects are.
         self.root_name: str | None = None
         # Where a tag is in doubt, no case hides its keys from the others.
@@ -389,6 +391,7 @@ class TypeGraph:
         group.most_keys = max(group.most_keys, other.most_keys)
         group.sure_tags |= other.sure_tags
         group.stays_apart |= other.stays_apart
+        group.has_hinted_field |= other.has_hinted_field
         group.recursive_keys |= other.recursive_keys
         group.hints |= other.hints
         group.optional_keys |= other.optional_keys

@@ -36,31 +36,30 @@ _FOR_FIELDS = _KeysNeeded(10, inf, 64, 512)
 
 def is_mapping(graph: TypeGraph, group: ObjectGroup) -> bool:
     keys, required = group.summary().members.keys(), group.summary().required()
-    size = len(keys)
     data_keys = set(filter(is_data_key, keys))
-    if data_keys and required <= data_keys and len(data_keys) * 2 >= size:
+    are_data = len(data_keys) * 2 >= len(keys) > 0
+    if are_data and required <= data_keys:
         return True
     # No field is named like a URL or a file, so one such key is enough.
     has_path = any("/" in key for key in keys)
-    if size < 5 and not has_path:
+    if len(keys) < 5 and not has_path:
         return False
     kind, alike = _common_kind(graph, group, required)
-    if kind and len(data_keys) >= 0.8 * size:
+    if kind and are_data and len(required - data_keys) * 4 <= len(data_keys):
         return True
     needed = _keys_needed(keys)
-    spread = 0 if required else size / max(group.most_keys, 1)
+    # How many times more keys there are than any one object has.
+    spread = 0 if required else len(keys) / max(group.most_keys, 1)
+    if len(keys) >= needed.sparse and spread >= 4:
+        return True
     if kind == flags.OBJECT:
         is_sparse = spread >= 3 and alike >= 5
         are_enough = has_path or is_sparse or alike >= needed.similar_objects
-        if are_enough and _similarity(graph, group) >= (0.3 if is_sparse else 0.6):
-            return True
-    # Wide rows with one kind of value are a table.
-    elif kind and (
-        (alike >= needed.one_kind and not group.is_row)
-        or (alike >= needed.sparse_one_kind and spread >= 1.5)
-    ):
+        return are_enough and _similarity(graph, group) >= (0.3 if is_sparse else 0.6)
+    if alike >= needed.sparse_one_kind and spread >= 1.5:
         return True
-    return size >= needed.sparse and spread >= 4
+    # Wide rows with one kind of value are a table.
+    return alike >= needed.one_kind and not group.is_row
 
 
 def _keys_needed(keys: Collection[str]) -> _KeysNeeded:

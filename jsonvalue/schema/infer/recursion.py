@@ -27,7 +27,7 @@ def is_recursion(graph: TypeGraph, outer: ObjectGroup, route: Route, inner: Obje
         return False
     if not _are_one_type(graph, outer, route, inner):
         return False
-    if would_lose_a_tag([[outer], [inner]]):
+    if _wrap_different_things(graph, outer, route, inner) or would_lose_a_tag([[outer], [inner]]):
         return False
     # The cases of a union are joined only with themselves.
     shared = set() if outer.tag else outer.summary().members.keys() & inner.summary().members.keys()
@@ -47,7 +47,7 @@ def _are_one_type(graph: TypeGraph, outer: ObjectGroup, route: Route, inner: Obj
     above, below = outer.summary(), inner.summary()
     link = route[0]
     shared = above.members.keys() & below.members.keys()
-    if not shared or _wrap_different_things(graph, outer, route, inner):
+    if not shared:
         return False
     has_link = link in shared or not outer.recursive_keys.isdisjoint(shared)
     tag = next((tag for tag in outer.tags() if tag in inner.tags()), None)

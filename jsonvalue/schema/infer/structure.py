@@ -35,7 +35,7 @@ from jsonvalue.schema.infer.stats import (
 )
 from jsonvalue.schema.infer.unions import find_likely_tag, find_tag, is_tuple, join_members
 from jsonvalue.schema.model import Schema
-from jsonvalue.schema.naming import field_name
+from jsonvalue.schema.naming import field_name, is_data_key
 from jsonvalue.value.tree import list_keys
 
 # The records that contain a node, outermost first, each with the route from it to the node.
@@ -133,9 +133,8 @@ def _walk(
             if hint and hint not in group.hints:
                 group.hints.add(hint)
                 graph.changes += 1
-            group.stays_apart |= graph.keeps_hinted_apart and bool(node.hint_cursors)
-            if not group.summary().members and _has_hint_for_values(node):
-                graph.make_mapping(group)
+            if node.hint_cursors:
+                _follow_hint_paths(graph, node, group)
             precedent.enter(node, group)
             if group.last_walk != walk:
                 _classify_objects(graph, group, ancestors, precedent)
@@ -154,10 +153,15 @@ def _walk(
     return seen
 
 
-def _has_hint_for_values(node: TypeNode) -> bool:
-    return any(
-        hint.steps[matched : matched + 1] == (WILDCARD,) for hint, matched in node.hint_cursors
-    )
+def _follow_hint_paths(graph: TypeGraph, node: TypeNode, group: ObjectGroup) -> None:
+    """Let the objects on the way to a hint be what its path takes them for."""
+    group.stays_apart |= graph.keeps_hinted_apart
+    steps = [hint.steps[matched] for hint, matched in node.hint_cursors if hint.steps[matched:]]
+    keys = group.summary().members
+    named = (step for step in steps if isinstance(step, str) and type(step) is not AnyDepth)
+    group.has_hinted_field |= any(key in keys and not is_data_key(key) for key in named)
+    if not keys and WILDCARD in steps:
+        graph.make_mapping(group)
 
 
 def _enter_contents(graph: TypeGraph, node: TypeNode) -> TypeNode:
@@ -206,7 +210,8 @@ def _classify_objects(
     tag = hint.tag if hint else None
     guessing = "record" not in words and tag is None
     name = group.given_name()
-    if "map" in words or (guessing and not name and _is_mapping(graph, group, precedent)):
+    may_be_mapping = guessing and not name and not group.has_hinted_field
+    if "map" in words or (may_be_mapping and _is_mapping(graph, group, precedent)):
         graph.make_mapping(group)
         return
     for ancestor, route in ancestors if "record" not in words else ():

@@ -57,7 +57,7 @@ def test_repeats_change_nothing_among_roots(corpus):
 
 
 def near_copy(tree, rng):
-    """Change the values but not the tags, and give some objects one more key, like one they have."""
+    """Change the values but not the tags, and give some objects one more key."""
     if isinstance(tree, list):
         return [near_copy(item, rng) for item in tree]
     if not isinstance(tree, dict):
@@ -125,6 +125,12 @@ def test_a_hint_that_the_data_allows_wins(trees, hint):
         assert isinstance(schema.root, MapOf)
     else:
         assert schema.record(schema.root.name).tag == ("k" if hint == "tag:k" else None)
+
+
+def test_a_hint_for_one_key_wins_over_a_guess_of_a_mapping():
+    sample = {"users": {name: {"age": 1} for name in NAMES[:12]}}
+    assert inferred(sample)["Root"] == "users: {User}"
+    assert inferred(sample, hints={"users.bala.age": float})["Bala"] == "age: float"
 
 
 def test_a_hint_that_the_data_does_not_allow_is_still_refused():

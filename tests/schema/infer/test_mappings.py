@@ -78,3 +78,16 @@ def test_evidence_stays_small_when_keys_never_repeat(key):
 def test_a_mapping_too_large_to_remember_keeps_every_value_type():
     values = [{f"name {n}": {"a": n}} for n in range(5000)] + [{"last": {"a": 0.5, "b": 1}}]
     assert of_records(values) == {"$": "{Item}", "Item": "a: float, b?: int"}
+
+
+@pytest.mark.parametrize("times", [1, 2])
+def test_a_mapping_is_told_by_its_keys_and_values_and_not_by_how_often_it_is_seen(times):
+    users = {f"{name}_id": {"age": 1, "name": "x"} for name in NAMES[:10]}
+    assert type_of(*[users] * times) == type_of(*[{"a/b": {"age": 1}}] * times) == "{V}"
+    assert type_of(*[dict.fromkeys(NAMES[:70], "x")] * times) == "{str}"
+    assert type_of(*[dict.fromkeys(NAMES[:70]) | {"a": {}}] * times) == "V"
+
+
+def test_wide_rows_of_one_kind_are_records():
+    rows = [dict.fromkeys(NAMES[:70], "x")] * 2
+    assert (of_records(rows)["$"], inferred(rows)["$"]) == ("Root", "[Item]")

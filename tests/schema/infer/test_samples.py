@@ -111,3 +111,22 @@ def test_column_stats_give_the_scale_of_decimals(texts, scale):
 def test_an_error_says_which_of_several_samples_has_it():
     with pytest.raises(JsonError, match=r"^sample 2: expected a value"):
         Provider.from_sample('{"a": 1}', '{"a": }')
+
+
+def test_a_shared_class_shows_examples_from_where_it_is_drawn():
+    sample = {"shipping": {"city": "Oslo", "zip": ""}, "billing": {"city": "Rome", "zip": "1"}}
+    tree = Provider.from_sample(sample).describe()
+    assert "Oslo" in tree and "Rome" not in tree and '"1"' not in tree
+
+
+def test_the_tree_shows_what_each_case_has_under_a_shared_key():
+    events = [{"type": "push", "data": {"ref": "main"}}, {"type": "star", "data": {"stars": 4}}]
+    tree = Provider.from_sample(*events).describe()
+    assert '"main"' in tree and "stars" in tree
+
+
+def test_a_folder_named_like_clutter_is_read(tmp_path):
+    for name in ("license", "user"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "1.json").write_text(f'{{"{name}": 1}}')
+    assert inferred(tmp_path)["Root"] == "license?: int, user?: int"

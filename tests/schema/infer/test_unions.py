@@ -139,3 +139,24 @@ def test_a_root_array_may_be_a_tuple():
         "Header": "page: int",
         "Item": "n: int",
     }
+
+
+def test_one_more_key_among_many_makes_a_case_only_if_different_objects_agree():
+    def events(*ids):
+        view = [{"type": "view", "id": n, "a": 1, "b": 1, "c": 1} for n in ids]
+        return view + [one | {"type": "buy", "amount": 5} for one in view]
+
+    assert list(of_records(events(1, 1, 1))) == ["$", "Root"]
+    assert of_records(events(1, 2))["Buy(Root)"] == "amount: int"
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (['["a", 1.0, NaN]', '["\\u0061", 1.00, NaN]'], "[float|str]"),
+        (['["a", 1]', '["a", 2]'], "(str, int)"),
+    ],
+)
+def test_copies_of_one_array_make_no_tuple(lines, expected):
+    text = "".join(f'{{"v": {line}}}\n' for line in lines)
+    assert inferred(text)["Root"] == inferred(text * 20)["Root"] == f"v: {expected}"
