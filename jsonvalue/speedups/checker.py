@@ -113,7 +113,8 @@ class Encoder:
             elif type(checked) is str and not is_dict:
                 room = max(room - 6 * len(checked) - 3, 2 * len(checked) + 29)
             if checked is not item:
-                value[key] = self._fragment(checked) if type(checked) is bytes else checked
+                # orjson's result keeps its whole buffer, which is 4 KB or more. A copy does not.
+                value[key] = self._fragment(b"%b" % checked) if type(checked) is bytes else checked
         return self._dumps(value, None, self._flags) if depth and not levels else value
 
     def _converted(self, value: Any, depth_left: int) -> Any:

@@ -372,6 +372,14 @@ def test_results_hold_no_more_memory_than_their_length(allocated):
     assert memory.peak < 200 * len(kept)
 
 
+@pytest.mark.parametrize("items", [[date(2024, 1, 2)], [[], 1]])
+def test_values_that_are_written_apart_hold_little_memory(allocated, items):
+    serialize(items)
+    with allocated() as memory:
+        serialize(items * 1000)
+    assert memory.peak < 1000 * 1000
+
+
 def test_default_may_use_up_an_iterable_that_has_no_length(write):
     class Cursor:
         def __init__(self):

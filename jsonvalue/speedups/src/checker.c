@@ -10,6 +10,7 @@
 #define MORE_ROOM_FOR_TEXT 14
 #define ROOM_AFTER_FRAGMENT 64
 #define BYTES_PER_MEMBER 6
+#define SHORT_FRAGMENT 1024
 #define MAX_CONVERSIONS 100
 
 typedef struct {
@@ -100,6 +101,10 @@ static PyObject *dump(Encoder *encoder, PyObject *checked) {
 
 /* It takes over the reference to `text`, which may be a failure or a refusal. */
 static PyObject *as_fragment(Encoder *encoder, PyObject *text) {
+    /* orjson's result keeps its whole buffer, which is 4 KB or more. A copy does not. */
+    if (is_result(text) && PyBytes_GET_SIZE(text) < SHORT_FRAGMENT) {
+        Py_SETREF(text, PyBytes_FromStringAndSize(PyBytes_AS_STRING(text), PyBytes_GET_SIZE(text)));
+    }
     if (is_result(text)) {
         Py_SETREF(text, PyObject_CallOneArg(encoder->fragment, text));
     }
