@@ -19,6 +19,7 @@ from jsonvalue.provider.messages import no_field_message
 from jsonvalue.provider.views import ViewBinding
 from jsonvalue.schema.model import ArrayOf, Field, Nullable, Record, Ref, Scalar, Schema, Type
 from jsonvalue.schema.queries import ANY, members_of, tag_of, takes_empty
+from jsonvalue.speedups import Value
 from jsonvalue.value.absent import ABSENT
 from jsonvalue.value.tree import Tree, too_deep
 
@@ -92,7 +93,7 @@ def compile_constructor(binding: ViewBinding, record: Record) -> Callable[..., N
         "except _ShapeError:",
         f"    {check_call}",
         "    raise",
-        "_self._fill(_tree, None)",
+        "_fill(_self, _tree, None)",
     ]
     signature = ["_self", "/", *(["*", *parameters] if parameters else []), "**_unknown"]
     return code.namespace.define(f"{record.name}.__init__", ", ".join(signature), body)
@@ -119,6 +120,7 @@ class Setters(dict[str, Setter]):
 
     def __init__(self, binding: ViewBinding, record: Record) -> None:
         self._binding, self._record = binding, record
+        self.fields_by_key = {field.key: field for field in record.fields}
         tag = binding.schema.record(record.base or record.name).tag
         # A new tag may change the view's class, which no setter can do.
         self.tag_name = next((field.name for field in record.fields if field.key == tag), None)
@@ -153,7 +155,7 @@ class _Expressions:
 
     def __init__(self, binding: ViewBinding, inlines_all: bool) -> None:
         self._binding, self._inlines_all = binding, inlines_all
-        self.namespace = CodeNamespace(**_NAMES, _ABSENT=ABSENT, _UTC=UTC)
+        self.namespace = CodeNamespace(**_NAMES, _ABSENT=ABSENT, _UTC=UTC, _fill=Value._fill)
 
     def constant(self, value: object) -> str:
         return self.namespace.constant(value, "_constant")

@@ -76,7 +76,7 @@ def encode(binding: ViewBinding, type_: Type, value: Any, at: Trail, old: Part =
         case MapOf() | Ref():
             if isinstance(member, Ref):
                 value = _with_json_keys(binding.schema, member.name, value)
-            fields = fields_by_key(binding.schema, member, value)
+            fields = _fields_by_key(binding.schema, member, value)
             tree, old = {}, old if type(old) is dict else {}
             for given, element in value.items():
                 key = key_text(given, at)
@@ -101,7 +101,7 @@ def null_of(field: Field) -> Tree:
     return "" if takes_empty(field.type) else None
 
 
-def fields_by_key(schema: Schema, type_: Type, members: Any) -> dict[str, Field]:
+def _fields_by_key(schema: Schema, type_: Type, members: Any) -> dict[str, Field]:
     """Return the fields of the record that an object is. Any other type has none."""
     if not isinstance(type_, Ref):
         return {}

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from jsonvalue.errors import JsonError, PathNotFoundError, ShapeError
 from jsonvalue.path import JsonPath, Key, Step, Trail, format_trail, quote
-from jsonvalue.provider.encoding import encode, fields_by_key, null_of
+from jsonvalue.provider.encoding import encode
 from jsonvalue.provider.messages import describe_type, did_you_mean, no_field_message
 from jsonvalue.provider.views import TypedView, View, ViewBinding
 from jsonvalue.schema.embedded import embedded_text, parse_embedded
@@ -22,7 +22,8 @@ from jsonvalue.value.tree import Tree, describe, too_deep
 
 V = TypeVar("V")
 
-_new = object.__new__
+# Unbound, since looking up a method on a view is slow.
+_new, _open, _fill = object.__new__, RecordBase._open, RecordBase._fill
 
 
 def replace(view: V, changes: Mapping[Any, object] | None = None, /, **fields: object) -> V:
@@ -38,11 +39,11 @@ def replace(view: V, changes: Mapping[Any, object] | None = None, /, **fields: o
     setters = source._setters
     if setters.tag_name in fields:
         return _replace_paths(view, None, fields)
-    members, at = source._open(read_node).copy(), source._at
+    members, at = _open(source, read_node).copy(), source._at
     for name in fields:
         setters[name](members, fields[name], at)
     changed: Any = _new(type(view))
-    changed._fill(members, at)
+    _fill(changed, members, at)
     return changed  # type: ignore[no-any-return]
 
 
@@ -115,22 +116,26 @@ def _edit(
         parent[own_key] = embedded_text(contents.holder[0])
         return
     step, rest = steps[0], steps[1:]
-    fields = fields_by_key(binding.schema, member, members)
-    if isinstance(member, Ref) and isinstance(step, str):
-        step = _key_for(step, member, fields, members, at)
+    fields: dict[Key, Field] = {}
+    if isinstance(member, Ref):
+        case = case_of(binding.schema, member.name, members)
+        setters = binding.class_of(Ref(case.name))._setters
+        fields = setters.fields_by_key
+        if isinstance(step, str):
+            step = _key_for(step, member, setters.fields_by_key, members, at)
     is_tuple = isinstance(member, TupleOf)
     # Backwards, so that removing an element does not move the ones still to come.
     for key in reversed(keys_to_edit(members, step, at, adds=not (rest or is_tuple))):
-        field = fields.get(key) if isinstance(key, str) else None
+        field = fields.get(key)
         inner = field.type if field else _element_type(member, key)
         is_there = type(members) is list or key in members
         if rest:
             _edit(binding, inner, draft, (members, key, (at, key)), rest, value)
+        elif field:
+            setters[field.name](members, value, at)
         elif value is ABSENT and not is_tuple:
             if is_there:
                 del members[key]
-        elif value is None and field:
-            members[key] = null_of(field)
         else:
             old = members[key] if is_there else None
             members[key] = encode(binding, inner, value, (at, key), old)
