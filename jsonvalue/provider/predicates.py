@@ -18,7 +18,7 @@ from contextlib import suppress
 from decimal import Decimal
 from functools import partial, reduce
 from types import GenericAlias, NoneType
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_origin
 
 import msgspec
 
@@ -168,8 +168,8 @@ class Predicates:
         if ANY in members:
             return NoneType if untyped else Any
         natives = [self._native(member, progress, untyped) for member in members]
-        # Beside a tuple, msgspec mixes up a constraint with its own pointers, and crashes.
-        is_unsafe = len(members) > 1 and any(isinstance(each, TupleOf) for each in members)
+        # In a union, msgspec mixes up a constraint with another member's pointers, and crashes.
+        is_unsafe = len(natives) > 1 and Annotated in map(get_origin, natives)
         if None in natives or is_unsafe or takes_empty(type_):
             return NoneType if untyped else self._marker(type_)
         return reduce(operator.or_, natives + [None] * isinstance(type_, Nullable))

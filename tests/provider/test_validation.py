@@ -1,3 +1,4 @@
+import gc
 import json
 import pickle
 import subprocess
@@ -200,3 +201,14 @@ def test_validation_knows_the_calendar():
         except ShapeError:
             reads = False
         assert (provider.validate({"at": text}) == []) == reads, text
+
+
+def test_a_union_of_a_scalar_and_a_collection_is_checked_and_freed():
+    for scalar in (0.5, "2024-01-01"):
+        for collection in ([0.5], [1, []], {"n": 1}):
+            provider = Provider.from_sample({"v": scalar}, {"v": collection})
+            assert provider.load({"v": scalar}, validate=True).v
+            assert provider.validate({"v": collection}) == []
+            assert [one.kind for one in provider.validate({"v": True})] == ["type"]
+    del provider
+    gc.collect()
