@@ -33,7 +33,7 @@ from jsonvalue.schema.scalars import json_type
 _MAX_DEPTH = 48
 _MAX_COVERS = 10_000
 _KINDS = ("boolean", "number", "string", "list", "dict")
-_KIND_OF_CONTAINER = {str: "string", list: "list", dict: "dict"}
+_KIND_OF_CONTAINER: dict[type, str] = {str: "string", list: "list", dict: "dict"}
 
 
 def with_common_members(schema: Schema, reserved: Collection[str] = ()) -> Schema:

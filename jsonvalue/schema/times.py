@@ -57,7 +57,7 @@ def span_of(number: Number, unit: int, truncate: bool = False) -> timedelta:
 
 
 def _span(nanoseconds: int | Fraction, truncate: bool) -> timedelta:
-    microseconds, rest = divmod(abs(nanoseconds), 1000)
+    microseconds, rest = divmod(-nanoseconds if nanoseconds < 0 else nanoseconds, 1000)
     if rest and not truncate:
         raise ValueError("finer than a microsecond")
     try:

@@ -8,7 +8,6 @@
 3. `structure` finds the mappings, tuples, tagged unions and recursive types. Where no hint decides,
    `mappings`, `unions` and `recursion` guess. The paths that share a type are merged in a `graph`.
    When a module is made again, its earlier types are a `precedent` that comes before any guess.
-4. For named `roots`, `pooling` joins the objects that are one thing, `root_members` finds which
-   of the members that the roots share are optional, and `places` names the classes.
+4. For named `roots`, `pooling` joins the objects that are one thing, and `places` names them.
 5. `inference` turns that graph into types.
 """

@@ -11,14 +11,14 @@ from jsonvalue.path import WILDCARD, Step
 from jsonvalue.reading.batches import Batch, IndexedBatch
 from jsonvalue.schema.hints import Hint, Hints, parse_hints
 from jsonvalue.schema.infer import flags
-from jsonvalue.schema.infer.flags import ARRAY
-from jsonvalue.schema.infer.indexed import collected_stats, index_collector, run_of
+from jsonvalue.schema.infer.indexed import index_collector, run_of
 from jsonvalue.schema.infer.stats import (
     VARIABLE_LENGTH,
     ObjectStats,
     PathStats,
     StatsCollector,
     combined_stats,
+    one_array,
 )
 from jsonvalue.speedups import count_fitting
 from jsonvalue.value.tree import Tree
@@ -118,21 +118,21 @@ class Evidence:
             if other._waiting:
                 self.add(other._waiting)
             return
-        other.flush()
-        self.absorb(other._copy_of([other._root]))
+        self.absorb(other.copy())
 
     def absorb(self, other: Evidence) -> None:
         """Like `merge`, but it uses `other` up, and so copies nothing."""
         self.flush()
         self.add_stats(self.adopt(other))
 
+    def copy(self) -> Evidence:
+        self.flush()
+        return self._copy_of([self._root])
+
     def as_array(self) -> Evidence:
         """Return the evidence of one array of no fixed length that holds these samples."""
         self.flush()
-        array = PathStats()
-        array.count, array.arrays, array.flags, array.length = 1, 1, ARRAY, VARIABLE_LENGTH
-        array.elements, array.array_lengths = [self._root], (self.count, self.count)
-        return self._copy_of([array])
+        return self._copy_of([one_array([self._root], VARIABLE_LENGTH, self.count)])
 
     def elements(self) -> Evidence:
         """Return the evidence in which the elements of these arrays are the samples."""
@@ -157,7 +157,8 @@ class Evidence:
         """Collect all that is buffered."""
         self._flush_trees()
         if self._indexed is not None:
-            stats, self._indexed, self._indexed_count = collected_stats(self._indexed), None, 0
+            stats = self._indexed.export(PathStats, ObjectStats)
+            self._indexed, self._indexed_count = None, 0
             if self._indexed_first:
                 self._root, stats = stats, self._root
             self.add_stats(stats)
@@ -239,13 +240,11 @@ def _from_row(stats: PathStats, row: tuple[Any, ...]) -> None:
     ]
     stats.objects = {} if objects else None
     for label, count, data_keys, keys in objects:
-        object_stats = ObjectStats()
-        object_stats.count, object_stats.data_keys = count, data_keys
-        if keys is None:
-            object_stats.pooled = PathStats()
-        else:
-            object_stats.fields = {key: PathStats() for key in keys}
-        stats.objects[label] = object_stats  # type: ignore[index]
+        fields, pooled = (
+            {key: PathStats() for key in keys or ()},
+            PathStats() if keys is None else None,
+        )
+        stats.objects[label] = ObjectStats(count, data_keys, fields, pooled)  # type: ignore[index]
 
 
 def column_stats(evidence: Evidence) -> ColumnStats:

@@ -6,7 +6,8 @@ Joining nodes only ever widens a type, so every sample fits the result, whatever
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Self
 
 from jsonvalue.schema.hints import Hint, merge_hints
 from jsonvalue.schema.infer import flags
@@ -28,58 +29,49 @@ from jsonvalue.value.tree import Tree
 HintCursor = tuple[Hint, int]
 
 
-class TypeNode:
-    """One or more paths that have one type. Its fields are filled in by `TypeGraph.expand`."""
+@dataclass(slots=True, eq=False, repr=False)
+class _Joinable:
+    joined_to: Self | None = None
+    # The number of the last walk that visited it, or anything joined with it.
+    last_walk: int = 0
+    # Whether the values are records, or the elements of an array.
+    is_row: bool = False
+    # The types that these paths have in a precedent.
+    earlier: frozenset[Type] = frozenset()
 
-    __slots__ = (
-        "array_lengths",
-        "arrays",
-        "contents",
-        "earlier",
-        "elements",
-        "example",
-        "expanded",
-        "flags",
-        "group",
-        "hint_cursors",
-        "is_row",
-        "joined_to",
-        "last_walk",
-        "length",
-        "object_lengths",
-        "pending_stats",
-        "varies",
-    )
+    def find(self) -> Self:
+        """Return the one that represents this one and all that were joined with it."""
+        found = self
+        while found.joined_to is not None:
+            found = found.joined_to
+        if found is not self:
+            self.joined_to = found
+        return found
 
-    def __init__(self) -> None:
-        self.joined_to: TypeNode | None = None
-        self.pending_stats: list[PathStats] = []
-        self.expanded = False
-        # Whether the values are records, or the elements of an array.
-        self.is_row = False
-        # The number of the last walk that visited this node, or any node joined with it.
-        self.last_walk = 0
-        self.flags = self.arrays = self.length = 0
-        self.example: Tree = None
-        self.varies = False
-        self.array_lengths: Lengths = None
-        self.object_lengths: Lengths = None
-        self.elements: list[TypeNode] = []
-        self.group: ObjectGroup | None = None
-        # The JSON inside the strings, if any hint is "embedded".
-        self.contents: TypeNode | None = None
-        self.hint_cursors: frozenset[HintCursor] = frozenset()
-        # The types that these paths have in a precedent.
-        self.earlier: frozenset[Type] = frozenset()
+    def take_over(self, other: Self) -> None:
+        other.joined_to = self
+        self.last_walk = max(self.last_walk, other.last_walk)
+        self.earlier |= other.earlier
 
-    def find(self) -> TypeNode:
-        """Return the node that represents this one and all that were joined with it."""
-        node = self
-        while node.joined_to is not None:
-            node = node.joined_to
-        if node is not self:
-            self.joined_to = node
-        return node
+
+@dataclass(slots=True, eq=False, repr=False)
+class TypeNode(_Joinable):
+    """One or more paths that have one type. `TypeGraph.expand` fills in what `PathStats` has."""
+
+    pending_stats: list[PathStats] = field(default_factory=list)
+    expanded: bool = False
+    flags: int = 0
+    arrays: int = 0
+    length: int = 0
+    example: Tree = None
+    varies: bool = False
+    array_lengths: Lengths = None
+    object_lengths: Lengths = None
+    elements: Sequence[TypeNode] = ()
+    group: ObjectGroup | None = None
+    # The JSON inside the strings, if any hint is "embedded".
+    contents: TypeNode | None = None
+    hint_cursors: frozenset[HintCursor] = frozenset()
 
 
 @dataclass(slots=True)
@@ -109,70 +101,36 @@ class ObjectSummary:
         return self._required
 
 
-class ObjectGroup:
+@dataclass(slots=True, eq=False, repr=False)
+class ObjectGroup(_Joinable):
     """The objects at a node, by label. For a mapping, only the node of its `values` is kept."""
 
-    __slots__ = (
-        "_summary",
-        "_tags",
-        "base_has_all_keys",
-        "base_keys",
-        "by_label",
-        "data_keys",
-        "earlier",
-        "has_hinted_field",
-        "hints",
-        "is_row",
-        "joined_to",
-        "last_walk",
-        "most_keys",
-        "optional_keys",
-        "recursive_keys",
-        "root_name",
-        "stays_apart",
-        "sure_tags",
-        "tag",
-        "values",
-    )
-
-    def __init__(self) -> None:
-        self.joined_to: ObjectGroup | None = None
-        self.last_walk = 0
-        self.by_label: dict[TagLabel, ObjectSummary] = {}
-        # What `summary` and `tags` found, until `by_label` changes.
-        self._summary: ObjectSummary | None = None
-        self._tags: dict[type, list[str]] = {}
-        # The most keys that one object had.
-        self.most_keys = 0
-        self.is_row = False
-        self.values: TypeNode | None = None
-        # For a mapping: whether its keys all looked like data, or were too many to keep.
-        self.data_keys = True
-        self.tag: str | None = None
-        # The keys that were plainly tags. Joining other objects does not put them in doubt.
-        self.sure_tags: set[str] = set()
-        # The keys under which the type contains itself.
-        self.recursive_keys: set[str] = set()
-        self.hints: set[Hint] = set()
-        # Whether a hint's path names one of the keys, and whether it rules out recursion.
-        self.has_hinted_field = self.stays_apart = False
-        # The class name of the named root that these objects are.
-        self.root_name: str | None = None
-        # Where a tag is in doubt, no case hides its keys from the others.
-        self.base_has_all_keys = False
-        # The keys that other roots show to be optional.
-        self.optional_keys: set[str] = set()
-        # What these objects are in a precedent, and the keys that it keeps on a union's base.
-        self.earlier: frozenset[Type] = frozenset()
-        self.base_keys: Collection[str] = ()
-
-    def find(self) -> ObjectGroup:
-        group = self
-        while group.joined_to is not None:
-            group = group.joined_to
-        if group is not self:
-            self.joined_to = group
-        return group
+    by_label: dict[TagLabel, ObjectSummary] = field(default_factory=dict)
+    # The most keys that one object had.
+    most_keys: int = 0
+    values: TypeNode | None = None
+    # For a mapping: whether its keys all looked like data, or were too many to keep.
+    data_keys: bool = True
+    tag: str | None = None
+    # The keys that were plainly tags. Joining other objects does not put them in doubt.
+    sure_tags: frozenset[str] = frozenset()
+    # The keys under which the type contains itself.
+    recursive_keys: frozenset[str] = frozenset()
+    hints: frozenset[Hint] = frozenset()
+    # Whether a hint's path names one of the keys, and whether it rules out recursion.
+    has_hinted_field: bool = False
+    stays_apart: bool = False
+    # The class name of the named root that these objects are.
+    root_name: str | None = None
+    # Where a tag is in doubt, no case hides its keys from the others.
+    base_has_all_keys: bool = False
+    # The keys that other roots show to be optional.
+    optional_keys: frozenset[str] = frozenset()
+    # The keys that a precedent keeps on a union's base.
+    base_keys: Collection[str] = ()
+    # What `summary` and `tags` found, until `by_label` changes.
+    _summary: ObjectSummary | None = None
+    _tags: dict[type, list[str]] = field(default_factory=dict)
 
     def given_name(self) -> str | None:
         """Return the name that a `class:` hint, or else a root, gave to these objects."""
@@ -242,8 +200,7 @@ class TypeGraph:
         self.collector = collector
         # Whether the objects on a hint's path are never taken for a recursive type.
         self.keeps_hinted_apart = False
-        self.root = TypeNode()
-        self.root.pending_stats.append(root)
+        self.root = _node_for(root)
         self._pending_joins: list[tuple[TypeNode, TypeNode]] = []
         self._to_collect: list[TypeNode] = []
 
@@ -311,30 +268,26 @@ class TypeGraph:
         new.elements = [_node_for(element) for element in stats.elements]
         new.contents = _node_for(stats.contents) if stats.contents else None
         if stats.objects:
-            group = new.group = ObjectGroup()
-            group.most_keys = stats.object_lengths[1] if stats.object_lengths else 0
+            group = new.group = ObjectGroup(most_keys=max(stats.object_lengths or [0]))
             for label, objects in stats.objects.items():
                 members = {
-                    key: MemberSummary(_node_for(field), _count(field), field.first_seen)
-                    for key, field in objects.fields.items()
+                    key: MemberSummary(_node_for(own), _count(own), own.first_seen)
+                    for key, own in objects.fields.items()
                 }
                 varies = bool(label) and objects.count > 1 and self._varies(objects)
                 group.by_label[label] = ObjectSummary(objects.count, members, varies)
-            pooled = [
-                objects.pooled for objects in stats.objects.values() if objects.pooled is not None
-            ]
-            if pooled:
+            if any(objects.pooled for objects in stats.objects.values()):
                 fields = (part for objects in stats.objects.values() for part in objects.children())
                 group.by_label, group.values = {}, _node_for(combined_stats(fields))
         if new is not node:
             self._pending_joins.append((node, new))
 
     def _varies(self, objects: ObjectStats) -> bool:
-        for field in objects.fields.values():
-            if _count(field) < objects.count:
+        for stats in objects.fields.values():
+            if _count(stats) < objects.count:
                 return True
-            if not self.kinds(_node_for(field)) & (flags.ARRAY | flags.OBJECT):
-                self.collector.collect_level(copy := combined_stats([field]))
+            if not self.kinds(_node_for(stats)) & (flags.ARRAY | flags.OBJECT):
+                self.collector.collect_level(copy := combined_stats([stats]))
                 if copy.varies:
                     return True
         return False
@@ -346,10 +299,8 @@ class TypeGraph:
         if other.expanded and not node.expanded:
             node, other = other, node
         self.changes += 1
-        other.joined_to = node
-        node.last_walk = max(node.last_walk, other.last_walk)
+        node.take_over(other)
         node.hint_cursors |= other.hint_cursors
-        node.earlier |= other.earlier
         node.pending_stats += other.pending_stats
         if node.expanded and other.pending_stats:
             self._to_collect.append(node)
@@ -385,8 +336,7 @@ class TypeGraph:
         if group is other:
             return
         self.changes += 1
-        other.joined_to = group
-        group.last_walk = max(group.last_walk, other.last_walk)
+        group.take_over(other)
         group.forget_summary()
         group.most_keys = max(group.most_keys, other.most_keys)
         group.sure_tags |= other.sure_tags
@@ -395,7 +345,6 @@ class TypeGraph:
         group.recursive_keys |= other.recursive_keys
         group.hints |= other.hints
         group.optional_keys |= other.optional_keys
-        group.earlier |= other.earlier
         group.root_name = min(filter(None, (group.root_name, other.root_name)), default=None)
         if group.values is not None or other.values is not None:
             self._pending_joins.append((self._pool_keys(group), self._pool_keys(other)))
@@ -437,9 +386,7 @@ class TypeGraph:
 
 
 def _node_for(stats: PathStats) -> TypeNode:
-    node = TypeNode()
-    node.pending_stats.append(stats)
-    return node
+    return TypeNode(pending_stats=[stats])
 
 
 def _count(stats: PathStats) -> int:

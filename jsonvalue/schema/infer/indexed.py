@@ -15,7 +15,6 @@ from jsonvalue.schema.infer.stats import (
     EXAMPLE_LENGTH,
     MAX_TAG_LENGTH,
     MAX_TUPLE_LENGTH,
-    ObjectStats,
     PathStats,
     StatsCollector,
 )
@@ -76,36 +75,6 @@ def _refuse(value: object) -> Any:
     return NotImplemented
 
 
-def collected_stats(collector: Collector) -> PathStats:
-    return collector.export(_path_stats, _object_stats)
-
-
 def _flags_of(twin: StatsCollector, scalars: list[Tree], known: int) -> int:
-    stats = PathStats()
-    stats.flags, stats.values = known, scalars
-    twin.collect_level(stats)
+    twin.collect_level(stats := PathStats(flags=known, values=scalars, varies=True))
     return stats.flags
-
-
-def _path_stats(first_seen: int, *fields: Any) -> PathStats:
-    stats = PathStats(first_seen)
-    (
-        stats.count,
-        stats.flags,
-        stats.example,
-        stats.varies,
-        stats.arrays,
-        stats.length,
-        stats.label_size,
-        stats.array_lengths,
-        stats.object_lengths,
-        stats.elements,
-        stats.objects,
-    ) = fields
-    return stats
-
-
-def _object_stats(*fields: Any) -> ObjectStats:
-    stats = ObjectStats()
-    stats.count, stats.data_keys, stats.fields, stats.pooled = fields
-    return stats

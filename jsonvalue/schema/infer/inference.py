@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
-from typing import Literal
+from typing import Any, Literal
 
 from jsonvalue.errors import JsonError
 from jsonvalue.schema.drafts import (
@@ -64,26 +63,10 @@ class InferredSchema:
     usage: Usage
 
 
-def infer_schema(
-    evidence: Evidence,
-    *,
-    root_name: str | None = None,
-    infer_formats: bool = True,
-    optional: OptionalMode = "inferred",
-    numbers: str = "float",
-    root_array: bool = False,
-    earlier: Schema | None = None,
-) -> Schema:
-    """Return the types of the samples or, with `root_array`, of an array of them."""
-    return infer(
-        evidence.as_array() if root_array else evidence,
-        root_name=root_name,
-        infer_formats=infer_formats,
-        optional=optional,
-        numbers=numbers,
-        earlier=earlier,
-        is_records=not root_array,
-    ).schema
+def infer_schema(evidence: Evidence, *, root_array: bool = False, **options: Any) -> Schema:
+    """Return the types of records or, with `root_array`, of an array of them. See `infer`."""
+    samples = evidence.as_array() if root_array else evidence
+    return infer(samples, is_records=not root_array, **options).schema
 
 
 def infer(
@@ -168,7 +151,6 @@ class TypeBuilder:
             used.count += summary.count
             for key, member in summary.members.items():
                 used.note(key, member.present, _value_usage(member.node))
-        _add_covering_usage(schema, usage)
         return InferredSchema(schema, Usage(_value_usage(self._graph.root), usage))
 
     def _in_drawing_order(self, root: Type) -> Iterator[str]:
@@ -238,7 +220,7 @@ class TypeBuilder:
             members.append(MapOf(AnyType()))
         return UnionOf(tuple(members)) if len(members) > 1 else (*members, AnyType())[0]
 
-    def _tuple(self, positions: list[TypeNode], context: TypeContext) -> TupleOf:
+    def _tuple(self, positions: Sequence[TypeNode], context: TypeContext) -> TupleOf:
         contexts = [context] * len(positions)
         if len(positions) == 2 and positions[1].find().arrays:
             contexts[0] = replace(context, key=f"{context.key or ''} header")
@@ -303,23 +285,6 @@ class TypeBuilder:
         if self._all_optional or (hint and "optional" in hint.words):
             return type_ if isinstance(type_, Nullable) else Nullable(type_), True
         return type_, member.present < summary.count
-
-
-def _add_covering_usage(schema: Schema, usage: dict[str, RecordUsage]) -> None:
-    """Give each class that covers others, on the base of a union, the sum of their figures."""
-    pending = [(base, [name for _, name in base.cases]) for base in schema.records if base.cases]
-    for record, covered in pending:
-        for field in record.fields:
-            for name in set(refs_in(field.type)) - usage.keys():
-                fields = (f for own in covered for f in schema.record(own).fields)
-                refs = (refs_in(own.type) for own in fields if own.key == field.key)
-                parts = list(dict.fromkeys(chain.from_iterable(refs)))
-                used = usage[name] = RecordUsage(0, {}, {})
-                for part in filter(None, map(usage.get, parts)):
-                    used.count += part.count
-                    for key, present in part.present.items():
-                        used.note(key, present, part.values[key])
-                pending.append((schema.record(name), parts))
 
 
 def _is_record(group: ObjectGroup) -> bool:

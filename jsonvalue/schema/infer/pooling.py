@@ -7,11 +7,12 @@ class. So objects must have nearly the same keys, and nothing inside them may di
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 
 from jsonvalue.errors import JsonError
 from jsonvalue.schema.infer import flags
-from jsonvalue.schema.infer.graph import ObjectGroup, TypeGraph, TypeNode
+from jsonvalue.schema.infer.graph import ObjectGroup, TypeGraph, TypeNode, sum_summaries
 from jsonvalue.schema.infer.hint_checks import HintChecks
 from jsonvalue.schema.infer.hinted import check_embedded, hinted_scalars
 from jsonvalue.schema.infer.places import Places, constant_name
@@ -92,7 +93,7 @@ class _Comparison:
         if len({one.group.given_name(), other.group.given_name()} - {None}) > 1:
             return False
         return _tags_agree(one, other) and all(
-            self._values_agree(_first(one.group, key), _first(other.group, key), depth - 1)
+            self._values_agree(one.group.nodes(key)[0], other.group.nodes(key)[0], depth - 1)
             for key in sorted(one.keys & other.keys)
             if len(one.group.nodes(key)) == len(other.group.nodes(key)) == 1 or not one.group.tag
         )
@@ -143,10 +144,6 @@ class _Comparison:
         return self.objects_agree(one, other, depth)
 
 
-def _first(group: ObjectGroup, key: str) -> TypeNode:
-    return group.nodes(key)[0]
-
-
 def _hints_agree(one: TypeNode, other: TypeNode, checks: HintChecks) -> bool:
     """Say whether two nodes have the same hints, or one's hints fit the values of both."""
     hints = [hint for hint in map(hint_at, (one, other)) if hint]
@@ -174,3 +171,33 @@ def _tags_agree(one: _Candidate, other: _Candidate) -> bool:
         return True
     # A user and a bot are one class if they have just the same fields.
     return not one.differences(other) and len(one.keys & other.keys) >= _MANY_KEYS
+
+
+def pool_root_members(graph: TypeGraph, roots: Iterable[TypeNode]) -> None:
+    """Set the `optional_keys` of each root's class.
+
+    An API often puts the same objects around each of its payloads, such as `sender` and
+    `organization`. If one of those comes and goes in several roots, it does in the others too.
+    """
+    found = (node.find().group for node in roots)
+    groups = [g for g in dict.fromkeys(g.find() for g in found if g) if g.values is None]
+    holders: dict[tuple[str, ObjectGroup], list[ObjectGroup]] = {}
+    for group in groups:
+        for key in group.summary().members:
+            classes = {node.group and node.group.find() for node in group.nodes(key)}
+            if len(classes) == 1 and (held := classes.pop()):
+                holders.setdefault((key, held), []).append(group)
+    for (key, _), having in holders.items():
+        varying = [group for group in having if _comes_and_goes(group, key)]
+        if len(varying) < 2 or len(having) * 2 <= len(groups):
+            continue
+        for group in having:
+            group.optional_keys |= {key}
+            graph.join(group.nodes(key))
+
+
+def _comes_and_goes(group: ObjectGroup, key: str) -> bool:
+    """Say whether some objects lack a key, where no tag explains it."""
+    parts = group.by_tag(group.tag).values() if group.tag else [list(group.by_label.values())]
+    cases = map(sum_summaries, parts)
+    return any(key in case.members and key not in case.required() for case in cases)

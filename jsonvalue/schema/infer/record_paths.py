@@ -7,15 +7,8 @@ from typing import NamedTuple
 
 from jsonvalue.path import WILDCARD, Step
 from jsonvalue.schema.infer.evidence import ColumnStats, Evidence, column_stats
-from jsonvalue.schema.model import (
-    ArrayOf,
-    MapOf,
-    Ref,
-    Schema,
-    TupleOf,
-    Type,
-)
-from jsonvalue.schema.queries import members_of
+from jsonvalue.schema.model import ArrayOf, MapOf, Ref, Schema, TupleOf, Type
+from jsonvalue.schema.queries import members_of, parts_of, walk_type
 
 Steps = tuple[Step, ...]
 
@@ -41,7 +34,7 @@ def record_paths(schema: Schema, evidence: Evidence, root: Steps = ()) -> list[R
         for member in members_of(type_) if stats.count else ():
             if isinstance(member, ArrayOf | MapOf):
                 is_array = isinstance(member, ArrayOf)
-                item, inner = _item_of(member), stats.elements() if is_array else stats.values()
+                item, inner = parts_of(member)[0], stats.elements() if is_array else stats.values()
                 # A path that ends in a key or an index gives the elements of an array there.
                 is_short = is_array and steps and steps[-1] is not WILDCARD
                 at = steps if is_short else (*steps, WILDCARD)
@@ -60,10 +53,6 @@ def record_paths(schema: Schema, evidence: Evidence, root: Steps = ()) -> list[R
     return sorted(found.values(), key=lambda path: -path.records)
 
 
-def _item_of(collection: ArrayOf | MapOf) -> Type:
-    return collection.item if isinstance(collection, ArrayOf) else collection.value
-
-
 def _is_object(type_: Type) -> bool:
     return any(isinstance(member, Ref | MapOf) for member in members_of(type_))
 
@@ -76,29 +65,21 @@ def _fields(schema: Schema, name: str) -> Iterator[tuple[str, Type]]:
 
 
 def _holds_records(type_: Type, holding: set[str]) -> bool:
-    for member in members_of(type_):
-        if isinstance(member, ArrayOf | MapOf):
-            if _is_object(item := _item_of(member)) or _holds_records(item, holding):
-                return True
-        elif isinstance(member, TupleOf):
-            if any(_holds_records(item, holding) for item in member.items):
-                return True
-        elif isinstance(member, Ref) and member.name in holding:
-            return True
-    return False
+    return any(
+        part.name in holding
+        if isinstance(part, Ref)
+        else isinstance(part, ArrayOf | MapOf) and _is_object(*parts_of(part))
+        for part in walk_type(type_)
+    )
 
 
 def _classes_that_hold_records(schema: Schema) -> set[str]:
     """Find them first, since following every path through the statistics is slow."""
-    nested = {
-        record.name: [type_ for _, type_ in _fields(schema, record.name)]
-        for record in reversed(schema.records)
-    }
     holding: set[str] = set()
     size = None
     while size != len(holding):
         size = len(holding)
-        for name, types in nested.items():
-            if name not in holding and any(_holds_records(one, holding) for one in types):
+        for name in (record.name for record in reversed(schema.records)):
+            if name in holding or any(_holds_records(t, holding) for _, t in _fields(schema, name)):
                 holding.add(name)
     return holding

@@ -17,9 +17,8 @@ from jsonvalue.schema.infer.evidence import Evidence
 from jsonvalue.schema.infer.graph import TypeGraph, TypeNode
 from jsonvalue.schema.infer.inference import OptionalMode, TypeBuilder
 from jsonvalue.schema.infer.places import class_names, find_places
-from jsonvalue.schema.infer.pooling import pool_alike
+from jsonvalue.schema.infer.pooling import pool_alike, pool_root_members
 from jsonvalue.schema.infer.precedent import Precedent
-from jsonvalue.schema.infer.root_members import pool_root_members
 from jsonvalue.schema.infer.stats import PathStats, StatsCollector
 from jsonvalue.schema.infer.structure import check_hints, decide_structure
 from jsonvalue.schema.model import Schema
@@ -107,7 +106,11 @@ def infer_roots(
     """Return the schema of all the roots. Each evidence was read with `hints.for_evidence`."""
     all_hints = next(iter(evidence.values())).hints
     graph = TypeGraph(PathStats(), StatsCollector(all_hints))
-    roots = _root_nodes(evidence)
+    # Keys are numbered as if all samples were one text.
+    whole = Evidence()
+    roots = {
+        name: TypeNode(pending_stats=[whole.adopt(own.copy())]) for name, own in evidence.items()
+    }
     precedent = Precedent(graph, earlier)
     for name, node in roots.items():
         precedent.start_at(node, name)
@@ -129,21 +132,3 @@ def infer_roots(
     check_hints(dict.fromkeys(hint for name in roots for hint in hints.of(name)), nodes)
     builder = TypeBuilder(graph, all_hints, infer_formats, optional, numbers)
     return builder.build_roots(roots, class_names(find_places(roots)))
-
-
-def _root_nodes(evidence: Mapping[str, Evidence]) -> dict[str, TypeNode]:
-    """Return a node for each root. Keys are numbered as if all samples were one text."""
-    roots: dict[str, TypeNode] = {}
-    keys_before = 0
-    for name, own in evidence.items():
-        own.flush()
-        root, collector = own.uncollected_copy()
-        collector.collect_all(root)
-        all_stats = [root]
-        for stats in all_stats:
-            stats.first_seen += keys_before
-            all_stats += stats.children()
-        keys_before += collector.key_counter
-        roots[name] = TypeNode()
-        roots[name].pending_stats.append(root)
-    return roots

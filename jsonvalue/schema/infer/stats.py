@@ -10,6 +10,7 @@ does not depend on the order of the samples.
 
 from __future__ import annotations
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, repeat
@@ -47,6 +48,7 @@ EXAMPLE_LENGTH = 80
 _SCALARS = flags.BOOL | flags.NUMBER | STRING
 
 
+@dataclasses.dataclass(slots=True, eq=False, repr=False)
 class PathStats:
     """What was seen at one path in the samples.
 
@@ -60,37 +62,22 @@ class PathStats:
     them.
     """
 
-    __slots__ = (
-        "array_lengths",
-        "arrays",
-        "contents",
-        "count",
-        "elements",
-        "example",
-        "first_seen",
-        "flags",
-        "label_size",
-        "length",
-        "object_lengths",
-        "objects",
-        "parts",
-        "values",
-        "varies",
-    )
-
-    def __init__(self, first_seen: int = 0) -> None:
-        self.first_seen = first_seen
-        self.count = self.flags = self.arrays = self.length = 0
-        self.label_size = MAX_LABEL_SIZE
-        self.example: Tree = None
-        self.varies = False
-        self.array_lengths: Lengths = None
-        self.object_lengths: Lengths = None
-        self.elements: Sequence[PathStats] = ()
-        self.objects: dict[TagLabel, ObjectStats] | None = None
-        self.contents: PathStats | None = None
-        self.values: ValueColumn | None = None
-        self.parts: list[PathStats] | None = None
+    # The accelerator passes these in order, up to `objects`.
+    first_seen: int = 0
+    count: int = 0
+    flags: int = 0
+    example: Tree = None
+    varies: bool = False
+    arrays: int = 0
+    length: int = 0
+    label_size: int = MAX_LABEL_SIZE
+    array_lengths: Lengths = None
+    object_lengths: Lengths = None
+    elements: Sequence[PathStats] = ()
+    objects: dict[TagLabel, ObjectStats] | None = None
+    contents: PathStats | None = None
+    values: ValueColumn | None = None
+    parts: list[PathStats] | None = None
 
     def add_values(self, values: ValueColumn) -> None:
         self.values = values if self.values is None else [*self.values, *values]
@@ -107,16 +94,15 @@ class PathStats:
         return found if self.contents is None else [*found, self.contents]
 
 
+@dataclasses.dataclass(slots=True, eq=False, repr=False)
 class ObjectStats:
     """The objects with one label. If they have too many keys, `pooled` replaces `fields`."""
 
-    __slots__ = ("count", "data_keys", "fields", "pooled")
-
-    def __init__(self) -> None:
-        # How many objects there were, and how many of their keys look like data.
-        self.count = self.data_keys = 0
-        self.fields: dict[str, PathStats] = {}
-        self.pooled: PathStats | None = None
+    # How many objects there were, and how many of their keys look like data.
+    count: int = 0
+    data_keys: int = 0
+    fields: dict[str, PathStats] = dataclasses.field(default_factory=dict)
+    pooled: PathStats | None = None
 
     def children(self) -> Collection[PathStats]:
         return self.fields.values() if self.pooled is None else (self.pooled,)
@@ -130,9 +116,13 @@ class ObjectStats:
 
 def combined_stats(parts: Iterable[PathStats]) -> PathStats:
     """Return new stats that will be the sum of these, once they are collected."""
-    stats = PathStats()
-    stats.parts = list(parts)
-    return stats
+    return PathStats(parts=list(parts))
+
+
+def one_array(elements: Sequence[PathStats], length: int, size: int) -> PathStats:
+    """Return the stats of a single array of `size` elements."""
+    sizes = size, size
+    return PathStats(0, 1, ARRAY, arrays=1, length=length, array_lengths=sizes, elements=elements)
 
 
 class StatsCollector:

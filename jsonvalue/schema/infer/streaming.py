@@ -17,7 +17,7 @@ from jsonvalue.reading.plan import ReadPlan
 from jsonvalue.reading.sinks import IndexSink, TreeSink
 from jsonvalue.schema.hints import Hint
 from jsonvalue.schema.infer.evidence import Evidence, evidence_under
-from jsonvalue.schema.infer.flags import ARRAY, OBJECT
+from jsonvalue.schema.infer.flags import OBJECT
 from jsonvalue.schema.infer.stats import (
     MAX_LABEL_SIZE,
     MAX_TAG_LENGTH,
@@ -25,6 +25,7 @@ from jsonvalue.schema.infer.stats import (
     ObjectStats,
     PathStats,
     StatsCollector,
+    one_array,
     split_by_key,
     split_by_label,
 )
@@ -79,11 +80,9 @@ def add_samples(evidence: Evidence, batch: Batch | IndexedBatch) -> None:
 
 def short_array(hints: Sequence[Hint], elements: Sequence[Member]) -> Evidence:
     """Return the evidence of one array that is short enough to be a tuple."""
-    whole, array = evidence_under(hints), PathStats()
-    array.count, array.arrays, array.flags, array.length = 1, 1, ARRAY, len(elements)
-    array.array_lengths = len(elements), len(elements)
-    array.elements = [whole.adopt(_summary(hints, element)) for element in elements]
-    whole.add_stats(array)
+    whole = evidence_under(hints)
+    positions = [whole.adopt(_summary(hints, element)) for element in elements]
+    whole.add_stats(one_array(positions, len(elements), len(elements)))
     return whole
 
 
@@ -209,7 +208,7 @@ class _ObjectFrame(_SampleFrame):
     def close(self, text: bytes) -> None:
         if not self.is_streamed:
             return self._done(self._members, self._held)
-        whole, stats, objects = evidence_under(self._hints), PathStats(), ObjectStats()
+        whole, objects = evidence_under(self._hints), ObjectStats(count=1)
         if self._pooled is None:
             length = len(self._members)
             for place, (key, member) in enumerate(self._members.items()):
@@ -220,7 +219,6 @@ class _ObjectFrame(_SampleFrame):
             objects.pooled = whole.adopt(self._pooled)
         hinted, tags = StatsCollector(self._hints).tags, [self._tags]
         (label,) = split_by_label(tags, split_by_key(tags), hinted, MAX_LABEL_SIZE)
-        stats.count = objects.count = 1
-        stats.flags, stats.objects, stats.object_lengths = OBJECT, {label: objects}, (length,) * 2
-        whole.add_stats(stats)
+        sizes = length, length
+        whole.add_stats(PathStats(0, 1, OBJECT, object_lengths=sizes, objects={label: objects}))
         self._done(whole, 0)

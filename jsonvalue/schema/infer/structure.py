@@ -131,7 +131,7 @@ def _walk(
         if group is not None:
             group.is_row |= node.is_row
             if hint and hint not in group.hints:
-                group.hints.add(hint)
+                group.hints |= {hint}
                 graph.changes += 1
             if node.hint_cursors:
                 _follow_hint_paths(graph, node, group)
@@ -223,7 +223,7 @@ def _classify_objects(
             and (name is None or name == ancestor.given_name())
             and is_recursion(graph, ancestor, route, group)
         ):
-            ancestor.recursive_keys.add(route[0] or "")
+            ancestor.recursive_keys |= {route[0] or ""}
             graph.join_groups(ancestor, group)
             return
     tags = [*group.tags(str), *group.tags(int)]
@@ -274,10 +274,8 @@ def _advance_hints(graph: TypeGraph, node: TypeNode) -> None:
         if matched < len(hint.steps):
             children, cursor = _children(node, hint.steps[matched]), (hint, matched + 1)
         else:
-            children, cursor = (
-                node.elements if _is_for_elements(node, hint) else [],
-                (hint, matched),
-            )
+            children = list(node.elements) if _is_for_elements(node, hint) else []
+            cursor = hint, matched
         passed = [(child, cursor) for child in children]
         if matched < len(hint.steps) and type(hint.steps[matched]) is AnyDepth:
             passed += [(child, (hint, matched)) for child in _children(node, WILDCARD)]

@@ -33,7 +33,7 @@ def find_tag(graph: TypeGraph, group: ObjectGroup, keys: Iterable[str]) -> str |
             or _predict_a_key(cases)
             or any(differ(graph, s) for s in _nodes_by_key(group.by_tag(tag).values()).values())
         ):
-            group.sure_tags.add(tag)
+            group.sure_tags |= {tag}
             return tag
     return None
 
@@ -109,9 +109,7 @@ def _together(groups: Iterable[ObjectGroup]) -> ObjectGroup:
     parts: dict[TagLabel, list[ObjectSummary]] = {}
     for label, summary in chain.from_iterable(group.by_label.items() for group in distinct):
         parts.setdefault(label, []).append(summary)
-    together = ObjectGroup()
-    together.by_label = {label: sum_summaries(own) for label, own in parts.items()}
-    return together
+    return ObjectGroup(by_label={label: sum_summaries(own) for label, own in parts.items()})
 
 
 def join_members(graph: TypeGraph, group: ObjectGroup) -> None:
