@@ -240,10 +240,8 @@ def _from_row(stats: PathStats, row: tuple[Any, ...]) -> None:
     ]
     stats.objects = {} if objects else None
     for label, count, data_keys, keys in objects:
-        fields, pooled = (
-            {key: PathStats() for key in keys or ()},
-            PathStats() if keys is None else None,
-        )
+        fields = {key: PathStats() for key in keys or ()}
+        pooled = PathStats() if keys is None else None
         stats.objects[label] = ObjectStats(count, data_keys, fields, pooled)  # type: ignore[index]
 
 

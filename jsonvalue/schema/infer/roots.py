@@ -107,10 +107,8 @@ def infer_roots(
     all_hints = next(iter(evidence.values())).hints
     graph = TypeGraph(PathStats(), StatsCollector(all_hints))
     # Keys are numbered as if all samples were one text.
-    whole = Evidence()
-    roots = {
-        name: TypeNode(pending_stats=[whole.adopt(own.copy())]) for name, own in evidence.items()
-    }
+    adopt = Evidence().adopt
+    roots = {name: TypeNode(pending_stats=[adopt(own.copy())]) for name, own in evidence.items()}
     precedent = Precedent(graph, earlier)
     for name, node in roots.items():
         precedent.start_at(node, name)

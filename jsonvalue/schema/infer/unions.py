@@ -7,7 +7,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
 from itertools import chain, permutations
+from operator import and_, or_
 
 from jsonvalue.schema.infer import flags
 from jsonvalue.schema.infer.graph import (
@@ -181,13 +183,8 @@ def differ(
     if budget <= 0 or len(sides) < 2 or len({node.find() for side in sides for node in side}) < 2:
         return False
     expanded = [[graph.expand(node) for node in side] for side in sides]
-    common = flags.ANY_KIND
-    for side in expanded:
-        kinds = 0
-        for node in side:
-            kinds |= flags.json_kinds(node.flags)
-        common &= kinds or flags.ANY_KIND
-    if not common:
+    kinds = (reduce(or_, (node.flags for node in side), 0) for side in expanded)
+    if not reduce(and_, (flags.json_kinds(own) or flags.ANY_KIND for own in kinds)):
         return True
     elements = [[element for node in side for element in node.elements] for side in expanded]
     if differ(graph, [side for side in elements if side], budget - 1, by_keys=by_keys):
