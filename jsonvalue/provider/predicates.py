@@ -169,7 +169,7 @@ class Predicates:
             return NoneType if untyped else Any
         natives = [self._native(member, progress, untyped) for member in members]
         # In a union, msgspec mixes up a constraint with another member's pointers, and crashes.
-        is_unsafe = len(natives) > 1 and Annotated in map(get_origin, natives)
+        is_unsafe = len(natives) > 1 and any(get_origin(each) is Annotated for each in natives)
         if None in natives or is_unsafe or takes_empty(type_):
             return NoneType if untyped else self._marker(type_)
         return reduce(operator.or_, natives + [None] * isinstance(type_, Nullable))

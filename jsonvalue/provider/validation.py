@@ -184,8 +184,11 @@ class Validator:
                     yield Finding("type", type_, raw, at, pattern)
                 else:
                     yield inner, contents, at, pattern
-            case Scalar() as scalar if _reads(scalar, raw):
-                pass
+            case Scalar() as scalar:
+                try:
+                    scalar_reader(scalar)(raw)
+                except ValueError:
+                    yield Finding("type", type_, raw, at, pattern)
             case member if member != ANY:
                 yield Finding("type", type_, raw, at, pattern)
 
@@ -225,14 +228,6 @@ class Validator:
                 for field in record.fields
             }
         return self._by_record[record.name, drift]
-
-
-def _reads(scalar: Scalar, raw: Tree) -> bool:
-    try:
-        scalar_reader(scalar)(raw)
-    except ValueError:
-        return False
-    return True
 
 
 def _unseen_values(type_: Type, raw: Tree, at: Trail, pattern: Any) -> Iterator[Finding]:
