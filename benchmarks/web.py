@@ -1,30 +1,36 @@
-"""Responses from a Starlette app under uvicorn, in a process of its own on loopback."""
+"""Responses from uvicorn, in a process of its own on loopback, and FastAPI's routes alone."""
 
+import asyncio
 import selectors
 import socket
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import AsyncIterator, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from http.client import HTTPConnection, HTTPResponse
 from itertools import cycle, islice
 from pathlib import Path
+from typing import Any
 
 import orjson
 import uvicorn
+from fastapi import FastAPI
+from fastapi.routing import APIRoute
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
+from starlette.types import Message
 
 from benchmarks import inputs
-from benchmarks.harness import Headline, compare, row
+from benchmarks.harness import Headline, compare, row, time_over
 from jsonvalue import Codec, Provider
-from jsonvalue.integrations.starlette import JsonLinesResponse, JsonResponse
+from jsonvalue.integrations.fastapi import JsonRoute
+from jsonvalue.integrations.starlette import JsonLinesResponse, JsonResponse, read_body
 
 _CONNECTIONS = 8
 _BURST = 64
@@ -223,6 +229,79 @@ def list_response() -> Iterator[str | Headline]:
     return _load("list", "A list of 1,000 orders", at_least=2)
 
 
+def _call(loop: asyncio.AbstractEventLoop, app: FastAPI, body: bytes) -> bytes:
+    """Post to an app with no server between, so that the framework's own cost shows."""
+    parts = []
+
+    async def receive() -> Message:
+        return {"type": "http.request", "body": body}
+
+    async def send(message: Message) -> None:
+        assert message.get("status", 200) == 200
+        parts.append(message.get("body", b""))
+
+    headers = [(b"content-type", b"application/json")]
+    scope = {"type": "http", "method": "POST", "path": "/", "query_string": b"", "headers": headers}
+    loop.run_until_complete(app(scope, receive, send))
+    return b"".join(parts)
+
+
+def _app(route_class: type[APIRoute], endpoint: Callable[..., object]) -> FastAPI:
+    app = FastAPI()
+    app.router.add_api_route("/", endpoint, methods=["POST"], route_class_override=route_class)
+    return app
+
+
+def _returning(annotation: object, value: object) -> Callable[..., object]:
+    async def endpoint():
+        return value
+
+    endpoint.__annotations__ = {"return": annotation} if annotation else {}
+    return endpoint
+
+
+async def _count_parameter(orders: list[_Order]) -> int:
+    return len(orders)
+
+
+def _counting_body(types: Codec[Any] | Provider[Any]) -> Callable[..., object]:
+    async def endpoint(request: Request) -> int:
+        return len(await read_body(request, types))
+
+    return endpoint
+
+
+def fastapi_routes() -> Iterator[str]:
+    provider = Provider.from_sample(_TEXT)
+    with closing(asyncio.new_event_loop()) as loop:
+        for count in (1, 1000):
+            text = orjson.dumps(_ORDERS[:count])
+            typed, views = _TYPED["dataclasses"][:count], provider.load(text)
+            classes, dicts = (
+                _returning(list[_Order], typed),
+                _returning(list[dict], _ORDERS[:count]),
+            )
+            unannotated = _returning(None, typed)
+            # Each of ours, and the endpoint that FastAPI's own route is given.
+            jobs = {
+                "return dataclasses": (classes, classes),
+                "return dicts": (dicts, dicts),
+                "return views": (_returning(list[type(views[0])], views), classes),
+                "return dataclasses, with no annotation": (unannotated, unannotated),
+                "take dataclasses": (_count_parameter, _count_parameter),
+                "read_body, dataclasses": (_counting_body(Codec(list[_Order])), _count_parameter),
+                "read_body, views": (_counting_body(provider), _count_parameter),
+            }
+            for job, (ours, theirs) in jobs.items():
+                ours, theirs = (
+                    partial(_call, loop, _app(*each), text)
+                    for each in ((JsonRoute, ours), (APIRoute, theirs))
+                )
+                assert ours() == theirs(), job
+                case = f"JsonRoute, {count:,} orders, {job}: time over a plain route's"
+                yield row(case, time_over(ours, theirs), at_most=0.5)
+
+
 def _memory_mb(pid: int, figure: str) -> float:
     status = Path(f"/proc/{pid}/status").read_text()
     return int(status.partition(f"{figure}:")[2].split()[0]) * 1024 / 1e6
@@ -247,7 +326,7 @@ def streamed_memory() -> Iterator[str]:
         yield row(case, growth, at_most=20, unit=" MB")
 
 
-CASES = [tiny_response, kilobyte_response, list_response, streamed_memory]
+CASES = [tiny_response, kilobyte_response, list_response, fastapi_routes, streamed_memory]
 
 if __name__ == "__main__":
     _serve(int(sys.argv[1]))

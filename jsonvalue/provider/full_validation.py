@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from threading import current_thread, main_thread
 from typing import Any
 
 from jsonvalue.advice import Advice, Option
-from jsonvalue.errors import JsonError
+from jsonvalue.errors import JsonError, LimitError
 from jsonvalue.path import WILDCARD, Trail, trail_keys
 from jsonvalue.provider.lenient import LenientValidator
 from jsonvalue.provider.predicates import Predicate
@@ -18,9 +19,10 @@ from jsonvalue.schema.json_schema.importer import Imported
 from jsonvalue.schema.json_schema.rules import Rules, rules_of
 from jsonvalue.schema.model import Ref, Type
 from jsonvalue.schema.queries import ANY, case_of, children, member_for
-from jsonvalue.value.tree import Tree
+from jsonvalue.value.tree import Tree, deeper_than
 
 _KINDS: dict[str, Kind] = {"required": "missing", "type": "type"}
+_MAX_DEPTH_IN_THREAD = 250
 
 
 class FullValidator(Validator):
@@ -40,12 +42,12 @@ class FullValidator(Validator):
 
     def predicate(self, type_: Type, *, drift: bool) -> Predicate:
         has_type = self.types.predicate(type_, drift=drift)
-        return lambda raw: has_type(raw) and self._is_valid(raw)
+        return lambda raw: has_type(raw) and self.obeys_rules(raw)
 
     def findings(self, type_: Type, raw: Tree, at: Trail, *, drift: bool) -> Iterator[Finding]:
         """Yield the mismatches of types, then the other broken rules, and then any drift."""
         typed = list(self.types.findings(type_, raw, at, drift=drift))
-        if self._is_valid(raw):
+        if self.obeys_rules(raw):
             yield from typed
             return
         mismatches = [found for found in typed if found.kind != "drift"]
@@ -66,8 +68,14 @@ class FullValidator(Validator):
     def remedy(self, found: Finding) -> str:
         return self.types.remedy(found)
 
-    def _is_valid(self, raw: Tree) -> bool:
+    def obeys_rules(self, raw: Tree) -> bool:
         """False may also mean that the library cannot take the value as it is."""
+        # The library recurses, and a thread's stack may be as small as 256 KiB.
+        if current_thread() is not main_thread() and deeper_than(raw, _MAX_DEPTH_IN_THREAD):
+            raise LimitError(
+                f"in a thread, a schema's rules are checked to a depth of {_MAX_DEPTH_IN_THREAD}, "
+                "and the value is nested more deeply"
+            )
         try:
             return self.rules.validator.is_valid(raw)
         except ValueError:

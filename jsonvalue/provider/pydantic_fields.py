@@ -18,8 +18,8 @@ from pydantic_core import (
     core_schema,
 )
 
-from jsonvalue.path import trail_keys
-from jsonvalue.provider.validation import Finding
+from jsonvalue.path import Key, trail_keys
+from jsonvalue.provider.validation import Finding, Mismatch
 from jsonvalue.schema.json_schema import export_schema
 from jsonvalue.schema.model import ArrayOf, Ref, Schema
 from jsonvalue.value.from_python import tree_from_python
@@ -86,16 +86,18 @@ def _validate(cls: Any, value: object) -> Any:
 
 
 def _detail(finding: Finding) -> InitErrorDetails:
-    mismatch = finding.to_mismatch()
+    location, value = tuple(trail_keys(finding.at)), tree_to_python(finding.raw)
+    return error_details(finding.to_mismatch(), location, value)
+
+
+def error_details(mismatch: Mismatch, location: tuple[Key, ...], value: object) -> InitErrorDetails:
     wrong_type = PydanticCustomError(
-        "type_mismatch",
+        "value_error" if mismatch.kind == "invalid" else "type_mismatch",
         "Expected {expected}, found {actual}",
         {"expected": mismatch.expected, "actual": mismatch.actual},
     )
     return InitErrorDetails(
-        type="missing" if finding.kind == "missing" else wrong_type,
-        loc=tuple(trail_keys(finding.at)),
-        input=tree_to_python(finding.raw),
+        type="missing" if mismatch.kind == "missing" else wrong_type, loc=location, input=value
     )
 
 

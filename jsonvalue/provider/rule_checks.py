@@ -43,10 +43,12 @@ class RuleCheck:
 
     def __call__(self, raw: Tree, at: Trail) -> None:
         # The types come first, since their findings are made one at a time.
-        for validator in (self.validator.types, self.validator):
-            for found in validator.findings(self.type, raw, at, drift=False):
-                mismatch = found.to_mismatch()
-                raise ShapeError(mismatch.expected, mismatch.actual, mismatch.path)
+        found = next(self.validator.types.findings(self.type, raw, at, drift=False), None)
+        if found is None and not self.validator.obeys_rules(raw):
+            found = next(self.validator.findings(self.type, raw, at, drift=False), None)
+        if found is not None:
+            mismatch = found.to_mismatch()
+            raise ShapeError(mismatch.expected, mismatch.actual, mismatch.path)
 
 
 # Compiling the rules takes longer than checking a request.
@@ -57,6 +59,8 @@ def document_check(provider: Provider[Any]) -> RuleCheck | None:
         return None
     full = validator_of(provider, full=True)
     assert isinstance(full, FullValidator)
+    if provider._is_closed:
+        full = FullValidator(full.types.closed, full.rules, full.declared)
     return RuleCheck.of(full, provider.schema.root)
 
 

@@ -1,14 +1,14 @@
-"""A FastAPI route class whose plain return values are written by jsonvalue.
+"""A FastAPI route class that reads bodies and writes responses by their annotations.
 
-Start at `routes`. `filtering` decides whether FastAPI must write a value instead, because it would
-leave members out. `keys` tells FastAPI the keys that are written.
+Start at `routes`. `parameters` reads a request, and `returns` chooses among the `writers` of a
+response. `schemas` tells pydantic our keys, for OpenAPI and for what FastAPI still reads or writes.
 """
 
 try:
-    import fastapi  # noqa: F401
-except ModuleNotFoundError as error:
+    from fastapi.routing import _effective_route_context_var  # noqa: F401
+except ImportError as error:
     raise ImportError(
-        "jsonvalue.integrations.fastapi needs FastAPI: run pip install fastapi"
+        "jsonvalue.integrations.fastapi needs FastAPI 0.170 or newer: run pip install fastapi -U"
     ) from error
 
 from jsonvalue.integrations.fastapi.routes import JsonRoute

@@ -9,6 +9,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import anyio.to_thread
+from anyio.lowlevel import checkpoint
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 # Going to a thread takes longer than reading a body of this size.
 _SMALL_BODY = 2048
+# A piece may hold 30,000 records, and handing them over awaits nothing.
+_RECORDS_PER_TURN = 256
 
 
 async def read_body(
@@ -64,6 +67,7 @@ def stream_body(
     *,
     max_bytes: int | None = 64 << 20,
     max_record_bytes: int | None = 1 << 20,
+    max_rejects: int | None = 100_000,
     media_types: Collection[str] = (),
     full: bool = True,
     on_error: OnError | None = None,
@@ -71,17 +75,20 @@ def stream_body(
     """Yield the body's records to `async for` as they arrive. It raises what `read_body` does."""
     _check_types(types)
     check_limit("max_record_bytes", max_record_bytes)
+    check_limit("max_rejects", max_rejects)
     check = record_check(types, at) if full and isinstance(types, Provider) else None
     body = LimitedBody(request, max_bytes, media_types)
-    return BodyRecords(body, RecordFeed(body, types, at, check, max_record_bytes, on_error))
+    return BodyRecords(
+        body, RecordFeed(body, types, at, check, max_record_bytes, on_error), max_rejects
+    )
 
 
 class BodyRecords:
     """An async iterator of a request's records. No thread waits for a slow client."""
 
-    def __init__(self, body: LimitedBody, feed: RecordFeed) -> None:
+    def __init__(self, body: LimitedBody, feed: RecordFeed, max_rejects: int | None) -> None:
         self._body, self._chunks, self._feed = body, body.chunks(), feed
-        self._is_reading = False
+        self._max_rejects, self._rejects, self._is_reading = max_rejects, 0, False
 
     def __aiter__(self) -> Self:
         return self
@@ -90,9 +97,15 @@ class BodyRecords:
         feed = self._feed
         while not self._is_reading:
             if feed.ready:
+                if not len(feed.ready) % _RECORDS_PER_TURN:
+                    await checkpoint()
                 if type(item := feed.ready.popleft()) is not Problem:
                     return item
                 if feed.on_error and item.raw is not None:
+                    self._rejects += 1
+                    if self._max_rejects and self._rejects > self._max_rejects:
+                        await self.aclose()
+                        raise HTTPException(413, f"over {self._max_rejects:,} records are bad")
                     feed.on_error(item.error, item.raw)
                 elif isinstance(item.error, JsonError):
                     raise _http_error(item.error) from item.error

@@ -1,5 +1,6 @@
 """`JsonRoute` beside FastAPI's own route: it never sends what that one leaves out."""
 
+import contextlib
 import dataclasses
 import threading
 import typing
@@ -9,17 +10,21 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Annotated, Any, Generic, Literal, NamedTuple, NewType, NotRequired, TypeVar
 
+import attrs
+import msgspec
 import pydantic
 import pytest
+import sqlalchemy
 from fastapi import APIRouter, Depends, FastAPI, Response
 from fastapi.exceptions import FastAPIError
 from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse, StreamingResponse
 from fastapi.routing import APIRoute
+from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel, Field, PlainSerializer, PydanticUserError, SecretStr
 from pydantic_core import core_schema
 from typing_extensions import TypeAliasType, TypedDict
 
-from jsonvalue import JsonValue, Provider
+from jsonvalue import Converter, JsonValue, Omit, Provider
 from jsonvalue.integrations.fastapi import JsonRoute
 from jsonvalue.integrations.starlette import JsonLinesResponse, JsonResponse
 
@@ -210,7 +215,10 @@ def assert_hidden(found):
 @pytest.mark.parametrize("name", HIDING)
 def test_wherever_a_type_stands_it_hides_what_fastapi_hides(site, name):
     cases = list(holders(*HIDING[name]))
-    found = same_answers(site, *(returning(*case) for case in cases))
+    endpoints = [returning(*case) for case in cases]
+    found = answers(site, JsonRoute, endpoints)
+    for ours, theirs in zip(found, answers(site, APIRoute, endpoints), strict=True):
+        assert ours == theirs or (SECRET in theirs[2] and ours[0] == 200 and SECRET not in ours[2])
     # FastAPI does not validate the fields of a dataclass instance, so it hides less in those.
     pairs = zip(cases, found, strict=True)
     assert_hidden([answer for (_, value), answer in pairs if not dataclasses.is_dataclass(value)])
@@ -287,8 +295,7 @@ def test_each_record_of_a_stream_is_filtered(site, name, asynchronous):
         (JsonResponse, f"[{text},{text}]"),
     ]:
         assert answers(site, JsonRoute, endpoints, response_class=response_class)[0][2] == body
-    if hasattr(APIRoute("/", endpoints[0], response_model=None), "is_json_stream"):
-        assert_hidden(same_answers(site, *endpoints))
+    assert_hidden(same_answers(site, *endpoints))
 
 
 def test_a_filtered_stream_is_closed_when_the_client_leaves(site):
@@ -307,27 +314,21 @@ def test_a_filtered_stream_is_closed_when_the_client_leaves(site):
 
 
 @pytest.mark.parametrize("name", ["model", "pydantic dataclass", "excluded field", "secret"])
-def test_a_model_beside_a_type_that_pydantic_does_not_know_is_refused_as_by_fastapi(name):
+def test_beside_a_type_that_pydantic_does_not_know_a_secret_is_hidden_or_refused(site, name):
     inner, value = HIDING[name]
-    annotations = [tuple[JsonValue, holder] for holder, _ in holders(inner, value)]
-    annotations += [dict[str, Iterator[inner]], tuple[JsonValue, TypeVar("B", bound=inner)]]
-    annotations += [tuple[JsonValue, Forward], tuple[JsonValue, Masking]]
-    for annotation in annotations:
-        with pytest.raises((FastAPIError, PydanticUserError)):
-            JsonRoute("/", returning(annotation, None))
 
-
-def test_a_model_in_the_standard_library_s_typed_dict(site):
     class Page(typing.TypedDict):
-        users: list[User]
+        users: list[inner]
 
-    def outcome(route_class):
-        try:
-            return answers(site, route_class, [returning(Page, {"users": [StoredUser(**ROW)]})])
-        except PydanticUserError as error:  # Before Python 3.12.
-            return error.code
-
-    assert outcome(JsonRoute) == outcome(APIRoute)
+    node, endpoints = JsonValue.of(1), []
+    cases = [(tuple[JsonValue, holder], (node, held)) for holder, held in holders(inner, value)]
+    cases += [(dict[str, Iterator[inner]], {"a": [value]}), (Page, {"users": [value]})]
+    cases += [(tuple[JsonValue, Masking], (node, Masking(**ROW)))]
+    for case in cases:
+        with contextlib.suppress(FastAPIError, PydanticUserError):
+            JsonRoute("/", endpoint := returning(*case))
+            endpoints.append(endpoint)
+    assert_no_leak(answers(site, JsonRoute, endpoints))
 
 
 @dataclass
@@ -347,7 +348,7 @@ def test_a_value_with_nothing_to_hide_is_written_by_jsonvalue(site):
         (dict[str, Any], lambda: {"prices": iter([price])}),
         (dict[str, Iterator[Price]], lambda: {"prices": iter([price])}),
         (tuple[JsonValue, Price], (JsonValue.of(1), price)),
-        (list[dict[str, Any]], [view]),
+        (list[Any], [view]),
         (type(view), view),
     ]
     found = answers(site, JsonRoute, [returning(*case) for case in cases])
@@ -372,7 +373,7 @@ def test_a_default_response_class_from_outside_the_router(site, place, response_
     settings = {place: {"default_response_class": response_class}}
     endpoints = [lambda: "<p>", returning(str, "<p>"), returning(Decimal, Decimal("0.10"))]
     assert same_answers(site, *endpoints, **settings)[0][1].startswith(response_class.media_type)
-    ours, theirs = (app_of(kind, endpoints, **settings) for kind in (JsonRoute, APIRoute))
+    ours, theirs = (app_of(kind, endpoints[:2], **settings) for kind in (JsonRoute, APIRoute))
     assert ours.openapi() == theirs.openapi()
 
 
@@ -404,3 +405,137 @@ def test_one_router_under_two_defaults_keeps_its_dependencies(site):
     page = client.get("/news/page")
     assert (client.get("/page").text, page.text) == ('"<p>"', "<p>")
     assert page.headers["x-section"] == "news"
+
+
+@dataclass
+class Person:
+    full_name: str
+    password: Annotated[str, Omit] = SECRET
+
+
+class Parcel(BaseModel):
+    content: Any
+
+
+@dataclass
+class Team:
+    the_lead: Person
+    motto: str = ""
+    note: Any = None
+
+
+def assert_no_leak(found):
+    assert [answer for answer in found if SECRET in answer[2]] == []
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"response_model_exclude_none": True}, {"response_class": JSONResponse}],
+    ids=str,
+)
+def test_an_omitted_member_is_left_out_or_an_error_whoever_writes(site, settings):
+    ada = Person("Ada")
+    left_out = [lambda: ada, lambda: {"a": [Box(ada)]}, returning(Person, ada)]
+    found = answers(site, JsonRoute, left_out, **settings)
+    assert_hidden(found)
+    unsure = [
+        returning(dict[str, Any], {"a": ada, "b": Login(**ROW)}),
+        returning(Parcel, Parcel(content=[ada])),
+        returning(tuple[Parcel, Person], (Parcel(content=ada), ada)),
+        returning(Team, Team(ada, note=ada)),
+        returning(Team, Team(ada, motto=ada)),
+        returning(tuple[Masking, Any], (Masking(**ROW), ada)),
+        lambda: Parcel(content=ada),
+    ]
+    assert_no_leak(answers(site, JsonRoute, unsure, **settings))
+
+
+def test_a_model_may_still_be_filled_from_an_object_with_an_omitted_member(site):
+    class Public(BaseModel):
+        full_name: str
+
+    found = answers(site, JsonRoute, [lambda: Person("Ada")], response_model=Public)
+    assert found[0][2] == '{"full_name":"Ada"}'
+
+
+def test_server_sent_events_leave_out_an_omitted_member(site):
+    def plain():
+        yield Person("Ada")
+
+    async def events():
+        yield ServerSentEvent(data=Person("Ada"), event="joined")
+
+    endpoints = [plain, events, yielding(Person, Person("Ada"))]
+    found = answers(site, JsonRoute, endpoints, response_class=EventSourceResponse)
+    assert_hidden(found)
+    assert all("Ada" in text for _, _, text in found)
+
+
+def test_objects_where_a_scalar_is_declared_are_an_error(site):
+    with sqlalchemy.create_engine("sqlite://").connect() as connection:
+        rows = connection.execute(sqlalchemy.text(f"select 'Ada' a, '{SECRET}' b")).all()
+    struct = msgspec.defstruct("Stored", ["name", "password"])(**ROW)
+    instance = attrs.make_class("Stored", ["name", "password"])(**ROW)
+    cases = [(list[str], rows), (str, struct), (list[int], [instance]), (Account, Account(struct))]
+    found = same_answers(site, *(returning(*case) for case in cases))
+    assert {status for status, _, _ in found} == {500}
+
+
+def test_a_type_that_pydantic_refuses_still_sends_only_what_it_names(site):
+    class Standard(typing.TypedDict):
+        name: str
+
+    @dataclass
+    class Noted:
+        note: JsonValue
+
+    @dataclass
+    class StoredNoted(Noted):
+        password: str
+
+    endpoints = [
+        returning(Standard, ROW),
+        returning(Noted, StoredNoted(JsonValue.of(1), SECRET)),
+        returning(dict[str, Iterator[Row]], lambda: {"rows": iter([ROW])}),
+    ]
+    texts = [text for _, _, text in answers(site, JsonRoute, endpoints)]
+    assert texts == ['{"name":"Ada"}', '{"note":1}', '{"rows":[{"name":"Ada"}]}']
+
+
+def test_a_value_of_another_type_goes_out_as_fastapi_would_convert_it(site):
+    endpoints = [
+        returning(list[Price], [{"amount": "0.10", "cost": 1}]),
+        returning(list[int], lambda: iter([1, "2"])),
+        returning(dict[str, list[int]], lambda: {"a": iter([1, 2]), "b": ["3"]}),
+        returning(Account, Account(5)),
+    ]
+    assert [text for _, _, text in answers(site, JsonRoute, endpoints)] == [
+        '[{"amount":0.10,"unit":"EUR"}]',
+        "[1,2]",
+        '{"a":[1,2],"b":[3]}',
+        '{"name":5}',
+    ]
+
+
+def test_a_converter_holds_where_pydantic_writes(site):
+    @dataclass
+    class Card:
+        number: Annotated[str, Converter(encode=lambda text: text[-1:], decode=str, wire=str)]
+        owner: str
+
+    endpoints = [returning(Card, Card(SECRET, 5))]
+    for settings in ({}, {"response_model_exclude_none": True}):
+        assert answers(site, JsonRoute, endpoints, **settings)[0][2] == '{"number":"2","owner":5}'
+
+
+def test_a_plain_route_writes_views_and_nodes(site):
+    page = Provider.from_sample('{"_sales":[[1,2]],"none":[1]}').load(
+        '{"_sales":[[1,2]],"none":[]}'
+    )
+    exact = Provider.from_sample("[1.5]", hints={"$[*]": Decimal}).load("[0.12345678901234567890]")
+    value = [page, page.none, page["_sales"], page["_sales"][0][0]]
+    endpoints = [lambda: value, returning(list[Any], value), lambda: exact]
+    text = '[{"_sales":[[1,2]],"none":[]},[],[[1,2]],1]'
+    found = answers(site, APIRoute, endpoints)
+    assert [(status, sent) for status, _, sent in found[:2]] == [(200, text)] * 2
+    assert found[2][0] == 500

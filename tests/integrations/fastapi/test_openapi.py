@@ -175,7 +175,6 @@ class Page(TypedDict):
 
 @pytest.mark.parametrize("cls", [Part, SecretPart])
 def test_the_schema_shows_the_keys_that_are_written(cls):
-    """FastAPI itself writes the subclass, to filter it."""
     app, client = app_with(CamelRoute)
     part = cls(1, 5, [], {"gift_wrap": True})
     written = {"#": 1, "subParts": [], "theExtras": {"giftWrap": True}}
@@ -193,30 +192,55 @@ def test_the_schema_shows_the_keys_that_are_written(cls):
         yield part
 
     assert client.get("/part").json() == client.get("/lines").json() == written
-    assert client.get("/page").json() == {"all_parts": [written]}
-    assert_documented(client, "/page", {"all_parts": [written]})
+    assert client.get("/page").json() == {"allParts": [written]}
+    assert_documented(client, "/page", {"allParts": [written]})
     schemas = assert_documented(client, "/part", written)
     assert {name: list(schema["properties"]) for name, schema in schemas.items()} == {
         "Part": ["#", "subParts", "theExtras"],
         "Extras": ["giftWrap"],
-        "Page": ["all_parts"],
+        "Page": ["allParts"],
     }
 
 
-def test_a_route_that_fastapi_writes_fails_before_it_sends_an_omitted_member():
+def test_a_decimal_is_documented_as_it_is_written():
     app, client = app_with(JsonRoute)
+
+    @app.get("/prices")
+    def prices() -> list[Decimal]:
+        return [Decimal("0.10")]
+
+    assert client.get("/prices").text == "[0.10]"
+    document = client.get("/openapi.json").json()
+    [content] = document["paths"]["/prices"]["get"]["responses"]["200"]["content"].values()
+    jsonschema.validate([0.1], content["schema"])
+
+
+def test_a_stream_s_records_are_documented():
+    app, client = app_with(CamelRoute)
+
+    @app.get("/lines")
+    def lines() -> Iterator[Part]:
+        yield Part(1)
+
+    document = client.get("/openapi.json").json()
+    content = document["paths"]["/lines"]["get"]["responses"]["200"]["content"]
+    assert content == {"application/jsonl": {"itemSchema": {"$ref": "#/components/schemas/Part"}}}
+    assert "subParts" in document["components"]["schemas"]["Part"]["properties"]
+
+
+def test_a_route_that_fastapi_writes_has_the_same_keys():
+    app, client = app_with(CamelRoute)
     app.get("/part", response_model=Part)(lambda: Part(1))
-    with pytest.raises(ValueError, match="marked Omit"):
-        client.get("/part")
+    assert client.get("/part").json() == {"#": 1, "subParts": [], "theExtras": None}
 
 
-def test_a_class_may_be_both_read_by_fastapi_and_written_by_the_route():
+def test_a_class_may_be_both_read_and_written_by_the_route():
     app, client = app_with(CamelRoute)
 
     @app.post("/part")
     def echo(part: Part) -> Part:
         return part
 
-    body = client.post("/part", json={"part_id": 1}).json()
+    body = client.post("/part", json={"#": 1}).json()
     assert body == {"#": 1, "subParts": [], "theExtras": None}
     assert_documented(client, "/part", body, "post")

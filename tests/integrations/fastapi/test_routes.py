@@ -22,6 +22,11 @@ class Price:
     amount: Decimal
 
 
+@dataclass
+class Count:
+    number: int
+
+
 class User(BaseModel):
     name: str = Field(serialization_alias="userName")
 
@@ -175,7 +180,7 @@ def test_a_subclass_sets_the_options(api, site):
 
 
 def test_the_openapi_page_is_what_fastapi_would_write(api):
-    def price(n: int, name: Annotated[str, Depends(tenant)], response: Response) -> list[Price]:
+    def price(n: int, name: Annotated[str, Depends(tenant)], response: Response) -> list[Count]:
         """The prices."""
 
     api.get("/{n}", status_code=201)(price)
@@ -184,6 +189,25 @@ def test_the_openapi_page_is_what_fastapi_would_write(api):
     client = api.client()
     assert client.get("/openapi.json").json() == plain.openapi()
     assert client.get("/docs").status_code == 200
+
+
+def test_a_response_or_an_unknown_class_in_the_annotation(api):
+    class Named(JsonRoute):
+        options = WriterOptions(default=lambda thread: thread.name)
+
+    api.route_class = Named
+
+    @api.get("/either")
+    def either(own: bool = False) -> Price | Response:
+        return PlainTextResponse("own") if own else PRICE
+
+    @api.get("/threads")
+    def threads() -> list[threading.Thread]:
+        return [threading.Thread(name="a")]
+
+    client = api.client()
+    texts = [client.get(path).text for path in ("/either", "/either?own=1", "/threads")]
+    assert texts == [TEXT, "own", '["a"]']
 
 
 def test_annotations_that_pydantic_does_not_know(api):

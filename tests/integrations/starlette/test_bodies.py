@@ -368,6 +368,21 @@ def test_a_record_has_a_limit_of_its_own(post, items):
     assert post(partial(count, max_record_bytes=None), record(1_200_000)) == (200, "1")
 
 
+def test_rejects_have_a_limit_of_their_own(post, items):
+    handle = reading(items, True, max_rejects=2, on_error=lambda error, raw: None)
+    assert post(handle, b"[{},{}]") == (200, "[]")
+    assert post(handle, b"[{},{},{}]") == (413, "over 2 records are bad")
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_schema_s_provider_keeps_its_options_and_a_limit_on_depth(post, streamed):
+    chain = {"type": "object", "properties": {"next": {"$ref": "#"}}}
+    closed = Provider.from_schema(chain, reader=ReaderOptions(unknown_keys="error"))
+    assert post(reading(closed, streamed), '{"next":{"other":1}}')[0] == 422
+    for depth, status in [(240, 200), (260, 413)]:
+        assert post(reading(closed, streamed), '{"next":' * depth + "{}" + "}" * depth)[0] == status
+
+
 def test_rejects_come_in_order_on_the_event_loop_and_records_go_on_after_an_error(post, items):
     async def handle(request):
         seen, loop = [], threading.get_ident()
