@@ -44,19 +44,6 @@ class Origins(NamedTuple):
         places, *elements = ([each[row] for row in rows] for each in (self.places, *self.elements))
         return Origins(self.records, places, tuple(elements))  # type: ignore[arg-type]
 
-    def carried_table(self) -> Any:
-        """Return the carried columns with a row for each row here."""
-        table, places = self.records.table, self.places
-        if isinstance(places, range):
-            return table.slice(places.start, len(places))
-        try:
-            return table.take(places)
-        except NotImplementedError:
-            from jsonvalue.formats.arrow import pa
-
-            # pyarrow's `take` lacks some types, such as string views, but slicing works for all.
-            return pa.concat_batches([table.slice(place, 1) for place in places])
-
 
 class Batch(NamedTuple):
     """What readers give, operations change and writers take. It is never empty."""
