@@ -4,12 +4,15 @@ Start at `group`, which loads one of `convert`, `infer`, `codegen` and `check`. 
 print; the work is in `pipeline/` and `provider/`.
 """
 
+import os
 import sys
 from types import TracebackType
 
 
 def main() -> None:
     sys.excepthook = _report_unless_interrupted
+    # pyarrow imports numpy, whose idle threads would double the CPU time of a short job.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from jsonvalue.cli.failures import INTERRUPTED
     from jsonvalue.cli.group import group
 

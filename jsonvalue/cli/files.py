@@ -9,8 +9,7 @@ from typing import Any, BinaryIO
 
 import click
 
-from jsonvalue.io.guards import existing_file, refuse_to_replace_binary
-from jsonvalue.io.guards import same_file as same_file
+from jsonvalue.io.guards import existing_file, refuse_to_replace_binary, same_file
 from jsonvalue.io.names import format_of, shown_name, suffix_of
 from jsonvalue.path import printable
 

@@ -12,7 +12,7 @@ import click
 
 from jsonvalue.cli.base import section
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.registry import FORMATS
+from jsonvalue.io.names import FORMATS
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import parse_path
 

@@ -14,9 +14,8 @@ from jsonvalue.cli.base import section
 from jsonvalue.cli.files import source_of
 from jsonvalue.cli.flags import Callback, Decorator, checked_path, with_flags
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.registry import format_of
 from jsonvalue.formats.settings import JSON_FORMATS
-from jsonvalue.io.names import is_url, public_url
+from jsonvalue.io.names import format_of, is_url, public_url
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable, quote
 

@@ -128,7 +128,7 @@ class RecordType(NamedTuple):
     is_complete: bool
     # The `pyarrow.Schema` that they come from, before any operation, if there is one.
     table: Any = None
-    # The columns that are not in the rows' JSON, each with its name in `Origins.carried_table`.
+    # The columns that are not in the rows' JSON, each with its name in `Records.table`.
     carried: Mapping[str, str] | Literal["all"] = {}
 
 

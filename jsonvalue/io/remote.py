@@ -184,24 +184,6 @@ def remote_file(url: str, storage_options: dict[str, Any] | None = None) -> Remo
     return RemoteFile(system, path, url, shown_name(url))
 
 
-def remote_files(urlpath: Any, storage_options: dict[str, Any] | None) -> list[RemoteFile]:
-    """Return the files of a path, a glob or a list of them, as Dask's own readers find them."""
-    import fsspec
-
-    names = [urlpath] if isinstance(urlpath, str | os.PathLike) else urlpath
-    files = []
-    for given in (remote_file(os.fspath(name), storage_options) for name in names):
-        with given.errors_reported():
-            found = fsspec.open_files(given.url, "rb", **storage_options or {})
-        if not found:
-            raise FileNotFoundError(f"no file matches {given.name}")
-        for file in found:
-            files.append(RemoteFile(file.fs, file.path, given.url, shown_name(file.path)))
-    if not files:
-        raise FileNotFoundError("no file matches an empty list")
-    return files
-
-
 def _without_secrets(message: str, url: str) -> str:
     logins = re.findall("://(.*?)@", url) + re.findall("://(.*)@", url)
     # A password with an unescaped / or @ in it may be quoted in pieces, as a port or a host.

@@ -83,6 +83,8 @@ def _add_group(report: MismatchReport, error: JsonError, job: OpenJob) -> None:
 
 def _hints_in(advice: object) -> Iterator[tuple[str, str]]:
     if isinstance(advice, Option) and advice.name == "hints" and isinstance(advice.value, dict):
-        yield from ((path, str(getattr(word, "__name__", word))) for path, word in advice.value.items())
+        yield from (
+            (path, str(getattr(word, "__name__", word))) for path, word in advice.value.items()
+        )
     for part in advice.parts if isinstance(advice, Advice) else ():
         yield from _hints_in(part)

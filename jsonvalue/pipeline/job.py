@@ -72,7 +72,9 @@ def open_job(
 
         reading, given = read_given_types(settings, reading)
     python_sources = PythonSources(settings, settings.on_error)
-    found = find_files(python_sources.inputs_in(sources), reading, outputs, storage_options=storage_options)
+    found = find_files(
+        python_sources.inputs_in(sources), reading, outputs, storage_options=storage_options
+    )
     with found.cleanup:
         if executor:
             found.files[:] = map(executor.shareable, found.files)

@@ -17,7 +17,14 @@ from jsonvalue.io.files import StoredFile
 from jsonvalue.path import parse_path
 from jsonvalue.pipeline.inputs import is_arrow_stream
 from jsonvalue.pipeline.reshaping.added_columns import AddColumn, AddFolderColumns
-from jsonvalue.pipeline.reshaping.names import Keys, Pick, column_advice, dropped_paths, explode_keys, parse_column
+from jsonvalue.pipeline.reshaping.names import (
+    Keys,
+    Pick,
+    column_advice,
+    dropped_paths,
+    explode_keys,
+    parse_column,
+)
 from jsonvalue.pipeline.reshaping.operations import Drop, ExpectMembers, Operation, Path, Project
 from jsonvalue.pipeline.reshaping.resolve import (
     FEWEST_OBSERVED,
@@ -167,7 +174,9 @@ def _first_rows(
 ) -> Generator[tuple[Run, int, set[Any]], None, None]:
     paths = _needed(adding, needed) if needed else None
     reading = replace(runner.job.reading, needed=paths, on_wrapper="allow")
-    task = runner.preview(replace(runner.job, reading=reading, operations=(*adding, *more), limit=None))
+    task = runner.preview(
+        replace(runner.job, reading=reading, operations=(*adding, *more), limit=None)
+    )
     with closing(task.rows()) as batches:
         for batch in batches:
             yield batch.run, task.tally.read, task.tally.met

@@ -52,7 +52,11 @@ def infer_rows(job: OpenJob) -> tuple[RecordType, dict[Path, Any]]:
     present = [hint for hint in _implied_hints(job, asked) if _has_values(stats, hint)]
     # `..name` may have matched only what has been renamed since.
     renames = any(len(pick) == 1 for pick in job.writing.columns or ())
-    used = [h for h in asked if not renames or AnyDepth not in map(type, h.steps) or _has_values(stats, h)]
+    used = [
+        h
+        for h in asked
+        if not renames or AnyDepth not in map(type, h.steps) or _has_values(stats, h)
+    ]
     if (used, present) != (asked, implied):
         evidence = gather_evidence(job, [*used, *present])
     job.row_hints += tuple(hint for hint in present if "datetime" in hint.words)

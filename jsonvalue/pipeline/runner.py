@@ -195,13 +195,22 @@ class Runner:
         if executor and (self._executor or len(tasks) > 1):
             events = self._last_pass.enter_context(closing(executor.run(job, work, tasks)))
             return self._replay(tasks, events, on_error)
-        task = Task(job, list(map(self._as_it_stands, self.inputs)), on_error, self._progress.update if self._progress else None)
+        task = Task(
+            job,
+            list(map(self._as_it_stands, self.inputs)),
+            on_error,
+            self._progress.update if self._progress else None,
+        )
         self.tally = task.tally
         return self._last_pass.enter_context(closing(result for result in work(task)))
 
     def _as_it_stands(self, whole: Partition) -> Partition:
         """Lines that are added to a large file meanwhile are left out, as workers leave them."""
-        if whole.format in JSON_FORMATS and (whole.size or 0) > TASK_SIZE and self._can_split(whole):
+        if (
+            whole.format in JSON_FORMATS
+            and (whole.size or 0) > TASK_SIZE
+            and self._can_split(whole)
+        ):
             (whole,) = reader_class(whole.format)(whole, self.job.reading).split(whole.size or 0)
         return whole
 

@@ -129,14 +129,14 @@ def _writer(job: OpenJob, row_type: RecordType) -> FormatWriter:
 
 def add_checks(job: OpenJob, writer: FormatWriter | None) -> None:
     """Add to the job's operations what holds the rows to the sample, where the writer does not."""
-    from jsonvalue.provider.validation import Validator
-
     assert job.row_type
     runner, new_keys, schema = job.runner, job.settings.new_keys, job.row_type.schema
     operations = [op for op in runner.job.operations if not isinstance(op, CheckTypes)]
     if new_keys == "drop":
         operations.append(DropNewKeys(KnownKeys.of(job.row_type)))
     if not (writer and writer.checks_types):
+        from jsonvalue.provider.validation import Validator
+
         operations.append(CheckTypes(Validator(schema), schema.root, new_keys == "error"))
     runner.job = replace(runner.job, operations=tuple(operations))
 
@@ -175,7 +175,9 @@ def _schema_of(job: OpenJob, row_type: RecordType) -> Any:
     return writer.schema
 
 
-def _declared(job: OpenJob, schema: Any, like: RecordType, hints: Sequence[Hint] = ()) -> RecordType:
+def _declared(
+    job: OpenJob, schema: Any, like: RecordType, hints: Sequence[Hint] = ()
+) -> RecordType:
     from jsonvalue.formats.arrow.declared import declared_type
 
     # Only its hint tells a column of times in UTC to take those of other zones.
@@ -217,11 +219,9 @@ def _with_hints(job: OpenJob, declared: RecordType) -> RecordType:
         if any(hint.selects(steps) for hint in parsing)
     ]
     found = infer_at_paths(job, partial(values_at, paths)) if paths else {}
-    return _as_table(
-        job,
-        _with_columns(job, declared, found)[0],
-        [h for h in hints if not any(map(h.selects, found))],
-    )
+    # Inference has chosen the scale of each decimal that it found.
+    others = [h for h in hints if "decimal" not in h.words or not any(map(h.selects, found))]
+    return _with_columns(job, declared, found, others)[0]
 
 
 def _grown(job: OpenJob, table: RecordType) -> RecordType:

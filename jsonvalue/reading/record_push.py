@@ -32,9 +32,6 @@ _OPENING_SIZE = 200
 class RecordPushReader(PushReader):
     """Its results are whatever its sink makes of the records."""
 
-    # For formats/json/reader.py.
-    left_events_unread = False
-
     def __init__(
         self,
         sink: RecordSink,

@@ -298,9 +298,7 @@ class Encoder:
     def encode(self, value: object, depth_left: int, /) -> bytes | None: ...
     def encode_short(self, value: object, depth_left: int, max_size: int, /) -> bytes | None: ...
 
-def arrow_as_json(
-    plan: tuple[Any, ...], array: object, dumps: Callable[[Any], bytes], /
-) -> bytes:
+def arrow_as_json(plan: tuple[Any, ...], array: object, dumps: Callable[[Any], bytes], /) -> bytes:
     """Return the rows of an array's capsule as a JSON array, or NotImplemented."""
 
 # A buffer of CSV and a range in it; the delimiter; whether cells may be quoted; the cells in a row;

@@ -17,7 +17,6 @@ from jsonvalue.speedups import ACCELERATED, count_fitting
 from jsonvalue.speedups.guards import Declined
 from jsonvalue.value.libraries import is_generated_struct
 from jsonvalue.value.scalars import is_uuid_type, scalar_type
-from jsonvalue.writing import orjson_gate
 from jsonvalue.writing.conversions import class_writer, contents_of, conversion_for
 from jsonvalue.writing.layout import new_copier
 from jsonvalue.writing.orjson_gate import checked_encoder, respell_numbers
@@ -59,7 +58,7 @@ class FastEncoder:
             text_classes=_TEXT_CLASSES,
         )
         # It takes a value of any type, and its `depth_left`.
-        self.encode = self.tree = encoder.encode
+        self.encode = encoder.encode
         self.encode_short = encoder.encode_short
 
     def _class_plan(self, spec: TypeSpec, rules: ConversionRules) -> ClassPlan | None:
@@ -117,23 +116,3 @@ class FastEncoder:
         self._add_class_plan(kind)
         encode = partial(self._write_converted, write)
         return lambda value, depth_left: encode(value, depth_left) or NotImplemented
-
-
-# Until the table formats no longer use them.
-dump_scalar = orjson_gate.encode_plain_tree
-
-
-def encode_plain_tree(tree: Any) -> bytes:
-    return tree.text if type(tree) is RawJson else dump_scalar(tree)
-
-
-class RawJson:
-    def __init__(self, text: str | bytes) -> None:
-        self.text = text.encode() if isinstance(text, str) else text
-
-
-def encode_plain_trees(trees: Any, sort_keys: bool) -> Any:
-    encode = checked_encoder(
-        lambda v, _: v.text if type(v) is RawJson else NotImplemented, sort_keys=sort_keys
-    ).encode
-    return [encode(tree, 254) or encode_plain_tree(tree) for tree in trees]

@@ -80,15 +80,6 @@ def drop_spaces(text: bytes) -> bytes:
     return b"".join(re.findall(_UP_TO_SPACE, text))
 
 
-def drop_nulls(compact: bytes) -> bytes:
-    """Remove the members of objects that are null."""
-    if b'":null' not in compact:
-        return compact
-    # A NUL marks each cut, so that the comma before a last member can go with it.
-    marked = b"\0".join(re.findall(_UP_TO_NULL_MEMBERS, compact))
-    return marked.replace(b",\0}", b"}").replace(b"\0", b"")
-
-
 def nullify_non_finite(compact: bytes) -> bytes:
     if b"NaN" not in compact and b"Infinity" not in compact:
         return compact

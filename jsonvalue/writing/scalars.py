@@ -24,8 +24,7 @@ from jsonvalue.value.from_python import (
     unknown_type,
 )
 from jsonvalue.value.libraries import UnknownToMsgspec
-from jsonvalue.value.navigate import walk_tree
-from jsonvalue.value.tree import SCALARS, NonFinite, Tree, Wrapper
+from jsonvalue.value.tree import SCALARS, Wrapper
 from jsonvalue.writing.layout import encode_string, escape_text
 from jsonvalue.writing.orjson_gate import encode_plain_tree
 
@@ -97,14 +96,3 @@ def scalar_text(value: Any, at: Trail, options: WriterOptions) -> bytes:
             ),
         )
     return b"null" if options.non_finite == "null" else json.dumps(value).encode()
-
-
-def non_finite_error(options: WriterOptions, tree: Tree, at: Trail) -> WriteError | None:
-    """Return the error for a tree's first NaN or infinity, if the options forbid those."""
-    try:
-        for value, trail in walk_tree(tree, at):
-            if type(value) is NonFinite:
-                scalar_text(value, trail, options)
-    except WriteError as error:
-        return error
-    return None

@@ -32,7 +32,9 @@ def test_a_misspelt_filter_leaves_the_input_as_it_was(cli, tmp_path, where):
 
 def test_a_path_may_be_absent_if_it_is_tested_for_or_a_sample_has_it():
     assert rows(ORDERS, where="@.coupon") == rows(ORDERS, where='@.coupon && @.coupon == "A"') == []
-    assert rows(b'{"id":1}', where='@.coupon == "A"', sample=b'{"id":1} {"id":2,"coupon":"A"}') == []
+    assert (
+        rows(b'{"id":1}', where='@.coupon == "A"', sample=b'{"id":1} {"id":2,"coupon":"A"}') == []
+    )
     assert rows(b'{"items":[]}', where="@.items[?@.qty > 1]") == []
     with pytest.raises(PathNotFoundError, match=r"items\[\*\]\.qyt"):
         rows(b'{"items":[{"qty":2}]}', where="@.items[?@.qyt > 1]")

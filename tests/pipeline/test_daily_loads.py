@@ -30,14 +30,23 @@ def test_new_columns_follow_the_old_and_each_change_is_said():
     result = convert(TUESDAY, "tuesday.parquet", sample="monday.parquet", new_keys="add")
     user, tags = {"name": None, "age": 3}, [{"k": None, "v": "x"}]
     found = pq.read_table("tuesday.parquet").to_pylist()
-    assert json.dumps(found) == json.dumps([{"id": 2, "c": "A", "user": user, "tags": tags, "z": 1.5}])
-    assert sorted(note.split()[2] for note in result.notes) == ["$.c", "$.tags[*].v", "$.user.age", "$.z"]
+    assert json.dumps(found) == json.dumps(
+        [{"id": 2, "c": "A", "user": user, "tags": tags, "z": 1.5}]
+    )
+    assert sorted(note.split()[2] for note in result.notes) == [
+        "$.c",
+        "$.tags[*].v",
+        "$.user.age",
+        "$.z",
+    ]
 
 
 @pytest.mark.parametrize("sample", ["monday.parquet", json.dumps(MONDAY[0]).encode()])
 def test_csv_grows_at_its_end(sample):
     out = io.BytesIO()
-    convert([{"z": 1, "user": {"age": 3}, "id": 2}], out, to_format="csv", sample=sample, new_keys="add")
+    convert(
+        [{"z": 1, "user": {"age": 3}, "id": 2}], out, to_format="csv", sample=sample, new_keys="add"
+    )
     assert out.getvalue().split() == [b"id,c,user.name,tags,z,user.age", b"2,,,,1,3"]
 
 
@@ -45,7 +54,9 @@ def test_a_load_that_adds_nothing_takes_one_pass_even_with_bad_records(monkeypat
     monkeypatch.delattr(table_columns, "infer_at_paths")
     errors = []
     keywords = {"sample": "monday.parquet", "new_keys": "add"}
-    result = convert([{"id": 2}, {"id": 1.5}], "t.parquet", on_error=lambda e, _: errors.append(e), **keywords)
+    result = convert(
+        [{"id": 2}, {"id": 1.5}], "t.parquet", on_error=lambda e, _: errors.append(e), **keywords
+    )
     assert (result.records, result.notes) == (1, [])
     assert 'hints={"$.id": "float"}' in str(errors[0])
 
@@ -80,7 +91,9 @@ def test_check_and_convert_agree_and_the_advice_works(cli, record, new_keys):
 
 def test_str_makes_a_mixed_column_text():
     titles = b'{"title":"a"}\n{"title":1.50}\n'
-    assert 'hints={"$.title": "str"}' in convert(titles, "t.parquet").notes[0].replace(": str", ': "str"')
+    assert 'hints={"$.title": "str"}' in convert(titles, "t.parquet").notes[0].replace(
+        ": str", ': "str"'
+    )
     for sample in (None, titles, "t.parquet"):
         convert(titles, "text.parquet", hints={"title": str}, sample=sample)
         assert pq.read_table("text.parquet").to_pydict() == {"title": ["a", "1.50"]}
@@ -89,7 +102,11 @@ def test_str_makes_a_mixed_column_text():
 def records_in(corpus, kind):
     if kind == "bulk":
         files = sorted(corpus.glob("fhir/bulk/*"))
-        return [json.loads(line) for path in files for line in gzip.decompress(path.read_bytes()).splitlines()[:60]]
+        return [
+            json.loads(line)
+            for path in files
+            for line in gzip.decompress(path.read_bytes()).splitlines()[:60]
+        ]
     folder = corpus / ("fhir/examples" if kind == "examples" else "webhooks/payloads")
     return [json.loads(path.read_bytes()) for path in sorted(folder.rglob("*.json"))[::4]]
 
@@ -110,7 +127,13 @@ def comparable(value):
 def test_five_days_of_real_records_are_one_table(corpus, tmp_path, kind):
     records = records_in(corpus, kind)
     size = len(records) // 4 + 1
-    days = [records[:size], records[size : 2 * size], [], records[2 * size : 3 * size], records[3 * size :]]
+    days = [
+        records[:size],
+        records[size : 2 * size],
+        [],
+        records[2 * size : 3 * size],
+        records[3 * size :],
+    ]
     (tmp_path / "days").mkdir()
     kept, advice, sample = [], [], {}
     for number, day in enumerate(days):
@@ -123,8 +146,15 @@ def test_five_days_of_real_records_are_one_table(corpus, tmp_path, kind):
     print(len(records), len(kept), advice[:5])
     assert all("hints=" in each for each in advice) and len(kept) + len(advice) == len(records)
     schema = pq.read_schema(name)
-    assert duckdb.sql("select count(*) from read_parquet('days/*', union_by_name=true)").fetchone() == (len(kept),)
-    scan = polars.scan_parquet("days/*", schema=polars.read_parquet_schema(name), missing_columns="insert", cast_options=polars.ScanCastOptions(missing_struct_fields="insert"))
+    assert duckdb.sql(
+        "select count(*) from read_parquet('days/*', union_by_name=true)"
+    ).fetchone() == (len(kept),)
+    scan = polars.scan_parquet(
+        "days/*",
+        schema=polars.read_parquet_schema(name),
+        missing_columns="insert",
+        cast_options=polars.ScanCastOptions(missing_struct_fields="insert"),
+    )
     assert scan.collect().height == len(kept)
     out = io.BytesIO()
     convert(ds.dataset("days", schema).to_table(), out, to_format="jsonl")

@@ -165,7 +165,9 @@ def test_a_data_frame_keeps_its_types(frame_of):
 
 def test_an_arrow_stream_is_not_read_ahead():
     taken, batch = [], pa.record_batch({"a": range(1000)})
-    source = pa.RecordBatchReader.from_batches(batch.schema, (taken.append(n) or batch for n in range(999)))
+    source = pa.RecordBatchReader.from_batches(
+        batch.schema, (taken.append(n) or batch for n in range(999))
+    )
     assert to_arrow(source, where="@.a < 5").read_next_batch().num_rows and len(taken) < 500
 
 

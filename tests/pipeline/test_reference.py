@@ -7,7 +7,7 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jsonvalue import convert, iter_records, serialize_lines
+from jsonvalue import convert, serialize_lines
 
 ITEM = st.fixed_dictionaries({"q": st.integers(0, 3), "sku": st.sampled_from(["a", "é"])})
 ORDER = st.fixed_dictionaries(
@@ -92,7 +92,7 @@ def test_rows_and_rejects_are_those_of_the_reference(files, source, target, step
         out = Path(name, f"out.{target}")
         result = convert(folder, out, on_error=lambda error, raw: rejects.append(raw), **steps)
         convert(out, Path(name, "back.jsonl"))
-        found = list(iter_records(Path(name, "back.jsonl")))
+        found = list(map(json.loads, Path(name, "back.jsonl").read_bytes().splitlines()))
     rows, bad = reference([record for records in files for record in records], **steps)
     assert without_nulls(found) == without_nulls(rows)
     assert (result.rows, result.rejected) == (len(rows), len(bad))
@@ -110,7 +110,7 @@ def test_workers_give_the_same(records, target, steps):
         out = Path(name, f"out.{target}")
         convert(source, out, jobs=2, on_error=lambda error, raw: rejects.append(raw), **steps)
         convert(out, Path(name, "back.jsonl"))
-        found = list(iter_records(Path(name, "back.jsonl")))
+        found = list(map(json.loads, Path(name, "back.jsonl").read_bytes().splitlines()))
     rows, bad = reference(records, **steps)
     assert without_nulls(found) == without_nulls(rows)
     assert [json.loads(raw)["id"] for raw in rejects] == bad

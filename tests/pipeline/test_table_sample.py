@@ -100,7 +100,12 @@ def test_another_program_s_types_are_kept_exactly(as_schema):
 
 
 def test_samples_of_either_kind_may_be_repeated():
-    samples = [pa.schema({"a": pa.int32()}), b'{"c": 1.5}', pa.schema({"b": pa.string()}), b'{"d": 1}']
+    samples = [
+        pa.schema({"a": pa.int32()}),
+        b'{"c": 1.5}',
+        pa.schema({"b": pa.string()}),
+        b'{"d": 1}',
+    ]
     table = to_arrow([{"a": 1, "b": "x", "c": 2, "d": 3}], sample=samples).read_all()
     assert table.to_pylist() == [{"a": 1, "b": "x", "c": 2.0, "d": 3}]
     assert table.schema.types == [pa.int32(), pa.string(), pa.float64(), pa.int64()]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import ShapeError
@@ -18,10 +18,12 @@ from jsonvalue.formats.settings import JSON_FORMATS
 from jsonvalue.path import WILDCARD, format_path, quote, trail_keys
 from jsonvalue.pipeline.reshaping.names import Keys
 from jsonvalue.pipeline.reshaping.operations import Context, Operation, Path
-from jsonvalue.provider.validation import Finding, Validator
 from jsonvalue.schema.hints import Hint
 from jsonvalue.schema.model import AnyType, ArrayOf, MapOf, Nullable, TupleOf, Type
 from jsonvalue.value.tree import CONTAINERS, Tree
+
+if TYPE_CHECKING:
+    from jsonvalue.provider.validation import Finding, Validator
 
 _NEW_KEY_ADVICE = Advice(
     Option("new_keys", "add"),

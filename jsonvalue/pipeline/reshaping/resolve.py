@@ -9,10 +9,9 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jsonvalue.errors import JsonError, PathNotFoundError
-from jsonvalue.formats.csv.conventions import name_of
 from jsonvalue.formats.json.wrappers import find_records, wrapper_note
 from jsonvalue.formats.runs import Run
-from jsonvalue.path import format_path, quote
+from jsonvalue.path import format_path
 from jsonvalue.pipeline.reshaping.added_columns import AddMatches
 from jsonvalue.pipeline.reshaping.names import NAMES_SHOWN, Column, Keys, Pick, check_targets
 from jsonvalue.pipeline.reshaping.operations import (
