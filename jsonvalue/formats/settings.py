@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 
 from jsonvalue.advice import SettingsError as SettingsError
+from jsonvalue.io.names import Format as Format
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import JsonPath
 
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
     from jsonvalue.schema.hints import Hints
     from jsonvalue.schema.model import Schema
 
-Format: TypeAlias = Literal["json", "jsonl", "csv", "tsv", "parquet", "arrow"]
 JSON_FORMATS = ("json", "jsonl")
 CSV_FORMATS = ("csv", "tsv")
 ParquetCodec: TypeAlias = Literal["snappy", "zstd", "gzip", "brotli", "lz4", "none"]

@@ -43,6 +43,8 @@ class GivenTypes:
     # The hints that its samples were given, with their paths in a record.
     sample_hints: Sequence[Hint] = ()
     # Tables describe the rows.
+    tables: RecordType | None = None
+    # Those of their columns that are picked.
     rows: RecordType | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -161,7 +163,7 @@ def _read_tables(
         raise SettingsError(
             Advice(Option("infer_formats", False), " cannot change a table's types")
         )
-    given.rows = declared_type(schemas_of(tables), [], given.notes)
+    given.tables = given.rows = declared_type(schemas_of(tables), [], given.notes)
     types, picks = RowTypes(given.rows), []
     for column in columns:
         pick = next((each for each in column.picks if types.at(each.target, by_name=True)), None)

@@ -10,6 +10,7 @@ from typing import Any
 from jsonvalue.formats.base import Partition
 from jsonvalue.formats.runs import TextRun
 from jsonvalue.formats.settings import JSON_FORMATS
+from jsonvalue.path import WILDCARD, format_path
 from jsonvalue.pipeline.job import OpenJob
 from jsonvalue.pipeline.row_inference import exact_for, implied_words
 from jsonvalue.pipeline.task import Task
@@ -22,8 +23,11 @@ from jsonvalue.schema.infer.streaming import SampleSink
 
 def collect_samples(job: OpenJob, is_records: bool) -> SampleCollector:
     """Read the inputs as `Provider.from_sample` would."""
-    runner, given = job.runner, job.settings.reading.hints or {}
-    hints: Any = {**dict(implied_words(job) if not given else ()), **given}
+    runner, hints = job.runner, job.settings.reading.hints or {}
+    if not hints and len(job.table_schemas) == len(runner.inputs):
+        # A table is an array, unless its rows are taken as the samples.
+        root = () if is_records else (WILDCARD,)
+        hints = {format_path((*root, *path)): word for path, word in implied_words(job)}
     runner.job = exact_for(parse_hints(hints), runner.job)
     samples = SampleCollector(hints, is_records)
     parts = runner.final_pass(partial(_samples_in, hints, is_records), summarises=True)

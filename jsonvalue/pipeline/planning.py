@@ -115,10 +115,10 @@ def _choosing(
     """Return the operations that choose records, and those that drop members."""
     asked, choosing = job.settings.reshaping, list[Operation]()
     known = [types] if types else []
-    if given and given.rows:
+    if given and given.tables:
         from jsonvalue.pipeline.reshaping.types import RowTypes
 
-        known.append(RowTypes(given.rows))
+        known.append(RowTypes(given.tables))
 
     def is_known(path: Path) -> bool:
         return any(each.has(path) for each in known)

@@ -180,16 +180,12 @@ def _binary_type() -> Any:
 def _has_values(stats: ColumnStats, hint: Hint) -> bool:
     if not hint.steps or stats.blank:
         return not stats.blank
-    steps: list[Step] = [*stats.keys, WILDCARD]
-    for step, rest in ((step, rest) for step in steps for rest in hint.below(step)):
-        if isinstance(step, str):
-            inner = stats.field(step)
-        elif stats.arrays or hint.steps[0] is WILDCARD:
-            inner = stats.elements() if stats.arrays else stats.values()
-        else:
-            continue
-        if _has_values(inner, rest):
-            return True
+    steps: list[Step] = [*stats.keys, *[WILDCARD] * (stats.arrays or hint.steps[0] is WILDCARD)]
+    for step in steps:
+        for rest in hint.below(step):
+            inside = stats.elements if stats.arrays else stats.values
+            if _has_values(stats.field(step) if isinstance(step, str) else inside(), rest):
+                return True
     return False
 
 

@@ -17,7 +17,6 @@ if TYPE_CHECKING or ACCELERATED:
 
 _STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 _TOKEN = rb"%b|\[\]|\{\}|[][{},:]|[^][{},:\s]++|\n" % _STRING
-_UP_TO_NULL_MEMBERS = rb'((?:[^"]++|%b(?!:null))*+)(?:%b:null,?)*+' % (_STRING, _STRING)
 _UP_TO_SPACE = rb'((?:[^" \t\r\n]++|%b)*+)[ \t\r\n]*+' % _STRING
 _STRING_OR_NON_FINITE = rb"(%b)|NaN|-?Infinity" % _STRING
 _NOT_ASCII = "[^\x00-\x7e]+"

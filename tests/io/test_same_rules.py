@@ -21,7 +21,7 @@ from jsonvalue import (
     serialize_lines,
     serialize_stream,
 )
-from jsonvalue.io.remote import remote_files
+from jsonvalue.integrations.dask import read_records
 
 ROWS = [{"n": 1}]
 # A limit on the size of files would cut the ones that Python caches.
@@ -303,7 +303,7 @@ def test_a_full_disk_names_an_open_file_too():
 
 @pytest.mark.parametrize("url", ["memory://ada:hunter2@host/*.json", "memory://h/*?key=hunter2"])
 def test_a_pattern_without_matches_shows_no_password(url):
-    for find in (read, lambda url: remote_files([url], None)):
+    for find in (read, read_records):
         with pytest.raises(FileNotFoundError, match="no file matches") as caught:
             find(url)
         assert "hunter2" not in str(caught.value)

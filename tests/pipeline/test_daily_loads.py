@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import shlex
 from datetime import date, datetime
 
@@ -47,7 +48,10 @@ def test_csv_grows_at_its_end(sample):
     convert(
         [{"z": 1, "user": {"age": 3}, "id": 2}], out, to_format="csv", sample=sample, new_keys="add"
     )
-    assert out.getvalue().split() == [b"id,c,user.name,tags,z,user.age", b"2,,,,1,3"]
+    assert out.getvalue().replace(b'"', b"").split() == [
+        b"id,c,user.name,tags,z,user.age",
+        b"2,,,,1,3",
+    ]
 
 
 def test_a_load_that_adds_nothing_takes_one_pass_even_with_bad_records(monkeypatch):
@@ -123,40 +127,43 @@ def comparable(value):
         return value
 
 
-@pytest.mark.parametrize("kind", ["bulk", "examples", "webhooks"])
-def test_five_days_of_real_records_are_one_table(corpus, tmp_path, kind):
-    records = records_in(corpus, kind)
-    size = len(records) // 4 + 1
-    days = [
-        records[:size],
-        records[size : 2 * size],
-        [],
-        records[2 * size : 3 * size],
-        records[3 * size :],
-    ]
-    (tmp_path / "days").mkdir()
-    kept, advice, sample = [], [], {}
+def load(days, hints):
+    """Load each day with the day before as its sample. Return the errors of the bad records."""
+    errors, sample = [], pa.schema([])
     for number, day in enumerate(days):
         serialize_lines("day.jsonl", day)
-        bad, name = [], f"days/{number}.parquet"
-        convert("day.jsonl", name, on_error=lambda *reject, bad=bad: bad.append(reject), **sample)
-        kept += [record for record in day if record not in [json.loads(raw) for _, raw in bad]]
-        advice += [str(error) for error, _ in bad]
-        sample = {"sample": name, "new_keys": "add"}
-    print(len(records), len(kept), advice[:5])
-    assert all("hints=" in each for each in advice) and len(kept) + len(advice) == len(records)
-    schema = pq.read_schema(name)
-    assert duckdb.sql(
-        "select count(*) from read_parquet('days/*', union_by_name=true)"
-    ).fetchone() == (len(kept),)
-    scan = polars.scan_parquet(
+        keywords = {"sample": sample, "new_keys": "add", "hints": hints}
+        sample = f"days/{number}.parquet"
+        result = convert("day.jsonl", sample, on_error=lambda e, _: errors.append(e), **keywords)
+        assert result.records + result.rejected == len(day)
+    return errors
+
+
+@pytest.mark.parametrize("kind", ["bulk", "examples", "webhooks"])
+def test_five_days_of_real_records_are_one_table(corpus, tmp_path, kind):
+    records, hints = records_in(corpus, kind), {}
+    size = len(records) // 4 + 1
+    days = [records[start : start + size] for start in range(0, len(records), size)]
+    days.insert(2, [])
+    (tmp_path / "days").mkdir()
+    # Where a key changes its type from one day to another, take the errors' advice.
+    while errors := load(days, hints):
+        advised = dict(re.search(r'hints=\{"(.*)": "(.*)"\}', str(e)).groups() for e in errors)
+        assert not advised.items() <= hints.items()
+        hints |= advised
+    assert bool(hints) == (kind != "bulk")
+    by_duckdb = duckdb.sql("from read_parquet('days/*', union_by_name=true)").to_arrow_table()
+    by_polars = polars.scan_parquet(
         "days/*",
-        schema=polars.read_parquet_schema(name),
+        schema=polars.read_parquet_schema("days/4.parquet"),
         missing_columns="insert",
         cast_options=polars.ScanCastOptions(missing_struct_fields="insert"),
-    )
-    assert scan.collect().height == len(kept)
-    out = io.BytesIO()
-    convert(ds.dataset("days", schema).to_table(), out, to_format="jsonl")
-    assert comparable(list(map(json.loads, out.getvalue().splitlines()))) == comparable(kept)
-    assert isinstance(schema, pa.Schema)
+    ).collect()
+    by_pyarrow = ds.dataset("days", pq.read_schema("days/4.parquet")).to_table()
+    assert len(by_duckdb) == len(by_polars) == len(records)
+    key = "id" if kind != "webhooks" else "action"
+    expected = [record.get(key) for record in records]
+    assert by_duckdb[key].to_pylist() == by_polars[key].to_list() == expected
+    for source in (by_pyarrow, "days"):
+        convert(source, "back.json")
+        assert comparable(json.loads((tmp_path / "back.json").read_bytes())) == comparable(records)

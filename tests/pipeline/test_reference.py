@@ -1,4 +1,4 @@
-"""Any combination of formats and operations gives the rows of a plain reference on Python values."""
+"""Any combination of formats and operations gives the rows of a plain reference."""
 
 import json
 import tempfile
