@@ -17,7 +17,6 @@ if TYPE_CHECKING or ACCELERATED:
 
 _STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 _TOKEN = rb"%b|\[\]|\{\}|[][{},:]|[^][{},:\s]++|\n" % _STRING
-_UP_TO_NULL_MEMBERS = rb'((?:[^"]++|%b(?!:null))*+)(?:%b:null,?)*+' % (_STRING, _STRING)
 _UP_TO_SPACE = rb'((?:[^" \t\r\n]++|%b)*+)[ \t\r\n]*+' % _STRING
 _STRING_OR_NON_FINITE = rb"(%b)|NaN|-?Infinity" % _STRING
 _NOT_ASCII = "[^\x00-\x7e]+"
@@ -78,15 +77,6 @@ def _unit(options: WriterOptions) -> bytes:
 
 def drop_spaces(text: bytes) -> bytes:
     return b"".join(re.findall(_UP_TO_SPACE, text))
-
-
-def drop_nulls(compact: bytes) -> bytes:
-    """Remove the members of objects that are null."""
-    if b'":null' not in compact:
-        return compact
-    # A NUL marks each cut, so that the comma before a last member can go with it.
-    marked = b"\0".join(re.findall(_UP_TO_NULL_MEMBERS, compact))
-    return marked.replace(b",\0}", b"}").replace(b"\0", b"")
 
 
 def nullify_non_finite(compact: bytes) -> bytes:

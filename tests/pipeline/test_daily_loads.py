@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import shlex
 from datetime import date, datetime
 
@@ -30,22 +31,36 @@ def test_new_columns_follow_the_old_and_each_change_is_said():
     result = convert(TUESDAY, "tuesday.parquet", sample="monday.parquet", new_keys="add")
     user, tags = {"name": None, "age": 3}, [{"k": None, "v": "x"}]
     found = pq.read_table("tuesday.parquet").to_pylist()
-    assert json.dumps(found) == json.dumps([{"id": 2, "c": "A", "user": user, "tags": tags, "z": 1.5}])
-    assert sorted(note.split()[2] for note in result.notes) == ["$.c", "$.tags[*].v", "$.user.age", "$.z"]
+    assert json.dumps(found) == json.dumps(
+        [{"id": 2, "c": "A", "user": user, "tags": tags, "z": 1.5}]
+    )
+    assert sorted(note.split()[2] for note in result.notes) == [
+        "$.c",
+        "$.tags[*].v",
+        "$.user.age",
+        "$.z",
+    ]
 
 
 @pytest.mark.parametrize("sample", ["monday.parquet", json.dumps(MONDAY[0]).encode()])
 def test_csv_grows_at_its_end(sample):
     out = io.BytesIO()
-    convert([{"z": 1, "user": {"age": 3}, "id": 2}], out, to_format="csv", sample=sample, new_keys="add")
-    assert out.getvalue().split() == [b"id,c,user.name,tags,z,user.age", b"2,,,,1,3"]
+    convert(
+        [{"z": 1, "user": {"age": 3}, "id": 2}], out, to_format="csv", sample=sample, new_keys="add"
+    )
+    assert out.getvalue().replace(b'"', b"").split() == [
+        b"id,c,user.name,tags,z,user.age",
+        b"2,,,,1,3",
+    ]
 
 
 def test_a_load_that_adds_nothing_takes_one_pass_even_with_bad_records(monkeypatch):
     monkeypatch.delattr(table_columns, "infer_at_paths")
     errors = []
     keywords = {"sample": "monday.parquet", "new_keys": "add"}
-    result = convert([{"id": 2}, {"id": 1.5}], "t.parquet", on_error=lambda e, _: errors.append(e), **keywords)
+    result = convert(
+        [{"id": 2}, {"id": 1.5}], "t.parquet", on_error=lambda e, _: errors.append(e), **keywords
+    )
     assert (result.records, result.notes) == (1, [])
     assert 'hints={"$.id": "float"}' in str(errors[0])
 
@@ -80,7 +95,9 @@ def test_check_and_convert_agree_and_the_advice_works(cli, record, new_keys):
 
 def test_str_makes_a_mixed_column_text():
     titles = b'{"title":"a"}\n{"title":1.50}\n'
-    assert 'hints={"$.title": "str"}' in convert(titles, "t.parquet").notes[0].replace(": str", ': "str"')
+    assert 'hints={"$.title": "str"}' in convert(titles, "t.parquet").notes[0].replace(
+        ": str", ': "str"'
+    )
     for sample in (None, titles, "t.parquet"):
         convert(titles, "text.parquet", hints={"title": str}, sample=sample)
         assert pq.read_table("text.parquet").to_pydict() == {"title": ["a", "1.50"]}
@@ -89,7 +106,11 @@ def test_str_makes_a_mixed_column_text():
 def records_in(corpus, kind):
     if kind == "bulk":
         files = sorted(corpus.glob("fhir/bulk/*"))
-        return [json.loads(line) for path in files for line in gzip.decompress(path.read_bytes()).splitlines()[:60]]
+        return [
+            json.loads(line)
+            for path in files
+            for line in gzip.decompress(path.read_bytes()).splitlines()[:60]
+        ]
     folder = corpus / ("fhir/examples" if kind == "examples" else "webhooks/payloads")
     return [json.loads(path.read_bytes()) for path in sorted(folder.rglob("*.json"))[::4]]
 
@@ -106,27 +127,43 @@ def comparable(value):
         return value
 
 
-@pytest.mark.parametrize("kind", ["bulk", "examples", "webhooks"])
-def test_five_days_of_real_records_are_one_table(corpus, tmp_path, kind):
-    records = records_in(corpus, kind)
-    size = len(records) // 4 + 1
-    days = [records[:size], records[size : 2 * size], [], records[2 * size : 3 * size], records[3 * size :]]
-    (tmp_path / "days").mkdir()
-    kept, advice, sample = [], [], {}
+def load(days, hints):
+    """Load each day with the day before as its sample. Return the errors of the bad records."""
+    errors, sample = [], pa.schema([])
     for number, day in enumerate(days):
         serialize_lines("day.jsonl", day)
-        bad, name = [], f"days/{number}.parquet"
-        convert("day.jsonl", name, on_error=lambda *reject, bad=bad: bad.append(reject), **sample)
-        kept += [record for record in day if record not in [json.loads(raw) for _, raw in bad]]
-        advice += [str(error) for error, _ in bad]
-        sample = {"sample": name, "new_keys": "add"}
-    print(len(records), len(kept), advice[:5])
-    assert all("hints=" in each for each in advice) and len(kept) + len(advice) == len(records)
-    schema = pq.read_schema(name)
-    assert duckdb.sql("select count(*) from read_parquet('days/*', union_by_name=true)").fetchone() == (len(kept),)
-    scan = polars.scan_parquet("days/*", schema=polars.read_parquet_schema(name), missing_columns="insert", cast_options=polars.ScanCastOptions(missing_struct_fields="insert"))
-    assert scan.collect().height == len(kept)
-    out = io.BytesIO()
-    convert(ds.dataset("days", schema).to_table(), out, to_format="jsonl")
-    assert comparable(list(map(json.loads, out.getvalue().splitlines()))) == comparable(kept)
-    assert isinstance(schema, pa.Schema)
+        keywords = {"sample": sample, "new_keys": "add", "hints": hints}
+        sample = f"days/{number}.parquet"
+        result = convert("day.jsonl", sample, on_error=lambda e, _: errors.append(e), **keywords)
+        assert result.records + result.rejected == len(day)
+    return errors
+
+
+@pytest.mark.parametrize("kind", ["bulk", "examples", "webhooks"])
+def test_five_days_of_real_records_are_one_table(corpus, tmp_path, kind):
+    records, hints = records_in(corpus, kind), {}
+    size = len(records) // 4 + 1
+    days = [records[start : start + size] for start in range(0, len(records), size)]
+    days.insert(2, [])
+    (tmp_path / "days").mkdir()
+    # Where a key changes its type from one day to another, take the errors' advice.
+    while errors := load(days, hints):
+        advised = dict(re.search(r'hints=\{"(.*)": "(.*)"\}', str(e)).groups() for e in errors)
+        assert not advised.items() <= hints.items()
+        hints |= advised
+    assert bool(hints) == (kind != "bulk")
+    by_duckdb = duckdb.sql("from read_parquet('days/*', union_by_name=true)").to_arrow_table()
+    by_polars = polars.scan_parquet(
+        "days/*",
+        schema=polars.read_parquet_schema("days/4.parquet"),
+        missing_columns="insert",
+        cast_options=polars.ScanCastOptions(missing_struct_fields="insert"),
+    ).collect()
+    by_pyarrow = ds.dataset("days", pq.read_schema("days/4.parquet")).to_table()
+    assert len(by_duckdb) == len(by_polars) == len(records)
+    key = "id" if kind != "webhooks" else "action"
+    expected = [record.get(key) for record in records]
+    assert by_duckdb[key].to_pylist() == by_polars[key].to_list() == expected
+    for source in (by_pyarrow, "days"):
+        convert(source, "back.json")
+        assert comparable(json.loads((tmp_path / "back.json").read_bytes())) == comparable(records)

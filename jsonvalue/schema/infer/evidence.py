@@ -11,14 +11,14 @@ from jsonvalue.path import WILDCARD, Step
 from jsonvalue.reading.batches import Batch, IndexedBatch
 from jsonvalue.schema.hints import Hint, Hints, parse_hints
 from jsonvalue.schema.infer import flags
-from jsonvalue.schema.infer.flags import ARRAY
-from jsonvalue.schema.infer.indexed import collected_stats, index_collector
+from jsonvalue.schema.infer.indexed import index_collector, run_of
 from jsonvalue.schema.infer.stats import (
     VARIABLE_LENGTH,
     ObjectStats,
     PathStats,
     StatsCollector,
     combined_stats,
+    one_array,
 )
 from jsonvalue.speedups import count_fitting
 from jsonvalue.value.tree import Tree
@@ -75,14 +75,20 @@ class Evidence:
 
     def add_run(self, run: Document) -> None:
         """Take each member of an indexed run as one sample."""
+        if not self._is_declined:
+            self._flush_trees()
+        if not self._collect_run(run):
+            self.add(run.trees())
+
+    def _collect_run(self, run: Document) -> bool:
+        """Return False if the accelerator cannot collect under these hints."""
         if self._indexed is None and not self._is_declined:
             self._indexed, self._indexed_first = index_collector(self.hints), not self.count
             self._is_declined = self._indexed is None
-        if self._indexed is None:
-            return self.add(run.trees())
-        self._flush_trees()
-        self._key_counter = self._indexed.add(run, self._key_counter)
-        self._indexed_count += len(run)
+        if self._indexed is not None:
+            self._key_counter = self._indexed.add(run, self._key_counter)
+            self._indexed_count += len(run)
+        return not self._is_declined
 
     def add_stats(self, stats: PathStats) -> None:
         """Take over collected stats, whose keys are numbered as those of this evidence are."""
@@ -112,17 +118,21 @@ class Evidence:
             if other._waiting:
                 self.add(other._waiting)
             return
+        self.absorb(other.copy())
+
+    def absorb(self, other: Evidence) -> None:
+        """Like `merge`, but it uses `other` up, and so copies nothing."""
         self.flush()
-        other.flush()
-        self.add_stats(self.adopt(other._copy_of([other._root])))
+        self.add_stats(self.adopt(other))
+
+    def copy(self) -> Evidence:
+        self.flush()
+        return self._copy_of([self._root])
 
     def as_array(self) -> Evidence:
         """Return the evidence of one array of no fixed length that holds these samples."""
         self.flush()
-        array = PathStats()
-        array.count, array.arrays, array.flags, array.length = 1, 1, ARRAY, VARIABLE_LENGTH
-        array.elements, array.array_lengths = [self._root], (self.count, self.count)
-        return self._copy_of([array])
+        return self._copy_of([one_array([self._root], VARIABLE_LENGTH, self.count)])
 
     def elements(self) -> Evidence:
         """Return the evidence in which the elements of these arrays are the samples."""
@@ -147,14 +157,16 @@ class Evidence:
         """Collect all that is buffered."""
         self._flush_trees()
         if self._indexed is not None:
-            stats, self._indexed, self._indexed_count = collected_stats(self._indexed), None, 0
+            stats = self._indexed.export(PathStats, ObjectStats)
+            self._indexed, self._indexed_count = None, 0
             if self._indexed_first:
                 self._root, stats = stats, self._root
             self.add_stats(stats)
 
     def _flush_trees(self) -> None:
         trees, self._waiting, self._waiting_bytes = self._waiting, [], 0
-        if not trees:
+        run = None if self._is_declined else run_of(trees)
+        if not trees or (run and self._collect_run(run)):
             return
         collector = StatsCollector(self.hints, trees, self._key_counter)
         self._root.add_values(trees)
@@ -228,13 +240,9 @@ def _from_row(stats: PathStats, row: tuple[Any, ...]) -> None:
     ]
     stats.objects = {} if objects else None
     for label, count, data_keys, keys in objects:
-        object_stats = ObjectStats()
-        object_stats.count, object_stats.data_keys = count, data_keys
-        if keys is None:
-            object_stats.pooled = PathStats()
-        else:
-            object_stats.fields = {key: PathStats() for key in keys}
-        stats.objects[label] = object_stats  # type: ignore[index]
+        fields = {key: PathStats() for key in keys or ()}
+        pooled = PathStats() if keys is None else None
+        stats.objects[label] = ObjectStats(count, data_keys, fields, pooled)  # type: ignore[index]
 
 
 def column_stats(evidence: Evidence) -> ColumnStats:

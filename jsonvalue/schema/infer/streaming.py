@@ -17,7 +17,7 @@ from jsonvalue.reading.plan import ReadPlan
 from jsonvalue.reading.sinks import IndexSink, TreeSink
 from jsonvalue.schema.hints import Hint
 from jsonvalue.schema.infer.evidence import Evidence, evidence_under
-from jsonvalue.schema.infer.flags import ARRAY, OBJECT
+from jsonvalue.schema.infer.flags import OBJECT
 from jsonvalue.schema.infer.stats import (
     MAX_LABEL_SIZE,
     MAX_TAG_LENGTH,
@@ -25,6 +25,7 @@ from jsonvalue.schema.infer.stats import (
     ObjectStats,
     PathStats,
     StatsCollector,
+    one_array,
     split_by_key,
     split_by_label,
 )
@@ -35,7 +36,7 @@ from jsonvalue.value.tree import Tree
 Member: TypeAlias = "Tree | Evidence"
 
 # The most text that a container holds as trees.
-_MOST_HELD = 1024 * 1024
+_MOST_HELD = 4 * 1024 * 1024
 
 
 class SampleSink(IndexSink):
@@ -62,7 +63,7 @@ def add_members(evidence: Evidence, members: Iterable[Member]) -> None:
     for member in members:
         if type(member) is Evidence:
             evidence.add(trees)
-            evidence.merge(member)
+            evidence.absorb(member)
             trees = []
         else:
             trees.append(member)
@@ -72,18 +73,16 @@ def add_members(evidence: Evidence, members: Iterable[Member]) -> None:
 def add_samples(evidence: Evidence, batch: Batch | IndexedBatch) -> None:
     """Add a batch that a `SampleSink` gave."""
     if isinstance(batch, Batch) and type(batch.values[0]) is Evidence:
-        evidence.merge(batch.values[0])
+        evidence.absorb(batch.values[0])
     else:
         evidence.add_batch(batch)
 
 
 def short_array(hints: Sequence[Hint], elements: Sequence[Member]) -> Evidence:
     """Return the evidence of one array that is short enough to be a tuple."""
-    whole, array = evidence_under(hints), PathStats()
-    array.count, array.arrays, array.flags, array.length = 1, 1, ARRAY, len(elements)
-    array.array_lengths = len(elements), len(elements)
-    array.elements = [whole.adopt(_summary(hints, element)) for element in elements]
-    whole.add_stats(array)
+    whole = evidence_under(hints)
+    positions = [whole.adopt(_summary(hints, element)) for element in elements]
+    whole.add_stats(one_array(positions, len(elements), len(elements)))
     return whole
 
 
@@ -209,7 +208,7 @@ class _ObjectFrame(_SampleFrame):
     def close(self, text: bytes) -> None:
         if not self.is_streamed:
             return self._done(self._members, self._held)
-        whole, stats, objects = evidence_under(self._hints), PathStats(), ObjectStats()
+        whole, objects = evidence_under(self._hints), ObjectStats(count=1)
         if self._pooled is None:
             length = len(self._members)
             for place, (key, member) in enumerate(self._members.items()):
@@ -220,7 +219,6 @@ class _ObjectFrame(_SampleFrame):
             objects.pooled = whole.adopt(self._pooled)
         hinted, tags = StatsCollector(self._hints).tags, [self._tags]
         (label,) = split_by_label(tags, split_by_key(tags), hinted, MAX_LABEL_SIZE)
-        stats.count = objects.count = 1
-        stats.flags, stats.objects, stats.object_lengths = OBJECT, {label: objects}, (length,) * 2
-        whole.add_stats(stats)
+        sizes = length, length
+        whole.add_stats(PathStats(0, 1, OBJECT, object_lengths=sizes, objects={label: objects}))
         self._done(whole, 0)
