@@ -31,6 +31,7 @@ Sources: TypeAlias = Source | Iterable[object] | object
 _CHUNK_SIZE = 64 * 1024
 _BYTES = {bytes, bytearray, memoryview}
 _PLAIN = {str, int, float, bool, type(None)}
+_TELLING = {Decimal, *_BYTES, *_PLAIN}
 # An object with more keys than this is a mapping, whose values all have one path.
 _MOST_KEYS = 256
 
@@ -173,7 +174,9 @@ class ClassesSeen:
             members = ((WILDCARD, element) for element in value)
         elif dataclasses.is_dataclass(kind):
             members = ((f.name, getattr(value, f.name, None)) for f in dataclasses.fields(kind))
-        self._classes.add(kind)
+        # Other classes may not pickle, and tell nothing.
+        is_time = isinstance(value, datetime)
+        self._classes.add(datetime if is_time else kind if kind in _TELLING else object)
         below = self._below
         for key, member in members or ():
             if (seen := below.get(key)) is None:
@@ -195,7 +198,7 @@ class ClassesSeen:
         classes = self._classes - {type(None)}
         if Decimal in classes and classes <= {Decimal, int, float}:
             yield path, "decimal"
-        elif classes and all(issubclass(kind, datetime) for kind in classes):
+        elif classes == {datetime}:
             yield path, "datetime"
         elif classes and classes <= _BYTES:
             yield path, "bytes"

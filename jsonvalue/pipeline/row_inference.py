@@ -12,7 +12,6 @@ from jsonvalue.formats.base import RecordType
 from jsonvalue.formats.registry import reader_class
 from jsonvalue.formats.runs import Run, TextRun
 from jsonvalue.formats.settings import ReadSettings
-from jsonvalue.path import WILDCARD, Step
 from jsonvalue.pipeline.job import OpenJob
 from jsonvalue.pipeline.planning import hints_after
 from jsonvalue.pipeline.reshaping.conversions import converted_hint
@@ -20,7 +19,7 @@ from jsonvalue.pipeline.reshaping.operations import Path, hints_below
 from jsonvalue.pipeline.task import Job, Task
 from jsonvalue.schema.hint_paths import AnyDepth
 from jsonvalue.schema.hints import Hint
-from jsonvalue.schema.infer.evidence import ColumnStats, Evidence, column_stats, evidence_under
+from jsonvalue.schema.infer.evidence import Evidence, column_stats, evidence_under
 from jsonvalue.schema.infer.inference import infer_row_schema, infer_schema
 from jsonvalue.schema.model import AnyType, Schema
 from jsonvalue.value.navigate import select
@@ -38,31 +37,24 @@ _KEYS_LIKE_IDS = 200
 FindValues = Callable[[Tree], Iterable[tuple[Path, Tree]]]
 
 
-def infer_rows(job: OpenJob) -> tuple[RecordType, dict[Path, Any]]:
-    """Also return the Arrow types that inference from JSON cannot choose, by their paths."""
+def infer_rows(job: OpenJob) -> tuple[RecordType, list[Hint]]:
+    """Also return the hints of the strings that stand for bytes, which JSON cannot show."""
     runner = job.runner
     runner.prepare(reads_twice=True)
     asked = [converted_hint(hint) for hint in job.row_hints]
+    if job.writing.columns:
+        # `..name` may have matched only what has been renamed since.
+        asked = [replace(h, may_be_absent=AnyDepth in map(type, h.steps)) for h in asked]
     implied = _implied_hints(job, asked)
     evidence = gather_evidence(job, [*asked, *implied])
     if not evidence.count:
-        return _type_without_rows(job, asked), {}
-    stats = column_stats(evidence)
-    # The classes of Python records may be known only now that they have been read.
-    present = [hint for hint in _implied_hints(job, asked) if _has_values(stats, hint)]
-    # `..name` may have matched only what has been renamed since.
-    renames = any(len(pick) == 1 for pick in job.writing.columns or ())
-    used = [
-        h
-        for h in asked
-        if not renames or AnyDepth not in map(type, h.steps) or _has_values(stats, h)
-    ]
-    if (used, present) != (asked, implied):
-        evidence = gather_evidence(job, [*used, *present])
-    job.row_hints += tuple(hint for hint in present if "datetime" in hint.words)
-    evidence = _with_every_key(job, evidence)
-    binary = {hint.steps: _binary_type() for hint in present if "str" in hint.words}
-    return row_type_of(evidence, job.settings.reading), binary
+        return _type_without_rows(job, asked), []
+    # The classes of a Bag's records, or a stream's, are known only now that they have been read.
+    if implied != (implied := _implied_hints(job, asked)):
+        evidence = gather_evidence(job, [*asked, *implied])
+    job.row_hints += tuple(hint for hint in implied if "datetime" in hint.words)
+    row_type = row_type_of(_with_every_key(job, evidence), job.settings.reading)
+    return row_type, [hint for hint in implied if "str" in hint.words]
 
 
 def gather_evidence(job: OpenJob, hints: Sequence[Hint], variant: Job | None = None) -> Evidence:
@@ -94,7 +86,7 @@ def infer_at_paths(job: OpenJob, find: FindValues) -> dict[Path, RecordType]:
     """Return the type of the values that `find` gives for each path, in the order first seen."""
     runner, reading = job.runner, job.settings.reading
     runner.prepare(reads_twice=True)
-    hints = [converted_hint(hint) for hint in job.row_hints]
+    hints = [replace(converted_hint(hint), may_be_absent=True) for hint in job.row_hints]
     found: dict[Path, Evidence] = {}
     for part in runner.early_pass(
         partial(_evidence_by_path, find, hints), exact_for(hints, runner.job)
@@ -166,27 +158,12 @@ def _implied_hints(job: OpenJob, asked: Sequence[Hint]) -> list[Hint]:
     words = [
         each for each in implied_words(job) if each[1] != "bytes" or not writing.options.default
     ]
-    hints = [Hint(path, frozenset({word.replace("bytes", "str")})) for path, word in words]
+    hints = [
+        Hint(path, frozenset({word.replace("bytes", "str")}), may_be_absent=True)
+        for path, word in words
+    ]
     after = (moved for hint in hints for moved in hints_after(job.runner.job.operations, hint))
     return [hint for hint in after if not any(other.selects(hint.steps) for other in asked)]
-
-
-def _binary_type() -> Any:
-    from jsonvalue.formats.arrow import pa
-
-    return pa.binary()
-
-
-def _has_values(stats: ColumnStats, hint: Hint) -> bool:
-    if not hint.steps or stats.blank:
-        return not stats.blank
-    steps: list[Step] = [*stats.keys, *[WILDCARD] * (stats.arrays or hint.steps[0] is WILDCARD)]
-    for step in steps:
-        for rest in hint.below(step):
-            inside = stats.elements if stats.arrays else stats.values
-            if _has_values(stats.field(step) if isinstance(step, str) else inside(), rest):
-                return True
-    return False
 
 
 def _with_every_key(job: OpenJob, evidence: Evidence) -> Evidence:

@@ -243,17 +243,18 @@ class Runner:
     def split(self, size: int | None, may_split: bool, packs: bool = True) -> Tasks:
         """Cut large files into spans, and pack small ones together, at about `size` bytes."""
         tasks: list[list[Partition]] = []
-        room = 0
+        room = -1
         for whole in self.inputs:
-            parts = [whole]
+            # A cluster's block size is the user's, and counts only bytes.
+            parts, weight = [whole], weight_of(whole) - _FILE_COST * bool(self._executor)
             if size and may_split and (whole.size or 0) > size and self._can_split(whole):
                 parts = reader_class(whole.format)(whole, self.job.reading).split(size)
-            if len(parts) == 1 and not parts[0].span and packs and weight_of(whole) <= room:
+            if len(parts) == 1 and not parts[0].span and packs and weight <= room:
                 tasks[-1].append(whole)
-                room -= weight_of(whole)
+                room -= weight
             else:
                 tasks += ([part] for part in parts)
-                room = size - weight_of(whole) if size and not parts[0].span else 0
+                room = size - weight if size and not parts[0].span else -1
         return tasks
 
     def _can_split(self, whole: Partition) -> bool:

@@ -8,12 +8,13 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.base import Encoded, FormatWriter, RecordType
 from jsonvalue.formats.batch import Batch
 from jsonvalue.formats.registry import writer_class
 from jsonvalue.formats.settings import CSV_FORMATS, WriteSettings
-from jsonvalue.path import format_path
+from jsonvalue.path import WILDCARD, format_path
 from jsonvalue.pipeline.job import OpenJob
 from jsonvalue.pipeline.reshaping.conversions import converted_hint
 from jsonvalue.pipeline.reshaping.fitting import CheckTypes, DropNewKeys, KnownKeys
@@ -30,6 +31,8 @@ from jsonvalue.pipeline.runner import Work
 from jsonvalue.pipeline.task import Task
 from jsonvalue.schema.hints import Hint
 from jsonvalue.schema.infer.evidence import Evidence
+from jsonvalue.schema.model import Ref
+from jsonvalue.schema.queries import members_of
 
 if TYPE_CHECKING:
     from jsonvalue.pipeline.given_types import GivenTypes
@@ -86,9 +89,13 @@ def final_writer(job: OpenJob) -> FormatWriter:
         return writer
     if row_type and _is_typed(job):
         return _writer(job, _with_hints(job, row_type) if job.row_hints else row_type)
-    row_type, changes = infer_rows(job)
-    if changes and to_format not in CSV_FORMATS:
-        row_type = _with_columns(job, row_type, changes)[0]
+    row_type, of_bytes = infer_rows(job)
+    if of_bytes:
+        from jsonvalue.formats.arrow import pa
+
+        paths = (path for path, _ in _columns_of(job, row_type))
+        binary = {path: pa.binary() for path in paths if any(h.selects(path) for h in of_bytes)}
+        row_type = _with_columns(job, row_type, binary)[0]
     return _writer(job, row_type)
 
 
@@ -175,6 +182,13 @@ def _schema_of(job: OpenJob, row_type: RecordType) -> Any:
     return writer.schema
 
 
+def _columns_of(job: OpenJob, row_type: RecordType) -> Iterable[tuple[Path, Any]]:
+    """Return the path and the `pyarrow.Field` of every column, nested ones too."""
+    from jsonvalue.formats.arrow.columns import TableType
+
+    return TableType(_schema_of(job, row_type)).columns()
+
+
 def _declared(
     job: OpenJob, schema: Any, like: RecordType, hints: Sequence[Hint] = ()
 ) -> RecordType:
@@ -201,8 +215,6 @@ def _with_columns(
 
 def _with_hints(job: OpenJob, declared: RecordType) -> RecordType:
     """Change the hinted columns of a table as input. What its text holds has to be inferred."""
-    from jsonvalue.formats.arrow.columns import TableType
-
     known, hints = KnownKeys.of(declared), [converted_hint(hint) for hint in job.row_hints]
     for hint in hints:
         if not known.has(hint):
@@ -214,7 +226,7 @@ def _with_hints(job: OpenJob, declared: RecordType) -> RecordType:
     ]
     paths = [
         steps
-        for steps, field in TableType(_schema_of(job, declared)).columns()
+        for steps, field in _columns_of(job, declared)
         if "string" in str(field.type).partition("<")[0] or "json" in str(field.type)
         if any(hint.selects(steps) for hint in parsing)
     ]
@@ -226,9 +238,21 @@ def _with_hints(job: OpenJob, declared: RecordType) -> RecordType:
 
 def _grown(job: OpenJob, table: RecordType) -> RecordType:
     """Add a column for each new key, and give a type to each column of nulls that has a value."""
-    found = infer_at_paths(job, partial(_new_values, KnownKeys.of(table)))
-    grown, changes = _with_columns(job, table, found)
+    from jsonvalue.formats.arrow import pa
+
+    found: dict[Path, Any] = infer_at_paths(job, partial(_new_values, KnownKeys.of(table)))
+    # DuckDB 2.0 cannot read old and new files together if a struct with null rows gains a struct.
+    as_json = [
+        path
+        for path, new in found.items()
+        if len(path) > 1 and WILDCARD not in path and "record" not in new.stats.hinted
+        if all(isinstance(each, Ref) for each in members_of(new.schema.root))
+    ]
+    grown, changes = _with_columns(job, table, found | dict.fromkeys(as_json, pa.json_()))
     job.runner.notes += changes
+    for name in map(format_path, as_json):
+        start = f"{name} is kept as JSON, so that DuckDB can read it beside older files; "
+        job.runner.notes.append(Advice(start, Option("hints", {name: "record"}), " gives a struct"))
     return grown
 
 

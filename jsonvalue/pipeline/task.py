@@ -44,7 +44,11 @@ class Job:
     def check_unchanged(self, partition: Partition) -> None:
         if partition.snapshot:
             read_twice = self.reads_twice or partition.format not in JSON_FORMATS
-            partition.snapshot.check(read_twice=read_twice, reopened=bool(partition.span))
+            try:
+                partition.snapshot.check(read_twice=read_twice, reopened=bool(partition.span))
+            except JsonError as error:
+                name_input(error, partition.name if self.names_inputs else "")
+                raise
 
 
 @dataclass

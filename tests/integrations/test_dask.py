@@ -3,18 +3,21 @@
 import gzip
 import json
 import os
+import signal
 import subprocess
 import sys
+from decimal import Decimal
 
 import cloudpickle
 import dask
 import dask.bag
 import duckdb
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from distributed import Client, LocalCluster
 
-from jsonvalue import JsonError, ParseError, Provider, ShapeError
+from jsonvalue import JsonError, ParseError, Provider, ShapeError, convert
 from jsonvalue.integrations.dask import infer, read_records, to_parquet
 
 EARLY = [{"id": n, "qty": 3, "at": "2024-03-01T09:30:00Z"} for n in range(300)]
@@ -211,3 +214,84 @@ def test_a_missing_extra_says_how_to_install_it():
     code = "import sys; sys.modules['dask'] = None; import jsonvalue.integrations.dask"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.stderr.endswith('in a clone, run pip install ".[dask]"\n')
+
+
+@pytest.fixture
+def lake(tmp_path):
+    for year in (2023, 2024):
+        (folder := tmp_path / "lake" / f"year={year}").mkdir(parents=True)
+        records = [{"id": n, "ssn": "x", "at": n, "xs": [n, -n]} for n in range(200)]
+        (folder / "a.jsonl").write_text(
+            lines(records) + "{oops\n" + lines([{"id": "?", "new": year}])
+        )
+    return tmp_path / "lake"
+
+
+def parts_of(paths):
+    return [row for path in paths for row in pq.ParquetFile(path).read().to_pylist()]
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"where": "@.at > 150", "drop": ["ssn"], "explode": "xs", "hints": {"id": int}},
+        {"columns": ["year", "n=id", "file"], "file_column": "file", "limit": 250},
+        {"sample": pa.schema({"id": pa.int32()}), "new_keys": "add", "hints": {"at": "epoch_s"}},
+        {"sample": b'{"id": 1, "xs": [1]}', "new_keys": "drop"},
+    ],
+)
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_rows_and_the_rejects_are_those_of_convert(lake, tmp_path, keywords):
+    def collect(errors):
+        return keywords | {"on_error": lambda error, raw: errors.append((str(error), raw))}
+
+    convert(lake, tmp_path / "one.parquet", **collect(expected := []))
+    paths = to_parquet(lake, tmp_path / "out", blocksize=2000, **collect(found := []))
+    assert (parts_of(paths), found) == (parts_of([tmp_path / "one.parquet"]), expected)
+    assert pq.read_schema(paths[0]) == pq.read_schema(tmp_path / "one.parquet")
+    convert(lake, tmp_path / "one.json", **collect([]))
+    bag = read_records(lake, blocksize=2000, on_error=lambda error, raw: None, **keywords)
+    assert bag.compute() == json.loads((tmp_path / "one.json").read_bytes())
+
+
+def test_tables_are_inputs_too(tmp_path):
+    convert(EARLY, tmp_path / "a.csv")
+    pq.write_table(pa.table({"n": pa.array([1], pa.int8())}), tmp_path / "b.parquet")
+    assert read_records(tmp_path / "a.csv", blocksize=1000).compute() == EARLY
+    (path,) = to_parquet(tmp_path / "b.parquet", tmp_path / "out")
+    assert pq.read_schema(path).types == [pa.int8()]
+
+
+def test_a_misspelt_filter_is_an_error_before_the_bag_is_computed(files):
+    with pytest.raises(JsonError, match="which no record has"):
+        read_records(files, where="@.idd > 1")
+
+
+def test_a_bag_keeps_its_decimals(tmp_path):
+    records = [{"p": Decimal("12345678901234567.89")}]
+    assert parts_of(to_parquet(dask.bag.from_sequence(records), tmp_path / "out")) == records
+
+
+def test_a_worker_that_is_killed_midway_loses_and_repeats_nothing(client, files, tmp_path):
+    def die_in_the_third_part(marker):
+        from jsonvalue.formats.arrow.writer import ArrowWriter
+
+        write, calls = ArrowWriter.write, []
+
+        def write_and_die(*arguments):
+            guarded = write(*arguments)
+            calls.append(guarded)
+            if len(calls) == 3 and not marker.exists():
+                marker.touch()
+                os.kill(os.getpid(), signal.SIGKILL)
+            return guarded
+
+        ArrowWriter.write = write_and_die
+
+    client.run(die_in_the_third_part, tmp_path / "killed")
+    paths = to_parquet(files, tmp_path / "out", blocksize=1000)
+    convert(files, tmp_path / "one.parquet")
+    assert (tmp_path / "killed").exists()
+    assert parts_of(paths) == parts_of([tmp_path / "one.parquet"])
+    assert sorted(os.listdir(tmp_path / "out")) == list(map(os.path.basename, paths))
+    client.wait_for_workers(2)

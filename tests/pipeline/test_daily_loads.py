@@ -46,11 +46,15 @@ def test_new_columns_follow_the_old_and_each_change_is_said():
 def test_csv_grows_at_its_end(sample):
     out = io.BytesIO()
     convert(
-        [{"z": 1, "user": {"age": 3}, "id": 2}], out, to_format="csv", sample=sample, new_keys="add"
+        [{"z": 1, "user": {"name": "b", "age": 3}, "id": 2, "tags": []}],
+        out,
+        to_format="csv",
+        sample=sample,
+        new_keys="add",
     )
     assert out.getvalue().replace(b'"', b"").split() == [
         b"id,c,user.name,tags,z,user.age",
-        b"2,,,,1,3",
+        b"2,,b,[],1,3",
     ]
 
 

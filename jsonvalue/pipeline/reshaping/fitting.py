@@ -15,7 +15,7 @@ from jsonvalue.formats.columns import PathTypes
 from jsonvalue.formats.json_text import join, key_of, split
 from jsonvalue.formats.runs import MAX_STEPS, run_of
 from jsonvalue.formats.settings import JSON_FORMATS
-from jsonvalue.path import WILDCARD, format_path, quote, trail_keys
+from jsonvalue.path import WILDCARD, format_path, format_trail, quote, trail_keys
 from jsonvalue.pipeline.reshaping.names import Keys
 from jsonvalue.pipeline.reshaping.operations import Context, Operation, Path
 from jsonvalue.schema.hints import Hint
@@ -49,12 +49,18 @@ class _Check(Operation):
                 kept.append(row)
                 continue
             steps, said = tuple(trail_keys(fault.at)), fault.to_mismatch()
-            error = ShapeError(said.expected, said.actual, hint=_TYPE_ADVICE)
+            error = ShapeError(said.expected, said.actual, hint=self._advice(fault))
             if fault.kind == "drift":
                 key = f"the key {quote(str(steps[-1]), 40)}"
                 error = ShapeError("only known keys", key, hint=_NEW_KEY_ADVICE)
             context.reject(batch, row, steps, error)
         yield batch.take(kept)
+
+    def _advice(self, fault: Finding) -> str:
+        if fault.expected_text:
+            return _TYPE_ADVICE
+        hint = Option("hints", {format_trail(fault.pattern): self.validator.remedy(fault)})
+        return Advice("the sample or the schema allows it with ", hint, f"; {_TYPE_ADVICE}")
 
     @property
     def _minds_new_keys(self) -> bool:
