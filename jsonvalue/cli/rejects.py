@@ -16,7 +16,7 @@ from jsonvalue.errors import JsonError
 from jsonvalue.io.destinations import ByteSink, open_destination
 
 if TYPE_CHECKING:
-    from jsonvalue.pipeline.job import OpenJob
+    from jsonvalue.pipeline.job_state import OpenJob
 
 _SHOWN = 5
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from jsonvalue.formats.batch import Batch, RejectedRow
-from jsonvalue.formats.settings import Format, ReadSettings, WriteSettings
+from jsonvalue.formats.batch import Partition as Partition
+from jsonvalue.formats.settings import ReadSettings, WriteSettings
 from jsonvalue.io.compression import is_compressed
 from jsonvalue.io.destinations import ByteSink, Destination, open_destination
 from jsonvalue.io.encoding import choose_codec
@@ -20,34 +21,10 @@ from jsonvalue.reading.record_push import TopLevel
 from jsonvalue.reading.selection import PathProgress
 
 if TYPE_CHECKING:
-    from jsonvalue.errors import JsonError
-    from jsonvalue.io.files import Snapshot
     from jsonvalue.schema.infer.evidence import ColumnStats
     from jsonvalue.schema.model import Schema
 
 _HEAD_SIZE = 64 * 1024
-
-
-class Partition(NamedTuple):
-    """A whole input, or a part of a file that can be read by itself."""
-
-    # A StoredFile, a RecordedStream, a `pyarrow.RecordBatchReader`, or the caller's own source.
-    source: Any
-    format: Format
-    # The input's path, its URL without secrets, `archive.zip/member`, or "input 2".
-    name: str = ""
-    # That of the whole input in bytes, if it is known.
-    size: int | None = None
-    # The part has the records that start between these offsets.
-    span: tuple[int, int] | None = None
-    # What `FormatReader.share` found in all the inputs, such as the types of CSV columns.
-    context: Any = None
-    # The members that its `key=value` folders give to each record: their keys, and their text.
-    folder_columns: tuple[tuple[str, bytes], ...] = ()
-    # The class and the offset of an error at which reading ends quietly, in a file known to be bad.
-    stops_at: tuple[type[JsonError], int | None] | None = None
-    # The file's version when the job began.
-    snapshot: Snapshot | None = None
 
 
 @dataclass

@@ -6,15 +6,38 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from jsonvalue.errors import JsonError
+from jsonvalue.io.files import Snapshot
+from jsonvalue.io.names import Format
 from jsonvalue.path import Key
 from jsonvalue.reading.batches import RawText, Trails
 
 if TYPE_CHECKING:
-    from jsonvalue.formats.base import Partition
     from jsonvalue.formats.runs import Run
 
 # A path within a row or a record.
 Steps: TypeAlias = tuple[Key, ...]
+
+
+class Partition(NamedTuple):
+    """A whole input, or a part of a file that can be read by itself."""
+
+    # A StoredFile, a RecordedStream, a `pyarrow.RecordBatchReader`, or the caller's own source.
+    source: Any
+    format: Format
+    # The input's path, its URL without secrets, `archive.zip/member`, or "input 2".
+    name: str = ""
+    # That of the whole input in bytes, if it is known.
+    size: int | None = None
+    # The part has the records that start between these offsets.
+    span: tuple[int, int] | None = None
+    # What `FormatReader.share` found in all the inputs, such as the types of CSV columns.
+    context: Any = None
+    # The members that its `key=value` folders give to each record: their keys, and their text.
+    folder_columns: tuple[tuple[str, bytes], ...] = ()
+    # The class and the offset of an error at which reading ends quietly, in a file known to be bad.
+    stops_at: tuple[type[JsonError], int | None] | None = None
+    # The file's version when the job began.
+    snapshot: Snapshot | None = None
 
 
 class Records(NamedTuple):

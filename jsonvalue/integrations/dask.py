@@ -35,14 +35,16 @@ from jsonvalue.options import WriterOptions
 from jsonvalue.path import JsonPath
 from jsonvalue.pipeline.finding import InputFile
 from jsonvalue.pipeline.inputs import name_input
-from jsonvalue.pipeline.job import OpenJob, open_job
+from jsonvalue.pipeline.job import open_job
+from jsonvalue.pipeline.job_state import OpenJob
 from jsonvalue.pipeline.python_records import ClassesSeen, as_json_lines
 from jsonvalue.pipeline.reshaping.operations import Context, ExpectMembers, Operation
 from jsonvalue.pipeline.reshaping.where import Filter
 from jsonvalue.pipeline.row_inference import exact_for, gather_evidence
-from jsonvalue.pipeline.runner import Runner, SpanPosition, TaskEnd, Tasks, Work, run_task
+from jsonvalue.pipeline.runner import Runner
+from jsonvalue.pipeline.splitting import SpanPosition, Tasks, split_inputs
 from jsonvalue.pipeline.table_columns import add_checks, final_writer
-from jsonvalue.pipeline.task import Job, Tally, Task
+from jsonvalue.pipeline.task import Job, Tally, Task, TaskEnd, Work, run_task
 from jsonvalue.pipeline.usage import JobSettings, job_settings
 from jsonvalue.provider import Provider
 from jsonvalue.provider.core import inferred_provider, record_converter, without_samples
@@ -93,7 +95,7 @@ def read_records(
             add_checks(job, JsonWriter(job.writing, None))
         _check_names(runner)
         # With `at`, whether a path matches nothing is known only from the whole file.
-        tasks = cluster.tasks(runner, 0, may_split=runner.job.reading.at is None)
+        tasks = cluster.tasks(runner.job, runner.inputs, 0, may_split=runner.job.reading.at is None)
     views = typed and without_samples(typed)
     read = delayed(partial(_records, runner.job, views, settings.reading.at, settings.on_error))
     parts = [read(delayed(partitions, traverse=False)) for partitions in tasks]
@@ -236,14 +238,13 @@ class _Cluster:
             file.source = LocalFile(os.path.abspath(file.source.path))
         return file
 
-    def tasks(self, runner: Runner, size: int, may_split: bool) -> Tasks:
+    def tasks(self, job: Job, inputs: Sequence[Partition], size: int, may_split: bool) -> Tasks:
         given = self.blocksize
         limit = parse_bytes(given) if isinstance(given, str) else given
         if limit is not None and (type(limit) is not int or limit < 1):
             raise ValueError(f'blocksize must be None, bytes or a size like "20MB", not {given!r}')
-        if runner.job.limit is not None:
-            return [runner.inputs]
-        return runner.split(limit, may_split, self.packs and len(runner.inputs) > _FEW_FILES)
+        packs = self.packs and len(inputs) > _FEW_FILES
+        return split_inputs(job, inputs, limit, may_split, packs=packs, on_cluster=True)
 
     def run(self, job: Job, work: Work[Any], tasks: Tasks) -> Generator[Iterable[Any], None, None]:
         run = delayed(partial(_run, job, work, not job.reading.schema))

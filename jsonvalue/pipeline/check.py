@@ -17,7 +17,8 @@ from jsonvalue.path import (
     format_path,
     parse_path,
 )
-from jsonvalue.pipeline.job import OpenJob, open_job
+from jsonvalue.pipeline.job import open_job
+from jsonvalue.pipeline.job_state import OpenJob
 from jsonvalue.pipeline.large_document import find_large_array, stream_large_array
 from jsonvalue.pipeline.python_records import Sources
 from jsonvalue.pipeline.runner import Progress

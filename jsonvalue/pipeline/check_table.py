@@ -10,7 +10,8 @@ from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError, ShapeError
 from jsonvalue.formats.base import FormatWriter
 from jsonvalue.path import WILDCARD, format_path, parse_path
-from jsonvalue.pipeline.job import OpenJob, open_job
+from jsonvalue.pipeline.job import open_job
+from jsonvalue.pipeline.job_state import OpenJob
 from jsonvalue.pipeline.python_records import Sources
 from jsonvalue.pipeline.reshaping.fitting import DropNewKeys, KnownKeys
 from jsonvalue.pipeline.runner import Progress

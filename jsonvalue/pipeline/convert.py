@@ -22,10 +22,11 @@ from jsonvalue.io.sources import Source
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import JsonPath
 from jsonvalue.pipeline.bad_files import BadFile
-from jsonvalue.pipeline.job import OpenJob, open_job
+from jsonvalue.pipeline.job import open_job
+from jsonvalue.pipeline.job_state import OpenJob
 from jsonvalue.pipeline.python_records import Sources
-from jsonvalue.pipeline.runner import Progress, Work
-from jsonvalue.pipeline.task import Task
+from jsonvalue.pipeline.runner import Progress
+from jsonvalue.pipeline.task import Task, Work
 from jsonvalue.pipeline.usage import JobSettings, NewKeys, job_settings
 from jsonvalue.reading.batches import OnError
 

@@ -11,7 +11,7 @@ from jsonvalue.formats.base import Partition
 from jsonvalue.formats.runs import TextRun
 from jsonvalue.formats.settings import JSON_FORMATS
 from jsonvalue.path import WILDCARD, format_path
-from jsonvalue.pipeline.job import OpenJob
+from jsonvalue.pipeline.job_state import OpenJob
 from jsonvalue.pipeline.row_inference import exact_for, implied_words
 from jsonvalue.pipeline.task import Task
 from jsonvalue.reading.batches import Batch, IndexedBatch, Reject

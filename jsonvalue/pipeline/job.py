@@ -4,53 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
-from jsonvalue.formats.base import Partition, RecordType
+from jsonvalue.formats.base import Partition
 from jsonvalue.formats.registry import reader_class, writer_class
 from jsonvalue.formats.settings import JSON_FORMATS, ReadSettings, ReshapeSettings, WriteSettings
 from jsonvalue.io.files import Snapshot, StoredFile
 from jsonvalue.io.names import FORMATS
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import WILDCARD, parse_path
-from jsonvalue.pipeline.bad_files import BadFile, set_aside_bad_files
+from jsonvalue.pipeline.bad_files import set_aside_bad_files
 from jsonvalue.pipeline.finding import InputFile, find_files
 from jsonvalue.pipeline.inputs import name_input
+from jsonvalue.pipeline.job_state import OpenJob
 from jsonvalue.pipeline.python_records import PythonSources, Sources
 from jsonvalue.pipeline.runner import Executor, Progress, Runner
 from jsonvalue.pipeline.task import Job, Task
 from jsonvalue.pipeline.usage import JobSettings, check_formats
-
-if TYPE_CHECKING:
-    from jsonvalue.schema.hints import Hint
-
-
-@dataclass
-class OpenJob:
-    """A job that is ready for its passes."""
-
-    settings: JobSettings
-    runner: Runner
-    python_sources: PythonSources
-    # The settings as the inputs and the operations have completed them.
-    writing: WriteSettings
-    bad_files: list[BadFile] = field(default_factory=list)
-    # The kind of each column that folders give.
-    folder_kinds: dict[str, str] = field(default_factory=dict)
-    # The type that a sample, a schema or a table as input gives to the rows.
-    row_type: RecordType | None = None
-    # The user's hints, with the paths that their values have in the rows.
-    row_hints: tuple[Hint, ...] = ()
-
-    @property
-    def has_sample(self) -> bool:
-        return self.settings.provider is not None or bool(self.settings.samples)
-
-    @property
-    def table_schemas(self) -> list[Any]:
-        """The `pyarrow.Schema` of each input that is Parquet or Arrow."""
-        return [one.context for one in self.runner.inputs if one.format in ("parquet", "arrow")]
 
 
 @contextmanager

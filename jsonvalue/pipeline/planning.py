@@ -25,7 +25,14 @@ from jsonvalue.pipeline.reshaping.names import (
     explode_keys,
     parse_column,
 )
-from jsonvalue.pipeline.reshaping.operations import Drop, ExpectMembers, Operation, Path, Project
+from jsonvalue.pipeline.reshaping.operations import (
+    Drop,
+    ExpectMembers,
+    Operation,
+    Path,
+    Project,
+    hints_after,
+)
 from jsonvalue.pipeline.reshaping.resolve import (
     FEWEST_OBSERVED,
     FirstRecords,
@@ -37,9 +44,8 @@ from jsonvalue.pipeline.runner import Runner
 
 if TYPE_CHECKING:
     from jsonvalue.pipeline.given_types import GivenTypes
-    from jsonvalue.pipeline.job import OpenJob
+    from jsonvalue.pipeline.job_state import OpenJob
     from jsonvalue.pipeline.reshaping.types import RowTypes
-    from jsonvalue.schema.hints import Hint
 
 
 def plan_operations(job: OpenJob, given: GivenTypes | None) -> None:
@@ -205,13 +211,6 @@ def _checking_rules(
     added = {*job.settings.reshaping.added_columns, *job.folder_kinds}
     added -= set(RowTypes(given.records).keys_at(()))
     return [CheckRules(each, given.records.schema.root, frozenset(added), used)]
-
-
-def hints_after(operations: Iterable[Operation], hint: Hint) -> list[Hint]:
-    hints = [hint]
-    for operation in operations:
-        hints = [after for each in hints for after in operation.hints_after(each)]
-    return hints
 
 
 def _converting(

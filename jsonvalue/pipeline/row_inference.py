@@ -12,10 +12,9 @@ from jsonvalue.formats.base import RecordType
 from jsonvalue.formats.registry import reader_class
 from jsonvalue.formats.runs import Run, TextRun
 from jsonvalue.formats.settings import ReadSettings
-from jsonvalue.pipeline.job import OpenJob
-from jsonvalue.pipeline.planning import hints_after
+from jsonvalue.pipeline.job_state import OpenJob
 from jsonvalue.pipeline.reshaping.conversions import converted_hint
-from jsonvalue.pipeline.reshaping.operations import Path, hints_below
+from jsonvalue.pipeline.reshaping.operations import Path, hints_after, hints_below
 from jsonvalue.pipeline.task import Job, Task
 from jsonvalue.schema.hint_paths import AnyDepth
 from jsonvalue.schema.hints import Hint

@@ -3,41 +3,32 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from jsonvalue.advice import Advice, Option, Suggestion
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.base import Partition
-from jsonvalue.formats.registry import reader_class
-from jsonvalue.formats.settings import CSV_FORMATS, JSON_FORMATS
+from jsonvalue.formats.settings import JSON_FORMATS
 from jsonvalue.io.files import StoredFile
-from jsonvalue.io.names import COMPRESSION_SUFFIXES
 from jsonvalue.io.recording import RecordedStream
 from jsonvalue.pipeline.finding import InputFile
 from jsonvalue.pipeline.inputs import local_copy, name_input, recorded
-from jsonvalue.pipeline.task import Job, Tally, Task
+from jsonvalue.pipeline.splitting import TASK_SIZE, SpanPosition, Tasks, as_it_stands, weight_of
+from jsonvalue.pipeline.task import Job, Tally, Task, TaskEnd, Work
 from jsonvalue.reading.batches import OnError, Reject
-from jsonvalue.reading.selection import PathProgress
 from jsonvalue.speedups import ACCELERATED
 
 T = TypeVar("T")
-# What a pass does with each task. It and its results must pickle.
-Work = Callable[[Task], Iterable[T]]
-Tasks = Sequence[Sequence[Partition]]
 
-# About how much input a worker takes at a time. A summary is slow to merge, so it takes more.
-TASK_SIZE = 2 * 1024 * 1024
+
+# A summary is slow to merge, so a worker that makes one takes more input at a time.
 _SUMMARY_TASK_SIZE = 64 * 1024 * 1024
 # From this size on, workers save more time than they take to start.
 _LARGE = 16 * 1024 * 1024
 _MOST_JOBS = 8
-# About how much larger a compressed file is once unpacked, and what opening any file is worth.
-_COMPRESSION_RATIO = 5
-_FILE_COST = 2048
 
 
 class Progress(Protocol):
@@ -47,41 +38,17 @@ class Progress(Protocol):
     def update(self, done: int, records: int) -> None: ...
 
 
-class TaskEnd(NamedTuple):
-    tally: Tally
-    failure: Exception | None
-
-
 class Executor(Protocol):
     """What runs tasks elsewhere: local workers, or a cluster."""
 
     def shareable(self, file: InputFile) -> InputFile:
         """Return an input as the workers can open it, or raise."""
 
-    def tasks(self, runner: Runner, size: int, may_split: bool) -> Tasks:
+    def tasks(self, job: Job, inputs: Sequence[Partition], size: int, may_split: bool) -> Tasks:
         """Divide the inputs. `size` is what suits this kind of work on one machine."""
 
     def run(self, job: Job, work: Work[Any], tasks: Tasks) -> Generator[Iterable[Any], None, None]:
         """Yield for each task, in order, what `run_task` gave to its `save`."""
-
-
-def run_task(
-    job: Job, work: Work[Any], partitions: Sequence[Partition], save: Callable[[Any], object]
-) -> None:
-    """Run a task in another process, and save its results, its rejects and a `TaskEnd`."""
-    task = Task(job, partitions, lambda error, raw: save(Reject(error, raw)))
-    failure = None
-    try:
-        for result in work(task):
-            save(result)
-    except MemoryError:
-        raise
-    except Exception as error:
-        if isinstance(error, OSError) and error.errno:
-            # A failure to save, such as a full disk, may have left half a result.
-            raise
-        failure = error
-    save(TaskEnd(task.tally, failure))
 
 
 class Runner:
@@ -189,30 +156,18 @@ class Runner:
             sizes = [whole.size for whole in self.inputs]
             self._progress.start_pass(None if None in sizes else sum(filter(None, sizes)), is_final)
         executor = self._executor or self._local_workers(job, size)
-        tasks = executor.tasks(self, size, may_split) if executor else []
-        if executor and job.limit is not None:
-            tasks = [self.inputs]
+        tasks = executor.tasks(job, self.inputs, size, may_split) if executor else []
         if executor and (self._executor or len(tasks) > 1):
             events = self._last_pass.enter_context(closing(executor.run(job, work, tasks)))
             return self._replay(tasks, events, on_error)
         task = Task(
             job,
-            list(map(self._as_it_stands, self.inputs)),
+            [as_it_stands(job, whole) for whole in self.inputs],
             on_error,
             self._progress.update if self._progress else None,
         )
         self.tally = task.tally
         return self._last_pass.enter_context(closing(result for result in work(task)))
-
-    def _as_it_stands(self, whole: Partition) -> Partition:
-        """Lines that are added to a large file meanwhile are left out, as workers leave them."""
-        if (
-            whole.format in JSON_FORMATS
-            and (whole.size or 0) > TASK_SIZE
-            and self._can_split(whole)
-        ):
-            (whole,) = reader_class(whole.format)(whole, self.job.reading).split(whole.size or 0)
-        return whole
 
     def _local_workers(self, job: Job, task_size: int) -> Executor | None:
         sources = (whole.source for whole in self.inputs)
@@ -240,29 +195,6 @@ class Runner:
         is_plain = size < 2 * sum(whole.size or 0 for whole in self.inputs)
         return size >= _LARGE and not (is_copy and is_plain)
 
-    def split(self, size: int | None, may_split: bool, packs: bool = True) -> Tasks:
-        """Cut large files into spans, and pack small ones together, at about `size` bytes."""
-        tasks: list[list[Partition]] = []
-        room = -1
-        for whole in self.inputs:
-            # A cluster's block size is the user's, and counts only bytes.
-            parts, weight = [whole], weight_of(whole) - _FILE_COST * bool(self._executor)
-            if size and may_split and (whole.size or 0) > size and self._can_split(whole):
-                parts = reader_class(whole.format)(whole, self.job.reading).split(size)
-            if len(parts) == 1 and not parts[0].span and packs and weight <= room:
-                tasks[-1].append(whole)
-                room -= weight
-            else:
-                tasks += ([part] for part in parts)
-                room = size - weight if size and not parts[0].span else -1
-        return tasks
-
-    def _can_split(self, whole: Partition) -> bool:
-        is_table = whole.format not in JSON_FORMATS
-        if whole.stops_at or not isinstance(whole.source, StoredFile):
-            return False
-        return whole.source.is_cheap or (self._executor is not None and not is_table)
-
     def _replay(
         self, tasks: Tasks, events: Iterable[Iterable[Any]], on_error: OnError
     ) -> Iterator[Any]:
@@ -285,68 +217,6 @@ class Runner:
             if self._progress:
                 self._progress.update(done, self.tally.read)
         position.finish()
-
-
-class SpanPosition:
-    """How far a JSON Lines file has been read, to turn a span's numbering into the file's."""
-
-    def __init__(self, job: Job) -> None:
-        self._job = job
-        self._span: Partition | None = None
-        self._restart()
-
-    def _restart(self) -> None:
-        # How many records came before the current span.
-        self.records = 0
-        self._path_progress: PathProgress | None = None
-        self._offset = self._line_feeds = 0
-
-    def move_to(self, partition: Partition) -> None:
-        if not (partition.span and partition.span[0]):
-            self.finish()
-            self._restart()
-        self._span = partition if partition.span and partition.format not in CSV_FORMATS else None
-
-    def advance(self, tally: Tally) -> None:
-        self.records += tally.read
-        progress = tally.summary.path_progress
-        if self._path_progress and progress:
-            self._path_progress.merge(progress)
-        self._path_progress = self._path_progress or progress
-
-    def finish(self) -> None:
-        """Raise if `at` matched nothing in any span."""
-        try:
-            if self._path_progress:
-                self._path_progress.finish()
-        except JsonError as error:
-            name_input(error, self._span.name if self._span and self._job.names_inputs else "")
-            raise
-
-    def renumbered(self, path: str) -> str:
-        """A worker cannot know how many records came before its span, and numbers them from 0."""
-        if not self._span or self._job.reading.at is not None:
-            return path
-        return re.sub(r"^\$\[(\d+)\]", lambda index: f"$[{int(index[1]) + self.records}]", path)
-
-    def corrected(self, error: JsonError) -> JsonError:
-        start = self._span.span[0] if self._span and self._span.span else 0
-        if self._span and start and error.line is not None:
-            # Counted only now: a clean file never needs it. The span's first line follows the
-            # first line feed from the byte before the span on.
-            chunks = self._span.source.read_range(self._offset, start - 1, 1024 * 1024)
-            self._line_feeds += sum(chunk.count(b"\n") for chunk in chunks)
-            self._offset = start - 1
-            error.line += self._line_feeds + 1
-        else:
-            error.path = self.renumbered(error.path)
-        return error
-
-
-def weight_of(whole: Partition) -> int:
-    """Return about how many bytes of plain text take as long to read."""
-    is_compressed = whole.name.lower().endswith(COMPRESSION_SUFFIXES)
-    return (whole.size or 0) * (_COMPRESSION_RATIO if is_compressed else 1) + _FILE_COST
 
 
 def _size_of(part: Partition) -> int:

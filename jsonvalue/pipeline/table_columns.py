@@ -15,7 +15,7 @@ from jsonvalue.formats.batch import Batch
 from jsonvalue.formats.registry import writer_class
 from jsonvalue.formats.settings import CSV_FORMATS, WriteSettings
 from jsonvalue.path import WILDCARD, format_path
-from jsonvalue.pipeline.job import OpenJob
+from jsonvalue.pipeline.job_state import OpenJob
 from jsonvalue.pipeline.reshaping.conversions import converted_hint
 from jsonvalue.pipeline.reshaping.fitting import CheckTypes, DropNewKeys, KnownKeys
 from jsonvalue.pipeline.reshaping.operations import Drop, Operation, Path
@@ -27,8 +27,7 @@ from jsonvalue.pipeline.row_inference import (
     row_type_of,
     values_at,
 )
-from jsonvalue.pipeline.runner import Work
-from jsonvalue.pipeline.task import Task
+from jsonvalue.pipeline.task import Task, Work
 from jsonvalue.schema.hints import Hint
 from jsonvalue.schema.infer.evidence import Evidence
 from jsonvalue.schema.model import Ref

@@ -295,3 +295,31 @@ def _trail_in_input(records: Records, place: int, trail: Trail, steps: Steps) ->
         except (LookupError, TypeError):
             tree = None
     return trail
+
+
+# What a pass does with each task. It and its results must pickle.
+Work = Callable[[Task], Iterable[T]]
+
+
+class TaskEnd(NamedTuple):
+    tally: Tally
+    failure: Exception | None
+
+
+def run_task(
+    job: Job, work: Work[Any], partitions: Sequence[Partition], save: Callable[[Any], object]
+) -> None:
+    """Run a task in another process, and save its results, its rejects and a `TaskEnd`."""
+    task = Task(job, partitions, lambda error, raw: save(Reject(error, raw)))
+    failure = None
+    try:
+        for result in work(task):
+            save(result)
+    except MemoryError:
+        raise
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno:
+            # A failure to save, such as a full disk, may have left half a result.
+            raise
+        failure = error
+    save(TaskEnd(task.tally, failure))

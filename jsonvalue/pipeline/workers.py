@@ -9,7 +9,7 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
@@ -17,10 +17,11 @@ from itertools import cycle
 from multiprocessing.connection import Connection, wait
 from typing import Any, NamedTuple
 
+from jsonvalue.formats.base import Partition
 from jsonvalue.io.files import open_temporary, temporary_path
 from jsonvalue.pipeline.finding import InputFile
-from jsonvalue.pipeline.runner import TASK_SIZE, Runner, TaskEnd, Tasks, Work, run_task, weight_of
-from jsonvalue.pipeline.task import Job
+from jsonvalue.pipeline.splitting import TASK_SIZE, Tasks, split_inputs, weight_of
+from jsonvalue.pipeline.task import Job, TaskEnd, Work, run_task
 
 # Tasks that each worker may have in hand, so that it never waits for its next.
 _AHEAD = 3
@@ -37,12 +38,12 @@ class LocalWorkers(NamedTuple):
     def shareable(self, file: InputFile) -> InputFile:
         return file
 
-    def tasks(self, runner: Runner, size: int, may_split: bool) -> Tasks:
+    def tasks(self, job: Job, inputs: Sequence[Partition], size: int, may_split: bool) -> Tasks:
         # A daemon, such as a worker of multiprocessing.Pool, may have no children.
         if multiprocessing.current_process().daemon or not _has_semaphores():
-            return [runner.inputs]
-        share = sum(map(weight_of, runner.inputs)) // self.jobs + 1
-        return runner.split(max(min(size, share), TASK_SIZE), may_split)
+            return [inputs]
+        share = sum(map(weight_of, inputs)) // self.jobs + 1
+        return split_inputs(job, inputs, max(min(size, share), TASK_SIZE), may_split)
 
     def run(self, job: Job, work: Work[Any], tasks: Tasks) -> Generator[Iterable[Any], None, None]:
         """Results wait in temporary files, so no large one and no slow consumer takes memory."""

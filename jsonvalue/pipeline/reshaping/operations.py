@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -284,6 +284,13 @@ class Project(Operation):
         for column in self.columns:
             if column.name in self.unseen and ("column", column.name) not in met:
                 yield column.not_found()
+
+
+def hints_after(operations: Iterable[Operation], hint: Hint) -> list[Hint]:
+    hints = [hint]
+    for operation in operations:
+        hints = [after for each in hints for after in operation.hints_after(each)]
+    return hints
 
 
 def hints_below(hint: Hint, steps: Sequence[Step]) -> list[Hint]:
