@@ -10,6 +10,7 @@ from copy import copy
 from dataclasses import make_dataclass
 from functools import cache
 from inspect import Parameter
+from itertools import islice
 from typing import Annotated, Any
 
 from fastapi import Request, params
@@ -23,7 +24,7 @@ from jsonvalue.classes.specs import RecordSpec, reachable
 from jsonvalue.codec import Codec
 from jsonvalue.errors import JsonError, ShapeError
 from jsonvalue.integrations.fastapi.schemas import PydanticType
-from jsonvalue.options import ReaderOptions
+from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import parse_path, quote
 from jsonvalue.provider import Mismatch
 from jsonvalue.provider.pydantic_fields import error_details
@@ -33,6 +34,7 @@ from jsonvalue.writing.documents import serialize_bytes
 current_request: ContextVar[Request] = ContextVar("current_request")
 # Any more would be of use to nobody, and a body can hold millions.
 _MAX_MISMATCHES = 1000
+_KEEPING_NAN = WriterOptions(non_finite="literal")
 
 
 def with_our_reader(parameter: Parameter, options: ReaderOptions) -> Parameter:
@@ -114,26 +116,34 @@ class _BodyReader:
         """`value` is what FastAPI has parsed: the whole body, one of its members, or a default."""
         if isinstance(value, bytes):
             raise PydanticCustomError("json_type", "The Content-Type must be application/json")
-        request = current_request.get()
-        codec, text, key = self._codec, getattr(request, "_body", b""), None
-        if value is not (body := getattr(request, "_json", ...)):
-            members = body.items() if type(body) is dict and type(value) in (dict, list) else ()
-            if (key := next((key for key, member in members if member is value), None)) is None:
-                text = serialize_bytes(value)
-            else:
-                codec = self._codec_for_key(key)
+        codec, text = self._codec_and_text(value)
+        is_embedded = codec is not self._codec
         try:
-            result = codec.decode(text)
-        except ShapeError:
-            found = codec.validate(text, limit=_MAX_MISMATCHES)
+            try:
+                result = codec.decode(text)
+            except ShapeError as error:
+                first = Mismatch(error.path, "invalid", error.expected, error.actual)
+                # FastAPI would take an empty list of errors for success.
+                found = codec.validate(text, limit=_MAX_MISMATCHES) or [first]
+            else:
+                found = list(islice(self._misnamed(codec, text), _MAX_MISMATCHES))
         except JsonError as error:
             raise PydanticCustomError("json_invalid", "{error}", {"error": error.reason}) from None
-        else:
-            found = list(self._misnamed(codec, text))
-            if not found:
-                return result if key is None else result.value
-        details = [_detail(each, value, is_embedded=key is not None) for each in found]
-        raise ValidationError.from_exception_data("body", details)
+        if found:
+            details = [_detail(each, value, is_embedded) for each in found]
+            raise ValidationError.from_exception_data("body", details)
+        return result.value if is_embedded else result
+
+    def _codec_and_text(self, value: object) -> tuple[Codec[Any], bytes]:
+        request = current_request.get()
+        # A subclass of Request may give other data than the text has.
+        body = vars(request).get("_json", ...) if type(request).json is Request.json else ...
+        if value is body:
+            return self._codec, request._body
+        for key, member in body.items() if type(body) is dict else ():
+            if member is value and type(value) in (dict, list):
+                return self._codec_for_key(key), request._body
+        return self._codec, serialize_bytes(value, _KEEPING_NAN)
 
     def _embedded_codec(self, key: str) -> Codec[Any]:
         """Read one member of a body that holds several parameters."""

@@ -15,7 +15,12 @@ from starlette.requests import Request
 
 from jsonvalue.codec import Codec
 from jsonvalue.errors import JsonError, LimitError, PathNotFoundError, ShapeError, without_hint
-from jsonvalue.integrations.starlette.limited_body import LimitedBody, check_limit
+from jsonvalue.integrations.starlette.limited_body import (
+    LimitedBody,
+    check_brackets,
+    check_limit,
+    count_brackets,
+)
 from jsonvalue.integrations.starlette.record_feed import Problem, RecordFeed
 from jsonvalue.io.compression import is_compressed
 from jsonvalue.provider import Provider
@@ -51,10 +56,16 @@ async def read_body(
     read = types.decode if isinstance(types, Codec) else checked_loader(types, full)
     body = LimitedBody(request, max_bytes, media_types)
     data = await body.read_all()
+
+    def read_large() -> T:
+        text = b"".join(body.unpack(data, True))
+        check_brackets(count_brackets(text), max_bytes)
+        return read(text)
+
     try:
         if len(data) <= _SMALL_BODY and not is_compressed(data):
             return read(data)
-        return await anyio.to_thread.run_sync(lambda: read(b"".join(body.unpack(data, True))))
+        return await anyio.to_thread.run_sync(read_large)
     except JsonError as error:
         raise _http_error(error) from error
 

@@ -16,6 +16,7 @@ from jsonvalue.io.raw_errors import TransportError
 
 _PIECE_SIZE = 64 * 1024
 _MAGIC_SIZE = 16
+_BYTES_PER_BRACKET = 6
 _JSON_TYPE = re.compile(r"application/(.+\+)?json(-seq)?")
 _JSON_LINES_TYPE = re.compile(r"application/(x-)?(jsonl|jsonlines|ndjson)")
 
@@ -23,6 +24,16 @@ _JSON_LINES_TYPE = re.compile(r"application/(x-)?(jsonl|jsonlines|ndjson)")
 def check_limit(name: str, limit: int | None) -> None:
     if limit is not None and (type(limit) is not int or limit < 1):
         raise ValueError(f"{name} must be None or a whole number of 1 or more, not {limit!r}")
+
+
+def count_brackets(text: bytes) -> int:
+    return text.count(b"[") + text.count(b"{")
+
+
+def check_brackets(count: int, max_bytes: int | None) -> None:
+    """Building half a million lists, and collecting them, holds the GIL for a third of a second."""
+    if max_bytes is not None and count > (limit := max(max_bytes, 1 << 20) // _BYTES_PER_BRACKET):
+        raise HTTPException(413, f"there are more than {limit:,} arrays and objects")
 
 
 class LimitedBody:

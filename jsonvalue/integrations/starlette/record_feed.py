@@ -11,7 +11,11 @@ from starlette.exceptions import HTTPException
 
 from jsonvalue.codec import Codec
 from jsonvalue.errors import ShapeError
-from jsonvalue.integrations.starlette.limited_body import LimitedBody
+from jsonvalue.integrations.starlette.limited_body import (
+    LimitedBody,
+    check_brackets,
+    count_brackets,
+)
 from jsonvalue.path import WILDCARD, JsonPath, Trail, format_path, parse_path
 from jsonvalue.provider.core import Provider, reader_options_of, typed_path
 from jsonvalue.provider.rule_checks import RuleCheck
@@ -58,7 +62,9 @@ class RecordFeed:
             parse_path(at or ()),
         )
         self._pieces: Iterator[bytes] = iter(())
-        self._is_final, self._unfinished_bytes, self._count = False, 0, 0
+        self._is_final, self._count = False, 0
+        # In the pieces since the last that ended a record.
+        self._unfinished_bytes = self._unfinished_brackets = 0
         self._sizes = check.validator.rules.sizes if check else ()
         source = _Unread("body.jsonl" if body.is_lines else "body.json")
         reject = on_error and (lambda error, raw: ready.append(Problem(error, raw)))
@@ -89,9 +95,11 @@ class RecordFeed:
                 if reader.is_finished:
                     break
                 if self.ready:
-                    self._unfinished_bytes = 0
+                    self._unfinished_bytes = self._unfinished_brackets = 0
                     return
                 self._unfinished_bytes += len(piece)
+                self._unfinished_brackets += count_brackets(piece)
+                check_brackets(self._unfinished_brackets, self._max_record_bytes)
                 if (limit := self._max_record_bytes) and self._unfinished_bytes > limit:
                     raise HTTPException(413, f"no record ends within {limit:,} bytes")
             self.wants_chunk = True

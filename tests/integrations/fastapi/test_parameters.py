@@ -11,7 +11,7 @@ import attrs
 import jsonschema
 import pydantic
 import pytest
-from fastapi import APIRouter, Body, Depends, FastAPI
+from fastapi import APIRouter, Body, Depends, FastAPI, Request
 from fastapi.routing import APIRoute
 from fastapi.testclient import TestClient
 from typing_extensions import TypedDict
@@ -238,6 +238,34 @@ def test_each_kind_of_type_comes_back_and_is_documented(annotation, body):
     assert client.post("/", json=body).json() == body
     jsonschema.validate(body, request_schema(client))
     assert "ABSENT" not in client.get("/openapi.json").text
+
+
+def test_a_body_past_a_codec_s_limit_is_a_422():
+    @dataclass
+    class Ids:
+        ids: set[int]
+
+    body = {"ids": [number * (2**61 - 1) for number in range(2000)]}
+    assert errors_of(echoing(Ids).post("/", json=body)) == [("json_invalid", "body")]
+
+
+def test_a_request_class_that_changes_the_data_is_followed():
+    class Unwrapping(Request):
+        async def json(self):
+            self._json = (await super().json())["data"]
+            return self._json
+
+    class UnwrappingRoute(CamelRoute):
+        def get_route_handler(self):
+            handle = super().get_route_handler()
+
+            async def unwrap(request):
+                return await handle(Unwrapping(request.scope, request.receive))
+
+            return unwrap
+
+    answer = echoing(Line, UnwrappingRoute).post("/", json={"data": {"sku": "A"}})
+    assert answer.json()["sku"] == "A"
 
 
 def test_a_subclass_sets_the_reader_s_options():
