@@ -5,14 +5,15 @@ This is disjunctive normal form: a value must match one alternative, and so all 
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import NamedTuple
 
+from jsonvalue.schema.json_schema.dialects import IGNORED, is_marked_nullable
+from jsonvalue.schema.json_schema.discriminators import Discriminators, Subtypes, is_integer_tag
 from jsonvalue.schema.json_schema.document import SchemaDocument, Subschema, too_many_combinations
-from jsonvalue.schema.json_schema.keywords import ANNOTATIONS
+from jsonvalue.schema.json_schema.keywords import ANNOTATIONS, ASSERTIONS
 from jsonvalue.schema.model import Tag
 from jsonvalue.value.tree import NonFinite, Tree, describe, equal
 
@@ -35,15 +36,10 @@ _MAX_ALTERNATIVES = 2000
 _MAX_STEPS = 2_000_000
 # A schema with only these keywords is fully described by `Alternative.types` and `values`.
 _EXPANDED_KEYWORDS = ANNOTATIONS | {
-    "$ref",
-    "allOf",
-    "anyOf",
-    "oneOf",
-    "type",
-    "enum",
-    "const",
-    "nullable",
+    *("$ref", "allOf", "anyOf", "oneOf", "type", "enum", "const", "nullable", IGNORED)
 }
+# What these hold applies to only some values, or to none.
+_CONDITIONAL_KEYWORDS = ("then", "else", IGNORED)
 
 
 class NamedEnum(NamedTuple):
@@ -59,7 +55,8 @@ class Alternative:
     """Subschemas that must all hold. `types` and `values` are None where any is allowed.
 
     `name` and `enum` come from the `$ref` that led here, and `tag` is the discriminator's key, if
-    there was one.
+    there was one. `extras` are subschemas that need not hold, such as a `then`. Their properties
+    are optional fields.
     """
 
     parts: tuple[Subschema, ...] = ()
@@ -68,6 +65,7 @@ class Alternative:
     name: str | None = None
     tag: str | None = None
     enum: NamedEnum | None = None
+    extras: tuple[Subschema, ...] = ()
 
     def kinds(self) -> frozenset[str] | None:
         """Return the JSON types allowed. Without `type`, guess them from the other keywords."""
@@ -75,10 +73,12 @@ class Alternative:
             return frozenset(map(self.type_of, self.values))
         if self.types is not None:
             return self.types - {"integer"} if "number" in self.types else self.types
-        implied_by = {"object": OBJECT_KEYWORDS, "array": ARRAY_KEYWORDS}
-        return (
-            frozenset(name for name, words in implied_by.items() if self.parts_with(words)) or None
-        )
+        is_object = self.parts_with(OBJECT_KEYWORDS) or self.has_extra_properties()
+        implied = {"object": is_object, "array": self.parts_with(ARRAY_KEYWORDS)}
+        return frozenset(filter(implied.get, implied)) or None
+
+    def has_extra_properties(self) -> bool:
+        return any(part.get("properties") for part in self.extras)
 
     def type_of(self, value: Tree) -> str:
         name = _TYPE_OF[type(value)]
@@ -90,12 +90,57 @@ class Alternative:
         return [part for part in self.parts if not part.keys().isdisjoint(keywords)]
 
 
+class _Route(NamedTuple):
+    """How a subschema was reached: the ids of those around it, and `Subtypes.settled`."""
+
+    ancestors: tuple[int, ...] = ()
+    settled: frozenset[str] = frozenset()
+
+
+_START = _Route()
 NULL = Alternative(types=frozenset(("null",)))
 
 
 def identity(alternatives: Iterable[Alternative], keywords: Sequence[str]) -> Identity:
     """Return a key that is equal for alternatives with the same subschemas, however reached."""
-    return frozenset(frozenset(map(id, one.parts_with(keywords))) for one in alternatives)
+    return frozenset(
+        frozenset(map(id, (*one.parts_with(keywords), *_adding_fields(one))))
+        for one in alternatives
+    )
+
+
+def _adding_fields(one: Alternative) -> Iterator[Subschema]:
+    """Yield the extras that may add a field, at any depth. Most only put limits on known keys."""
+    known = declared_keys(one.parts) if one.extras else {}
+    for part in one.extras:
+        inner = _properties(part).values()
+        is_deep = "items" in part or any(
+            type(schema) is dict and not schema.keys() <= ASSERTIONS | ANNOTATIONS
+            for schema in inner
+        )
+        if is_deep or not declared_keys([part]).keys() <= known.keys():
+            yield part
+
+
+def declared_keys(parts: Sequence[Subschema]) -> dict[str, bool]:
+    """Map each key that is named to whether it is required."""
+    keys = {key: False for part in parts for key in _properties(part)}
+    for part in parts:
+        # Draft 3 has `"required": true` in the property itself.
+        required = part["required"] if type(part.get("required")) is list else ()
+        keys |= {key: True for key in required if type(key) is str}
+    return keys
+
+
+def declarations(parts: Iterable[Subschema], key: str) -> list[Tree]:
+    """Return the schemas that these have for a key among their `properties`."""
+    return [part["properties"][key] for part in parts if key in _properties(part)]
+
+
+def _properties(part: Subschema) -> Subschema:
+    """The expander has checked that this is an object."""
+    properties: Subschema = part.get("properties", {})
+    return properties
 
 
 def distinct(alternatives: Iterable[Alternative]) -> list[Alternative]:
@@ -103,21 +148,25 @@ def distinct(alternatives: Iterable[Alternative]) -> list[Alternative]:
     found: dict[object, Alternative] = {}
     for one in alternatives:
         values = None if one.values is None else tuple(map(id, one.values))
-        found.setdefault((tuple(map(id, one.parts)), one.types, values, one.name, one.tag), one)
+        key = tuple(map(id, one.parts)), one.types, values, one.name, one.tag
+        if (first := found.setdefault(key, one)) is not one and one.extras:
+            found[key] = replace(first, extras=_joined(first.extras, one.extras))
     return list(found.values())
 
 
 class AlternativeExpander:
     def __init__(self, document: SchemaDocument) -> None:
         self.document = document
+        self._discriminators = Discriminators(document)
         # The name and the definition of the objects that `$ref`s led to.
         self.definitions: dict[Identity, tuple[str, Tree]] = {}
         # Names that replace those in `$ref`s, by the id of the definition.
         self.given_names: dict[int, str] = {}
         self._tag_parts: dict[tuple[str, Tag | None], Subschema] = {}
+        self._key_parts: dict[tuple[str, ...], Subschema] = {}
         self._steps = 0
-        # Each schema's alternatives, by its id. Holding the schema stops the id from being reused.
-        self._expanded: dict[int, tuple[Subschema, list[Alternative]]] = {}
+        # Each schema's alternatives, by its id and the keys that were settled.
+        self._expanded: dict[tuple[int, frozenset[str]], list[Alternative]] = {}
         self._cycles = 0
         # How many schemas the current top-level expansion has visited.
         self._visits = 0
@@ -126,37 +175,42 @@ class AlternativeExpander:
         """Return the alternatives that satisfy all of `schemas`. Errors point at `holder`."""
         found = [Alternative()]
         for schema in schemas:
-            found = self._product(found, self._expand(schema, holder, ()))
+            found = self._product(found, self._expand(schema, holder, _START))
         return found
 
-    def _expand(self, schema: Tree, holder: Tree, ancestors: tuple[int, ...]) -> list[Alternative]:
+    def _expand(self, schema: Tree, holder: Tree, route: _Route) -> list[Alternative]:
         self._count_steps(1)
         if type(schema) is bool:
             return [Alternative()] if schema else []
-        if id(schema) in ancestors:
+        if id(schema) in route.ancestors:
             self._cycles += 1
             return [Alternative()]
-        if id(schema) in self._expanded:
-            _, found = self._expanded[id(schema)]
+        if (found := self._expanded.get((id(schema), route.settled))) is not None:
             self._count_steps(len(found))
             return found
         if type(schema) is not dict:
             raise self.document.error(f"{describe(schema)} is not a JSON Schema", holder)
-        get, inside = self.document.get, (*ancestors, id(schema))
-        self._visits = self._visits + 1 if ancestors else 1
+        self._visits = self._visits + 1 if route.ancestors else 1
         self.document.check_growth(self._visits)
-        cycles, found = self._cycles, self._own_keywords(schema)
-        if "$ref" in schema:
-            found = self._product(self._follow(get(schema, "$ref", str), schema, inside), found)
-        for member in get(schema, "allOf", list):
-            found = self._product(found, self._expand(member, schema, inside))
-        for members in self._choices(schema):
-            found = self._product(found, self._expand_choice(schema, members, inside))
-        found = distinct([*found, NULL] if schema.get("nullable") is True else found)
+        get, own = self.document.get, self.document.keywords(schema)
+        subtypes = self._discriminators.subtypes(schema, route.settled)
+        inside = _Route((*route.ancestors, id(schema)), subtypes.settled)
+        cycles, found = self._cycles, self._own_keywords(own)
+        if "$ref" in own:
+            target, name = self.document.follow(get(own, "$ref", str), own)
+            found = self._product(self.definition(target, name, own, inside), found)
+        for member in get(own, "allOf", list):
+            found = self._product(found, self._expand(member, own, inside))
+        for word in filter(own.__contains__, ("anyOf", "oneOf")):
+            found = self._product(found, self._expand_choice(schema, get(own, word, list), inside))
+        found = _with_extras(found, self._conditional(own, inside))
+        found = self._expand_subtypes(schema, found, subtypes) if subtypes.cases else found
+        # Null is read even where the version has another way to allow it, as the author meant it.
+        found = distinct([*found, NULL] if is_marked_nullable(own) else found)
         self.document.check_growth(len(found))
         # What a schema in a cycle expands to depends on where the cycle was entered.
         if cycles == self._cycles:
-            self._expanded[id(schema)] = schema, found
+            self._expanded[id(schema), route.settled] = found
         return found
 
     def _own_keywords(self, schema: Subschema) -> list[Alternative]:
@@ -169,20 +223,27 @@ class AlternativeExpander:
             types = frozenset(names)
         values = self.document.get(schema, "enum", list) if "enum" in schema else None
         values = [schema["const"]] if "const" in schema else values
+        self.document.get(schema, "properties", dict)
         parts = () if schema.keys() <= _EXPANDED_KEYWORDS else (schema,)
         return _intersect(Alternative(parts, types), Alternative(values=values))
 
-    def _follow(
-        self, reference: str, holder: Subschema, ancestors: tuple[int, ...]
-    ) -> list[Alternative]:
-        return self.definition(*self.document.follow(reference, holder), holder, ancestors)
+    def _conditional(self, schema: Subschema, route: _Route) -> list[Alternative]:
+        """Return the alternatives of the subschemas that need not hold."""
+        members = [schema[word] for word in _CONDITIONAL_KEYWORDS if word in schema]
+        members += self.document.get(schema, "dependentSchemas", dict).values()
+        found = [one for member in members for one in self._expand(member, schema, route)]
+        for test in self._expand(schema["if"], schema, route) if "if" in schema else ():
+            # A test names keys, but says nothing of their types where it fails.
+            keys = tuple(declared_keys(test.parts))
+            found.append(Alternative((self._key_parts.setdefault(keys, {"required": [*keys]}),)))
+        return found
 
     def definition(
-        self, target: Tree, name: str | None, holder: Tree, ancestors: tuple[int, ...] = ()
+        self, target: Tree, name: str | None, holder: Tree, route: _Route = _START
     ) -> list[Alternative]:
         """Return the alternatives of a schema that has a name of its own."""
         name = self.given_names.get(id(target), name)
-        found = self._expand(target, holder, ancestors)
+        found = self._expand(target, holder, route)
         listed = [one for one in found if one.kinds() != NULL.types]
         if name and listed and all(one.values for one in listed):
             values = {repr(value) for one in listed for value in one.values or ()} - {"None"}
@@ -191,54 +252,70 @@ class AlternativeExpander:
                 enum = NamedEnum(name, id(target), len(values))
             return [replace(one, enum=enum) for one in found]
         objects = [one for one in found if "object" in (one.kinds() or ())]
-        if name and objects and id(target) not in ancestors:
+        # A base without its subtypes is not what its name stands for.
+        if name and objects and not route.settled and id(target) not in route.ancestors:
             self.definitions.setdefault(identity(objects, OBJECT_KEYWORDS), (name, target))
         if len(objects) != 1 or objects[0].tag is not None:
             return found
         return [replace(one, name=name) for one in found]
 
-    def _choices(self, schema: Subschema) -> list[list[Tree]]:
-        get = self.document.get
-        listed = [get(schema, word, list) for word in ("anyOf", "oneOf") if word in schema]
-        references = dict.fromkeys(self.document.discriminator(schema)[1].values())
-        if references and not listed:
-            return [[self.document.reference_from(schema, text) for text in references]]
-        return listed
+    def _expand_subtypes(
+        self, schema: Subschema, own: list[Alternative], subtypes: Subtypes
+    ) -> list[Alternative]:
+        found = []
+        for tag, subtype, name in subtypes.cases:
+            if subtype is schema:
+                cases = [replace(one, name=name) for one in own]
+            else:
+                added = self.definition(subtype, name, schema, _Route((), subtypes.settled))
+                cases = self._product(own, added)
+            found += self._tagged(cases, subtypes.key, [tag])
+        return found
 
     def _expand_choice(
-        self, schema: Subschema, members: list[Tree], ancestors: tuple[int, ...]
+        self, schema: Subschema, members: list[Tree], route: _Route
     ) -> list[Alternative]:
         references = [member.get("$ref") if type(member) is dict else None for member in members]
         targets = [
-            id(self.document.follow(text, member)[0]) if type(text) is str else None
+            self.document.follow(text, member) if type(text) is str else (None, None)
             for text, member in zip(references, members, strict=True)
         ]
-        if any(target in ancestors[:-1] for target in targets):
+        if any(id(target) in route.ancestors[:-1] for target, _ in targets):
             # This union was reached from one of its own cases, so the choice is already made.
             self._cycles += 1
             return [Alternative()]
-        tag, mapping = self.document.discriminator(schema)
-        values: dict[int, list[str]] = {}
-        for value, reference in mapping.items():
-            values.setdefault(id(self.document.follow(reference, schema)[0]), []).append(value)
+        tag = self._discriminators.key(schema)
+        if tag is None:
+            return [one for member in members for one in self._expand(member, schema, route)]
+        mapping, route = (
+            self._discriminators.mapping(schema),
+            route._replace(settled=route.settled | {tag}),
+        )
+        names = [name for _, name in targets]
         found = []
-        for member, target in zip(members, targets, strict=True):
-            if tag is None:
-                found += self._expand(member, schema, ancestors)
-            elif not _is_other_tag_case(member, tag):
-                cases = self._expand(member, schema, ancestors)
-                found += self._tagged(cases, tag, values.get(target or 0, []))
+        for member, (target, _) in zip(members, targets, strict=True):
+            if not _is_other_tag_case(member, tag):
+                values = [case.tag for case in mapping.get(id(target), ())]
+                found += self._tagged(self._expand(member, schema, route), tag, values, names)
         return found
 
-    def _tagged(self, cases: list[Alternative], tag: str, values: list[str]) -> list[Alternative]:
-        """Add to each case a subschema that requires its tag, as the discriminator implies."""
+    def _tagged(
+        self, cases: list[Alternative], tag: str, values: list[str], names: Sequence[Tree] = ()
+    ) -> list[Alternative]:
+        """Add to each case a subschema that requires its tag, as the discriminator implies.
+
+        Without `values`, a case has the tags that it lists, unless it just lists all `names`.
+        """
         found = []
         for case in cases:
             if "object" not in (case.kinds() or ("object",)):
                 found.append(case)
                 continue
             own = self.property_alternatives(case, tag)
-            implied = None if own and all(one.values for one in own) else case.name
+            named = [value for one in own for value in one.values or () if value in names]
+            lists_names = case.name in named and len(named) > 1
+            lists_own = own and all(one.values for one in own) and not lists_names
+            implied = None if lists_own else case.name
             chosen: Sequence[Tag | None] = [_tag_value(text, own) for text in values]
             for value in chosen or [implied]:
                 const = {} if value is None else {"const": value}
@@ -253,18 +330,26 @@ class AlternativeExpander:
 
     def property_alternatives(self, owner: Alternative, key: str) -> list[Alternative]:
         """Return the alternatives for the value under one key of an object."""
-        holders = self.declaring(owner, key)
-        schemas = (part["properties"][key] for part in holders)
-        return self.all_of(schemas, holders[0]["properties"] if holders else None)
+        holders = [part["properties"] for part in owner.parts if key in _properties(part)]
+        found = self.all_of((one[key] for one in holders), holders[0] if holders else None)
+        if not (extras := declarations(owner.extras, key)):
+            return found
+        if key in declared_keys(owner.parts):
+            return self.with_extra_fields(found, extras)
+        return [one for schema in extras for one in self.all_of([schema], owner.extras[0])]
 
-    def declaring(self, owner: Alternative, key: str) -> list[Subschema]:
-        """Return the subschemas of an object that have a key among their `properties`."""
-        return [part for part in owner.parts if key in self.document.get(part, "properties", dict)]
+    def with_extra_fields(self, found: list[Alternative], schemas: list[Tree]) -> list[Alternative]:
+        """Give the classes and arrays in `found` the properties of schemas that need not hold."""
+        extras = [one for schema in schemas for one in self.all_of([schema], schema)]
+        return [
+            _with_extras([one], extras)[0] if one.parts_with(("properties", "items")) else one
+            for one in found
+        ]
 
     def _product(self, left: list[Alternative], right: list[Alternative]) -> list[Alternative]:
         if len(left) > 1 and len(left) * len(right) > _MAX_ALTERNATIVES:
-            # Too many combinations. Dropping `right` is safe, since it only allows more values.
-            return left
+            # Too many combinations. It is safe not to require `right`, which only allows more.
+            return _with_extras(left, right)
         self._count_steps(len(left) * len(right))
         return [merged for one in left for other in right for merged in _intersect(one, other)]
 
@@ -277,7 +362,7 @@ class AlternativeExpander:
 def _tag_value(text: str, allowed: list[Alternative]) -> Tag:
     """Return the tag that a key of a discriminator's mapping stands for, which may be a number."""
     kinds = {kind for one in allowed for kind in one.kinds() or ("string",)}
-    is_number = re.fullmatch("-?[0-9]{1,100}", text) and kinds and "string" not in kinds
+    is_number = is_integer_tag(text) and kinds and "string" not in kinds
     return int(text) if is_number else text
 
 
@@ -301,10 +386,24 @@ def _intersect(one: Alternative, other: Alternative) -> list[Alternative]:
         values = [value for value in values if _has_type(value, allowed)]
     if (types is not None and not types) or (values is not None and not values):
         return []
-    known = set(map(id, one.parts))
-    parts = (*one.parts, *(part for part in other.parts if id(part) not in known))
     names = other.name or one.name, other.tag or one.tag, other.enum or one.enum
-    return [Alternative(parts, types, values, *names)]
+    parts, extras = _joined(one.parts, other.parts), _joined(one.extras, other.extras)
+    return [Alternative(parts, types, values, *names, extras)]
+
+
+def _with_extras(found: list[Alternative], others: list[Alternative]) -> list[Alternative]:
+    """Add the subschemas of `others` to each alternative, as ones that need not hold."""
+    words = ("properties", "required", "items")
+    extras = {id(part): part for one in others for part in (*one.parts_with(words), *one.extras)}
+    if not (added := tuple(extras.values())):
+        return found
+    return [replace(one, extras=_joined(one.extras, added)) for one in found]
+
+
+def _joined(first: tuple[Subschema, ...], second: tuple[Subschema, ...]) -> tuple[Subschema, ...]:
+    if not (first and second):
+        return first or second
+    return tuple({id(part): part for part in (*first, *second)}.values())
 
 
 def _has_type(value: Tree, names: frozenset[str]) -> bool:

@@ -7,8 +7,10 @@ Annotations, `format` among them, are left out.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from jsonvalue.schema.json_schema.dialects import is_one_way
+from jsonvalue.schema.json_schema.discriminators import Discriminators, Subtypes, is_integer_tag
 from jsonvalue.schema.json_schema.document import SchemaDocument, Subschema
 from jsonvalue.schema.json_schema.keywords import (
     ASSERTIONS,
@@ -32,12 +34,15 @@ class _Context(NamedTuple):
     anchors: dict[str, Tree]
     # The readOnly and writeOnly properties of the object that it describes.
     one_way: frozenset[str] = frozenset()
+    # The keys of the discriminators that have already chosen that object's type.
+    settled: frozenset[str] = frozenset()
     depth: int = 0
 
 
 class Bundler:
     def __init__(self, document: SchemaDocument) -> None:
         self._document = document
+        self._discriminators = Discriminators(document)
         self._numbers: dict[object, int] = {}
         self._pending: list[tuple[Tree, _Context]] = []
         # The subschema that each one in the bundle was made from, by id.
@@ -55,7 +60,7 @@ class Bundler:
     def _reference(self, target: Tree, context: _Context) -> Subschema:
         anchors = frozenset((name, id(schema)) for name, schema in context.anchors.items())
         number = self._numbers.setdefault(
-            (id(target), anchors, context.one_way), len(self._pending)
+            (id(target), anchors, context.one_way, context.settled), len(self._pending)
         )
         if number == len(self._pending):
             self._pending.append((target, context._replace(depth=0)))
@@ -68,28 +73,36 @@ class Bundler:
             return self._reference(schema, context)
         resource = self._document.resource_of(schema)
         inner = _Context(resource.dynamic_anchors | context.anchors, depth=context.depth + 1)
+        dialect, respelled = self._document.dialect_of(schema), self._document.keywords(schema)
+        own = {
+            word: value
+            for word, value in respelled.items()
+            if word not in schema or FIRST_DRAFT.get(word, 0) <= (dialect.draft or 2020)
+        }
         one_way = context.one_way
-        if "required" in schema or "allOf" in schema:
+        if dialect.has_one_way_properties and ("required" in own or "allOf" in own):
             one_way |= self._one_way_keys(schema)
-        here = inner._replace(one_way=one_way)
-        own = _in_2020_terms(schema, resource.draft or 2020)
+        subtypes = self._discriminators.subtypes(schema, context.settled)
+        here = inner._replace(one_way=one_way, settled=subtypes.settled)
         out = {keyword: value for keyword, value in own.items() if keyword in ASSERTIONS}
         for keyword, value in own.items():
             if keyword in SUBSCHEMAS:
                 out[keyword] = self._translate(value, inner)
-            elif keyword in SCHEMA_LISTS and (members := self._document.get(own, keyword, list)):
+            elif keyword in SCHEMA_LISTS and (
+                members := self._document.get(respelled, keyword, list)
+            ):
                 shared = here if keyword == "allOf" else inner
                 out[keyword] = [self._translate(member, shared) for member in members]
             elif keyword in SCHEMA_MAPS:
-                named = self._document.get(own, keyword, dict)
+                named = self._document.get(respelled, keyword, dict)
                 out[keyword] = {key: self._translate(one, inner) for key, one in named.items()}
         if type(required := out.pop("required", None)) is list:
             keys = (key for key in required if type(key) is str and key not in one_way)
             out["required"] = list(dict.fromkeys(keys))
-        if more := [*self._references(schema, here), *self._cases(schema, inner)]:
+        if more := [*self._references(schema, here), *self._cases(subtypes, here)]:
             out = {**out, "allOf": [*more, *out.get("allOf", ())]} if out or more[1:] else more[0]
         self.origins[id(out)] = schema
-        return {"anyOf": [{"type": "null"}, out]} if schema.get("nullable") is True else out
+        return {"anyOf": [{"type": "null"}, out]} if dialect.allows_null(schema) else out
 
     def _references(self, schema: Subschema, context: _Context) -> Iterator[Subschema]:
         for keyword in ("$ref", "$dynamicRef", "$recursiveRef"):
@@ -105,57 +118,18 @@ class Bundler:
                 target = context.anchors.get(anchor, target)
             yield self._reference(target, context)
 
-    def _cases(self, schema: Subschema, context: _Context) -> Iterator[Subschema]:
-        """A discriminator with no list of cases beside it chooses among those of its mapping."""
-        if "discriminator" in schema and schema.keys().isdisjoint(("oneOf", "anyOf")):
-            key, mapping = self._document.discriminator(schema)
-            for text, reference in mapping.items():
-                case = self._reference(self._document.follow(reference, schema)[0], context)
-                tags = [text, int(text)] if text.isdecimal() and len(text) < 100 else [text]
-                is_case = {"type": "object", "properties": {key: {"enum": tags}}, "required": [key]}
-                yield {"if": is_case, "then": case}
+    def _cases(self, subtypes: Subtypes, context: _Context) -> Iterator[Subschema]:
+        """An object must also fit the subtype that its tag names."""
+        for text, schema, _ in subtypes.cases:
+            tags = [text, int(text)] if is_integer_tag(text) else [text]
+            has_tag = {"properties": {subtypes.key: {"enum": tags}}, "required": [subtypes.key]}
+            yield {"if": {"type": "object", **has_tag}, "then": self._reference(schema, context)}
 
     def _one_way_keys(self, schema: Subschema) -> frozenset[str]:
         """Return the keys that OpenAPI requires only in responses, or only in requests."""
-        if not self._document.follows_openapi(schema):
-            return frozenset()
         return frozenset(
             key
-            for part in self._all_parts(schema)
+            for part in self._document.parts(schema)
             for key, value in self._document.get(part, "properties", dict).items()
-            if any(map(is_one_way, self._all_parts(value)))
+            if any(map(is_one_way, self._document.parts(value)))
         )
-
-    def _all_parts(self, schema: Tree) -> Iterator[Subschema]:
-        """Yield a schema, and those that `$ref` and `allOf` add to it."""
-        pending, seen = [schema], set()
-        for part in pending:
-            if type(part) is dict and id(part) not in seen:
-                seen.add(id(part))
-                yield part
-                pending += self._document.get(part, "allOf", list)
-                if type(reference := part.get("$ref")) is str:
-                    pending.append(self._document.follow(reference, part)[0])
-
-
-def is_one_way(schema: Subschema) -> bool:
-    return schema.get("readOnly") is True or schema.get("writeOnly") is True
-
-
-def _in_2020_terms(schema: Subschema, draft: int) -> dict[str, Any]:
-    """Respell the keywords of older drafts. Their forms tell them apart, so no draft is needed."""
-    if draft <= 7 and "$ref" in schema:
-        return {}
-    own = {word: value for word, value in schema.items() if FIRST_DRAFT.get(word, 0) <= draft}
-    if type(own.get("items")) is list:
-        own["prefixItems"], own["items"] = own["items"], own.get("additionalItems", True)
-        if "additionalItems" not in own:
-            del own["items"]
-    for limit, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
-        if type(own.get(exclusive)) is bool and own.pop(exclusive) and limit in own:
-            own[exclusive] = own.pop(limit)
-    if type(dependencies := own.pop("dependencies", None)) is dict:
-        for key, value in dependencies.items():
-            word = "dependentRequired" if type(value) is list else "dependentSchemas"
-            own[word] = {**own.get(word, {}), key: value}
-    return own

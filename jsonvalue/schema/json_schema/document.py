@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError, LimitError
 from jsonvalue.path import JsonPath, Trail, format_trail, parse_path, quote
-from jsonvalue.schema.json_schema.files import SUFFIXES, SchemaFiles
+from jsonvalue.schema.json_schema.dialects import IGNORED, Dialect, in_2020_terms, openapi_version
+from jsonvalue.schema.json_schema.files import SchemaFiles
 from jsonvalue.schema.json_schema.keywords import ANNOTATIONS, CONSTRAINTS, EXTENSION, OTHERS
 from jsonvalue.schema.json_schema.references import Resolver, Resource, Unresolved, stem_of
 from jsonvalue.schema.naming import pascal_case
@@ -37,6 +38,10 @@ class SchemaDocument:
         self._files = files
         self._tree = files.trees[files.given[0]]
         self._resolver = Resolver(files)
+        self._dialects: dict[Resource, Dialect] = {}
+        # What `keywords` returned for each id, and the schema behind each copy that it made.
+        self._respelled: dict[int, Subschema] = {}
+        self._originals: dict[int, Subschema] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SchemaDocument, (self._files,)
@@ -52,6 +57,7 @@ class SchemaDocument:
             for step in parse_path(at or ()):
                 parent, trail = found[0]
                 found = select(parent, (step,), trail)
+                found = found or select(parent := self.resolved(parent)[0], (step,), trail)
                 if not found:
                     raise step_error(parent, step, trail)
                 if len(found) > 1:
@@ -80,32 +86,59 @@ class SchemaDocument:
         schema, own = self.follow(f"#{pointer}", self._files.trees[by_name[name]])
         return schema, own or _file_name(name, schema)
 
+    def has_key(self, key: str) -> bool:
+        return not self._files.is_collection and type(self._tree) is dict and key in self._tree
+
+    def apis(self) -> list[Subschema]:
+        """Return the given documents that are Swagger or OpenAPI."""
+        return [
+            tree for uri in self._files.given if openapi_version(tree := self._files.trees[uri])
+        ]
+
     def components(self) -> list[tuple[str, Tree]]:
         """Return the named schemas of a folder, or of a document that only collects them."""
         if not self._files.is_collection:
             return self._components_of(self._tree)
-        found: list[tuple[str, str, Tree]] = []
-        for uri in self._files.given:
-            tree, path = self._files.trees[uri], self._files.name_of(uri)
-            found += [(name, path, schema) for name, schema in self._components_of(tree)]
-        listed = {id(schema) for _, _, schema in found}
-        for uri in self._files.given:
-            tree, path = self._files.trees[uri], self._files.name_of(uri)
-            if id(tree) not in listed and _is_schema_file(tree):
-                found.append((_file_name(path, tree), path, tree))
+        found = self._named_in(self._files.given, self._components_of)
         uses = Counter(pascal_case(name) for name, _, _ in found)
         return [
             (name if uses[pascal_case(name)] == 1 else _qualified(name, path), schema)
             for name, path, schema in found
         ]
 
+    def definitions(self) -> list[tuple[str, Tree]]:
+        """Return every schema that has a name, in all the files that have been read."""
+        found = self._named_in(list(self._files.trees), self._definitions_of)
+        return [(name, schema) for name, _, schema in found]
+
+    def _named_in(
+        self, uris: list[str], named_in: Callable[[Tree], list[tuple[str, Tree]]]
+    ) -> list[tuple[str, str, Tree]]:
+        """Return the name, the file and the schema of what files collect, or are."""
+        trees = [(self._files.name_of(uri), self._files.trees[uri]) for uri in uris]
+        found = [(name, path, schema) for path, tree in trees for name, schema in named_in(tree)]
+        listed = {id(schema) for _, _, schema in found}
+        return found + [
+            (_file_name(path, tree), path, tree)
+            for path, tree in trees
+            if id(tree) not in listed and _is_schema_file(tree)
+        ]
+
     def _components_of(self, tree: Tree) -> list[tuple[str, Tree]]:
-        if type(tree) is not dict or not CONSTRAINTS.isdisjoint(tree):
-            return []
+        is_schema = type(tree) is dict and not CONSTRAINTS.isdisjoint(tree)
+        return [] if is_schema else self._definitions_of(tree)
+
+    def _definitions_of(self, tree: Tree) -> list[tuple[str, Tree]]:
         for steps in ((EXTENSION, "roots"), *_DEFINITIONS):
-            for schemas, _ in select(tree, steps, None):
-                if type(schemas) is dict and schemas:
-                    return [(name, self._named(name, one)) for name, one in schemas.items()]
+            schemas = tree
+            for step in steps:
+                schemas = self.resolved(schemas.get(step))[0] if type(schemas) is dict else None
+            if type(schemas) is dict and schemas:
+                for name, one in schemas.items():
+                    if type(one) not in (dict, bool):
+                        reason = f"{quote(name, 40)} is {describe(one)}, and not a JSON Schema"
+                        raise self.error(reason, schemas)
+                return [(name, self._named(name, one)) for name, one in schemas.items()]
         return []
 
     def _named(self, name: str, schema: Tree) -> Tree:
@@ -117,8 +150,8 @@ class SchemaDocument:
         return schema
 
     def _not_a_schema_advice(self, part: Tree) -> str:
-        if part is self._tree and not part.keys().isdisjoint(("openapi", "swagger")):
-            return Advice("this API has no components, so name one schema with ", AT)
+        if part is self._tree and self.apis():
+            return Advice("this API has no components or JSON bodies, so name a schema with ", AT)
         if part is self._tree:
             return "to infer types from data, give it as a sample"
         return Advice("name one schema with ", AT, ", or leave that out to take them all")
@@ -133,30 +166,44 @@ class SchemaDocument:
     def resource_of(self, part: Tree) -> Resource:
         return self._resolver.resource_of(part)
 
-    def reference_from(self, holder: Subschema, reference: str) -> Subschema:
-        """Return a new subschema with a `$ref`, which means what it would mean in `holder`."""
-        self.follow(reference, holder)
-        return self._resolver.adopt({"$ref": reference}, holder)
+    def resolved(self, part: Tree) -> tuple[Tree, str | None]:
+        """Follow any `$ref`s that stand in for a part of an API, and return its name too."""
+        name, seen = None, set()
+        while type(part) is dict and type(part.get("$ref")) is str:
+            if id(part) in seen:
+                raise self.error("the $ref leads back to itself", part)
+            seen.add(id(part))
+            part, name = self.follow(part["$ref"], part)
+        return part, name
 
-    def follows_openapi(self, part: Tree) -> bool:
-        """Say whether `readOnly` is meant as in OpenAPI, as it is unless a `$schema` says not."""
+    def dialect_of(self, part: Tree) -> Dialect:
+        """A file that says nothing of its dialect has that of the API."""
         resource = self.resource_of(part)
-        whole = self._files.trees[resource.file]
-        return resource.draft is None or (type(whole) is dict and "openapi" in whole)
+        if resource not in self._dialects:
+            documents = [self._files.trees[resource.file], *([] if resource.draft else self.apis())]
+            version = next(filter(None, map(openapi_version, documents)), None)
+            self._dialects[resource] = Dialect(resource.draft, version)
+        return self._dialects[resource]
 
-    def discriminator(self, schema: Subschema) -> tuple[str | None, dict[str, str]]:
-        """Return the key that holds the tag, and the reference for each tag that is mapped."""
-        discriminator = schema.get("discriminator")
-        if type(discriminator) is not dict or "propertyName" not in discriminator:
-            return None, {}
-        mapping = self.get(discriminator, "mapping", dict)
-        names = {value: self.get(mapping, value, str) for value in mapping}
-        return self.get(discriminator, "propertyName", str), {
-            value: name
-            if "#" in name or "/" in name or name.endswith(SUFFIXES)
-            else f"#/components/schemas/{name}"
-            for value, name in names.items()
-        }
+    def keywords(self, schema: Subschema) -> Subschema:
+        """Return a schema as 2020-12 spells it, and the same object each time."""
+        if id(schema) not in self._respelled:
+            own = self._respelled[id(schema)] = in_2020_terms(schema, self.dialect_of(schema))
+            if own is not schema:
+                for made in filter(None, (own, own.get(IGNORED))):
+                    self._originals[id(self._resolver.adopt(made, schema))] = schema
+        return self._respelled[id(schema)]
+
+    def parts(self, schema: Tree) -> Iterator[Subschema]:
+        """Yield a schema, and those that `$ref` and `allOf` add to it."""
+        pending, seen = [schema], set()
+        for part in pending:
+            if type(part) is dict and id(part) not in seen:
+                seen.add(id(part))
+                yield part
+                pending += self.get(self.keywords(part), "allOf", list)
+                if type(reference := part.get("$ref")) is str:
+                    pending.append(self.follow(reference, part)[0])
 
     def get(self, schema: dict[str, Any], keyword: str, kind: type) -> Any:
         """Return a keyword's value, or an empty one, having checked its kind."""
@@ -169,6 +216,8 @@ class SchemaDocument:
 
     def error(self, reason: str, part: Tree, advice: str | None = None) -> JsonError:
         """Return an error with the path of `part` in the document."""
+        while id(part) in self._originals:
+            part = self._originals[id(part)]
         for uri, tree in self._files.trees.items():
             for value, trail in _containers(tree):
                 if value is part:

@@ -10,10 +10,11 @@ from dataclasses import replace
 
 from jsonvalue.errors import JsonError
 from jsonvalue.path import WILDCARD, Step
+from jsonvalue.schema.hint_paths import AnyDepth
 from jsonvalue.schema.hints import Hint, Hints, parse_hints
 from jsonvalue.schema.infer.hinted import hinted_type
 from jsonvalue.schema.infer.roots import RootHints
-from jsonvalue.schema.json_schema.importer import Imported
+from jsonvalue.schema.json_schema.importer import Imported, with_roots
 from jsonvalue.schema.model import (
     ArrayOf,
     Embedded,
@@ -32,6 +33,7 @@ from jsonvalue.schema.queries import (
     member_for,
     members_of,
     parts_of,
+    refs_in,
     schema_of,
     with_refs,
 )
@@ -54,7 +56,7 @@ def with_hints(imported: Imported, hints: Hints | None) -> Imported:
             unused[hint] = unused.get(hint, True) and not matched
     for hint in filter(unused.__getitem__, unused):
         raise JsonError("a hint matches nothing in the schema", hint.path, hint=_PATH_ADVICE)
-    schema = hinter.schema(roots) if declared.roots else hinter.schema_for(roots[""])
+    schema = hinter.schema(roots)
     return _renamed(replace(imported, schema=schema, declared=declared), hinter.new_names)
 
 
@@ -65,11 +67,12 @@ class _Hinter:
         self.new_names: dict[str, str] = {}
         # The named enums that were opened at their own root, and so everywhere.
         self._opened: set[str] = set()
+        # Several roots may lead to one class, which a hint must change only once.
+        self._visited: set[tuple[Hint, str, int]] = set()
 
     def apply(self, hint: Hint, others: Sequence[Hint], root: Type) -> tuple[Type, bool]:
         """Return the root's new type, and whether the hint's path led anywhere."""
         self._hint, self._others, self._matched = hint, others, False
-        self._visited: set[tuple[str, int]] = set()
         try:
             return self._follow(root, hint.steps), self._matched
         except JsonError as error:
@@ -77,16 +80,13 @@ class _Hinter:
             error.reason = error.reason.replace("the sample", "the schema")
             raise
 
-    def schema_for(self, root: Type) -> Schema:
+    def schema(self, roots: dict[str, Type]) -> Schema:
         records = tuple(
             replace(one, fields=tuple(replace(f, type=self._open(f.type)) for f in one.fields))
             for one in self._records.values()
         )
-        return schema_of(Schema(ANY, records), self._open(root))
-
-    def schema(self, roots: dict[str, Type]) -> Schema:
-        whole = self.schema_for(TupleOf(tuple(roots.values())))
-        return Schema(ANY, whole.records, tuple(zip(roots, parts_of(whole.root), strict=True)))
+        whole = schema_of(Schema(ANY, records), self._open(TupleOf(tuple(roots.values()))))
+        return with_roots(whole, roots)
 
     def _open(self, type_: Type) -> Type:
         if isinstance(type_, Scalar) and type_.name in self._opened:
@@ -100,6 +100,8 @@ class _Hinter:
         step, rest = steps[0], steps[1:]
         parts = list(parts_of(type_))
         match type_:
+            case _ if type(step) is AnyDepth:
+                self._follow_everywhere(list(refs_in(type_)), str(step), rest)
             case Nullable() | UnionOf() | Embedded():
                 parts = [self._follow(part, steps) for part in parts]
             case ArrayOf() | MapOf() if step is WILDCARD:
@@ -109,11 +111,25 @@ class _Hinter:
                     self._follow(part, rest) if step in (position, WILDCARD) else part
                     for position, part in enumerate(parts)
                 ]
-            case Ref(name) if (name, len(steps)) not in self._visited:
-                self._visited.add((name, len(steps)))
+            case Ref(name) if self._is_first_visit(name, rest):
                 for holder in (name, *(case for _, case in self._records[name].cases)):
                     self._follow_fields(holder, step, rest)
         return _with_parts(type_, parts)
+
+    def _follow_everywhere(self, names: list[str], key: str, rest: Sequence[Step]) -> None:
+        """Follow a key in these classes, and in all that they lead to."""
+        for name in names:
+            if self._is_first_visit(name, rest):
+                record = self._records[name]
+                names += [inner for field in record.fields for inner in refs_in(field.type)]
+                names += [case for _, case in record.cases]
+                self._follow_fields(name, key, rest)
+
+    def _is_first_visit(self, name: str, rest: Sequence[Step]) -> bool:
+        visit = self._hint, name, len(rest)
+        is_first = visit not in self._visited
+        self._visited.add(visit)
+        return is_first
 
     def _follow_fields(self, name: str, step: Step, rest: Sequence[Step]) -> None:
         for position, field in enumerate(self._records[name].fields):

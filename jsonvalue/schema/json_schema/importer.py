@@ -1,18 +1,20 @@
-"""Builds a `Schema` from JSON Schema, or from a component of an OpenAPI document.
+"""Builds a `Schema` from JSON Schema, or from the components and operations of an API.
 
-Keywords that only narrow a type, such as `minimum`, `pattern`, `not` and `if`, are left to `rules`.
+Keywords that only narrow a type, such as `minimum`, `pattern` and `not`, are left to `rules`.
 """
 
 from __future__ import annotations
 
+import warnings
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 
 from jsonvalue.advice import Advice
 from jsonvalue.errors import JsonError
-from jsonvalue.path import JsonPath
+from jsonvalue.path import JsonPath, printable
 from jsonvalue.schema import naming
 from jsonvalue.schema.drafts import (
     DraftFields,
@@ -29,10 +31,11 @@ from jsonvalue.schema.json_schema.alternatives import (
     AlternativeExpander,
     Identity,
     NamedEnum,
+    declarations,
+    declared_keys,
     distinct,
     identity,
 )
-from jsonvalue.schema.json_schema.bundle import is_one_way
 from jsonvalue.schema.json_schema.descriptions import (
     Docs,
     class_name,
@@ -40,8 +43,10 @@ from jsonvalue.schema.json_schema.descriptions import (
     free_class_name,
     with_docs,
 )
+from jsonvalue.schema.json_schema.dialects import is_one_way
 from jsonvalue.schema.json_schema.document import AT, SchemaDocument, Subschema
 from jsonvalue.schema.json_schema.files import read_schemas
+from jsonvalue.schema.json_schema.operations import Body, bodies_of
 from jsonvalue.schema.json_schema.scalar_import import marked_part, scalar_of
 from jsonvalue.schema.leeway import Leeway
 from jsonvalue.schema.model import (
@@ -92,12 +97,20 @@ class Imported:
 def import_schema(
     source: object, at: JsonPath | None = None, root_name: str | None = None
 ) -> Imported:
-    """Return the types of the schema at `at`. Without `at`, each component is a root."""
+    """Return the types of the schema at `at`. Without it, components and bodies are roots."""
     preferred_name = None if root_name is None else root_class_name(root_name)
     try:
         return _Importer(SchemaDocument(read_schemas(source))).run(at, preferred_name)
     except RecursionError:
         raise too_deep("import") from None
+
+
+def with_roots(schema: Schema, names: Iterable[str]) -> Schema:
+    """Give names to the roots of a schema whose own root is the tuple of them all."""
+    roots = dict(zip(names, parts_of(schema.root), strict=True))
+    if "" in roots:
+        return Schema(roots[""], schema.records)
+    return Schema(ANY, schema.records, tuple(roots.items()))
 
 
 class _Importer:
@@ -122,24 +135,27 @@ class _Importer:
 
     def run(self, at: JsonPath | None, preferred_name: str | None) -> Imported:
         components = self._document.components() if at is None else []
-        if components and preferred_name:
+        roots = self._named_roots(components)
+        if at is None and (bodies := bodies_of(self._document, self._skipping_faults)):
+            roots |= self._body_roots(bodies, roots)
+        if roots and preferred_name:
             raise JsonError(
                 "the document has many roots, and each has its name",
                 hint=Advice("to rename one, choose it with ", AT),
             )
-        roots = (
-            self._named_roots(components) if components else {"": self._root(at, preferred_name)}
-        )
-        while self._pending:
-            self._fill(*self._pending.popleft())
-        schema, names = self._drafts.finish(TupleOf(tuple(roots.values())))
+        roots = roots or {"": self._root(at, preferred_name)}
+        schema, names = self._finish(roots)
         docs = {names[draft.id]: own for draft, own in self._docs.items()}
         records = tuple(with_docs(record, docs.get(record.name, {})) for record in schema.records)
-        types = parts_of(schema.root)
-        schema = Schema(types[0], records)
-        if components:
-            schema = Schema(ANY, records, tuple(zip(roots, types, strict=True)))
-        return self._imported(schema, names)
+        return self._imported(with_roots(Schema(schema.root, records), roots), names)
+
+    def _fill_pending(self) -> None:
+        while self._pending:
+            self._fill(*self._pending.popleft())
+
+    def _finish(self, roots: dict[str, Type]) -> tuple[Schema, dict[str, str]]:
+        self._fill_pending()
+        return self._drafts.finish(TupleOf(tuple(roots.values())), reserved=self._taken)
 
     def _imported(self, schema: Schema, names: dict[str, str]) -> Imported:
         always, somewhere = (
@@ -152,7 +168,7 @@ class _Importer:
         return Imported(schema, leeway, somewhere, self._document, self._root_schemas, classes)
 
     def _root(self, at: JsonPath | None, preferred_name: str | None) -> Type:
-        schema, name = self._document.schema_at(at)
+        schema, name = self._root_named(at) or self._document.schema_at(at)
         self._root_schemas = {"": schema}
         root = self._type(self._expander.all_of([schema], schema), TypeContext())
         if self._pending:
@@ -167,6 +183,18 @@ class _Importer:
             if _root_is(root, first) and (doc := doc_of([schema])):
                 self._docs[first] = {None: doc}
         return root
+
+    def _root_named(self, at: JsonPath | None) -> tuple[Tree, str] | None:
+        """Return the schema of the component or the body that `at` names, as in "Pet"."""
+        if type(at) is not str or not at.isidentifier() or self._document.has_key(at):
+            return None
+        for name, schema in self._document.components():
+            if at in (name, class_name(name)):
+                return schema, name
+        for body in bodies_of(self._document, lambda _: suppress(JsonError)):
+            if body.name == at:
+                return body.schema, self._document.resolved(body.schema)[1] or at
+        return None
 
     def _named_roots(self, components: list[tuple[str, Tree]]) -> dict[str, Type]:
         expander = self._expander
@@ -186,6 +214,45 @@ class _Importer:
         for name in sorted(roots.keys() - classes):
             self._reserve(name)
         return roots
+
+    def _body_roots(self, bodies: list[Body], components: dict[str, Type]) -> dict[str, Type]:
+        self._fix_names(components)
+        roots: dict[str, Type] = {}
+        for wanted, schema, shared_name in bodies:
+            with self._skipping_faults(wanted):
+                if self._root_schemas.get(wanted) is self._document.resolved(schema)[0]:
+                    continue
+                name = free_class_name(wanted, self._taken)
+                if shared_name is None:
+                    self._expander.given_names[id(schema)] = name
+                found = self._expander.definition(schema, shared_name, schema)
+                type_ = self._type(found, TypeContext(f"{shared_name or name} items"))
+                self._fill_pending()
+                roots[name], self._root_schemas[name] = type_, schema
+        return roots
+
+    def _fix_names(self, roots: dict[str, Type]) -> None:
+        """Name the classes so far, so that no class that comes later changes their names."""
+        schema, names = self._finish(roots)
+        for id_, draft in self._drafts.by_id.items():
+            draft.preferred_name, draft.name_is_given, draft.depth = names[id_], True, -1
+        self._taken.update(names.values())
+        for name in sorted({record.name for record in schema.records} - self._taken):
+            self._reserve(name)
+
+    @contextmanager
+    def _skipping_faults(self, name: str) -> Iterator[None]:
+        """One faulty operation must not keep the rest of a large API from being used."""
+        known = len(self._by_identity)
+        try:
+            yield
+        except JsonError as error:
+            if not self._document.components():
+                raise
+            warnings.warn(f"{printable(name)} is left out: {error}", stacklevel=2)
+            self._pending.clear()
+            while len(self._by_identity) > known:
+                self._by_identity.popitem()
 
     def _reserve(self, name: str) -> None:
         """Keep classes from taking a name, with a draft that nothing refers to."""
@@ -261,17 +328,17 @@ class _Importer:
         all_of = self._expander.all_of
         parts = array.parts_with(ARRAY_KEYWORDS)
         for part in parts:
-            # Before 2020-12, `items` held the positions and `additionalItems` the rest.
-            old = type(part.get("items")) is list
-            if leading := self._document.get(part, "items" if old else "prefixItems", list):
+            if leading := self._document.get(part, "prefixItems", list):
                 size = len(leading)
-                rest = all_of([part.get("additionalItems" if old else "items", True)], part)
+                rest = all_of([part.get("items", True)], part)
                 if any(other.get("maxItems") == size for other in array.parts):
                     rest = []
                 fixed = not rest and any(other.get("minItems") == size for other in array.parts)
                 return [all_of([schema], part) for schema in leading], rest, fixed
-        schemas = [part["items"] for part in parts if part.get("items", []) != []]
-        return [], all_of(schemas, parts[0] if parts else None), False
+        schemas = [part["items"] for part in parts if "items" in part]
+        found = all_of(schemas, parts[0] if parts else None)
+        extras = [part["items"] for part in array.extras if "items" in part]
+        return [], self._expander.with_extra_fields(found, extras), False
 
     def _object(self, objects: Alternatives, context: TypeContext, collection_id: Identity) -> Type:
         if not any(map(self._is_record, objects)):
@@ -291,13 +358,14 @@ class _Importer:
         return Ref(self._by_identity[key].id)
 
     def _is_record(self, owner: Alternative) -> bool:
-        if any(self._document.get(part, "properties", dict) for part in owner.parts):
+        if any(part.get("properties") for part in owner.parts):
             return True
         keyed = any(
             type(part.get("additionalProperties")) is dict or "patternProperties" in part
             for part in owner.parts
         )
-        return not keyed and bool(owner.parts_with(("properties", "required")))
+        names_keys = owner.parts_with(("properties", "required")) or owner.has_extra_properties()
+        return not keyed and bool(names_keys)
 
     def _map_values(self, owner: Alternative) -> list[Alternative]:
         all_of = self._expander.all_of
@@ -310,27 +378,24 @@ class _Importer:
             return [one for schema in schemas for one in all_of([schema], part)]
         return [Alternative()]
 
-    def _declared_keys(self, parts: Sequence[Subschema]) -> dict[str, bool]:
-        """Map each key that is named to whether it is required."""
-        keys = {
-            key: False for part in parts for key in self._document.get(part, "properties", dict)
-        }
-        for part in parts:
-            # Draft 3 has `"required": true` in the property itself.
-            required = part["required"] if type(part.get("required")) is list else ()
-            keys |= {key: True for key in required if type(key) is str}
-        return keys
-
     def _fields(self, objects: Alternatives, draft: RecordDraft) -> DraftFields:
-        named = [self._declared_keys(one.parts) for one in objects]
+        named = [declared_keys(one.parts) for one in objects]
+        extra = [declared_keys(one.extras) for one in objects]
         fields: DraftFields = {}
-        for key in dict.fromkeys(key for keys in named for key in keys):
-            owners = [one for one, keys in zip(objects, named, strict=True) if key in keys]
+        for key in dict.fromkeys(key for keys in (*named, *extra) for key in keys):
+            owners = [
+                one
+                for one, keys, more in zip(objects, named, extra, strict=True)
+                if key in keys or key in more
+            ]
             alternatives = [
                 one for own in owners for one in self._expander.property_alternatives(own, key)
             ]
             if not alternatives:
-                continue
+                if any(schema is False for schema in _declarations(owners, key)):
+                    continue
+                # The schema contradicts itself. Data has the key all the same, so it is any JSON.
+                alternatives = [Alternative()]
             one_way = any(self._is_one_way(part) for one in alternatives for part in one.parts)
             for other, keys in zip(objects, named, strict=True):
                 if key in keys or _is_closed(other):
@@ -348,17 +413,12 @@ class _Importer:
         """In OpenAPI, such a property is required only in responses, or only in requests."""
         if not is_one_way(part):
             return False
-        return part.get("writeOnly") is True or self._document.follows_openapi(part)
+        return (
+            part.get("writeOnly") is True or self._document.dialect_of(part).has_one_way_properties
+        )
 
     def _document_fields(self, objects: Alternatives, draft: RecordDraft) -> None:
-        docs = {
-            key: doc_of(
-                part["properties"][key]
-                for owner in objects
-                for part in self._expander.declaring(owner, key)
-            )
-            for key in draft.fields
-        }
+        docs = {key: doc_of(_declarations(objects, key)) for key in draft.fields}
         # A shared field is the same in each case as in their base.
         shared = self._docs[draft.base] if draft.base else {}
         own = self._docs[draft].get(None) if draft in self._docs else _own_doc(objects)
@@ -410,7 +470,7 @@ class _Importer:
         stated = objects[0].tag
         if len(objects) < 2 and stated is None:
             return None
-        named = [self._declared_keys(one.parts) for one in objects]
+        named = [declared_keys(one.parts) for one in objects]
         keys = [key for key in named[0] if all(own.get(key) for own in named)]
         for key in sorted(keys, key=lambda key: (key != stated, tag_rank(key) or 99, key)):
             by_value: dict[Tag, list[Alternative]] = {}
@@ -425,6 +485,10 @@ class _Importer:
                 if key == stated or all(len(of) < len(objects) for of in by_value.values()):
                     return key, by_value
         return None
+
+
+def _declarations(objects: Alternatives, key: str) -> list[Tree]:
+    return declarations((part for one in objects for part in (*one.parts, *one.extras)), key)
 
 
 def _is_closed(owner: Alternative) -> bool:

@@ -93,6 +93,9 @@ class Resolver:
         if fragment and not fragment.startswith("/"):
             target, name = resource.anchors.get(fragment, _NOTHING), fragment
         for name in pointer_keys(fragment) if fragment.startswith("/") else ():
+            if type(target) is dict and name not in target and type(target.get("$ref")) is str:
+                # An API in several files may have a `$ref` in place of its `components.schemas`.
+                target, _ = self.resolve(target["$ref"], self.resource_of(target))
             is_index = type(target) is list and name.isdecimal() and len(name) < 10
             key: Key = int(name) if is_index else name
             found = select(target, (key,), None) if type(target) in CONTAINERS else []

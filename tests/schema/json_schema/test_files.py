@@ -7,13 +7,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from jsonvalue import JsonError, LimitError, Provider
+from tests.schema.json_schema.documents import record
 from tests.schema.sketch import sketch
 
 INT = {"type": "integer", "minimum": 0}
-
-
-def record(**properties):
-    return {"type": "object", "properties": properties, "required": list(properties)}
 
 
 def ref(address):

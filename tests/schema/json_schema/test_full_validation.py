@@ -7,20 +7,12 @@ from datetime import UTC, datetime
 import pytest
 
 from jsonvalue import JsonError, JsonValue, Provider, ShapeError, serialize
+from tests.schema.json_schema.documents import INT, STR, record, ref
 
-INT, STR = {"type": "integer"}, {"type": "string"}
 DRAFT_4, DRAFT_7 = (f"http://json-schema.org/draft-0{n}/schema#" for n in (4, 7))
 DRAFT_2019, DRAFT_2020 = (
     f"https://json-schema.org/draft/{n}/schema" for n in ("2019-09", "2020-12")
 )
-
-
-def record(**properties):
-    return {"type": "object", "properties": properties, "required": list(properties)}
-
-
-def ref(name):
-    return {"$ref": f"#/components/schemas/{name}"}
 
 
 def api(**schemas):

@@ -4,27 +4,14 @@ import jsonschema
 import pytest
 
 from jsonvalue import JsonError, LimitError, PathNotFoundError, Provider, serialize
+from tests.schema.json_schema.documents import INT, STR, api, record, ref
 from tests.schema.sketch import sketch
-
-INT, STR = {"type": "integer"}, {"type": "string"}
 
 
 def imported(schema, at=None, **settings):
     found = Provider.from_schema(schema, at, **settings)
     assert Provider.from_schema(found.to_json_schema()).schema == found.schema
     return sketch(found.schema)
-
-
-def record(**properties):
-    return {"type": "object", "properties": properties, "required": list(properties)}
-
-
-def ref(name):
-    return {"$ref": f"#/components/schemas/{name}"}
-
-
-def api(**schemas):
-    return {"openapi": "3.0.0", "components": {"schemas": schemas}}
 
 
 def test_the_exported_text():

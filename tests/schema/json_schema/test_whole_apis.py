@@ -35,9 +35,9 @@ API = {"openapi": "3.0.3", "components": {"schemas": SCHEMAS}}
 
 @pytest.mark.parametrize(
     ("name", "roots"),
-    [("petstore.yaml", 6), ("discord-openapi.json", 539), ("stripe-openapi.json", 561)],
+    [("petstore.yaml", 26), ("discord-openapi.json", 1286), ("stripe-openapi.json", 1394)],
 )
-def test_every_component_of_a_real_api_is_a_root(corpus, name, roots):
+def test_every_component_and_body_of_a_real_api_is_a_root(corpus, name, roots):
     provider = Provider.from_schema(corpus / name)
     assert len(provider.schema.roots) == roots
     assert provider.of(provider.schema.roots[0][0]).validate("[[]]", full=True) != []
@@ -98,6 +98,12 @@ def test_open_is_for_one_field_or_for_a_named_enum_everywhere():
     for path in ("Status:$", "$.status"):
         orders = Provider.from_schema(API, hints={path: "open"}).of("Order")
         assert orders.validate(data, full=True) == [] and orders.load(data).status == "lost"
+
+
+def test_a_hint_at_any_depth_changes_each_class_once():
+    orders = Provider.from_schema(API, hints={"$..born": "epoch_s", "Order:$..stock.a": float})
+    pet = orders.of("Order").load({"pet": {"born": 0, "stock": {"a": 1.5}}}).pet
+    assert (pet.born, pet.stock.a) == (datetime(1970, 1, 1, tzinfo=UTC), 1.5)
 
 
 def test_a_new_value_of_an_enum_names_the_hint_that_allows_it():
