@@ -5,7 +5,7 @@ This is disjunctive normal form: a value must match one alternative, and so all 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from jsonvalue.schema.json_schema.keywords import ANNOTATIONS, ASSERTIONS
 from jsonvalue.schema.model import Tag
 from jsonvalue.value.tree import NonFinite, Tree, describe, equal
 
-Identity = frozenset[frozenset[int]]
+Identity = tuple[frozenset[frozenset[int]], frozenset[int]]
 
 OBJECT_KEYWORDS = ("properties", "required", "additionalProperties", "patternProperties")
 ARRAY_KEYWORDS = ("items", "prefixItems")
@@ -101,25 +101,20 @@ _START = _Route()
 NULL = Alternative(types=frozenset(("null",)))
 
 
-def identity(alternatives: Iterable[Alternative], keywords: Sequence[str]) -> Identity:
+def identity(alternatives: Sequence[Alternative], keywords: Sequence[str]) -> Identity:
     """Return a key that is equal for alternatives with the same subschemas, however reached."""
-    return frozenset(
-        frozenset(map(id, (*one.parts_with(keywords), *_adding_fields(one))))
-        for one in alternatives
-    )
+    own = frozenset(frozenset(map(id, one.parts_with(keywords))) for one in alternatives)
+    extras = {id(part): part for one in alternatives for part in one.extras}
+    known = declared_keys([part for one in alternatives for part in one.parts] if extras else ())
+    return own, frozenset(id_ for id_, part in extras.items() if _may_add_field(part, known))
 
 
-def _adding_fields(one: Alternative) -> Iterator[Subschema]:
-    """Yield the extras that may add a field, at any depth. Most only put limits on known keys."""
-    known = declared_keys(one.parts) if one.extras else {}
-    for part in one.extras:
-        inner = _properties(part).values()
-        is_deep = "items" in part or any(
-            type(schema) is dict and not schema.keys() <= ASSERTIONS | ANNOTATIONS
-            for schema in inner
-        )
-        if is_deep or not declared_keys([part]).keys() <= known.keys():
-            yield part
+def _may_add_field(extra: Subschema, known: dict[str, bool]) -> bool:
+    """Most extras only put limits on the scalars under known keys, and need no class."""
+    if "items" in extra or not declared_keys([extra]).keys() <= known.keys():
+        return True
+    inner = (schema for schema in _properties(extra).values() if type(schema) is dict)
+    return not all(schema.keys() <= ASSERTIONS | ANNOTATIONS for schema in inner)
 
 
 def declared_keys(parts: Sequence[Subschema]) -> dict[str, bool]:
@@ -349,7 +344,7 @@ class AlternativeExpander:
     def _product(self, left: list[Alternative], right: list[Alternative]) -> list[Alternative]:
         if len(left) > 1 and len(left) * len(right) > _MAX_ALTERNATIVES:
             # Too many combinations. It is safe not to require `right`, which only allows more.
-            return _with_extras(left, right)
+            return _with_extras(left, right, ("properties",))
         self._count_steps(len(left) * len(right))
         return [merged for one in left for other in right for merged in _intersect(one, other)]
 
@@ -391,9 +386,12 @@ def _intersect(one: Alternative, other: Alternative) -> list[Alternative]:
     return [Alternative(parts, types, values, *names, extras)]
 
 
-def _with_extras(found: list[Alternative], others: list[Alternative]) -> list[Alternative]:
-    """Add the subschemas of `others` to each alternative, as ones that need not hold."""
-    words = ("properties", "required", "items")
+def _with_extras(
+    found: list[Alternative],
+    others: list[Alternative],
+    words: Sequence[str] = ("properties", "required", "items"),
+) -> list[Alternative]:
+    """Add the subschemas of `others` that have one of `words`, as ones that need not hold."""
     extras = {id(part): part for one in others for part in (*one.parts_with(words), *one.extras)}
     if not (added := tuple(extras.values())):
         return found
