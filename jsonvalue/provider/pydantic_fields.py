@@ -70,7 +70,8 @@ def _joined_in_union(case: Any) -> Any:
     while frame and frame.f_code.co_name != "_union_schema":
         frame = frame.f_back
     caller = frame.f_locals if frame else {}
-    if caller.get("arg") is not case or case in with_cases_joined(tuple(caller["args"])):
+    is_member = caller.get("arg") is case
+    if not is_member or case in with_cases_joined(tuple(caller["args"])):
         return case
     base, choices = case.__base__, caller["choices"]
     choices[:] = [each for each in choices if each.get("metadata", {}).get(VIEW_MARK) is not base]
