@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from threading import current_thread, main_thread
 from typing import Any
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError, LimitError
 from jsonvalue.path import WILDCARD, Trail, trail_keys
+from jsonvalue.provider.excuses import excusing, marked, validator_for
 from jsonvalue.provider.lenient import LenientValidator
 from jsonvalue.provider.predicates import Predicate
 from jsonvalue.provider.roots import Selection
 from jsonvalue.provider.validation import Finding, Kind, Validator
-from jsonvalue.provider.violations import Path, Violation, violations
+from jsonvalue.provider.violations import TOO_DEEP, Path, Violation, violations
 from jsonvalue.schema.json_schema.importer import Imported
 from jsonvalue.schema.json_schema.rules import Rules, rules_of
 from jsonvalue.schema.model import Ref, Type
@@ -53,12 +55,7 @@ class FullValidator(Validator):
         mismatches = [found for found in typed if found.kind != "drift"]
         yield from mismatches
         reported = {_path_of(found, at) for found in mismatches}
-        excused: set[Path] = set()
-        if self.declared is not None:
-            validator, declared = self.declared
-            excused = {_path_of(f, at) for f in validator.findings(declared, raw, at, drift=True)}
-            excused -= {_path_of(found, at) for found in typed}
-        broken = {one[:3]: one for one in violations(self.rules, raw, excused.__contains__)}
+        broken = {one[:3]: one for one in self._violations(type_, raw)}
         for one in broken.values():
             if one.path not in reported:
                 yield self._finding(one, type_, raw, at)
@@ -77,9 +74,28 @@ class FullValidator(Validator):
                 "and the value is nested more deeply"
             )
         try:
-            return self.rules.validator.is_valid(raw)
+            return self._exact.is_valid(raw)
         except ValueError:
             return False
+
+    @cached_property
+    def _exact(self) -> Any:
+        return self.rules.validator
+
+    @cached_property
+    def _excusing(self) -> Any:
+        return validator_for(excusing(self.rules))
+
+    def _violations(self, type_: Type, raw: Tree) -> list[Violation]:
+        if self.declared is None:
+            return violations(self._exact, raw)
+        validator, declared = self.declared
+        without_hints = validator.findings(declared, raw, None, drift=True)
+        try:
+            raw = marked(raw, without_hints, self.types.findings(type_, raw, None, drift=True))
+        except RecursionError:
+            return [TOO_DEEP]
+        return violations(self._excusing, raw)
 
     def _finding(self, violation: Violation, type_: Type, raw: Tree, at: Trail) -> Finding:
         pattern: Any = None

@@ -3,19 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, TypeVar
 
 from jsonvalue.errors import ShapeError
 from jsonvalue.path import WILDCARD, JsonPath, Step, Trail, parse_path
-from jsonvalue.provider.core import (
-    Provider,
-    settings_of,
-    typed_path,
-    validator_of,
-)
-from jsonvalue.provider.first_violation import FirstViolationRules
+from jsonvalue.provider.core import Provider, settings_of, typed_path, validator_of
+from jsonvalue.provider.excuses import excusing
+from jsonvalue.provider.first_violation import FirstViolation
 from jsonvalue.provider.full_validation import FullValidator
 from jsonvalue.schema.json_schema.rules import Rules
 from jsonvalue.schema.model import AnyType, Schema, Type
@@ -25,27 +20,26 @@ from jsonvalue.value.tree import Tree
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class RuleCheck:
-    """Call it on a tree. It raises a ShapeError for the first thing that is wrong, and pickles."""
+class RuleCheck(FullValidator):
+    """Call it on a tree. It raises a ShapeError for the first thing that is wrong."""
 
-    validator: FullValidator
-    type: Type
+    def __init__(self, full: FullValidator, type_: Type) -> None:
+        super().__init__(full.types, full.rules, full.declared)
+        self.type = type_
 
-    @staticmethod
-    def of(full: FullValidator, type_: Type) -> RuleCheck:
-        if full.declared is None:
-            # Under hints the first violation may be excused, so all are needed.
-            rules = full.rules
-            first = FirstViolationRules(rules.definitions, rules.top, rules.is_exact, rules.sizes)
-            full = FullValidator(full.types, first)
-        return RuleCheck(full, type_)
+    @cached_property
+    def _exact(self) -> FirstViolation:
+        return FirstViolation(self.rules)
+
+    @cached_property
+    def _excusing(self) -> FirstViolation:
+        return FirstViolation(excusing(self.rules))
 
     def __call__(self, raw: Tree, at: Trail) -> None:
         # The types come first, since their findings are made one at a time.
-        found = next(self.validator.types.findings(self.type, raw, at, drift=False), None)
-        if found is None and not self.validator.obeys_rules(raw):
-            found = next(self.validator.findings(self.type, raw, at, drift=False), None)
+        found = next(self.types.findings(self.type, raw, at, drift=False), None)
+        if found is None and not self.obeys_rules(raw):
+            found = next(self.findings(self.type, raw, at, drift=False), None)
         if found is not None:
             mismatch = found.to_mismatch()
             raise ShapeError(mismatch.expected, mismatch.actual, mismatch.path)
@@ -61,7 +55,7 @@ def document_check(provider: Provider[Any]) -> RuleCheck | None:
     assert isinstance(full, FullValidator)
     if provider._is_closed:
         full = FullValidator(full.types.closed, full.rules, full.declared)
-    return RuleCheck.of(full, provider.schema.root)
+    return RuleCheck(full, provider.schema.root)
 
 
 @lru_cache(maxsize=256)
@@ -69,8 +63,8 @@ def record_check(provider: Provider[Any], at: JsonPath | None) -> RuleCheck | No
     """Like `document_check`, for each record that `provider.stream(source, at)` reads."""
     if (whole := document_check(provider)) is None:
         return None
-    each = for_records(whole.validator, whole.type, parse_path(at or ()))
-    return RuleCheck.of(each, typed_path(provider, at).type)
+    each = for_records(whole, whole.type, parse_path(at or ()))
+    return RuleCheck(each, typed_path(provider, at).type)
 
 
 def checked_loader(provider: Provider[T], full: bool) -> Callable[[bytes], T]:

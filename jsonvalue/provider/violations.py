@@ -7,21 +7,17 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from jsonvalue.path import Key, printable
-from jsonvalue.schema.json_schema.rules import Rules
+from jsonvalue.provider.excuses import Marked
 from jsonvalue.value.tree import NonFinite, Tree
 
 Path = tuple[Key, ...]
-# Says whether a hint has made a value acceptable, given its path.
-Excuse = Callable[[Path], bool]
 
 _SHOWN = 10
 _TYPES = {"null": "null", "integer": "an integer", "array": "an array", "object": "an object"}
-# The keywords that a hint can overrule.
-_ABOUT_TYPES = ("type", "enum", "const", "required")
 _EXPECTED = {
     "minimum": "at least {}",
     "maximum": "at most {}",
@@ -56,19 +52,22 @@ class Violation(NamedTuple):
     allowed: tuple[Tree, ...] = ()
 
 
-def violations(rules: Rules, raw: Tree, is_excused: Excuse) -> list[Violation]:
-    """Return nothing for a valid value."""
+TOO_DEEP = Violation((), "", "a valid value; this one is nested too deeply to say more")
+
+
+def violations(validator: Any, raw: Tree) -> list[Violation]:
+    """Return nothing for a value that jsonschema-rs's `validator` takes."""
     try:
-        return _of_errors(rules.validator.iter_errors(raw), is_excused)
+        return _of_errors(validator.iter_errors(raw))
     except ValueError:
         pass
     # The library takes no NaN and no lone surrogate, and cannot report on very deep values.
     not_json: list[Violation] = []
     try:
         plain = _without_surrogates(raw, (), not_json)
-        return not_json or _of_errors(rules.validator.iter_errors(plain), is_excused)
+        return not_json or _of_errors(validator.iter_errors(plain))
     except (ValueError, RecursionError):
-        return [Violation((), "", "a valid value; this one is nested too deeply to say more")]
+        return [TOO_DEEP]
 
 
 def expected_by(keyword: str, limit: object) -> str:
@@ -77,6 +76,8 @@ def expected_by(keyword: str, limit: object) -> str:
 
 
 def _without_surrogates(raw: Tree, path: Path, not_json: list[Violation]) -> Tree:
+    if type(raw) is Marked:
+        return Marked.of(_without_surrogates(raw.value, path, not_json), raw.excused)
     if type(raw) is NonFinite:
         not_json.append(Violation(path, "", "a finite number"))
     if type(raw) is list:
@@ -91,26 +92,24 @@ def _text(text: str) -> str:
     return re.sub("[\ud800-\udfff]", lambda found: chr(ord(found[0]) + 0xF0000), text)
 
 
-def _of_errors(errors: Iterable[Any], is_excused: Excuse) -> list[Violation]:
-    found = [one for error in errors for one in _of_error(error, is_excused)]
-    return [one for one in found if not (one.keyword in _ABOUT_TYPES and is_excused(one.path))]
+def _of_errors(errors: Iterable[Any]) -> list[Violation]:
+    return [one for error in errors for one in _of_error(error)]
 
 
-def _of_error(error: Any, is_excused: Excuse) -> Iterator[Violation]:
+def _of_error(error: Any) -> Iterator[Violation]:
     path, kind = tuple(error.instance_path), error.kind
     match keyword := kind.name:
         case "anyOf" | "oneOf":
-            branches = [_of_errors(errors, is_excused) for errors in kind.context]
-            if not all(kind.context):
+            if all(kind.context):
+                yield from _of_nearest(path, keyword, list(map(_of_errors, kind.context)))
+            else:
                 yield Violation(path, keyword, "a value that fits only one alternative of oneOf")
-            elif all(branches):
-                yield from _of_nearest(path, keyword, branches)
         case "required":
             yield Violation((*path, kind.property), keyword, _EXPECTED[keyword])
         case "additionalProperties" | "unevaluatedProperties":
             yield from (Violation((*path, key), keyword, "no such key") for key in kind.unexpected)
         case "propertyNames":
-            for one in _of_error(kind.error, is_excused):
+            for one in _of_error(kind.error):
                 yield Violation((*path, kind.error.instance), keyword, f"as a key, {one.expected}")
         case "type":
             names = (_TYPES.get(name, f"a {name}") for name in kind.types)

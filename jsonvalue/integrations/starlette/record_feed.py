@@ -65,7 +65,7 @@ class RecordFeed:
         self._is_final, self._count = False, 0
         # In the pieces since the last that ended a record.
         self._unfinished_bytes = self._unfinished_brackets = 0
-        self._sizes = check.validator.rules.sizes if check else ()
+        self._sizes = check.rules.sizes if check else ()
         source = _Unread("body.jsonl" if body.is_lines else "body.json")
         reject = on_error and (lambda error, raw: ready.append(Problem(error, raw)))
         self.records: AsyncRecords[Any]
@@ -73,7 +73,7 @@ class RecordFeed:
             self.records = types.astream(source, at, on_error=reject)
         elif check is None:
             self.records = types.astream(source, at, validate=True, on_error=reject)
-        elif check.validator.rules.is_exact and not (self._sizes and WILDCARD in self._steps[:-1]):
+        elif check.rules.is_exact and not (self._sizes and WILDCARD in self._steps[:-1]):
             self.records = _checked_records(types, source, at, check, reject)
         else:
             raise TypeError(

@@ -339,6 +339,8 @@ def test_a_hint_overrules_only_a_schema_s_types(post, streamed):
     handle = reading(Provider.from_schema(PERSON, hints={"age": str}), streamed)
     assert post(handle, '{"age":"five"}') == (200, '[{"age":"five"}]')
     assert post(handle, '{"age":"five","is_admin":true}')[0] == 422
+    status, detail = post(handle, '{"age":"five","scores":[10]}')
+    assert status == 422 and detail.startswith("expected at most 9")
 
 
 def test_a_stream_applies_the_rules_on_its_array_or_refuses_to(site, post):

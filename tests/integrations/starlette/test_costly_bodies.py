@@ -36,7 +36,15 @@ def readers():
     operation = {"type": "object", "properties": {"of": {"$ref": "#"}}}
     operations = [{"allOf": [operation], "required": [name]} for name in "abc"]
     positive = {"type": "array", "items": {"type": "integer", "minimum": 1}}
+    keys = "abcdefgh"
+    rows = {"type": "array", "items": {"type": "object", "required": list(keys)}}
+    rows["items"]["properties"] = {key: {"type": "integer"} for key in keys}
+    levels = {"type": "array", "items": {"type": "integer", "enum": [1, 2], "maximum": 8}}
+    counted = {"type": "object", "properties": {"numbers": positive, "of": {"$ref": "#"}}}
     return {
+        "rows": Provider.from_schema(rows, hints={f"$[*].{key}": "optional" for key in keys}),
+        "levels": Provider.from_schema(levels, hints={"$[*]": "open"}),
+        "hinted": Provider.from_schema({**counted, "oneOf": operations}, hints={"numbers[*]": str}),
         "integers": Codec(list[int]),
         "decimals": Codec(list[Decimal | int]),
         "set": Codec(set[int]),
@@ -81,6 +89,9 @@ BODIES = {
     "every element breaks a rule": (lambda: array(b"0"), "read/positive", 422),
     "a slow rule": (lambda: array(b"1e308", MIB // 2), "read/cents", 200),
     "alternatives in alternatives": (lambda: nested(b"of", b"{}", 40), "read/operations", 422),
+    "hints allow all but the last": (lambda: array(b"7")[:-2] + b"9]", "read/levels", 422),
+    "hints allow the missing keys": (lambda: array(b"{}", MIB // 8), "read/rows", 200),
+    "alternatives under hints": (lambda: nested(b"of", b"{}", 40), "read/hinted", 422),
 }
 
 
