@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -21,7 +22,7 @@ from jsonvalue.formats.csv.cells import (
     TEXT,
     ColumnType,
 )
-from jsonvalue.formats.csv.conventions import SPACES, Keys, name_needs_quotes, unquoted
+from jsonvalue.formats.csv.conventions import SPACES, Keys, name_needs_quotes, text_of, unquoted
 from jsonvalue.formats.csv.header import column_paths
 from jsonvalue.formats.csv.survey import Survey, is_total
 from jsonvalue.formats.settings import ReadSettings
@@ -87,8 +88,16 @@ class TypeChooser:
         self._changes: list[str] = []
         self._advice: list[str] = []
         self.ambiguity: Ambiguity | None = None
-        filled = [bool(stats.kinds) for stats in self._stats]
-        self.paths = column_paths(header, filled, self._all_quoted, settings, self._changes)
+        self.paths: Mapping[int, Keys]
+        if settings.header:
+            # Only a column with no name depends on whether it is filled.
+            pairs = zip(header, self._stats, strict=True)
+            filled = tuple(bool(text_of(name) or stats.kinds) for name, stats in pairs)
+            guard = settings.formula_guard
+            self.paths, renamed = column_paths(tuple(header), filled, self._all_quoted, guard)
+            self._changes += renamed
+        else:
+            self.paths = {index: (f"column_{index + 1}",) for index in range(len(header))}
 
     @property
     def notes(self) -> list[str]:

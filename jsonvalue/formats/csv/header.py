@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 
 from jsonvalue.formats.columns import unused_names
 from jsonvalue.formats.csv.conventions import Keys, keys_of, text_of, unguarded
-from jsonvalue.formats.settings import ReadSettings
 from jsonvalue.path import quote
 
 
+# The files of a folder tend to have one header.
+@lru_cache(maxsize=8)
 def column_paths(
-    names: list[str], filled: list[bool], all_quoted: bool, settings: ReadSettings, notes: list[str]
-) -> dict[int, Keys]:
-    """Give each column a unique path. One that is neither named nor `filled` is left out."""
-    if not settings.header:
-        return {index: (f"column_{index + 1}",) for index in range(len(names))}
+    names: tuple[str, ...], filled: tuple[bool, ...], all_quoted: bool, formula_guard: bool
+) -> tuple[Mapping[int, Keys], Sequence[str]]:
+    """Return a unique path for each column that is named or `filled`, and notes on renaming."""
+    notes = []
     preferred: dict[int, Keys] = {}
     nameless = set()
     for index, cell in enumerate(names):
         name = text_of(cell)
         if name or (cell == '""' and (not all_quoted or len(names) == 1)):
-            preferred[index] = keys_of(unguarded(name) if settings.formula_guard else name)
+            preferred[index] = keys_of(unguarded(name) if formula_guard else name)
         elif filled[index] or not (preferred or index + 1 < len(names)):
             preferred[index] = (f"column_{index + 1}",)
             nameless.add(index)
@@ -46,7 +47,7 @@ def column_paths(
             notes.append(f"a column with no name became {quote(keys[0])}")
         assigned.add(keys)
         paths[index] = keys
-    return paths
+    return paths, notes
 
 
 def _avoid_nesting_in_leaf(keys: Keys, leaves: set[Keys]) -> Keys:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.csv.body import Block, read_body
-from jsonvalue.formats.csv.cells import ANY_KIND, EMPTY, JSON, NUMBER, TEXT, kind_of
+from jsonvalue.formats.csv.cells import ANY_KIND, EMPTY, JSON, NUMBER, TEXT, UNAMBIGUOUS, kind_of
 from jsonvalue.formats.csv.conventions import (
     SPACES,
     character_finder,
@@ -38,7 +38,7 @@ class Example(NamedTuple):
     text: str
 
 
-@dataclass
+@dataclass(slots=True)
 class CellStats:
     """The kinds of cell seen in one column."""
 
@@ -48,7 +48,7 @@ class CellStats:
     has_needless_quotes: bool = False
     # Whether it has varied text in its first rows, and not just a word such as NA among numbers.
     is_mostly_text: bool = False
-    # The first cell of each kind.
+    # The first cell of each kind that a message may be about.
     examples: dict[int, Example] = field(default_factory=dict)
 
     @property
@@ -148,7 +148,8 @@ class Surveyor:
         kind = kind_of(text, self._settings.options.allow_nan)
         if kind == TEXT and not stats.kinds & TEXT:
             stats.is_mostly_text = self._is_mostly_text(index)
-        if kind not in stats.examples or line < stats.examples[kind].line:
+        is_first = kind not in stats.examples or line < stats.examples[kind].line
+        if is_first and (is_quoted or kind != UNAMBIGUOUS):
             stats.examples[kind] = Example(line, text.strip(SPACES)[:_EXAMPLE_SIZE])
         if is_quoted:
             stats.quoted |= kind

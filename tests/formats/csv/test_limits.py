@@ -29,10 +29,10 @@ def capped(cli, tmp_path):
 
 
 def test_a_stray_quote_does_not_hold_the_rest_of_the_file(capped):
-    text = 'a,b\n1,"oops\n' + "2,plain\n" * 500_000
+    text = 'a,b\n1,"oops\n' + f"2,{'x' * 10_000}\n" * 8000
     assert b"never closed at line 2, column 3" in capped(text).stderr
-    done = capped(text, "--skip-bad")
-    assert done.stdout == b'{"a":2,"b":"plain"}\n' * 500_000
+    done = capped(text, "--skip-bad", "--columns", "a", "--jobs", "1")
+    assert done.stdout == b'{"a":2}\n' * 8000
 
 
 def test_rows_that_each_reopen_a_quote_take_linear_time(capped):
