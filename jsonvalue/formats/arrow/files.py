@@ -22,6 +22,8 @@ from jsonvalue.path import Trail, format_trail, printable
 _CHUNK_SIZE = 64 * 1024
 # Parquet does not say how large its values are once decoded, so a row group starts with few rows.
 _FIRST_ROWS = 1024
+# Each batch takes some time for every column, however few rows it has.
+_LEAST_BYTES_PER_COLUMN = 4096
 _MAX_ROWS = 64 * 1024
 # The largest timestamp in microseconds that also fits an int64 in nanoseconds.
 _MAX_MICROSECONDS = 2**63 // 1000 - 1
@@ -139,6 +141,8 @@ def _open_parquet(file: Any, needed: Paths | None, batch_size: int) -> OpenTable
             parquet = open_parquet(coerce_int96_timestamp_unit="ns")
         else:
             notes.append(_INT96_NOTE)
+
+    batch_size = max(batch_size, _LEAST_BYTES_PER_COLUMN * len(leaves))
 
     def batches() -> Iterator[tuple[Any, float]]:
         rows_read = 0

@@ -40,6 +40,7 @@ from jsonvalue.schema.hints import Hint, parse_hints
 
 # In bytes of Arrow data. Each batch costs some time for every column, however few rows it has.
 _SMALLEST_BATCH = 512 * 1024
+_LARGEST_BATCH = 8 * 1024 * 1024
 # A dictionary's values and a struct's keys are stored once, but are in the JSON of every row.
 _MAX_JSON_ROWS = 2048
 _JSON_BYTES_PER_CELL = 4
@@ -111,8 +112,11 @@ class ArrowReader(FormatReader):
                     batch = pa.RecordBatch.from_arrays(pandas.arrays(batch, count), schema=schema)
                 # Without this, a damaged offset or text could make a reader leave its buffer.
                 (batch if table.is_unchecked else batch.select(as_json)).validate(full=True)
-            size = batch.get_total_buffer_size() + _JSON_BYTES_PER_CELL * cells * batch.num_rows
-            step = rows_in(self._batch_size, batch.num_rows, size)
+                size = batch.select(as_json).nbytes + _JSON_BYTES_PER_CELL * cells * batch.num_rows
+            step = min(
+                rows_in(_LARGEST_BATCH, batch.num_rows, batch.nbytes),
+                rows_in(self._batch_size, batch.num_rows, size),
+            )
             step = min(step, _MAX_JSON_ROWS) if as_json else step
             for start in range(0, batch.num_rows, step):
                 yield batch.slice(start, step)

@@ -142,6 +142,17 @@ def test_each_type_is_carried_past_a_filter(name):
     assert found.schema == table.schema
 
 
+def test_every_type_comes_back_from_workers(tmp_path):
+    table = pa.table({f"c{number}": array[:2] for number, array in enumerate(ARRAYS.values())})
+    table = table.append_column("pad", pa.array(["x" * 1_200_000] * 2))
+    paths = [tmp_path / "a.jsonl", tmp_path / "b.jsonl"]
+    for path in paths:
+        path.write_bytes(json_form(table))
+    found = to_arrow(paths, sample=table.schema, jobs=2).read_all()
+    assert (found.schema, found.num_rows) == (table.schema, 4)
+    assert json_form(found.slice(2)) == json_form(table)
+
+
 def test_every_real_file_is_built_from_its_json_form(corpus):
     paths = sorted((corpus / "parquet").glob("*.parquet"))
     assert paths
