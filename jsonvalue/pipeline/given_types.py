@@ -24,7 +24,6 @@ from jsonvalue.pipeline.reshaping.names import (
     template_of,
 )
 from jsonvalue.pipeline.reshaping.operations import hints_below
-from jsonvalue.pipeline.reshaping.resolve import no_such_column
 from jsonvalue.pipeline.reshaping.types import RowTypes
 from jsonvalue.pipeline.usage import JobSettings
 from jsonvalue.schema.hints import Hint, Hints, parse_hints
@@ -44,6 +43,8 @@ class GivenTypes:
     # The hints that its samples were given, with their paths in a record.
     sample_hints: Sequence[Hint] = ()
     # Tables describe the rows.
+    tables: RecordType | None = None
+    # Those of their columns that are picked.
     rows: RecordType | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -162,14 +163,14 @@ def _read_tables(
         raise SettingsError(
             Advice(Option("infer_formats", False), " cannot change a table's types")
         )
-    given.rows = declared_type(schemas_of(tables), [], given.notes)
+    given.tables = given.rows = declared_type(schemas_of(tables), [], given.notes)
     types, picks = RowTypes(given.rows), []
     for column in columns:
         pick = next((each for each in column.picks if types.at(each.target, by_name=True)), None)
         if pick or types.at(column.usual.target):
             picks.append(pick if pick and pick.target != column.usual.target else column.usual)
         elif not may_grow:
-            raise no_such_column(column, (path for path, _ in types.columns()))
+            raise column.not_found(path for path, _ in types.columns())
     if columns:
         types.project(template_keeping(pick.target for pick in picks))
         given.rows = types.record_type()
