@@ -16,20 +16,7 @@ from jsonvalue.provider.core import Provider
 from jsonvalue.provider.envelope import TypedRecords
 from jsonvalue.provider.settings import settings_from
 from jsonvalue.provider.views import View
-from jsonvalue.schema.model import (
-    AnyType,
-    ArrayOf,
-    Embedded,
-    Field,
-    MapOf,
-    Nullable,
-    Record,
-    Ref,
-    Scalar,
-    Schema,
-    TupleOf,
-    UnionOf,
-)
+from jsonvalue.schema import model
 from jsonvalue.value.nodes import JsonValue
 
 # What a constructor takes for a nested object, besides a view.
@@ -44,7 +31,36 @@ if TYPE_CHECKING:
     from jsonvalue.reading.asynchronous import AsyncRecords, AsyncSource
     from jsonvalue.reading.batches import OnError
     from jsonvalue.reading.records import Records
+
+    # With their real signatures, pyright takes minutes over the schema of a large module.
+    AnyType: Any
+    ArrayOf: Any
+    Embedded: Any
+    Field: Any
+    MapOf: Any
+    Nullable: Any
+    Record: Any
+    Ref: Any
+    Scalar: Any
+    Schema: Any
+    TupleOf: Any
+    UnionOf: Any
 else:
+    from jsonvalue.schema.model import (
+        AnyType,
+        ArrayOf,
+        Embedded,
+        Field,
+        MapOf,
+        Nullable,
+        Record,
+        Ref,
+        Scalar,
+        Schema,
+        TupleOf,
+        UnionOf,
+    )
+
     # Loaded on first use: a module of views needs neither msgspec nor asyncio.
     _LAZY_NAMES = {
         "msgspec": ("field",),
@@ -65,7 +81,7 @@ else:
 
 def bind_views(
     module: Mapping[str, Any],
-    schema: Schema,
+    schema: model.Schema,
     *,
     inferred: bool = True,
     is_records: bool = False,
@@ -80,7 +96,7 @@ def bind_views(
 
 def bind_structs(
     module: Mapping[str, Any],
-    schema: Schema,
+    schema: model.Schema,
     *,
     inferred: bool = True,
     is_records: bool = False,

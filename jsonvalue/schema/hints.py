@@ -60,6 +60,8 @@ class Hint:
     date_format: str | None = None
     choices: Choices | None = None
     class_name: str | None = None
+    # Whether it is no error if its path matches nothing, as on a day whose data lacks a column.
+    may_be_absent: bool = False
 
     @property
     def is_for_class(self) -> bool:

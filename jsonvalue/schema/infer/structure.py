@@ -77,7 +77,8 @@ def _join_namesakes(graph: TypeGraph, nodes: list[TypeNode]) -> None:
 def check_hints(hints: Iterable[Hint], nodes: list[TypeNode]) -> None:
     """Raise if a hint matches no node, or does not fit the structure there."""
     for hint in hints:
-        _check_matched(hint, nodes)
+        if not hint.may_be_absent:
+            _check_matched(hint, nodes)
     for node in nodes:
         if own := hint_at(node):
             _check_structure(node, own)
