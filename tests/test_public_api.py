@@ -5,6 +5,7 @@ import dataclasses
 import inspect
 import pkgutil
 import re
+import textwrap
 import typing
 from functools import cached_property
 from importlib import import_module
@@ -52,7 +53,7 @@ def function_lines(name, function):
 
 
 def assigned_attributes(cls):
-    for node in ast.walk(ast.parse(inspect.getsource(cls))):
+    for node in ast.walk(ast.parse(textwrap.dedent(inspect.getsource(cls)))):
         match node:
             case ast.Attribute(ast.Name("self"), name, ast.Store()):
                 yield name

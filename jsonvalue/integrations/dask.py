@@ -155,9 +155,9 @@ def to_parquet(
     prefix = f"{folder}/.{uuid4().hex}"
     try:
         with _opened(urlpath, settings, _Cluster(blocksize), storage_options) as job:
+            system.makedirs(folder, exist_ok=True)
             writer = final_writer(job)
             job.runner.notes += writer.notes
-            system.makedirs(folder, exist_ok=True)
             drafts = list(job.runner.final_pass(partial(_write_part, writer, system, prefix)))
         paths = [f"{folder}/part-{number:06}.parquet" for number in range(len(drafts))]
         for draft, path in zip(drafts, paths, strict=True):

@@ -216,8 +216,8 @@ def test_each_reject_is_reported_once(tmp_path):
     [
         ('"i":1', '"i":1,"x":2', 'expected only known keys, found the key "x" at $[1].x'),
         ("[1]", '[1],"x":null', 'expected only known keys, found the key "x" at $[1].o.x'),
-        ('"i":1', '"i":0.4', "expected an integer, found the number 0.4 at $[1].i"),
-        ('"i":1', '"i":null', "expected an integer, found null at $[1].i"),
+        ('"i":1', '"i":0.4', "an integer that fits 64 bits, found the number 0.4 at $[1].i"),
+        ('"i":1', '"i":null', "an integer that fits 64 bits, found null at $[1].i"),
         ("[1]", f"[{2**63}]", f"fits 64 bits, found the number {2**63} at $[1].o.l[0]"),
         ("0.5", f"{2**53 + 1}", f"fits a double, found the number {2**53 + 1} at $[1].f"),
         ("0.5", f"{10**400}", "expected a number that fits a double"),
