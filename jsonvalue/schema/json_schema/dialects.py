@@ -66,7 +66,8 @@ def in_2020_terms(schema: dict[str, Any], dialect: Dialect) -> dict[str, Any]:
     if type(own.get("dependencies")) is dict:
         for key, value in own.pop("dependencies").items():
             word = "dependentRequired" if type(value) is list else "dependentSchemas"
-            own[word] = {**own.get(word, {}), key: value}
+            if type(others := own.get(word, {})) is dict:
+                own[word] = others | {key: value}
     if own.get("format") == "int-or-string" or own.get("x-kubernetes-int-or-string") is True:
         others = own["type"] if type(own.get("type")) is list else ()
         own["type"] = ["integer", "string", *(["null"] if "null" in others else ())]

@@ -143,12 +143,18 @@ class Discriminators:
     def _extending(self) -> dict[int, dict[int, tuple[str, Subschema]]]:
         """For the id of a schema, the definitions that are it or extend it, by their own ids."""
         found: dict[int, dict[int, tuple[str, Subschema]]] = {}
-        for name, schema in self._document.definitions():
+        for name, listed in self._document.definitions():
             # A fault in a definition is reported when that definition is used.
             with suppress(JsonError):
+                schema, _ = self._document.resolved(listed) if _is_link(listed) else (listed, None)
                 for part in self._document.parts(schema) if _may_be_in_family(schema) else ():
                     found.setdefault(id(part), {}).setdefault(id(schema), (name, schema))
         return found
+
+
+def _is_link(schema: Tree) -> bool:
+    """Say whether a definition only gives a name to a schema in another file."""
+    return type(schema) is dict and len(schema) == 1 and str(schema.get("$ref", "#"))[:1] != "#"
 
 
 def _may_be_in_family(schema: Tree) -> bool:

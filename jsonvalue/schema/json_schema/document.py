@@ -108,7 +108,9 @@ class SchemaDocument:
 
     def definitions(self) -> list[tuple[str, Tree]]:
         """Return every schema that has a name, in all the files that have been read."""
-        found = self._named_in(list(self._files.trees), self._definitions_of)
+        found = self._named_in(
+            [*self._files.trees], lambda tree: [*self._definitions_of(tree).items()]
+        )
         return [(name, schema) for name, _, schema in found]
 
     def _named_in(
@@ -126,20 +128,21 @@ class SchemaDocument:
 
     def _components_of(self, tree: Tree) -> list[tuple[str, Tree]]:
         is_schema = type(tree) is dict and not CONSTRAINTS.isdisjoint(tree)
-        return [] if is_schema else self._definitions_of(tree)
+        schemas = {} if is_schema else self._definitions_of(tree)
+        for name, one in schemas.items():
+            if type(one) not in (dict, bool):
+                reason = f"{quote(name, 40)} is {describe(one)}, and not a JSON Schema"
+                raise self.error(reason, schemas)
+        return [(name, self._named(name, one)) for name, one in schemas.items()]
 
-    def _definitions_of(self, tree: Tree) -> list[tuple[str, Tree]]:
+    def _definitions_of(self, tree: Tree) -> dict[str, Tree]:
         for steps in ((EXTENSION, "roots"), *_DEFINITIONS):
             schemas = tree
             for step in steps:
                 schemas = self.resolved(schemas.get(step))[0] if type(schemas) is dict else None
             if type(schemas) is dict and schemas:
-                for name, one in schemas.items():
-                    if type(one) not in (dict, bool):
-                        reason = f"{quote(name, 40)} is {describe(one)}, and not a JSON Schema"
-                        raise self.error(reason, schemas)
-                return [(name, self._named(name, one)) for name, one in schemas.items()]
-        return []
+                return schemas
+        return {}
 
     def _named(self, name: str, schema: Tree) -> Tree:
         """Return the definition that a component only stands for, if that has the same name."""

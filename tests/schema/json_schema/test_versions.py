@@ -52,8 +52,16 @@ def test_a_subtypes_name_is_its_default_tag(version, base, box_tag):
 
 
 def test_at_gives_the_subtype_its_own_name():
-    shapes = Provider.from_schema(api(Shape=shape(), Ring=RING, Bad=extending("Gone")), "Shape")
+    shapes = Provider.from_schema(api(Shape=shape(), Ring=RING, Bad=ref("Gone")), "Shape")
     assert type(shapes.load({"form": "Ring", "radius": 2})).__name__ == "Ring"
+
+
+def test_a_subtype_in_a_file_has_its_components_name(tmp_path):
+    document = api(Shape=shape(), Ring={"$ref": "round.json"})
+    (tmp_path / "api.json").write_text(json.dumps(document))
+    (tmp_path / "round.json").write_text(json.dumps(RING).replace("#", "api.json#"))
+    shapes = Provider.from_schema(tmp_path / "api.json", "Shape")
+    assert shapes.load({"form": "Ring", "radius": 2}).radius == 2
 
 
 @pytest.mark.parametrize(
