@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from jsonvalue.advice import Advice, Option
@@ -147,9 +148,11 @@ class SchemaDocument:
     def _named(self, name: str, schema: Tree) -> Tree:
         """Return the definition that a component only stands for, if that has the same name."""
         if type(schema) is dict and schema.keys() == {"$ref"}:
-            target, own = self.follow(self.get(schema, "$ref", str), schema)
-            if own and pascal_case(own) == pascal_case(name):
-                return target
+            # A broken reference is reported when the component is used.
+            with suppress(JsonError):
+                target, own = self.follow(self.get(schema, "$ref", str), schema)
+                if own and pascal_case(own) == pascal_case(name):
+                    return target
         return schema
 
     def _not_a_schema_advice(self, part: Tree) -> str:

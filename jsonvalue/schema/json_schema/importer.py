@@ -6,37 +6,21 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from jsonvalue.advice import Advice
-from jsonvalue.errors import JsonError
-from jsonvalue.path import JsonPath, printable
+from jsonvalue.errors import JsonError, PathNotFoundError
+from jsonvalue.path import JsonPath, printable, quote
 from jsonvalue.schema import naming
-from jsonvalue.schema.drafts import (
-    RecordDraft,
-    TypeContext,
-    root_class_name,
-)
-from jsonvalue.schema.json_schema.alternatives import (
-    AlternativeExpander,
-)
-from jsonvalue.schema.json_schema.descriptions import (
-    class_name,
-    doc_of,
-    free_class_name,
-    with_docs,
-)
+from jsonvalue.schema.drafts import RecordDraft, TypeContext, root_class_name
+from jsonvalue.schema.json_schema.alternatives import AlternativeExpander
+from jsonvalue.schema.json_schema.descriptions import class_name, doc_of, free_class_name, with_docs
 from jsonvalue.schema.json_schema.document import AT, SchemaDocument
 from jsonvalue.schema.json_schema.files import read_schemas
 from jsonvalue.schema.json_schema.operations import Body, bodies_of
 from jsonvalue.schema.json_schema.type_import import TypeImporter
 from jsonvalue.schema.leeway import Leeway
-from jsonvalue.schema.model import (
-    Nullable,
-    Ref,
-    Schema,
-    TupleOf,
-    Type,
-)
+from jsonvalue.schema.model import Nullable, Ref, Schema, TupleOf, Type
 from jsonvalue.schema.queries import ANY, parts_of, with_refs
 from jsonvalue.value.tree import Tree, too_deep
 
@@ -83,6 +67,7 @@ class _Importer:
         self._document = document
         self._expander = AlternativeExpander(document)
         self._types = TypeImporter(self._expander)
+        self._drafts = self._types.drafts
         self._root_schemas: dict[str, Tree] = {}
 
     def run(self, at: JsonPath | None, preferred_name: str | None) -> Imported:
@@ -103,7 +88,7 @@ class _Importer:
 
     def _finish(self, roots: dict[str, Type]) -> tuple[Schema, dict[str, str]]:
         self._types.fill_pending()
-        return self._types.drafts.finish(TupleOf(tuple(roots.values())), reserved=self._types.taken)
+        return self._drafts.finish(TupleOf(tuple(roots.values())), reserved=self._types.taken)
 
     def _imported(self, schema: Schema, names: dict[str, str]) -> Imported:
         always, somewhere = (
@@ -120,9 +105,7 @@ class _Importer:
         self._root_schemas = {"": schema}
         root = self._types.type_of(self._expander.all_of([schema], schema), TypeContext())
         # The drafts so far are of the classes that the root holds directly, and of enums' names.
-        if first := next(
-            (one for one in self._types.drafts.by_id.values() if one.depth == 0), None
-        ):
+        if first := next((one for one in self._drafts.by_id.values() if one.depth == 0), None):
             name = name or (schema.get("title") if isinstance(root, Ref | Nullable) else None)
             own = class_name(name) if type(name) is str and _root_is(root, first) else ""
             first.preferred_name = preferred_name or (
@@ -138,13 +121,19 @@ class _Importer:
         """Return the schema of the component or the body that `at` names, as in "Pet"."""
         if type(at) is not str or not at.isidentifier() or self._document.has_key(at):
             return None
-        for name, schema in self._document.components():
-            if at in (name, class_name(name)):
+        document, names = self._document, []
+        for name, schema in document.components():
+            names.append(free_class_name(name, set()))
+            if at in (name, names[-1]):
                 return schema, name
-        for body in bodies_of(self._document, lambda _: suppress(JsonError)):
-            if body.name == at:
-                return body.schema, self._document.resolved(body.schema)[1] or at
-        return None
+        for name, schema, _ in bodies_of(document, lambda _: suppress(JsonError)):
+            names.append(name)
+            if at == name:
+                return schema, document.resolved(schema)[1] or name
+        if not names:
+            return None
+        nearest = ", ".join(map(quote, get_close_matches(at, names, cutoff=0)))
+        raise PathNotFoundError(f"no root is named {quote(at, 80)}", hint=f"try {nearest}")
 
     def _named_roots(self, components: list[tuple[str, Tree]]) -> dict[str, Type]:
         expander = self._expander
@@ -159,9 +148,7 @@ class _Importer:
         found = {name: expander.definition(one, name, one) for name, one in schemas.items()}
         roots = {name: self._types.type_of(found[name], TypeContext(name)) for name in schemas}
         classes = {
-            draft.preferred_name
-            for draft in self._types.drafts.by_id.values()
-            if draft.name_is_given
+            draft.preferred_name for draft in self._drafts.by_id.values() if draft.name_is_given
         }
         for name in sorted(roots.keys() - classes):
             self._types.reserve(name)
@@ -185,7 +172,7 @@ class _Importer:
     def _fix_names(self, roots: dict[str, Type]) -> None:
         """Name the classes so far, so that no class that comes later changes their names."""
         schema, names = self._finish(roots)
-        for id_, draft in self._types.drafts.by_id.items():
+        for id_, draft in self._drafts.by_id.items():
             draft.preferred_name, draft.name_is_given, draft.depth = names[id_], True, -1
         self._types.taken.update(names.values())
         for name in sorted({record.name for record in schema.records} - self._types.taken):

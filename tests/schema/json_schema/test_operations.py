@@ -63,6 +63,8 @@ def test_at_may_be_the_name_of_a_root():
     document = api(pet=record(id=INT)) | {"paths": {"/pet": getting(ref("pet"))}}
     for name in ("Pet", "GetPetResponse"):
         assert sketch(Provider.from_schema(document, name).schema) == {"$": "Pet", "Pet": "id: int"}
+    with pytest.raises(JsonError, match=r'no root is named "getPet".*"GetPetResponse"'):
+        Provider.from_schema(document, "getPet")
 
 
 def test_a_body_that_is_a_reference_is_that_class():
