@@ -21,6 +21,7 @@ from jsonvalue.schema.infer.graph import (
 )
 from jsonvalue.schema.infer.mappings import is_mapping
 from jsonvalue.schema.infer.stats import MAX_LABELS, TagLabel
+from jsonvalue.schema.naming import is_data_key
 
 # Limits how deep `differ` compares. Entering an array costs 1, and entering an object 3.
 _COMPARISON_BUDGET = 9
@@ -42,7 +43,11 @@ def find_tag(graph: TypeGraph, group: ObjectGroup, keys: Iterable[str]) -> str |
 
 def find_likely_tag(group: ObjectGroup, keys: Iterable[str]) -> str | None:
     """Return the first of `keys` with cases that only add keys, which may be merely optional."""
-    return next((tag for tag, cases in _cases_by_tag(group, keys) if _add_keys(cases)), None)
+    # A "contentType" of "image/png" is a value, and not the name of a case.
+    named = (
+        key for key in keys if not any(type(v) is str and is_data_key(v) for v in group.by_tag(key))
+    )
+    return next((tag for tag, cases in _cases_by_tag(group, named) if _add_keys(cases)), None)
 
 
 def _cases_by_tag(
