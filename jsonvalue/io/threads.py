@@ -6,7 +6,7 @@ asyncio and concurrent.futures are imported late, because they are slow to load.
 from __future__ import annotations
 
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from contextvars import copy_context
 from threading import Thread
@@ -55,12 +55,6 @@ def under_asyncio() -> bool:
     return False
 
 
-def await_in_asyncio(future: Future[T]) -> Awaitable[T]:
-    import asyncio
-
-    return asyncio.wrap_future(future, loop=asyncio.get_running_loop())
-
-
 async def call_to_completion(function: Callable[..., T], *args: Any) -> T:
     """Make a call in asyncio's shared pool. If the task is cancelled, wait for the call first.
 
@@ -85,21 +79,23 @@ class WorkerThread:
 
     It starts at the first call. A shared pool would move a generator between threads, which
     sqlite3 forbids, and a few blocked calls would leave no thread for other tasks.
-    `await_future` waits for a call's result, in the way that the running event loop requires.
     """
 
-    def __init__(
-        self, await_future: Callable[[Future[Any]], Awaitable[Any]] = await_in_asyncio
-    ) -> None:
-        self._await_future = await_future
+    def __init__(self) -> None:
         self._context = copy_context()
         self._executor: ThreadPoolExecutor | None = None
         self._last_call: Future[Any] | None = None
 
     async def call(self, function: Callable[..., T], *args: Any) -> T:
         """If the task is cancelled, return at once. A call that has started keeps running."""
-        result: T = await self._await_future(self._submit(function, *args))
-        return result
+        future = self._submit(function, *args)
+        if under_asyncio():
+            import asyncio
+
+            return await asyncio.wrap_future(future)
+        import anyio.to_thread
+
+        return await anyio.to_thread.run_sync(future.result, limiter=anyio.CapacityLimiter(1))
 
     async def wait_until_idle(self) -> None:
         """Wait for a call that is still running because its task was cancelled."""

@@ -85,13 +85,12 @@ class PydanticType:
         """Return an annotation that has our keys. With `read`, that takes pydantic's place."""
 
         def schema(source: object, handler: Any) -> Any:
-            found = self.keyed() if self.differs else handler.generate_schema(self.annotation)
-            if read is None:
-                return found
-            holder = found if self.differs else {"schema": found}
-            holder["schema"] = core_schema.no_info_wrap_validator_function(
-                lambda value, _: read(value), holder["schema"]
-            )
+            own = None if self.differs else handler.generate_schema(self.annotation)
+            holder = self.keyed() if self.differs else {"schema": own}
+            if read is not None:
+                holder["schema"] = core_schema.no_info_wrap_validator_function(
+                    lambda value, _: read(value), holder["schema"]
+                )
             return holder if self.differs else holder["schema"]
 
         if read is None and not self.differs:

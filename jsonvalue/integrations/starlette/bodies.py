@@ -5,7 +5,7 @@ A body is unpacked, parsed and checked in a worker thread, so that the server go
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import anyio.to_thread
@@ -100,6 +100,8 @@ class BodyRecords:
     def __init__(self, body: LimitedBody, feed: RecordFeed, max_rejects: int | None) -> None:
         self._body, self._chunks, self._feed = body, body.chunks(), feed
         self._max_rejects, self._rejects, self._is_reading = max_rejects, 0, False
+        # The reading of the current chunk.
+        self._turns: Iterator[bool] | None = None
 
     def __aiter__(self) -> Self:
         return self
@@ -127,9 +129,8 @@ class BodyRecords:
                 raise StopAsyncIteration
             else:
                 self._is_reading = True
-                if feed.wants_chunk:
-                    feed.give(await anext(self._chunks, b""))
-                await anyio.to_thread.run_sync(feed.advance)
+                turns = self._turns or feed.read(await anext(self._chunks, b""))
+                self._turns = turns if await anyio.to_thread.run_sync(next, turns, False) else None
                 self._is_reading = False
         raise RuntimeError("reading was interrupted, and cannot go on; records may remain")
 

@@ -17,7 +17,7 @@ from jsonvalue.integrations.starlette.limited_body import (
     count_brackets,
 )
 from jsonvalue.path import WILDCARD, JsonPath, Trail, format_path, parse_path
-from jsonvalue.provider.core import Provider, reader_options_of, typed_path
+from jsonvalue.provider.core import Provider, reader_options_of
 from jsonvalue.provider.rule_checks import RuleCheck
 from jsonvalue.provider.violations import expected_by
 from jsonvalue.reading.asynchronous import AsyncBatches, AsyncRecords
@@ -42,7 +42,7 @@ class _Unread(NamedTuple):
 
 
 class RecordFeed:
-    """`advance` puts records and `Problem`s in `ready`, and raises nothing."""
+    """`read` puts records and `Problem`s in `ready`, and raises nothing."""
 
     def __init__(
         self,
@@ -55,14 +55,8 @@ class RecordFeed:
     ) -> None:
         ready: deque[Any] = deque()
         self.ready, self.on_error = ready, on_error
-        self.wants_chunk, self.has_ended = True, False
-        self._body, self._max_record_bytes, self._steps = (
-            body,
-            max_record_bytes,
-            parse_path(at or ()),
-        )
-        self._pieces: Iterator[bytes] = iter(())
-        self._is_final, self._count = False, 0
+        self._body, self._max_record_bytes = body, max_record_bytes
+        self._steps, self._count, self.has_ended = parse_path(at or ()), 0, False
         # In the pieces since the last that ended a record.
         self._unfinished_bytes = self._unfinished_brackets = 0
         self._sizes = check.rules.sizes if check else ()
@@ -81,29 +75,24 @@ class RecordFeed:
                 "use read_body, or judge types alone with full=False"
             )
 
-    def give(self, chunk: bytes) -> None:
-        """An empty chunk is the end."""
-        self._is_final, self.wants_chunk = not chunk, False
-        self._pieces = self._body.unpack(chunk, self._is_final)
-
-    def advance(self) -> None:
-        """Read until something is ready, or the chunk is used up."""
+    def read(self, chunk: bytes) -> Iterator[bool]:
+        """Pause whenever something is ready. An empty chunk is the end."""
         reader = self.records._batches.reader
         try:
-            for piece in self._pieces:
+            for piece in self._body.unpack(chunk, final=not chunk):
                 self._take(reader.feed(piece))
                 if reader.is_finished:
                     break
                 if self.ready:
                     self._unfinished_bytes = self._unfinished_brackets = 0
-                    return
+                    yield True
+                    continue
                 self._unfinished_bytes += len(piece)
                 self._unfinished_brackets += count_brackets(piece)
                 check_brackets(self._unfinished_brackets, self._max_record_bytes)
                 if (limit := self._max_record_bytes) and self._unfinished_bytes > limit:
                     raise HTTPException(413, f"no record ends within {limit:,} bytes")
-            self.wants_chunk = True
-            if self._is_final or reader.is_finished:
+            if not chunk or reader.is_finished:
                 self._take(reader.finish())
                 self.has_ended = True
                 self._check_count()
@@ -127,11 +116,8 @@ class RecordFeed:
 
     def _check_count(self) -> None:
         for keyword, limit in self._sizes:
-            if (
-                self._count > limit
-                if keyword == "maxItems"
-                else self.has_ended and self._count < limit
-            ):
+            is_too_few = keyword == "minItems" and self.has_ended and self._count < limit
+            if is_too_few or (keyword == "maxItems" and self._count > limit):
                 found = f"an array of {self._count}" + ("" if self.has_ended else " or more")
                 raise ShapeError(expected_by(keyword, limit), found, format_path(self._steps))
 
@@ -143,18 +129,12 @@ def _checked_records(
     check: RuleCheck,
     on_error: OnError | None,
 ) -> AsyncRecords[Any]:
-    path, read = typed_path(provider, at), provider._reader(check.type)
+    at, reading, _ = provider._streaming(at, False, on_error)
+    read = provider._reader(check.type)
 
     def read_checked(raw: Tree, trail: Trail) -> Any:
         check(raw, trail)
         return read(raw, trail)
 
-    batches = AsyncBatches(
-        source,
-        path.at,
-        reader_options_of(provider),
-        on_error=on_error,
-        keep_raw=on_error is not None,
-        null_is_empty=path.nullable,
-    )
+    batches = AsyncBatches(source, at, reader_options_of(provider), **reading | {"lazy": False})
     return AsyncRecords(batches, partial(each_record, read_checked, on_error))

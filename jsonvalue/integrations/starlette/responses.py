@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Mapping
-from concurrent.futures import Future
+from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack, suppress
+from functools import partial
 from typing import Any, ClassVar
 
 import anyio
-import anyio.to_thread
 from anyio.lowlevel import checkpoint
 from starlette.background import BackgroundTask
 from starlette.requests import ClientDisconnect
@@ -17,7 +16,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import Message, Receive, Scope, Send
 
 from jsonvalue.integrations.starlette.receiver import SharedReceiver
-from jsonvalue.io.threads import WorkerThread, await_in_asyncio, under_asyncio
+from jsonvalue.io.threads import WorkerThread, under_asyncio
 from jsonvalue.options import WriterOptions
 from jsonvalue.writing.plan import WritePlan, write_plan
 from jsonvalue.writing.response_encoder import ResponseEncoder, short_text
@@ -134,9 +133,10 @@ class _BodySender:
             "http.response" if scope["type"] == "http" else "websocket.http.response"
         )
         self._receiver = SharedReceiver.of(scope)
-        self._thread = WorkerThread(_await_in_any_loop)
-        self._cancellable = _Cancellable()
-        self._started = False
+        self._thread = WorkerThread()
+        # It interrupts the sending, for as long as there is any to interrupt.
+        self._cancel: Callable[[], object] | None = None
+        self._started = self._cancelled = False
         self._failure: Exception | None = None
 
     async def run(self, receive: Receive) -> None:
@@ -144,14 +144,7 @@ class _BodySender:
             async with anyio.create_task_group() as tasks:
                 if self._scope["type"] == "http":
                     tasks.start_soon(self._watch_for_disconnect, receive)
-                # Errors are raised later: exception handlers would miss one in an ExceptionGroup.
-                try:
-                    async with self._cancellable:
-                        await self._send_all()
-                except (_Disconnected, ClientDisconnect):
-                    pass
-                except Exception as error:
-                    self._failure = error
+                await self._send_until_cancelled()
                 tasks.cancel_scope.cancel()
             if self._failure is not None:
                 await self._send_partial_body()
@@ -171,14 +164,42 @@ class _BodySender:
             await self._receiver.wait_for_disconnect(receive)
         except Exception as error:
             self._failure = error
-        self._cancellable.cancel()
+        self._cancelled = True
+        if self._cancel:
+            self._cancel()
+
+    async def _send_until_cancelled(self) -> None:
+        """Under asyncio, cancel only once.
+
+        An anyio scope would cancel every later `await` too, such as one in a generator's `finally`
+        that releases a database connection.
+        """
+        if under_asyncio():
+            with suppress(TimeoutError):
+                async with asyncio.timeout(None) as timeout:
+                    await self._try_to_send(partial(timeout.reschedule, 0))
+        else:
+            with anyio.CancelScope() as scope:
+                await self._try_to_send(scope.cancel)
+
+    async def _try_to_send(self, cancel: Callable[[], object]) -> None:
+        self._cancel = cancel
+        try:
+            await self._send_all()
+        except (_Disconnected, ClientDisconnect):
+            pass
+        except Exception as error:
+            # It is raised later: exception handlers would miss one in an ExceptionGroup.
+            self._failure = error
+        finally:
+            self._cancel = None
 
     async def _send_all(self) -> None:
         encoder, buffer = self._encoder, self._encoder.buffer
         only_headers = self._scope.get("method") == "HEAD"
         # The first chunk may have been written when the response was made.
         chunk_ready = len(buffer.data) >= buffer.limit
-        while not self._cancellable.cancelled:
+        while not self._cancelled:
             if chunk_ready:
                 await self._send_chunk(buffer.take(), more=True)
                 if only_headers:
@@ -209,7 +230,7 @@ class _BodySender:
                 await self._send({"type": f"{self._message_prefix}.start", **self._start})
             if not more:
                 # A server reports the end of the response as a disconnect.
-                self._cancellable.deactivate()
+                self._cancel = None
             await self._send(
                 {"type": f"{self._message_prefix}.body", "body": chunk, "more_body": more}
             )
@@ -218,7 +239,7 @@ class _BodySender:
 
     async def _send_partial_body(self) -> None:
         """Send the records from before a failure. The server will then drop the connection."""
-        if self._started and not self._cancellable.cancelled:
+        if self._started and not self._cancelled:
             # HTTP/1.0 and some middleware hide the drop, and whole lines would look complete.
             unfinished_line = b"{" if self._lines else b""
             with suppress(Exception):
@@ -240,51 +261,3 @@ class _BodySender:
                 await self._thread.call(source.close)
         elif hasattr(source.source, "aclose"):
             await source.source.aclose()
-
-
-def _await_in_any_loop(future: Future[Any]) -> Awaitable[Any]:
-    if under_asyncio():
-        return await_in_asyncio(future)
-    return anyio.to_thread.run_sync(future.result, limiter=anyio.CapacityLimiter(1))
-
-
-class _Cancellable:
-    """An `async with` block that another task can cancel.
-
-    Under asyncio it is cancelled only once. An anyio scope would cancel every later `await` too,
-    such as one in a generator's `finally` that releases a database connection.
-    """
-
-    def __init__(self) -> None:
-        self.cancelled = False
-        self._active = False
-
-    async def __aenter__(self) -> None:
-        self._cancel_scope: asyncio.Timeout | anyio.CancelScope
-        if under_asyncio():
-            self._cancel_scope = await asyncio.timeout(None).__aenter__()
-        else:
-            self._cancel_scope = anyio.CancelScope().__enter__()
-        self._active = True
-
-    async def __aexit__(self, *failure: Any) -> bool:
-        self._active = False
-        if isinstance(self._cancel_scope, anyio.CancelScope):
-            return bool(self._cancel_scope.__exit__(*failure))
-        try:
-            await self._cancel_scope.__aexit__(*failure)
-        except TimeoutError:
-            return True
-        return False
-
-    def cancel(self) -> None:
-        self.cancelled = True
-        if not self._active:
-            return
-        if isinstance(self._cancel_scope, anyio.CancelScope):
-            self._cancel_scope.cancel()
-        else:
-            self._cancel_scope.reschedule(0)
-
-    def deactivate(self) -> None:
-        self._active = False
