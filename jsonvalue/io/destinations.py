@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-import codecs
 import errno
 import io
 import os
 import stat
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from inspect import CO_COROUTINE
 from typing import Any, Protocol, TypeAlias, TypeGuard
 
-from jsonvalue.advice import Advice, Option
-from jsonvalue.errors import SourceError, WriteError
+from jsonvalue.errors import SourceError
 from jsonvalue.io.atomic import atomic_write
 from jsonvalue.io.compression import Compression, compression_for
+from jsonvalue.io.file_objects import FileWriter, write_all
+from jsonvalue.io.file_objects import unencodable as unencodable
 from jsonvalue.io.files import NamedOutput
-from jsonvalue.io.names import is_http, is_url, public_url, shown_name
-from jsonvalue.path import quote
+from jsonvalue.io.names import is_http, is_url, public_url
 
 _MOST_LINKS = 40
 
@@ -57,75 +55,12 @@ def open_destination(
         raise TypeError(f"out must be a file name or a file object, not {type(out).__name__}")
     if _is_coroutine(out.write) or _is_coroutine(getattr(out, "drain", None)):
         raise TypeError("out is asynchronous; write to it with aserialize_stream")
-    return _CallersFile(out)
+    return FileWriter(out)
 
 
 def _is_coroutine(function: object) -> bool:
     # What inspect.iscoroutinefunction reads, at a fraction of its cost.
     return bool(getattr(getattr(function, "__code__", None), "co_flags", 0) & CO_COROUTINE)
-
-
-class FileWriter:
-    """A caller's file object, given UTF-8 bytes."""
-
-    def __init__(self, file: Any) -> None:
-        self._file = file
-        # Wrappers such as NamedTemporaryFile show what they take only by refusing a write.
-        self._takes_text = True if isinstance(file, io.TextIOBase) else None
-        self._undecoded = b""
-
-    def write(self, data: bytes) -> None:
-        if not data:
-            return
-        if self._takes_text is None:
-            try:
-                write_all(self._file, data)
-            except TypeError:
-                self._takes_text = True
-            else:
-                self._takes_text = False
-                return
-        if self._takes_text:
-            self._write_text(data)
-        else:
-            write_all(self._file, data)
-
-    def flush(self) -> None:
-        while hasattr(self._file, "flush"):
-            try:
-                self._file.flush()
-            except BlockingIOError:
-                _wait_until_writable(self._file)
-            except OSError as error:
-                _add_name(error, self._file)
-                raise
-            else:
-                return
-
-    def _write_text(self, data: bytes) -> None:
-        file = self._file
-        data = self._undecoded + data
-        text, used = codecs.utf_8_decode(data, "strict", False)
-        self._undecoded = data[used:]
-        try:
-            if _drops_text(file):
-                self.flush()
-                write_all(file.buffer, text.encode(file.encoding, file.errors))
-            else:
-                file.write(text)
-        except UnicodeEncodeError as error:
-            raise unencodable(error) from None
-
-
-class _CallersFile(FileWriter):
-    """A caller's file object: flushed, and left open."""
-
-    def __enter__(self) -> ByteSink:
-        return self
-
-    def __exit__(self, failure: object, *details: object) -> None:
-        if failure is None:
-            self.flush()
 
 
 @contextmanager
@@ -256,57 +191,3 @@ class _Appender:
                 with suppress(OSError):
                     file.truncate(start)
                 raise
-
-
-def unencodable(error: UnicodeEncodeError) -> WriteError:
-    return WriteError(
-        f"the text file's encoding cannot hold {quote(error.object[error.start])}",
-        hint=Advice("open it as binary or as UTF-8, or use ", Option("escape", "ascii")),
-    )
-
-
-def _drops_text(file: Any) -> bool:
-    """Say whether this is Python's text layer over a file that may take only part of a write."""
-    try:
-        return isinstance(file, io.TextIOWrapper) and not os.get_blocking(file.fileno())
-    except (OSError, AttributeError):
-        return False
-
-
-def write_all(file: Any, data: bytes) -> None:
-    rest: bytes | memoryview = data
-    while rest:
-        try:
-            taken = file.write(rest)
-        except BlockingIOError as error:
-            taken = getattr(error, "characters_written", 0)
-            _wait_until_writable(file)
-        except OSError as error:
-            _add_name(error, file)
-            raise
-        else:
-            if not taken and isinstance(file, io.RawIOBase):
-                taken = 0
-                _wait_until_writable(file)
-            elif type(taken) is not int:
-                return  # A write that returns no count has taken it all.
-            elif taken <= 0:
-                raise OSError(errno.EIO, "the file object took none of the bytes")
-        rest = memoryview(rest)[taken:] if taken < len(rest) else b""
-
-
-def _add_name(error: OSError, file: object) -> None:
-    """The system's errors in writing, such as "File too large", name no file."""
-    if error.errno and error.filename is None and (name := shown_name(file)):
-        error.filename = name
-
-
-def _wait_until_writable(file: Any) -> None:
-    import selectors
-
-    try:
-        with selectors.DefaultSelector() as selector:
-            selector.register(file.fileno(), selectors.EVENT_WRITE)
-            selector.select()
-    except (OSError, AttributeError, ValueError):
-        time.sleep(0.001)

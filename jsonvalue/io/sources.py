@@ -7,14 +7,14 @@ import io
 import os
 import re
 import stat
-import sys
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from jsonvalue.errors import JsonError
 from jsonvalue.io.compression import Decompressor, is_compressed
-from jsonvalue.io.encoding import ENCODING_HINT, Transcoder, is_utf8, to_utf8
+from jsonvalue.io.encoding import Transcoder, is_utf8, to_utf8
+from jsonvalue.io.file_objects import read_chunks
 from jsonvalue.io.files import FileVersion, StoredFile
 from jsonvalue.io.names import LINES_SUFFIXES, is_http, is_url, public_url, suffix_of
 from jsonvalue.io.raw_errors import START, Position, TransportError
@@ -178,13 +178,13 @@ class SourceReader:
             yield from remote_file(source).chunks(size)
         elif isinstance(source, str | os.PathLike):
             self._file = io.FileIO(source)
-            yield from _read_file(self._file, size)
+            yield from read_chunks(self._file, size)
         elif isinstance(source, _BYTES):
             view = memoryview(source).cast("B")
             for start in range(0, len(view), size):
                 yield bytes(view[start : start + size])
         elif hasattr(source, "read"):
-            yield from _read_file(source, size)
+            yield from read_chunks(source, size)
         else:
             # Not `yield from`, which would close the caller's generator along with ours.
             for chunk in source:  # noqa: UP028
@@ -195,10 +195,8 @@ class SourceReader:
 
     def _binary_layer(self, source: Source) -> Source:
         """Read an untouched text file as bytes: its own read waits for a full buffer."""
-        if type(source) is not io.TextIOWrapper or source.errors not in (
-            "strict",
-            "surrogateescape",
-        ):
+        exact = ("strict", "surrogateescape")
+        if type(source) is not io.TextIOWrapper or source.errors not in exact:
             return source
         try:
             # This changes nothing, and is refused once the wrapper has read ahead.
@@ -215,10 +213,7 @@ class SourceReader:
 def utf8_chunks(
     chunks: Iterator[Any], decompressor: Decompressor, transcoder: Transcoder
 ) -> Iterator[bytes]:
-    for chunk in chunks:
-        for data in decompressor.feed(chunk):
-            yield from transcoder.feed(data)
-    for data in decompressor.feed(b"", final=True):
+    for data in decompressor.decompress_all(chunks):
         yield from transcoder.feed(data)
     yield from transcoder.feed(b"", final=True)
 
@@ -273,55 +268,3 @@ def _stat(name: str | os.PathLike[str]) -> os.stat_result:
         if isinstance(name, str) and "://" in name:
             raise OSError(error.errno, error.strerror, public_url(name)) from None
         raise
-
-
-def _read_file(file: Any, size: int) -> Iterator[bytes | str]:
-    read = _short_read_method(file)
-    while True:
-        try:
-            chunk = read(size)
-            if chunk is None or (not chunk and _is_non_blocking(file)):
-                _wait_for(file)
-                chunk = read(size)
-        except EOFError as error:
-            raise TransportError(f"the input ends too early ({error})", truncated=True) from None
-        except UnicodeDecodeError as error:
-            reason = f"the text from here on is not all valid {error.encoding}"
-            raise TransportError(reason, hint=ENCODING_HINT) from None
-        if chunk:
-            yield chunk
-        elif chunk is not None:
-            return _check_complete(file)
-
-
-def _check_complete(response: object) -> None:
-    """http.client takes a connection that drops before Content-Length for the end."""
-    client = sys.modules.get("http.client")
-    if client and isinstance(response, client.HTTPResponse) and response.length:
-        raise TransportError("the connection closed before the whole body arrived", truncated=True)
-
-
-def _short_read_method(file: Any) -> Callable[[int], Any]:
-    """Return the method that gives what has arrived without waiting for more."""
-    read1 = getattr(type(file), "read1", io.BufferedIOBase.read1)
-    if read1 is not io.BufferedIOBase.read1:
-        return file.read1  # type: ignore[no-any-return]
-    if isinstance(file, io.TextIOWrapper) and not file.seekable():
-        return file.readline
-    return file.read  # type: ignore[no-any-return]
-
-
-def _is_non_blocking(file: Any) -> bool:
-    """A buffered reader of a non-blocking pipe gives b"" both for "not yet" and for the end."""
-    raw = getattr(file, "raw", None)
-    return isinstance(raw, io.FileIO) and os.name == "posix" and not os.get_blocking(raw.fileno())
-
-
-def _wait_for(file: Any) -> None:
-    import select
-    import time
-
-    try:
-        select.select([file], [], [])
-    except (OSError, TypeError, ValueError):
-        time.sleep(0.005)

@@ -11,7 +11,6 @@ import io
 import re
 import string
 from collections.abc import Callable, Iterator
-from functools import partial
 from http.client import HTTPException, HTTPResponse, IncompleteRead, InvalidURL
 from typing import Any
 from urllib import request
@@ -21,8 +20,8 @@ from urllib.parse import quote, unquote_to_bytes, urlsplit
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import SourceError
 from jsonvalue.io.compression import Decompressor
+from jsonvalue.io.file_objects import cut_body, read_chunks
 from jsonvalue.io.names import public_url
-from jsonvalue.io.raw_errors import TransportError
 from jsonvalue.options import ReaderOptions
 from jsonvalue.path import printable
 
@@ -47,7 +46,7 @@ def download(url: str, options: ReaderOptions, on_type: Callable[[str], None]) -
                     status=body.status,
                 )
             on_type(body.headers.get_content_type())
-            chunks = _chunks(body, options.buffer_size)
+            chunks = read_chunks(body, options.buffer_size)
             for coding in reversed(_codings(body)):
                 decompressor = Decompressor(
                     options.buffer_size, options.max_record_bytes, deflate=coding == "deflate"
@@ -63,9 +62,7 @@ def download(url: str, options: ReaderOptions, on_type: Callable[[str], None]) -
         status = printable(f"HTTP {error.code} {reason}")
         raise SourceError(f"{shown} answered {status}", status=error.code) from None
     except IncompleteRead:
-        raise TransportError(
-            "the connection closed before the whole body arrived", truncated=True
-        ) from None
+        raise cut_body() from None
     except (InvalidURL, ValueError):
         # Their own messages would show the whole URL, with any password.
         hint = "in a login, write / as %2F, ? as %3F, # as %23 and brackets as %5B and %5D"
@@ -80,13 +77,6 @@ def download(url: str, options: ReaderOptions, on_type: Callable[[str], None]) -
                 hint=Advice("a larger ", Option("timeout", ...), " waits longer"),
             ) from None
         raise SourceError(f"{shown} could not be read: {printable(str(cause))}") from None
-
-
-def _chunks(body: StrictResponse, size: int) -> Iterator[bytes]:
-    yield from iter(partial(body.read1, size), b"")
-    # http.client takes a connection that drops before Content-Length for the end.
-    if body.length:
-        raise IncompleteRead(b"")
 
 
 def _codings(body: StrictResponse) -> list[str]:
@@ -108,8 +98,7 @@ def _opener() -> request.OpenerDirector:
         _UrlHandler,
         request.ProxyHandler,
         request.UnknownHandler,
-        _HttpHandler,
-        _HttpsHandler,
+        _StrictHandler,
         request.HTTPDefaultErrorHandler,
         request.HTTPRedirectHandler,
         request.HTTPErrorProcessor,
@@ -130,7 +119,9 @@ class _UrlHandler(request.BaseHandler):
     def http_request(self, outgoing: request.Request) -> request.Request:
         parts = urlsplit(outgoing.full_url)
         login, _, host = parts.netloc.rpartition("@")
-        host = host if host.isascii() else _ascii_host(host)
+        if not host.isascii():
+            name, colon, port = host.partition(":")
+            host = name.encode("idna").decode() + colon + port
         target = urlsplit(f"//{host}")
         origin = parts.scheme, target.hostname, target.port or _DEFAULT_PORTS[parts.scheme]
         if login:
@@ -146,17 +137,12 @@ class _UrlHandler(request.BaseHandler):
     https_request = http_request
 
 
-def _ascii_host(host: str) -> str:
-    name, colon, port = host.partition(":")
-    return name.encode("idna").decode() + colon + port
-
-
 def _escaped(text: str) -> str:
     """Percent-encode what a URL cannot hold, and keep the escapes that it has."""
     return quote(text, safe=string.punctuation, errors="surrogateescape")
 
 
-class _StrictHandler(request.AbstractHTTPHandler):
+class _StrictHandler(request.HTTPSHandler, request.HTTPHandler):
     def do_open(self, http_class: Any, req: request.Request, **settings: Any) -> Any:
         def connect(*address: Any, **options: Any) -> Any:
             connection = http_class(*address, **options)
@@ -164,14 +150,6 @@ class _StrictHandler(request.AbstractHTTPHandler):
             return connection
 
         return super().do_open(connect, req, **settings)
-
-
-class _HttpHandler(_StrictHandler, request.HTTPHandler):
-    pass
-
-
-class _HttpsHandler(_StrictHandler, request.HTTPSHandler):
-    pass
 
 
 _MAX_LINE = 64 * 1024
