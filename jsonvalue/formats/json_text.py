@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any, Self
 
 from jsonvalue.path import Key
@@ -73,12 +74,38 @@ def _end_of_container(text: bytes, at: int) -> int:
     return at
 
 
+@lru_cache(maxsize=4096)
+def _label(key: str) -> bytes:
+    return encode_string(key) + b":"
+
+
+def replace_member(text: bytes, key: str, old: bytes, new: bytes) -> bytes | None:
+    """Change a member that `text` is known to have, at any depth, without taking it apart.
+
+    Return None if another member looks the same, or if the key may be spelled in another way.
+    """
+    ends = [found.end() for found in _find_labels(key)(text) if text.startswith(old, found.end())]
+    if len(ends) != 1 or b"\\u" in text or b"\\/" in text:
+        return None
+    return text[: ends[0]] + new + text[ends[0] + len(old) :]
+
+
+@lru_cache(maxsize=256)
+def _find_labels(key: str) -> Callable[[bytes], Iterable[re.Match[bytes]]]:
+    return re.compile(re.escape(encode_string(key)) + rb"\s*:\s*").finditer
+
+
 def join(value: Any) -> bytes:
     """Undo `split`, at any number of levels. None is null, and a str is a key."""
     if type(value) is bytes:
         return value
     if type(value) is dict:
-        return b"{%b}" % b",".join([join(key) + b":" + join(item) for key, item in value.items()])
+        members = [
+            (_label(key) if type(key) is str else join(key) + b":")
+            + (item if type(item) is bytes else join(item))
+            for key, item in value.items()
+        ]
+        return b"{%b}" % b",".join(members)
     if type(value) is list:
         return b"[%b]" % b",".join(map(join, value))
     if type(value) is ShadowedKey:

@@ -67,7 +67,6 @@ _FEW_FILES = 8
 _TASKS_AT_ONCE = 512
 # With any of these, a row is no longer one of a provider's records.
 _CHANGING = ("key_column", "file_column", "drop", "explode", "columns", "new_keys")
-_may_hold_non_finite = re.compile(b"NaN|Infinity").search
 
 
 def read_records(
@@ -97,9 +96,10 @@ def read_records(
         # With `at`, whether a path matches nothing is known only from the whole file.
         tasks = cluster.tasks(runner.job, runner.inputs, 0, may_split=runner.job.reading.at is None)
     views = typed and without_samples(typed)
-    read = delayed(partial(_records, runner.job, views, settings.reading.at, settings.on_error))
-    parts = [read(delayed(partitions, traverse=False)) for partitions in tasks]
-    bag: dask.bag.Bag = dask.bag.from_delayed(parts)  # type: ignore[no-untyped-call]
+    read = partial(_records, runner.job, views, settings.reading.at, settings.on_error)
+    parts: Any = dask.bag.from_delayed([delayed([task], traverse=False) for task in tasks])  # type: ignore[no-untyped-call]
+    # Dask fuses `flatten` with what follows, so that only one batch at a time is held.
+    bag: dask.bag.Bag = parts.map_partitions(read).flatten()
     return bag
 
 
@@ -331,8 +331,9 @@ def _records(
     provider: Provider[Any] | None,
     at: JsonPath | None,
     on_error: batches.OnError | None,
-    partitions: list[Partition],
-) -> list[Any]:
+    tasks: Iterable[Sequence[Partition]],
+) -> Iterator[list[Any]]:
+    (partitions,) = tasks
     position = SpanPosition(job)
     position.move_to(partitions[0])
 
@@ -345,20 +346,18 @@ def _records(
     convert: Callable[[Batch], Iterable[Any]] = partial(_plain_rows, job)
     if provider is not None:
         convert = partial(_views, *record_converter(provider, at))
-    records: list[Any] = []
     try:
         for batch in task.rows():
-            records += convert(batch)
+            yield list(convert(batch))
     except JsonError as error:
         name_input(error, partitions[0].name)
         raise located(error) from None
-    return records
 
 
 def _plain_rows(job: Job, batch: Batch) -> list[Any]:
     """The pipeline's own trees have a class of their own for NaN."""
     texts = texts_of(batch.run)
-    if not _may_hold_non_finite(b"".join(texts)):
+    if b"NaN" not in (text := b"".join(texts)) and b"Infinity" not in text:
         return batch.run.trees()
     plan = read_plan(job.reading.options, plain=True)
     return [load_checked(plan, text, False) for text in texts]

@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 # A summary is slow to merge, so a worker that makes one takes more input at a time.
 _SUMMARY_TASK_SIZE = 64 * 1024 * 1024
-# From this size on, workers save more time than they take to start.
+# From this size on, workers save more time than they take to start. Quick work needs more.
 _LARGE = 16 * 1024 * 1024
 _MOST_JOBS = 8
 
@@ -155,7 +155,7 @@ class Runner:
         if self._progress:
             sizes = [whole.size for whole in self.inputs]
             self._progress.start_pass(None if None in sizes else sum(filter(None, sizes)), is_final)
-        executor = self._executor or self._local_workers(job, size)
+        executor = self._executor or self._local_workers(job)
         tasks = executor.tasks(job, self.inputs, size, may_split) if executor else []
         if executor and (self._executor or len(tasks) > 1):
             events = self._last_pass.enter_context(closing(executor.run(job, work, tasks)))
@@ -169,31 +169,30 @@ class Runner:
         self.tally = task.tally
         return self._last_pass.enter_context(closing(result for result in work(task)))
 
-    def _local_workers(self, job: Job, task_size: int) -> Executor | None:
+    def _local_workers(self, job: Job) -> Executor | None:
         sources = (whole.source for whole in self.inputs)
         if self._jobs == 1 or job.limit is not None:
             return None
         if not all(isinstance(source, StoredFile) and source.is_shared for source in sources):
             return None
         jobs = self._jobs or min(_cores(), _MOST_JOBS)
-        if jobs == 1 or not (self._jobs or self._is_worth_workers(job, task_size)):
+        if jobs == 1 or not (self._jobs or self._is_worth_workers(job)):
             return None
         from jsonvalue.pipeline.workers import LocalWorkers
 
         return LocalWorkers(jobs)
 
-    def _is_worth_workers(self, job: Job, task_size: int) -> bool:
-        """Handing a result back costs about as much as copying it, or summarising it in C."""
+    def _is_worth_workers(self, job: Job) -> bool:
         size = sum(map(weight_of, self.inputs))
-        is_json = all(whole.format in JSON_FORMATS for whole in self.inputs)
-        if job.reading.carried:
-            return False
-        is_light = ACCELERATED and is_json and not job.operations
-        if is_light and task_size > TASK_SIZE:
-            return size >= 8 * _LARGE
-        is_copy = is_light and job.reading.batch_size < TASK_SIZE // 2 and not job.reads_twice
+        if not (ACCELERATED and all(operation.is_quick for operation in job.operations)):
+            return size >= _LARGE
+        # Handing a result back costs about as much as copying it.
         is_plain = size < 2 * sum(whole.size or 0 for whole in self.inputs)
-        return size >= _LARGE and not (is_copy and is_plain)
+        is_json = all(whole.format in JSON_FORMATS for whole in self.inputs)
+        is_copy = (
+            is_plain and is_json and not (job.operations or job.reads_twice or job.reading.schema)
+        )
+        return size >= 8 * _LARGE and not (is_copy or job.reading.carried)
 
     def _replay(
         self, tasks: Tasks, events: Iterable[Iterable[Any]], on_error: OnError

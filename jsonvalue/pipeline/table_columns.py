@@ -16,7 +16,7 @@ from jsonvalue.formats.registry import writer_class
 from jsonvalue.formats.settings import CSV_FORMATS, WriteSettings
 from jsonvalue.path import WILDCARD, format_path
 from jsonvalue.pipeline.job_state import OpenJob
-from jsonvalue.pipeline.reshaping.conversions import converted_hint
+from jsonvalue.pipeline.reshaping.conversions import converted_hint, converts
 from jsonvalue.pipeline.reshaping.fitting import CheckTypes, DropNewKeys, KnownKeys
 from jsonvalue.pipeline.reshaping.operations import Drop, Operation, Path
 from jsonvalue.pipeline.reshaping.types import RowTypes
@@ -29,7 +29,7 @@ from jsonvalue.pipeline.row_inference import (
 )
 from jsonvalue.pipeline.task import Task, Work
 from jsonvalue.schema.hints import Hint
-from jsonvalue.schema.infer.evidence import Evidence
+from jsonvalue.schema.infer.evidence import Evidence, evidence_under
 from jsonvalue.schema.model import Ref
 from jsonvalue.schema.queries import members_of
 
@@ -61,12 +61,18 @@ def trial_writer(job: OpenJob) -> Trial | None:
         add_checks(job, writer := _writer(job, job.row_type))
         known = KnownKeys.of(_as_table(job, job.row_type))
         return Trial(writer, partial(Task.encoded, encode=partial(_or_grow, writer, known)))
-    if _is_typed(job) or job.row_hints or job.runner.job.limit is not None or job.table_schemas:
+    # A guess cannot show that later rows fit any other hint.
+    are_checked = all(converts(h) and not h.words & {"decimal", "embedded"} for h in job.row_hints)
+    if _is_typed(job) or not are_checked or job.runner.job.limit is not None or job.table_schemas:
         return None
     job.runner.prepare(reads_twice=True)
     if any(job.python_sources.classes.words()) or not (evidence := _first_evidence(job)):
         return None
-    writer = _writer(job, row_type_of(evidence, job.settings.reading))
+    try:
+        writer = _writer(job, row_type_of(evidence, job.settings.reading))
+    except JsonError:
+        # A hint may name what only later rows have.
+        return None
     work = partial(Task.encoded, encode=partial(_or_guess_again, writer))
     return Trial(writer, work) if writer.checks_guess else None
 
@@ -148,7 +154,8 @@ def add_checks(job: OpenJob, writer: FormatWriter | None) -> None:
 
 
 def _first_evidence(job: OpenJob) -> Evidence | None:
-    runner, evidence, done = job.runner, Evidence(), 0
+    runner, done = job.runner, 0
+    evidence = evidence_under(list(map(converted_hint, job.row_hints)))
     reading = replace(runner.job.reading, batch_size=_BYTES_TO_GUESS // 4)
     if sum(whole.size or 0 for whole in runner.inputs) < _BYTES_TO_GUESS // 8:
         return None

@@ -206,3 +206,29 @@ def test_a_huge_mapping_explodes_in_pieces():
     assert convert(text, "o.jsonl", explode="m").rows == 150_000
     with pytest.raises(ShapeError, match=r"\$\[0\]\.m\.last"):
         rows(text[:-2] + b',"last":"x"}}', explode="m", hints={"m.value": int})
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        b'{"u":{"t":0},"t":0}',
+        b'{"t":0,"t":0,"u":{"t":0}}',
+        b'{"u":{"t":0}, "t" : 0}',
+        b'{"u":{"t":0},"\\u0074":0}',
+    ],
+)
+def test_a_hint_converts_its_own_member_and_no_other_that_looks_the_same(line):
+    assert rows(line, hints={"t": "epoch_s"}) == [{"u": {"t": 0}, "t": "1970-01-01T00:00:00Z"}]
+
+
+def test_many_small_files_give_what_one_file_does(tmp_path):
+    texts = ['{"a":1}', '{"a":1.5} {"a":2}', '[{"a":3}]', '{"a":4,} // note', '\ufeff{"a":5}']
+    (tmp_path / "in").mkdir()
+    for number in range(500):
+        (tmp_path / "in" / f"{number}.json").write_text(texts[number % 5], encoding="utf-8")
+    expected = [{"a": a} for a in (1, 1.5, 2, 3, 4, 5)] * 100
+    assert rows("in") == to_arrow("in").read_all().to_pylist() == expected
+    assert len(list(to_arrow("in"))) == 1
+    (tmp_path / "in" / "7.json").write_text('{"a":"x"}')
+    with pytest.raises(ShapeError, match=r"7\.json: expected .* at \$\[0\]\.a"):
+        rows("in", hints={"a": float})

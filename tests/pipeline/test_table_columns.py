@@ -62,7 +62,7 @@ def outcome(source, **options):
 def test_the_fast_path_and_the_fallback_agree_and_a_guess_changes_nothing(tmp_path, line):
     path = tmp_path / "in.jsonl"
     path.write_bytes(f"{PADDED * 600}{line}\n{GOOD}\n".encode(errors="surrogateescape"))
-    # A hint rules out a guess.
+    # A hint about structure rules out a guess.
     assert outcome(path) == outcome(path, reader=FALLBACK, hints={"$": "record"})
     path.write_bytes(f"{GOOD}\n{line}\n{GOOD}\n".encode(errors="surrogateescape"))
     given = {"provider": Provider.from_sample(GOOD), "rejecting": True}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -51,10 +52,13 @@ class CopyingSink(RecordSink):
     ) -> None:
         super().__init__(plan)
         self.writer = writer
-        self.formatter = Formatter(writer)
         self.takes_runs = plan.fast
         self.takes_nan = writer.non_finite != "error"
         self._batch_of = batch_of
+
+    @cached_property
+    def formatter(self) -> Formatter:
+        return Formatter(self.writer)
 
     def take_run(self, run: Run, trails: Trails) -> None:
         self.out.append(self._batch_of(run, trails))

@@ -26,16 +26,17 @@ from jsonvalue.io.encoding import BYTE_ORDER_MARK
 from jsonvalue.io.files import LocalFile, StoredFile, input_changed
 from jsonvalue.io.raw_errors import Position
 from jsonvalue.io.recording import RecordedStream
-from jsonvalue.io.sources import SourceReader, StreamInfo
+from jsonvalue.io.sources import SourceReader, StreamInfo, read_small
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import Trail
-from jsonvalue.reading.batches import Reject, Trails
+from jsonvalue.reading.batches import Reject, Trails, row_trails
 from jsonvalue.reading.delimited import looks_like_lines
 from jsonvalue.reading.diagnosis import number_prefix_hint
 from jsonvalue.reading.frames import Frame, Run, TextFrame
 from jsonvalue.reading.plan import ReadPlan, read_plan
 from jsonvalue.reading.record_push import RecordPushReader
 from jsonvalue.reading.sinks import RecordSink
+from jsonvalue.speedups.framing import LINES, VALUES
 from jsonvalue.value.tree import Tree
 
 _BLOCK_SIZE = 64 * 1024
@@ -126,6 +127,12 @@ class JsonReader(FormatReader):
     def read(self, sink: RecordSink, whole: bool = False) -> Iterator[Any]:
         """Yield what a sink makes of the records, and any Rejects."""
         settings, summary = self.settings, self.summary
+        if run := self._scan_small_file(sink):
+            summary.is_sequence = self.partition.format == "jsonl" or len(run) > 1
+            summary.top_level = "values" if summary.is_sequence else "document"
+            sink.take_run(run, row_trails(0, len(run)))
+            yield sink.out.pop()
+            return
         with ExitStack() as stack:
             chunks, stream = self._open(stack, settings.batch_size)
             reader = RecordPushReader(
@@ -149,6 +156,21 @@ class JsonReader(FormatReader):
             summary.path_progress = reader.selector.progress
         elif is_unframed and (hint := number_prefix_hint(reader.opening.lstrip())):
             summary.notes.append(Advice("a line gives more than one record, since ", hint))
+
+    def _scan_small_file(self, sink: RecordSink) -> Run | None:
+        """Take clean lines or objects in one call. Setting up a stream takes five times as long."""
+        source, settings, options = self.partition.source, self.settings, self.settings.options
+        is_plain = settings.at is None and options.framing == "auto" and sink.takes_runs
+        is_small = not self.partition.span and (self.partition.size or 0) <= _BLOCK_SIZE
+        if not (is_plain and is_small and isinstance(source, StoredFile) and source.is_cheap):
+            return None
+        text = bytearray((read_small(source, options, _BLOCK_SIZE) or [b""])[0]) + b"\n"
+        is_lines = self.partition.format == "jsonl"
+        if not (is_lines or text.startswith(b"{")):
+            return None
+        framing, limit = LINES if is_lines else VALUES, options.max_record_bytes
+        run, end, _ = sink.plan.scanner.scan(text, 0, framing, 0, limit, sink.takes_nan)
+        return None if text[end:].strip(b" \t\r\n") else run
 
     def _open(self, stack: ExitStack, size: int) -> tuple[Iterator[bytes | str], StreamInfo]:
         source, span = self.partition.source, self.partition.span

@@ -13,7 +13,7 @@ from typing import Any
 from jsonvalue.errors import JsonError, ShapeError
 from jsonvalue.formats.batch import Batch
 from jsonvalue.formats.json.reader import plain_text
-from jsonvalue.formats.json_text import join, key_of, split
+from jsonvalue.formats.json_text import join, key_of, replace_member, split
 from jsonvalue.formats.runs import Run, run_of, texts_of
 from jsonvalue.path import WILDCARD, Key, Trail, quote, trail_keys
 from jsonvalue.pipeline.reshaping.names import Pick, leading_keys, template_of
@@ -218,7 +218,7 @@ class Convert(Operation):
         run, converter = batch.run, _Converter(context.plan)
         changed: dict[int, bytes] = {}
         failed = set()
-        for row in self._rows_to_convert(run, converter):
+        for row in self._rows_left(run, converter, changed):
             text = run.text(row)
             try:
                 if (new := converter.convert(self.conversion, text, None)) is not text:
@@ -236,8 +236,10 @@ class Convert(Operation):
             batch = batch._replace(run=run_of(texts, context.plan))
         yield batch.take([row for row in range(len(run)) if row not in failed])
 
-    def _rows_to_convert(self, run: Run, converter: _Converter) -> Iterable[int]:
-        """Most hints name one member that is right already, and taking a row apart is slow."""
+    def _rows_left(
+        self, run: Run, converter: _Converter, changed: dict[int, bytes]
+    ) -> Iterable[int]:
+        """Most hints name one member, and taking whole rows apart takes five times as long."""
         steps = self.hint.steps if self.hint else ()
         if not steps or leading_keys(steps) != steps:
             return range(len(run))
@@ -249,7 +251,10 @@ class Convert(Operation):
             # The text is {} or {"":value}.
             value = text[4:-1]
             with suppress(_Unconvertible, RecursionError):
-                if not value or converter.convert(leaf, value, None) is value:
+                if not value or (new := converter.convert(leaf, value, None)) is value:
+                    continue
+                if row_text := replace_member(run.text(row), key, value, join(new)):
+                    changed[row] = row_text
                     continue
             rows.append(row)
         return rows

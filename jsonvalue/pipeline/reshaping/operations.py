@@ -56,6 +56,8 @@ class Operation:
 
     # Whether it passes on some of its rows as they are, and does nothing else.
     only_chooses: ClassVar[bool] = False
+    # Whether the accelerator does most of its work, so that workers help only a very large input.
+    is_quick: ClassVar[bool] = False
 
     def apply(self, batch: Batch, context: Context) -> Iterator[Batch]:
         """Yield the rows that a batch becomes. A batch here may be empty."""
@@ -135,6 +137,7 @@ class Explode(Operation):
 
     # About how many bytes of rows are made at a time. One record may give any number of them.
     PIECE_SIZE = 256 * 1024
+    is_quick = True
 
     def apply(self, batch: Batch, context: Context) -> Iterator[Batch]:
         run, origins = batch
@@ -202,6 +205,8 @@ class Prune(Operation):
 
     keys: tuple[str, ...]
 
+    is_quick = True
+
     def apply(self, batch: Batch, context: Context) -> Iterator[Batch]:
         run = batch.run
         if run.kinds_at(()).count(OBJECT) == len(run):
@@ -220,6 +225,8 @@ class Project(Operation):
     columns: tuple[Column, ...] = ()
     # Those that the first records lacked.
     unseen: frozenset[str] = frozenset()
+
+    is_quick = True
 
     @cached_property
     def template(self) -> Template:
@@ -369,8 +376,9 @@ def without(text: bytes, paths: Dropped, on_found: Callable[[str], object] = str
     if type(members) is not dict:
         return text
     firsts = {path[0] for path, _ in paths}
+    takes_any = WILDCARD in firsts
     for key in list(members):
-        if WILDCARD in firsts or key_of(key) in firsts:
+        if takes_any or key_of(key) in firsts:
             rest = [(path[1:], name) for path, name in paths if path[0] in (key_of(key), WILDCARD)]
             if inside := [(path, name) for path, name in rest if path]:
                 members[key] = without(members[key], inside, on_found)

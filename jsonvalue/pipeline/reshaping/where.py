@@ -39,7 +39,7 @@ class Filter(Operation):
     # Those that some record must have, since no sample has them and no test guards them.
     expected: tuple[Path, ...] = ()
 
-    only_chooses = True
+    only_chooses = is_quick = True
 
     def apply(self, batch: Batch, context: Context) -> Iterator[Batch]:
         from_table = batch.origins.records.partitions[0].format not in JSON_FORMATS
