@@ -106,3 +106,8 @@ def test_a_pointer_that_leads_nowhere():
 def test_set_adds_a_plain_key():
     assert [*map(type, deserialize("{}").set("#/a", 1).to_python())] == [str]
     assert deserialize('{"#/a": 1}').set("#/b", 2) == {"#/a": 1, "#/b": 2}
+
+
+def test_a_hint_through_a_key_like_a_pointer_wins_over_the_guess_of_a_mapping():
+    provider = Provider.from_sample({"#/a/b": {"c": 1}}, hints={"#/a/b.c": str})
+    assert provider.load('{"#/a/b": {"c": "x"}}').a_b.c == "x"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Literal
@@ -13,6 +14,7 @@ import click
 from jsonvalue.cli.base import section
 from jsonvalue.cli.files import source_of
 from jsonvalue.cli.flags import Callback, Decorator, checked_path, with_flags
+from jsonvalue.cli.messages import print_note
 from jsonvalue.errors import JsonError
 from jsonvalue.formats.settings import JSON_FORMATS
 from jsonvalue.io.names import format_of, is_url, public_url
@@ -169,7 +171,7 @@ def schema_flags(command: Callback) -> Callback:
             "--schema-at",
             metavar="PATH",
             callback=checked_path,
-            help="Where the schema is in that file, as for an OpenAPI component.",
+            help="The schema to use: a root's name, such as GetPetResponse, a path or a pointer.",
         ),
     ]
     return with_flags(command, flags)
@@ -224,7 +226,7 @@ def require_one_schema(provider: Provider[Any]) -> Provider[Any]:
         names = [name for name, _ in provider.schema.roots]
         raise click.ClickException(
             f"there are several schemas: {printable(list_names(names))}; "
-            "name one with --schema-at, such as components.schemas.NAME or '#/$defs/NAME'"
+            f"name one with --schema-at, such as --schema-at {printable(names[0])}"
         )
     return provider
 
@@ -256,10 +258,15 @@ def provider_from(
         raise click.UsageError("--sample-is-list and --no-infer-formats need samples")
     if inference.optional != "inferred":
         raise click.UsageError("--optional needs samples")
-    return Provider.from_schema(
-        source_of(schema),
-        schema_at,
-        root_name=inference.root_name,
-        hints=inference.hints,
-        reader=reader,
-    )
+    with warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always", UserWarning)
+        provider = Provider.from_schema(
+            source_of(schema),
+            schema_at,
+            root_name=inference.root_name,
+            hints=inference.hints,
+            reader=reader,
+        )
+    for warning in warned:
+        print_note(str(warning.message))
+    return provider

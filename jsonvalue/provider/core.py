@@ -141,7 +141,8 @@ class Provider(Generic[T]):
     ) -> Provider[Any]:
         """Take types from a JSON Schema or OpenAPI document: JSON or YAML, files or a folder.
 
-        `at` names one schema in it. Without `at`, each component is a root, which `of` selects.
+        `at` is the path of one schema in it, or a root's name. Without `at`, each component and
+        each operation's body is a root, which `of` selects.
         """
         from jsonvalue.schema.json_schema import import_schema, with_hints
 

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -5,6 +6,7 @@ import sys
 import pytest
 
 from jsonvalue import Provider
+from tests.schema.json_schema.documents import INT, api
 
 
 @pytest.mark.parametrize("target", ["views", "msgspec"])
@@ -83,3 +85,12 @@ def test_a_broken_sample_leaves_the_old_module(cli, tmp_path):
 def test_bad_usage_exits_2(cli, tmp_path, arguments):
     (tmp_path / "s.json").write_text('{"n":1}')
     assert cli("codegen", *arguments).returncode == 2
+
+
+def test_an_api_has_a_note_for_a_faulty_operation_and_an_overload_for_each_type(cli, tmp_path):
+    paths = {"/a": {"$ref": "gone.json"}}
+    (tmp_path / "api.json").write_text(json.dumps(api(A=INT, B=INT) | {"paths": paths}))
+    done = cli("codegen", "--schema", "api.json")
+    assert done.stderr.startswith(b"Note: /a is left out: the $ref")
+    assert b'def of(self, root: Literal["A", "B"], /) -> Provider[int]' in done.stdout
+    assert b"such as --schema-at A" in cli("check", "--schema", "api.json", stdin=b"1").stderr

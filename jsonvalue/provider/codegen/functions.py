@@ -20,7 +20,11 @@ _FEW_OVERLOADS = 20
 def roots_provider(schema: Schema, names: AnnotationWriter) -> list[str]:
     """Declare, for type checkers alone, a provider whose `of` knows the type of each root."""
     provider, any_, type_ = names.name("Provider"), names.name("Any"), names.name("type")
-    results = [(names.one_of([name]), names.annotation(root)) for name, root in schema.roots]
+    # One overload for each type, since an API has thousands of roots and many have the same.
+    by_type: dict[str, list[str]] = {}
+    for name, root in schema.roots:
+        by_type.setdefault(names.annotation(root), []).append(name)
+    results = [(names.one_of(own), annotation) for annotation, own in by_type.items()]
     bases = [record.name for record in schema.records if record.cases]
     unions = [names.union_name(base) for base in bases]
     if bases:

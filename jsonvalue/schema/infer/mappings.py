@@ -40,8 +40,8 @@ def is_mapping(graph: TypeGraph, group: ObjectGroup) -> bool:
     are_data = len(data_keys) * 2 >= len(keys) > 0
     if are_data and required <= data_keys:
         return True
-    # No field is named like a URL or a file, so one such key is enough.
-    has_path = any("/" in key for key in keys)
+    # No field is named like a URL or a file, so one such key is enough. "#/a" has just one name.
+    has_path = any("/" in key.removeprefix("#/") for key in keys)
     if len(keys) < 5 and not has_path:
         return False
     kind, alike = _common_kind(graph, group, required)

@@ -157,10 +157,14 @@ def _walk(
 def _follow_hint_paths(graph: TypeGraph, node: TypeNode, group: ObjectGroup) -> None:
     """Let the objects on the way to a hint be what its path takes them for."""
     group.stays_apart |= graph.keeps_hinted_apart
-    steps = [hint.steps[matched] for hint, matched in node.hint_cursors if hint.steps[matched:]]
     keys = group.summary().members
+    paths = (
+        hint.steps[matched:] if matched else settle_pointer(hint.steps, keys.__contains__)
+        for hint, matched in node.hint_cursors
+    )
+    steps = [path[0] for path in paths if path]
     named = (step for step in steps if isinstance(step, str) and type(step) is not AnyDepth)
-    group.has_hinted_field |= any(key in keys and not is_data_key(key) for key in named)
+    group.has_hinted_field |= any(str(key) in keys and not is_data_key(key) for key in named)
     if not keys and WILDCARD in steps:
         graph.make_mapping(group)
 
