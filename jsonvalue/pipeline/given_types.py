@@ -86,7 +86,7 @@ def is_table(sample: object) -> bool:
 def as_mapping(hints: Iterable[Hint]) -> Hints:
     found: dict[Any, list[Any]] = {}
     for hint in hints:
-        found.setdefault(hint.path, []).extend(hint.texts)
+        found.setdefault(hint.steps, []).extend(hint.texts)
     return found
 
 

@@ -82,6 +82,9 @@ def plan_operations(job: OpenJob, given: GivenTypes | None) -> None:
     )
     if job.row_type and not job.has_sample and to_format in ("parquet", "arrow"):
         _carry_columns(job)
+    if job.table_schemas and runner.job.reading.skips_bad_records and runner.job.operations:
+        # A record that is rejected is handed over whole.
+        runner.job = replace(runner.job, reading=replace(runner.job.reading, needed=None))
 
 
 def _record_types(job: OpenJob, given: GivenTypes | None) -> RowTypes | None:

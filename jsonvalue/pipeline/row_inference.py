@@ -198,6 +198,7 @@ def _type_without_rows(job: OpenJob, hints: Sequence[Hint]) -> RecordType:
         limit = None if whole.limit is None else _KEYS_ALWAYS_KEPT
         # Records that are filtered out need not fit the hints.
         reading = replace(whole.reading, skips_bad_records=True)
+        hints = [replace(hint, may_be_absent=True) for hint in hints]
         evidence = gather_evidence(job, hints, Job(reading, unfiltered, limit, whole.names_inputs))
     if not evidence.count:
         readers = (reader_class(one.format)(one, whole.reading) for one in runner.inputs)

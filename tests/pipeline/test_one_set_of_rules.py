@@ -232,3 +232,16 @@ def test_many_small_files_give_what_one_file_does(tmp_path):
     (tmp_path / "in" / "7.json").write_text('{"a":"x"}')
     with pytest.raises(ShapeError, match=r"7\.json: expected .* at \$\[0\]\.a"):
         rows("in", hints={"a": float})
+
+
+@pytest.mark.parametrize("columns", [None, ["n"]])
+def test_a_table_s_rejected_row_is_handed_over_whole(columns):
+    rejects, table = [], pa.table({"id": [1, 2], "n": ["1", "x"]})
+    steps = {"hints": {"n": int}, "columns": columns}
+    to_arrow(table, on_error=lambda error, raw: rejects.append(raw), **steps).read_all()
+    assert rejects == [b'{"id":2,"n":"x"}']
+
+
+def test_a_table_s_scalars_cannot_be_exploded():
+    with pytest.raises(JsonError, match=r"no array to explode at \$\.a\.b"):
+        to_arrow(pa.table({"a": [[{"b": 1}]]}), explode="a.b")

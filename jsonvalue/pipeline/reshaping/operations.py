@@ -130,9 +130,9 @@ class Explode(Operation):
     keys: Keys
     # Whether no elements have been seen here, so that an object is taken for a mapping.
     takes_mappings: bool = False
-    # Whether the first records had nothing here.
-    is_unseen: bool = False
-    # Whether it is an error if none of them has anything either.
+    # Whether one has been seen.
+    has_mappings: bool = False
+    # Whether the first records had nothing here, so that it is an error if no later one has.
     is_expected: bool = False
 
     # About how many bytes of rows are made at a time. One record may give any number of them.
@@ -176,8 +176,7 @@ class Explode(Operation):
     def hints_after(self, hint: Hint) -> Iterator[Hint]:
         head, rest = hint.steps[: len(self.keys)], hint.steps[len(self.keys) :]
         if head == self.keys and rest[:1] == (WILDCARD,):
-            is_mapping = self.takes_mappings and not self.is_unseen
-            yield replace(hint, steps=(*head, *["value"] * is_mapping, *rest[1:]))
+            yield replace(hint, steps=(*head, *["value"] * self.has_mappings, *rest[1:]))
         elif hint.steps != self.keys or not hint.words & {"array", "tuple", "map"}:
             yield hint
 

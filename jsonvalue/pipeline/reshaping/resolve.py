@@ -78,28 +78,20 @@ def resolve(names: Names, source: FirstRecords | RowTypes) -> list[Operation]:
 
 def is_settled_by(names: Names, types: RowTypes) -> bool:
     """Say whether a type shows what the names mean. It does not inside JSON or a mapping."""
-    from jsonvalue.schema.model import AnyType
-    from jsonvalue.schema.queries import members_of
-
     paths = [column.usual.source for column in names.columns]
     if any(types.at(path) and not types.at(path, by_name=True) for path in paths):
         return False
-    found = filter(None, map(types.at, names.targets))
-    return not any(AnyType() in members_of(each.type) for each in found)
+    return not any(object in types.containers_at(keys) for keys in names.targets)
 
 
 def _explode_type(types: RowTypes, keys: Keys, names: Names) -> Explode | None:
-    from jsonvalue.schema.model import AnyType
-    from jsonvalue.schema.queries import container_of, members_of
-
-    found = types.at(keys)
-    members = members_of(found.type) if found else ()
-    is_array = AnyType() in members or list in map(container_of, members)
+    containers = types.containers_at(keys)
+    is_array = bool(containers & {list, object})
     if not is_array and keys not in names.targets:
         return None
-    if not is_array and dict not in map(container_of, members):
+    if not containers:
         raise _nothing_to_explode(keys, types.columns())
-    operation = Explode(keys, takes_mappings=not is_array)
+    operation = Explode(keys, takes_mappings=not is_array, has_mappings=not is_array)
     operation.retype(types)
     return operation
 
@@ -141,7 +133,12 @@ def _from_records(names: Names, first: FirstRecords) -> list[Operation]:
         mappings = set(names.targets) - arrays
         unseen = {keys for keys in mappings if (keys, "seen") not in met}
         return [
-            Explode(keys, keys in mappings, keys in unseen, keys in unseen and not first.may_lack)
+            Explode(
+                keys,
+                keys in mappings,
+                keys in mappings and (keys, "mapping") in met,
+                keys in unseen and not first.may_lack,
+            )
             for keys in names.stages
         ]
 
@@ -186,7 +183,7 @@ def _best_pick(run: Run, column: Column, so_far: Pick | None) -> Pick | None:
 
 
 def _refuse_missing(explodes: list[Operation], missing: list[Column], first: FirstRecords) -> None:
-    unseen = [op.keys for op in explodes if isinstance(op, Explode) and op.is_unseen]
+    unseen = [op.keys for op in explodes if isinstance(op, Explode) and op.is_expected]
     if not (unseen or missing):
         return
 

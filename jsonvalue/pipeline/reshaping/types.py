@@ -15,6 +15,7 @@ from jsonvalue.schema.infer.evidence import ColumnStats
 from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
+    Embedded,
     Field,
     MapOf,
     Nullable,
@@ -101,6 +102,15 @@ class RowTypes:
         inside = ((*steps[:n], WILDCARD, *steps[n:]) for n in range(1, len(steps)))
         return any(self.at(each, by_name=True) for each in inside)
 
+    def containers_at(self, keys: Keys) -> set[type]:
+        """Return `list` and `dict` if a value may be one, and `object` if it may be anything."""
+        members = members_of(found.type) if (found := self.at(keys)) else ()
+        return {
+            object if isinstance(each, AnyType) else container_of(each)
+            for each in members
+            if not isinstance(each, Scalar | Embedded)
+        }
+
     def keys_at(self, steps: Keys) -> list[str]:
         found = self.at(steps, by_name=True)
         return list(self._fields(found.type)) if found else []
@@ -110,8 +120,8 @@ class RowTypes:
         inner = self.keys_at(keys) if len(keys) < _LEVELS_SHOWN else []
         for key in inner:
             yield from self.columns((*keys, key))
-        if keys and not inner and (found := self.at(keys)):
-            yield keys, list in map(container_of, members_of(found.type))
+        if keys and not inner and self.at(keys):
+            yield keys, list in self.containers_at(keys)
 
     def add(self, first: Mapping[str, Any], last: Mapping[str, Any]) -> None:
         """Add scalars of these kinds. A member that the records have already keeps its own type."""
@@ -180,8 +190,7 @@ class RowTypes:
         self.root = TypeAndStats(type_, stats)
 
     def explode(self, keys: Keys, is_mapping: bool) -> None:
-        found = self.at(keys)
-        containers = set(map(container_of, members_of(found.type))) if found else set()
+        containers = self.containers_at(keys)
         is_mapping = is_mapping and list not in containers
         if not (list in containers or (is_mapping and dict in containers)):
             return
