@@ -20,6 +20,7 @@ from jsonvalue.value.tree import Tree
 # Our keyword. It fails for a marked value or, if it is given a key, where that may be missing.
 UNMARKED = "x-unmarked"
 _WHOLE_VALUE = (None,)
+_WAIVABLE = ("type", "enum", "const", "required")
 # These ask about the value as it is.
 _QUESTIONS = ("if", "not", "contains")
 
@@ -67,15 +68,21 @@ def marked(raw: Tree, without_hints: Iterable[Finding], with_hints: Iterable[Fin
             excused[owner] = (*excused.get(owner, ()), key)
         else:
             excused[found.at] = _WHOLE_VALUE
+    # Only the containers around a mark are copied.
+    for at in list(excused):
+        while at and at[0] not in excused:
+            excused[at := at[0]] = ()
 
     def copy(value: Tree, at: Trail) -> Tree:
+        if (keys := excused.pop(at, None)) is None:
+            return value
         if type(value) is list:
             value = [copy(item, (at, index)) for index, item in enumerate(value)]
         elif type(value) is dict:
             value = {key: copy(item, (at, key)) for key, item in value.items()}
-        return Marked.of(value, keys) if (keys := excused.pop(at, None)) else value
+        return Marked.of(value, keys) if keys else value
 
-    return copy(raw, None) if excused else raw
+    return copy(raw, None)
 
 
 def excusing(rules: Rules) -> Rules:
@@ -92,10 +99,13 @@ def excusing(rules: Rules) -> Rules:
         copy = map_subschemas(relax, schema) | {k: schema[k] for k in _QUESTIONS if k in schema}
         if copy.get("$ref", "").startswith(DEFINITIONS):
             copy["$ref"] += "-excusing"
-        waivable: dict[str | None, Tree] = {k: {"required": [k]} for k in copy.pop("required", ())}
-        if types := {word: copy.pop(word) for word in ("type", "enum", "const") if word in copy}:
-            waivable = {None: types, **waivable}
-        parts = [{"if": {UNMARKED: key}, "then": rule} for key, rule in waivable.items()]
+        parts = []
+        if waivable := {word: copy.pop(word) for word in _WAIVABLE if word in copy}:
+            types = {word: rule for word, rule in waivable.items() if word != "required"}
+            each = [(None, types), *((k, {"required": [k]}) for k in waivable.get("required", ()))]
+            unless_marked = [{"if": {UNMARKED: key}, "then": rule} for key, rule in each]
+            # Our keyword is slow, so it is asked only after a failure.
+            parts.append({"if": waivable, "else": {"allOf": unless_marked}})
         if "oneOf" in copy:
             # A marked value may fit several alternatives, and that is no fault.
             exact, loose = list(map(shared, schema["oneOf"])), list(map(shared, copy.pop("oneOf")))

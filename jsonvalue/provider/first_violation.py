@@ -63,7 +63,7 @@ def _bounded(schema: Tree) -> Tree:
 def _is_small(raw: Tree) -> bool:
     level = [raw]
     for _ in range(_MAX_EXPLAINED_DEPTH):
-        values = (each.value if type(each) is Marked else each for each in level)
+        values: Iterator[Tree] = (each.value if type(each) is Marked else each for each in level)
         containers = (each for each in values if type(each) in (list, dict))
         level = [
             one for each in containers for one in (each if type(each) is list else each.values())

@@ -74,7 +74,7 @@ class FullValidator(Validator):
                 "and the value is nested more deeply"
             )
         try:
-            return self._exact.is_valid(raw)
+            return bool(self._exact.is_valid(raw))
         except ValueError:
             return False
 

@@ -86,7 +86,7 @@ class PydanticType:
 
         def schema(source: object, handler: Any) -> Any:
             own = None if self.differs else handler.generate_schema(self.annotation)
-            holder = self.keyed() if self.differs else {"schema": own}
+            holder: Any = self.keyed() if self.differs else {"schema": own}
             if read is not None:
                 holder["schema"] = core_schema.no_info_wrap_validator_function(
                     lambda value, _: read(value), holder["schema"]

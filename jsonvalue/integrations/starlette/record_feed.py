@@ -130,11 +130,13 @@ def _checked_records(
     on_error: OnError | None,
 ) -> AsyncRecords[Any]:
     at, reading, _ = provider._streaming(at, False, on_error)
+    # The rules are checked on trees, and not on an index.
+    reading["lazy"] = False
     read = provider._reader(check.type)
 
     def read_checked(raw: Tree, trail: Trail) -> Any:
         check(raw, trail)
         return read(raw, trail)
 
-    batches = AsyncBatches(source, at, reader_options_of(provider), **reading | {"lazy": False})
+    batches = AsyncBatches(source, at, reader_options_of(provider), **reading)
     return AsyncRecords(batches, partial(each_record, read_checked, on_error))

@@ -539,3 +539,23 @@ def test_a_plain_route_writes_views_and_nodes(site):
     found = answers(site, APIRoute, endpoints)
     assert [(status, sent) for status, _, sent in found[:2]] == [(200, text)] * 2
     assert found[2][0] == 500
+
+
+def test_omit_holds_under_a_name_that_is_defined_after_the_route(site, monkeypatch):
+    @dataclass
+    class Page:
+        owner: "DefinedLater"  # noqa: F821
+
+    @dataclass
+    class Owner:
+        name: str
+        password: Annotated[str, Omit]
+
+    found = []
+    for owner in (Account("Ada"), Owner("Ada", SECRET)):
+        with monkeypatch.context() as patch:
+            app = app_of(JsonRoute, [returning(Page, Page(owner))])
+            patch.setitem(globals(), "DefinedLater", type(owner))
+            found.append(site.serve(app).get("/0").text)
+    assert found == ['{"owner":{"name":"Ada"}}', "Internal Server Error"]
+    assert "marked Omit" in str(site.outcome()[0])
