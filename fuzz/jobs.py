@@ -99,7 +99,6 @@ RESHAPING = (
     {"columns": ["a", "x=b.a", "y=b[0]"]},
     {"columns": ["b.a", "a.b"]},
     {"limit": 2},
-    {"key_column": "key"},
 )
 
 
@@ -124,7 +123,9 @@ def arrow(bits, data):
 
 def reshaping(bits, data):
     literal = jv.WriterOptions(non_finite="literal")
-    return converted(json_lines(data), "jsonl", "jsonl", writer=literal, **picked(RESHAPING, bits))
+    # A path that no record has is refused.
+    text = json_lines(data) + b'{"a":{"b":1},"b":{"a":[1]},"c":[1]}\n{"b":[1]}\n'
+    return converted(text, "jsonl", "jsonl", writer=literal, **picked(RESHAPING, bits))
 
 
 def inference(bits, data):

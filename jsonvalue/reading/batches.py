@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice, repeat
+from itertools import repeat
 from operator import is_not
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -38,20 +38,6 @@ class IndexedBatch(NamedTuple):
 
     run: Document
     trails: Trails
-    # Gives a record's source text, where that is not the JSON in the run.
-    source_text: RawText | None = None
-
-    @property
-    def raw(self) -> RawText:
-        return self.source_text or self.run.text
-
-    def part(self, start: int, end: int) -> Batch:
-        """Build some of the records."""
-        run = self.run
-        trees = run.trees() if end - start == len(run) else list(map(run.tree, range(start, end)))
-        return Batch(
-            trees, lambda: islice(self.trails(), start, end), lambda at: self.raw(start + at)
-        )
 
 
 class Reject(NamedTuple):

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-import re
 from decimal import Decimal
 
-from jsonvalue.options import MAX_DIGITS, ReaderOptions
+from jsonvalue.options import MAX_DIGITS
 from jsonvalue.value import tree
 
 NON_FINITE = {name.encode(): value for name, value in tree.NON_FINITE.items()}
@@ -16,20 +15,6 @@ RECORD_SEPARATOR = b"\x1e"
 # Loose patterns, for finding where things end. One that is cut short runs to the end of the text.
 STRING = rb'"[^"\\]*+(?:\\.?[^"\\]*+)*+"?'
 COMMENT = rb"//[^\r\n]*+[\r\n]|/\*.*?\*/"
-
-_UP_TO_COMMENT = rb'((?:[^"/]++|%s)*+)(?:%s|(/.*)|\Z)' % (STRING, COMMENT)
-_UP_TO_TRAILING_COMMA = (
-    rb'((?:[^"\[{,]++|%s|[\[{][ \t\r\n]*+,?|,(?=[ \t\r\n]*+(?:[^\]}]|\Z)))*+),?' % STRING
-)
-
-
-def strip_extensions(data: bytes, options: ReaderOptions) -> bytes:
-    """Blank the comments and trailing commas that the options allow."""
-    if options.allow_comments and b"/" in data:
-        data = re.sub(_UP_TO_COMMENT, rb"\1 \2", data, flags=re.DOTALL)
-    if options.allow_trailing_commas and re.search(rb",[ \t\r\n]*+[\]}]", data):
-        data = b" ".join(re.findall(_UP_TO_TRAILING_COMMA, data, re.DOTALL))
-    return data
 
 
 def has_too_many_digits(number: str) -> bool:

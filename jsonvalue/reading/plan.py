@@ -15,13 +15,10 @@ from jsonvalue.options import ReaderOptions
 from jsonvalue.reading import dialect
 from jsonvalue.speedups import ACCELERATED, STATUS, Scanner
 from jsonvalue.speedups.framing import ELEMENTS
-from jsonvalue.value.tree import NON_FINITE, Tree
+from jsonvalue.value.tree import NON_FINITE
 
 if TYPE_CHECKING:
     from jsonvalue.speedups._native import Document
-
-# orjson alone, which rounds wide integers and lets the last of a repeated key win.
-parse_plain_tree: Callable[[bytes | str], Tree] = orjson.loads
 
 _opening_comments = re.compile(rb"(?s)(?:[ \t\r\n]*+(?:%b))++" % dialect.COMMENT).match
 

@@ -25,9 +25,6 @@ class Document:
     def records(self) -> list[Any]: ...
     def tree(self, place: int, /) -> Any: ...
     def text(self, place: int, /) -> bytes: ...
-    def is_written_form(self) -> bool:
-        """Say whether writing its trees is sure to give the same text again."""
-
     def select(
         self,
         steps: tuple[Key | None, ...],

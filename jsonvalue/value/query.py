@@ -426,8 +426,3 @@ def _compile_comparison(node: syntax.InfixExpression) -> _Expression:
         return compare(left, right)
 
     return test
-
-
-# For pipeline/reshaping/where.py.
-ENVIRONMENT = JSONPathEnvironment(strict=True)
-QUERY_ERRORS = _REFUSALS

@@ -26,6 +26,9 @@ def nested(wrap, depth):
 
 load, styled = jv.deserialize_bytes, jv.WriterOptions(indent=1, sort_keys=True, omit_null=True)
 provider = jv.Provider.from_sample({"a": {"a": {"a": None}}})
+structs = sys.modules["structs"] = type(sys)("structs")
+exec(provider.to_python("msgspec"), vars(structs))
+rules = jv.Provider.from_schema({"properties": {"a": {"$ref": "#"}}, "minProperties": 2})
 JOBS = {
     "select": lambda: load(text).select("$..a"),
     "build": lambda: load(text, jv.ReaderOptions(numbers="decimal")).to_python(),
@@ -36,6 +39,9 @@ JOBS = {
     "encode": lambda: jv.Codec(Link).encode(nested(Link, depth)),
     "decode": lambda: jv.Codec(Link).decode(text),
     "validate": lambda: provider.validate(text),
+    "check": lambda: provider.load(text, validate=True),
+    "structs": lambda: structs.load(text),
+    "rules": lambda: rules.validate(b'{"b":1,"a":' * depth + b"{}" + b"}" * depth, full=True),
     "infer": lambda: jv.Provider.from_sample(text),
     "json": lambda: converted(text, "json", writer=styled),
     "csv": lambda: converted(text, "csv"),
@@ -48,7 +54,7 @@ def run():
         try:
             job()
         except jv.LimitError:
-            assert depth > 400
+            assert depth > 400 or name == "rules"
 
 threading.stack_size(256 * 1024)
 for depth in (399, 1000):

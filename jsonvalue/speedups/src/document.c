@@ -135,17 +135,12 @@ static PyObject *document_text(Document *self, PyObject *place) {
                  : NULL;
 }
 
-static PyObject *document_is_written_form(Document *self, PyObject *Py_UNUSED(ignored)) {
-    return PyBool_FromLong(!self->flags);
-}
-
 static const PyMethodDef methods[] = {
     {"keys", METHOD(document_keys), METH_NOARGS, NULL},
     {"records", METHOD(document_records), METH_NOARGS, NULL},
     {"trees", METHOD(document_trees), METH_NOARGS, NULL},
     {"tree", METHOD(document_tree), METH_O, NULL},
     {"text", METHOD(document_text), METH_O, NULL},
-    {"is_written_form", METHOD(document_is_written_form), METH_NOARGS, NULL},
     {"select", METHOD(document_select), METH_VARARGS, NULL},
     {"kinds_at", METHOD(document_kinds_at), METH_O, NULL},
     {"take", METHOD(document_take), METH_VARARGS, NULL},
