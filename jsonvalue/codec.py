@@ -9,7 +9,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar, cast, overload
 
 from jsonvalue.classes.compiler import compiled
-from jsonvalue.classes.interpreter import interpreter
+from jsonvalue.classes.interpreter import interpreted
 from jsonvalue.classes.introspection import describe_type
 from jsonvalue.classes.plans import reading_plan
 from jsonvalue.classes.specs import (
@@ -129,11 +129,11 @@ class Codec(Generic[T]):
 
     @property
     def source(self) -> str:
-        """The generated readers and writers. It is empty when the mode is "reflect"."""
+        """The generated functions of its classes. It is empty when the mode is "reflect"."""
         if self._mode == "reflect":
             return ""
         sides = (self._read_spec, self._read_rules), (self._write_spec, self._write_rules)
-        return "\n\n".join(compiled(*side).source for side in sides)
+        return "\n\n".join(compiled(*side).source for side in sides).lstrip()
 
     def decode(self, data: object) -> T:
         """Read JSON text, bytes, a `JsonValue`, plain data, a `Path` or an open file.
@@ -164,7 +164,9 @@ class Codec(Generic[T]):
 
         tree = tree_of(data, self._options, _FILE_HINT)
         try:
-            every = mismatches(self._read_spec, self._read_rules, tree)
+            every = mismatches(
+                self._read_spec, interpreted(self._read_spec, self._read_rules), tree
+            )
             found = list(islice((m for m in every if limit is None or m.kind != "drift"), limit))
         except RecursionError:
             raise too_deep("check") from None
@@ -244,9 +246,7 @@ class Codec(Generic[T]):
         return type(self), self._arguments
 
     def _converter(self, spec: TypeSpec, rules: ConversionRules) -> Convert:
-        if self._mode == "reflect":
-            return interpreter(spec, rules)
-        return compiled(spec, rules).convert
+        return (interpreted if self._mode == "reflect" else compiled)(spec, rules).convert
 
     def _reader(self, spec: TypeSpec) -> Convert:
         return (reading_plan if self._lazy else self._converter)(spec, self._read_rules)

@@ -1,13 +1,13 @@
 """Converting values by following a spec, without generating code.
 
-`interpreter` is `Codec`'s reflect mode, which the generated code must agree with. `members_of` is
-the fallback for a dataclass that `serialize` or `JsonValue.of` meets.
+`Interpreter` is `Codec`'s reflect mode. The generated mode differs from it only for dataclasses.
+`members_of` is the fallback for a dataclass that `serialize` or `JsonValue.of` meets.
 """
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator, Mapping, ValuesView
-from functools import lru_cache, partial
+from collections.abc import AsyncIterable, AsyncIterator, Iterator, Mapping, ValuesView
+from functools import lru_cache
 from itertools import count, repeat
 from types import NoneType
 from typing import Any, cast
@@ -26,7 +26,9 @@ from jsonvalue.classes.specs import (
     TypedDictSpec,
     TypeSpec,
     UnionSpec,
+    optional_case,
     reachable,
+    unchanged_classes,
 )
 from jsonvalue.classes.subclasses import subclass_spec
 from jsonvalue.errors import JsonError, ShapeError
@@ -39,82 +41,164 @@ from jsonvalue.value.tree import Wrapper, too_deep
 _MAX_COPIED_ITEMS = 64
 
 
-def interpreter(spec: TypeSpec, rules: ConversionRules) -> Convert:
-    return partial(_convert, spec, reading=rules.reading)
+class Interpreter(dict[TypeSpec, Convert]):
+    """The converter of each spec, made at its first use, since types may be recursive.
 
+    The converters use no comprehensions, which would take another stack frame for every level.
+    """
 
-# No comprehensions: each would use another stack frame for every level of nesting.
-def _convert(spec: TypeSpec, value: Any, at: Trail, reading: bool = False) -> Any:
-    if isinstance(spec, UnionSpec):
-        spec = spec.cases[spec.choose(value, at)]
-    if not reading and isinstance(spec, DataclassSpec) and type(value) is not spec.cls:
-        spec = subclass_spec(spec, value, at)
-    match spec:
-        case LeafSpec():
-            return spec.convert(value, at)
-        case DataclassSpec() if reading:
-            return _read_dataclass(spec, value, at)
-        case DataclassSpec():
-            return _write_dataclass(_convert, spec, value, at)
-        case TypedDictSpec():
-            result = runtime.rename_keys(spec, value, at)
-            for member in spec.members:
-                key = member.name if reading else member.key
-                if key in result:
-                    result[key] = _convert(member.spec, result[key], (at, member.key), reading)
-                elif member.make_default:
-                    result[key] = member.make_default()
-            return result
-        case ArraySpec():
-            items = runtime.as_list(spec, value, at)
+    def __init__(self, root: TypeSpec, rules: ConversionRules) -> None:
+        self._root, self._reading = root, rules.reading
+
+    @property
+    def convert(self) -> Convert:
+        return self[self._root]
+
+    def __missing__(self, spec: TypeSpec) -> Convert:
+        return self.setdefault(spec, self._converter(spec))
+
+    def _converter(self, spec: TypeSpec) -> Convert:
+        match spec:
+            case LeafSpec():
+                return spec.convert
+            case DataclassSpec():
+                return self._reader(spec) if self._reading else self._writer(spec)
+            case TypedDictSpec():
+                return self._typed_dict(spec)
+            case ArraySpec():
+                return self._array(spec)
+            case TupleSpec():
+                return self._tuple(spec)
+            case MapSpec():
+                return self._map(spec)
+            case UnionSpec() if case := optional_case(spec):
+                return lambda value, at: None if value is None else self[case](value, at)
+            case UnionSpec():
+                return lambda value, at: self[spec.cases[spec.choose(value, at)]](value, at)
+            case ConverterSpec(wire=wire) if self._reading:
+                return lambda value, at: runtime.apply_converter(spec, self[wire](value, at), at)
+            case ConverterSpec(wire=wire):
+                return lambda value, at: self[wire](runtime.apply_converter(spec, value, at), at)
+        raise AssertionError(spec)
+
+    def _array(self, spec: ArraySpec) -> Convert:
+        unchanged, is_list = unchanged_classes(spec.item), spec.build is list
+
+        def convert(value: Any, at: Trail) -> Any:
+            items = value if type(value) is list else runtime.as_list(spec, value, at)
+            for item in items:
+                if type(item) not in unchanged:
+                    break
+            else:
+                return runtime.build_collection(spec, items, at) if self._reading else items
+            convert_item, result = self[spec.item], []
             for index, item in enumerate(items):
-                items[index] = _convert(spec.item, item, (at, index), reading)
-            return runtime.build_collection(spec, items, at)
-        case TupleSpec():
-            items = runtime.as_list(spec, value, at)
+                result.append(item if type(item) in unchanged else convert_item(item, (at, index)))
+            return result if is_list else runtime.build_collection(spec, result, at)
+
+        return convert
+
+    def _tuple(self, spec: TupleSpec) -> Convert:
+        unchanged = list(map(unchanged_classes, spec.items))
+        usual = list if self._reading else spec.cls
+
+        def convert(value: Any, at: Trail) -> Any:
+            items = list(value) if type(value) is usual else runtime.as_list(spec, value, at)
+            if not spec.min_length <= len(items) <= len(unchanged):
+                raise spec.mismatch(items, at)
             for index, item in enumerate(items):
-                items[index] = _convert(spec.items[index], item, (at, index), reading)
-            return runtime.build_tuple(spec, items, at) if reading else items
-        case MapSpec():
-            result = {}
-            for key, text, item in runtime.map_entries(spec, value, at, reading):
-                result[key] = _convert(spec.item, item, (at, text), reading)
+                if type(item) not in unchanged[index]:
+                    items[index] = self[spec.items[index]](item, (at, index))
+            return runtime.build_tuple(spec, items, at) if self._reading else items
+
+        return convert
+
+    def _map(self, spec: MapSpec) -> Convert:
+        unchanged, text_keys = unchanged_classes(spec.item), unchanged_classes(spec.key) & {str}
+
+        def convert(value: Any, at: Trail) -> Any:
+            result: dict[Any, Any]
+            if type(value) is dict and text_keys.issuperset(map(type, value)):
+                result, texts = value.copy(), {}
+            else:
+                result, texts = runtime.with_converted_keys(spec, value, at, self._reading)
+            for key, item in result.items():
+                if type(item) not in unchanged:
+                    result[key] = self[spec.item](item, (at, texts.get(key, key)))
             return spec.build(result)
-        case ConverterSpec() if reading:
-            return runtime.apply_converter(spec, _convert(spec.wire, value, at, reading), at)
-        case ConverterSpec():
-            return _convert(spec.wire, runtime.apply_converter(spec, value, at), at, reading)
-    raise AssertionError(spec)
+
+        return convert
+
+    def _typed_dict(self, spec: TypedDictSpec) -> Convert:
+        members = [(m, unchanged_classes(m.spec)) for m in spec.members]
+        keeps_keys = all(member.name == member.key for member in spec.members)
+
+        def convert(value: Any, at: Trail) -> Any:
+            if keeps_keys and type(value) is dict and value.keys() == spec.by_input_key.keys():
+                result = value.copy()
+            else:
+                result = runtime.rename_keys(spec, value, at)
+            for member, unchanged in members:
+                key = member.name if self._reading else member.key
+                if key not in result:
+                    if member.make_default:
+                        result[key] = member.make_default()
+                elif type(result[key]) not in unchanged:
+                    result[key] = self[member.spec](result[key], (at, member.key))
+            return result
+
+        return convert
+
+    def _reader(self, spec: DataclassSpec) -> Convert:
+        def read(value: Any, at: Trail) -> Any:
+            found, values = runtime.record_input(spec, value, at), {}
+            for member in spec.members:
+                if member.key in found:
+                    values[member] = self[member.spec](found[member.key], (at, member.key))
+                elif member.make_default:
+                    values[member] = member.make_default()
+            try:
+                instance = spec.cls(
+                    *[values[member] for member in spec.positional],
+                    **{member.parameter: values[member] for member in spec.by_keyword},
+                )
+                for member in spec.set_later:
+                    if member in values:
+                        object.__setattr__(instance, member.name, values[member])
+            except runtime.REJECTIONS as error:
+                raise runtime.rejection_error(spec, found, at, error) from error
+            return instance
+
+        return read
+
+    def _writer(self, spec: DataclassSpec) -> Convert:
+        def write(value: Any, at: Trail) -> Any:
+            own: TypeSpec = spec
+            converters = self
+            if type(value) is not spec.cls:
+                own = subclass_spec(spec, value, at)
+                converters = interpreted(own, spec.rules)
+            if not isinstance(own, DataclassSpec):
+                return converters.convert(value, at)
+            result = runtime.written_members(own, value, at)
+            for member in own.members:
+                if (key := member.key) in result:
+                    result[key] = converters[member.spec](result[key], (at, key))
+            return result
+
+        return write
 
 
-def _read_dataclass(spec: DataclassSpec, value: Any, at: Trail) -> Any:
-    found = runtime.record_input(spec, value, at)
-    values = {}
+interpreted = lru_cache(maxsize=1024)(Interpreter)
+
+
+def _apply_to_members(spec: DataclassSpec, value: Any, at: Trail) -> dict[str, Any]:
+    result = runtime.written_members(spec, value, at)
     for member in spec.members:
-        if member.key in found:
-            values[member] = _convert(member.spec, found[member.key], (at, member.key), True)
-        elif member.make_default:
-            values[member] = member.make_default()
-    try:
-        instance = spec.cls(
-            *[values[member] for member in spec.positional],
-            **{member.parameter: values[member] for member in spec.by_keyword},
-        )
-        for member in spec.set_later:
-            if member in values:
-                object.__setattr__(instance, member.name, values[member])
-    except runtime.REJECTIONS as error:
-        raise runtime.rejection_error(spec, found, at, error) from error
-    return instance
-
-
-def _write_dataclass(
-    write: Callable[[TypeSpec, Any, Trail], Any], spec: DataclassSpec, value: Any, at: Trail
-) -> dict[str, Any]:
-    result = {}
-    for member, item in zip(spec.members, runtime.member_values(spec, value, at), strict=True):
-        if item is None or item is not member.absent:
-            result[member.key] = write(member.spec, item, (at, member.key))
+        if member.key in result:
+            result[member.key] = _apply_annotation(
+                member.spec, result[member.key], (at, member.key)
+            )
     return result
 
 
@@ -139,7 +223,7 @@ def members_of(value: Any, at: Trail, naming: Naming | None) -> dict[str, Any]:
         error.path = format_trail(at)
         raise
     try:
-        return _write_dataclass(_apply_annotation, spec, value, at)
+        return _apply_to_members(spec, value, at)
     except RecursionError:
         raise too_deep("write", format_trail(at)) from None
 
@@ -180,7 +264,7 @@ def _apply_annotation(spec: TypeSpec, value: Any, at: Trail) -> Any:
         case LeafSpec() if spec.needs_annotation and spec.accepts(type(value)):
             return spec.convert(value, at)
         case DataclassSpec() if type(value) is spec.cls:
-            return _write_dataclass(_apply_annotation, spec, value, at)
+            return _apply_to_members(spec, value, at)
         case ArraySpec() if isinstance(value, AsyncIterable):
             return _apply_to_async_items(spec.item, value, at)
         case ArraySpec() if isinstance(value, ARRAY_LIKE):

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from jsonvalue.classes.interpreter import interpreter
+from jsonvalue.classes.interpreter import Interpreter
 from jsonvalue.classes.runtime import with_exact_keys
 from jsonvalue.classes.specs import (
     ArraySpec,
-    ConversionRules,
     ConverterSpec,
     LeafSpec,
     MapSpec,
@@ -44,7 +43,7 @@ class _Part(NamedTuple):
 
 def mismatches(
     spec: TypeSpec,
-    rules: ConversionRules,
+    readers: Interpreter,
     raw: Tree,
     at: Trail = None,
     fits: bool = False,
@@ -59,7 +58,7 @@ def mismatches(
         if isinstance(spec, UnionSpec):
             spec = spec.cases[spec.choose(raw, at)]
         if not (fits or failure):
-            interpreter(spec, rules)(raw, at)
+            readers[spec](raw, at)
     except ShapeError as error:
         failure = _Failure(error, parse_path(error.path)[len(trail_keys(at)) :])
     # A class or a constraint judges a value only once all of its parts are right.
@@ -70,7 +69,7 @@ def mismatches(
         else:
             is_same = part.raw is raw and failure and failure.steps
             known = failure if is_same else failure and failure.inside(part.step)
-            inner = mismatches(part.spec, rules, part.raw, part.at, not failure, known)
+            inner = mismatches(part.spec, readers, part.raw, part.at, not failure, known)
         for found in inner:
             if unexplained and found.kind == "drift":
                 drift.append(found)

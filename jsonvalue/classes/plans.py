@@ -1,7 +1,7 @@
 """Compiling a spec to a plan: a table of steps that the accelerator runs.
 
 A plan reads objects straight from an index, or writes them straight to text. It covers the usual
-values. The rest, and every error, is left to the code that `compiler` generates.
+values. The rest, and every error, is left to the converters of `compiler`.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from json.encoder import encode_basestring
 from sys import intern
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
-from jsonvalue.classes.compiler import compiled
+from jsonvalue.classes.compiler import Compiler, compiled
 from jsonvalue.classes.models import ModelSpec
 from jsonvalue.classes.runtime import REJECTIONS, build_collection, build_tuple, rejection_error
 from jsonvalue.classes.specs import (
@@ -103,9 +103,9 @@ def reading_plan(root: TypeSpec, rules: ConversionRules) -> Convert:
     """Return a reader that takes an index as well as a tree."""
     from jsonvalue.speedups._native import ClassPlan
 
-    numbers = _numbered(root)
+    numbers, converters = _numbered(root), compiled(root, rules)
     steps = (
-        _reading_step(spec, numbers, rules)._replace(fallback=_converter(spec, rules))
+        _reading_step(spec, numbers, rules)._replace(fallback=_fallback(converters, spec))
         for spec in numbers
     )
     return ClassPlan(tuple(steps)).read
@@ -121,11 +121,11 @@ def writing_plan(
     """Return None for a type with a `Converter` or a model, which may use up an iterator."""
     from jsonvalue.speedups._native import ClassPlan
 
-    numbers, steps = _numbered(root), []
+    numbers, converters, steps = _numbered(root), compiled(root, rules), []
     for spec in numbers:
         if (step := _writing_step(spec, numbers, rules)) is None:
             return None
-        steps.append(step._replace(fallback=partial(write_converted, _converter(spec, rules))))
+        steps.append(step._replace(fallback=partial(write_converted, _fallback(converters, spec))))
     return ClassPlan(tuple(steps), encode, max_depth)
 
 
@@ -139,18 +139,11 @@ def _children(spec: TypeSpec) -> list[TypeSpec]:
     )
 
 
-def _converter(spec: TypeSpec, rules: ConversionRules) -> Convert:
+def _fallback(converters: Compiler, spec: TypeSpec) -> Convert:
     """Most fallbacks are never called, so each is compiled at its first call."""
     if isinstance(spec, LeafSpec):
         return spec.convert
-    known: list[Convert] = []
-
-    def convert(value: Any, at: Trail) -> Any:
-        if not known:
-            known.append(compiled(spec, rules).convert)
-        return known[0](value, at)
-
-    return convert
+    return lambda value, at: converters[spec](value, at)
 
 
 def _parts(specs: Iterable[TypeSpec], numbers: dict[TypeSpec, int]) -> tuple[Part, ...]:

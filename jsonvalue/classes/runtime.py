@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
 from types import NoneType
 from typing import Any, Final
 
@@ -38,10 +37,7 @@ _MAX_EQUAL_HASHES = 64
 def as_list(spec: ArraySpec | TupleSpec, value: Any, at: Trail) -> list[Any]:
     if not spec.accepts(type(value)):
         raise spec.mismatch(value, at)
-    items = list(value)
-    if isinstance(spec, TupleSpec) and not spec.min_length <= len(items) <= len(spec.items):
-        raise spec.mismatch(items, at)
-    return items
+    return list(value)
 
 
 def build_collection(spec: ArraySpec, items: list[Any], at: Trail) -> Any:
@@ -77,14 +73,19 @@ def build_tuple(spec: TupleSpec, items: list[Any], at: Trail) -> Any:
 def member_values(spec: DataclassSpec, value: Any, at: Trail) -> list[Any]:
     """Return the value of each member."""
     found = [getattr(value, member.name, UNSET) for member in spec.members]
-    for member, item in zip(spec.members, found, strict=True):
-        if item is UNSET:
+    for index, member in enumerate(spec.members):
+        if found[index] is UNSET:
             reason = f"{spec.cls.__name__}.{member.name} has not been set"
             raise WriteError(reason, format_trail((at, member.key)))
-    for index, member in enumerate(spec.members):
         if member.get:
             found[index] = foreign.converted(member.get, value, (at, member.key))
     return found
+
+
+def written_members(spec: DataclassSpec, value: Any, at: Trail) -> dict[str, Any]:
+    """Return the values by key, but for those that are absent."""
+    pairs = zip(spec.members, member_values(spec, value, at), strict=True)
+    return {member.key: item for member, item in pairs if item is None or item is not member.absent}
 
 
 def as_dict(spec: TypeSpec, value: Any, at: Trail) -> dict[Any, Any]:
@@ -93,22 +94,22 @@ def as_dict(spec: TypeSpec, value: Any, at: Trail) -> dict[Any, Any]:
     return to_dict(value, at)
 
 
-def map_entries(
+def with_converted_keys(
     spec: MapSpec, value: Any, at: Trail, reading: bool
-) -> Iterable[tuple[Any, str, Any]]:
-    """Return the converted key, the key in JSON and the value of each entry."""
-    found: dict[Any, tuple[Any, str, Any]] = {}
+) -> tuple[dict[Any, Any], dict[Any, str]]:
+    """Return the values by their converted keys, and how JSON spells each of those keys."""
     entries = as_dict(spec, value, at)
     keys = [spec.key.convert(given, (at, given) if reading else at) for given in entries]
     _refuse_equal_hashes(keys, at)
-    for key, (given, item) in zip(keys, entries.items(), strict=True):
-        if key in found and not reading:
+    texts: dict[Any, str] = {}
+    for key, given in zip(keys, entries, strict=True):
+        if key in texts and not reading:
             raise colliding_keys(key, at)
-        if key in found:
-            both = list_keys([found[key][1], given])
+        if key in texts:
+            both = list_keys([texts[key], given])
             raise ShapeError("distinct keys", f"{both}, which read as one", format_trail(at))
-        found[key] = key, given if reading else key, item
-    return found.values()
+        texts[key] = given if reading else key
+    return dict(zip(keys, entries.values(), strict=True)), texts
 
 
 def record_input(record: RecordSpec, value: Any, at: Trail) -> dict[Any, Any]:

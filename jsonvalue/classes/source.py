@@ -12,7 +12,7 @@ _file_numbers = count(1)
 
 
 class CodeNamespace:
-    """The globals of a group of generated functions.
+    """The globals of a generated function.
 
     A user's value must reach the code through `constant` or `repr`, and never as raw text.
     """
@@ -32,23 +32,13 @@ class CodeNamespace:
         return self._named[id(value)][0]
 
     def define(self, name: str, parameters: str, body: Iterable[str]) -> Callable[..., Any]:
-        """Return a new function, without adding it to the globals."""
-        source = "\n".join([f"def function({parameters}):", *indented(body), ""])
-        function = self._execute(name, source, {}, "function")
-        function.__qualname__ = name
-        function.__code__ = function.__code__.replace(co_name=name)
-        return function
-
-    def run(self, entry: str, source: str) -> Callable[..., Any]:
-        """Define functions that call one another, and return the one named `entry`."""
-        return self._execute(entry, source, self.names, entry)
-
-    def _execute(
-        self, title: str, source: str, defined: dict[str, Any], entry: str
-    ) -> Callable[..., Any]:
-        filename = f"<jsonvalue {title} {next(_file_numbers)}>"
+        """Return a new function. `name` may be qualified, as `Order.__init__` is."""
+        source = "\n".join([f"def {name.rpartition('.')[2]}({parameters}):", *indented(body), ""])
+        filename = f"<jsonvalue {name} {next(_file_numbers)}>"
+        defined: dict[str, Callable[..., Any]] = {}
         exec(compile(source, filename, "exec"), self.names, defined)
-        function: Callable[..., Any] = defined[entry]
+        (function,) = defined.values()
+        function.__qualname__ = name
         linecache.cache[filename] = (0, None, source.splitlines(keepends=True), filename)
         weakref.finalize(function, linecache.cache.pop, filename, None).atexit = False
         return function

@@ -6,6 +6,7 @@ may also hold dates, UUIDs and, for `Any`, whatever was there. The writer checks
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from types import NoneType
@@ -277,6 +278,16 @@ def optional_case(union: UnionSpec) -> TypeSpec | None:
     """Return X if the union is `X | None`."""
     others = [c for c in union.cases if not (isinstance(c, LeafSpec) and c.fast_type is NoneType)]
     return others[0] if len(others) == 1 else None
+
+
+def unchanged_classes(spec: TypeSpec) -> set[type]:
+    """Return the classes whose values are of this type as they are, and so need no call."""
+    if isinstance(spec, UnionSpec) and (case := optional_case(spec)):
+        return {NoneType, *unchanged_classes(case)}
+    cls = spec.fast_type if isinstance(spec, LeafSpec) and spec.table is None else None
+    if cls is None or issubclass(cls, enum.Enum):
+        return set()
+    return {str, int, bool, NoneType} if cls is object else {cls}
 
 
 def with_article(name: str) -> str:
