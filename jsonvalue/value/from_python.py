@@ -7,18 +7,28 @@ import enum
 import json
 import math
 from collections import Counter, deque
-from collections.abc import Iterator, Mapping, MappingView, Set
+from collections.abc import AsyncIterable, Iterator, Mapping, MappingView, Set
 from decimal import Decimal
 from typing import Any, Final
 
 from jsonvalue.errors import LimitError, WriteError
-from jsonvalue.options import MAX_DIGITS, Naming
+from jsonvalue.options import MAX_DIGITS, Naming, WriterOptions
 from jsonvalue.path import Trail, format_trail, printable, quote
 from jsonvalue.value.absent import ABSENT
+from jsonvalue.value.callbacks import call_back
 from jsonvalue.value.libraries import UnknownToMsgspec, is_attrs_class
 from jsonvalue.value.omission import has_own_mark
 from jsonvalue.value.scalars import SCALAR_CLASSES, is_uuid_type, to_json_scalar
-from jsonvalue.value.tree import Tree, Wrapper, describe, non_finite, too_deep, tree_to_python
+from jsonvalue.value.tree import (
+    SCALARS,
+    Tree,
+    Wrapper,
+    describe,
+    non_finite,
+    too_deep,
+    tree_of,
+    tree_to_python,
+)
 
 # What `to_json_compatible` returns for a value with no JSON form.
 UNKNOWN: Final = object()
@@ -27,18 +37,19 @@ IN_MEMORY: Final = (list, tuple, range, deque, Set, MappingView)
 ARRAY_LIKE: Final = (*IN_MEMORY, Iterator)
 INT_LIMIT: Final = 10**MAX_DIGITS
 # How often a value may be converted to another before it is given up on.
-MAX_CONVERSIONS: Final = 100
+_MAX_CONVERSIONS = 100
 
 _NOT_BY_FIELDS = (enum.Enum, Wrapper, Mapping, *SCALAR_CLASSES)
 _STR_ONLY = frozenset((str,))
 _NEEDS_NO_CHECK = frozenset((str, bool, type(None)))
+_RESOLVED = (SCALARS - {Decimal}) | {dict, list, tuple}
 
 
 def to_json_compatible(value: object, at: Trail = None, naming: Naming | None = None) -> Any:
     """Convert the outermost level of a Python object, or return UNKNOWN.
 
-    The result is a scalar of an exact type, a new `dict` whose contents are untouched, or an
-    iterator that stands for an array.
+    The result is a scalar of an exact type, a node or a view, a new `dict` whose contents are
+    untouched, or an iterator that stands for an array.
     """
     if value is ABSENT:
         raise WriteError(
@@ -49,8 +60,7 @@ def to_json_compatible(value: object, at: Trail = None, naming: Naming | None = 
     if isinstance(value, enum.Enum):
         return to_json_compatible(value.value, at, naming)
     if isinstance(value, Wrapper):
-        raw = value._raw
-        return iter(raw) if type(raw) is list else raw.copy() if type(raw) is dict else raw
+        return value
     if isinstance(value, SCALAR_CLASSES):
         return to_json_scalar(value)
     cls: Any = type(value)
@@ -60,39 +70,70 @@ def to_json_compatible(value: object, at: Trail = None, naming: Naming | None = 
     if isinstance(value, Mapping):
         return to_dict(value, at)
     if is_plain_dataclass(cls):
-        from jsonvalue.classes.interpreter import members_of
-
-        return members_of(value, at, naming)
+        return _members_of(value, at, naming)
     if isinstance(value, ARRAY_LIKE):
         return iter(value)  # type: ignore[arg-type]
     return str(value) if is_uuid_type(cls) else UNKNOWN
 
 
-def from_other_library(value: object, at: Trail = None, naming: Naming | None = None) -> Any:
+def resolve(
+    value: Any, at: Trail, options: WriterOptions | None = None, awaits: bool = False
+) -> tuple[Any, Any]:
+    """Return the object that is written in the end, and its form.
+
+    The form is a scalar, a dict, a list, a tuple, a wrapper, an iterator, or, if `awaits`, an
+    asynchronous iterable. A value without one is an error given `options`, and else UNKNOWN.
+    """
+    for _ in range(_MAX_CONVERSIONS):
+        if type(value) in _RESOLVED or (awaits and isinstance(value, AsyncIterable)):
+            return value, value
+        if (form := to_json_compatible(value, at, options and options.naming)) is not UNKNOWN:
+            return value, form
+        if isinstance(value, enum.Enum | UnknownToMsgspec):
+            value = value.value
+        elif options:
+            value = _converted(value, at, options)
+        elif (value := _from_other_library(value, at, None)) is UNKNOWN:
+            break
+    if options:
+        raise _unknown_type(value, at, "default keeps returning values that have no JSON form")
+    return value, UNKNOWN
+
+
+def _converted(value: object, at: Trail, options: WriterOptions) -> Any:
+    if isinstance(value, AsyncIterable):
+        raise _unknown_type(value, at, "write it with aserialize_stream or aiter_chunks")
+    refusal = None
+    if options.default is not None:
+        try:
+            if (result := call_back(options.default, value)) is not value:
+                return result
+        except TypeError as error:
+            # This is how `default` declines a value in stdlib json and in orjson too.
+            refusal = error
+    if (result := _from_other_library(value, at, options.naming)) is not UNKNOWN:
+        return result
+    if options.default is None:
+        raise _unknown_type(value, at, "convert it first, or give WriterOptions a default")
+    if refusal is None:
+        return value
+    raise _unknown_type(value, at, "default does not convert it") from refusal
+
+
+def _from_other_library(value: object, at: Trail, naming: Naming | None) -> Any:
     """Take one step from another library's object towards JSON, or return UNKNOWN."""
     from jsonvalue.value import foreign
 
     cls: Any = type(value)
-    if cls is UnknownToMsgspec:
-        return value.value  # type: ignore[attr-defined]
     if convert := foreign.conversion_of(cls):
         return foreign.converted(convert, value, at)
-    if is_attrs_class(cls):
-        from jsonvalue.classes.interpreter import members_of
-
-        return members_of(value, at, naming)
-    return UNKNOWN
+    return _members_of(value, at, naming) if is_attrs_class(cls) else UNKNOWN
 
 
-def _to_json_compatible_or_foreign(value: object, at: Trail) -> Any:
-    """Do what `to_json_compatible` does, for other libraries' objects too."""
-    for _ in range(MAX_CONVERSIONS):
-        if (plain := to_json_compatible(value, at)) is not UNKNOWN:
-            return plain
-        value = value.value if isinstance(value, enum.Enum) else from_other_library(value, at)
-        if value is UNKNOWN:
-            break
-    return UNKNOWN
+def _members_of(value: object, at: Trail, naming: Naming | None) -> dict[str, Any]:
+    from jsonvalue.classes.interpreter import members_of
+
+    return members_of(value, at, naming)
 
 
 def to_dict(mapping: Mapping[Any, Any], at: Trail) -> dict[Any, Any]:
@@ -129,7 +170,7 @@ def with_text_keys(members: dict[Any, Any], at: Trail) -> dict[str, Any]:
 
 def key_text(key: object, at: Trail) -> str:
     """Return a key as a string. Numbers, booleans and None are written as by stdlib json."""
-    plain = key if type(key) in _NEEDS_NO_CHECK else _to_json_compatible_or_foreign(key, at)
+    plain = key if type(key) is str else tree_of(resolve(key, at)[1])
     if type(plain) is str:
         return plain
     if type(plain) is int:
@@ -157,7 +198,7 @@ def _too_long(at: Trail) -> LimitError:
     return LimitError(f"a number has more than {MAX_DIGITS:,} digits", format_trail(at))
 
 
-def unknown_type(value: object, at: Trail, hint: str | None = None) -> WriteError:
+def _unknown_type(value: object, at: Trail, hint: str | None = None) -> WriteError:
     name = printable(type(value).__name__)
     return WriteError(f"a value of type {name} has no JSON form", format_trail(at), hint=hint)
 
@@ -203,13 +244,11 @@ def _copy(value: Any, at: Trail, parents: set[int]) -> Tree:
     cls = type(value)
     if cls in _NEEDS_NO_CHECK:
         return value
-    if cls is UnknownToMsgspec:
-        return _copy(value.value, at, parents)
-    if isinstance(value, Wrapper):
-        return value._raw
-    plain = value if cls in (int, float, dict, list) else _to_json_compatible_or_foreign(value, at)
+    plain = value if cls in _RESOLVED else resolve(value, at)[1]
     if plain is UNKNOWN:
-        raise unknown_type(value, at)
+        raise _unknown_type(value.value if cls is UnknownToMsgspec else value, at)
+    if isinstance(plain, Wrapper):
+        return plain._raw
     if isinstance(plain, float):
         return plain if math.isfinite(plain) else non_finite(plain)
     if type(plain) is int:

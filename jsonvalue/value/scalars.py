@@ -278,10 +278,7 @@ def scalar_type(cls: type) -> ScalarType | None:
 
 def to_json_scalar(value: object) -> Any:
     """Convert an instance of one of `SCALAR_CLASSES`."""
-    write = _WRITERS.get(type(value))
-    if write is None:
-        for cls in SCALAR_CLASSES:
-            if isinstance(value, cls):
-                return _WRITERS[cls](value)
-        raise TypeError(f"{type(value).__name__} is not a scalar type")
+    write = _WRITERS.get(type(value)) or next(
+        write for cls, write in _WRITERS.items() if isinstance(value, cls)
+    )
     return write(value)

@@ -18,14 +18,14 @@ from jsonvalue.io.names import named_format
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import Key, Trail, format_trail
 from jsonvalue.speedups import count_fitting
-from jsonvalue.value.from_python import circular_reference, with_text_keys
+from jsonvalue.value.from_python import circular_reference, resolve, with_text_keys
 from jsonvalue.value.nodes import read_node
 from jsonvalue.value.tree import CONTAINERS, SCALARS, Wrapper
 from jsonvalue.writing.buffer import OutputBuffer
 from jsonvalue.writing.conversions import contents_of
 from jsonvalue.writing.layout import escape_text, line_break
 from jsonvalue.writing.plan import WritePlan, write_plan
-from jsonvalue.writing.scalars import resolve, scalar_text
+from jsonvalue.writing.scalars import scalar_text
 
 _FIRST_RUN = 64
 # orjson sets aside about 250 bytes for each element of a list.
