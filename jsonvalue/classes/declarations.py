@@ -30,7 +30,13 @@ from jsonvalue.classes.specs import (
 from jsonvalue.errors import WriteError
 from jsonvalue.path import quote
 from jsonvalue.value.absent import ABSENT, absent_value_of
-from jsonvalue.value.annotations import PostponedAnnotation, annotations_of, evaluate, is_alias
+from jsonvalue.value.annotations import (
+    PostponedAnnotation,
+    annotations_of,
+    evaluate,
+    is_alias,
+    parts_of,
+)
 from jsonvalue.value.handover import check_for_pydantic
 from jsonvalue.value.libraries import is_attrs_class
 from jsonvalue.value.omission import is_omit, is_pydantic_field, serializer_methods
@@ -73,7 +79,7 @@ def bases_of(cls: type) -> list[Any]:
 
 
 def declaring_class(cls: type, name: str) -> type:
-    """Return the class, `kind` or a base, in whose body a member was last annotated."""
+    """Return the class, `cls` or a base, in whose body a member was last annotated."""
     if dataclasses.is_dataclass(cls):
         own = cls.__dataclass_fields__[name]
         owners = (
@@ -121,19 +127,10 @@ def classes_of(annotation: Any, scope: AnnotationScope, metadata: list[Any]) -> 
         metadata.append(absent)
         return []
     elif origin not in (typing.Union, UnionType):
-        metadata += _nested_markers(annotation)
+        parts = parts_of(annotation, scope.owner)
+        metadata += (part for part in parts if not isinstance(part, type) and package_of(part))
         return [NoneType if origin is None else origin]
     return [cls for case in inner for cls in classes_of(case, scope, metadata)]
-
-
-def _nested_markers(annotation: Any) -> list[Any]:
-    arguments = get_args(annotation)
-    markers = (
-        [marker for marker in getattr(annotation, "__metadata__", ()) if package_of(marker)]
-        if arguments
-        else []
-    )
-    return markers + [marker for argument in arguments for marker in _nested_markers(argument)]
 
 
 class _Field(NamedTuple):

@@ -100,10 +100,11 @@ class Interpreter(dict[TypeSpec, Convert]):
 
     def _tuple(self, spec: TupleSpec) -> Convert:
         unchanged = list(map(unchanged_classes, spec.items))
-        usual = list if self._reading else spec.cls
+        usual: Any = list if self._reading else spec.cls
 
         def convert(value: Any, at: Trail) -> Any:
-            items = list(value) if type(value) is usual else runtime.as_list(spec, value, at)
+            is_usual = type(value) is usual
+            items = list(value) if is_usual else runtime.as_list(spec, value, at)
             if not spec.min_length <= len(items) <= len(unchanged):
                 raise spec.mismatch(items, at)
             for index, item in enumerate(items):
@@ -117,9 +118,9 @@ class Interpreter(dict[TypeSpec, Convert]):
         unchanged, text_keys = unchanged_classes(spec.item), unchanged_classes(spec.key) & {str}
 
         def convert(value: Any, at: Trail) -> Any:
-            result: dict[Any, Any]
+            texts: dict[Any, Any] = {}
             if type(value) is dict and text_keys.issuperset(map(type, value)):
-                result, texts = value.copy(), {}
+                result = value.copy()
             else:
                 result, texts = runtime.with_converted_keys(spec, value, at, self._reading)
             for key, item in result.items():

@@ -12,6 +12,7 @@ import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from jsonvalue.classes.runtime import apply_converter
@@ -58,7 +59,7 @@ def leaf_for(cls: type[Any], rules: ConversionRules) -> LeafSpec | None:
     if scalar := scalars.scalar_type(cls):
         leaf = _scalar_leaf(cls, scalar, rules)
         return leaf if rules.reading or rules.lenient else _or_numpy(leaf)
-    is_view = issubclass(cls, TypedWrapper) and cls._has_type()
+    is_view = issubclass(cls, TypedWrapper) and hasattr(cls, "_type")
     if is_view or issubclass(cls, JsonValue):
         return _wrapper_leaf(cls, rules)
     # For `serialize`, the caller's `default` has the first say about other libraries' classes.
@@ -193,26 +194,27 @@ def or_missing(leaf: LeafSpec, rules: ConversionRules) -> LeafSpec:
 
 def _wrapper_leaf(cls: Any, rules: ConversionRules) -> LeafSpec:
     is_view = not issubclass(cls, JsonValue)
-    exact = is_view and cls._needs_decimals()
+    exact = is_view and cls._binding.needs_decimals
     label = with_article(cls.__name__)
     if not rules.reading:
         is_struct = libraries.is_struct(cls)
         return LeafSpec(
             label,
             subclass_of(cls),
-            lambda value, at: value._raw if is_struct else value,
+            lambda value, at: value.json_value._raw if is_struct else value,
             needs_decimals=exact,
             node_class=None if is_struct else cls,
             planned_as=cls._writing_spec if is_struct else None,
         )
     refuses_keys = is_view and rules.refuses_unknown_keys
-    make = cls._checked if is_view else wrap
+    make = partial(cls._binding.read_checked, cls._type) if is_view else wrap
     classes = (
         {dict} if is_view else {raw for raw, case in NODE_CLASSES.items() if issubclass(case, cls)}
     )
 
     def mismatches(raw: Tree, at: Trail) -> Iterator[RawMismatch]:
-        for path, kind, expected, actual in cls._mismatches(raw, at):
+        for finding in cls._binding.validator.findings(cls._type, raw, at, drift=True):
+            path, kind, expected, actual = dataclasses.astuple(finding.to_mismatch())
             is_refused = refuses_keys and expected == _UNKNOWN_KEY
             yield RawMismatch(path, "invalid" if is_refused else kind, expected, actual)
 

@@ -128,7 +128,9 @@ class Binding:
                     if not self.inferred and (lenient := for_rfc_3339(type_, raw)):
                         return scalar_reader(lenient)(raw)
             case TupleOf(items) if len(items) == len(raw):
-                return self._read_tuple(member, raw, at)
+                if not is_real_tuple(member):
+                    return self._wrap(member, raw, at)
+                return tuple([self.read(item, raw[n], (at, n)) for n, item in enumerate(items)])
             case Embedded(inner):
                 return self.read(inner, self.contents(type_, raw, at), at)
         if self._leeway.allows_kind(type_, raw):
@@ -138,12 +140,12 @@ class Binding:
     def contents(self, type_: Type, text: str, at: Trail) -> Tree:
         """Parse a string of embedded JSON."""
         try:
-            return parse_embedded(text, exact=self._needs_decimals)
+            return parse_embedded(text, exact=self.needs_decimals)
         except ValueError:
             raise self.mismatch(type_, text, at) from None
 
     @cached_property
-    def _needs_decimals(self) -> bool:
+    def needs_decimals(self) -> bool:
         return needs_decimals(self.schema)
 
     def record_of(self, name: str, raw: Tree, at: Trail) -> Record:
@@ -181,6 +183,10 @@ class Binding:
                 raise ShapeError(found.expected, describe(found.raw), where, hint=hint)
             raise self.mismatch(found.type, found.raw, found.at)
 
+    def read_checked(self, type_: Type, raw: Tree, at: Trail) -> Any:
+        self.check(type_, raw, at)
+        return self.read(type_, raw, at)
+
     def check_node(self, type_: Type, node: Wrapper) -> None:
         """Do what `check` does, if possible without building what is indexed."""
         from jsonvalue.writing.documents import serialize_bytes
@@ -202,26 +208,14 @@ class Binding:
         view._fill(raw, at)
         return view
 
-    def _read_tuple(self, type_: TupleOf, raw: Tree, at: Trail) -> Any:
-        if is_real_tuple(type_):
-            return tuple(
-                [
-                    self.read(item, raw[position], (at, position))
-                    for position, item in enumerate(type_.items)
-                ]
-            )
-        return self._wrap(type_, raw, at)
-
     def _make_class(self, type_: Type) -> type[TypedView]:
         members: dict[str, Any] = {"__slots__": (), "_binding": self, "_type": type_}
         members["__module__"] = __package__
         match type_:
-            case ArrayOf(item):
+            case ArrayOf(item) | MapOf(item):
+                kind = ArrayView if isinstance(type_, ArrayOf) else MapView
                 members |= {"_item": item, "_item_reader": _LazyItemReader()}
-                return type("ArrayView", (ArrayView,), members)
-            case MapOf(item):
-                members |= {"_item": item, "_item_reader": _LazyItemReader()}
-                return type("MapView", (MapView,), members)
+                return type(kind.__name__, (kind,), members)
             case TupleOf(items):
                 return type("TupleView", (TupleView,), {**members, "_items": items})
         assert isinstance(type_, Ref)

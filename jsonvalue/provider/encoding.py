@@ -23,7 +23,6 @@ from jsonvalue.schema.model import (
     Record,
     Ref,
     Scalar,
-    Schema,
     TupleOf,
     Type,
 )
@@ -58,6 +57,9 @@ def encode(binding: ViewBinding, type_: Type, value: Any, at: Trail, old: Part =
         return _checked(binding, type_, tree_from_python(value), at)
     if value is ABSENT:
         raise ShapeError(describe_type(type_), "ABSENT", format_trail(at))
+    if hasattr(type(value), "_members_by_key"):
+        # A generated Struct.
+        value = value._members_by_key()
     is_object = isinstance(value, Mapping)
     if not is_object and not isinstance(value, ARRAY_LIKE):
         return _encode_scalar(binding, type_, value, at, old)
@@ -74,9 +76,13 @@ def encode(binding: ViewBinding, type_: Type, value: Any, at: Trail, old: Part =
                 item = member.item if isinstance(member, ArrayOf) else member.items[index]
                 tree.append(encode(binding, item, element, (at, index), old[index % len(old)]))
         case MapOf() | Ref():
+            fields: dict[str, Field] = {}
             if isinstance(member, Ref):
-                value = _with_json_keys(binding.schema, member.name, value)
-            fields = _fields_by_key(binding.schema, member, value)
+                # The base goes first, since the tag may be given by its attribute's name.
+                value = _with_json_keys(binding.schema.record(member.name), value)
+                case = case_of(binding.schema, member.name, value)
+                value = value if case.name == member.name else _with_json_keys(case, value)
+                fields = {field.key: field for field in case.fields}
             tree, old = {}, old if type(old) is dict else {}
             for given, element in value.items():
                 key = key_text(given, at)
@@ -101,13 +107,6 @@ def null_of(field: Field) -> Tree:
     return "" if takes_empty(field.type) else None
 
 
-def _fields_by_key(schema: Schema, type_: Type, members: Any) -> dict[str, Field]:
-    """Return the fields of the record that an object is. Any other type has none."""
-    if not isinstance(type_, Ref):
-        return {}
-    return {field.key: field for field in case_of(schema, type_.name, members).fields}
-
-
 def _is_for_contents(type_: Type, value: object) -> bool:
     """Say whether a value is what embedded JSON holds. A string is the JSON text itself."""
     if value is None:
@@ -115,17 +114,8 @@ def _is_for_contents(type_: Type, value: object) -> bool:
     return value is not ABSENT and not isinstance(value, str | JsonString)
 
 
-def _with_json_keys(
-    schema: Schema, name: str, members: Mapping[Any, object]
-) -> Mapping[Any, object]:
+def _with_json_keys(record: Record, members: Mapping[Any, object]) -> Mapping[Any, object]:
     """Rename the members that are given by attribute name to their JSON keys."""
-    # The base goes first, since the tag may be among them.
-    members = _names_to_keys(schema.record(name), members)
-    case = case_of(schema, name, members)
-    return members if case.name == name else _names_to_keys(case, members)
-
-
-def _names_to_keys(record: Record, members: Mapping[Any, object]) -> Mapping[Any, object]:
     # If both the name and the key are given, the name is kept as an unknown key.
     keys = {f.name: f.key for f in record.fields if f.name in members and f.key not in members}
     for field in record.fields if keys else ():

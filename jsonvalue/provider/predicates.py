@@ -16,7 +16,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from types import GenericAlias, NoneType
 from typing import Annotated, Any, Literal, get_origin
 
@@ -109,12 +109,13 @@ class Predicates:
     def __init__(self, schema: Schema, closed: bool, drift: bool) -> None:
         self._schema, self._closed, self._drift = schema, closed, drift
         self._structs: dict[str, Any] = {}
-        self._markers: dict[Type, Any] = {}
+        self._marker = cache(self._make_marker)
+        self.for_trees, self.for_text = cache(self._for_trees), cache(self._for_text)
 
-    def for_trees(self, type_: Type) -> Predicate:
+    def _for_trees(self, type_: Type) -> Predicate:
         return partial(_passes, self._marker(type_).check)
 
-    def for_text(self, type_: Type) -> Callable[[bytes], bool]:
+    def _for_text(self, type_: Type) -> Callable[[bytes], bool]:
         try:
             annotation = self._annotation(type_, _Progress())
             decoder = msgspec.json.Decoder(annotation, dec_hook=_defer, float_hook=Decimal)
@@ -122,20 +123,12 @@ class Predicates:
             return partial(_passes, _decline)
         return partial(_passes, decoder.decode)
 
-    def _marker(self, type_: Type) -> Any:
+    def _make_marker(self, type_: Type) -> Any:
         """Return the class that stands for a deferred type. Its `check` takes a tree."""
-        if type_ not in self._markers:
-            by_kind: dict[type, _Check] = {}
-
-            def check(raw: Tree) -> None:
-                if type(raw) not in by_kind:
-                    by_kind[type(raw)] = self._check_of(type_, type(raw))
-                by_kind[type(raw)](raw)
-
-            marker: Any = type("Deferred", (), {"check": check})
-            marker.instance = marker()
-            self._markers[type_] = marker
-        return self._markers[type_]
+        check_of: Callable[[type], _Check] = cache(partial(self._check_of, type_))
+        marker: Any = type("Deferred", (), {"check": lambda raw: check_of(type(raw))(raw)})
+        marker.instance = marker()
+        return marker
 
     def _check_of(self, type_: Type, kind: type) -> _Check:
         """Return the check of a type, for trees of one Python type."""

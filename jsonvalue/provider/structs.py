@@ -10,7 +10,7 @@ import operator
 import re
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
-from functools import cached_property, partial, reduce
+from functools import cache, cached_property, partial, reduce
 from graphlib import CycleError, TopologicalSorter
 from types import GenericAlias
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeAlias, TypeVar
@@ -39,7 +39,7 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
-from jsonvalue.schema.queries import ANY, is_null, member_for, needs_decimals, refs_in, walk_schema
+from jsonvalue.schema.queries import ANY, is_null, member_for, refs_in, walk_schema
 from jsonvalue.schema.scalars import CLOCK_KINDS, SCALARS
 from jsonvalue.speedups.guards import is_deeper
 from jsonvalue.value.absent import ABSENT
@@ -68,59 +68,24 @@ class Struct(msgspec.Struct):
 
     _binding: ClassVar[StructBinding]
     _record: ClassVar[Record]
+    _type: ClassVar[Ref]
 
     @property
     def json_value(self) -> JsonObject:
         """The fields under their own keys and in their wire forms, checked, for writing."""
         try:
-            return wrap(
-                encode(self._binding, Ref(self._record.name), _to_plain(self), None)
-            ).as_object()
+            return wrap(encode(self._binding, self._type, self, None)).as_object()
         except RecursionError:
             raise too_deep("write") from None
-
-    # `Codec` uses these, as it does those of a view.
-    @property
-    def _raw(self) -> Tree:
-        return self.json_value._raw
 
     @classmethod
     def _writing_spec(cls) -> TypeSpec:
         return cls._binding.writing_specs[cls._record.name]
 
-    @classmethod
-    def _checked(cls, raw: Tree, at: Trail) -> Any:
-        cls._binding.check(Ref(cls._record.name), raw, at)
-        return cls._binding.build(Ref(cls._record.name), raw, at)
-
-    @classmethod
-    def _mismatches(cls, raw: Tree, at: Trail) -> Iterable[tuple[str, str, str, str]]:
-        return cls._binding.validator.mismatches(Ref(cls._record.name), raw, at)
-
-    @classmethod
-    def _needs_decimals(cls) -> bool:
-        return needs_decimals(cls._binding.schema)
-
-
-def _to_plain(value: Any) -> Any:
-    plain: Any
-    # Plain loops, since a comprehension would use a second stack frame for each level.
-    if isinstance(value, Struct):
-        plain = {}
-        for field in value._record.fields:
-            member = getattr(value, field.name)
-            plain[field.key] = ABSENT if member is None and field.optional else _to_plain(member)
-    elif isinstance(value, dict):
-        plain = {}
-        for key, member in value.items():
-            plain[key] = _to_plain(member)
-    elif isinstance(value, list | tuple):
-        plain = []
-        for member in value:
-            plain.append(_to_plain(member))
-    else:
-        plain = value
-    return plain
+    def _members_by_key(self) -> dict[str, Any]:
+        """For `encode`. An optional field that is None is absent."""
+        members = ((field, getattr(self, field.name)) for field in self._record.fields)
+        return {f.key: value for f, value in members if value is not None or not f.optional}
 
 
 class StructBinding(Binding):
@@ -139,15 +104,15 @@ class StructBinding(Binding):
     def writing_specs(self) -> Mapping[str, TypeSpec]:
         from jsonvalue.provider.struct_specs import struct_specs
 
-        return struct_specs(
-            self.schema,
-            self.module,
-            lambda type_, value, at: encode(self, type_, _to_plain(value), at),
-        )
+        return struct_specs(self.schema, self.module, self.encode)
 
     def _prepare_class(self, view_class: Any, record: Record) -> Any:
-        view_class._binding, view_class._record = self, record
+        view_class._binding, view_class._record, view_class._type = self, record, Ref(record.name)
         return view_class
+
+    def read_checked(self, type_: Type, raw: Tree, at: Trail) -> Any:
+        self.check(type_, raw, at)
+        return self.build(type_, raw, at)
 
     def build(self, type_: Type, raw: Tree, at: Trail) -> Any:
         try:
@@ -197,7 +162,7 @@ class StructProvider(Provider[T]):
         self, binding: StructBinding, settings: ProviderSettings, selection: Selection | None = None
     ) -> None:
         super().__init__(binding, settings, selection)
-        self._decoders: dict[Type, Callable[[Any], Any] | None] = {}
+        self._decoder = cache(self._make_decoder)
         self._msgspec_decodes = _msgspec_decodes(binding, self.schema)
         self._has_times = any(
             isinstance(type_, Scalar) and type_.kind in CLOCK_KINDS
@@ -248,25 +213,33 @@ class StructProvider(Provider[T]):
         except (TypeError, *_DECODE_ERRORS):
             return ABSENT
 
-    def _decoder(self, type_: Type) -> Callable[[Any], Any] | None:
-        if type_ not in self._decoders:
-            self._decoders[type_] = self._make_decoder(type_) if self._msgspec_decodes else None
-        return self._decoders[type_]
-
     def _make_decoder(self, type_: Type) -> Callable[[Any], Any] | None:
+        if not self._msgspec_decodes:
+            return None
         exact = self._options.numbers == "decimal"
         try:
             decoder = msgspec.json.Decoder(
                 self._python_type(type_),
-                dec_hook=_json_value,
+                dec_hook=lambda kind, value: wrap(value),
                 float_hook=Decimal if exact else None,
             )
         except (NameError, RecursionError, TypeError):
             # msgspec looks for annotations in sys.modules, and follows them by recursion. It also
             # refuses some unions, which the Python path reads.
             return None
-        decode = partial(_decode_shallow, decoder.decode) if self._is_unbounded else decoder.decode
-        return partial(_decode_exact_times, decode) if self._has_times else decode
+        needs_guard = self._is_unbounded or self._has_times
+        return partial(self._decode_guarded, decoder.decode) if needs_guard else decoder.decode
+
+    def _decode_guarded(self, decode: Callable[[bytes], Any], text: str | bytes) -> Any:
+        data = text.encode() if isinstance(text, str) else text
+        if self._is_unbounded and is_deeper(data, SAFE_DEPTH):
+            raise ValueError("msgspec would overflow a thread's small stack")
+        if self._has_times and (
+            _SUB_MICROSECOND in data.translate(_ZEROS)
+            or (b"\\" in data and _has_escaped_time(data))
+        ):
+            raise ValueError("msgspec would round a time of more than six decimals")
+        return decode(data)
 
     def _python_type(self, type_: Type) -> Any:
         match type_:
@@ -290,10 +263,6 @@ class StructProvider(Provider[T]):
         return JsonValue
 
 
-def _json_value(kind: type, value: Tree) -> Any:
-    return wrap(value)
-
-
 def _has_unbounded_depth(schema: Schema) -> bool:
     """Say whether the types take data of any depth: they are recursive, or leave a part untyped."""
     sorter: TopologicalSorter[str] = TopologicalSorter()
@@ -305,21 +274,6 @@ def _has_unbounded_depth(schema: Schema) -> bool:
     except CycleError:
         return True
     return ANY in walk_schema(schema)
-
-
-def _decode_shallow(decode: Callable[[bytes], Any], text: str | bytes) -> Any:
-    data = text.encode() if isinstance(text, str) else text
-    if is_deeper(data, SAFE_DEPTH):
-        raise ValueError("msgspec would overflow a thread's small stack")
-    return decode(data)
-
-
-def _decode_exact_times(decode: Callable[[bytes], Any], text: str | bytes) -> Any:
-    """Decode text, unless it may hold a time with more than six decimals."""
-    data = text.encode() if isinstance(text, str) else text
-    if _SUB_MICROSECOND in data.translate(_ZEROS) or (b"\\" in data and _has_escaped_time(data)):
-        raise ValueError("msgspec would round a time to the microsecond")
-    return decode(data)
 
 
 def _msgspec_decodes(binding: StructBinding, schema: Schema) -> bool:

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from copy import copy
-from dataclasses import astuple, dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias
 
@@ -91,10 +91,9 @@ class Validator:
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
-        self._predicates: dict[bool, Predicates] = {}
-        self._for_trees: dict[tuple[Type, bool], Predicate] = {}
-        self._for_text: dict[Type, Callable[[bytes], bool]] = {}
-        self._by_record: dict[tuple[str, bool], dict[str, tuple[Field, Predicate]]] = {}
+        self._predicates = cache(self._make_predicates)
+        # Cached, because one new key sends every record of a file through `_check_members`.
+        self._field_predicates = cache(self._make_field_predicates)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Validator, (self.schema,), {"_is_closed": self._is_closed}
@@ -108,25 +107,17 @@ class Validator:
 
     def predicate(self, type_: Type, *, drift: bool) -> Predicate:
         """Return a fast test. True proves that a tree has no findings; False proves nothing."""
-        found = self._for_trees.get((type_, drift))
-        return found or self._for_trees.setdefault(
-            (type_, drift), self._predicates_for(drift).for_trees(type_)
-        )
+        return self._predicates(drift).for_trees(type_)
 
     def text_predicate(self, type_: Type) -> Callable[[bytes], bool]:
         """Return the same test, without drift, for JSON text that is not very deep."""
-        found = self._for_text.get(type_)
-        return found or self._for_text.setdefault(
-            type_, self._predicates_for(False).for_text(type_)
-        )
+        return self._predicates(False).for_text(type_)
 
-    def _predicates_for(self, drift: bool) -> Predicates:
+    def _make_predicates(self, drift: bool) -> Predicates:
         # Imported late, so that a program which validates nothing does not wait for msgspec.
         from jsonvalue.provider.predicates import Predicates
 
-        if drift not in self._predicates:
-            self._predicates[drift] = Predicates(self.schema, drift or self._is_closed, drift)
-        return self._predicates[drift]
+        return Predicates(self.schema, drift or self._is_closed, drift)
 
     def fits(self, type_: Type, raw: Tree) -> bool:
         return next(self.findings(type_, raw, None, drift=False), None) is None
@@ -144,10 +135,6 @@ class Validator:
                 pending.append(self._check_value(*part, drift))
             elif drift or part.kind != "drift":
                 yield part
-
-    def mismatches(self, type_: Type, raw: Tree, at: Trail) -> list[tuple[str, str, str, str]]:
-        """Return the fields of each `Mismatch`, for the layers that do not know that class."""
-        return [astuple(each.to_mismatch()) for each in self.findings(type_, raw, at, drift=True)]
 
     def remedy(self, found: Finding) -> str:
         """Return the hint that would allow a value, as the command line spells it."""
@@ -195,7 +182,7 @@ class Validator:
     def _check_members(
         self, record: Record, raw: Tree, at: Trail, pattern: Any, drift: bool
     ) -> Iterator[_Suspect | Finding]:
-        checks = self._field_predicates(record, drift)
+        checks = self._field_predicates(record.name, drift)
         for known in record.fields:
             if not known.optional and known.key not in raw:
                 yield Finding("missing", known.type, raw, (at, known.key), (pattern, known.key))
@@ -220,14 +207,9 @@ class Validator:
             else:
                 yield field.type, value, (at, key), (pattern, key)
 
-    def _field_predicates(self, record: Record, drift: bool) -> dict[str, tuple[Field, Predicate]]:
-        # Cached, because one new key sends every record of a file through here.
-        if (record.name, drift) not in self._by_record:
-            self._by_record[record.name, drift] = {
-                field.key: (field, self.predicate(field.type, drift=drift))
-                for field in record.fields
-            }
-        return self._by_record[record.name, drift]
+    def _make_field_predicates(self, name: str, drift: bool) -> dict[str, tuple[Field, Predicate]]:
+        fields = self.schema.record(name).fields
+        return {field.key: (field, self.predicate(field.type, drift=drift)) for field in fields}
 
 
 def _unseen_values(type_: Type, raw: Tree, at: Trail, pattern: Any) -> Iterator[Finding]:

@@ -16,7 +16,6 @@ from jsonvalue.errors import PathNotFoundError, ShapeError
 from jsonvalue.path import Key, Trail, format_trail, trail_keys
 from jsonvalue.provider.messages import did_you_mean, no_field_message
 from jsonvalue.schema.model import Nullable, Record, Ref, Schema, Type
-from jsonvalue.schema.queries import needs_decimals
 from jsonvalue.speedups import Array, RecordBase
 from jsonvalue.value.from_python import key_text
 from jsonvalue.value.navigate import step_error
@@ -83,16 +82,6 @@ class TypedView(TypedWrapper):
     _binding: ClassVar[ViewBinding]
     _type: ClassVar[Type]
 
-    @classmethod
-    def _checked(cls, raw: Tree, at: Trail) -> Self:
-        cls._binding.check(cls._type, raw, at)
-        view: Self = cls._binding.read(cls._type, raw, at)
-        return view
-
-    @classmethod
-    def _mismatches(cls, raw: Tree, at: Trail) -> Iterable[tuple[str, str, str, str]]:
-        return cls._binding.validator.mismatches(cls._type, raw, at)
-
     @property
     def _widest_type(self) -> Type:
         """The type that a changed copy may have, which for a case is that of its union."""
@@ -101,10 +90,6 @@ class TypedView(TypedWrapper):
     def _with_node(self, changed: Wrapper) -> Any:
         self._binding.check_node(self._widest_type, changed)
         return changed._read_as(self._binding.reader(self._widest_type))
-
-    @classmethod
-    def _needs_decimals(cls) -> bool:
-        return needs_decimals(cls._binding.schema)
 
     def __hash__(self) -> int:
         return hash_of(self._raw)
@@ -117,8 +102,25 @@ class TypedView(TypedWrapper):
             raise too_deep("pickle", format_trail(self._at))
         return self._binding.restore, (self._type, self._raw, trail_keys(self._at))
 
+    def _places(self) -> Iterable[tuple[Any, Key, Type]]:
+        """Give the name, the key and the type of each member to print."""
+        raise NotImplementedError
+
+    def _printed(self) -> Iterator[tuple[Any, object]]:
+        """Yield each member's name and value, or what stands there if that cannot be read."""
+        for name, key, type_ in self._places():
+            try:
+                yield name, self._child(self._binding.reader(type_), key)
+            except ShapeError as error:
+                yield name, _Remark(f"<{error.actual}>")
+
     def _show(self, depth: int) -> str:
         raise NotImplementedError
+
+    def _show_members(self, depth: int, limit: int, label: Callable[[Any], str]) -> str:
+        members = islice(self._printed(), limit if depth else 0)
+        shown = [label(name) + _show_value(value, depth - 1) for name, value in members]
+        return _join_shown(shown, self._child_count())
 
     def _unfolded(self) -> object:
         """Return a collection as a list, tuple or dict, which IPython and rich can print."""
@@ -191,7 +193,7 @@ class View(TypedView, RecordBase, metaclass=_ViewMeta):
     def __get_pydantic_core_schema__(cls, source: object, handler: Any) -> Any:
         from jsonvalue.provider.pydantic_fields import core_schema_of
 
-        return core_schema_of(cls, handler) if cls._has_type() else handler(source)
+        return core_schema_of(cls, handler) if hasattr(cls, "_type") else handler(source)
 
     def __dir__(self) -> list[str]:
         return [*(field.name for field in self._record.fields), "json_value"]
@@ -214,16 +216,15 @@ class View(TypedView, RecordBase, metaclass=_ViewMeta):
             return message + did_you_mean(renamed[0], renamed)
         return no_field_message(type(self).__name__, name, self.__dir__())
 
+    def _places(self) -> Iterable[tuple[Any, Key, Type]]:
+        for field in self._record.fields:
+            if self._has_key(field.key):
+                lacks_null = field.optional and not isinstance(field.type, Nullable)
+                yield field.name, field.key, Nullable(field.type) if lacks_null else field.type
+
     def _show(self, depth: int) -> str:
-        name, fields = type(self).__name__, self._record.fields
-        if not depth:
-            return f"{name}(...)"
-        present = [field for field in fields if self._has_key(field.key)]
-        shown = [
-            f"{field.name}={_show_child(self, field.key, field.type, depth, field.optional)}"
-            for field in present[:_REPR_FIELDS]
-        ]
-        return f"{name}({_join_shown(shown, self._child_count())})"
+        members = self._show_members(depth, _REPR_FIELDS, "{}=".format) if depth else "..."
+        return f"{type(self).__name__}({members})"
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         with printer.group(4, f"{type(self).__name__}(", ")"):
@@ -234,9 +235,8 @@ class View(TypedView, RecordBase, metaclass=_ViewMeta):
                 printer.pretty(value)
 
     def __rich_repr__(self) -> Iterator[tuple[str | None, object]]:
-        present = [field for field in self._record.fields if self._has_key(field.key)]
-        for field in present:
-            yield field.name, _unfold_child(self, field.key, field.type, field.optional)
+        present = [(name, _unfold(value)) for name, value in self._printed()]
+        yield from present
         if unknown := self._child_count() - len(present):
             yield None, _Remark(f"...{unknown} more")
 
@@ -247,23 +247,8 @@ class _Remark(str):
     __repr__ = str.__str__
 
 
-def _child_to_print(owner: TypedView, key: Key, type_: Type, optional: bool) -> object:
-    if optional and not isinstance(type_, Nullable):
-        type_ = Nullable(type_)
-    try:
-        return owner._child(owner._binding.reader(type_), key)
-    except ShapeError as error:
-        return _Remark(f"<{error.actual}>")
-
-
-def _unfold_child(owner: TypedView, key: Key, type_: Type, optional: bool = False) -> object:
-    value = _child_to_print(owner, key, type_, optional)
+def _unfold(value: object) -> object:
     return value._unfolded() if isinstance(value, TypedView) else value
-
-
-def _show_child(owner: TypedView, key: Key, type_: Type, depth: int, optional: bool = False) -> str:
-    value = _child_to_print(owner, key, type_, optional)
-    return value if isinstance(value, _Remark) else _show_value(value, depth - 1)
 
 
 def _show_value(value: object, depth: int) -> str:
@@ -273,7 +258,9 @@ def _show_value(value: object, depth: int) -> str:
         shown = [_show_value(item, depth) for item in value[:_REPR_ITEMS]]
         return f"({_join_shown(shown, len(value))})"
     text = repr(value)
-    return text if len(text) <= _REPR_TEXT else f"{text[:_REPR_TEXT]}..."
+    return (
+        text if len(text) <= _REPR_TEXT or isinstance(value, _Remark) else f"{text[:_REPR_TEXT]}..."
+    )
 
 
 def _join_shown(shown: list[str], total: int) -> str:
@@ -331,18 +318,14 @@ class ArrayView(TypedView, Array, Sequence[Any]):
         joined: Sequence[Any] = binding.read(self._type, [*self._raw, *added], None)
         return joined
 
-    def _type_at(self, index: int) -> Type:
-        return self._item
+    def _places(self) -> Iterable[tuple[Any, Key, Type]]:
+        return ((None, index, self._item) for index in range(len(self)))
 
     def _show(self, depth: int) -> str:
-        positions = range(min(len(self), _REPR_ITEMS if depth else 0))
-        shown = [
-            _show_child(self, position, self._type_at(position), depth) for position in positions
-        ]
-        return f"[{_join_shown(shown, len(self))}]"
+        return f"[{self._show_members(depth, _REPR_ITEMS, lambda _: '')}]"
 
     def _unfolded(self) -> Sequence[object]:
-        return [_unfold_child(self, index, self._type_at(index)) for index in range(len(self))]
+        return [_unfold(value) for _, value in self._printed()]
 
 
 class _Slice(ArrayView):
@@ -393,8 +376,8 @@ class TupleView(ArrayView):
     def __add__(self, other: Sequence[Any]) -> Sequence[Any]:
         return (*self, *other) if isinstance(other, TupleView | tuple) else NotImplemented
 
-    def _type_at(self, index: int) -> Type:
-        return self._items[index]
+    def _places(self) -> Iterable[tuple[Any, Key, Type]]:
+        return ((None, index, item) for index, item in enumerate(self._items))
 
     def _show(self, depth: int) -> str:
         return f"({super()._show(depth)[1:-1]})"
@@ -473,15 +456,15 @@ class MapView(TypedView, Mapping[str, Any]):
 
     __hash__ = TypedView.__hash__
 
+    def _places(self) -> Iterable[tuple[Any, Key, Type]]:
+        return ((key, key, self._item) for key in self)
+
     def _show(self, depth: int) -> str:
-        keys = islice(self, _REPR_ITEMS if depth else 0)
-        shown = [
-            f"{_show_value(key, 0)}: {_show_child(self, key, self._item, depth)}" for key in keys
-        ]
-        return f"{{{_join_shown(shown, len(self))}}}"
+        members = self._show_members(depth, _REPR_ITEMS, lambda key: f"{_show_value(key, 0)}: ")
+        return f"{{{members}}}"
 
     def _unfolded(self) -> object:
-        return {key: _unfold_child(self, key, self._item) for key in self}
+        return {key: _unfold(value) for key, value in self._printed()}
 
 
 def _as_key(value: object) -> str | None:

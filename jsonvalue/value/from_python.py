@@ -84,10 +84,11 @@ def resolve(
     The form is a scalar, a dict, a list, a tuple, a wrapper, an iterator, or, if `awaits`, an
     asynchronous iterable. A value without one is an error given `options`, and else UNKNOWN.
     """
+    naming = options.naming if options else None
     for _ in range(_MAX_CONVERSIONS):
         if type(value) in _RESOLVED or (awaits and isinstance(value, AsyncIterable)):
             return value, value
-        if (form := to_json_compatible(value, at, options and options.naming)) is not UNKNOWN:
+        if (form := to_json_compatible(value, at, naming)) is not UNKNOWN:
             return value, form
         if isinstance(value, enum.Enum | UnknownToMsgspec):
             value = value.value

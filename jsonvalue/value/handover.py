@@ -10,10 +10,10 @@ import enum
 import typing
 from collections import abc, deque
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache, partial
+from functools import lru_cache
 from operator import attrgetter
 from types import UnionType
-from typing import Any, NoReturn
+from typing import Any
 
 from jsonvalue.value import libraries
 from jsonvalue.value.annotations import field_names, member_annotations, parts_of
@@ -21,7 +21,7 @@ from jsonvalue.value.omission import Omit, hidden_mark, is_serializer, serialize
 from jsonvalue.value.scalars import scalar_type
 from jsonvalue.value.tree import SCALARS
 
-# Returns what an instance holds, or raises to refuse it.
+# Returns what an instance holds.
 _Contents = Callable[[Any], Iterable[Any]]
 
 _ARRAYS = (list, tuple, set, frozenset, deque)
@@ -30,12 +30,8 @@ _STREAMS = (abc.Iterable, abc.Iterator, abc.Generator)
 _TRANSPARENT = (*_ARRAYS, dict, abc.Sequence, abc.Mapping, typing.Union, UnionType)
 
 
-class _IteratorFound(ValueError):
-    pass
-
-
 def _search(contents_for: Callable[[type], _Contents | None], value: object) -> list[Any]:
-    """Return every value that was met."""
+    """Return every value that was met. `contents_for` raises to refuse a class."""
     pending, seen = [value], set()
     for item in pending:
         if type(item) in SCALARS:
@@ -60,7 +56,11 @@ def _plain_contents(cls: type) -> _Contents | None:
     if issubclass(cls, enum.Enum):
         return lambda member: [member.value]
     if libraries.is_pydantic_model(cls):
-        return libraries.field_values
+        return libraries.model_values
+    if libraries.is_struct(cls):
+        from msgspec.structs import astuple
+
+        return astuple
     return _attributes(field_names(cls))
 
 
@@ -76,16 +76,7 @@ def _attributes(names: tuple[str, ...]) -> _Contents | None:
     return get if names else None
 
 
-def _refuse(reason: str, value: object) -> NoReturn:
-    raise ValueError(reason)
-
-
-def _refuse_iterator(value: object) -> NoReturn:
-    raise _IteratorFound(
-        "the items of an iterator cannot be searched for Omit; declare it as Iterable[YourClass]"
-    )
-
-
+@lru_cache(maxsize=1024)
 def _is_iterator(cls: type) -> bool:
     """A cursor has no length. Nor has a model, but that iterates over its own fields."""
     return hasattr(cls, "__next__") or (
@@ -94,24 +85,15 @@ def _is_iterator(cls: type) -> bool:
     )
 
 
-@lru_cache(maxsize=1024)
-def _for_iterators(cls: type) -> _Contents | None:
-    return _refuse_iterator if _is_iterator(cls) else _plain_contents(cls)
-
-
 def holds_iterator(value: object) -> bool:
     """Look for an iterator or a cursor in the value, in built-in containers and in fields."""
-    try:
-        _search(_for_iterators, value)
-    except _IteratorFound:
-        return True
-    return False
+    return any(map(_is_iterator, {*map(type, values_in(value))}))
 
 
 @lru_cache(maxsize=1024)
 def _for_msgspec(cls: type) -> _Contents | None:
     if reason := hidden_mark(cls):
-        return partial(_refuse, f"msgspec {reason}")
+        raise ValueError(f"msgspec {reason}")
     # msgspec hands a model back.
     return None if libraries.is_pydantic_model(cls) else _plain_contents(cls)
 
@@ -127,9 +109,12 @@ def struct_as_builtins(struct: object) -> Any:
 @lru_cache(maxsize=1024)
 def _for_pydantic(cls: type) -> _Contents | None:
     if hasattr(cls, "__next__"):
-        return _refuse_iterator
+        raise ValueError(
+            "the items of an iterator cannot be searched for Omit; "
+            "declare it as Iterable[YourClass]"
+        )
     if not hasattr(cls, "__pydantic_serializer__") and (reason := hidden_mark(cls)):
-        return partial(_refuse, f"pydantic {reason}")
+        raise ValueError(f"pydantic {reason}")
     return _plain_contents(cls)
 
 

@@ -42,8 +42,8 @@ def is_struct(cls: type) -> bool:
 
 
 def is_generated_struct(cls: type) -> bool:
-    """Recognise a class of a generated module, which has the methods of `TypedWrapper`."""
-    return is_struct(cls) and "_record" in vars(cls) and hasattr(cls, "_checked")
+    """Recognise a class of a generated module, which has a binding as a view does."""
+    return is_struct(cls) and "_record" in vars(cls) and hasattr(cls, "_writing_spec")
 
 
 def is_path(cls: type) -> bool:
@@ -67,13 +67,5 @@ def is_missing_type(cls: type) -> bool:
     )
 
 
-def field_values(value: Any) -> list[Any]:
-    """Return what an attrs class, a model or a Struct holds."""
-    cls = type(value)
-    if is_pydantic_model(cls):
-        return [*vars(value).values(), *(value.__pydantic_extra__ or {}).values()]
-    if is_attrs_class(cls):
-        names = [field.name for field in cls.__attrs_attrs__]
-    else:
-        names = cls.__struct_fields__
-    return [getattr(value, name, None) for name in names]
+def model_values(model: Any) -> list[Any]:
+    return [*vars(model).values(), *(model.__pydantic_extra__ or {}).values()]

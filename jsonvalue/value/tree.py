@@ -11,7 +11,7 @@ built from the accelerator's index. A plain dict or list within it is always a t
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from decimal import Decimal
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
@@ -113,32 +113,15 @@ class Wrapper(Value):
 
 
 class TypedWrapper(Wrapper):
-    """The base of typed views. `Codec` uses these methods for a member that is a view."""
+    """The base of typed views.
+
+    A class that a provider made has a `_type`, and the `_binding` through which `Codec` reads it.
+    """
 
     __slots__ = ()
 
-    @classmethod
-    def _has_type(cls) -> bool:
-        """Say whether a provider made this class, as opposed to its being an abstract base."""
-        return hasattr(cls, "_type")
-
-    @classmethod
-    def _checked(cls, raw: Tree, at: Trail) -> Self:
-        """Validate a whole tree, and return a view of it."""
-        raise NotImplementedError
-
-    @classmethod
-    def _mismatches(cls, raw: Tree, at: Trail) -> Iterable[tuple[str, str, str, str]]:
-        """Give the fields of each `Mismatch` in a tree."""
-        raise NotImplementedError
-
     def _with_node(self, changed: Wrapper) -> Any:
         """Validate a changed copy, and return a view of it. A union's case may become another."""
-        raise NotImplementedError
-
-    @classmethod
-    def _needs_decimals(cls) -> bool:
-        """Say whether fractions must be parsed as Decimals for this view."""
         raise NotImplementedError
 
 

@@ -20,10 +20,10 @@ from jsonvalue.path import Trail
 from jsonvalue.speedups.guards import Declined
 from jsonvalue.value import foreign, handover, libraries
 from jsonvalue.value.absent import Absent
+from jsonvalue.value.annotations import field_names
 from jsonvalue.value.callbacks import call_back, is_inside_callback
 from jsonvalue.value.from_python import (
     ARRAY_LIKE,
-    IN_MEMORY,
     check_int,
     is_plain_attrs_class,
     is_plain_dataclass,
@@ -166,15 +166,15 @@ def _contents_getter(kind: type[Any]) -> Conversion:
         return lambda marked: marked.value
     if issubclass(kind, (enum.Enum, *_SCALAR_BASES)):
         return lambda scalar: None
-    if is_plain_dataclass(kind):
-        names = [field.name for field in dataclasses.fields(kind)]
+    if libraries.is_pydantic_model(kind):
+        return libraries.model_values
+    if is_plain_dataclass(kind) or is_plain_attrs_class(kind) or libraries.is_struct(kind):
+        names = field_names(kind)
         return lambda instance: [getattr(instance, name, None) for name in names]
-    if is_plain_attrs_class(kind) or libraries.is_pydantic_model(kind) or libraries.is_struct(kind):
-        return libraries.field_values
     if libraries.is_numpy_array(kind):
         # Each element counts as a number.
         return lambda array: [0.5] * array.size if array.size < 2**16 else NotImplemented
     if copy := _container_copier(kind):
         return lambda container: copy(container) if len(container) < 2**16 else NotImplemented
-    is_streamed = issubclass(kind, (Mapping, *_STREAMED, *IN_MEMORY))
+    is_streamed = issubclass(kind, (Mapping, *_STREAMED))
     return lambda value: NotImplemented if is_streamed else None

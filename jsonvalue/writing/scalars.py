@@ -11,10 +11,7 @@ from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import WriteError
 from jsonvalue.options import WriterOptions
 from jsonvalue.path import Trail, format_trail
-from jsonvalue.value.from_python import (
-    check_decimal,
-    check_int,
-)
+from jsonvalue.value.from_python import check_decimal, check_int
 from jsonvalue.writing.layout import encode_string, escape_text
 from jsonvalue.writing.orjson_gate import encode_plain_tree
 
