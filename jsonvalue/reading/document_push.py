@@ -72,11 +72,14 @@ class DocumentPushReader(PushReader):
         reader = self._reader = self._reader or self._event_reader(
             SkipFrame(self._plan, None, False)
         )
+        # A plain file has an end, so its start is enough to show that it is the wrong one.
+        is_finite = never_blocks and self._stream.reread and not self._is_compressed
         text.seek(self._checked)
-        while piece := text.read(_PIECE_SIZE):
+        while not (is_finite and text.tell()) and (piece := text.read(_PIECE_SIZE)):
             reader.feed(piece, never_blocks=True)
         reader.feed(b"", never_blocks=never_blocks)
         self._checked = text.tell()
+        text.seek(0, io.SEEK_END)
 
     def _build(self, data: bytes, never_blocks: bool, final: bool) -> None:
         if not isinstance(self._reader, EventReader):

@@ -97,7 +97,7 @@ class PushReader(ABC):
                     yield from self._deliver(data, self._stream.never_blocks, False)
             if final:
                 for data in self._transcoder.feed(b"", final=True):
-                    yield from self._deliver(data, False, False)
+                    yield from self._deliver(data, self._stream.never_blocks, False)
                 yield from self._deliver(b"", False, True)
         except TransportError as error:
             yield from self.abort(error)
@@ -139,9 +139,13 @@ class PushReader(ABC):
         if failure is not None:
             raise failure
 
+    @property
+    def _is_compressed(self) -> bool:
+        return bool(self._decompressor and self._decompressor.name)
+
     def _new_buffer(self) -> InputBuffer:
         start = self._stream.start
         start = start._replace(offset=start.offset + self._transcoder.mark_size)
         codec = self._transcoder.codec or "utf-8"
-        as_stored = codec == "utf-8" and not (self._decompressor and self._decompressor.name)
+        as_stored = codec == "utf-8" and not self._is_compressed
         return InputBuffer(start, codec, self._stream.reread if as_stored else None)

@@ -275,3 +275,13 @@ def test_utf8_is_judged_as_python_judges_it_wherever_it_falls(offset):
         except UnicodeDecodeError:
             expected = NotImplemented
         assert DEFAULT_PLAN.try_tree(b'["%b","%b"]' % (text, b"." * 20)) == expected, text
+
+
+def test_a_very_long_file_is_read_whole_and_a_late_error_has_its_place(tmp_path):
+    path, count = tmp_path / "long.json", 18
+    start = b"[" + b'"%b",\n' % (b"x" * 2**20) * count
+    path.write_bytes(start + b"7]")
+    assert deserialize_stream(path)[count] == 7
+    path.write_bytes(start + b"oops]")
+    with pytest.raises(ParseError, match=f"line {count + 1}, column 1"):
+        deserialize_stream(path)
