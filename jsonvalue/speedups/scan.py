@@ -24,6 +24,8 @@ ELEMENTS, MEMBERS, VALUES, ONE_LINE_VALUES, LINES = range(5)
 _ORJSON_DEPTH = 1024
 # Each scan decodes what it looks at, so it looks further only for a member that is larger.
 _WINDOW = 64 * 1024
+# A member is built before its end is known, in up to twenty times the memory of its text.
+_LARGEST_MEMBER = 512 * 1024
 _FAILURES = (Declined, StopIteration, ValueError, ArithmeticError, RecursionError)
 
 _SPACE = r"[ \t\r\n]*+"
@@ -154,7 +156,7 @@ class Scanner:
         """
         allow_nan, unique_keys = self._allow_nan and allow_nan, self._unique_keys or unique_keys
         depth_left = self._max_depth - depth
-        for end in (start + _WINDOW, len(data)):
+        for end in (start + _WINDOW, start + _LARGEST_MEMBER):
             window = bytes(data[start:end])
             if guards.may_overflow_stack(window):
                 return None, start, False
