@@ -128,20 +128,23 @@ def parse_uuid(text: str) -> UUID:
 
 def parse_timedelta(text: str) -> timedelta:
     """Read `P1DT2H` or `1.02:00:00`. Years and months have no fixed length, and are refused."""
-    from fractions import Fraction
-
     match = re.fullmatch(_ISO_DURATION, text, re.ASCII) or re.fullmatch(
         _CLOCK_DURATION, text, re.ASCII
     )
     if not match:
         raise ValueError(text)
     sign, *amounts = match.groups()
-    parts = zip(amounts, _UNIT_SECONDS, strict=True)
-    micros = sum(Fraction(amount or 0) * unit for amount, unit in parts) * 1_000_000
-    if micros.denominator != 1:
+    scaled = 0
+    for amount, unit in zip(amounts, _UNIT_SECONDS, strict=True):
+        if amount:
+            # An amount has at most 20 decimals, so this counts exactly, in 10**-20 seconds.
+            whole, _, decimals = amount.partition(".")
+            scaled += int(whole + decimals.ljust(20, "0")) * unit
+    micros, finer = divmod(scaled, 10**14)
+    if finer:
         raise ValueError(text)
     try:
-        return timedelta(microseconds=int(-micros if sign == "-" else micros))
+        return timedelta(microseconds=-micros if sign == "-" else micros)
     except OverflowError:
         raise ValueError(text) from None
 
