@@ -92,12 +92,13 @@ class Codec(Generic[T]):
         reader = reader or dataclasses.replace(given_reader, naming=given_writer.naming)
         writer = writer or dataclasses.replace(given_writer, naming=given_reader.naming)
         self._mode = mode
+        self._converters = interpreted if mode == "reflect" else compiled
 
         self._write_rules = ConversionRules(
             reading=False, naming=writer.naming, omit_null=writer.omit_null
         )
         self._write_spec = describe_type(kind, self._write_rules)
-        self._write = self._converter(self._write_spec, self._write_rules)
+        self._write = self._converters(self._write_spec, self._write_rules).convert
         self._writer = writer
         self._try_encode = None
         if mode == "generated":
@@ -163,11 +164,9 @@ class Codec(Generic[T]):
         from jsonvalue.provider import Mismatch
 
         tree = tree_of(data, self._options, _FILE_HINT)
+        readers = self._converters(self._read_spec, self._read_rules)
         try:
-            every = mismatches(
-                self._read_spec, interpreted(self._read_spec, self._read_rules), tree
-            )
-            found = list(islice((m for m in every if limit is None or m.kind != "drift"), limit))
+            found = list(islice(mismatches(self._read_spec, readers, tree, limit is None), limit))
         except RecursionError:
             raise too_deep("check") from None
         return [
@@ -245,17 +244,15 @@ class Codec(Generic[T]):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._arguments
 
-    def _converter(self, spec: TypeSpec, rules: ConversionRules) -> Convert:
-        return (interpreted if self._mode == "reflect" else compiled)(spec, rules).convert
-
     def _reader(self, spec: TypeSpec) -> Convert:
-        return (reading_plan if self._lazy else self._converter)(spec, self._read_rules)
+        rules = self._read_rules
+        return reading_plan(spec, rules) if self._lazy else self._converters(spec, rules).convert
 
     @cached_property
     def _read_python_data(self) -> Convert:
         """The reader for nodes and Python data, whose Decimals must not be turned into floats."""
         rules = dataclasses.replace(self._read_rules, restores_floats=False)
-        return self._converter(describe_type(self._arguments[0], rules), rules)
+        return self._converters(describe_type(self._arguments[0], rules), rules).convert
 
     def _record_reader(self) -> Convert:
         spec = self._read_spec

@@ -45,6 +45,7 @@ def mismatches(
     spec: TypeSpec,
     readers: Interpreter,
     raw: Tree,
+    wants_drift: bool,
     at: Trail = None,
     fits: bool = False,
     failure: _Failure | None = None,
@@ -61,6 +62,8 @@ def mismatches(
             readers[spec](raw, at)
     except ShapeError as error:
         failure = _Failure(error, parse_path(error.path)[len(trail_keys(at)) :])
+    if not (failure or wants_drift):
+        return
     # A class or a constraint judges a value only once all of its parts are right.
     unexplained, drift = failure, []
     for part in _parts(spec, raw, at):
@@ -69,8 +72,12 @@ def mismatches(
         else:
             is_same = part.raw is raw and failure and failure.steps
             known = failure if is_same else failure and failure.inside(part.step)
-            inner = mismatches(part.spec, readers, part.raw, part.at, not failure, known)
+            inner = mismatches(
+                part.spec, readers, part.raw, wants_drift, part.at, not failure, known
+            )
         for found in inner:
+            if found.kind == "drift" and not wants_drift:
+                continue
             if unexplained and found.kind == "drift":
                 drift.append(found)
                 continue
