@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from datetime import datetime
 from functools import partial
 from types import NoneType
 from typing import Any
@@ -36,7 +37,7 @@ from jsonvalue.schema.model import (
     TupleOf,
     Type,
 )
-from jsonvalue.schema.scalars import SCALARS
+from jsonvalue.schema.scalars import SCALARS, to_wire
 from jsonvalue.value.nodes import JsonValue
 from jsonvalue.value.tree import Tree
 
@@ -112,5 +113,12 @@ def _with_fast_path(leaf: LeafSpec, type_: Type) -> LeafSpec:
             return replace(leaf, fast_type=SCALARS[kind].python_type)
         case Scalar("datetime", None | "z" as wire, None):
             suffix = b"Z" if wire else b"+00:00"
-            return replace(leaf, fast_type=SCALARS["datetime"].python_type, utc_suffix=suffix)
+
+            def write(value: Any, at: Trail) -> Tree:
+                # For a time outside UTC. `to_wire` checks it, in half the general path's time.
+                return (
+                    to_wire(type_, value) if type(value) is datetime else leaf.function(value, at)
+                )
+
+            return replace(leaf, function=write, fast_type=datetime, utc_suffix=suffix)
     return leaf
