@@ -113,6 +113,9 @@ class CaseChooser:
         if isinstance(case, ConstrainedSpec):
             return self._rank(case.wire, cls)
         if isinstance(case, ConverterSpec) and not isinstance(case, DeclaredModelSpec):
+            if cls is NoneType:
+                # None bypasses a converter if another case takes it.
+                return ANYTHING + 1
             return self._rank(case.wire, cls) - 0.1 if self._reading else CHOICE
         if isinstance(case, LeafSpec):
             return case.rank(cls)

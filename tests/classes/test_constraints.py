@@ -4,7 +4,7 @@ from dataclasses import dataclass, make_dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from pathlib import PurePosixPath
-from typing import Annotated, Generic, Literal, NamedTuple, NotRequired, TypedDict, TypeVar
+from typing import Annotated, Generic, Literal, NamedTuple, NewType, NotRequired, TypedDict, TypeVar
 from uuid import uuid1, uuid4
 
 import annotated_types as at
@@ -158,6 +158,7 @@ def test_a_strict_integer_is_read_only_from_an_integer(codec_for, text):
         (Annotated[str, Field(pattern=r"\p{L}")], "cannot read the pattern"),
         (Annotated[Positive | None, AS_TEXT], "under a Converter"),
         (Annotated[list[Positive], AS_TEXT], "under a Converter"),
+        (Annotated[list[NewType("Id", Positive)], AS_TEXT], "under a Converter"),
         (Annotated[Keyed, at.MinLen(1)] | WithField, "belongs on the whole union"),
     ],
 )

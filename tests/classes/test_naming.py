@@ -347,3 +347,13 @@ def test_naming_reaches_a_dataclass_inside_an_enum():
 def test_a_rename_outside_a_member_is_refused(codec_for):
     with pytest.raises(TypeError, match="Rename belongs on a member"):
         codec_for(list[Annotated[int, Rename("a")]])
+
+
+@pytest.mark.parametrize("other", [None, int | None])
+def test_none_bypasses_a_converter_of_any_value(codec_for, other):
+    kind = Annotated[Any, Converter(encode=str, decode=str)] | other
+    row = make_dataclass("Row", [("values", list[kind])])
+    value, codec = row([None, 1.5]), codec_for(row)
+    assert codec.encode(value) == serialize_bytes(value) == b'{"values":[null,"1.5"]}'
+    assert JsonValue.of(value) == {"values": [None, "1.5"]}
+    assert codec.decode(codec.encode(value)) == row([None, "1.5"])
