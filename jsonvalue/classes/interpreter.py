@@ -118,14 +118,14 @@ class Interpreter(dict[TypeSpec, Convert]):
         unchanged, text_keys = unchanged_classes(spec.item), unchanged_classes(spec.key) & {str}
 
         def convert(value: Any, at: Trail) -> Any:
-            texts: dict[Any, Any] = {}
+            texts: dict[Any, str] = {}
             if type(value) is dict and text_keys.issuperset(map(type, value)):
                 result = value.copy()
             else:
                 result, texts = runtime.with_converted_keys(spec, value, at, self._reading)
             for key, item in result.items():
                 if type(item) not in unchanged:
-                    result[key] = self[spec.item](item, (at, texts.get(key, key)))
+                    result[key] = self[spec.item](item, (at, texts[key] if texts else key))
             return spec.build(result)
 
         return convert
