@@ -9,14 +9,13 @@ from typing import NamedTuple
 from jsonvalue.path import WILDCARD, Step, parse_path
 from jsonvalue.provider.remedies import hint_paths
 from jsonvalue.schema.hint_paths import format_hint_path
-from jsonvalue.schema.hints import SCALAR_WORDS, Hint
+from jsonvalue.schema.hints import NULL_WORDS, SCALAR_WORDS, Hint
 from jsonvalue.schema.model import ArrayOf, Embedded, MapOf, Ref, Schema, TupleOf, Type
 from jsonvalue.schema.queries import members_of, schema_of
 from jsonvalue.schema.scalars import SCALARS
 
 Steps = tuple[Step, ...]
 
-_NULL_WORDS = frozenset(("optional", "empty_is_null"))
 # The hints that replace a type, widest first. "truncate" and "dotnet_date" add to one.
 _REPLACING = ("JsonValue", "str", "Decimal", "float", "int")
 _SPELLINGS = {"json": "JsonValue"} | {kind: spec.name for kind, spec in SCALARS.items()}
@@ -70,7 +69,7 @@ def passing_hints(
         if type_ in contents:
             # A hint about null would be taken for one about the string.
             hint = "JsonValue"
-        elif hint not in _NULL_WORDS:
+        elif hint not in NULL_WORDS:
             if contents:
                 not_embedded.add(steps)
             # A hint reaches all the cases of a union, and the samples of each must fit it.
@@ -131,10 +130,10 @@ def _combined(given: Hint | None, needed: set[str], drops_embedded: bool) -> lis
         texts.add("optional")
     widest = next((word for word in _REPLACING if word in needed), None)
     if widest is not None:
-        outer = _NULL_WORDS if drops_embedded else _NULL_WORDS | {"embedded"}
+        outer = NULL_WORDS if drops_embedded else NULL_WORDS | {"embedded"}
         texts = texts & outer | {widest}
     return sorted(
-        texts, key=lambda text: (text in _NULL_WORDS, text.lower() not in SCALAR_WORDS, text)
+        texts, key=lambda text: (text in NULL_WORDS, text.lower() not in SCALAR_WORDS, text)
     )
 
 

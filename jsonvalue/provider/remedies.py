@@ -9,7 +9,7 @@ from decimal import Decimal
 from jsonvalue.path import WILDCARD, Step
 from jsonvalue.schema.model import Embedded, MapOf, Ref, Scalar, Schema, Type
 from jsonvalue.schema.queries import children, member_for, members_of
-from jsonvalue.schema.scalars import CLOCK_KINDS, is_quoted, scalar_reader
+from jsonvalue.schema.scalars import TRUNCATABLE_KINDS, is_quoted, scalar_reader
 from jsonvalue.value.nodes import JsonValue
 from jsonvalue.value.tree import Tree
 
@@ -48,7 +48,7 @@ def is_new_choice(type_: Type, raw: Tree) -> bool:
 
 def is_too_fine(member: Type | None, raw: Tree) -> bool:
     """Say whether a time or a duration that was refused can be read by truncating it."""
-    if not isinstance(member, Scalar) or member.kind not in (*CLOCK_KINDS, "timedelta"):
+    if not isinstance(member, Scalar) or member.kind not in TRUNCATABLE_KINDS:
         return False
     return _reads(replace(member, truncate=True), raw)
 

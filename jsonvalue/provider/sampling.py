@@ -9,7 +9,7 @@ from typing import Any
 
 from jsonvalue.io.sources import is_source
 from jsonvalue.options import ReaderOptions
-from jsonvalue.path import JsonPath, quote
+from jsonvalue.path import JsonPath, printable, quote
 from jsonvalue.provider.settings import (
     KeptSample,
     ProviderSettings,
@@ -19,10 +19,11 @@ from jsonvalue.provider.settings import (
 from jsonvalue.schema.hints import Hints
 from jsonvalue.schema.infer.inference import OptionalMode, check_options, infer
 from jsonvalue.schema.infer.precedent import settled
-from jsonvalue.schema.infer.roots import RootHints, check_root_names, infer_roots, naming_errors
+from jsonvalue.schema.infer.roots import RootHints, check_root_names, infer_roots
 from jsonvalue.schema.infer.samples import (
     Samples,
     is_sample_source,
+    naming_errors,
     read_samples,
     record_class_name,
 )
@@ -82,7 +83,7 @@ def infer_many_roots(
         # An open file is an iterator too.
         are_several = isinstance(given, list | tuple | Iterator) and not is_source(given)
         samples: Any = given if are_several else [given]
-        with naming_errors(name):
+        with naming_errors(f"root {printable(name)}"):
             own = root_hints.for_evidence(name)
             read[name] = read_samples(list(samples), paths.get(name), sample_is_list, own, reader)
     reader = reader or ReaderOptions()

@@ -24,10 +24,17 @@ from jsonvalue.schema.model import (
     Schema,
     TupleOf,
     Type,
-    UnionOf,
 )
-from jsonvalue.schema.queries import ANY, container_of, members_of, parts_of, schema_of
-from jsonvalue.schema.scalars import json_type
+from jsonvalue.schema.queries import (
+    ANY,
+    cases_of,
+    container_of,
+    members_of,
+    parts_of,
+    schema_of,
+    union_of,
+)
+from jsonvalue.schema.scalars import json_type, widest_scalar
 
 # Past these, a member is any JSON. Recursive classes can be combined in very many ways.
 _MAX_DEPTH = 48
@@ -85,7 +92,7 @@ class _Covers:
         self.made: list[Record] = []
 
     def full_base(self, base: Record) -> Record:
-        if len({name for _, name in base.cases}) < 2:
+        if len(cases_of(self._schema, base)) < 2:
             return base
         common = self._common_fields([Ref(base.name)])
         # In an order that an exported schema gives again.
@@ -94,16 +101,13 @@ class _Covers:
 
     def _common_fields(self, refs: Iterable[Ref]) -> list[list[Field]]:
         """List the fields of each key that all the classes have. A union stands for its cases."""
-        names = dict.fromkeys(
-            name
-            for ref in refs
-            for _, name in self._schema.record(ref.name).cases or [("", ref.name)]
-        )
+        records = (self._schema.record(ref.name) for ref in refs)
+        classes = {one.name: one for r in records for one in cases_of(self._schema, r) or [r]}
         by_key: dict[str, list[Field]] = {}
-        for name in names:
-            for field in self._schema.record(name).fields:
+        for record in classes.values():
+            for field in record.fields:
                 by_key.setdefault(field.key, []).append(field)
-        return [fields for fields in by_key.values() if len(fields) == len(names)]
+        return [fields for fields in by_key.values() if len(fields) == len(classes)]
 
     def _field(self, fields: Sequence[Field], owner: str, depth: int) -> Field:
         type_ = self._cover([field.type for field in fields], fields[0].key, owner, depth)
@@ -118,7 +122,7 @@ class _Covers:
         if members and ANY not in members and depth < _MAX_DEPTH:
             kinds = ([member for member in members if _kind(member) == kind] for kind in _KINDS)
             found = [self._cover_alike(alike, key, owner, depth + 1) for alike in kinds if alike]
-            type_ = UnionOf(tuple(found)) if len(found) > 1 else found[0]
+            type_ = union_of(found)
         nullable = [one for one in types if isinstance(one, Nullable)]
         return Nullable(type_, any(one.empty_is_null for one in nullable)) if nullable else type_
 
@@ -132,7 +136,8 @@ class _Covers:
         if len(members) == 1:
             return members[0]  # type: ignore[no-any-return]
         if classes == {Scalar}:
-            return _cover_scalars(members)
+            # Choices are dropped, as an unseen tag may bring more.
+            return widest_scalar(members)
         if classes == {Ref} and len(self._by_refs) < _MAX_COVERS:
             return self._cover_classes(members, key, owner, depth)
         if Ref in classes:
@@ -183,14 +188,3 @@ def _kind(member: Type) -> str:
     if isinstance(member, Scalar):
         return json_type(member).replace("integer", "number")
     return _KIND_OF_CONTAINER[container_of(member)]
-
-
-def _cover_scalars(scalars: list[Scalar]) -> Scalar:
-    """Cover scalars of one kind of JSON. Choices are dropped, as an unseen tag may bring more."""
-    forms = {(scalar.kind, None if scalar.wire == "z" else scalar.wire) for scalar in scalars}
-    if len(forms) == 1:
-        naive, truncate = any(s.naive for s in scalars), any(s.truncate for s in scalars)
-        return Scalar(scalars[0].kind, scalars[0].wire, naive=naive, truncate=truncate)
-    if _kind(scalars[0]) == "string":
-        return Scalar("str")
-    return Scalar("decimal" if ("decimal", None) in forms else "float")

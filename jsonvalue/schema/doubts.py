@@ -9,7 +9,7 @@ from typing import NamedTuple
 from jsonvalue.path import WILDCARD, Step
 from jsonvalue.schema.hints import Hint
 from jsonvalue.schema.model import AnyType, ArrayOf, MapOf, Record, Ref, Schema, TupleOf, Type
-from jsonvalue.schema.queries import ANY, members_of, parts_of, refs_in, types_at
+from jsonvalue.schema.queries import ANY, cases_of, members_of, parts_of, refs_in, types_at
 
 Steps = tuple[Step, ...]
 
@@ -52,7 +52,7 @@ def find_doubts(schema: Schema, root: Type, hints: Sequence[Hint], seen: set[str
     places += enter(root, (), False)
     for place in places:
         # The base of a union only covers its cases.
-        for record in [schema.record(name) for _, name in place.record.cases] or [place.record]:
+        for record in cases_of(schema, place.record) or [place.record]:
             for own in record.fields:
                 place.inside += enter(own.type, (*place.steps, own.key), own.untyped)
         places += place.inside

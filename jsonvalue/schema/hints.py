@@ -22,8 +22,9 @@ Hints: TypeAlias = Mapping[JsonPath, Any] | Mapping[str, Any]
 
 # The words that choose a scalar type.
 SCALAR_WORDS = frozenset((*SCALARS, *TIME_UNITS, "dotnet_date"))
+NULL_WORDS = frozenset(("optional", "empty_is_null"))
 # The words for the string itself, where the others are for the JSON that it holds.
-_OUTER_WORDS = frozenset(("embedded", "optional", "empty_is_null"))
+_OUTER_WORDS = NULL_WORDS | {"embedded"}
 _KEYWORDS = (*_OUTER_WORDS, "truncate", "open", "json", "map", "record")
 # Each accepted spelling of a hint, in lower case, and the word that `Hint.words` has for it.
 _WORDS = {word: word for word in (*SCALAR_WORDS, *_KEYWORDS)} | {
@@ -107,7 +108,8 @@ class Hint:
         steps = settle_pointer(self.steps, lambda key: key == step)
         if steps and type(steps[0]) is AnyDepth:
             yield self
-        if steps and (steps[0] is WILDCARD or _key_of(steps[0]) == step):
+            steps = (str(steps[0]), *steps[1:])
+        if steps and steps[0] in (WILDCARD, step):
             yield replace(self, steps=steps[1:])
 
     def selects(self, steps: Iterable[Step]) -> bool:
@@ -120,10 +122,6 @@ class Hint:
     def conflict(self, reason: str, advice: str | None = None) -> JsonError:
         """Return the error for a sample that contradicts this hint."""
         return JsonError(f"a hint does not fit the sample: {reason}", self.path, hint=advice)
-
-
-def _key_of(step: Step) -> Step:
-    return str(step) if type(step) is AnyDepth else step
 
 
 def parse_hints(hints: Hints | None) -> tuple[Hint, ...]:

@@ -13,6 +13,7 @@ from jsonvalue.schema.model import (
     AnyType,
     ArrayOf,
     Embedded,
+    Field,
     MapOf,
     Nullable,
     Record,
@@ -36,6 +37,28 @@ def members_of(type_: Type) -> tuple[Type, ...]:
     """Return the members of a union, or else the type itself. Null is left out."""
     inner = type_.inner if isinstance(type_, Nullable) else type_
     return inner.members if isinstance(inner, UnionOf) else (inner,)
+
+
+def union_of(members: Sequence[Type]) -> Type:
+    """Return the type that has these members. With none, it is any JSON."""
+    return UnionOf(tuple(members)) if len(members) > 1 else (*members, ANY)[0]
+
+
+def with_members(type_: Type, members: Sequence[Type]) -> Type:
+    """Return a type with other members, which allows null as before."""
+    inner = union_of(members)
+    return replace(type_, inner=inner) if isinstance(type_, Nullable) else inner
+
+
+def nullable(type_: Type, empty_is_null: bool = False) -> Nullable:
+    if isinstance(type_, Nullable):
+        return Nullable(type_.inner, type_.empty_is_null or empty_is_null)
+    return Nullable(type_, empty_is_null)
+
+
+def read_type(field: Field) -> Type:
+    """Return the type of a field's attribute, which is None if the key is absent."""
+    return nullable(field.type) if field.optional else field.type
 
 
 def member_for(type_: Type, kind: type) -> Type | None:
@@ -75,23 +98,31 @@ def case_of(schema: Schema, name: str, raw: Tree) -> Record:
     return record
 
 
+def cases_of(schema: Schema, record: Record) -> list[Record]:
+    """Return the cases of a tagged union, each once. Any other record has none."""
+    return [schema.record(name) for name in dict.fromkeys(case for _, case in record.cases)]
+
+
+def tags_of(schema: Schema, record: Record) -> tuple[str | None, list[Tag]]:
+    """Return the tag's key, and the values that select this record, if it is a case."""
+    if record.base is None:
+        return None, []
+    base = schema.record(record.base)
+    return base.tag, [value for value, case in base.cases if case == record.name]
+
+
 def tag_of(schema: Schema, record: Record) -> tuple[str, Tag] | None:
     """Return the key and the value that make an object this case of a tagged union."""
-    if record.base is not None:
-        base = schema.record(record.base)
-        for value, case in base.cases:
-            if case == record.name and base.tag is not None:
-                return base.tag, value
-    return None
+    key, tags = tags_of(schema, record)
+    return (key, tags[0]) if key is not None and tags else None
 
 
 def unmet_tag(schema: Schema, record: Record, raw: Tree) -> tuple[str, Scalar] | None:
     """If the record is a case and the object is not, return the tag's key and what it must be."""
     if record.base is None or case_of(schema, record.base, raw) is record:
         return None
-    base = schema.record(record.base)
-    tags = tuple(value for value, case in base.cases if case == record.name)
-    return base.tag or "", Scalar("str" if isinstance(tags[0], str) else "int", choices=tags)
+    key, tags = tags_of(schema, record)
+    return key or "", Scalar("str" if isinstance(tags[0], str) else "int", choices=tuple(tags))
 
 
 def show_tag(tag: Tag, limit: int = 100) -> str:
@@ -117,18 +148,39 @@ def parts_of(type_: Type) -> tuple[Type, ...]:
     return ()
 
 
+def with_parts(type_: Type, parts: Sequence[Type]) -> Type:
+    """Return a type with these in place of its `parts_of`."""
+    match type_:
+        case ArrayOf() | MapOf():
+            return type(type_)(parts[0])
+        case Nullable() | Embedded():
+            return replace(type_, inner=parts[0])
+        case TupleOf() | UnionOf():
+            return type(type_)(tuple(parts))
+    return type_
+
+
 def with_refs(type_: Type, rename: Callable[[str], str]) -> Type:
     """Return the type with the name in each `Ref` replaced."""
-    match type_:
-        case Ref(name):
-            return Ref(rename(name))
-        case ArrayOf(inner) | MapOf(inner):
-            return type(type_)(with_refs(inner, rename))
-        case Nullable(inner) | Embedded(inner):
-            return replace(type_, inner=with_refs(inner, rename))
-        case TupleOf(parts) | UnionOf(parts):
-            return type(type_)(tuple(with_refs(part, rename) for part in parts))
-    return type_
+    if isinstance(type_, Ref):
+        return Ref(rename(type_.name))
+    parts = parts_of(type_)
+    return with_parts(type_, [with_refs(part, rename) for part in parts]) if parts else type_
+
+
+def with_classes_renamed(schema: Schema, rename: Callable[[str], str]) -> Schema:
+    records = tuple(
+        replace(
+            record,
+            name=rename(record.name),
+            fields=tuple(replace(f, type=with_refs(f.type, rename)) for f in record.fields),
+            cases=tuple((tag, rename(case)) for tag, case in record.cases),
+            base=record.base and rename(record.base),
+        )
+        for record in schema.records
+    )
+    roots = tuple((name, with_refs(root, rename)) for name, root in schema.roots)
+    return Schema(with_refs(schema.root, rename), records, roots)
 
 
 def refs_in(type_: Type) -> Iterator[str]:
@@ -196,9 +248,9 @@ def children(schema: Schema, type_: Type) -> Iterator[tuple[Step, Type]]:
             case TupleOf(items):
                 yield from enumerate(items)
             case Ref(name):
-                for holder in (name, *(case for _, case in schema.record(name).cases)):
-                    for field in schema.record(holder).fields:
-                        yield field.key, field.type
+                record = schema.record(name)
+                for holder in (record, *cases_of(schema, record)):
+                    yield from ((field.key, field.type) for field in holder.fields)
 
 
 def steps_in_schema(schema: Schema, steps: Sequence[Step]) -> tuple[Step, ...]:
@@ -243,7 +295,7 @@ def _records_in(type_: Type) -> Iterator[Type]:
     if not isinstance(array, ArrayOf | TupleOf):
         yield ANY if array == ANY else type_
         return
-    items = (array.item,) if isinstance(array, ArrayOf) else array.items or (ANY,)
+    items = parts_of(array) or (ANY,)
     yield from items
     known = {member for item in items for member in members_of(item)}
     yield from (other for other in members_of(type_) if other != array and other not in known)
@@ -265,9 +317,7 @@ def streamable_paths(schema: Schema, limit: int) -> list[tuple[str, Type]]:
             # After a wildcard, a path yields the array itself, so its elements need another.
             needs_no_wildcard = isinstance(only, ArrayOf) and steps[-1:] != (WILDCARD,)
             path = steps if needs_no_wildcard else (*steps, WILDCARD)
-            found.append(
-                (format_path(path), only.item if isinstance(only, ArrayOf) else only.value)
-            )
+            found.append((format_path(path), parts_of(only)[0]))
         names = {member for member in members if isinstance(member, Ref)}
         if not names & seen:
             seen |= names

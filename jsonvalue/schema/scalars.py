@@ -7,7 +7,7 @@ A wire form is how a value is written in JSON, such as a date-time as ISO text o
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -96,15 +96,14 @@ TIME_UNITS = {
     "duration_s": TimeUnit("timedelta", 10**9, "a number of seconds"),
     "duration_ms": TimeUnit("timedelta", 10**6, "a number of milliseconds"),
 }
-EPOCHS = tuple(word for word, unit in TIME_UNITS.items() if unit.kind == "datetime")
 DOTNET_WIRES = ("dotnet_date", "dotnet_offset")
 
 NUMBER_KINDS = tuple(k for k, spec in SCALARS.items() if spec.json_type in ("integer", "number"))
 STRING_KINDS = tuple(k for k, spec in SCALARS.items() if spec.json_type == "string")
-# The kinds that a tree already holds as their Python type.
-PLAIN_KINDS = tuple(k for k, spec in SCALARS.items() if spec.module == "builtins")
 # The kinds that have a time of day, and so may have an offset.
 CLOCK_KINDS = ("datetime", "time")
+# The kinds whose text may be finer than a microsecond.
+TRUNCATABLE_KINDS = (*CLOCK_KINDS, "timedelta")
 
 _STRING_TYPES = frozenset((str,))
 _MAX_PLAIN_DIGITS = 100
@@ -154,6 +153,17 @@ def wire_types(scalar: Scalar) -> frozenset[type]:
 def loses_wire_form(scalar: Scalar) -> bool:
     """Say whether serializing the Python value alone may give other JSON than it was read from."""
     return scalar.wire is not None or scalar.kind in (*CLOCK_KINDS, "timedelta", "uuid")
+
+
+def widest_scalar(scalars: Sequence[Scalar]) -> Scalar:
+    """Return a scalar without choices that reads all that these do. They are one kind of JSON."""
+    forms = {(scalar.kind, None if scalar.wire == "z" else scalar.wire) for scalar in scalars}
+    if len(forms) == 1:
+        naive, truncate = any(s.naive for s in scalars), any(s.truncate for s in scalars)
+        return Scalar(scalars[0].kind, scalars[0].wire, naive=naive, truncate=truncate)
+    if json_type(scalars[0]) == "string":
+        return Scalar("str")
+    return Scalar("decimal" if ("decimal", None) in forms else "float")
 
 
 def converter_of(scalar: Scalar) -> ScalarReader:
@@ -236,7 +246,13 @@ def _read_dotnet(parse_iso: ScalarReader, raw: str) -> Any:
 
 
 def _read_formatted(kind: str, pattern: str, raw: str) -> date | time:
-    moment = parse_formatted(pattern, raw)
+    """Parse text by a `strptime` format. Of the zone names that `%Z` matches, allow UTC and GMT."""
+    moment = datetime.strptime(raw, pattern)
+    if moment.tzinfo is None and "%Z" in pattern.replace("%%", ""):
+        # strptime discards the zone's name, and also accepts the names of the local zone.
+        if not re.search("UTC|GMT", raw, re.IGNORECASE):
+            raise ValueError("the zone's name does not determine an offset")
+        moment = moment.replace(tzinfo=UTC)
     return moment.date() if kind == "date" else moment.timetz() if kind == "time" else moment
 
 
@@ -288,17 +304,6 @@ def _quote(value: Number) -> str:
     number = exact_decimal(value)
     # Avoid exponents such as 1E-8, which few APIs that quote their amounts accept.
     return format(number, "f" if abs(number.adjusted()) < _MAX_PLAIN_DIGITS else "")
-
-
-def parse_formatted(pattern: str, text: str) -> datetime:
-    """Parse text by a `strptime` format. Of the zone names that `%Z` matches, allow UTC and GMT."""
-    moment = datetime.strptime(text, pattern)
-    if moment.tzinfo is not None or "%Z" not in pattern.replace("%%", ""):
-        return moment
-    # strptime discards the zone's name, and also accepts the names of the local zone.
-    if not re.search("UTC|GMT", text, re.IGNORECASE):
-        raise ValueError("the zone's name does not determine an offset")
-    return moment.replace(tzinfo=UTC)
 
 
 def is_date_format(text: str) -> bool:

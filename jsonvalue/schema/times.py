@@ -15,8 +15,7 @@ from jsonvalue.value.scalars import Number, exact_decimal, parse_timedelta, to_j
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
-DOTNET_DATE = r"/Date\((-?\d{1,15})([+-]\d\d[0-5]\d)?\)/"
-_match_dotnet_date = re.compile(DOTNET_DATE, re.ASCII).fullmatch
+_match_dotnet_date = re.compile(r"/Date\((-?\d{1,15})([+-]\d\d[0-5]\d)?\)/", re.ASCII).fullmatch
 
 _UNIT_NANOSECONDS = {"h": 3600 * 10**9, "ms": 10**6, "m": 60 * 10**9, "s": 10**9, "ns": 1}
 _UNIT_NANOSECONDS |= dict.fromkeys(("us", "\N{MICRO SIGN}s", "\N{GREEK SMALL LETTER MU}s"), 1000)

@@ -21,7 +21,7 @@ from jsonvalue.schema.model import (
     Type,
 )
 from jsonvalue.schema.naming import is_class_name
-from jsonvalue.schema.queries import members_of, walk_schema
+from jsonvalue.schema.queries import members_of, nullable, read_type, walk_schema
 from jsonvalue.schema.scalars import SCALARS, enum_name
 
 LINE_WIDTH = 88
@@ -118,13 +118,12 @@ class AnnotationWriter:
         return [*sections[False], "", *sections[True]] if sections[False] else sections[True]
 
     def of_field(self, field: Field) -> str:
-        lacks_none = field.optional and not isinstance(field.type, Nullable)
-        return self.annotation(Nullable(field.type) if lacks_none else field.type)
+        return self.annotation(read_type(field))
 
     def annotation(self, type_: Type) -> str:
         if isinstance(embedded := members_of(type_)[0], Embedded):
-            adds_none = isinstance(type_, Nullable) and not isinstance(embedded.inner, Nullable)
-            return self.annotation(Nullable(embedded.inner) if adds_none else embedded.inner)
+            inner = embedded.inner
+            return self.annotation(nullable(inner) if isinstance(type_, Nullable) else inner)
         members = dict.fromkeys(self._member(each, self.annotation) for each in members_of(type_))
         return " | ".join([*members, "None"] if isinstance(type_, Nullable) else members)
 
@@ -200,7 +199,7 @@ def _literal_values(scalar: Scalar) -> tuple[object, ...]:
 def _import_lines(module: str, names: list[str]) -> list[str]:
     flat = f"from {module} import {', '.join(names)}"
     # Past ruff's default width. With a trailing comma, it stays split at any width.
-    if len(flat) <= 88:
+    if len(flat) <= LINE_WIDTH:
         return [flat]
     return [f"from {module} import (", *(f"    {name}," for name in names), ")"]
 

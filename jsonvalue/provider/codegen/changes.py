@@ -10,7 +10,7 @@ from jsonvalue.provider.codegen.annotations import AnnotationWriter, literal
 from jsonvalue.provider.codegen.module import Module, kept_settings
 from jsonvalue.provider.settings import ProviderSettings
 from jsonvalue.schema.model import Field, Nullable, Record, Ref, Scalar, Schema, Type
-from jsonvalue.schema.queries import members_of, parts_of, walk_type, with_refs
+from jsonvalue.schema.queries import members_of, parts_of, read_type, walk_type, with_refs
 
 # Reader options that never change what is read.
 _HARMLESS_OPTIONS = ("buffer_size", "timeout", "engine")
@@ -100,7 +100,7 @@ class _Comparison:
             if old.key != new.key:
                 keys = f"{literal(new.key)}, and read {literal(old.key)}"
                 yield Change(True, f"{subject} reads the key {keys}")
-            changed = list(self._type(subject, _read_type(old), _read_type(new)))
+            changed = list(self._type(subject, read_type(old), read_type(new)))
             yield from changed
             if not changed and old.optional != new.optional:
                 yield Change(
@@ -178,11 +178,6 @@ def _base_of(schema: Schema, record: Record) -> Record:
 def _field_pairs(old: Record, new: Record) -> list[tuple[Field | None, Field | None]]:
     before, after = ({field.name: field for field in one.fields} for one in (old, new))
     return [(before.get(name), after.get(name)) for name in before | after]
-
-
-def _read_type(field: Field) -> Type:
-    is_wider = field.optional and not isinstance(field.type, Nullable)
-    return Nullable(field.type) if is_wider else field.type
 
 
 def _choices(type_: Type) -> set[str]:

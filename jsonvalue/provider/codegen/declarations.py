@@ -11,7 +11,8 @@ from jsonvalue.provider.codegen.annotations import (
     literal,
     msgspec_takes_key,
 )
-from jsonvalue.schema.model import Field, Nullable, Record, Schema, Tag
+from jsonvalue.schema.model import Field, Nullable, Record, Schema
+from jsonvalue.schema.queries import cases_of, tags_of
 
 
 def declarations(
@@ -43,19 +44,11 @@ def declarations(
     return [block for block in blocks if block]
 
 
-def _tags_of(schema: Schema, record: Record) -> tuple[str | None, list[Tag]]:
-    """Return the tag's key, and the values that select this record, if it is a case."""
-    if record.base is None:
-        return None, []
-    base = schema.record(record.base)
-    return base.tag, [value for value, case in base.cases if case == record.name]
-
-
 def _view_class(schema: Schema, record: Record, names: AnnotationWriter) -> list[str]:
-    tag_key, tags = _tags_of(schema, record)
+    tag_key, tags = tags_of(schema, record)
     base = schema.record(record.base or record.name)
     # Type checkers refuse a field without a default in a subclass if the base has one.
-    required = {f.key for _, c in base.cases for f in schema.record(c).fields if not f.optional}
+    required = {f.key for case in cases_of(schema, base) for f in case.fields if not f.optional}
     shared = {f for f in base.fields if record.base and not (f.optional and f.key in required)}
     lines = []
     for field in record.fields:
@@ -75,7 +68,7 @@ def _view_class(schema: Schema, record: Record, names: AnnotationWriter) -> list
 
 def _constructor(schema: Schema, record: Record, names: AnnotationWriter) -> list[str]:
     """Declare `__init__`. A default of None says that None leaves the key out."""
-    tag_key, tags = _tags_of(schema, record)
+    tag_key, tags = tags_of(schema, record)
     parameters = []
     for field in record.fields:
         if field.key == tag_key:
@@ -116,7 +109,7 @@ def _method(name: str, parameters: list[str], result: str) -> list[str]:
 
 
 def _struct_class(schema: Schema, record: Record, names: AnnotationWriter) -> list[str]:
-    tag_key, tags = _tags_of(schema, record)
+    tag_key, tags = tags_of(schema, record)
     # msgspec takes one tag for a class, and knows ClassVar only by that name.
     msgspec_has_tag = (
         len(tags) == 1

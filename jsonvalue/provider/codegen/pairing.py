@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 
 from jsonvalue.schema.model import ArrayOf, Record, Ref, Schema, TupleOf, Type
-from jsonvalue.schema.queries import members_of, parts_of
+from jsonvalue.schema.queries import cases_of, members_of, parts_of
 
 # The name of a record in the old schema, and of one in the new.
 Pair = tuple[str, str]
@@ -68,7 +68,7 @@ def _add_pairs(
 
 def family_of(schema: Schema, record: Record) -> list[Record]:
     """Return a record and its cases."""
-    return [record, *map(schema.record, dict.fromkeys(case for _, case in record.cases))]
+    return [record, *cases_of(schema, record)]
 
 
 def _pairs_in(old: Type, new: Type) -> Iterator[Pair]:

@@ -10,7 +10,7 @@ from jsonvalue.provider.codegen.module import Module
 from jsonvalue.provider.codegen.pairing import family_of, successors
 from jsonvalue.schema.model import AnyType, Record, Schema
 from jsonvalue.schema.naming import NameNumberer, field_name, field_names, is_class_name
-from jsonvalue.schema.queries import refs_in, with_refs
+from jsonvalue.schema.queries import refs_in, with_classes_renamed
 
 
 def with_names_kept(old: Module, new: Module, given: Collection[str]) -> Module:
@@ -34,7 +34,8 @@ def with_names_kept(old: Module, new: Module, given: Collection[str]) -> Module:
         base: _attribute_names(family_of(new.schema, new.schema.record(base)), past)
         for base, past in pasts.items()
     }
-    schema = _renamed(new.schema, classes, attributes)
+    records = tuple(_with_attributes(r, attributes[r.base or r.name]) for r in new.schema.records)
+    schema = with_classes_renamed(replace(new.schema, records=records), classes.__getitem__)
     now = {before: classes[after] for before, after in successor.items()}
     retired = {}
     for name, keys in history.items():
@@ -113,21 +114,5 @@ def _attribute_names(family: list[Record], pasts: list[Mapping[str, str]]) -> di
     return names
 
 
-def _renamed(
-    schema: Schema, classes: Mapping[str, str], attributes: Mapping[str, Mapping[str, str]]
-) -> Schema:
-    rename = classes.__getitem__
-    records = []
-    for record in schema.records:
-        names = attributes[record.base or record.name]
-        fields = tuple(
-            replace(field, name=names[field.key], type=with_refs(field.type, rename))
-            for field in record.fields
-        )
-        cases = tuple((tag, rename(case)) for tag, case in record.cases)
-        base = record.base and rename(record.base)
-        records.append(
-            replace(record, name=rename(record.name), fields=fields, cases=cases, base=base)
-        )
-    roots = tuple((name, with_refs(type_, rename)) for name, type_ in schema.roots)
-    return Schema(with_refs(schema.root, rename), tuple(records), roots)
+def _with_attributes(record: Record, names: Mapping[str, str]) -> Record:
+    return replace(record, fields=tuple(replace(f, name=names[f.key]) for f in record.fields))

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from jsonvalue.errors import JsonError
 from jsonvalue.path import WILDCARD, Step
-from jsonvalue.reading.batches import Batch, IndexedBatch
 from jsonvalue.schema.hints import Hint, Hints, parse_hints
 from jsonvalue.schema.infer import flags
 from jsonvalue.schema.infer.indexed import index_collector, run_of
@@ -66,12 +65,6 @@ class Evidence:
         # A single document stays, since inference may need only some of its paths.
         if self._waiting_bytes > _MAX_WAITING_BYTES and len(self._waiting) > 1:
             self._flush_trees()
-
-    def add_batch(self, batch: Batch | IndexedBatch) -> None:
-        if isinstance(batch, IndexedBatch):
-            self.add_run(batch.run)
-        else:
-            self.add(batch.values)
 
     def add_run(self, run: Document) -> None:
         """Take each member of an indexed run as one sample."""

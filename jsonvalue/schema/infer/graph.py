@@ -73,6 +73,10 @@ class TypeNode(_Joinable):
     contents: TypeNode | None = None
     hint_cursors: frozenset[HintCursor] = frozenset()
 
+    def objects(self) -> ObjectGroup | None:
+        """Return the representative of the objects at this node, if there are any."""
+        return self.group and self.group.find()
+
 
 @dataclass(slots=True)
 class MemberSummary:
@@ -99,6 +103,10 @@ class ObjectSummary:
             members = self.members.items()
             self._required = frozenset(key for key, one in members if one.present == self.count)
         return self._required
+
+    def unmatched(self, other: ObjectSummary) -> frozenset[str]:
+        """Return the keys that one of the two always has, and the other never has."""
+        return self.required().difference(other.members) | other.required().difference(self.members)
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -173,6 +181,10 @@ class ObjectGroup(_Joinable):
         for label, summary in self.by_label.items():
             summaries.setdefault(dict(label)[tag], []).append(summary)
         return dict(sorted(summaries.items()))
+
+    def cases(self, tag: str) -> dict[Tag, ObjectSummary]:
+        """Return the summary of the objects that have each value of a tag."""
+        return {value: sum_summaries(parts) for value, parts in self.by_tag(tag).items()}
 
 
 def sum_summaries(summaries: Iterable[ObjectSummary]) -> ObjectSummary:

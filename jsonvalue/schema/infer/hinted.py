@@ -5,17 +5,21 @@ from __future__ import annotations
 from dataclasses import replace
 
 from jsonvalue.path import quote
-from jsonvalue.schema.hints import Hint
+from jsonvalue.schema.hints import NULL_WORDS, Hint
 from jsonvalue.schema.infer import flags
 from jsonvalue.schema.infer.flags import BOOL, NOT_OF_FORMAT, NUMBER, STRING
 from jsonvalue.schema.infer.hint_checks import EMPTY_STRING, NOT_JSON, HintChecks, kinds_of
-from jsonvalue.schema.model import AnyType, Embedded, Nullable, Scalar, ScalarKind, Type, UnionOf
-from jsonvalue.schema.queries import container_of, members_of
-from jsonvalue.schema.scalars import CLOCK_KINDS, NUMBER_KINDS, TIME_UNITS, kind_of_format
+from jsonvalue.schema.model import AnyType, Embedded, Scalar, ScalarKind, Type
+from jsonvalue.schema.queries import container_of, members_of, nullable, with_members
+from jsonvalue.schema.scalars import (
+    NUMBER_KINDS,
+    TIME_UNITS,
+    TRUNCATABLE_KINDS,
+    kind_of_format,
+)
 from jsonvalue.schema.times import DURATION_SPELLINGS
 
 _TEXT_KINDS: tuple[ScalarKind, ...] = ("str", "timedelta", *NOT_OF_FORMAT)
-_TRUNCATABLE = (*CLOCK_KINDS, "timedelta")
 _NO_CHECKS = HintChecks(())
 
 
@@ -33,23 +37,24 @@ def hinted_type(hint: Hint, declared: Type) -> Type:
         members = {}
     else:
         for kinds, member in members.items():
-            if isinstance(member, Scalar) and member.kind in _TRUNCATABLE and not hint.is_scalar:
+            if (
+                isinstance(member, Scalar)
+                and member.kind in TRUNCATABLE_KINDS
+                and not hint.is_scalar
+            ):
                 members[kinds] = replace(member, truncate=member.truncate or hint.truncates)
                 hint = replace(hint, words=hint.words - {"truncate"})
         # Where any value is allowed, a number may as well be in a string.
         could_be = seen | (STRING | NUMBER if is_any and hint.is_scalar else 0)
         members |= hinted_scalars(hint, could_be, _NO_CHECKS)
-    found = tuple(member for _, member in sorted(members.items()))
-    type_ = UnionOf(found) if len(found) > 1 else (*found, AnyType())[0]
-    return with_null(hint, replace(declared, inner=type_) if type(declared) is Nullable else type_)
+    return with_null(hint, with_members(declared, [members[kinds] for kinds in sorted(members)]))
 
 
 def with_null(hint: Hint | None, type_: Type) -> Type:
     """Let a type be null too, if the hint says so."""
-    if hint and "empty_is_null" in hint.words:
-        return Nullable(type_.inner if isinstance(type_, Nullable) else type_, empty_is_null=True)
-    allows = hint and ("optional" in hint.words or (hint.choices and hint.choices.has_null))
-    return Nullable(type_) if allows and not isinstance(type_, Nullable) else type_
+    if hint and (hint.words & NULL_WORDS or (hint.choices and hint.choices.has_null)):
+        return nullable(type_, "empty_is_null" in hint.words)
+    return type_
 
 
 def _kinds_of(member: Type) -> int:
@@ -103,7 +108,7 @@ def hinted_scalars(hint: Hint, seen: int, checks: HintChecks) -> dict[int, Scala
             advice = hint.elements_advice
         raise hint.conflict(f"the sample has {flags.describe_kinds(seen)}", advice)
     return {
-        kinds: replace(scalar, truncate=hint.truncates and scalar.kind in _TRUNCATABLE)
+        kinds: replace(scalar, truncate=hint.truncates and scalar.kind in TRUNCATABLE_KINDS)
         for kinds, scalar in found.items()
     }
 
@@ -174,7 +179,7 @@ def _text_advice(kind: ScalarKind) -> str | None:
         if kind == "timedelta"
         else 'give its format, such as "%d/%m/%Y"'
     )
-    if kind in _TRUNCATABLE:
+    if kind in TRUNCATABLE_KINDS:
         return f'{cause}; add "truncate" for digits past the microsecond'
     return None if kind == "uuid" else cause
 

@@ -25,7 +25,6 @@ from jsonvalue.schema.infer.graph import (
     ObjectSummary,
     TypeGraph,
     TypeNode,
-    sum_summaries,
 )
 from jsonvalue.schema.infer.hinted import check_embedded, hinted_scalars, with_null
 from jsonvalue.schema.infer.places import ClassName
@@ -40,14 +39,12 @@ from jsonvalue.schema.model import (
     Nullable,
     Ref,
     Scalar,
-    ScalarKind,
     Schema,
     TupleOf,
     Type,
-    UnionOf,
 )
 from jsonvalue.schema.naming import is_class_name
-from jsonvalue.schema.queries import refs_in, walk_type
+from jsonvalue.schema.queries import nullable, refs_in, tag_type, union_of, walk_type
 from jsonvalue.schema.usage import RecordUsage, Usage, ValueUsage
 from jsonvalue.value.tree import Tree
 
@@ -63,10 +60,9 @@ class InferredSchema:
     usage: Usage
 
 
-def infer_schema(evidence: Evidence, *, root_array: bool = False, **options: Any) -> Schema:
-    """Return the types of records or, with `root_array`, of an array of them. See `infer`."""
-    samples = evidence.as_array() if root_array else evidence
-    return infer(samples, is_records=not root_array, **options).schema
+def infer_schema(evidence: Evidence, **options: Any) -> Schema:
+    """Return the types of records. The options are those of `infer`."""
+    return infer(evidence, is_records=True, **options).schema
 
 
 def infer(
@@ -130,8 +126,13 @@ class TypeBuilder:
     ) -> None:
         self._graph = graph
         self._infer_formats, self._all_optional = infer_formats, optional == "all"
-        as_read = numbers == "float" and not any("decimal" in hint.words for hint in hints)
-        self._fraction_mode = "as read" if as_read else numbers
+        # Fractions are Decimals where a float would round an integer, or not hold a number at all.
+        self._decimal_flags = flags.PAST_2_53 | flags.PAST_FLOAT
+        if numbers == "decimal":
+            self._decimal_flags |= NUMBER
+        elif not any("decimal" in hint.words for hint in hints):
+            # No hint at another path made the reader parse Decimals, so each is meant as one.
+            self._decimal_flags |= flags.DECIMAL
         self._names: Mapping[ObjectGroup, ClassName] = {}
         self._has_several_roots = False
         self._drafts = SchemaBuilder()
@@ -185,7 +186,7 @@ class TypeBuilder:
 
     def _type(self, node: TypeNode, context: TypeContext) -> Type:
         node = node.find()
-        hint = hint_at(node) if node.hint_cursors else None
+        hint = hint_at(node)
         type_ = self._non_null_type(node, hint, context)
         return with_null(hint, Nullable(type_) if node.flags & flags.NULL else type_)
 
@@ -198,9 +199,7 @@ class TypeBuilder:
         if hint and "embedded" in words:
             check_embedded(hint, seen)
             return Embedded(self._type(node.contents or TypeNode(), context))
-        scalars = guess_scalars(
-            seen, infer_formats=self._infer_formats, fraction_mode=self._fraction_mode
-        )
+        scalars = self._guess_scalars(seen)
         if hint:
             scalars |= hinted_scalars(hint, seen, checks)
         members: list[Type] = [scalars[kind] for kind in sorted(scalars)]
@@ -211,14 +210,27 @@ class TypeBuilder:
             members.append(self._tuple(node.elements, inside))
         elif "array" in words:
             members.append(ArrayOf(AnyType()))
-        group = node.group and node.group.find()
+        group = node.objects()
         if group is not None and group.values is not None:
             members.append(MapOf(self._type(group.values, inside)))
         elif group is not None and _is_record(group):
             members.append(Ref(self._draft(group, context).id))
         elif group is not None or words & {"map", "record"}:
             members.append(MapOf(AnyType()))
-        return UnionOf(tuple(members)) if len(members) > 1 else (*members, AnyType())[0]
+        return union_of(members)
+
+    def _guess_scalars(self, seen: int) -> dict[int, Scalar]:
+        """Return a type for each kind of scalar among the flags `seen`."""
+        found = {BOOL: Scalar("bool")} if seen & BOOL else {}
+        if seen & (flags.FLOAT | flags.DECIMAL):
+            found[NUMBER] = Scalar("decimal" if seen & self._decimal_flags else "float")
+        elif seen & NUMBER:
+            found[NUMBER] = Scalar("int")
+        if seen & STRING:
+            kinds = [kind for kind, bit in NOT_OF_FORMAT.items() if not seen & bit]
+            has_format = kinds and self._infer_formats
+            found[STRING] = flags.format_scalar(kinds[0], seen) if has_format else Scalar("str")
+        return found
 
     def _tuple(self, positions: Sequence[TypeNode], context: TypeContext) -> TupleOf:
         contexts = [context] * len(positions)
@@ -242,19 +254,18 @@ class TypeBuilder:
             draft.fields = self._fields(overall, overall.members.keys(), draft, group)
             return
         draft.tag = group.tag
-        cases = {value: sum_summaries(parts) for value, parts in group.by_tag(group.tag).items()}
+        cases = group.cases(group.tag)
         shared = [
             key
             for key in overall.members
             if len(group.nodes(key)) == 1
             and (key in group.optional_keys or is_shared_key(key, list(cases.values())))
         ]
-        is_integer = group.tag in group.tags(int)
         keys = overall.members.keys()
         on_base = keys if group.base_has_all_keys else keys & group.base_keys
         others = [key for key in on_base if len(group.nodes(key)) == 1]
         draft.fields = self._fields(overall, {*shared, *others}, draft, group)
-        draft.fields[group.tag] = Scalar("int" if is_integer else "str"), False
+        draft.fields[group.tag] = tag_type(cases), False
         for value, summary in cases.items():
             own = self._drafts.new_case(draft, value)
             if group.root_name and self._has_several_roots and is_class_name(own.preferred_name):
@@ -270,10 +281,7 @@ class TypeBuilder:
     ) -> DraftFields:
         fields = {key: self._field(summary, key, draft) for key in sorted(keys)}
         fields |= {key: (fields[key][0], True) for key in group.optional_keys.intersection(keys)}
-        return {
-            key: fields[key]
-            for key in sorted(keys, key=lambda key: summary.members[key].first_seen)
-        }
+        return dict(sorted(fields.items(), key=lambda item: summary.members[item[0]].first_seen))
 
     def _field(self, summary: ObjectSummary, key: str, draft: RecordDraft) -> tuple[Type, bool]:
         member = summary.members[key]
@@ -281,9 +289,9 @@ class TypeBuilder:
         type_ = self._type(node, TypeContext(key, draft))
         if any(type(part) is AnyType and part is not _ANY_BY_CHOICE for part in walk_type(type_)):
             draft.untyped_keys.add(key)
-        hint = hint_at(node) if node.hint_cursors else None
+        hint = hint_at(node)
         if self._all_optional or (hint and "optional" in hint.words):
-            return type_ if isinstance(type_, Nullable) else Nullable(type_), True
+            return nullable(type_), True
         return type_, member.present < summary.count
 
 
@@ -311,28 +319,3 @@ def _example(node: TypeNode) -> Tree:
             break
         node = inner
     return node.example
-
-
-def guess_scalars(seen: int, *, infer_formats: bool, fraction_mode: str) -> dict[int, Scalar]:
-    """Return a type for each kind of scalar among the flags `seen`.
-
-    `fraction_mode` is "decimal" to make every fraction a Decimal, "float" if Decimals were parsed
-    only for a hint at another path, and "as read" if a Decimal in the sample is meant as one.
-    """
-    found = {}
-    if seen & BOOL:
-        found[BOOL] = Scalar("bool")
-    if seen & NUMBER:
-        found[NUMBER] = Scalar(_number_kind(seen, fraction_mode))
-    if seen & STRING:
-        kinds = [kind for kind, bit in NOT_OF_FORMAT.items() if infer_formats and not seen & bit]
-        found[STRING] = flags.format_scalar(kinds[0], seen) if kinds else Scalar("str")
-    return found
-
-
-def _number_kind(seen: int, fraction_mode: str) -> ScalarKind:
-    if not seen & (flags.FLOAT | flags.DECIMAL):
-        return "int"
-    exact = fraction_mode == "decimal" or (fraction_mode == "as read" and seen & flags.DECIMAL)
-    # A float would round the integer, or could not hold the number at all.
-    return "decimal" if exact or seen & (flags.PAST_2_53 | flags.PAST_FLOAT) else "float"

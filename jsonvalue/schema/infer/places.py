@@ -36,7 +36,7 @@ def find_places(roots: Mapping[str, TypeNode]) -> Places:
     while pending:
         node, key, is_element = pending.popleft()
         node = node.find()
-        group = node.group and node.group.find()
+        group = node.objects()
         inside = list(node.elements)
         if group is not None and group.values is not None:
             inside.append(group.values)

@@ -12,7 +12,7 @@ from functools import cached_property
 
 from jsonvalue.errors import JsonError
 from jsonvalue.schema.infer import flags
-from jsonvalue.schema.infer.graph import ObjectGroup, TypeGraph, TypeNode, sum_summaries
+from jsonvalue.schema.infer.graph import ObjectGroup, TypeGraph, TypeNode
 from jsonvalue.schema.infer.hint_checks import HintChecks
 from jsonvalue.schema.infer.hinted import check_embedded, hinted_scalars
 from jsonvalue.schema.infer.places import Places, constant_name
@@ -179,12 +179,12 @@ def pool_root_members(graph: TypeGraph, roots: Iterable[TypeNode]) -> None:
     An API often puts the same objects around each of its payloads, such as `sender` and
     `organization`. If one of those comes and goes in several roots, it does in the others too.
     """
-    found = (node.find().group for node in roots)
-    groups = [g for g in dict.fromkeys(g.find() for g in found if g) if g.values is None]
+    found = dict.fromkeys(node.find().objects() for node in roots)
+    groups = [group for group in found if group and group.values is None]
     holders: dict[tuple[str, ObjectGroup], list[ObjectGroup]] = {}
     for group in groups:
         for key in group.summary().members:
-            classes = {node.group and node.group.find() for node in group.nodes(key)}
+            classes = {node.objects() for node in group.nodes(key)}
             if len(classes) == 1 and (held := classes.pop()):
                 holders.setdefault((key, held), []).append(group)
     for (key, _), having in holders.items():
@@ -198,6 +198,5 @@ def pool_root_members(graph: TypeGraph, roots: Iterable[TypeNode]) -> None:
 
 def _comes_and_goes(group: ObjectGroup, key: str) -> bool:
     """Say whether some objects lack a key, where no tag explains it."""
-    parts = group.by_tag(group.tag).values() if group.tag else [list(group.by_label.values())]
-    cases = map(sum_summaries, parts)
+    cases = group.cases(group.tag).values() if group.tag else [group.summary()]
     return any(key in case.members and key not in case.required() for case in cases)

@@ -13,7 +13,7 @@ from jsonvalue.schema.drafts import root_class_name
 from jsonvalue.schema.infer.flags import ARRAY, OBJECT
 from jsonvalue.schema.infer.graph import ObjectGroup, TypeGraph, TypeNode
 from jsonvalue.schema.model import ArrayOf, Embedded, MapOf, Record, Ref, Schema, TupleOf, Type
-from jsonvalue.schema.queries import ANY, members_of
+from jsonvalue.schema.queries import ANY, cases_of, members_of
 
 _MAX_ROUNDS = 4
 
@@ -40,12 +40,10 @@ class Precedent:
     def start_at(self, node: TypeNode, root: str | None = None) -> None:
         """Give a root its earlier type. A lone root that is now named goes by its class."""
         schema = self._schema
-        if root is None:
+        if root is None or (not schema.roots and schema.root == Ref(root_class_name(root))):
             self._give(node, [schema.root])
-        elif schema.roots:
+        else:
             self._give(node, [type_ for name, type_ in schema.roots if name == root])
-        elif schema.root == Ref(root_class_name(root)):
-            self._give(node, [schema.root])
 
     def is_tuple(self, node: TypeNode) -> bool | None:
         """Say whether arrays were tuples, or return None if there is no one answer."""
@@ -71,13 +69,10 @@ class Precedent:
         """Return the keys that need one type in all the cases, so that they stay on the base."""
         if group.tag is None or not group.earlier:
             return set()
-        cases = [
-            {key for part in parts for key in part.members}
-            for parts in group.by_tag(group.tag).values()
-        ]
+        cases = [case.members for case in group.cases(group.tag).values()]
         keys = set()
         for base in self._records(group):
-            own = {f for _, case in base.cases for f in self._schema.record(case).fields}
+            own = {field for case in cases_of(self._schema, base) for field in case.fields}
             # The base had only a covering type for these, which it gets again if all have them.
             covered = {field.key for field in own - set(base.fields)}.intersection(*cases)
             keys |= {field.key for field in base.fields} - covered
@@ -102,7 +97,7 @@ class Precedent:
                         self._give(element, [item])
                 case Embedded(inner) if node.contents:
                     self._give(node.contents, [inner])
-        if (group := node.group and node.group.find()) and group.earlier:
+        if (group := node.objects()) and group.earlier:
             self._pass_into(group)
 
     def join_classes(self, nodes: Iterable[TypeNode]) -> None:
@@ -110,7 +105,7 @@ class Precedent:
         firsts: dict[object, ObjectGroup] = {}
         for node in (node for node in nodes if node.earlier):
             node = node.find()
-            group = node.group and node.group.find()
+            group = node.objects()
             if group is None or group.values is not None:
                 continue
             for record in self._records(group):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from jsonvalue.path import WILDCARD, Step
 from jsonvalue.schema.infer.evidence import ColumnStats, Evidence, column_stats
 from jsonvalue.schema.model import ArrayOf, MapOf, Ref, Schema, TupleOf, Type
-from jsonvalue.schema.queries import members_of, parts_of, walk_type
+from jsonvalue.schema.queries import cases_of, members_of, parts_of, walk_type
 
 Steps = tuple[Step, ...]
 
@@ -60,7 +60,7 @@ def _is_object(type_: Type) -> bool:
 def _fields(schema: Schema, name: str) -> Iterator[tuple[str, Type]]:
     """Yield the keys and types of a class, or of its cases, each pair once."""
     record = schema.record(name)
-    records = [schema.record(case) for _, case in record.cases] or [record]
+    records = cases_of(schema, record) or [record]
     return iter(dict.fromkeys((field.key, field.type) for one in records for field in one.fields))
 
 

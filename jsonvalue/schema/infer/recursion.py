@@ -21,9 +21,8 @@ _DECISIVE_SHARED_KEYS = 10
 
 def is_recursion(graph: TypeGraph, outer: ObjectGroup, route: Route, inner: ObjectGroup) -> bool:
     """Say whether `inner`, which `route` leads to from `outer`, has the same type as `outer`."""
-    if outer.tag is not None and outer.tag not in inner.tags(
-        str if outer.tag in outer.tags() else int
-    ):
+    tag_kind = str if outer.tag in outer.tags() else int
+    if outer.tag is not None and outer.tag not in inner.tags(tag_kind):
         return False
     if not _are_one_type(graph, outer, route, inner):
         return False
@@ -52,13 +51,8 @@ def _are_one_type(graph: TypeGraph, outer: ObjectGroup, route: Route, inner: Obj
     has_link = link in shared or not outer.recursive_keys.isdisjoint(shared)
     tag = next((tag for tag in outer.tags() if tag in inner.tags()), None)
     if tag is not None:
-        mine, theirs = outer.by_tag(tag), inner.by_tag(tag)
-        if both := mine.keys() & theirs.keys():
-            pairs = [
-                (sum_summaries(mine[value]), sum_summaries(theirs[value]))
-                for value in mine
-                if value in both
-            ]
+        mine, theirs = outer.cases(tag), inner.cases(tag)
+        if pairs := [(mine[value], theirs[value]) for value in mine if value in theirs]:
             return all(_are_similar(*pair, link) for pair in pairs) and (
                 has_link or any(len(case.members) > 1 for case, _ in pairs)
             )
@@ -81,23 +75,17 @@ def _same_without_link(
 ) -> bool:
     """Say whether inner objects have the outer type, although they lack the key `link`."""
     shared = len(above.members.keys() & below.members.keys())
-    if shared >= _DECISIVE_SHARED_KEYS and _count_differences(above, below, link) * 8 <= shared:
+    if shared >= _DECISIVE_SHARED_KEYS and len(above.unmatched(below) - {link}) * 8 <= shared:
         return True
     # If a recursive type requires no keys, as in JSON Schema, a leaf may have any two or more of
     # its keys.
     return bool(outer.recursive_keys) and not above.required() and 2 <= shared == len(below.members)
 
 
-def _count_differences(above: ObjectSummary, below: ObjectSummary, link: str | None) -> int:
-    """Count the keys, other than `link`, that one level always has and the other never has."""
-    keys = (above.required() - below.members.keys()) | (below.required() - above.members.keys())
-    return len(keys - {link})
-
-
 def _are_similar(above: ObjectSummary, below: ObjectSummary, link: str | None) -> bool:
     shared = len(above.members.keys() & below.members.keys())
     fewer = min(len(above.members), len(below.members))
-    return shared * 2 >= fewer and _count_differences(above, below, link) * 2 <= shared
+    return shared * 2 >= fewer and len(above.unmatched(below) - {link}) * 2 <= shared
 
 
 def _wrap_different_things(
@@ -109,7 +97,7 @@ def _wrap_different_things(
         above, below = (_objects(_follow(graph, start, route[:depth])) for start in (outer, inner))
         if below.members and route[depth] not in below.members:
             shared = above.members.keys() & below.members.keys()
-            return _count_differences(above, below, route[depth]) * 8 > len(shared) or not shared
+            return len(above.unmatched(below) - {route[depth]}) * 8 > len(shared) or not shared
     return False
 
 

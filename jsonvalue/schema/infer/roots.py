@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from jsonvalue.errors import JsonError
@@ -84,16 +83,6 @@ def check_root_names(roots: object) -> None:
             raise ValueError(f"the roots {quote(taken[own])} and {quote(name)} both name {own}")
 
 
-@contextmanager
-def naming_errors(root: str) -> Iterator[None]:
-    """Put the root's name in any error."""
-    try:
-        yield
-    except JsonError as error:
-        error.reason = f"root {printable(root)}: {error.reason}"
-        raise
-
-
 def infer_roots(
     evidence: Mapping[str, Evidence],
     hints: RootHints,
@@ -116,7 +105,7 @@ def infer_roots(
     starts = [roots[name] for name in sorted(roots)]
     decide_structure(graph, starts, precedent)
     for name, node in roots.items():
-        group = (found := node.find().group) and found.find()
+        group = node.find().objects()
         if group and group.values is None and not group.given_name():
             group.root_name = root_class_name(name)
     # A join can make the objects around it alike too.

@@ -76,14 +76,13 @@ def read_samples(
     reader = reader or ReaderOptions()
     collector = SampleCollector(hints, at is not None or sample_is_list)
     exact = reader_for_hints(reader, collector.values)
-    with _numbering_errors(samples, 0):
+    with naming_errors("sample 1" if len(samples) > 1 else None):
         first = first_nonempty = _add_sample(collector, samples[0], at, exact, may_stream=True)
-    for index in range(1, len(samples)):
-        with _numbering_errors(samples, index):
+    for number, sample in enumerate(samples[1:], 2):
+        with naming_errors(f"sample {number}"):
             # Only the first sample can be read again.
-            start = _add_sample(
-                collector, samples[index], at, exact, may_stream=bool(first_nonempty.leading)
-            )
+            may_stream = bool(first_nonempty.leading)
+            start = _add_sample(collector, sample, at, exact, may_stream=may_stream)
         first_nonempty = first_nonempty if first_nonempty.leading else start
     evidence = collector.finish(at)
     if first.is_array and not collector.is_records:
@@ -114,13 +113,13 @@ def record_class_name(at: JsonPath | None) -> str | None:
 
 
 @contextmanager
-def _numbering_errors(samples: Sequence[object], index: int) -> Iterator[None]:
-    """Put the sample's number in any error, if there are several samples."""
+def naming_errors(place: str | None) -> Iterator[None]:
+    """Put a place, such as "sample 2", before the reason of any error."""
     try:
         yield
     except JsonError as error:
-        if len(samples) > 1:
-            error.reason = f"sample {index + 1}: {error.reason}"
+        if place is not None:
+            error.reason = f"{place}: {error.reason}"
         raise
 
 

@@ -72,10 +72,12 @@ def add_members(evidence: Evidence, members: Iterable[Member]) -> None:
 
 def add_samples(evidence: Evidence, batch: Batch | IndexedBatch) -> None:
     """Add a batch that a `SampleSink` gave."""
-    if isinstance(batch, Batch) and type(batch.values[0]) is Evidence:
+    if isinstance(batch, IndexedBatch):
+        evidence.add_run(batch.run)
+    elif type(batch.values[0]) is Evidence:
         evidence.absorb(batch.values[0])
     else:
-        evidence.add_batch(batch)
+        evidence.add(batch.values)
 
 
 def short_array(hints: Sequence[Hint], elements: Sequence[Member]) -> Evidence:

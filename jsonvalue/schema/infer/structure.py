@@ -86,13 +86,11 @@ def check_hints(hints: Iterable[Hint], nodes: list[TypeNode]) -> None:
 
 def hint_at(node: TypeNode) -> Hint | None:
     """Return the merged hints whose paths end at this node, less any for embedded JSON there."""
-    hint = _merged_hints(node)
-    return hint.outer if hint and "embedded" in hint.words else hint
-
-
-def _merged_hints(node: TypeNode) -> Hint | None:
+    if not node.hint_cursors:
+        return None
     arrived = (hint for hint, matched in node.hint_cursors if matched == len(hint.steps))
-    return merge_hints(hint for hint in arrived if not _is_for_elements(node, hint))
+    hint = merge_hints(hint for hint in arrived if not _is_for_elements(node, hint))
+    return hint.outer if hint and "embedded" in hint.words else hint
 
 
 def _is_for_elements(node: TypeNode, hint: Hint) -> bool:
@@ -114,7 +112,7 @@ def _walk(
             continue
         node.last_walk = walk
         seen.append(node)
-        hint = hint_at(node) if node.hint_cursors else None
+        hint = hint_at(node)
         if hint and "json" in hint.words:
             continue
         if hint and "embedded" in hint.words:
@@ -128,7 +126,7 @@ def _walk(
             node = node.find()
         for element in node.elements:
             element.find().is_row = True
-        group = node.group and node.group.find()
+        group = node.objects()
         if group is not None:
             group.is_row |= node.is_row
             if hint and hint not in group.hints:
@@ -254,7 +252,7 @@ def _is_mapping(graph: TypeGraph, group: ObjectGroup, precedent: Precedent) -> b
 
 def _hinted_as_non_tag(group: ObjectGroup, key: str) -> bool:
     """Say whether a hint makes a key anything but a required string or integer, as a tag is."""
-    hints = (hint_at(node) for node in group.nodes(key) if node.hint_cursors)
+    hints = map(hint_at, group.nodes(key))
     plain = {"str" if key in group.tags(str) else "int"}
     return any(h and (h.words - plain or h.date_format or h.choices) for h in hints)
 
@@ -307,7 +305,7 @@ def _check_matched(hint: Hint, nodes: list[TypeNode]) -> None:
         return
     here = format_hint_path(hint.steps[:matched])
     every = format_hint_path((*hint.steps[:matched], WILDCARD))
-    group = node.group and node.group.find()
+    group = node.objects()
     own = hint_at(node)
     if type(hint.steps[matched]) is AnyDepth:
         advice = f"no class in {here} has the key {quote(str(hint.steps[matched]))}"
@@ -342,7 +340,7 @@ def _path_advice(steps: tuple[Step, ...], matched: int, keys: Collection[str]) -
 
 def _check_structure(node: TypeNode, hint: Hint) -> None:
     found = flags.describe_kinds(node.flags)
-    group = node.group and node.group.find()
+    group = node.objects()
     if node.flags & flags.ANY_KIND:
         if group is None and (hint.words & {"map", "record"} or hint.is_for_class):
             advice = hint.elements_advice if node.arrays else None

@@ -54,9 +54,8 @@ def _cases_by_tag(
     group: ObjectGroup, keys: Iterable[str]
 ) -> Iterator[tuple[str, list[ObjectSummary]]]:
     for tag in keys if len(group.by_label) > 1 else ():
-        by_tag = group.by_tag(tag)
-        if 2 <= len(by_tag) <= MAX_LABELS:
-            yield tag, [sum_summaries(parts) for parts in by_tag.values()]
+        if 2 <= len(group.by_tag(tag)) <= MAX_LABELS:
+            yield tag, list(group.cases(tag).values())
 
 
 def _own_keys(cases: list[ObjectSummary]) -> list[set[str]]:
@@ -222,8 +221,6 @@ def _objects_differ(graph: TypeGraph, sides: list[list[ObjectGroup]], budget: in
     key_sets = Counter(frozenset(case.members) for case in cases)
     commonest = max(cases, key=lambda case: key_sets[frozenset(case.members)])
     for case in cases:
-        differences = len(case.required() - commonest.members.keys())
-        differences += len(commonest.required() - case.members.keys())
-        if differences * 3 >= len(case.members.keys() | commonest.members.keys()):
+        if len(case.unmatched(commonest)) * 3 >= len(case.members.keys() | commonest.members):
             return True
     return any(differ(graph, nodes, budget - 3) for nodes in _nodes_by_key(parts).values())

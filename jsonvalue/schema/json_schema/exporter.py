@@ -25,6 +25,7 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
+from jsonvalue.schema.queries import members_of
 from jsonvalue.schema.scalars import SCALARS, json_type
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
@@ -111,10 +112,9 @@ class _Exporter:
             case Embedded(inner):
                 text = {"type": "string", "contentMediaType": "application/json"}
                 return {**text, "contentSchema": self.type(inner), EXTENSION: {"embedded": True}}
-            case Nullable(inner, empty_is_null):
-                members = inner.members if isinstance(inner, UnionOf) else (inner,)
+            case Nullable(_, empty_is_null):
                 empty = [{"const": "", EXTENSION: {"empty_is_null": True}}] * empty_is_null
-                return _any_of([*map(self.type, members), *empty, {"type": "null"}])
+                return _any_of([*map(self.type, members_of(type_)), *empty, {"type": "null"}])
 
     def pointer(self, name: str) -> str:
         return "#" if name == self._root else f"#/$defs/{quote(name)}"

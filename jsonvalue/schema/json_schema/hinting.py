@@ -35,6 +35,9 @@ from jsonvalue.schema.queries import (
     parts_of,
     refs_in,
     schema_of,
+    with_classes_renamed,
+    with_members,
+    with_parts,
     with_refs,
 )
 
@@ -91,7 +94,7 @@ class _Hinter:
     def _open(self, type_: Type) -> Type:
         if isinstance(type_, Scalar) and type_.name in self._opened:
             return _opened(type_)
-        return _with_parts(type_, [self._open(part) for part in parts_of(type_)])
+        return with_parts(type_, [self._open(part) for part in parts_of(type_)])
 
     def _follow(self, type_: Type, steps: Sequence[Step]) -> Type:
         if not steps:
@@ -114,7 +117,7 @@ class _Hinter:
             case Ref(name) if self._is_first_visit(name, rest):
                 for holder in (name, *(case for _, case in self._records[name].cases)):
                     self._follow_fields(holder, step, rest)
-        return _with_parts(type_, parts)
+        return with_parts(type_, parts)
 
     def _follow_everywhere(self, names: list[str], key: str, rest: Sequence[Step]) -> None:
         """Follow a key in these classes, and in all that they lead to."""
@@ -146,9 +149,8 @@ class _Hinter:
         hint = self._hint
         if "embedded" not in hint.words:
             return hinted_type(hint, self._restructured(hint, type_))
-        outer = hinted_type(hint.outer, type_)
         embedded = Embedded(hinted_type(hint.inner, self._restructured(hint, ANY)))
-        return replace(outer, inner=embedded) if isinstance(outer, Nullable) else embedded
+        return with_members(hinted_type(hint.outer, type_), [embedded])
 
     def _restructured(self, hint: Hint, type_: Type) -> Type:
         members, words = list(members_of(type_)), hint.words
@@ -166,8 +168,7 @@ class _Hinter:
             members = [_opened(m) if isinstance(m, Scalar) else m for m in members]
             if member_for(type_, list) and not any(isinstance(m, Scalar) for m in members):
                 raise hint.conflict("the schema has arrays", hint.elements_advice)
-        inner = UnionOf(tuple(members)) if len(members) > 1 else members[0]
-        return replace(type_, inner=inner) if isinstance(type_, Nullable) else inner
+        return with_members(type_, members)
 
     def _object(self, hint: Hint, member: Type) -> Type:
         record = self._records[member.name] if isinstance(member, Ref) else None
@@ -207,17 +208,6 @@ def _common(types: Sequence[Type]) -> Type:
     return types[0] if len(set(types)) == 1 else ANY
 
 
-def _with_parts(type_: Type, parts: list[Type]) -> Type:
-    match type_:
-        case Nullable() | Embedded():
-            return replace(type_, inner=parts[0])
-        case ArrayOf() | MapOf():
-            return type(type_)(parts[0])
-        case TupleOf() | UnionOf():
-            return type(type_)(tuple(parts))
-    return type_
-
-
 def _renamed(imported: Imported, new_names: dict[str, str]) -> Imported:
     def rename(name: str) -> str:
         return new_names.get(name, name)
@@ -225,27 +215,13 @@ def _renamed(imported: Imported, new_names: dict[str, str]) -> Imported:
     def in_types(types: frozenset[Type]) -> frozenset[Type]:
         return frozenset(with_refs(type_, rename) for type_ in types)
 
-    def in_schema(schema: Schema) -> Schema:
-        records = tuple(
-            replace(
-                record,
-                name=rename(record.name),
-                fields=tuple(replace(f, type=with_refs(f.type, rename)) for f in record.fields),
-                cases=tuple((tag, rename(case)) for tag, case in record.cases),
-                base=record.base and rename(record.base),
-            )
-            for record in schema.records
-        )
-        roots = tuple((name, with_refs(root, rename)) for name, root in schema.roots)
-        return Schema(with_refs(schema.root, rename), records, roots)
-
     if not new_names:
         return imported
     free_keys = frozenset((rename(n), key, keys) for n, key, keys in imported.leeway.free_keys)
     return replace(
         imported,
-        schema=in_schema(imported.schema),
-        declared=imported.declared and in_schema(imported.declared),
+        schema=with_classes_renamed(imported.schema, rename),
+        declared=imported.declared and with_classes_renamed(imported.declared, rename),
         leeway=replace(
             imported.leeway, untyped=in_types(imported.leeway.untyped), free_keys=free_keys
         ),

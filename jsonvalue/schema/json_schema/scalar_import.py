@@ -11,8 +11,15 @@ from typing import Any
 from jsonvalue.schema.json_schema.alternatives import Alternative
 from jsonvalue.schema.json_schema.document import Subschema
 from jsonvalue.schema.json_schema.keywords import EXTENSION
-from jsonvalue.schema.model import Scalar, ScalarKind
-from jsonvalue.schema.scalars import CLOCK_KINDS, SCALARS, is_known_wire, json_type
+from jsonvalue.schema.model import Scalar
+from jsonvalue.schema.scalars import (
+    CLOCK_KINDS,
+    SCALARS,
+    TRUNCATABLE_KINDS,
+    is_known_wire,
+    json_type,
+    widest_scalar,
+)
 
 # The kind of scalar for each `type` and `format`.
 _KINDS = {(spec.json_type, spec.json_format): kind for kind, spec in SCALARS.items()}
@@ -24,7 +31,11 @@ def scalar_of(typed: Sequence[tuple[Alternative, str]]) -> Scalar:
     for one, name in typed:
         values = one.values and [value for value in one.values if one.type_of(value) == name]
         scalars.append(_import_scalar(name, one.parts, values))
-    return _widest_scalar(scalars)
+    widest = widest_scalar(scalars)
+    if any(scalar.choices is None for scalar in scalars):
+        return widest
+    choices = dict.fromkeys(choice for scalar in scalars for choice in scalar.choices or ())
+    return replace(widest, choices=tuple(choices))
 
 
 def marked_part(one: Alternative, mark: str) -> Subschema | None:
@@ -62,23 +73,8 @@ def _from_extension(extension: object) -> Scalar | None:
     if not isinstance(kind, str) or kind not in SCALARS:
         return None
     naive = kind in CLOCK_KINDS and wire in (None, "z") and extension.get("naive") is True
-    truncate = kind in (*CLOCK_KINDS, "timedelta") and extension.get("truncate") is True
+    truncate = kind in TRUNCATABLE_KINDS and extension.get("truncate") is True
     known = (
         is_known_wire(kind, wire) if isinstance(wire, str) else wire is None and (naive or truncate)
     )
     return Scalar(kind, wire, naive=naive, truncate=truncate) if known else None
-
-
-def _widest_scalar(scalars: Sequence[Scalar]) -> Scalar:
-    """Return one scalar that reads whatever any of these does. All have the same JSON kind."""
-    forms = {(scalar.kind, scalar.wire) for scalar in scalars}
-    kind, wire = scalars[0].kind, scalars[0].wire
-    if len(forms) > 1:
-        numeric: ScalarKind = "decimal" if ("decimal", None) in forms else "float"
-        kind, wire = "str" if json_type(scalars[0]) == "string" else numeric, None
-    naive = len(forms) == 1 and any(scalar.naive for scalar in scalars)
-    truncate = len(forms) == 1 and any(scalar.truncate for scalar in scalars)
-    if any(scalar.choices is None for scalar in scalars):
-        return Scalar(kind, wire, naive=naive, truncate=truncate)
-    choices = dict.fromkeys(choice for scalar in scalars for choice in scalar.choices or ())
-    return Scalar(kind, wire, tuple(choices), naive, truncate=truncate)

@@ -11,12 +11,7 @@ from dataclasses import replace
 from itertools import chain
 
 from jsonvalue.errors import JsonError
-from jsonvalue.schema.drafts import (
-    DraftFields,
-    RecordDraft,
-    SchemaBuilder,
-    TypeContext,
-)
+from jsonvalue.schema.drafts import DraftFields, RecordDraft, SchemaBuilder, TypeContext
 from jsonvalue.schema.json_schema.alternatives import (
     ARRAY_KEYWORDS,
     NULL,
@@ -40,7 +35,6 @@ from jsonvalue.schema.json_schema.dialects import is_one_way
 from jsonvalue.schema.json_schema.document import Subschema
 from jsonvalue.schema.json_schema.scalar_import import marked_part, scalar_of
 from jsonvalue.schema.model import (
-    AnyType,
     ArrayOf,
     Embedded,
     MapOf,
@@ -50,10 +44,9 @@ from jsonvalue.schema.model import (
     Tag,
     TupleOf,
     Type,
-    UnionOf,
 )
 from jsonvalue.schema.naming import tag_rank
-from jsonvalue.schema.queries import is_tag, tag_type
+from jsonvalue.schema.queries import is_tag, nullable, tag_type, union_of
 from jsonvalue.value.tree import Tree
 
 Alternatives = Sequence[Alternative]
@@ -127,15 +120,14 @@ class TypeImporter:
         is_untyped = any(one.types is None and one.values is None for one in alternatives)
         containers = (member for member in members if not isinstance(member, Scalar))
         (self.untyped if is_untyped else self.typed).update(containers)
-        type_ = UnionOf(tuple(members)) if len(members) > 1 else (*members, AnyType())[0]
+        type_ = union_of(members)
         return Nullable(type_) if any(names and "null" in names for _, names in kinds) else type_
 
     def _extended_type(self, alternatives: Alternatives, context: TypeContext) -> Type | None:
         """Return the type where our own keyword marks an empty string as null, or embedded JSON."""
         others = [one for one in alternatives if not marked_part(one, "empty_is_null")]
         if len(others) < len(alternatives):
-            type_ = self.type_of(others, context)
-            return Nullable(type_.inner if isinstance(type_, Nullable) else type_, True)
+            return nullable(self.type_of(others, context), empty_is_null=True)
         others = [one for one in alternatives if one.kinds() != NULL.types]
         part = marked_part(others[0], "embedded") if len(others) == 1 else None
         if part is None or not context.can_nest(id(part)):
@@ -195,13 +187,12 @@ class TypeImporter:
         if key not in self._by_identity:
             name, definition = self._expander.definitions.get(key, (None, None))
             preferred_name = class_name(name or _title(objects)) or context.preferred_name()
-            self._by_identity[key] = self.drafts.new(
-                preferred_name, context.owner, name_is_given=bool(name)
-            )
-            self.docs[self._by_identity[key]] = {None: doc_of([definition]) or _own_doc(objects)}
+            draft = self.drafts.new(preferred_name, context.owner, name_is_given=bool(name))
+            self._by_identity[key] = draft
+            self.docs[draft] = {None: doc_of([definition]) or _own_doc(objects)}
             if definition is not None:
-                self.definitions[self._by_identity[key].id] = definition
-            self._pending.append((objects, self._by_identity[key]))
+                self.definitions[draft.id] = definition
+            self._pending.append((objects, draft))
         return Ref(self._by_identity[key].id)
 
     def _is_record(self, owner: Alternative) -> bool:
@@ -269,11 +260,7 @@ class TypeImporter:
         # A shared field is the same in each case as in their base.
         shared = self.docs[draft.base] if draft.base else {}
         own = self.docs[draft].get(None) if draft in self.docs else _own_doc(objects)
-        self.docs[draft] = {
-            **shared,
-            **{k: v for k, v in docs.items() if k not in shared},
-            None: own,
-        }
+        self.docs[draft] = {**docs, **shared, None: own}
 
     def _fill(self, objects: Alternatives, draft: RecordDraft) -> None:
         tagged = self._find_tag(objects)
