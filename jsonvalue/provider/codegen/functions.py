@@ -22,8 +22,8 @@ def roots_provider(schema: Schema, names: AnnotationWriter) -> list[str]:
     provider, any_, type_ = names.name("Provider"), names.name("Any"), names.name("type")
     # One overload for each type, since an API has thousands of roots and many have the same.
     by_type: dict[str, list[str]] = {}
-    for name, root in schema.roots:
-        by_type.setdefault(names.annotation(root), []).append(name)
+    for name, root_type in schema.roots:
+        by_type.setdefault(names.annotation(root_type), []).append(name)
     results = [(names.one_of(own), annotation) for annotation, own in by_type.items()]
     bases = [record.name for record in schema.records if record.cases]
     unions = [names.union_name(base) for base in bases]

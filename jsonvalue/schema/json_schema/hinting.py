@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from jsonvalue.errors import JsonError
-from jsonvalue.path import WILDCARD, Step
+from jsonvalue.path import WILDCARD, PointerKey, Step
 from jsonvalue.schema.hint_paths import AnyDepth
 from jsonvalue.schema.hints import Hint, Hints, parse_hints
 from jsonvalue.schema.infer.hinted import hinted_type
@@ -35,10 +35,10 @@ from jsonvalue.schema.queries import (
     parts_of,
     refs_in,
     schema_of,
+    steps_in_schema,
     with_classes_renamed,
     with_members,
     with_parts,
-    with_refs,
 )
 
 _PATH_ADVICE = "a path starts at the root, and has [*] for the elements of an array or a mapping"
@@ -59,15 +59,18 @@ def with_hints(imported: Imported, hints: Hints | None) -> Imported:
             unused[hint] = unused.get(hint, True) and not matched
     for hint in filter(unused.__getitem__, unused):
         raise JsonError("a hint matches nothing in the schema", hint.path, hint=_PATH_ADVICE)
-    schema = hinter.schema(roots)
-    return _renamed(replace(imported, schema=schema, declared=declared), hinter.new_names)
+    schema, declared = (
+        with_classes_renamed(one, hinter.new_name) for one in (hinter.schema(roots), declared)
+    )
+    return replace(imported.referring_to(hinter.new_name), schema=schema, declared=declared)
 
 
 class _Hinter:
     def __init__(self, schema: Schema) -> None:
+        self._declared = schema
         self._records = {record.name: record for record in schema.records}
         self._taken = {*self._records, *(name for name, _ in schema.roots)}
-        self.new_names: dict[str, str] = {}
+        self._new_names: dict[str, str] = {}
         # The named enums that were opened at their own root, and so everywhere.
         self._opened: set[str] = set()
         # Several roots may lead to one class, which a hint must change only once.
@@ -76,12 +79,16 @@ class _Hinter:
     def apply(self, hint: Hint, others: Sequence[Hint], root: Type) -> tuple[Type, bool]:
         """Return the root's new type, and whether the hint's path led anywhere."""
         self._hint, self._others, self._matched = hint, others, False
+        steps = steps_in_schema(Schema(root, self._declared.records), hint.steps)
         try:
-            return self._follow(root, hint.steps), self._matched
+            return self._follow(root, steps), self._matched
         except JsonError as error:
             # The tests that hints share with inference speak of samples.
             error.reason = error.reason.replace("the sample", "the schema")
             raise
+
+    def new_name(self, name: str) -> str:
+        return self._new_names.get(name, name)
 
     def schema(self, roots: dict[str, Type]) -> Schema:
         records = tuple(
@@ -110,10 +117,10 @@ class _Hinter:
             case ArrayOf() | MapOf() if step is WILDCARD:
                 parts = [self._follow(parts[0], rest)]
             case TupleOf():
-                parts = [
-                    self._follow(part, rest) if step in (position, WILDCARD) else part
-                    for position, part in enumerate(parts)
-                ]
+                step = step.step_in(is_array=True) if type(step) is PointerKey else step
+                for position, part in enumerate(parts):
+                    if step in (position, position - len(parts), WILDCARD):
+                        parts[position] = self._follow(part, rest)
             case Ref(name) if self._is_first_visit(name, rest):
                 for holder in (name, *(case for _, case in self._records[name].cases)):
                     self._follow_fields(holder, step, rest)
@@ -147,6 +154,9 @@ class _Hinter:
 
     def _hinted(self, type_: Type) -> Type:
         hint = self._hint
+        is_only_array = member_for(type_, list) and not member_for(type_, dict)
+        if hint.is_for_class and not hint.words and is_only_array:
+            return self._follow(type_, [WILDCARD])
         if "embedded" not in hint.words:
             return hinted_type(hint, self._restructured(hint, type_))
         embedded = Embedded(hinted_type(hint.inner, self._restructured(hint, ANY)))
@@ -155,7 +165,7 @@ class _Hinter:
     def _restructured(self, hint: Hint, type_: Type) -> Type:
         members, words = list(members_of(type_)), hint.words
         for kind, wanted in ((dict, {"map", "record"}), (list, {"array", "tuple"})):
-            if words & wanted or (kind is dict and (hint.tag is not None or hint.class_name)):
+            if words & wanted or (kind is dict and hint.is_for_class):
                 if (member := member_for(type_, kind)) is None:
                     raise hint.conflict(
                         f"the schema has no {'array' if kind is list else 'object'}"
@@ -180,10 +190,10 @@ class _Hinter:
         if hint.tag not in (None, record.tag):
             raise hint.conflict("the schema has no alternatives that this key tells apart")
         name = hint.class_name
-        if name and name not in (record.name, self.new_names.get(record.name)):
-            if name in self._taken or record.name in self.new_names:
+        if name and name not in (record.name, self.new_name(record.name)):
+            if name in self._taken or record.name in self._new_names:
                 raise hint.conflict(f"{name} or this class has another use")
-            self._taken.add(self.new_names.setdefault(record.name, name))
+            self._taken.add(self._new_names.setdefault(record.name, name))
         return member
 
     def _array(self, hint: Hint, member: Type) -> Type:
@@ -206,25 +216,3 @@ def _opened(scalar: Scalar) -> Scalar:
 
 def _common(types: Sequence[Type]) -> Type:
     return types[0] if len(set(types)) == 1 else ANY
-
-
-def _renamed(imported: Imported, new_names: dict[str, str]) -> Imported:
-    def rename(name: str) -> str:
-        return new_names.get(name, name)
-
-    def in_types(types: frozenset[Type]) -> frozenset[Type]:
-        return frozenset(with_refs(type_, rename) for type_ in types)
-
-    if not new_names:
-        return imported
-    free_keys = frozenset((rename(n), key, keys) for n, key, keys in imported.leeway.free_keys)
-    return replace(
-        imported,
-        schema=with_classes_renamed(imported.schema, rename),
-        declared=imported.declared and with_classes_renamed(imported.declared, rename),
-        leeway=replace(
-            imported.leeway, untyped=in_types(imported.leeway.untyped), free_keys=free_keys
-        ),
-        untyped_somewhere=in_types(imported.untyped_somewhere),
-        classes={rename(name): schema for name, schema in imported.classes.items()},
-    )

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
 from jsonvalue.advice import Advice
@@ -41,6 +41,17 @@ class Imported:
     classes: dict[str, Tree]
     # The types as the document has them, if hints have changed `schema`.
     declared: Schema | None = None
+
+    def referring_to(self, rename: Callable[[str], str]) -> Imported:
+        """Return a copy in which all but the schemas call each class by its new name."""
+        always, somewhere = (
+            frozenset(with_refs(type_, rename) for type_ in types)
+            for types in (self.leeway.untyped, self.untyped_somewhere)
+        )
+        free_keys = frozenset((rename(n), key, keys) for n, key, keys in self.leeway.free_keys)
+        leeway = replace(self.leeway, untyped=always, free_keys=free_keys)
+        classes = {rename(name): schema for name, schema in self.classes.items()}
+        return replace(self, leeway=leeway, untyped_somewhere=somewhere, classes=classes)
 
 
 def import_schema(
@@ -84,21 +95,16 @@ class _Importer:
         schema, names = self._finish(roots)
         docs = {names[draft.id]: own for draft, own in self._types.docs.items()}
         records = tuple(with_docs(record, docs.get(record.name, {})) for record in schema.records)
-        return self._imported(with_roots(Schema(schema.root, records), roots), names)
+        schema, types = with_roots(Schema(schema.root, records), roots), self._types
+        untyped = frozenset(types.untyped)
+        leeway = Leeway(untyped - types.typed, frozenset(types.free_keys), large_floats=True)
+        return Imported(
+            schema, leeway, untyped, self._document, self._root_schemas, types.definitions
+        ).referring_to(names.__getitem__)
 
     def _finish(self, roots: dict[str, Type]) -> tuple[Schema, dict[str, str]]:
         self._types.fill_pending()
         return self._drafts.finish(TupleOf(tuple(roots.values())), reserved=self._types.taken)
-
-    def _imported(self, schema: Schema, names: dict[str, str]) -> Imported:
-        always, somewhere = (
-            frozenset(with_refs(type_, names.__getitem__) for type_ in types)
-            for types in (self._types.untyped - self._types.typed, self._types.untyped)
-        )
-        free_keys = frozenset((names[id_], key, keys) for id_, key, keys in self._types.free_keys)
-        classes = {names[id_]: definition for id_, definition in self._types.definitions.items()}
-        leeway = Leeway(always, free_keys, large_floats=True)
-        return Imported(schema, leeway, somewhere, self._document, self._root_schemas, classes)
 
     def _root(self, at: JsonPath | None, preferred_name: str | None) -> Type:
         schema, name = self._root_named(at) or self._document.schema_at(at)

@@ -256,7 +256,7 @@ class TypeImporter:
         )
 
     def _document_fields(self, objects: Alternatives, draft: RecordDraft) -> None:
-        docs = {key: doc_of(_declarations(objects, key)) for key in draft.fields}
+        docs: Docs = {key: doc_of(_declarations(objects, key)) for key in draft.fields}
         # A shared field is the same in each case as in their base.
         shared = self.docs[draft.base] if draft.base else {}
         own = self.docs[draft].get(None) if draft in self.docs else _own_doc(objects)

@@ -126,3 +126,21 @@ def test_a_new_value_of_an_enum_names_the_hint_that_allows_it():
 def test_a_hint_that_does_not_fit_is_an_error(hints, message):
     with pytest.raises(JsonError, match=message):
         Provider.from_schema(API, hints=hints)
+
+
+@pytest.mark.parametrize(
+    "hints",
+    [
+        {"$.items": "class:Line"},
+        {"$.shapes": "tag:type"},
+        {"#/pair/0": float},
+        {"$.pair[-2]": float},
+        {"#/key": float},
+    ],
+)
+def test_a_hint_means_the_same_for_a_schema_as_for_its_sample(hints):
+    shapes = [{"type": "a", "x": 1}, {"type": "b", "y": 2}]
+    sample = {"items": [{"n": 1}], "shapes": shapes, "pair": [1, "a"], "#/key": 1}
+    exported = Provider.from_sample(sample, hints={"$.pair": tuple}).to_json_schema()
+    expected = Provider.from_sample(sample, hints={"$.pair": tuple, **hints}).schema
+    assert Provider.from_schema(exported, hints=hints).schema == expected
