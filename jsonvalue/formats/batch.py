@@ -69,7 +69,7 @@ class Origins(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """What readers give, operations change and writers take. It is never empty."""
+    """What readers give, operations change and writers take. Only an operation may give an empty one."""
 
     run: Run
     origins: Origins

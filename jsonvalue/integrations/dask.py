@@ -40,7 +40,7 @@ from jsonvalue.pipeline.job_state import OpenJob
 from jsonvalue.pipeline.python_records import ClassesSeen, as_json_lines
 from jsonvalue.pipeline.reshaping.operations import Context, ExpectMembers, Operation
 from jsonvalue.pipeline.reshaping.where import Filter
-from jsonvalue.pipeline.row_inference import exact_for, gather_evidence
+from jsonvalue.pipeline.row_inference import exact_for, final_evidence
 from jsonvalue.pipeline.runner import Runner
 from jsonvalue.pipeline.splitting import SpanPosition, Tasks, split_inputs
 from jsonvalue.pipeline.table_columns import add_checks, final_writer
@@ -115,7 +115,7 @@ def infer(
     settings = job_settings(None, **keywords)
     reading, hints = settings.reading, parse_hints(settings.reading.hints)
     with _opened(urlpath, settings, _Cluster(blocksize), storage_options) as job:
-        evidence = gather_evidence(job, hints)
+        evidence = final_evidence(job, hints)
     if not evidence.count:
         raise JsonError("there are no records to infer from")
     schema = infer_schema(
@@ -153,8 +153,9 @@ def to_parquet(
         )
     # Readers pass over such names, so nothing shows until every part is whole.
     prefix = f"{folder}/.{uuid4().hex}"
+    outputs = old if target.local_path() else [replace(target, path=path) for path in old]
     try:
-        with _opened(urlpath, settings, _Cluster(blocksize), storage_options) as job:
+        with _opened(urlpath, settings, _Cluster(blocksize), storage_options, outputs) as job:
             system.makedirs(folder, exist_ok=True)
             writer = final_writer(job)
             job.runner.notes += writer.notes
@@ -175,7 +176,11 @@ def to_parquet(
 
 @contextmanager
 def _opened(
-    urlpath: Any, settings: JobSettings, cluster: _Cluster, storage_options: dict[str, Any] | None
+    urlpath: Any,
+    settings: JobSettings,
+    cluster: _Cluster,
+    storage_options: dict[str, Any] | None,
+    outputs: Iterable[object] = (),
 ) -> Iterator[OpenJob]:
     """Open a job whose passes run on the cluster. Its notes become warnings."""
     if isinstance(urlpath, dask.bag.Bag):
@@ -183,9 +188,12 @@ def _opened(
             raise TypeError("blocksize is for files; call repartition on a Bag")
         parts = enumerate(urlpath.to_delayed())  # type: ignore[no-untyped-call]
         named = ((f"partition {number} of the Bag", records) for number, records in parts)
-        urlpath = [InputFile(name, _BagPart(name, part), None, "jsonl") for name, part in named]
+        writer = settings.writing.options if settings.writing else WriterOptions()
+        urlpath = [InputFile(n, _BagPart(n, part, writer), None, "jsonl") for n, part in named]
         cluster.packs = False
-    with open_job(urlpath, settings, executor=cluster, storage_options=storage_options) as job:
+    with open_job(
+        urlpath, settings, outputs=outputs, executor=cluster, storage_options=storage_options
+    ) as job:
         job.runner.job = replace(job.runner.job, names_inputs=True)
         cluster.classes = job.python_sources.classes
         yield job
@@ -199,22 +207,22 @@ class _BagPart(StoredFile):
 
     name: str
     records: Any
+    writer: WriterOptions
     is_cheap = False
 
     def open(self) -> BinaryIO:
-        return io.BytesIO(_json_lines(self.name, self.records.compute(), None))
+        # The pass that follows reports any record that cannot be written.
+        return io.BytesIO(self.json_lines(self.records.compute(), lambda *bad: None, None))
 
     def version(self) -> FileVersion:
         return FileVersion(None, 0, None)
 
+    def json_lines(self, records: Any, on_error: batches.OnError, observe: Any) -> bytes:
+        def on_named_error(error: JsonError, raw: bytes) -> None:
+            name_input(error, self.name)
+            on_error(error, raw)
 
-def _json_lines(name: str, records: Iterable[object], classes: ClassesSeen | None) -> bytes:
-    try:
-        observe = classes.add if classes else None
-        return b"".join(as_json_lines(records, WriterOptions(), None, observe))
-    except JsonError as error:
-        name_input(error, name)
-        raise
+        return b"".join(as_json_lines(records, self.writer, on_named_error, observe))
 
 
 @dataclass
@@ -259,7 +267,8 @@ def _arguments(partitions: Sequence[Partition]) -> list[Any]:
     """Return a task's partitions, and then the records of each that is part of a Bag."""
     parts = [one.source.records for one in partitions if isinstance(one.source, _BagPart)]
     if parts:
-        partitions = [one._replace(source=None, snapshot=None) for one in partitions]
+        bare = [replace(one.source, records=None) for one in partitions]
+        partitions = [p._replace(source=s, snapshot=None) for p, s in zip(partitions, bare, strict=True)]
     return [delayed(partitions, traverse=False), *parts]
 
 
@@ -269,13 +278,17 @@ def _run(
     """A failure comes back as a result, so that no task still writes as the drafts are removed."""
     saved: list[Any] = []
     classes = ClassesSeen()
+    observe = classes.add if minds_classes else None
+
+    def on_error(error: JsonError, raw: bytes) -> None:
+        if not job.reading.skips_bad_records:
+            raise error
+        saved.append(batches.Reject(error, raw))
+
     try:
-        texts = (
-            _json_lines(one.name, part, classes if minds_classes else None)
-            for one, part in zip(partitions, parts, strict=False)
-        )
         in_memory = [
-            one._replace(source=text) for one, text in zip(partitions, texts, strict=False)
+            one._replace(source=one.source.json_lines(records, on_error, observe))
+            for one, records in zip(partitions, parts, strict=False)
         ]
         run_task(job, work, in_memory or partitions, saved.append)
     except (JsonError, OSError) as failure:
@@ -342,10 +355,15 @@ def _records(
         position.records = position.records or _records_before(partitions[0])
         return position.corrected(error)
 
-    task = Task(job, partitions, lambda error, raw: on_error and on_error(located(error), raw))
+    def report(error: JsonError, raw: bytes) -> None:
+        name_input(error, partitions[0].name)
+        assert on_error
+        on_error(located(error), raw)
+
+    task = Task(job, partitions, report)
     convert: Callable[[Batch], Iterable[Any]] = partial(_plain_rows, job)
     if provider is not None:
-        convert = partial(_views, *record_converter(provider, at))
+        convert = partial(_views, *record_converter(provider, at, on_error and report))
     try:
         for batch in task.rows():
             yield list(convert(batch))

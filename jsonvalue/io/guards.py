@@ -136,14 +136,13 @@ class Outputs:
         self._sizes: set[int | None] = set()
         for out in outputs:
             with suppress(OSError, ValueError, AttributeError):
-                if not is_name(out):
-                    file, version = None, file_version(os.fstat(out.fileno()))
-                elif file := file_named(os.fsdecode(out)):
+                file = file_named(os.fsdecode(out)) if is_name(out) else out
+                if isinstance(file, StoredFile):
                     version = file.version()
                 else:
-                    continue
+                    file, version = None, file_version(os.fstat(out.fileno()))
                 # An open file, or a name such as /dev/stdout, is added to and not replaced.
-                is_replaced = file is not None and existing_file(os.fsdecode(out)) is not None
+                is_replaced = is_file(file.path) if isinstance(file, LocalFile) else bool(file)
                 identity = file.identity() if file else version.identity
                 self._loses_rows[identity] = is_replaced and version.size > 0
                 self._sizes.add(version.size)

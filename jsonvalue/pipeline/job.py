@@ -62,7 +62,7 @@ def open_job(
             executor=executor,
         )
         runner.notes += [*found.notes, *(given.notes if given else ())]
-        # `default` has nothing more to do, and may not pickle.
+        # Python records have been through `default` by now, and it may not pickle.
         writing = replace(writing, options=replace(writing.options, default=None))
         job = OpenJob(settings, runner, python_sources, writing)
         _add_inputs(job, found.files)

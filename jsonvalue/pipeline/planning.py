@@ -123,14 +123,9 @@ def _choosing(
 ) -> tuple[list[Operation], list[Operation]]:
     """Return the operations that choose records, and those that drop members."""
     asked, choosing = job.settings.reshaping, list[Operation]()
-    known = [types] if types else []
-    if given and given.tables:
-        from jsonvalue.pipeline.reshaping.types import RowTypes
-
-        known.append(RowTypes(given.tables))
 
     def is_known(path: Path) -> bool:
-        return any(each.has(path) for each in known)
+        return bool(types and types.has(path)) or _is_in_sample_table(path, given, names)
 
     paths = [(path, name) for name in asked.drop for path in dropped_paths(name)]
     sure = {name for path, name in paths if is_known(path)}
@@ -142,6 +137,24 @@ def _choosing(
         hints = (*given.hints, *given.sample_hints) if given else ()
         choosing.append(plan_filter(asked.where, is_known, hints, names.columns))
     return choosing, [Drop(paths)] if paths else []
+
+
+def _is_in_sample_table(path: Path, given: GivenTypes | None, names: Names) -> bool:
+    """A table describes rows. It shows that a record may have a path only if nothing moves that."""
+    if not (given and given.tables) or _is_embedded(path, given):
+        return False
+    from jsonvalue.pipeline.reshaping.types import RowTypes
+
+    picks = [column.usual for column in names.columns]
+    is_renamed = any(new != old and new[:1] == path[:1] for old, new, _ in picks)
+    is_exploded = any(path[: len(keys)] == keys != path for keys in names.stages if keys)
+    return not (is_renamed or is_exploded or () in names.targets) and RowTypes(given.tables).has(path)
+
+
+def _is_embedded(path: Path, given: GivenTypes) -> bool:
+    """Say whether a path leads into JSON that is still a string when it is looked for."""
+    hints = [hint for hint in given.hints if "embedded" in hint.words]
+    return any(hint.selects(path[:n]) for hint in hints for n in range(len(path)))
 
 
 def _shaping(
@@ -169,7 +182,9 @@ def _shaping(
         most = 1
     read = partial(_first_rows, runner, adding)
     may_be_wrapper = runner.job.reading.at is None and not runner.job.names_inputs
-    operations = resolve(names, FirstRecords(read, most, has_table_sample, may_be_wrapper))
+    sources = [column.usual.source for column in names.columns]
+    may_lack = has_table_sample and not any(given and _is_embedded(each, given) for each in sources)
+    operations = resolve(names, FirstRecords(read, most, may_lack, may_be_wrapper))
     for operation in operations if types else ():
         operation.retype(types)  # type: ignore[arg-type]
     return operations

@@ -57,9 +57,17 @@ def infer_rows(job: OpenJob) -> tuple[RecordType, list[Hint]]:
 
 
 def gather_evidence(job: OpenJob, hints: Sequence[Hint], variant: Job | None = None) -> Evidence:
-    parts = job.runner.early_pass(
-        partial(_evidence_in, hints), exact_for(hints, variant or job.runner.job)
-    )
+    variant = exact_for(hints, variant or job.runner.job)
+    return _merged(job.runner.early_pass(partial(_evidence_in, hints), variant), hints)
+
+
+def final_evidence(job: OpenJob, hints: Sequence[Hint]) -> Evidence:
+    """Gather it in the job's only pass, which reports bad records and misspelt names."""
+    job.runner.job = exact_for(hints, job.runner.job)
+    return _merged(job.runner.final_pass(partial(_evidence_in, hints), summarises=True), hints)
+
+
+def _merged(parts: Iterator[Evidence], hints: Sequence[Hint]) -> Evidence:
     evidence = next(parts, None) or evidence_under(hints)
     for part in parts:
         evidence.merge(part)
@@ -206,10 +214,9 @@ def _type_without_rows(job: OpenJob, hints: Sequence[Hint]) -> RecordType:
         if paths:
             added = [(name,) for name in job.settings.reshaping.added_columns]
             paths = [*added, *paths, *((name,) for name in job.folder_kinds)]
-        dropped = set(job.settings.reshaping.drop)
-        paths = list(
-            job.writing.columns or [path for path in paths if ".".join(path) not in dropped]
-        )
+        dropped = tuple(f"{name}." for name in job.settings.reshaping.drop)
+        kept = [path for path in paths if not ".".join((*path, "")).startswith(dropped)]
+        paths = list(job.writing.columns or kept)
         evidence = Evidence()
         evidence.add([_nulls_at(paths)] if paths else [])
     return row_type_of(evidence, job.settings.reading)

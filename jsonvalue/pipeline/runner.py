@@ -68,7 +68,7 @@ class Runner:
         """`jobs=None` uses up to eight cores where that saves time."""
         self.job, self.inputs, self.on_error = job, inputs, on_error
         self.notes: list[str] = []
-        # That of the latest pass.
+        # What the latest pass counted.
         self.tally = Tally()
         # Where in its file the task is whose results are being yielded.
         self.position = SpanPosition(job)

@@ -63,7 +63,7 @@ class Tally:
     met: set[Any] = field(default_factory=set)
     dropped: Counter[str] = field(default_factory=Counter)
     notes: dict[str, None] = field(default_factory=dict)
-    # That of the latest partition.
+    # What the reader of the latest partition found.
     summary: ReadSummary = field(default_factory=ReadSummary)
 
     def add(self, later: Tally) -> None:
@@ -111,7 +111,7 @@ class Task:
 
     def rows(self, partitions: Sequence[Partition] | None = None) -> Generator[Batch, None, None]:
         """Yield the rows, for work that only looks at them."""
-        return self.encoded(Encoded, partitions=partitions)
+        return self.encoded(lambda batch: Encoded(batch), partitions=partitions)
 
     def encoded(
         self,
@@ -127,9 +127,10 @@ class Task:
         # Waiting for more of a stream would hold back rows that someone may be watching for.
         may_wait = reading.batch_size > ReadSettings.batch_size and self._rows_left is None
         joins = may_wait or all(partition.size is not None for partition in partitions)
+        joined_size = reading.batch_size if joins else 0
         items = (item for partition in partitions for item in self.items(partition, read))
         with closing(items):
-            for joined in join_small_batches(items, reading, reading.batch_size * joins):
+            for joined in join_small_batches(items, reading, joined_size):
                 if type(joined) is not Joined:
                     # Part of a record that is being copied.
                     self.tally.read += joined.last
@@ -238,16 +239,22 @@ class Task:
         return last
 
     def _encode_each(self, batch: Batch, encode: Encode) -> Iterator[tuple[Batch, Encoded]]:
-        for piece in self._reshaped(batch, 0):
-            if self._rows_left is not None:
-                piece = piece.take(range(min(self._rows_left, len(piece.run))))
-                self._rows_left -= len(piece.run)
-            encoded = encode(piece)
-            for rejected in encoded.rejected:
-                self._reject(len(self.job.operations), piece, *rejected)
-            yield piece, encoded
-            if self._rows_left == 0:
-                return
+        wanted, given = self._rows_left, list[int]()
+        for whole in self._reshaped(batch, 0):
+            start, end = 0, len(whole.run)
+            while start < end:
+                stop = min(end, start + (self._rows_left or end))
+                piece, start = whole.take(range(start, stop)), stop
+                encoded = encode(piece)
+                for rejected in encoded.rejected:
+                    self._reject(len(self.job.operations), piece, *rejected)
+                if wanted is not None:
+                    # The rows of a bad record do not count towards the limit.
+                    given = [at for at in (*given, *piece.origins.places) if at not in self._faults]
+                    self._rows_left = wanted - len(given)
+                yield piece, encoded
+                if self._rows_left == 0:
+                    return
 
     def _reshaped(self, batch: Batch, done: int) -> Iterator[Batch]:
         """Apply the operations after the first `done`."""

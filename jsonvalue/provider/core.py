@@ -395,9 +395,11 @@ def reader_options_of(provider: Provider[Any]) -> ReaderOptions:
     return provider._options
 
 
-def record_converter(provider: Provider[Any], at: JsonPath | None) -> tuple[Expand[Any], bool]:
+def record_converter(
+    provider: Provider[Any], at: JsonPath | None, on_error: OnError | None
+) -> tuple[Expand[Any], bool]:
     """Return what `stream` turns each batch into records with, and whether batches may be lazy."""
-    _, reading, expand = provider._streaming(at, False, None)
+    _, reading, expand = provider._streaming(at, False, on_error)
     return expand, reading["lazy"]
 
 

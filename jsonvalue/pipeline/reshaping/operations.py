@@ -34,7 +34,7 @@ Path = tuple[Step, ...]
 class Context(NamedTuple):
     """What an operation may use, and report to, while it runs."""
 
-    # For `run_of`.
+    # How `run_of` reads the texts of new rows.
     plan: ReadPlan
     # Makes a row's record a bad record. The operation then leaves that row out.
     reject: Callable[[Batch, int, Steps, JsonError], object]
@@ -71,7 +71,10 @@ class Operation:
         yield hint
 
     def path_before(self, steps: Steps, elements: list[int | None]) -> Steps:
-        """Return where a value was before, for an error. `elements` are the row's, to pop."""
+        """Return where a value was before, for an error.
+
+        `elements` has the row's position in each exploded array. An `Explode` pops its own.
+        """
         return steps
 
     def column_before(self, name: str) -> str | None:

@@ -64,8 +64,6 @@ class FirstRecords(NamedTuple):
 
 def resolve(names: Names, source: FirstRecords | RowTypes) -> list[Operation]:
     """Return the operations that explode and pick. A type is changed to that of their rows."""
-    if not (names.targets or names.columns):
-        return []
     if isinstance(source, FirstRecords):
         return _from_records(names, source)
     explodes = [op for keys in names.stages if (op := _explode_type(source, keys, names))]

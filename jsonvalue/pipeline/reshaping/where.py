@@ -33,9 +33,10 @@ _EXAMPLE = """@.status == "paid" && @.total > 100"""
 class Filter(Operation):
     # The expression is compiled in each process, since closures do not pickle.
     text: str
-    # The compared paths that a hint or a sample says are numbers, and those that are text.
+    # The compared paths that a hint or a sample says are numbers.
     numbers: tuple[Path, ...] = ()
-    texts: tuple[Path, ...] = ()
+    # For each that a hint says is text, what gives the text that will be written.
+    texts: tuple[Operation, ...] = ()
     # Those that some record must have, since no sample has them and no test guards them.
     expected: tuple[Path, ...] = ()
 
@@ -46,14 +47,16 @@ class Filter(Operation):
         compiled, run = query.compile_filter(self.text, from_table), batch.run
         if all(self.reads):
             run = project(run, template_keeping(self.reads), context.plan)
+        for respelling in self.texts:
+            # It gives one batch, and rejects nothing.
+            ((run, _),) = respelling.apply(batch._replace(run=run), context)
         trees = run.trees()
         for path in self.expected:
             for part in (_container_of(path), path):
                 if ("where", part) not in context.met and _values_at(trees, part):
                     context.met.add(("where", part))
-        for paths, hinted in ((self.numbers, _as_number), (self.texts, _as_text)):
-            for path in paths:
-                trees = [_converted(tree, path, hinted) for tree in trees]
+        for path in self.numbers:
+            trees = [_converted(tree, path, _as_number) for tree in trees]
         passes = compiled.test(trees)
         for path, convert, kinds in _doubts(compiled):
             if kinds.isdisjoint(map(type, _values_at(trees, path))):
@@ -102,12 +105,22 @@ def plan_filter(
         if words & {"int", "float", "decimal"}:
             numbers.append(path)
         elif "str" in words:
-            texts.append(path)
+            texts.append(_as_spelled(path))
         # An element may well be absent.
         keys = tuple(takewhile(lambda step: type(step) is not int, path))
         if not (is_known(keys) or any(path[: len(guard)] == guard for guard in compiled.tested)):
             expected.append(keys)
     return Filter(text, tuple(numbers), tuple(texts), tuple(expected))
+
+
+def _as_spelled(path: Path) -> Operation:
+    from jsonvalue.pipeline.reshaping.conversions import Convert, conversion_of_hint
+    from jsonvalue.schema.hints import Hint
+
+    hint = Hint(path, frozenset({"str"}))
+    conversion = conversion_of_hint(hint)
+    assert conversion
+    return Convert(conversion, hint)
 
 
 def _container_of(path: Path) -> Path:
