@@ -1,1 +1,1 @@
-"""Speed and memory, measured side by side. Run with `make bench`."""
+"""Every public call and command, timed on real files beside its best peer."""

@@ -1,130 +1,117 @@
-"""Codec against its own interpreter, and against the libraries that convert classes."""
+"""The classes that a user of each library would declare for an input, from its inferred types."""
 
-import enum
-from dataclasses import dataclass
+import keyword
+import sys
+import types
+from dataclasses import field, make_dataclass
+from functools import cache
+from functools import cached_property as lazy
+from typing import Any
 
 import msgspec
-import orjson
-import pydantic
-from cattrs.preconf.orjson import make_converter
-from mashumaro.codecs.orjson import ORJSONDecoder, ORJSONEncoder
 
-from benchmarks.harness import Headline, compare, row
-from jsonvalue import Codec, ReaderOptions, WriterOptions, serialize_bytes
-
-_ROUNDS = 16
+from benchmarks import peers
+from jsonvalue import Codec, Provider
+from jsonvalue.schema import ArrayOf, MapOf, Nullable, Ref, Scalar, TupleOf
+from jsonvalue.schema.scalars import SCALARS
 
 
-class Faction(enum.Enum):
-    NORTH = "north"
-    SOUTH = "south"
+def _fields(schema, name):
+    """A key that is no Python name, such as "+1", is left out."""
+    fields = schema.record(name).fields
+    return [f for f in fields if f.key.isidentifier() and not keyword.iskeyword(f.key)]
 
 
-@dataclass
-class Weapon:
-    item_name: str
-    base_damage: int
-    attack_range: float
+def _annotation(schema, make_class):
+    @cache
+    def declare(kind, parents=()):
+        match kind:
+            # A class that holds itself is declared twice, which is as deep as the inputs go.
+            case Ref(name) if parents.count(name) < 2:
+                members = {f: declare(f.type, (*parents, name)) for f in _fields(schema, name)}
+                return make_class(
+                    name, {f: t | None if f.optional else t for f, t in members.items()}
+                )
+            case Nullable(inner):
+                return declare(inner, parents) | None
+            case ArrayOf(item) | TupleOf((item, *_)):
+                return list[declare(item, parents)]
+            case MapOf(item):
+                return dict[str, declare(item, parents)]
+            case Scalar(scalar, None | "z"):
+                return SCALARS[scalar].python_type
+        return Any
+
+    return declare(schema.root)
 
 
-@dataclass
-class Player:
-    player_id: int
-    hit_points: int
-    session_token: int
-    move_speed: float
-    is_alive: bool
-    display_name: str
-    home_faction: Faction
-    world_position: tuple[float, float, float]
-    item_ids: list[int]
-    main_weapon: Weapon
+def _dataclass(name, members):
+    fields = [
+        (f.key, t, field(default=None)) if f.optional else (f.key, t) for f, t in members.items()
+    ]
+    return make_dataclass(name, fields, kw_only=True)
 
 
-def player(items):
-    position, weapon = (12.5, -3.25, 1001.125), Weapon("longbow", 14, 32.5)
-    ids = [index * 37 % 1000 for index in range(items)]
-    return Player(7, 93, 2**62 + 11, 4.75, True, "Archer", Faction.NORTH, position, ids, weapon)
+def _model(name, members):
+    fields = {f.key: (t, None if f.optional else ...) for f, t in members.items()}
+    return peers.pydantic.create_model(name, **fields)
 
 
-def contenders():
-    """Each library's writer and reader for the same dataclass, made once as its docs advise."""
-    ours, reflect = Codec(Player), Codec(Player, mode="reflect")
-    cattrs, adapter = make_converter(), pydantic.TypeAdapter(Player)
-    unstructure, structure = cattrs.get_unstructure_hook(Player), cattrs.get_structure_hook(Player)
-    return {
-        "ours": (ours.encode, ours.decode),
-        "reflect": (reflect.encode, reflect.decode),
-        "cattrs": (
-            lambda value: orjson.dumps(unstructure(value)),
-            lambda text: structure(orjson.loads(text), Player),
-        ),
-        "mashumaro": (ORJSONEncoder(Player).encode, ORJSONDecoder(Player).decode),
-        "pydantic": (adapter.dump_json, adapter.validate_json),
-        "msgspec": (msgspec.json.Encoder().encode, msgspec.json.Decoder(Player).decode),
-    }
+def _struct(name, members):
+    """Its attributes have the names that a view's have, so that one function reads both."""
+    fields = [(f.name, t, None) if f.optional else (f.name, t) for f, t in members.items()]
+    return msgspec.defstruct(name, fields, kw_only=True, rename={f.name: f.key for f in members})
 
 
-def both_ways(pairs, value):
-    """Time the writers, and each reader on what its own writer gave."""
-    texts = {name: write(value) for name, (write, _) in pairs.items()}
-    assert all(read(texts[name]) == value for name, (_, read) in pairs.items())
-    writers = {name: lambda write=write: write(value) for name, (write, _) in pairs.items()}
-    readers = {
-        name: lambda read=read, text=texts[name]: read(text) for name, (_, read) in pairs.items()
-    }
-    return {"writing": compare(writers, _ROUNDS), "reading": compare(readers, _ROUNDS)}
+def _reading(info, value):
+    """Return an expression that reads every typed field under `value`, as a user would write it."""
+    kinds, item = msgspec.inspect, f"v{len(value)}"
+    match info:
+        case kinds.StructType(fields=fields):
+            parts = [_reading(one.type, f"{value}.{one.name}") for one in fields]
+            return f"[{', '.join(parts)}]"
+        case kinds.UnionType((inner, kinds.NoneType())) if _reading(inner, value) != value:
+            return f"(None if {value} is None else {_reading(inner, value)})"
+        case kinds.ListType(inner):
+            return f"[{_reading(inner, item)} for {item} in {value}]"
+        case kinds.DictType(_, inner):
+            return f"[{_reading(inner, item)} for {item} in {value}.values()]"
+        case kinds.AnyType():
+            return "None"
+    return value
 
 
-def against_peers():
-    pairs = contenders()
-    for items in (4, 256):
-        value = player(items)
-        assert len({write(value) for write, _ in pairs.values()}) == 1
-        for way, times in both_ways(pairs, value).items():
-            targets = {"cattrs": 1.3}
-            if items == 4:
-                targets["reflect"] = 2 if way == "writing" else 3
-                job = "Write a dataclass" if way == "writing" else "Read a dataclass"
-                yield Headline(job, "msgspec", times.ratio("msgspec", "ours").value)
-            for peer in [*pairs][1:-1]:
-                case = f"{way}, list of {items}: speed over {peer}"
-                yield row(case, times.ratio(peer, "ours"), at_least=targets.get(peer))
-            most = None if items > 4 else 1.1 if way == "writing" else 1
-            case = f"{way}, list of {items}: time over msgspec's"
-            yield row(case, times.ratio("ours", "msgspec"), at_most=most)
+def imported(source):
+    module = types.ModuleType(f"generated_{len(sys.modules)}")
+    sys.modules[module.__name__] = module
+    exec(source, vars(module))
+    return module
 
 
-def web_options():
-    plain, web = Codec(Player), Codec(Player, ReaderOptions.WEB, WriterOptions.WEB)
-    reflect = Codec(Player, ReaderOptions.WEB, WriterOptions.WEB, mode="reflect")
-    pairs = {
-        name: (codec.encode, codec.decode)
-        for name, codec in {"default": plain, "web": web, "reflect": reflect}.items()
-    }
-    for items in (4, 256):
-        assert web.encode(player(items)) == reflect.encode(player(items))
-        for way, times in both_ways(pairs, player(items)).items():
-            case = f"{way}, list of {items}, `WEB`"
-            yield row(f"{case}: time over the default", times.ratio("web", "default"), at_most=1.15)
-            target = None if items > 4 else 2 if way == "writing" else 3
-            yield row(f"{case}: speed over reflect", times.ratio("reflect", "web"), at_least=target)
+class Classes:
+    """The typed forms of an input's `data`."""
 
+    provider = lazy(lambda d: Provider.from_sample(d.data))
+    view = lazy(lambda d: d.provider.load(d.data))
+    module = lazy(lambda d: imported(d.provider.to_python("msgspec")))
+    struct = lazy(lambda d: d.module.load(d.data))
+    json_schema = lazy(lambda d: d.provider.to_json_schema())
+    from_schema = lazy(lambda d: Provider.from_schema(d.json_schema))
+    validator = lazy(lambda d: peers.jsonschema_rs.validator_for(d.json_schema))
 
-def without_a_codec():
-    for count in (1, 1000):
-        value = player(4) if count == 1 else [player(4) for _ in range(count)]
-        codec = Codec(Player if count == 1 else list[Player])
-        assert serialize_bytes(value) == codec.encode(value)
-        times = compare(
-            {
-                "serialize": lambda value=value: serialize_bytes(value),
-                "codec": lambda value=value, codec=codec: codec.encode(value),
-            },
-            _ROUNDS,
-        )
-        case = f"`serialize_bytes` of {count:,}: time over `Codec.encode`"
-        yield row(case, times.ratio("serialize", "codec"))
+    struct_type = lazy(lambda d: _annotation(d.provider.schema, _struct))
+    struct_decoder = lazy(lambda d: msgspec.json.Decoder(d.struct_type))
+    line_decoder = lazy(lambda d: msgspec.json.Decoder(*d.struct_type.__args__))
+    read_all = lazy(
+        lambda d: eval(f"lambda v: {_reading(msgspec.inspect.type_info(d.struct_type), 'v')}")
+    )
 
+    dataclass = lazy(lambda d: _annotation(d.provider.schema, _dataclass))
+    codec = lazy(lambda d: Codec(d.dataclass))
+    dataclass_decoder = lazy(lambda d: msgspec.json.Decoder(d.dataclass))
+    dataclass_line_decoder = lazy(lambda d: msgspec.json.Decoder(*d.dataclass.__args__))
+    instance = lazy(lambda d: d.dataclass_decoder.decode(d.data))
 
-CASES = [against_peers, web_options, without_a_codec]
+    model_type = lazy(lambda d: _annotation(d.provider.schema, _model))
+    model_codec = lazy(lambda d: Codec(d.model_type))
+    model = lazy(lambda d: d.model_type.model_validate_json(d.data))
