@@ -47,7 +47,7 @@ api: $(VENV)/.test
 	$(BIN)/python tests/test_public_api.py
 
 bench: $(VENV)/.bench
-	$(BIN)/python -m benchmarks $(SUITE)
+	$(BIN)/python -m benchmarks $(ROWS)
 
 providers: $(VENV)/.core
 	for sample in samples/*; do \

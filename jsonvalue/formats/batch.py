@@ -69,7 +69,7 @@ class Origins(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """What readers give, operations change and writers take. Only an operation may give an empty one."""
+    """What readers give, operations change and writers take. No empty one is passed on."""
 
     run: Run
     origins: Origins

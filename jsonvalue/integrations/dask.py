@@ -268,7 +268,9 @@ def _arguments(partitions: Sequence[Partition]) -> list[Any]:
     parts = [one.source.records for one in partitions if isinstance(one.source, _BagPart)]
     if parts:
         bare = [replace(one.source, records=None) for one in partitions]
-        partitions = [p._replace(source=s, snapshot=None) for p, s in zip(partitions, bare, strict=True)]
+        partitions = [
+            p._replace(source=s, snapshot=None) for p, s in zip(partitions, bare, strict=True)
+        ]
     return [delayed(partitions, traverse=False), *parts]
 
 

@@ -8,13 +8,14 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from jsonvalue.advice import SettingsError
 from jsonvalue.errors import PathNotFoundError
 from jsonvalue.formats.csv.conventions import name_of
 from jsonvalue.formats.registry import reader_class
 from jsonvalue.formats.runs import Run
 from jsonvalue.formats.settings import CSV_FORMATS, JSON_FORMATS
 from jsonvalue.io.files import StoredFile
-from jsonvalue.path import parse_path
+from jsonvalue.path import parse_path, quote
 from jsonvalue.pipeline.inputs import is_arrow_stream
 from jsonvalue.pipeline.reshaping.added_columns import AddColumn, AddFolderColumns
 from jsonvalue.pipeline.reshaping.names import (
@@ -128,6 +129,12 @@ def _choosing(
         return bool(types and types.has(path)) or _is_in_sample_table(path, given, names)
 
     paths = [(path, name) for name in asked.drop for path in dropped_paths(name)]
+    for path, name in paths:
+        if _is_embedded(path, given):
+            raise SettingsError(
+                f"cannot drop {quote(name, 60)}, which is inside a string until it is converted; "
+                "drop it in a second conversion"
+            )
     sure = {name for path, name in paths if is_known(path)}
     if unsure := [(path, name) for path, name in paths if name not in sure]:
         choosing.append(ExpectMembers(unsure))
@@ -148,13 +155,16 @@ def _is_in_sample_table(path: Path, given: GivenTypes | None, names: Names) -> b
     picks = [column.usual for column in names.columns]
     is_renamed = any(new != old and new[:1] == path[:1] for old, new, _ in picks)
     is_exploded = any(path[: len(keys)] == keys != path for keys in names.stages if keys)
-    return not (is_renamed or is_exploded or () in names.targets) and RowTypes(given.tables).has(path)
+    return not (is_renamed or is_exploded or () in names.targets) and RowTypes(given.tables).has(
+        path
+    )
 
 
-def _is_embedded(path: Path, given: GivenTypes) -> bool:
+def _is_embedded(path: Path, given: GivenTypes | None) -> bool:
     """Say whether a path leads into JSON that is still a string when it is looked for."""
-    hints = [hint for hint in given.hints if "embedded" in hint.words]
-    return any(hint.selects(path[:n]) for hint in hints for n in range(len(path)))
+    hints = (*given.hints, *given.sample_hints) if given else ()
+    embedding = [hint for hint in hints if "embedded" in hint.words]
+    return any(hint.selects(path[:n]) for hint in embedding for n in range(len(path)))
 
 
 def _shaping(
@@ -183,7 +193,7 @@ def _shaping(
     read = partial(_first_rows, runner, adding)
     may_be_wrapper = runner.job.reading.at is None and not runner.job.names_inputs
     sources = [column.usual.source for column in names.columns]
-    may_lack = has_table_sample and not any(given and _is_embedded(each, given) for each in sources)
+    may_lack = has_table_sample and not any(_is_embedded(each, given) for each in sources)
     operations = resolve(names, FirstRecords(read, most, may_lack, may_be_wrapper))
     for operation in operations if types else ():
         operation.retype(types)  # type: ignore[arg-type]

@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 import pytest
 from distributed import Client, LocalCluster
 
-from jsonvalue import JsonError, ParseError, Provider, ShapeError, convert
+from jsonvalue import JsonError, ParseError, Provider, ShapeError, WriterOptions, convert
 from jsonvalue.integrations.dask import infer, read_records, to_parquet
 
 EARLY = [{"id": n, "qty": 3, "at": "2024-03-01T09:30:00Z"} for n in range(300)]
@@ -295,3 +295,38 @@ def test_a_worker_that_is_killed_midway_loses_and_repeats_nothing(client, files,
     assert parts_of(paths) == parts_of([tmp_path / "one.parquet"])
     assert sorted(os.listdir(tmp_path / "out")) == list(map(os.path.basename, paths))
     client.wait_for_workers(2)
+
+
+def test_the_parts_of_an_earlier_run_are_not_read_as_input(files, tmp_path):
+    to_parquet(tmp_path, tmp_path / "out")
+    with pytest.raises(ValueError, match="is an output, and also lies among the inputs"):
+        to_parquet(tmp_path, tmp_path / "out", overwrite=True)
+    assert pq.read_table(tmp_path / "out").num_rows == len(EARLY + LATE)
+
+
+def test_every_entry_point_hands_bad_records_to_on_error(tmp_path):
+    (path := tmp_path / "in.jsonl").write_text('{"n":1}\n{"n":\n[2]\n')
+    rejects = []
+
+    def on_error(error, raw):
+        rejects.append(raw.strip())
+
+    with dask.config.set(scheduler="synchronous"):
+        views = read_records(path, Provider.from_sample(b'{"n":1}'), on_error=on_error).compute()
+    assert ([view.n for view in views], sorted(rejects)) == ([1], [b"[2]", b'{"n":'])
+    infer(path, on_error=on_error)
+    assert rejects[2:] == [b'{"n":']
+    bag = dask.bag.from_sequence([{"n": 1}, {"n": 1j}], npartitions=2)
+    to_parquet(bag, tmp_path / "some", on_error=on_error)
+    assert (pq.read_table(tmp_path / "some").to_pylist(), len(rejects)) == ([{"n": 1}], 4)
+
+
+def test_a_bag_is_written_with_the_writer_s_default(tmp_path):
+    bag = dask.bag.from_sequence([{"n": 1j}])
+    to_parquet(bag, tmp_path / "out", writer=WriterOptions(default=str))
+    assert pq.read_table(tmp_path / "out").to_pylist() == [{"n": "1j"}]
+
+
+def test_inference_refuses_a_misspelt_name(files):
+    with pytest.raises(JsonError, match="which no record has"):
+        infer(files, drop=["qyt"])

@@ -113,3 +113,55 @@ def test_a_key_column_gives_the_names_of_events():
         {"event": "added", "n": 1},
         {"event": "error", "n": 2},
     ]
+
+
+@pytest.mark.parametrize(
+    ("shaping", "mistake"),
+    [
+        ({"columns": ["id", "who=user"]}, {"drop": ["who.email"]}),
+        ({"columns": ["id", "who=user"]}, {"where": '@.who.email == "e"'}),
+        ({"explode": "items"}, {"where": "@.items.qty != 2"}),
+        ({"hints": {"body": "embedded"}}, {"where": "@.body.ssn == 1"}),
+        ({"hints": {"body": "embedded"}}, {"columns": ["body.ssn"]}),
+    ],
+)
+def test_a_column_of_a_sample_table_does_not_excuse_a_path_that_no_record_has(
+    tmp_path, shaping, mistake
+):
+    record = b'{"id":1,"user":{"email":"e"},"items":[{"qty":2}],"body":"{\\"ssn\\":1}"}'
+    convert(record, table := tmp_path / "old.parquet", **shaping)
+    with pytest.raises(PathNotFoundError):
+        rows(record, sample=table, **shaping, **mistake)
+
+
+def test_a_member_inside_a_string_is_refused_before_any_row_shows_it():
+    out, mixed = io.BytesIO(), b'{"body":{"ssn":1}} {"body":"{\\"ssn\\":2}"}'
+    with pytest.raises(ValueError, match="inside a string"):
+        convert(mixed, out, to_format="jsonl", hints={"body": "embedded"}, drop=["body.ssn"])
+    assert out.getvalue() == b""
+
+
+def test_a_filter_sees_the_text_that_the_hint_str_writes():
+    source, where = b'{"v":1.50} {"v":1.5} {"v":true}', '@.v == "1.50" || @.v == "true"'
+    assert rows(source, where=where, hints={"v": str}) == [{"v": "1.50"}, {"v": "true"}]
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.csv", "out.parquet"])
+@pytest.mark.parametrize(
+    ("source", "explode"),
+    [
+        (b'{"n":1} {"n":"x"} {"n":3} {"n":4}', None),
+        (b'{"n":[1]} {"n":[2,"x"]} {"n":[3,4]}', "n"),
+    ],
+)
+def test_rejected_rows_do_not_count_towards_the_limit(tmp_path, name, source, explode):
+    sample, rejects = b'{"n":[1]}' if explode else b'{"n":1}', []
+    keywords = {"sample": sample, "explode": explode, "limit": 2}
+    convert(source, tmp_path / name, on_error=lambda error, raw: rejects.append(raw), **keywords)
+    assert (rows(tmp_path / name), len(rejects)) == ([{"n": 1}, {"n": 3}], 1)
+
+
+def test_a_table_without_rows_loses_the_columns_inside_a_dropped_one():
+    out = io.BytesIO()
+    convert(b"id,user.email,users\n", out, from_format="csv", to_format="csv", drop=["user"])
+    assert out.getvalue().split() == [b"id,users"]
