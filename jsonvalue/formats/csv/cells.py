@@ -10,6 +10,7 @@ from jsonvalue.formats.csv.conventions import (
     BOOLEANS,
     NUMBER_PATTERNS,
     SPACES,
+    is_code,
     is_json,
     text_of,
     unguarded,
@@ -37,7 +38,7 @@ MAYBE_COMMA = 1 << 7
 COMMA_GROUPS = 1 << 8
 POINT_GROUPS = 1 << 9
 SPACED_GROUPS = 1 << 10
-# An exponent as programs do not write one, which is likelier a part number or a hash: 30E417.
+# A number that is likelier a part number: 30E417.
 CODE = 1 << 11
 
 MAYBE_TEXT = COMMA_GROUPS | POINT_GROUPS | SPACED_GROUPS | CODE
@@ -48,7 +49,6 @@ RULES_OUT = {".": TEXT | COMMA | POINT_GROUPS, ",": TEXT | POINT | COMMA_GROUPS}
 
 _with_point = re.compile(NUMBER_PATTERNS["."]).fullmatch
 _with_comma = re.compile(NUMBER_PATTERNS[","]).fullmatch
-_is_code = re.compile(r"[0-9]{2,}[eE][0-9]+|0[eE][0-9]{2,}|[0-9][eE]0[0-9]+").fullmatch
 _remove_grouping = {mark: re.compile(f"[^-+0-9eE{mark}]").sub for mark in ".,"}
 # How exports keep Excel from dropping leading zeros: ="0012345".
 _excel_text = re.compile(r'="([^"]*)"').fullmatch
@@ -72,7 +72,7 @@ def kind_of(text: str, allow_nan: bool) -> int:
         return MAYBE_POINT if "." in text else MAYBE_COMMA
     if " " in text:
         return SPACED_GROUPS
-    return CODE if _is_code(text) else UNAMBIGUOUS
+    return CODE if is_code(text) else UNAMBIGUOUS
 
 
 class ColumnType(NamedTuple):

@@ -44,6 +44,11 @@ def _number_pattern(mark: str, other_mark: str) -> str:
 NUMBER_PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 # Matches text that would be read as a number or a boolean.
 is_scalar = re.compile("|".join([*NUMBER_PATTERNS.values(), *BOOLEANS, *NON_FINITE])).fullmatch
+# Matches a number that is likelier a part number or a hash, as nobody writes an exponent so:
+# 30E417, 58E003. People do write 10e3 and 250e6.
+is_code = re.compile(
+    r"(?![1-9][0-9]{1,2}e[1-9][0-9]?\Z)(?:[0-9]{2,}[eE][0-9]+|0[eE][0-9]{2,}|[0-9][eE]0[0-9]+)"
+).fullmatch
 
 _FORMULA_STARTS = "=+-@＝＋－＠"
 _starts_formula = re.compile(rf"[\t\r\n\0]|\s*+[{re.escape(_FORMULA_STARTS)}]").match

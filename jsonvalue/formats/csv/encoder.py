@@ -12,6 +12,7 @@ from jsonvalue.formats.csv.columns import CsvColumn, CsvLayout
 from jsonvalue.formats.csv.conventions import (
     Keys,
     character_finder,
+    is_code,
     is_json,
     is_scalar,
     name_needs_quotes,
@@ -117,6 +118,9 @@ class CsvEncoder:
         if value in NON_FINITE or value[0] in b"[{":
             value = self._formatted(value, column.keys)
         text = "" if value == b"null" else value.decode()
+        if is_code(text):
+            # With a sign in its exponent, it is read back as a number.
+            text = text.replace("e", "e+").replace("E", "E+")
         return quoted(text) if self._needs_quotes(text) else text, False
 
     def _formatted(self, value: bytes, keys: Keys) -> bytes:

@@ -52,4 +52,12 @@ static inline size_t count_digits(const uint8_t *at, const uint8_t *end) {
     return (size_t)(at - start);
 }
 
+/* Say whether a JSON number may be read as a part number. */
+static inline bool may_be_code(const uint8_t *number, size_t size) {
+    size_t digits = count_digits(number, number + size);
+    const uint8_t *exponent = number + digits + 1;
+    return digits < size && (number[digits] | 32) == 'e' && is_digit(*exponent) &&
+           (digits > 1 || *number == '0' || *exponent == '0');
+}
+
 #endif

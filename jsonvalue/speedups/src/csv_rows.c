@@ -146,7 +146,9 @@ static RecordStatus write_cells(Rows *rows, size_t width) {
             status = write_text_cell(rows, value, role & IS_MIXED);
         } else if (value && kind_of(value) < KIND_NON_FINITE) {
             const uint8_t *text = rows->run->text + value->start;
-            status = ok_or_failed(output_add(&rows->out, text, size_of(value)));
+            status = kind_of(value) == KIND_ODD_FLOAT && may_be_code(text, size_of(value))
+                         ? RECORD_DECLINED
+                         : ok_or_failed(output_add(&rows->out, text, size_of(value)));
         } else if (value) {
             status = write_json_cell(rows, value);
         }

@@ -118,6 +118,20 @@ def test_text_stays_text_as_a_key_and_as_a_cell(text, delimiter):
         assert from_csv(to_csv(records, delimiter=delimiter)) == exact(records)
 
 
+@pytest.mark.parametrize(
+    ("number", "cell"),
+    [
+        *((number, number) for number in ("10e3", "250e12", "1e5", "-30E41", "30E-41")),
+        *(("10E3", "10E+3"), ("1234e56", "1234e+56"), ("5E003", "5E+003"), ("0e10", "0e+10")),
+    ],
+)
+def test_a_number_with_an_exponent_stays_a_number(number, cell):
+    out = io.BytesIO()
+    convert(f'[{{"n":{number}}},{{"n":7}}]'.encode(), out, to_format="csv")
+    assert out.getvalue() == f"n\n{cell}\n7\n".encode()
+    assert from_csv(out.getvalue()) == exact([{"n": Decimal(number)}, {"n": 7}])
+
+
 def test_a_record_of_nulls_is_kept():
     for records in ([{"a": None, "b": None}, {"a": "x", "b": 1}], [{"a": 1}, {"a": None}]):
         assert from_csv(to_csv(records)) == exact(records)
