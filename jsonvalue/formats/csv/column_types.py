@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -52,7 +52,13 @@ class Ambiguity(NamedTuple):
 class TypeChooser:
     """Chooses the types of one file's columns, and notes the choices that were unclear."""
 
-    def __init__(self, survey: Survey, settings: ReadSettings) -> None:
+    def __init__(
+        self,
+        survey: Survey,
+        settings: ReadSettings,
+        requested: Callable[[tuple[Keys, ...]], dict[Keys, bool]],
+    ) -> None:
+        """`requested` says of some paths that they must be all text, or that they have none."""
         self._settings, self._stats = settings, survey.stats
         self._delimiter, header = survey.dialect.delimiter, survey.dialect.header.cells
         # Only a real header's quotes and spaces say something about its columns.
@@ -88,56 +94,53 @@ class TypeChooser:
         self._changes: list[str] = []
         self._advice: list[str] = []
         self.ambiguity: Ambiguity | None = None
-        self.paths: Mapping[int, Keys]
+        paths: Mapping[int, Keys]
         if settings.header:
             # Only a column with no name depends on whether it is filled.
             pairs = zip(header, self._stats, strict=True)
             filled = tuple(bool(text_of(name) or stats.kinds) for name, stats in pairs)
             guard = settings.formula_guard
-            self.paths, renamed = column_paths(tuple(header), filled, self._all_quoted, guard)
+            paths, renamed = column_paths(tuple(header), filled, self._all_quoted, guard)
             self._changes += renamed
         else:
-            self.paths = {index: (f"column_{index + 1}",) for index in range(len(header))}
+            paths = {index: (f"column_{index + 1}",) for index in range(len(header))}
+        self._requested = requested(tuple(paths.values()))
+        self.columns: dict[Keys, Column] = {}
+        for index, keys in paths.items():
+            type_ = self._type(index, kinds[index], self._requested.get(keys))
+            self.columns[keys] = Column(index, type_, bool(self._stats[index].kinds))
 
     @property
     def notes(self) -> list[str]:
         """Changes come before advice, since only the first few are shown."""
         return list(dict.fromkeys(self._changes + self._advice))
 
-    def columns(self, requested: dict[Keys, bool], any_text: set[Keys]) -> dict[Keys, Column]:
-        """`requested` says of some columns that they must be all text, or that they have none.
+    def text_paths(self) -> list[Keys]:
+        """Return the columns that have cells, all of which are read as text."""
+        return [k for k, each in self.columns.items() if each.is_filled and not self._values(each)]
 
-        `any_text` has the `text_paths` of all the files that are read together.
-        """
-        columns = {}
-        for index, keys in self.paths.items():
-            type_, stats = self._type(index, requested.get(keys)), self._stats[index]
-            is_mixed = self._quotes_mark_text(index) and stats.quoted & ~JSON
-            if keys in any_text and keys not in requested and not is_mixed:
-                if self._has_values(index, type_):
+    def keep_as_text(self, paths: set[Keys]) -> None:
+        """`paths` has the `text_paths` of all the files that are read together."""
+        for keys, column in self.columns.items():
+            if keys not in paths or keys in self._requested or column.type == self._text:
+                continue
+            index = column.number
+            if not (self._quotes_mark_text(index) and self._stats[index].quoted & ~JSON):
+                if self._values(column):
                     note = f"the column {self._name(index)} is text, as it is in another file"
                     self._changes.append(note)
-                type_ = self._text
-            columns[keys] = Column(index, type_, bool(stats.kinds))
-        return columns
+                self.columns[keys] = column._replace(type=self._text)
 
-    def text_paths(self) -> set[Keys]:
-        """Return the columns that have cells, all of which are read as text."""
-        return {
-            keys
-            for index, keys in self.paths.items()
-            if self._stats[index].kinds and not self._has_values(index, self._type(index, None))
-        }
+    def _values(self, column: Column) -> int:
+        """Return the kinds of its cells that are read as values."""
+        type_, stats = column.type, self._stats[column.number]
+        return type_.unquoted & stats.unquoted | type_.quoted & stats.quoted & ~EMPTY
 
-    def _has_values(self, index: int, type_: ColumnType) -> bool:
-        stats = self._stats[index]
-        return bool(type_.unquoted & stats.unquoted or type_.quoted & stats.quoted & ~EMPTY)
-
-    def _type(self, index: int, wants_text: bool | None) -> ColumnType:
+    def _type(self, index: int, kinds: int, wants_text: bool | None) -> ColumnType:
         if wants_text:
             return self._text
         stats = self._stats[index]
-        kinds = self._deciding_kinds(index) if wants_text is None else stats.kinds & ~TEXT
+        kinds = kinds if wants_text is None else stats.kinds & ~TEXT
         mark = self._settings.decimal_mark or self._decimal_mark(index, kinds)
         if mark is None:
             return self._text

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -12,15 +12,7 @@ from jsonvalue.formats.columns import PathTypes, unused_name
 from jsonvalue.formats.csv.conventions import Keys, can_name, name_of
 from jsonvalue.io.encoding import is_encodable
 from jsonvalue.schema.infer import flags
-from jsonvalue.schema.model import (
-    AnyType,
-    ArrayOf,
-    MapOf,
-    Scalar,
-    Schema,
-    TupleOf,
-    Type,
-)
+from jsonvalue.schema.model import AnyType, ArrayOf, MapOf, Scalar, Schema, TupleOf, Type
 from jsonvalue.schema.scalars import json_type
 
 # A spreadsheet's limit. An object that would take the table past it is written as JSON text.
@@ -75,7 +67,7 @@ def plan_columns(found: RecordType, picked: Sequence[Keys] | None) -> CsvLayout:
         return CsvLayout([CsvColumn(name_of(keys), keys, False) for keys in picked or ()], {})
     root = _ColumnNode((), PathTypes.of_record(found.schema, stats))
     objects = _flatten(root)
-    leaves = list(_leaves(root))
+    leaves = _leaves(root)
 
     def column(name: str, keys: Keys, kinds: int) -> CsvColumn:
         text, others = bool(kinds & flags.STRING), bool(kinds & ~flags.STRING)
@@ -157,13 +149,8 @@ def _kinds(type_: Type) -> int:
     return flags.ANY_KIND if isinstance(type_, AnyType) else flags.OBJECT
 
 
-def _leaves(root: _ColumnNode) -> Iterator[_ColumnNode]:
-    pending = [root]
-    while pending:
-        node = pending.pop()
-        pending += reversed(node.members)
-        if not node.members:
-            yield node
+def _leaves(node: _ColumnNode) -> list[_ColumnNode]:
+    return [leaf for member in node.members for leaf in _leaves(member)] or [node]
 
 
 def _pick(keys: Keys, columns: list[CsvColumn]) -> list[CsvColumn]:

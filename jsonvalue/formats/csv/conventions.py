@@ -57,7 +57,6 @@ Keys: TypeAlias = tuple[str, ...]
 
 # A dot and the backslashes before it. One between digits, as in PM2.5, is part of a key.
 _DOT = re.compile(r"(?<!\\)(\\*+)(?!(?<=[0-9])\.[0-9])\.")
-_has_dot_in_number = re.compile(r"[0-9]\.[0-9]").search
 _LAST_BACKSLASHES = re.compile(r"(?<!\\)\\++\Z")
 # A start that a reader would trim, or take for a byte order mark, a title or another format.
 _has_misleading_start = re.compile(r"[\s\ufeff#\[{<]|(?i:sep=)|\Z|PAR1|ARROW1|BZh|PK\x03").match
@@ -67,6 +66,7 @@ def _refuse(constant: str) -> None:
     raise Declined
 
 
+@cache
 def _json_checker(allow_nan: bool) -> Callable[[str], object]:
     read_number = partial(dialect.read_number, False)
     return json.JSONDecoder(
@@ -77,16 +77,13 @@ def _json_checker(allow_nan: bool) -> Callable[[str], object]:
     ).decode
 
 
-_JSON_CHECKERS = {allow_nan: _json_checker(allow_nan) for allow_nan in (False, True)}
-
-
 def is_json(text: str, allow_nan: bool = True) -> bool:
     """Say whether text is a JSON array or object, with nothing around it and no repeated key."""
     if text[:1] + text[-1:] not in ("[]", "{}"):
         return False
     try:
         check_limits(text.encode(errors="replace"))
-        _JSON_CHECKERS[allow_nan](text)
+        _json_checker(allow_nan)(text)
     except (ValueError, ArithmeticError, Declined):
         return False
     except RecursionError:
@@ -135,9 +132,6 @@ def character_finder(characters: str) -> Callable[[str], object]:
 
 def keys_of(name: str) -> Keys:
     """Split a name at its dots, unless it reads as prose: `No.`, `Price incl. tax`."""
-    if "\\" not in name and not _has_dot_in_number(name):
-        keys = name.split(".")
-        return tuple(keys) if all(key and key == key.strip() for key in keys) else (name,)
     keys, start = [""], 0
     for dot in _DOT.finditer(name):
         pairs, is_escaped = divmod(len(dot[1]), 2)

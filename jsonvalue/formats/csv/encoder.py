@@ -20,7 +20,7 @@ from jsonvalue.formats.csv.conventions import (
     quoted,
     special_characters,
 )
-from jsonvalue.formats.json_text import ShadowedKey, join, split
+from jsonvalue.formats.json_text import join, key_of, split
 from jsonvalue.formats.settings import WriteSettings
 from jsonvalue.io.encoding import is_encodable
 from jsonvalue.io.files import input_changed
@@ -130,33 +130,30 @@ class CsvEncoder:
                 value = join(_without_repeats(value))
             except RecursionError:
                 raise UnwritableRow(keys, too_deep("write as CSV")) from None
-        if self.options.non_finite == "error" and (found := first_non_finite(value)):
-            steps, number = found
-            try:
-                scalar_text(number, None, self.options)
-            except WriteError as error:
-                raise UnwritableRow((*keys, *steps), error) from None
+        if self.options.non_finite == "error":
+            self._refuse_non_finite(value, keys)
         value = self._formatter.format(value, 0)
         if b"\\" in value:
             value = _respell_strings(lambda string: encode_string(json.loads(string[0])), value)
         return escape_text(value, self.options)
 
-
-def first_non_finite(text: bytes) -> tuple[tuple[Key, ...], float] | None:
-    pending: list[tuple[tuple[Key, ...], bytes]] = [((), text)]
-    while pending:
-        steps, value = pending.pop()
-        if value in NON_FINITE:
-            return steps, NON_FINITE[value]
-        if value[0] in b"[{" and (b"NaN" in value or b"Infinity" in value):
-            members = _members(value).items() if value[0] in b"{" else enumerate(split(value))
-            pending += reversed([((*steps, key), member) for key, member in members])
-    return None
+    def _refuse_non_finite(self, text: bytes, keys: Keys) -> None:
+        pending: list[tuple[tuple[Key, ...], bytes]] = [(keys, text)]
+        while pending:
+            steps, value = pending.pop()
+            if value in NON_FINITE:
+                try:
+                    scalar_text(NON_FINITE[value], None, self.options)
+                except WriteError as error:
+                    raise UnwritableRow(steps, error) from None
+            if value[0] in b"[{" and (b"NaN" in value or b"Infinity" in value):
+                members = _members(value).items() if value[0] in b"{" else enumerate(split(value))
+                pending += reversed([((*steps, key), member) for key, member in members])
 
 
 def _members(text: bytes) -> dict[str, bytes]:
     """A repeated key has its first place and its last value."""
-    return {k.key if type(k) is ShadowedKey else k: value for k, value in split(text).items()}
+    return {key_of(key): value for key, value in split(text).items()}
 
 
 def _without_repeats(text: bytes) -> Any:

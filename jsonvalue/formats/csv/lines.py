@@ -8,7 +8,7 @@ import string
 from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 from jsonvalue.advice import Advice, Option
 from jsonvalue.errors import LimitError
@@ -62,12 +62,6 @@ class Lines:
         self._chunks = open_chunks()
         self._data, self._index, self._last_line = b"", 0, 0
         self._interruption: TransportError | None = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *details: object) -> None:
-        self.close()
 
     def close(self) -> None:
         if isinstance(self._chunks, Generator):

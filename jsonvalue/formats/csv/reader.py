@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from jsonvalue.advice import Advice, joined
 from jsonvalue.errors import JsonError
-from jsonvalue.formats.base import FormatReader, Partition
-from jsonvalue.formats.batch import Batch
+from jsonvalue.formats.base import FormatReader
+from jsonvalue.formats.batch import Batch, Partition
 from jsonvalue.formats.csv.body import Block, read_body
 from jsonvalue.formats.csv.column_types import EITHER_DECIMAL_MARK, Ambiguity, Column, TypeChooser
 from jsonvalue.formats.csv.conventions import Keys
@@ -54,19 +54,19 @@ class CsvReader(FormatReader):
     @classmethod
     def share(cls, surveys: Sequence[Survey | None], settings: ReadSettings) -> list[Table | None]:
         """A column that is text in one file is text in all, as if they were one file."""
-        found = [survey for survey in surveys if survey]
-        own_text = [TypeChooser(s, settings).text_paths() for s in found] if found[1:] else []
-        any_text = set().union(*own_text)
-        requested_for = cache(lambda paths: requested_as_text(settings, paths))
+        requested = cache(partial(requested_as_text, settings))
+        choosers = {n: TypeChooser(s, settings, requested) for n, s in enumerate(surveys) if s}
+        if len(choosers) > 1:
+            any_text = {keys for chooser in choosers.values() for keys in chooser.text_paths()}
+            for chooser in choosers.values():
+                chooser.keep_as_text(any_text)
 
-        def table(survey: Survey) -> Table:
-            chooser = TypeChooser(survey, settings)
-            requested = requested_for(tuple(chooser.paths.values()))
-            columns, notes = chooser.columns(requested, any_text), survey.notes + chooser.notes
-            start, end = survey.starts, survey.end
-            return Table(survey.dialect, columns, start, end, notes, chooser.ambiguity)
+        def table(survey: Survey, chooser: TypeChooser) -> Table:
+            dialect, _, starts, end, notes = survey
+            notes = notes + chooser.notes
+            return Table(dialect, chooser.columns, starts, end, notes, chooser.ambiguity)
 
-        return [survey and table(survey) for survey in surveys]
+        return [survey and table(survey, choosers.pop(n)) for n, survey in enumerate(surveys)]
 
     def column_paths(self) -> list[Keys]:
         return list(self.partition.context.columns) if self.partition.context else []

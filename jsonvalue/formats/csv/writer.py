@@ -12,7 +12,8 @@ from jsonvalue.formats.batch import Batch, RejectedRow
 from jsonvalue.formats.csv.columns import plan_columns
 from jsonvalue.formats.csv.conventions import Keys
 from jsonvalue.formats.csv.encoder import CsvEncoder, UnwritableRow
-from jsonvalue.formats.plans import PlanColumn, PlanKind, declined_rows
+from jsonvalue.formats.plans import PlanColumn, PlanKind
+from jsonvalue.formats.runs import TextRun
 from jsonvalue.formats.settings import WriteSettings
 from jsonvalue.io.compression import is_compressed
 from jsonvalue.io.destinations import ByteSink, Destination
@@ -38,20 +39,17 @@ class CsvWriter(FormatWriter):
 
     def encode(self, batch: Batch) -> Encoded:
         outputs: list[tuple[bytes, int]] = []
-        rejected = []
-
-        def take(run: Document, start: int, stop: int) -> int:
-            if not self._kernel:
-                return start
-            lines, place, guarded = self._kernel(run, start, stop)
-            outputs.append((lines, guarded))
-            return place
-
-        for place in declined_rows(batch.run, take, range(len(batch.run))):
+        run, place, rejected = batch.run, 0, []
+        while place < len(run):
+            if not isinstance(run, TextRun) and self._kernel:
+                lines, place, guarded = self._kernel(run, place, len(run))
+                outputs.append((lines, guarded))
             try:
-                outputs.append(self._encoder.row(batch.run.text(place)))
+                if place < len(run):
+                    outputs.append(self._encoder.row(run.text(place)))
             except UnwritableRow as unwritable:
                 rejected.append(RejectedRow(place, unwritable.steps, unwritable.error))
+            place += 1
         output = b"".join([lines for lines, _ in outputs]), sum(count for _, count in outputs)
         return Encoded(output if output[0] else None, rejected)
 
