@@ -2,14 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from enum import StrEnum, auto
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-from jsonvalue.formats.runs import Run, TextRun
-
-if TYPE_CHECKING:
-    from jsonvalue.speedups._native import Document
+from typing import Any, NamedTuple
 
 
 class PlanKind(StrEnum):
@@ -47,19 +42,3 @@ class PlanColumn(NamedTuple):
     convert: Callable[[Any], Any] | None = None
     # For Arrow: the bytes in a scalar, or 0 if that varies; a list's length, or -1 if that varies.
     width: int = 0
-
-
-def declined_rows(
-    run: Run, take: Callable[[Document, int, int], int], places: range
-) -> Iterator[int]:
-    """Yield each of the places that is left to Python, once `take` has had all before it.
-
-    `take` is given a run and a range in it, and returns the place of the row that it stopped at.
-    """
-    start, stop = places.start, places.stop
-    while start < stop:
-        if not isinstance(run, TextRun):
-            start = take(run, start, stop)
-        if start < stop:
-            yield start
-            start += 1

@@ -223,16 +223,13 @@ class Plan:
         Return their rows, the place reached, and the number of guarded cells.
         """
 
-@final
-class ArrayBuilder:
-    """Fills Arrow arrays. `copier` and `max_depth` are for the text in JSON columns."""
+    def build_arrays(
+        self, run: Document, start: int, stop: int, copier: Copier, max_depth: int, /
+    ) -> tuple[object, list[int]]:
+        """Return the capsule of an ArrowArray of records, and the places of those declined.
 
-    def __init__(self, plan: Plan, copier: Copier, max_depth: int, /) -> None: ...
-    def add(self, run: Document, start: int, stop: int, /) -> int:
-        """Add records up to `stop`, or to the first that is declined. Return the place reached."""
-
-    def finish(self) -> object | None:
-        """Return the capsule of an ArrowArray with the records so far, if any, and start again."""
+        `copier` and `max_depth` are for the text in JSON columns.
+        """
 
 @final
 class Collector:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jsonvalue.formats.arrow import pa
@@ -9,15 +10,14 @@ from jsonvalue.formats.arrow.columns import TableType
 from jsonvalue.formats.arrow.converters import ColumnCompiler, Misfit
 from jsonvalue.formats.arrow.encodings import with_layout
 from jsonvalue.formats.batch import RejectedRow
-from jsonvalue.formats.plans import declined_rows
-from jsonvalue.formats.runs import Run, run_of, run_plan, texts_of
+from jsonvalue.formats.runs import Run, TextRun, run_of, run_plan, texts_of
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import trail_keys
 from jsonvalue.speedups import ACCELERATED
 from jsonvalue.writing.plan import write_plan
 
 if TYPE_CHECKING or ACCELERATED:
-    from jsonvalue.speedups._native import ArrayBuilder, Document, Plan
+    from jsonvalue.speedups._native import Plan
 
 # Rows times columns. A sparse table takes memory for every cell, however short its records are.
 _MAX_BATCH_CELLS = 4_000_000
@@ -55,47 +55,39 @@ class TableBuilder:
         batches: list[Any] = []
         rejected: list[RejectedRow] = []
         for start in range(0, len(run), self._max_rows):
-            parts = self._parts(run, range(start, len(run))[: self._max_rows], rejected)
-            batches += [pa.concat_batches(parts)] if len(parts) > 1 else parts
+            if parts := self._parts(run, range(start, len(run))[: self._max_rows], rejected):
+                batches.append(self._batch(pa.concat_arrays(parts) if parts[1:] else parts[0]))
         return batches, rejected
 
     def _parts(self, run: Run, places: range, rejected: list[RejectedRow]) -> list[Any]:
-        """The rows alternate between the accelerator's arrays and a list, and stay in order."""
-        parts: list[Any] = []
-        rows: list[Any] = []
-        plan, options = self._plan, self._options
-        arrays = plan and ArrayBuilder(plan, write_plan(options).copier, options.max_depth)
-
-        def end_rows() -> None:
-            if rows:
-                parts.append(self._batch(pa.array(rows, self._root.plain).__arrow_c_array__()[1]))
-                rows.clear()
-
-        def end_arrays() -> None:
-            if arrays and (capsule := arrays.finish()):
-                parts.append(self._batch(capsule))
-
-        def take(run: Document, start: int, stop: int) -> int:
-            end = arrays.add(run, start, stop) if arrays else start
-            if end > start:
-                end_rows()
-            return end
-
-        for place in declined_rows(run, take, places):
+        """Return arrays of the rows that fit, in order. Python has those that the C declines."""
+        built: Any = ()
+        declined: Sequence[int] = places
+        if self._plan and not isinstance(run, TextRun):
+            style = write_plan(self._options).copier, self._options.max_depth
+            capsule, declined = self._plan.build_arrays(run, places.start, places.stop, *style)
+            built = self._imported(capsule)
+        # By the number of built rows before them.
+        converted: dict[int, list[Any]] = {}
+        for number, place in enumerate(declined):
             try:
                 row = self._root.convert(run.tree(place), None)
             except Misfit as misfit:
                 rejected.append(RejectedRow(place, tuple(trail_keys(misfit.at)), misfit.error))
             else:
-                end_arrays()
-                rows.append(row)
-        end_rows()
-        end_arrays()
-        return parts
+                converted.setdefault(place - places.start - number, []).append(row)
+        parts, start = [], 0
+        for end, rows in converted.items():
+            _, capsule = pa.array(rows, self._root.plain).__arrow_c_array__()
+            parts += [built[start:end], self._imported(capsule)]
+            start = end
+        return list(filter(len, [*parts, built[start:]]))
 
-    def _batch(self, capsule: object) -> Any:
-        root = self._root
-        records = with_layout(pa.array(_ExportedArray(root.simple, capsule)), root.field.type)
+    def _imported(self, capsule: object) -> Any:
+        return pa.array(_ExportedArray(self._root.simple, capsule))
+
+    def _batch(self, array: Any) -> Any:
+        records = with_layout(array, self._root.field.type)
         if self._wrapped:
             return pa.RecordBatch.from_arrays([records], schema=self._schema)
         batch = pa.RecordBatch.from_struct_array(records)

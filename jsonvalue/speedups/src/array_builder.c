@@ -1,4 +1,4 @@
-/* ArrayBuilder, which fills Arrow arrays from indexed records. The classes in
+/* Plan.build_arrays, which fills Arrow arrays from indexed records. The classes in
  * formats/arrow/converters.py do the same from trees, and convert any unusual scalar. */
 #include "arrays.h"
 
@@ -8,16 +8,12 @@
 #define MAX_EXACT_INTEGER (INT64_C(1) << 53)
 
 typedef struct {
-    PyObject_HEAD
-    Plan *plan;
+    Document *run;
     /* The style of the text in JSON columns. */
     Copier *copier;
     size_t max_depth;
     GrowingArray *arrays;
-    size_t length;
     Output scratch;
-    /* Converting a value calls Python, which may let another thread in. */
-    bool is_running;
 } ArrayBuilder;
 
 static bool read_integer(const uint8_t *text, const Token *token, int64_t *number) {
@@ -71,14 +67,14 @@ static RecordStatus add_text(GrowingArray *array, size_t row, const uint8_t *tex
     return RECORD_OK;
 }
 
-static RecordStatus add_json(ArrayBuilder *self, Document *run, GrowingArray *array, size_t row,
+static RecordStatus add_json(ArrayBuilder *self, GrowingArray *array, size_t row,
                              const Token *value) {
-    PyObject *json = copy_value(self->copier, run, value, 0, self->max_depth);
+    PyObject *json = copy_value(self->copier, self->run, value, 0, self->max_depth);
     if (!json) {
         return RECORD_FAILED;
     }
     /* The copier writes an escape that starts so only for a lone surrogate. */
-    bool is_declined = !PyBytes_Check(json) || (run->flags & HAS_WHAT_ORJSON_MISREADS &&
+    bool is_declined = !PyBytes_Check(json) || (self->run->flags & HAS_WHAT_ORJSON_MISREADS &&
                                                 strstr(PyBytes_AS_STRING(json), "\\ud"));
     RecordStatus status = is_declined ? RECORD_DECLINED
                                       : add_text(array, row, (uint8_t *)PyBytes_AS_STRING(json),
@@ -111,20 +107,19 @@ static RecordStatus add_converted(Document *run, GrowingArray *array, const Colu
     return status;
 }
 
-static RecordStatus add_value(ArrayBuilder *self, Document *run, Column *column, size_t row,
-                              const Token *value);
+static RecordStatus add_value(ArrayBuilder *self, Column *column, size_t row, const Token *value);
 
-static RecordStatus add_fields(ArrayBuilder *self, Document *run, Column *column, size_t row,
+static RecordStatus add_fields(ArrayBuilder *self, Column *column, size_t row,
                                const Token *object) {
     Column *child = NULL;
     size_t required = 0;
     for (const Token *key = object + 1; key < end_of(object); key = token_after(key + 1)) {
-        child = find_child(column, child, run->text, key);
+        child = find_child(column, child, self->run->text, key);
         /* A column that already has this row shows a repeated key. */
         if (!child || self->arrays[child->number].length > row) {
             return declined_or_failed();
         }
-        RecordStatus status = add_value(self, run, child, row, key + 1);
+        RecordStatus status = add_value(self, child, row, key + 1);
         if (status != RECORD_OK) {
             return status;
         }
@@ -144,19 +139,18 @@ static inline bool start_row(GrowingArray *array, const Column *column, size_t r
 }
 
 /* A map is a list of structs, each of a key and a value. */
-static RecordStatus add_entry(ArrayBuilder *self, Document *run, Column *entries, size_t row,
-                              const Token *key) {
+static RecordStatus add_entry(ArrayBuilder *self, Column *entries, size_t row, const Token *key) {
     if (entries->kind != COLUMN_STRUCT || entries->child_count != 2) {
         return RECORD_DECLINED;
     }
     if (!start_row(self->arrays + entries->number, entries, row)) {
         return RECORD_FAILED;
     }
-    RecordStatus status = add_value(self, run, entries->children, row, key);
-    return status == RECORD_OK ? add_value(self, run, entries->children + 1, row, key + 1) : status;
+    RecordStatus status = add_value(self, entries->children, row, key);
+    return status == RECORD_OK ? add_value(self, entries->children + 1, row, key + 1) : status;
 }
 
-static RecordStatus add_members(ArrayBuilder *self, Document *run, Column *column, size_t row,
+static RecordStatus add_members(ArrayBuilder *self, Column *column, size_t row,
                                 const Token *container) {
     int32_t *offsets = self->arrays[column->number].values;
     size_t end = (size_t)offsets[row];
@@ -164,24 +158,25 @@ static RecordStatus add_members(ArrayBuilder *self, Document *run, Column *colum
     if (kind_of(container) != (is_map ? KIND_OBJECT : KIND_ARRAY) ||
         member_count(container) > INT32_MAX - end ||
         (column->width >= 0 && member_count(container) != (size_t)column->width) ||
-        (is_map && may_repeat_keys(run->text, container) && repeats_keys(run->text, container))) {
+        (is_map && may_repeat_keys(self->run->text, container) &&
+         repeats_keys(self->run->text, container))) {
         return RECORD_DECLINED;
     }
     RecordStatus status = RECORD_OK;
     for (const Token *member = container + 1; status == RECORD_OK && member < end_of(container);
          member = next_member(container, member)) {
-        status = (is_map ? add_entry : add_value)(self, run, column->children, end++, member);
+        status = (is_map ? add_entry : add_value)(self, column->children, end++, member);
     }
     offsets[row + 1] = (int32_t)end;
     return status;
 }
 
-static RecordStatus add_string(ArrayBuilder *self, Document *run, Column *column, size_t row,
+static RecordStatus add_string(ArrayBuilder *self, Column *column, size_t row,
                                const Token *string) {
     GrowingArray *array = self->arrays + column->number;
     const uint8_t *text;
     size_t size;
-    RecordStatus status = read_contents(run, string, &self->scratch, &text, &size);
+    RecordStatus status = read_contents(self->run, string, &self->scratch, &text, &size);
     if (status != RECORD_OK || column->kind == COLUMN_TEXT) {
         return status == RECORD_OK ? add_text(array, row, text, size) : status;
     }
@@ -194,8 +189,7 @@ static RecordStatus add_string(ArrayBuilder *self, Document *run, Column *column
 }
 
 /* It takes only the usual form of each kind. */
-static RecordStatus add_scalar(ArrayBuilder *self, Document *run, Column *column, size_t row,
-                               const Token *value) {
+static RecordStatus add_scalar(ArrayBuilder *self, Column *column, size_t row, const Token *value) {
     GrowingArray *array = self->arrays + column->number;
     Kind kind = kind_of(value);
     switch (column->kind) {
@@ -206,19 +200,19 @@ static RecordStatus add_scalar(ArrayBuilder *self, Document *run, Column *column
         ((uint8_t *)array->values)[row] = kind == KIND_TRUE;
         return kind == KIND_TRUE || kind == KIND_FALSE ? RECORD_OK : RECORD_DECLINED;
     case COLUMN_INT:
-        return read_integer(run->text, value, (int64_t *)array->values + row) ? RECORD_OK
-                                                                              : RECORD_DECLINED;
+        return read_integer(self->run->text, value, (int64_t *)array->values + row)
+                   ? RECORD_OK
+                   : RECORD_DECLINED;
     case COLUMN_FLOAT:
-        return read_double(run, value, (double *)array->values + row);
+        return read_double(self->run, value, (double *)array->values + row);
     case COLUMN_JSON:
-        return add_json(self, run, array, row, value);
+        return add_json(self, array, row, value);
     default:
-        return is_string(value) ? add_string(self, run, column, row, value) : RECORD_DECLINED;
+        return is_string(value) ? add_string(self, column, row, value) : RECORD_DECLINED;
     }
 }
 
-static RecordStatus add_value(ArrayBuilder *self, Document *run, Column *column, size_t row,
-                              const Token *value) {
+static RecordStatus add_value(ArrayBuilder *self, Column *column, size_t row, const Token *value) {
     GrowingArray *array = self->arrays + column->number;
     if (kind_of(value) == KIND_NULL) {
         return column->is_required ? RECORD_DECLINED
@@ -228,112 +222,57 @@ static RecordStatus add_value(ArrayBuilder *self, Document *run, Column *column,
         return RECORD_FAILED;
     }
     if (column->kind < COLUMN_LIST) {
-        RecordStatus status = add_scalar(self, run, column, row, value);
-        return status == RECORD_DECLINED ? add_converted(run, array, column, row, value) : status;
+        RecordStatus status = add_scalar(self, column, row, value);
+        return status == RECORD_DECLINED ? add_converted(self->run, array, column, row, value)
+                                         : status;
     }
     if (column->kind < COLUMN_STRUCT) {
-        return add_members(self, run, column, row, value);
+        return add_members(self, column, row, value);
     }
     bool fits = column->kind == COLUMN_STRUCT && kind_of(value) == KIND_OBJECT;
-    return fits ? add_fields(self, run, column, row, value) : RECORD_DECLINED;
+    return fits ? add_fields(self, column, row, value) : RECORD_DECLINED;
 }
 
-static bool is_idle(const ArrayBuilder *self) {
-    if (self->is_running) {
-        PyErr_SetString(PyExc_ValueError, "the builder is already running");
-    }
-    return !self->is_running;
-}
-
-static PyObject *builder_add(ArrayBuilder *self, PyObject *args) {
-    Document *run;
-    Py_ssize_t start, stop;
-    const Token *record;
-    if (!PyArg_ParseTuple(args, "O!nn", self->plan->state->document_type, &run, &start, &stop) ||
-        !(record = first_record(run, start, stop)) || !is_idle(self)) {
-        return NULL;
-    }
-    self->is_running = true;
-    RecordStatus status = RECORD_OK;
-    for (; start < stop; start++, self->length++, record = next_record(run, record)) {
-        status = add_value(self, run, &self->plan->root, self->length, record);
-        if (status != RECORD_OK) {
-            truncate_arrays(self->arrays, &self->plan->root, self->length);
-            break;
+/* Add each record that fits, and list the places of the others. */
+static bool add_records(ArrayBuilder *self, Column *root, Py_ssize_t start, Py_ssize_t stop,
+                        PyObject *declined) {
+    const Token *record = first_record(self->run, start, stop);
+    bool ok = record;
+    for (size_t row = 0; ok && start < stop; start++, record = next_record(self->run, record)) {
+        RecordStatus status = add_value(self, root, row, record);
+        if (status == RECORD_OK) {
+            row++;
+            continue;
         }
+        truncate_arrays(self->arrays, root, row);
+        PyObject *place = status == RECORD_DECLINED ? PyLong_FromSsize_t(start) : NULL;
+        ok = place && !PyList_Append(declined, place);
+        Py_XDECREF(place);
     }
-    self->is_running = false;
-    return status == RECORD_FAILED ? NULL : PyLong_FromSsize_t(start);
+    return ok;
 }
 
-static void clear_arrays(ArrayBuilder *self) {
-    for (size_t number = 0; self->arrays && number < self->plan->column_count; number++) {
-        clear_array(self->arrays + number);
-    }
-    self->length = 0;
-}
-
-static PyObject *builder_finish(ArrayBuilder *self, PyObject *Py_UNUSED(ignored)) {
-    if (!is_idle(self)) {
+PyObject *build_arrays(Plan *plan, PyObject *args) {
+    ArrayBuilder builder = {0};
+    Py_ssize_t start, stop;
+    PyObject *depth, *declined, *result = NULL;
+    if (!PyArg_ParseTuple(args, "O!nnO!O", plan->state->document_type, &builder.run, &start, &stop,
+                          plan->state->copier_type, &builder.copier, &depth) ||
+        !read_count(depth, &builder.max_depth)) {
         return NULL;
     }
-    if (!self->length) {
-        Py_RETURN_NONE;
-    }
-    PyObject *capsule = export_arrays(self->arrays, &self->plan->root, self->length);
-    clear_arrays(self);
-    return capsule;
-}
-
-static PyObject *builder_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords)) {
-    State *state = state_of(type);
-    PyObject *plan, *copier, *depth;
-    size_t max_depth;
-    if (!PyArg_ParseTuple(args, "O!O!O", state->plan_type, &plan, state->copier_type, &copier,
-                          &depth) ||
-        !read_count(depth, &max_depth)) {
-        return NULL;
-    }
-    ArrayBuilder *self = (ArrayBuilder *)type->tp_alloc(type, 0);
-    if (!self) {
-        return NULL;
-    }
-    self->plan = (Plan *)Py_NewRef(plan);
-    self->copier = (Copier *)Py_NewRef(copier);
-    self->max_depth = max_depth;
-    if (!(self->arrays = PyMem_Calloc(self->plan->column_count, sizeof(GrowingArray)))) {
-        Py_DECREF(self);
+    if (!(builder.arrays = PyMem_Calloc(plan->column_count, sizeof(GrowingArray)))) {
         return PyErr_NoMemory();
     }
-    return (PyObject *)self;
+    if ((declined = PyList_New(0)) && add_records(&builder, &plan->root, start, stop, declined)) {
+        size_t length = (size_t)(stop - start - PyList_GET_SIZE(declined));
+        result = Py_BuildValue("NO", export_arrays(builder.arrays, &plan->root, length), declined);
+    }
+    for (size_t number = 0; number < plan->column_count; number++) {
+        clear_array(builder.arrays + number);
+    }
+    PyMem_Free(builder.arrays);
+    Py_XDECREF(builder.scratch.bytes);
+    Py_XDECREF(declined);
+    return result;
 }
-
-#define BUILDER_REFERENCES(X) X(plan) X(copier)
-DEFINE_TRAVERSE(builder, ArrayBuilder, BUILDER_REFERENCES)
-
-static void builder_dealloc(ArrayBuilder *self) {
-    PyObject_GC_UnTrack(self);
-    clear_arrays(self);
-    PyMem_Free(self->arrays);
-    Py_XDECREF(self->scratch.bytes);
-    BUILDER_REFERENCES(RELEASE_MEMBER)
-    free_instance((PyObject *)self);
-}
-
-static const PyMethodDef methods[] = {
-    {"add", METHOD(builder_add), METH_VARARGS, NULL},
-    {"finish", METHOD(builder_finish), METH_NOARGS, NULL},
-    {0},
-};
-
-static const PyType_Slot slots[] = {
-    {Py_tp_new, builder_new},
-    {Py_tp_dealloc, builder_dealloc},
-    {Py_tp_traverse, builder_traverse},
-    {Py_tp_methods, (void *)methods},
-    {0},
-};
-
-const PyType_Spec array_builder_spec = {"jsonvalue.speedups._native.ArrayBuilder",
-                                        sizeof(ArrayBuilder), 0, SEALED_TYPE | Py_TPFLAGS_HAVE_GC,
-                                        (PyType_Slot *)slots};

@@ -16,7 +16,6 @@
     X(collector)                                                                                   \
     X(class_plan)                                                                                  \
     X(plan)                                                                                        \
-    X(array_builder)                                                                               \
     X(value)                                                                                       \
     X(record) X(array) X(children) X(reader) X(fields) X(field) X(copier) X(pieces) X(encoder)
 #define STATE_NAMES(X)                                                                             \

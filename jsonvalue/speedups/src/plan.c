@@ -145,6 +145,7 @@ RecordStatus read_contents(const Document *run, const Token *string, Output *scr
 }
 
 static const PyMethodDef methods[] = {
+    {"build_arrays", METHOD(build_arrays), METH_VARARGS, NULL},
     {"csv_rows", METHOD(csv_rows), METH_VARARGS, NULL},
     {0},
 };

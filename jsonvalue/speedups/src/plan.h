@@ -104,8 +104,9 @@ RecordStatus read_contents(const Document *run, const Token *string, Output *scr
 bool read_date(const uint8_t *text, size_t size, int32_t *days);
 bool read_timestamp(const uint8_t *text, size_t size, ColumnKind kind, int64_t *microseconds);
 
-/* The methods of Plan, each in the file of its name. */
+/* The methods of Plan, in array_builder.c and csv_rows.c. */
 
+PyObject *build_arrays(Plan *plan, PyObject *args);
 PyObject *csv_rows(Plan *self, PyObject *args);
 
 #endif
