@@ -65,14 +65,12 @@ def _through_json(
     array: Any, name: str, encoder: RowEncoder, builder: TableBuilder, rejected: list[RejectedRow]
 ) -> Any:
     """Give a column the type that it has in other files. `cast` could round it, or lose the row."""
-    parts, start = [], 0
-    for run in encoder.runs(pa.RecordBatch.from_arrays([array], [name])):
+    parts = []
+    for start, run in encoder.runs(pa.RecordBatch.from_arrays([array], [name])):
         if isinstance(run, RejectedRow):
             rejected.append(run)
-            start += 1
             continue
         batches, misfits = builder.build(run, from_table=True)
         parts += [batch.column(0) for batch in batches]
         rejected += [each._replace(row=start + each.row) for each in misfits]
-        start += len(run)
     return pa.concat_arrays(parts) if parts else None

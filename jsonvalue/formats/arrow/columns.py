@@ -117,8 +117,6 @@ def unique_keys(names: Sequence[str]) -> list[str]:
     """Rename repeated column names, since the keys of an object must differ."""
     keys: dict[str, None] = {}
     taken = set(names)
-    if len(taken) == len(names):
-        return list(names)
     for name in names:
         key = unused_name(name, taken) if name in keys else name
         taken.add(key)
@@ -138,8 +136,9 @@ def children_of(field: Any) -> list[tuple[Step, Any]]:
 
 def map_children(field: Any, change: Callable[[Step, Any], Any]) -> Any:
     """Return a field in which `change` has replaced each of its `children_of`."""
-    type_, children = field.type, [change(*child) for child in children_of(field)]
-    if not children:
+    type_, old = field.type, children_of(field)
+    children = [change(*child) for child in old]
+    if all(new is child for new, (_, child) in zip(children, old, strict=True)):
         return field
     if isinstance(type_, pa.StructType):
         return field.with_type(pa.struct(children))
@@ -147,6 +146,12 @@ def map_children(field: Any, change: Callable[[Step, Any], Any]) -> Any:
         return field.with_type(pa.map_(type_.key_field, children[0], type_.keys_sorted))
     size = [type_.list_size] if isinstance(type_, pa.FixedSizeListType) else []
     return field.with_type(_LIST_MAKERS[type(type_)](children[0], *size))
+
+
+def map_columns(field: Any, change: Callable[[Steps, Any], Any], steps: Steps = ()) -> Any:
+    """Have `change` replace every field that is nested in one, and then that one."""
+    field = map_children(field, lambda step, child: map_columns(child, change, (*steps, step)))
+    return change(steps, field)
 
 
 class ArrowExtension(NamedTuple):
@@ -168,18 +173,15 @@ def extension_of(field: Any) -> ArrowExtension | None:
     elif name is None or isinstance(type_, pa.DictionaryType):
         return None
     storage = pa.field(field.name, type_, metadata=metadata)
-    return ArrowExtension(name.decode(errors="replace"), _parse_parameters(parameters), storage)
+    try:
+        parsed = dict(json.loads(parameters or b"{}"))
+    except (ValueError, TypeError, RecursionError):
+        parsed = {}
+    return ArrowExtension(name.decode(errors="replace"), parsed, storage)
 
 
 def as_extension(field: Any, name: str, parameters: dict[str, Any]) -> Any:
     return field.with_metadata({_NAME_KEY: name, _PARAMETERS_KEY: json.dumps(parameters)})
-
-
-def _parse_parameters(parameters: bytes) -> dict[str, Any]:
-    try:
-        return dict(json.loads(parameters))
-    except (ValueError, TypeError, RecursionError):
-        return {}
 
 
 def is_json(field: Any) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from jsonvalue.formats.arrow import pa
@@ -14,6 +14,7 @@ from jsonvalue.formats.arrow.columns import (
     children_of,
     extension_of,
     map_children,
+    map_columns,
     type_name,
 )
 from jsonvalue.formats.arrow.hinted import hinted_field
@@ -99,13 +100,15 @@ class DeclaredStats(ColumnStats):
             yield from ((step, *rest) for rest in self._child(step).hinted_datetimes())
 
     def _child(self, step: Step) -> DeclaredStats:
-        return DeclaredStats(self._children.get(step), _below(self._hints, step))
+        hints = [rest for hint in self._hints for rest in hint.below(step)]
+        return DeclaredStats(self._children.get(step), hints)
 
 
 def declared_type(schemas: Sequence[Any], hints: Sequence[Hint], notes: list[str]) -> RecordType:
     """Return the type of the records of some tables, with the columns that hints change."""
     distinct = list({schema.serialize().to_pybytes(): schema for schema in schemas}.values())
-    roots = [_hinted(TableType(schema).root, hints) for schema in distinct]
+    roots = [TableType(schema).root for schema in distinct]
+    roots = [map_columns(root, partial(_hinted, hints)) for root in roots] if hints else roots
     # A table of no records, or of no columns, says nothing.
     blank = (pa.null(), pa.struct([]))
     first, *others = [number for number, root in enumerate(roots) if root.type not in blank] or [0]
@@ -131,10 +134,9 @@ def with_columns(schema: Any, columns: Mapping[Steps, Any]) -> tuple[Any, list[s
     and after together if columns are only added, or have their type of null replaced.
     """
     changes: list[str] = []
-    below: dict[Steps, dict[Step, None]] = {}
+    by_parent: dict[Steps, list[Steps]] = {}
     for steps in columns:
-        for length, step in enumerate(steps):
-            below.setdefault(steps[:length], {})[step] = None
+        by_parent.setdefault(steps[:-1], []).append(steps)
 
     def chosen(steps: Steps, old: Any) -> Any:
         given, notes = columns[steps], list[str]()
@@ -147,34 +149,22 @@ def with_columns(schema: Any, columns: Mapping[Steps, Any]) -> tuple[Any, list[s
         changes.extend([f"the column {format_path(steps)} {was} {type_name(field.type)}", *notes])
         return field.with_name(str(steps[-1]) if old is None else old.name)
 
-    def changed(field: Any, steps: Steps) -> Any:
+    def changed(steps: Steps, field: Any) -> Any:
         if steps in columns:
             return chosen(steps, field)
-        if steps not in below:
+        if steps not in by_parent or not pa.types.is_struct(field.type):
             return field
-        field = map_children(field, lambda step, child: changed(child, (*steps, step)))
-        if not pa.types.is_struct(field.type):
-            return field
-        known = dict(children_of(field))
-        new = [(*steps, key) for key in below[steps] if key not in known]
-        added = [chosen(path, None) for path in new if path in columns and path[-1] is not WILDCARD]
+        known = {WILDCARD, *dict(children_of(field))}
+        added = [chosen(path, None) for path in by_parent[steps] if path[-1] not in known]
         return field.with_type(pa.struct([*field.type, *added]))
 
-    return with_root(schema, changed(TableType(schema).root, ())), changes
+    return with_root(schema, map_columns(TableType(schema).root, changed)), changes
 
 
-def _below(hints: Sequence[Hint], step: Step) -> list[Hint]:
-    return [rest for hint in hints for rest in hint.below(step)]
-
-
-def _hinted(field: Any, hints: Sequence[Hint]) -> Any:
-    if not hints:
-        return field
-    field = map_children(field, lambda step, child: _hinted(child, _below(hints, step)))
+def _hinted(hints: Sequence[Hint], steps: Steps, field: Any) -> Any:
     for hint in hints:
-        if not hint.steps:
-            field = _as_map(field) if "map" in hint.words else field
-            field = hinted_field(field, hint)
+        if hint.selects(steps):
+            field = hinted_field(_as_map(field) if "map" in hint.words else field, hint.words)
     return field
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, pairwise, repeat
 from math import isfinite
+from operator import methodcaller
 from typing import Any
 
 from jsonvalue.errors import JsonError
@@ -77,15 +78,12 @@ class ArrowDecoder:
             decoders = list(map(self.field_decoder, type_))
             return partial(_decode_structs, unique_keys(type_.names), decoders)
         if isinstance(type_, pa.MapType):
-            return self._map_decoder(
-                self.field_decoder(type_.key_field), self.field_decoder(type_.item_field)
-            )
+            keys, items = map(self.field_decoder, (type_.key_field, type_.item_field))
+            return partial(_decode_maps, keys, items)
         if isinstance(type_, LIST_TYPES):
-            items = self.field_decoder(type_.value_field)
-            return lambda array: _decode_lists(items, array)
+            return partial(_decode_lists, self.field_decoder(type_.value_field))
         if isinstance(type_, pa.UnionType):
-            members = [self.field_decoder(member) for member in type_]
-            return lambda array: _decode_union(members, array)
+            return partial(_decode_union, list(map(self.field_decoder, type_)))
         return self._primitive_decoder(field)
 
     def _primitive_decoder(self, field: Any) -> DecodeArray:
@@ -106,7 +104,7 @@ class ArrowDecoder:
             return lambda array: decode(array.view(integers))
         plain = (types.is_null, types.is_boolean, types.is_integer, types.is_decimal)
         if type_ in TEXT_TYPES or any(test(type_) for test in plain):
-            return _to_list
+            return methodcaller("to_pylist")
         raise JsonError(f"the column {quote(field.name, 40)} is of a type with no JSON form")
 
     def _extension_decoder(self, extension: ArrowExtension) -> DecodeArray:
@@ -139,16 +137,6 @@ class ArrowDecoder:
         )
         return decode
 
-    def _map_decoder(self, keys: DecodeArray, items: DecodeArray) -> DecodeArray:
-        def decode(array: Any) -> list[Tree]:
-            ends = array.offsets.to_pylist() if len(array) else [0]
-            names, values = _field_arrays(array.values[ends[0] : ends[-1]])
-            pairs = zip(keys(names), items(values), strict=True)
-            maps = [_map_to_tree(list(islice(pairs, end - start))) for start, end in pairwise(ends)]
-            return _with_nulls(maps, array)
-
-        return decode
-
     def _parse_json(self, text: str) -> Tree:
         """Parse a JSON column's text. Fractions are Decimals unless floats give the same text."""
         try:
@@ -158,25 +146,28 @@ class ArrowDecoder:
                     return tree
             return self._load_with_decimals(text)
         except JsonError as error:
-            self.unreadable_count += 1
-            return UnreadableValue(f"the text in a JSON column is not valid ({error.reason})", text)
+            return self._unreadable(
+                f"the text in a JSON column is not valid ({error.reason})", text
+            )
 
     def _decode_utf8(self, data: bytes) -> Tree:
         try:
             return data.decode()
         except UnicodeDecodeError:
-            self.unreadable_count += 1
-            return UnreadableValue("the bytes are not UTF-8 text", _format_base64(data))
+            return self._unreadable("the bytes are not UTF-8 text", _format_base64(data))
 
     def _catching_overflow(self, formatter: Callable[[int], str]) -> Callable[[int], Tree]:
         def decode(count: int) -> Tree:
             try:
                 return formatter(count)
             except OverflowError:
-                self.unreadable_count += 1
-                return UnreadableValue("the date is infinite, or its year is out of range", count)
+                return self._unreadable("the date is infinite, or its year is out of range", count)
 
         return decode
+
+    def _unreadable(self, reason: str, stored: Tree) -> Tree:
+        self.unreadable_count += 1
+        return UnreadableValue(reason, stored)
 
 
 def renaming_notes(fields: list[Any]) -> Iterator[str]:
@@ -193,11 +184,6 @@ def variant_error(column: str) -> JsonError:
     )
 
 
-def _to_list(array: Any) -> list[Tree]:
-    values: list[Tree] = array.to_pylist()
-    return values
-
-
 def _per_value(convert: Callable[[Any], Tree]) -> DecodeArray:
     return lambda array: [None if value is None else convert(value) for value in array.to_pylist()]
 
@@ -206,23 +192,13 @@ def _decode_floats(array: Any) -> list[Tree]:
     if array.type == pa.float32():
         # Convert through the shortest text, so that 0.1 is not 0.10000000149011612.
         array = array.cast(pa.string())
-    array = array.cast(pa.float64())
-    values = _to_list(array)
-    import pyarrow.compute as pc
-
-    if pc.is_finite(array).false_count:
-        return [v if v is None or isfinite(v) else non_finite(v) for v in values]
-    return values
+    values = array.cast(pa.float64()).to_pylist()
+    return [value if value is None or isfinite(value) else non_finite(value) for value in values]
 
 
 def _parquet_interval(data: bytes) -> str:
     months, days, milliseconds = struct.unpack("<3I", data)
     return format_interval(months, days, milliseconds * 10**6)
-
-
-def _field_arrays(structs: Any) -> list[Any]:
-    """Return the fields' arrays without the struct's nulls, which `flatten` cannot always apply."""
-    return [structs.field(index) for index in range(structs.type.num_fields)]
 
 
 def _with_nulls(values: list[Tree], array: Any) -> list[Tree]:
@@ -233,7 +209,8 @@ def _with_nulls(values: list[Tree], array: Any) -> list[Tree]:
 
 
 def _decode_structs(keys: list[str], decoders: list[DecodeArray], array: Any) -> list[Tree]:
-    columns = [decode(each) for decode, each in zip(decoders, _field_arrays(array), strict=True)]
+    # `flatten` cannot always apply the struct's nulls to its fields.
+    columns = [decode(array.field(index)) for index, decode in enumerate(decoders)]
     rows = zip(*columns, strict=True) if columns else repeat((), len(array))
     return _with_nulls(list(map(dict, map(zip, repeat(keys), rows))), array)
 
@@ -264,6 +241,14 @@ def _decode_lists(items: DecodeArray, array: Any) -> list[Tree]:
     # If all lists are empty, `flatten` fails for elements that are structs with a JSON field.
     elements = iter(items(array.flatten()) if any(lengths) else ())
     return [None if size is None else list(islice(elements, size)) for size in lengths]
+
+
+def _decode_maps(keys: DecodeArray, items: DecodeArray, array: Any) -> list[Tree]:
+    ends = array.offsets.to_pylist() if len(array) else [0]
+    entries = array.values[ends[0] : ends[-1]]
+    pairs = zip(keys(entries.field(0)), items(entries.field(1)), strict=True)
+    maps = [_map_to_tree(list(islice(pairs, end - start))) for start, end in pairwise(ends)]
+    return _with_nulls(maps, array)
 
 
 def _decode_union(members: list[DecodeArray], array: Any) -> list[Tree]:

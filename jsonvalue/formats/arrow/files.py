@@ -57,9 +57,8 @@ def decompressed(path: str, max_record_bytes: int) -> Iterator[str]:
             decompressor = Decompressor(_CHUNK_SIZE, max_record_bytes)
             try:
                 with open(plain_path, "wb") as plain:
-                    while chunk := file.read(_CHUNK_SIZE):
-                        plain.writelines(decompressor.feed(chunk))
-                    plain.writelines(decompressor.feed(b"", final=True))
+                    chunks = iter(partial(file.read, _CHUNK_SIZE), b"")
+                    plain.writelines(decompressor.decompress_all(chunks))
             except TransportError as error:
                 kind = LimitError if error.kind is LimitError else JsonError
                 raise kind(error.reason, hint=error.hint) from None

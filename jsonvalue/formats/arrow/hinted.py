@@ -16,16 +16,22 @@ from jsonvalue.formats.arrow.columns import (
     is_json,
 )
 from jsonvalue.formats.arrow.scalars import scalar_encoder
-from jsonvalue.schema.hints import Hint
 from jsonvalue.value.scalars import exact_decimal, unquote
 from jsonvalue.value.tree import NUMBERS, Tree
 
 _PLAIN_TYPES = {"bool": pa.bool_(), "int": pa.int64(), "float": pa.float64(), "uuid": pa.uuid()}
+# For each kind of column, the hints to try in turn.
+_WIDER_HINTS = {
+    pa.types.is_decimal: ("Decimal", "float"),
+    pa.types.is_integer: ("int", "float", "Decimal"),
+    pa.types.is_floating: ("float", "Decimal"),
+    pa.types.is_timestamp: ("datetime",),
+    pa.types.is_time: ("time",),
+}
 
 
-def hinted_field(field: Any, hint: Hint) -> Any:
-    """The hint is for values that are converted already, so it has no epoch or date format."""
-    words = hint.words
+def hinted_field(field: Any, words: Collection[str]) -> Any:
+    """The hint's `words` are for values that are converted already, so they have no epoch."""
     if "optional" in words:
         field = field.with_nullable(True)
     is_mixed = "str" in words and not _PLAIN_TYPES.keys().isdisjoint(words)
@@ -62,22 +68,12 @@ def hint_for(field: Any, value: Tree) -> str:
     """Return the hint that makes a column hold a value that it refused, with the least change."""
     type_, types = field.type, pa.types
     type_ = type_.value_type if types.is_dictionary(type_) else type_
-    words: tuple[str, ...] = ()
-    if types.is_decimal(type_):
-        words = ("Decimal", "float")
-    elif types.is_integer(type_):
-        words = ("int", "float", "Decimal")
-    elif types.is_floating(type_):
-        words = ("float", "Decimal")
-    elif types.is_timestamp(type_):
-        words = ("datetime",)
-    elif types.is_time(type_):
-        words = ("time",)
+    words = next((words for is_kind, words in _WIDER_HINTS.items() if is_kind(type_)), ())
     holds_numbers = bool(words) and not types.is_temporal(type_)
     for word in words:
         if word == "float" and type(value) is Decimal and exact_decimal(float(value)) != value:
             continue
-        hinted = hinted_field(field, Hint((), frozenset({word.lower()})))
+        hinted = hinted_field(field, [word.lower()])
         encode = scalar_encoder(hinted, converts_offsets=True)
         with suppress(ValueError):
             if encode and encode(unquote(value) if holds_numbers and type(value) is str else value):

@@ -22,9 +22,7 @@ _RESTATING_KEYS = (
 def with_root(source: Any, root: Any) -> Any:
     """Return the `pyarrow.Schema` for a record's field, with metadata from `source` or None."""
     schema = schema_of(root)
-    if source is None:
-        return schema
-    if is_wrapped(source) != is_wrapped(schema):
+    if source is None or is_wrapped(source) != is_wrapped(schema):
         return schema
     if TableType(source).root.type == root.type:
         return pa.schema(list(schema), source.metadata)

@@ -11,11 +11,12 @@ from typing import Any
 from jsonvalue.formats.arrow import pa
 from jsonvalue.formats.arrow.columns import (
     BINARY_TYPES,
+    Steps,
     TableType,
     as_extension,
     extension_of,
     is_wrapped,
-    map_children,
+    map_columns,
     unique_keys,
 )
 from jsonvalue.formats.arrow.decoder import INTERVAL, UTF8, renaming_notes
@@ -51,7 +52,7 @@ class ArrowReader(FormatReader):
     def survey(self) -> Any:
         """Return the `pyarrow.Schema` of the records."""
         with self._open(None) as (_, pandas), self._translating_errors(None):
-            fields = map(_with_text_for_intervals, _renamed(pandas.fields))
+            fields = [map_columns(each, _interval_as_text) for each in _renamed(pandas.fields)]
             schema = pa.schema(fields, pandas.metadata)
             is_wrapped(schema)
             return schema
@@ -69,8 +70,10 @@ class ArrowReader(FormatReader):
             fields, hints = _renamed(pandas.fields), parse_hints(self.settings.hints)
             schema = _with_hinted_text(pa.schema(fields, table.schema.metadata), hints)
             names, wrapped = schema.names, is_wrapped(schema)
-            first_keys = names if needed is None or (needed and wrapped) else _first_keys(needed)
-            as_json = [name for name in names if name in first_keys]
+            as_json = names
+            if needed is not None and not (needed and wrapped):
+                first_keys = {path[0] for path in needed}
+                as_json = [name for name in names if name in first_keys]
             kept = names if carried == "all" else [name for name in names if name in carried]
             options = self.settings.options
             encoder = RowEncoder(list(map(schema.field, as_json)), options, wrapped)
@@ -82,19 +85,16 @@ class ArrowReader(FormatReader):
             for rows in self._slices(table, pandas, schema, as_json):
                 with self._translating_errors(count):
                     parts = list(encoder.runs(rows.select(as_json))) if as_json else None
-                start = 0
-                for part in parts or [_empty_objects(rows.num_rows, options)]:
+                for start, part in parts or [(0, _empty_objects(rows.num_rows, options))]:
                     text_of = partial(_text_of, whole, rows, start)
                     if isinstance(part, RejectedRow):
                         part.error.path = format_path((count + start, *part.steps))
                         yield Reject(part.error, text_of(0))
-                        start += 1
                         continue
                     trails = row_trails(count + start, len(part))
                     raw = None if needed is None else text_of
                     beside = rows.select(kept).slice(start, len(part)) if carried else None
                     yield Batch.of(part, self.partition, trails, raw, beside)
-                    start += len(part)
                 count += rows.num_rows
 
     def _slices(
@@ -153,10 +153,6 @@ class ArrowReader(FormatReader):
         return max(self.settings.batch_size, _SMALLEST_BATCH)
 
 
-def _first_keys(paths: Paths) -> set[str]:
-    return {path[0] for path in paths}
-
-
 def _renamed(fields: list[Any]) -> list[Any]:
     keys = unique_keys([field.name for field in fields])
     return [field.with_name(key) for field, key in zip(fields, keys, strict=True)]
@@ -172,29 +168,26 @@ def _empty_objects(count: int, options: ReaderOptions) -> Run:
     return run_of([b"{}"] * count, run_plan(options))
 
 
-def _with_text_for_intervals(field: Any) -> Any:
+def _interval_as_text(steps: Steps, field: Any) -> Any:
     """pyarrow cannot write Parquet's INTERVAL, and its bytes alone would mean nothing."""
     if (extension := extension_of(field)) and extension.name == INTERVAL:
         return extension.storage.with_type(pa.string())
-    return map_children(field, lambda _, child: _with_text_for_intervals(child))
+    return field
 
 
 def _with_hinted_text(schema: Any, hints: Sequence[Hint]) -> Any:
     """Mark the binary columns that the hint `str` says are text."""
 
-    def marked(field: Any, hints: list[Hint]) -> Any:
+    def marked(steps: Steps, field: Any) -> Any:
         type_ = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
         is_binary = type_ in BINARY_TYPES or pa.types.is_fixed_size_binary(type_)
-        if is_binary and not extension_of(field) and any(not hint.steps for hint in hints):
-            return as_extension(field, UTF8, {})
-        return map_children(
-            field, lambda step, child: marked(child, [r for h in hints for r in h.below(step)])
-        )
+        is_text = is_binary and not extension_of(field) and any(h.selects(steps) for h in for_text)
+        return as_extension(field, UTF8, {}) if is_text else field
 
     if not (for_text := [hint for hint in hints if "str" in hint.words]):
         return schema
     table = TableType(schema)
-    root = marked(table.root, for_text)
+    root = map_columns(table.root, marked)
     return pa.schema([root] if table.wrapped else root.type, schema.metadata)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from jsonvalue.errors import JsonError
@@ -22,9 +23,7 @@ from jsonvalue.writing.plan import write_plan
 if TYPE_CHECKING or ACCELERATED:
     from jsonvalue.speedups._native import arrow_as_json
 
-
-def _as_stored(value: UnreadableValue) -> Tree:
-    return value.stored
+_as_stored = attrgetter("stored")
 
 
 class RowEncoder:
@@ -41,10 +40,10 @@ class RowEncoder:
         )
         self._columns = list(map(text_column, fields)) if self._run_plan.indexes else []
 
-    def runs(self, batch: Any) -> Iterator[Run | RejectedRow]:
-        """Yield the rows, and in their places those that have a value with no JSON form."""
+    def runs(self, batch: Any) -> Iterator[tuple[int, Run | RejectedRow]]:
+        """Yield runs of rows, and each row with a value that has no JSON form, by their places."""
         if self._columns and (text := self._accelerated(batch)):
-            yield run_of_array(text, batch.num_rows, self._run_plan)
+            yield 0, run_of_array(text, batch.num_rows, self._run_plan)
             return
         before, start = self._decoder.unreadable_count, 0
         trees = self._trees(batch)
@@ -53,12 +52,12 @@ class RowEncoder:
             for value, at in walk_tree(tree, None):
                 if type(value) is UnreadableValue:
                     if start < row:
-                        yield run_of(texts[start:row], self._run_plan)
-                    yield RejectedRow(row, tuple(trail_keys(at)), JsonError(value.reason))
+                        yield start, run_of(texts[start:row], self._run_plan)
+                    yield row, RejectedRow(row, tuple(trail_keys(at)), JsonError(value.reason))
                     start = row + 1
                     break
         if start < len(texts):
-            yield run_of(texts[start:], self._run_plan)
+            yield start, run_of(texts[start:], self._run_plan)
 
     def text(self, row: Any) -> bytes:
         """Return a batch of one row, with any value that has no JSON form as it is stored."""

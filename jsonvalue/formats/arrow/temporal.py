@@ -44,7 +44,6 @@ _WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
 # Other names for the units of periods, most of them from before pandas 2.2.
 _UNIT_ALIASES = {"A": "Y", "YE": "Y", "QE": "Q", "ME": "M", "H": "h", "T": "min", "S": "s"}
 _UNIT_ALIASES |= {"L": "ms", "U": "us", "N": "ns"}
-_FRACTION_DIGITS = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 
 
 def nanoseconds_per_count(type_: Any) -> int:
@@ -113,7 +112,9 @@ def timestamp_spelling(field: Any) -> tuple[str, int, str, tzinfo | None]:
 
 def format_interval(months: int, days: int, nanoseconds: int) -> str:
     """Each part keeps its own sign, since months cannot be converted to days."""
-    return f"P{months}M{days}DT{'-' if nanoseconds < 0 else ''}{_format_seconds(abs(nanoseconds))}S"
+    whole, rest = divmod(abs(nanoseconds), _SECOND)
+    seconds = f"{whole}.{rest:09}".rstrip("0").rstrip(".")
+    return f"P{months}M{days}DT{'-' if nanoseconds < 0 else ''}{seconds}S"
 
 
 @lru_cache
@@ -142,10 +143,6 @@ def _format_fraction(nanoseconds: int, digits: int = 0) -> str:
 def _format_time(nanoseconds: int) -> str:
     seconds, rest = divmod(nanoseconds, _SECOND)
     return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}{_format_fraction(rest)}"
-
-
-def _format_seconds(nanoseconds: int) -> str:
-    return f"{nanoseconds // _SECOND}.{nanoseconds % _SECOND:09}".rstrip("0").rstrip(".")
 
 
 def date_nanoseconds(text: str) -> int:
@@ -234,8 +231,6 @@ def period_formatter(frequency: str) -> Callable[[int], str] | None:
     unit, anchor = _UNIT_ALIASES.get(match[1], match[1]), match[2] or "SUN"
     if unit == "W":
         return partial(_week_period, _WEEKDAYS.index(anchor)) if anchor in _WEEKDAYS else None
-    if unit in _FRACTION_DIGITS:
-        return partial(_second_period, _FRACTION_DIGITS[unit])
     return _PERIOD_FORMATTERS.get(unit)
 
 
@@ -261,14 +256,9 @@ def _business_day_period(count: int) -> str:
     return _day_period(7 * weeks + weekday - 3)
 
 
-def _minute_period(count: int) -> str:
-    return (_EPOCH + timedelta(minutes=count)).isoformat(" ", "minutes")
-
-
-def _second_period(digits: int, count: int) -> str:
-    seconds, rest = divmod(count, 10**digits)
-    text = (_EPOCH + timedelta(seconds=seconds)).isoformat(" ")
-    return f"{text}.{rest:0{digits}}" if digits else text
+def _clock_period(unit: int, length: int, count: int) -> str:
+    seconds, rest = divmod(count * unit, _SECOND)
+    return f"{_EPOCH + timedelta(0, seconds)}.{rest:09}"[:length]
 
 
 _PERIOD_FORMATTERS: dict[str, Callable[[int], str]] = {
@@ -277,6 +267,10 @@ _PERIOD_FORMATTERS: dict[str, Callable[[int], str]] = {
     "M": lambda count: f"{_year_period(count // 12)}-{count % 12 + 1:02}",
     "D": _day_period,
     "B": _business_day_period,
-    "h": lambda count: _minute_period(60 * count),
-    "min": _minute_period,
+    "h": partial(_clock_period, 3600 * _SECOND, 16),
+    "min": partial(_clock_period, 60 * _SECOND, 16),
+    "s": partial(_clock_period, _SECOND, 19),
+    "ms": partial(_clock_period, 10**6, 23),
+    "us": partial(_clock_period, 10**3, 26),
+    "ns": partial(_clock_period, 1, 29),
 }

@@ -31,6 +31,13 @@ class TextColumn(NamedTuple):
 
 # For a `large_binary` array of JSON texts that need no check.
 COPIED = TextColumn("copied", 8)
+_SCALARS = {
+    pa.null(): TextColumn("null"),
+    pa.bool_(): TextColumn("bool"),
+    pa.float64(): TextColumn("float"),
+    pa.date32(): TextColumn("date", 4),
+    **{type_: TextColumn("string", width) for type_, width in _STRINGS.items()},
+}
 
 
 class _NoPlan(Exception):
@@ -68,8 +75,6 @@ def _column(field: Any, depth: int) -> TextColumn:
     if type(type_) in _LISTS:
         items = _column(type_.value_field, depth + 1)
         return TextColumn("list", _LISTS[type(type_)], children=(items,))
-    if types.is_string(type_) or types.is_large_string(type_):
-        return TextColumn("string", _STRINGS[type_])
     if types.is_integer(type_):
         kind = "signed" if types.is_signed_integer(type_) else "unsigned"
         return TextColumn(kind, type_.byte_width)
@@ -79,12 +84,6 @@ def _column(field: Any, depth: int) -> TextColumn:
             raise _NoPlan
         per_second = 10**9 // nanoseconds_per_count(type_)
         return TextColumn("timestamp", 8, b"", (), per_second, separator, digits, suffix.encode())
-    for test, column in (
-        (types.is_null, TextColumn("null")),
-        (types.is_boolean, TextColumn("bool")),
-        (types.is_float64, TextColumn("float")),
-        (types.is_date32, TextColumn("date", 4)),
-    ):
-        if test(type_):
-            return column
-    raise _NoPlan
+    if type_ not in _SCALARS:
+        raise _NoPlan
+    return _SCALARS[type_]
