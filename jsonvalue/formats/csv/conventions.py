@@ -44,6 +44,11 @@ def _number_pattern(mark: str, other_mark: str) -> str:
 NUMBER_PATTERNS = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 # Matches text that would be read as a number or a boolean.
 is_scalar = re.compile("|".join([*NUMBER_PATTERNS.values(), *BOOLEANS, *NON_FINITE])).fullmatch
+# Matches a number that is likelier a part number or a hash, as nobody writes an exponent so:
+# 30E417, 58E003. People do write 10e3 and 250e6.
+is_code = re.compile(
+    r"(?![1-9][0-9]{1,2}e[1-9][0-9]?\Z)(?:[0-9]{2,}[eE][0-9]+|0[eE][0-9]{2,}|[0-9][eE]0[0-9]+)"
+).fullmatch
 
 _FORMULA_STARTS = "=+-@＝＋－＠"
 _starts_formula = re.compile(rf"[\t\r\n\0]|\s*+[{re.escape(_FORMULA_STARTS)}]").match
@@ -52,7 +57,6 @@ Keys: TypeAlias = tuple[str, ...]
 
 # A dot and the backslashes before it. One between digits, as in PM2.5, is part of a key.
 _DOT = re.compile(r"(?<!\\)(\\*+)(?!(?<=[0-9])\.[0-9])\.")
-_has_dot_in_number = re.compile(r"[0-9]\.[0-9]").search
 _LAST_BACKSLASHES = re.compile(r"(?<!\\)\\++\Z")
 # A start that a reader would trim, or take for a byte order mark, a title or another format.
 _has_misleading_start = re.compile(r"[\s\ufeff#\[{<]|(?i:sep=)|\Z|PAR1|ARROW1|BZh|PK\x03").match
@@ -62,6 +66,7 @@ def _refuse(constant: str) -> None:
     raise Declined
 
 
+@cache
 def _json_checker(allow_nan: bool) -> Callable[[str], object]:
     read_number = partial(dialect.read_number, False)
     return json.JSONDecoder(
@@ -72,16 +77,13 @@ def _json_checker(allow_nan: bool) -> Callable[[str], object]:
     ).decode
 
 
-_JSON_CHECKERS = {allow_nan: _json_checker(allow_nan) for allow_nan in (False, True)}
-
-
 def is_json(text: str, allow_nan: bool = True) -> bool:
     """Say whether text is a JSON array or object, with nothing around it and no repeated key."""
     if text[:1] + text[-1:] not in ("[]", "{}"):
         return False
     try:
         check_limits(text.encode(errors="replace"))
-        _JSON_CHECKERS[allow_nan](text)
+        _json_checker(allow_nan)(text)
     except (ValueError, ArithmeticError, Declined):
         return False
     except RecursionError:
@@ -130,9 +132,6 @@ def character_finder(characters: str) -> Callable[[str], object]:
 
 def keys_of(name: str) -> Keys:
     """Split a name at its dots, unless it reads as prose: `No.`, `Price incl. tax`."""
-    if "\\" not in name and not _has_dot_in_number(name):
-        keys = name.split(".")
-        return tuple(keys) if all(key and key == key.strip() for key in keys) else (name,)
     keys, start = [""], 0
     for dot in _DOT.finditer(name):
         pairs, is_escaped = divmod(len(dot[1]), 2)
