@@ -151,7 +151,7 @@ def test_a_filter_sees_the_text_that_the_hint_str_writes():
     ("source", "explode"),
     [
         (b'{"n":1} {"n":"x"} {"n":3} {"n":4}', None),
-        (b'{"n":[1]} {"n":[2,"x"]} {"n":[3,4]}', "n"),
+        (b'{"n":[1]} {"n":["x",2]} {"n":[3,4]}', "n"),
     ],
 )
 def test_rejected_rows_do_not_count_towards_the_limit(tmp_path, name, source, explode):
