@@ -13,7 +13,7 @@ from datetime import date
 from decimal import Decimal
 from ipaddress import IPv4Address
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Annotated, Any, Final, Generic, NotRequired, TypedDict, TypeVar
+from typing import Annotated, Any, Final, Generic, NotRequired, TypedDict, TypeVar
 
 import pytest
 from typing_extensions import TypeAliasType
@@ -32,9 +32,6 @@ from jsonvalue import (
     serialize_bytes,
     serialize_lines,
 )
-
-if TYPE_CHECKING:
-    pass
 
 AS_TEXT = Converter(encode=str, decode=PurePosixPath, wire=str)
 IN_CENTS = Converter(encode=lambda c: Decimal(c) / 100, decode=lambda d: int(d * 100), wire=Decimal)

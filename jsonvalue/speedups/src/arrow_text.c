@@ -1,7 +1,7 @@
 /* The rows of an Arrow array as JSON text. formats/arrow/text_plan.py makes the plan, and
  * decoder.py there gives the same values without this module. The array has been validated. */
-#include "arrow_abi.h"
 #include "class_plan.h"
+#include "arrow_abi.h"
 
 #include <math.h>
 

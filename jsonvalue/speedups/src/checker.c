@@ -299,7 +299,8 @@ Py_NO_INLINE static PyObject *write_planned(Check *check, PyObject *value, bool 
 
 static inline PyObject *check_container(Check *check, PyObject *value, size_t depth) {
     PyObject *cycle_checkpoint = check->cycle_checkpoint;
-    if (depth >= check->depth_left || depth >= MAX_DEPTH || value == cycle_checkpoint ||
+    /* A level with keys to spell takes more stack than MAX_DEPTH allows for. */
+    if (depth >= check->depth_left || depth >= MAX_DEPTH / 2 || value == cycle_checkpoint ||
         !spend(check, BYTES_PER_MEMBER * (size_t)(PyDict_CheckExact(value) ? PyDict_GET_SIZE(value)
                                                                            : Py_SIZE(value)))) {
         return declined();
