@@ -236,15 +236,22 @@ def _has(raw: Tree, step: Key) -> bool:
 
 
 def _struct_decoder(annotation: Any, rules: ConversionRules) -> _Decode:
-    import msgspec
+    import msgspec.inspect
 
     def read_other(cls: type, value: Any) -> Any:
         if leaf := leaf_for(cls, rules):
             return leaf.convert(tree_from_python(value), None)
         raise NotImplementedError(f"{cls.__name__} has no JSON form")
 
-    for part in _type_infos(annotation) if rules.refuses_unknown_keys else ():
-        if hasattr(part, "fields") and not getattr(part, "forbid_unknown_fields", False):
+    for part in _type_infos(annotation):
+        is_time = isinstance(part, msgspec.inspect.DateTimeType | msgspec.inspect.TimeType)
+        if rules.truncate_times and is_time:
+            raise TypeError(
+                "msgspec would round a Struct's times to the nearest microsecond, whatever "
+                "truncate_times says; make it a dataclass"
+            )
+        is_open = hasattr(part, "fields") and not getattr(part, "forbid_unknown_fields", False)
+        if rules.refuses_unknown_keys and is_open:
             raise TypeError(
                 f"msgspec would ignore unknown keys of {part.cls.__name__}, whatever unknown_keys "
                 "says; make it a Struct with forbid_unknown_fields=True"

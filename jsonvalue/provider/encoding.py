@@ -137,15 +137,14 @@ def _encode_scalar(binding: ViewBinding, type_: Type, value: Any, at: Trail, old
     member = member_for(type_, type(_checked(binding, type_, tree, at)))
     if isinstance(member, Scalar) and member.kind == "int" and type(tree) is not str:
         return to_wire(member, int(tree))
+    if isinstance(member, Scalar) and member.kind in CLOCK_KINDS and member.wire in (None, "z"):
+        _check_zone(binding, member, _value_of(member, tree), at, _value_of(member, old))
     return tree
 
 
 def _spelled(binding: ViewBinding, scalar: Scalar, value: Any, at: Trail, old: Part) -> Any:
     """Return a value's wire form, as near to `old` as can be."""
-    previous: Any = None
-    if type(old) in SCALARS:
-        with suppress(ValueError):
-            previous = scalar_reader(scalar)(old)
+    previous = _value_of(scalar, old)
     # `==` would overlook another offset, or a Decimal's trailing zeros.
     if previous is not None and previous == value and str(previous) == str(value):
         return old
@@ -156,10 +155,21 @@ def _spelled(binding: ViewBinding, scalar: Scalar, value: Any, at: Trail, old: P
         raise ShapeError(describe_type(scalar), actual, format_trail(at)) from None
     if scalar.kind not in CLOCK_KINDS or scalar.wire not in (None, "z"):
         return written
+    _check_zone(binding, scalar, value, at, previous)
+    return written if previous is None else _in_form_of(old, written)
+
+
+def _value_of(scalar: Scalar, part: Part) -> Any:
+    """Return None unless the part is of that type."""
+    with suppress(ValueError):
+        return scalar_reader(scalar)(part) if type(part) in SCALARS else None
+    return None
+
+
+def _check_zone(binding: ViewBinding, scalar: Scalar, value: Any, at: Trail, previous: Any) -> None:
     if _is_naive(value) and binding.needs_zones and not (scalar.naive or _is_naive(previous)):
         expected = f"{describe_type(scalar)} with a time zone, as in the samples"
         raise ShapeError(expected, repr(value), format_trail(at), hint="give it a tzinfo")
-    return written if previous is None else _in_form_of(old, written)
 
 
 def _is_naive(value: object) -> bool:

@@ -1,7 +1,7 @@
 """Handing a value to pydantic or msgspec to convert.
 
-They would write a dataclass under `Any` with all its fields, whatever its marks say. So the value
-is searched first, and one that holds such an object is refused with ValueError.
+They would write a dataclass under `Any` with all its fields, whatever its marks say, and `ABSENT`
+as a string. So the value is searched first, and one that holds either raises ValueError.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from types import UnionType
 from typing import Any
 
 from jsonvalue.value import libraries
+from jsonvalue.value.absent import Absent
 from jsonvalue.value.annotations import field_names, member_annotations, parts_of
 from jsonvalue.value.omission import Omit, hidden_mark, is_serializer, serializer_methods
 from jsonvalue.value.scalars import scalar_type
@@ -92,6 +93,8 @@ def holds_iterator(value: object) -> bool:
 
 @lru_cache(maxsize=1024)
 def _for_msgspec(cls: type) -> _Contents | None:
+    if cls is Absent:
+        raise ValueError("msgspec would write ABSENT as a string; in a Struct, use msgspec.UNSET")
     if reason := hidden_mark(cls):
         raise ValueError(f"msgspec {reason}")
     # msgspec hands a model back.
@@ -108,6 +111,8 @@ def struct_as_builtins(struct: object) -> Any:
 
 @lru_cache(maxsize=1024)
 def _for_pydantic(cls: type) -> _Contents | None:
+    if cls is Absent:
+        raise ValueError("pydantic would write ABSENT as a string; use a dataclass, not a model")
     if hasattr(cls, "__next__"):
         raise ValueError(
             "the items of an iterator cannot be searched for Omit; "
@@ -233,7 +238,7 @@ def _kinds(annotation: Any, owner: type) -> set[Any]:
                 kinds.add(Any)
         elif libraries.is_pydantic_model(part) or field_names(part):
             kinds.add(part)
-        elif not (
+        elif part is Absent or not (
             part in _TRANSPARENT or part is Omit or scalar_type(part) or issubclass(part, enum.Enum)
         ):
             kinds.add(Any)

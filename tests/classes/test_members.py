@@ -186,3 +186,29 @@ def test_other_mappings_round_trip(codec_for):
     assert back == value
     assert [*map(type, back)] == [*map(type, value)]
     assert (back[1][5], back[2]["new"]) == (0, [])
+
+
+class PatchModel(pydantic.BaseModel):
+    name: str | Absent | None = ABSENT
+    inner: Rename | None = None
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        PatchModel(),
+        PatchModel(name="a", inner=Rename()),
+        msgspec.defstruct("Outer", ["name"])(ABSENT),
+        msgspec.defstruct("Outer", ["inner"])([Rename()]),
+    ],
+)
+def test_no_other_library_gets_to_write_absent_as_a_string(value):
+    for write in (serialize, JsonValue.of, lambda value: Codec(type(value)).encode(value)):
+        with pytest.raises((WriteError, ShapeError), match="would write ABSENT as a string"):
+            write(value)
+    assert serialize(PatchModel(name=None)) == '{"name":null,"inner":null}'
+
+
+def test_a_struct_that_would_round_its_times_is_refused():
+    with pytest.raises(TypeError, match="would round"):
+        Codec(msgspec.defstruct("At", [("at", datetime)]), ReaderOptions(truncate_times=True))

@@ -217,6 +217,10 @@ def test_a_naive_time_is_refused_where_the_samples_always_had_a_zone(provider):
     naive = datetime(2024, 1, 1)
     with pytest.raises(ShapeError, match=r"with a time zone, as in the samples.* at \$\.at"):
         replace(provider.sample(), at=naive)
+    with pytest.raises(ShapeError, match="with a time zone"):
+        replace(provider.sample(), at=naive.isoformat())
+    with pytest.raises(ShapeError, match="with a time zone"):
+        provider.types.Order(user_id=1, at=naive.isoformat(), note=None, lines=[])
     with pytest.raises(ShapeError, match="give it a tzinfo"):
         provider.types.Order(user_id=1, at=naive, note=None, lines=[])
     assert replace(provider.load('{"at":"2020-01-01T00:00:00"}'), at=naive).at == naive
