@@ -92,8 +92,11 @@ def refuse_to_replace_binary(out: Destination, remedy: str) -> None:
 
 def _is_text(file: StoredFile, name: str) -> bool:
     with file.open() as stream:
-        if is_compressed(stream.read(16)) and not name.lower().endswith(COMPRESSION_SUFFIXES):
-            return False
+        start = stream.read(16)
+    is_packed = is_compressed(start) and not name.lower().endswith(COMPRESSION_SUFFIXES)
+    # Many formats start with a length, which would pass for UTF-16 or UTF-32.
+    if is_packed or b"\0" in start[:2]:
+        return False
     head = read_head(file.chunks(_HEAD_SIZE), ReaderOptions(), _HEAD_SIZE)
     return head is not None and not _has_binary(head)
 

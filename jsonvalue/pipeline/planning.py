@@ -76,6 +76,8 @@ def plan_operations(job: OpenJob, given: GivenTypes | None) -> None:
     job.row_type = types.record_type() if types else None
     if given and writing:
         operations += _converting(job, given, operations, names.to_table)
+    elif given and runner.job.reading.skips_bad_records:
+        operations += _trying_hints(job, given, operations)
     runner.job = replace(
         runner.job,
         reading=replace(runner.job.reading, needed=needed),
@@ -274,6 +276,17 @@ def _converting(
 
         job.row_type = sample_row_type(job, given, operations)
     return converting
+
+
+def _trying_hints(job: OpenJob, given: GivenTypes, operations: list[Operation]) -> list[Operation]:
+    """Inference takes values as they are spelled, but passes over what `convert` would reject."""
+    from jsonvalue.pipeline.reshaping.conversions import Convert, conversion_of_hint
+
+    # Without `at`, a first step into an array may be that to the records.
+    at = job.runner.job.reading.at
+    in_records = [h for h in given.hints if at or (h.steps and isinstance(h.steps[0], str))]
+    hints = [after for hint in in_records for after in hints_after(operations, hint)]
+    return [Convert(c, hint, only_tries=True) for hint in hints if (c := conversion_of_hint(hint))]
 
 
 def _check_hints_name_columns(job: OpenJob) -> None:

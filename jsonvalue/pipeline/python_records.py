@@ -53,6 +53,12 @@ class PythonSources:
             sources = given if are_sources else [iter(given)]
         return list(map(self._input_for, sources))
 
+    def words(self) -> Iterator[tuple[tuple[Step, ...], str]]:
+        """Only a cursor's text is known to be text. In other records it may well be a date."""
+        return (
+            each for each in self.classes.words() if each[1] != "text" or each[0] in self.columns
+        )
+
     def _input_for(self, source: Any) -> object:
         if is_arrow_stream(source):
             from jsonvalue.formats.arrow import pa
@@ -191,7 +197,7 @@ class ClassesSeen:
         return self._below.setdefault(key if is_field else WILDCARD, ClassesSeen())
 
     def words(self, path: tuple[Step, ...] = ()) -> Iterator[tuple[tuple[Step, ...], str]]:
-        """Yield each path that holds only Decimals, date-times or bytes, with that name."""
+        """Yield each path that holds only Decimals, date-times, bytes or text, with that name."""
         if WILDCARD in self._below:
             for key in [key for key in self._below if key is not WILDCARD]:
                 self._below[WILDCARD].merge(self._below.pop(key))
@@ -202,6 +208,8 @@ class ClassesSeen:
             yield path, "datetime"
         elif classes and classes <= _BYTES:
             yield path, "bytes"
+        elif classes == {str}:
+            yield path, "text"
         for step, seen in self._below.items():
             yield from seen.words((*path, step))
 

@@ -66,7 +66,7 @@ def trial_writer(job: OpenJob) -> Trial | None:
     if _is_typed(job) or not are_checked or job.runner.job.limit is not None or job.table_schemas:
         return None
     job.runner.prepare(reads_twice=True)
-    if any(job.python_sources.classes.words()) or not (evidence := _first_evidence(job)):
+    if any(job.python_sources.words()) or not (evidence := _first_evidence(job)):
         return None
     try:
         writer = _writer(job, row_type_of(evidence, job.settings.reading))

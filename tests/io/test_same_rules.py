@@ -116,6 +116,12 @@ def test_rejects_do_not_replace_an_input_under_another_name(cli, tmp_path):
     assert done.returncode == 2 and b"a file of its own" in done.stderr
 
 
+def test_a_binary_file_is_not_taken_for_utf_32(place):
+    place.put({"a.mp4": b"\0\0\0\x20ftypisom\0\0\2\0\xff\x91" * 9})
+    with pytest.raises(ValueError, match="is not text"):
+        convert(ROWS, place / "a.mp4")
+
+
 def test_a_database_is_not_replaced(place):
     place.put({"wh.duckdb": DATABASE, "notes.txt": b"old"})
     for write in (*WRITERS, lambda out, rows: convert(rows, out)):

@@ -6,6 +6,7 @@ import sqlite3
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
+from pathlib import Path
 
 import duckdb
 import pandas
@@ -59,8 +60,29 @@ def test_microseconds_and_nanoseconds_since_1970(target):
 def test_odd_records_get_messages(cli, target):
     flags = ["--to", target, "--explode", "a", "--columns", "b"]
     assert b'no column "b"' in cli("convert", *flags, stdin=b'{"a":[1]}\n[1]\n').stderr
-    done = cli("convert", "--to", target, "--hint", "a=embedded", stdin=b'{"a":"1/**/"}')
-    assert done.returncode == 0 or b"a string that holds JSON" in done.stderr
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("text", ["1/**/", "1 // c", "/**/1", "// c\n1"])
+def test_a_comment_in_embedded_json_stays_out_of_the_output(target, text):
+    convert([{"a": text}], f"o.{target}", hints={"a": "embedded"})
+    assert rows(f"o.{target}") == [{"a": 1}]
+    convert([{"a": text.replace("1", "[1]")}], f"o.{target}", hints={"a": "embedded"})
+    assert rows(f"o.{target}") == [{"a": [1]}]
+    assert b"/" not in Path(f"o.{target}").read_bytes() or target == "parquet"
+
+
+def test_inference_passes_over_the_record_that_a_hint_cannot_convert(cli):
+    lines = b'{"n":"1"}\n{"n":"n/a"}\n{"n":"2"}\n'
+    done = cli("infer", "--hint", "n=int", "--skip-bad", stdin=lines)
+    assert (done.returncode, b"$[1].n" in done.stderr, b"int" in done.stdout) == (0, True, True)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_nested_pick_may_be_absent_where_the_sample_lacks_it(target):
+    lines = b'{"a":1,"b":{"c":{"d":1}}}\n{"a":2}\n'
+    assert convert(lines, f"o.{target}", sample=lines, columns=["a", "b.c.d"]).records == 2
+    assert rows(f"o.{target}")[0] == {"a": 1, "b": {"c": {"d": 1}}}
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -148,6 +170,7 @@ def test_a_cursor_gives_the_columns_of_its_description():
     found = to_arrow(database.execute(query)).read_all()
     assert found.to_pylist() == [{"id": 1, "raw": b"\xff", "id_2": "a"}]
     assert to_arrow(database.execute(f"{query} limit 0")).schema.names == found.schema.names
+    assert to_arrow(database.execute("select '2024-01-02' as t")).schema.types == [pa.string()]
     database.close()
     cursor = duckdb.connect().execute("select 1.25::decimal(9, 2) as p, date '2024-01-02' as d")
     assert to_arrow(cursor).schema.types == [pa.decimal128(38, 2), pa.date32()]

@@ -69,7 +69,10 @@ class _BatchSink(RecordSink):
 def plain_text(text: bytes, plan: ReadPlan) -> bytes:
     """Take out of valid text the comments, trailing commas and repeated keys that are not read."""
     text = text.strip()
-    if text[0] not in b"[{/" or plan.try_utf8(text, True) is not NotImplemented:
+    if text[0] not in b"[{" and b"/" not in text:
+        return text
+    # The plan would pass over an opening comment.
+    if text[0] not in b"/" and plan.try_utf8(text, True) is not NotImplemented:
         return text
     options = replace(plan.options, encoding="utf-8", framing="auto")
     reader = JsonReader(Partition(text, "json"), ReadSettings(from_format="json", options=options))

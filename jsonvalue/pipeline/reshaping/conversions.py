@@ -213,6 +213,8 @@ class Convert(Operation):
     hint: Hint | None = None
     # Whether a note says so if no row has the value. For a table, inference checks the hints.
     is_expected: bool = False
+    # Whether it only rejects the rows that cannot be converted, and changes no other.
+    only_tries: bool = False
 
     def apply(self, batch: Batch, context: Context) -> Iterator[Batch]:
         run, converter = batch.run, _Converter(context.plan)
@@ -231,7 +233,7 @@ class Convert(Operation):
                 failed.add(row)
         if converter.has_met:
             context.met.add(self.hint)
-        if changed:
+        if changed and not self.only_tries:
             texts = [changed.get(row) or run.text(row) for row in range(len(run))]
             batch = batch._replace(run=run_of(texts, context.plan))
         yield batch.take([row for row in range(len(run)) if row not in failed])

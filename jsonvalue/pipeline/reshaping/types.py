@@ -199,20 +199,21 @@ class RowTypes:
         self.root = TypeAndStats(self._changed_at(self.root.type, keys, change), stats)
 
     def project(self, template: Template) -> None:
-        self.root = self._projected(template)
+        self.root = self._projected(template, is_inner=False)
 
-    def _projected(self, template: Template) -> TypeAndStats:
+    def _projected(self, template: Template, is_inner: bool = True) -> TypeAndStats:
         found = {
             slot.key: self._projected(slot.inner) if slot.source is None else self.at(slot.source)
             for slot in template
         }
         members = {key: member for key, member in found.items() if member}
+        may_lack = is_inner and all(isinstance(each.type, Nullable) for each in members.values())
         stats: dict[Step, ColumnStats | None] = {
             key: member.stats for key, member in members.items()
         }
+        type_ = self._record({key: member.type for key, member in members.items()})
         return TypeAndStats(
-            self._record({key: member.type for key, member in members.items()}),
-            self.root.stats and _RowStats(stats),
+            _nullable(type_) if may_lack else type_, self.root.stats and _RowStats(stats)
         )
 
     def _exploded(self, is_mapping: bool, type_: Type) -> Type:
