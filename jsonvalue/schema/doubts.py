@@ -92,7 +92,7 @@ def _hint_for_fewer(place: _Place) -> str | None:
     ):
         return None
     if record.cases:
-        return "record"
+        return "record" if record.in_doubt else None
     if len(place.inside) < _MANY_BRANCHES:
         return None
     if sum(any(refs_in(own.type)) for own in record.fields) * 4 >= len(record.fields) * 3:

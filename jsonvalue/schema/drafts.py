@@ -54,6 +54,7 @@ class RecordDraft:
     uses: int = 0
     identity: str | None = None
     untyped_keys: set[str] = field(default_factory=set)
+    in_doubt: bool = False
 
 
 @dataclass(frozen=True)
@@ -300,4 +301,4 @@ def _record(draft: RecordDraft, attributes: dict[str, str], names: dict[str, str
     )
     cases = tuple((value, names[case.id]) for value, case in draft.cases.items())
     base = names[draft.base.id] if draft.base else None
-    return Record(names[draft.id], fields, draft.tag, cases, base)
+    return Record(names[draft.id], fields, draft.tag, cases, base, in_doubt=draft.in_doubt)

@@ -127,7 +127,8 @@ class Record:
 
     The base of a tagged union has the shared fields, the `tag` key, and `cases`: pairs of a tag
     value and a record's name. Each case names its `base` and lists all of its fields, the shared
-    ones too, under the same Python names.
+    ones too, under the same Python names. `in_doubt` says that the samples did not plainly show a
+    union.
     """
 
     name: str
@@ -136,6 +137,7 @@ class Record:
     cases: tuple[tuple[Tag, str], ...] = ()
     base: str | None = None
     doc: str | None = None
+    in_doubt: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)

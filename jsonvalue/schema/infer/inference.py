@@ -253,7 +253,7 @@ class TypeBuilder:
         if group.tag is None:
             draft.fields = self._fields(overall, overall.members.keys(), draft, group)
             return
-        draft.tag = group.tag
+        draft.tag, draft.in_doubt = group.tag, group.base_has_all_keys
         cases = group.cases(group.tag)
         shared = [
             key

@@ -39,6 +39,13 @@ def test_a_contradiction_is_read_and_full_validation_reports_it():
     assert [one.path for one in provider.validate({"tier": "1"}, full=True)] == ["$.tier"]
 
 
+def test_a_forbidden_property_is_no_field_and_full_validation_refuses_it():
+    provider = Provider.from_schema({"properties": {"f": False, "ok": STR}})
+    assert sketch(provider.schema)["Root"] == "ok?: str"
+    faults = provider.validate({"f": None, "ok": "a"}, full=True)
+    assert [(one.kind, one.path) for one in faults] == [("invalid", "$.f")]
+
+
 def test_a_branch_adds_fields_at_any_depth():
     then = record(card=record(cvc=INT), rows={"items": record(b=INT)})
     schema = record(kind=STR, card=record(n=INT), rows={"items": record(a=INT)})
