@@ -112,7 +112,7 @@ class _Covers:
     def _field(self, fields: Sequence[Field], owner: str, depth: int) -> Field:
         type_ = self._cover([field.type for field in fields], fields[0].key, owner, depth)
         optional, untyped = any(f.optional for f in fields), all(f.untyped for f in fields)
-        return replace(fields[0], type=type_, optional=optional, untyped=untyped)
+        return replace(fields[0], type=type_, optional=optional, untyped=untyped, any_tag=False)
 
     def _cover(self, types: Sequence[Type], key: str, owner: str, depth: int) -> Type:
         if len(set(types)) == 1:

@@ -55,6 +55,7 @@ class RecordDraft:
     identity: str | None = None
     untyped_keys: set[str] = field(default_factory=set)
     in_doubt: bool = False
+    any_tag_key: str | None = None
 
 
 @dataclass(frozen=True)
@@ -144,18 +145,19 @@ class SchemaBuilder:
             reserved,
         )
         names = {id_: own[draft.id] for id_, draft in canonical.items()}
-        order = list(dict.fromkeys(canonical[id_] for id_ in refs_in(root)))
+        heads = {id_: canonical[(one.base or one).id] for id_, one in canonical.items()}
+        order = list(dict.fromkeys(heads[id_] for id_ in refs_in(root)))
         listed = set(order)
         records = []
         for draft in order:
-            family = [draft, *(canonical[case.id] for case in draft.cases.values())]
+            family = [draft, *dict.fromkeys(canonical[case.id] for case in draft.cases.values())]
             attributes = naming.field_names({key for member in family for key in member.fields})
             records += [_record(member, attributes, names) for member in family]
             types = (type_ for member in family for type_, _ in member.fields.values())
             for id_ in (id_ for type_ in types for id_ in refs_in(type_)):
-                if canonical[id_] not in listed:
-                    listed.add(canonical[id_])
-                    order.append(canonical[id_])
+                if heads[id_] not in listed:
+                    listed.add(heads[id_])
+                    order.append(heads[id_])
         schema = Schema(with_refs(root, names.__getitem__), tuple(records))
         return with_common_members(schema, reserved), names
 
@@ -296,6 +298,7 @@ def _record(draft: RecordDraft, attributes: dict[str, str], names: dict[str, str
             with_refs(type_, names.__getitem__),
             optional,
             untyped=key in draft.untyped_keys,
+            any_tag=key == draft.any_tag_key,
         )
         for key, (type_, optional) in draft.fields.items()
     )

@@ -111,6 +111,7 @@ class Field:
 
     `doc` is a JSON Schema's description and default, as text for people. `untyped` says that the
     `AnyType` in its type stands for what no sample showed: they had only null, `[]` or `{}` there.
+    `any_tag` marks the tag of a case that is also used by itself, where it may have another value.
     """
 
     key: str
@@ -119,6 +120,7 @@ class Field:
     optional: bool = False
     doc: str | None = None
     untyped: bool = field(default=False, compare=False)
+    any_tag: bool = False
 
 
 @dataclass(frozen=True)

@@ -104,8 +104,8 @@ def cases_of(schema: Schema, record: Record) -> list[Record]:
 
 
 def tags_of(schema: Schema, record: Record) -> tuple[str | None, list[Tag]]:
-    """Return the tag's key, and the values that select this record, if it is a case."""
-    if record.base is None:
+    """Return the tag's key, and the values that it must have, if the record is such a case."""
+    if record.base is None or any(field.any_tag for field in record.fields):
         return None, []
     base = schema.record(record.base)
     return base.tag, [value for value, case in base.cases if case == record.name]
@@ -122,7 +122,9 @@ def unmet_tag(schema: Schema, record: Record, raw: Tree) -> tuple[str, Scalar] |
     if record.base is None or case_of(schema, record.base, raw) is record:
         return None
     key, tags = tags_of(schema, record)
-    return key or "", Scalar("str" if isinstance(tags[0], str) else "int", choices=tuple(tags))
+    if key is None:
+        return None
+    return key, Scalar("str" if isinstance(tags[0], str) else "int", choices=tuple(tags))
 
 
 def show_tag(tag: Tag, limit: int = 100) -> str:

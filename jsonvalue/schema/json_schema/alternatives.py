@@ -13,7 +13,7 @@ from typing import NamedTuple
 from jsonvalue.schema.json_schema.dialects import IGNORED, is_marked_nullable
 from jsonvalue.schema.json_schema.discriminators import Discriminators, Subtypes, is_integer_tag
 from jsonvalue.schema.json_schema.document import SchemaDocument, Subschema, too_many_combinations
-from jsonvalue.schema.json_schema.keywords import ANNOTATIONS, ASSERTIONS
+from jsonvalue.schema.json_schema.keywords import ANNOTATIONS, ASSERTIONS, EXTENSION
 from jsonvalue.schema.model import Tag
 from jsonvalue.value.tree import NonFinite, Tree, describe, equal
 
@@ -40,6 +40,8 @@ _EXPANDED_KEYWORDS = ANNOTATIONS | {
 }
 # What these hold applies to only some values, or to none.
 _CONDITIONAL_KEYWORDS = ("then", "else", IGNORED)
+# Marks a case that is one class with its definition, if that is also used by itself.
+_ANY_TAG: Subschema = {EXTENSION: {"any_tag": True}}
 
 
 class NamedEnum(NamedTuple):
@@ -265,7 +267,10 @@ class AlternativeExpander:
                 added = self.definition(subtype, name, schema, _Route((), subtypes.settled))
                 cases = self._product(own, added)
             found += self._tagged(cases, subtypes.key, [tag])
-        return found
+        mapped = self._discriminators.mapping(schema)
+        if all(id(case.schema) in mapped for case in subtypes.cases):
+            return found
+        return [replace(one, parts=(*one.parts, _ANY_TAG)) for one in found]
 
     def _expand_choice(
         self, schema: Subschema, members: list[Tree], route: _Route

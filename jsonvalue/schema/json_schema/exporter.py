@@ -25,7 +25,7 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
-from jsonvalue.schema.queries import members_of
+from jsonvalue.schema.queries import cases_of, members_of, tag_of
 from jsonvalue.schema.scalars import SCALARS, json_type
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
@@ -35,7 +35,7 @@ def export_schema(schema: Schema) -> dict[str, Any]:
     """Return plain data. A root record stands at the top, and every other under `$defs`."""
     schema = without_common_members(schema)
     root = schema.root.name if isinstance(schema.root, Ref) else None
-    if root is not None and (base := schema.record(root).base):
+    if root and (base := schema.record(root).base) and tag_of(schema, schema.record(root)):
         # A case is written without the fields that it shares, so it needs its base too.
         whole = export_schema(replace(schema, root=AnyType()))
         return {
@@ -62,17 +62,26 @@ class _Exporter:
         self._tag_values = {name: value for base in schema.records for value, name in base.cases}
 
     def record(self, record: Record) -> dict[str, Any]:
-        if record.base is not None:
+        if record.base is not None and tag_of(self._schema, record):
             return _described(record.doc, self._case(record, self._schema.record(record.base)))
         written = _described(record.doc, self._object(record.fields))
         if record.tag is not None:
             mapping = {value: self.pointer(name) for value, name in record.cases}
             # A tag that no case has is read as the base, so it is valid too.
             other_tag = {"properties": {record.tag: {"not": {"enum": list(mapping)}}}}
-            written["oneOf"] = [*({"$ref": pointer} for pointer in mapping.values()), other_tag]
+            cases = (self._choice(record, case) for case in cases_of(self._schema, record))
+            written["oneOf"] = [*cases, other_tag]
             # A discriminator's keys are strings, whatever the tags are.
             by_text = {str(value): pointer for value, pointer in mapping.items()}
             written["discriminator"] = {"propertyName": record.tag, "mapping": by_text}
+        return written
+
+    def _choice(self, base: Record, case: Record) -> dict[str, Any]:
+        """Refer to a case, and state its tags if its definition allows others."""
+        written: dict[str, Any] = {"$ref": self.pointer(case.name)}
+        if not tag_of(self._schema, case):
+            tags = [tag for tag, name in base.cases if name == case.name]
+            written |= {"properties": {base.tag: {"enum": tags}}, EXTENSION: {"any_tag": True}}
         return written
 
     def _case(self, case: Record, base: Record) -> dict[str, Any]:

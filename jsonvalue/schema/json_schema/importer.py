@@ -80,6 +80,7 @@ class _Importer:
         self._types = TypeImporter(self._expander)
         self._drafts = self._types.drafts
         self._root_schemas: dict[str, Tree] = {}
+        self._joined: dict[str, RecordDraft] | None = None
 
     def run(self, at: JsonPath | None, preferred_name: str | None) -> Imported:
         components = self._document.components() if at is None else []
@@ -104,7 +105,10 @@ class _Importer:
 
     def _finish(self, roots: dict[str, Type]) -> tuple[Schema, dict[str, str]]:
         self._types.fill_pending()
-        return self._drafts.finish(TupleOf(tuple(roots.values())), reserved=self._types.taken)
+        if self._joined is None:
+            self._joined = self._types.join_subtypes()
+        canonical = self._drafts.by_id | self._joined
+        return self._drafts.finish(TupleOf(tuple(roots.values())), canonical, self._types.taken)
 
     def _root(self, at: JsonPath | None, preferred_name: str | None) -> Type:
         schema, name = self._root_named(at) or self._document.schema_at(at)

@@ -73,6 +73,8 @@ class TypeImporter:
         self.free_keys: set[tuple[str, str, frozenset[str]]] = set()
         self._by_identity: dict[Identity, RecordDraft] = {}
         self._pending: deque[tuple[Alternatives, RecordDraft]] = deque()
+        # The cases that may be one class with the definition that they are named after.
+        self._subtypes: list[RecordDraft] = []
         self._enums: dict[NamedEnum, Scalar] = {}
         # How many types the field that is being imported has so far.
         self._type_size = 0
@@ -80,6 +82,21 @@ class TypeImporter:
     def fill_pending(self) -> None:
         while self._pending:
             self._fill(*self._pending.popleft())
+
+    def join_subtypes(self) -> dict[str, RecordDraft]:
+        """Make each subtype's own class the case of its base. Return it by the old case's id."""
+        drafts = self.drafts.by_id
+        plain = {drafts[id_].preferred_name: drafts[id_] for id_ in self.definitions}
+        joined = {}
+        # A class has one base, so it goes to the top of its hierarchy.
+        for case in sorted(self._subtypes, key=lambda case: -len((case.base or case).cases)):
+            own, base = plain.get(case.preferred_name), case.base
+            if own and base and base.tag and not own.cases and own.base in (None, base):
+                tag = {base.tag: case.fields[base.tag]}
+                if base.tag in own.fields and own.fields | tag == case.fields:
+                    own.base, own.any_tag_key, joined[case.id] = base, base.tag, own
+                    del self.docs[case]
+        return joined
 
     def whole_type(self, alternatives: Alternatives, context: TypeContext) -> Type:
         """Return a type with its classes filled. After an error, no half-made class is reused."""
@@ -288,6 +305,8 @@ class TypeImporter:
             case = self.drafts.new_case(draft, value, class_name(name or ""))
             case.fields = self._fields(members, case) | tag_field
             cases.append(case)
+            if name and all(marked_part(one, "any_tag") for one in members):
+                self._subtypes.append(case)
         shared = (declared or cases[0].fields) | tag_field
         draft.fields = {
             key: field

@@ -1,10 +1,13 @@
 """Discriminators, null and `$ref` in Swagger 2, OpenAPI 3.0 and 3.1."""
 
 import json
+import sys
+from itertools import product
+from types import ModuleType
 
 import pytest
 
-from jsonvalue import Provider
+from jsonvalue import Provider, serialize
 from tests.schema.json_schema.documents import INT, STR, api, record, ref
 from tests.schema.sketch import sketch
 
@@ -36,6 +39,7 @@ RING, BOX = extending("Shape", radius=INT | {"minimum": 0}), extending("Shape", 
     [
         ("3.0.3", shape(), "Box"),
         ("3.1.0", shape(mapping={"square": "Box"}), "square"),
+        ("3.1.0", shape(mapping={"square": "Box", "cube": "Box"}), "cube"),
         ("3.0.3", shape(STR | {"enum": ["Ring", "Box"]}), "Box"),
         ("3.0.3", {"allOf": [record(form=STR), shape()]}, "Box"),
         ("2.0", record(form=STR) | {"discriminator": "form"}, "Box"),
@@ -44,11 +48,39 @@ RING, BOX = extending("Shape", radius=INT | {"minimum": 0}), extending("Shape", 
 def test_a_subtypes_name_is_its_default_tag(version, base, box_tag):
     whole = provider_of(version, Shape=base, Ring=RING, Box=BOX)
     shapes, ring = whole.of("Shape"), {"form": "Ring", "radius": 2}
-    assert type(shapes.load(ring)) is whole.types.RingShape and shapes.load(ring).radius == 2
+    assert type(shapes.load(ring)) is whole.types.Ring and shapes.load(ring).radius == 2
     assert shapes.load({"form": box_tag, "side": 1}, validate=True).side == 1
     assert faults(shapes, ring) == [] and faults(shapes, ring | {"radius": -1}) == ["$.radius"]
-    assert sketch(whole.of("Ring").schema)["Ring"].endswith(", radius: int")
-    assert Provider.from_schema(whole.to_json_schema()).schema.roots == whole.schema.roots
+    assert sketch(whole.of("Ring").schema)["Ring(Shape)"].endswith(", radius: int")
+    assert Provider.from_schema(whole.to_json_schema()).schema == whole.schema
+
+
+@pytest.mark.parametrize("target", ["views", "msgspec"])
+@pytest.mark.parametrize("version", ["2.0", "3.0.3", "3.1.0"])
+@pytest.mark.parametrize("required", [["form"], []])
+def test_a_subtype_is_one_class_and_by_itself_takes_any_tag(version, target, required, monkeypatch):
+    base = shape() | {"required": required} | ({"discriminator": "form"} if version < "3" else {})
+    holder = record(ring=ref("Ring"), shape=ref("Shape"))
+    whole = provider_of(version, H=holder, Ring=RING, Shape=base, Box=BOX)
+    assert issubclass(whole.types.Ring, whole.types.Shape)
+    again = Provider.from_schema(whole.to_json_schema())
+    assert again.schema == whole.schema
+    monkeypatch.setitem(sys.modules, "shapes", module := ModuleType("shapes"))
+    exec(whole.to_python(target), vars(module))
+    tags = [{"form": "Ring"}, {"form": "Box"}, {"form": "x"}, *([] if required else [{}])]
+    for tag, (provider, types) in product(tags, [(whole, whole.types), (module.provider, module)]):
+        ring = tag | {"radius": 1}
+        text = json.dumps({"ring": ring, "shape": {"form": "Ring", "radius": 2}})
+        found, alone = provider.of("H").load(text), provider.of("Ring").load(json.dumps(ring))
+        assert type(found.ring) is type(found.shape) is type(alone) is types.Ring
+        assert (found.ring.form, alone.form, found.shape.radius) == (*[tag.get("form")] * 2, 2)
+        assert provider.of("H").validate(text) == faults(again.of("H"), json.loads(text)) == []
+        assert json.loads(serialize(found)) == json.loads(text)
+
+
+def test_a_complete_mapping_keeps_a_class_for_the_case():
+    whole = provider_of("3.0.3", Shape=shape(mapping={"o": "Ring"}), Ring=RING)
+    assert type(whole.of("Shape").load({"form": "o", "radius": 2})) is whole.types.RingShape
 
 
 def test_at_gives_the_subtype_its_own_name():
@@ -83,6 +115,7 @@ def test_a_subtype_may_state_its_tag(stated):
 def test_each_level_of_a_hierarchy_reads_itself_and_those_below(repeated):
     whole = provider_of("3.0.3", Shape=shape(), Ring=RING | repeated, Gear=extending("Ring", n=INT))
     ring, gear = {"form": "Ring", "radius": 2}, {"form": "Gear", "radius": 2, "n": 9}
+    assert type(whole.of("Shape").load(gear)) is whole.types.Gear
     for name in ("Shape", "Ring", "Gear"):
         assert whole.of(name).load(gear).n == 9
         assert faults(whole.of(name), ring | {"form": "Gear"}) == ["$.n"]
@@ -96,7 +129,7 @@ def test_what_only_refers_to_a_base_is_no_subtype():
         "3.0.3", Shape=shape(), Ring=RING, Maybe=maybe, Alias=ref("Shape"), H=holder
     )
     assert sketch(whole.schema)["H"] == "a: Shape|null, b: Shape, c: Shape"
-    assert dict(whole.schema.record("Shape").cases) == {"Ring": "RingShape", "Shape": "PlainShape"}
+    assert dict(whole.schema.record("Shape").cases) == {"Ring": "Ring", "Shape": "PlainShape"}
 
 
 @pytest.mark.parametrize("base", [shape(), record(form={"enum": ["Ring", "Box", "Shape"]})])
