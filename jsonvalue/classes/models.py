@@ -243,7 +243,9 @@ def _struct_decoder(annotation: Any, rules: ConversionRules) -> _Decode:
             return leaf.convert(tree_from_python(value), None)
         raise NotImplementedError(f"{cls.__name__} has no JSON form")
 
-    for part in _type_infos(annotation):
+    for part in (
+        _type_infos(annotation) if rules.truncate_times or rules.refuses_unknown_keys else ()
+    ):
         is_time = isinstance(part, msgspec.inspect.DateTimeType | msgspec.inspect.TimeType)
         if rules.truncate_times and is_time:
             raise TypeError(

@@ -77,7 +77,7 @@ def plan_operations(job: OpenJob, given: GivenTypes | None) -> None:
     if given and writing:
         operations += _converting(job, given, operations, names.to_table)
     elif given and runner.job.reading.skips_bad_records:
-        operations += _trying_hints(job, given, operations)
+        operations += _checking_hints(job, given, operations)
     runner.job = replace(
         runner.job,
         reading=replace(runner.job.reading, needed=needed),
@@ -157,9 +157,8 @@ def _is_in_sample_table(path: Path, given: GivenTypes | None, names: Names) -> b
     picks = [column.usual for column in names.columns]
     is_renamed = any(new != old and new[:1] == path[:1] for old, new, _ in picks)
     is_exploded = any(path[: len(keys)] == keys != path for keys in names.stages if keys)
-    return not (is_renamed or is_exploded or () in names.targets) and RowTypes(given.tables).has(
-        path
-    )
+    is_moved = is_renamed or is_exploded or () in names.targets
+    return not is_moved and RowTypes(given.tables).has(path)
 
 
 def _is_embedded(path: Path, given: GivenTypes | None) -> bool:
@@ -278,15 +277,17 @@ def _converting(
     return converting
 
 
-def _trying_hints(job: OpenJob, given: GivenTypes, operations: list[Operation]) -> list[Operation]:
+def _checking_hints(
+    job: OpenJob, given: GivenTypes, operations: list[Operation]
+) -> list[Operation]:
     """Inference takes values as they are spelled, but passes over what `convert` would reject."""
     from jsonvalue.pipeline.reshaping.conversions import Convert, conversion_of_hint
 
-    # Without `at`, a first step into an array may be that to the records.
+    # Without `at`, the `[*]` of `$[*].n` may be the array of records, and not one in a record.
     at = job.runner.job.reading.at
     in_records = [h for h in given.hints if at or (h.steps and isinstance(h.steps[0], str))]
     hints = [after for hint in in_records for after in hints_after(operations, hint)]
-    return [Convert(c, hint, only_tries=True) for hint in hints if (c := conversion_of_hint(hint))]
+    return [Convert(c, hint, checks_only=True) for hint in hints if (c := conversion_of_hint(hint))]
 
 
 def _check_hints_name_columns(job: OpenJob) -> None:

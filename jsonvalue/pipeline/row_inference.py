@@ -31,8 +31,8 @@ _KEYS_ALWAYS_KEPT = 256
 MAX_CELLS_PER_VALUE = 16
 # A lone record with this many keys is more likely an object keyed by id.
 _KEYS_LIKE_IDS = 200
-# The hints that keep these from being taken for dates. Bytes are strings until they are written.
-_WORDS = {"bytes": frozenset({"str"}), "text": frozenset({"str", "optional"})}
+# These keep base64, and a cursor's text, from being taken for dates. `optional` tells them apart.
+_STRING_HINTS = {"bytes": frozenset({"str"}), "text": frozenset({"str", "optional"})}
 
 # It yields some of the values in a row, each after the path of its column.
 FindValues = Callable[[Tree], Iterable[tuple[Path, Tree]]]
@@ -55,7 +55,7 @@ def infer_rows(job: OpenJob) -> tuple[RecordType, list[Hint]]:
         evidence = gather_evidence(job, [*asked, *implied])
     job.row_hints += tuple(hint for hint in implied if "datetime" in hint.words)
     row_type = row_type_of(_with_every_key(job, evidence), job.settings.reading)
-    return row_type, [hint for hint in implied if hint.words == _WORDS["bytes"]]
+    return row_type, [hint for hint in implied if hint.words == _STRING_HINTS["bytes"]]
 
 
 def gather_evidence(job: OpenJob, hints: Sequence[Hint], variant: Job | None = None) -> Evidence:
@@ -168,7 +168,8 @@ def _implied_hints(job: OpenJob, asked: Sequence[Hint]) -> list[Hint]:
         each for each in implied_words(job) if each[1] != "bytes" or not writing.options.default
     ]
     hints = [
-        Hint(path, _WORDS.get(word, frozenset({word})), may_be_absent=True) for path, word in words
+        Hint(path, _STRING_HINTS.get(word, frozenset({word})), may_be_absent=True)
+        for path, word in words
     ]
     after = (moved for hint in hints for moved in hints_after(job.runner.job.operations, hint))
     return [hint for hint in after if not any(other.selects(hint.steps) for other in asked)]

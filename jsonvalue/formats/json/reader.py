@@ -71,8 +71,8 @@ def plain_text(text: bytes, plan: ReadPlan) -> bytes:
     text = text.strip()
     if text[0] not in b"[{" and b"/" not in text:
         return text
-    # The plan would pass over an opening comment.
-    if text[0] not in b"/" and plan.try_utf8(text, True) is not NotImplemented:
+    # `try_utf8` accepts an opening comment, which would then stay in the text.
+    if not text.startswith(b"/") and plan.try_utf8(text, True) is not NotImplemented:
         return text
     options = replace(plan.options, encoding="utf-8", framing="auto")
     reader = JsonReader(Partition(text, "json"), ReadSettings(from_format="json", options=options))

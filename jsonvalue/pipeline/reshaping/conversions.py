@@ -39,7 +39,7 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
-from jsonvalue.schema.queries import is_tag, members_of, takes_empty
+from jsonvalue.schema.queries import is_tag, members_of, nullable, takes_empty, union_of
 from jsonvalue.schema.scalars import (
     NUMBER_KINDS,
     SCALARS,
@@ -192,8 +192,7 @@ class TypeConverter:
             case Embedded(inner):
                 return self._plain(inner)
             case Nullable(inner):
-                plain = self._plain(inner)
-                return plain if isinstance(plain, Nullable) else Nullable(plain)
+                return nullable(self._plain(inner))
             case ArrayOf(item):
                 return ArrayOf(self._plain(item))
             case MapOf(value):
@@ -201,8 +200,7 @@ class TypeConverter:
             case TupleOf(items):
                 return TupleOf(tuple(map(self._plain, items)))
             case UnionOf(members):
-                first, *others = dict.fromkeys(map(self._plain, members))
-                return UnionOf((first, *others)) if others else first
+                return union_of(list(dict.fromkeys(map(self._plain, members))))
         return type_
 
 
@@ -214,7 +212,7 @@ class Convert(Operation):
     # Whether a note says so if no row has the value. For a table, inference checks the hints.
     is_expected: bool = False
     # Whether it only rejects the rows that cannot be converted, and changes no other.
-    only_tries: bool = False
+    checks_only: bool = False
 
     def apply(self, batch: Batch, context: Context) -> Iterator[Batch]:
         run, converter = batch.run, _Converter(context.plan)
@@ -233,7 +231,7 @@ class Convert(Operation):
                 failed.add(row)
         if converter.has_met:
             context.met.add(self.hint)
-        if changed and not self.only_tries:
+        if changed and not self.checks_only:
             texts = [changed.get(row) or run.text(row) for row in range(len(run))]
             batch = batch._replace(run=run_of(texts, context.plan))
         yield batch.take([row for row in range(len(run)) if row not in failed])

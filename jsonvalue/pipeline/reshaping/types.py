@@ -28,7 +28,14 @@ from jsonvalue.schema.model import (
     UnionOf,
 )
 from jsonvalue.schema.naming import field_names
-from jsonvalue.schema.queries import children, container_of, members_of, schema_of
+from jsonvalue.schema.queries import (
+    children,
+    container_of,
+    members_of,
+    nullable,
+    schema_of,
+    union_of,
+)
 from jsonvalue.schema.scalars import wire_types
 
 _Fields = dict[str, Field]
@@ -92,7 +99,7 @@ class RowTypes:
                 stats = stats.field(step)
             elif stats:
                 stats = stats.elements() if stats.arrays else stats.values()
-            found = TypeAndStats(_nullable(type_) if may_lack else type_, stats)
+            found = TypeAndStats(nullable(type_) if may_lack else type_, stats)
         return found
 
     def has(self, steps: Sequence[Step]) -> bool:
@@ -179,7 +186,7 @@ class RowTypes:
             others = [each for each in members if not isinstance(each, Ref)]
             objects = [self._changed(each, with_added) for each in members if each not in others]
             if others or isinstance(type_, Nullable):
-                value = _nullable(self._merged(others or [AnyType()]))
+                value = nullable(self._merged(others or [AnyType()]))
                 objects.append(self._record({**first, "value": value, **last}))
             type_ = self._merged(objects)
         else:
@@ -213,7 +220,7 @@ class RowTypes:
         }
         type_ = self._record({key: member.type for key, member in members.items()})
         return TypeAndStats(
-            _nullable(type_) if may_lack else type_, self.root.stats and _RowStats(stats)
+            nullable(type_) if may_lack else type_, self.root.stats and _RowStats(stats)
         )
 
     def _exploded(self, is_mapping: bool, type_: Type) -> Type:
@@ -227,7 +234,7 @@ class RowTypes:
                 types.append(self._record({"key": Scalar("str"), "value": value}))
             else:
                 types.append(each)
-        return _nullable(self._merged(types))
+        return nullable(self._merged(types))
 
     def _changed_at(self, type_: Type, keys: Keys, change: Callable[[Type], Type]) -> Type:
         if not keys:
@@ -245,7 +252,7 @@ class RowTypes:
             for each in members_of(type_)
         ]
         merged = self._merged(members)
-        return _nullable(merged) if isinstance(type_, Nullable) else merged
+        return nullable(merged) if isinstance(type_, Nullable) else merged
 
     def _changed(self, type_: Type, change: Callable[[_Fields], _Fields]) -> Type:
         """Copy a record type and its cases, since other paths may have that type too."""
@@ -271,13 +278,13 @@ class RowTypes:
             if isinstance(type_, TupleOf):
                 return type_.items[step] if -len(type_.items) <= step < len(type_.items) else None
             if isinstance(type_, ArrayOf):
-                return _nullable(type_.item)
+                return nullable(type_.item)
         elif isinstance(type_, Ref):
             field = self._fields(type_).get(step)
             if field is not None:
-                return _nullable(field.type) if field.optional else field.type
+                return nullable(field.type) if field.optional else field.type
         elif isinstance(type_, MapOf) and not by_name:
-            return _nullable(type_.value)
+            return nullable(type_.value)
         return Nullable(type_) if isinstance(type_, AnyType) and not by_name else None
 
     def _fields(self, *types: Type) -> _Fields:
@@ -307,9 +314,8 @@ class RowTypes:
         for each in dict.fromkeys(each for type_ in given for each in members_of(type_)):
             by_kind.setdefault(_kind_of(each), []).append(each)
         members = tuple(self._merged_alike(alike) for alike in by_kind.values())
-        merged = UnionOf(members) if len(members) > 1 else members[0] if members else AnyType()
-        merged = AnyType() if AnyType() in members else merged
-        return _nullable(merged) if any(isinstance(t, Nullable) for t in given) else merged
+        merged = AnyType() if AnyType() in members else union_of(members)
+        return nullable(merged) if any(isinstance(t, Nullable) for t in given) else merged
 
     def _merged_alike(self, types: list[Type]) -> Type:
         if len(types) == 1:
@@ -378,7 +384,3 @@ def _kind_of(type_: Type) -> object:
     if isinstance(type_, Scalar):
         return str if str in wire_types(type_) else bool if type_.kind == "bool" else float
     return None if isinstance(type_, AnyType) else container_of(type_)
-
-
-def _nullable(type_: Type) -> Type:
-    return type_ if isinstance(type_, Nullable) else Nullable(type_)

@@ -35,8 +35,8 @@ class Filter(Operation):
     text: str
     # The compared paths that a hint or a sample says are numbers.
     numbers: tuple[Path, ...] = ()
-    # For each that a hint says is text, what gives the text that will be written.
-    texts: tuple[Operation, ...] = ()
+    # For each path with the hint `str`, so that the filter sees 1.50 as "1.50", as it is written.
+    text_conversions: tuple[Operation, ...] = ()
     # Those that some record must have, since no sample has them and no test guards them.
     expected: tuple[Path, ...] = ()
 
@@ -47,9 +47,9 @@ class Filter(Operation):
         compiled, run = query.compile_filter(self.text, from_table), batch.run
         if all(self.reads):
             run = project(run, template_keeping(self.reads), context.plan)
-        for respelling in self.texts:
+        for conversion in self.text_conversions:
             # It gives one batch, and rejects nothing.
-            ((run, _),) = respelling.apply(batch._replace(run=run), context)
+            ((run, _),) = conversion.apply(batch._replace(run=run), context)
         trees = run.trees()
         for path in self.expected:
             for part in (_container_of(path), path):
@@ -105,7 +105,7 @@ def plan_filter(
         if words & {"int", "float", "decimal"}:
             numbers.append(path)
         elif "str" in words:
-            texts.append(_as_spelled(path))
+            texts.append(_conversion_to_text(path))
         # An element may well be absent.
         keys = tuple(takewhile(lambda step: type(step) is not int, path))
         if not (is_known(keys) or any(path[: len(guard)] == guard for guard in compiled.tested)):
@@ -113,7 +113,7 @@ def plan_filter(
     return Filter(text, tuple(numbers), tuple(texts), tuple(expected))
 
 
-def _as_spelled(path: Path) -> Operation:
+def _conversion_to_text(path: Path) -> Operation:
     from jsonvalue.pipeline.reshaping.conversions import Convert, conversion_of_hint
     from jsonvalue.schema.hints import Hint
 
