@@ -15,6 +15,7 @@ from benchmarks.harness import row
 from benchmarks.inputs import PAYLOADS, RECORDS, TINY_RECORDS, Document, Input, json_files, prices
 from benchmarks.rows.documents import CHANGE_BY_HAND, as_json, at, encode
 from benchmarks.rows.records import adrain, arriving, decoded, drain, dump_lines, wait, written
+from jsonvalue.provider.views import ArrayView
 
 
 def _fields(value, d):
@@ -67,18 +68,23 @@ row("load, `replace` one value, write", PAYLOADS,
 
 
 @cache
-def _construct(d, ours):
+def _construct(d, ours, listed=False):
     """Return a call of the root's constructor, whose members are already made."""
     value = d.view if ours else d.model
     fields = d.provider.schema.record(type(d.view).__name__).fields
     members = {name: getattr(value, name) for name in (f.name if ours else f.key for f in fields)}
+    if listed:
+        members |= {name: [*one] for name, one in members.items() if isinstance(one, ArrayView)}
     kind = type(value)
     return lambda: kind(**members)
 
 
+_CONSTRUCT_MODEL = {"pydantic": lambda d: _construct(d, False)()}
 row("the constructor of a `View`",
     [Document("a price", lambda: prices()[0], small=True), *PAYLOADS[:3]],
-    lambda d: _construct(d, True)(), {"pydantic": lambda d: _construct(d, False)()}, same=_declared)
+    lambda d: _construct(d, True, listed=True)(), _CONSTRUCT_MODEL, same=_declared)
+row("the constructor of a `View`, given a typed array, all of which it checks", PAYLOADS[2:3],
+    lambda d: _construct(d, True)(), _CONSTRUCT_MODEL, same=_declared)
 
 
 @cache

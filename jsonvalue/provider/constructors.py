@@ -17,8 +17,18 @@ from jsonvalue.path import Trail
 from jsonvalue.provider.encoding import encode, null_of
 from jsonvalue.provider.messages import no_field_message
 from jsonvalue.provider.views import ViewBinding
-from jsonvalue.schema.model import ArrayOf, Field, Nullable, Record, Ref, Scalar, Schema, Type
+from jsonvalue.schema.model import (
+    ArrayOf,
+    Field,
+    Nullable,
+    Record,
+    Ref,
+    Scalar,
+    Schema,
+    Type,
+)
 from jsonvalue.schema.queries import ANY, members_of, tag_of, takes_empty
+from jsonvalue.schema.scalars import SCALARS
 from jsonvalue.speedups import Value
 from jsonvalue.value.absent import ABSENT
 from jsonvalue.value.tree import Tree, too_deep
@@ -187,7 +197,15 @@ class _Expressions:
                 from msgspec import to_builtins
 
                 text = f"{self.constant(to_builtins)}({name})" + '[:-1] + "+00:00"' * (not wire)
-                return f"{text} if _type({name}) is _datetime and {name}.tzinfo is _UTC"
+                is_datetime = f"_type({name}) is _datetime"
+                has_offset = f"(_text := {name}.isoformat())[-6] in '+-' and _text[-5:] != '00:00'"
+                return (
+                    f"{text} if {is_datetime} and {name}.tzinfo is _UTC"
+                    f" else _text if {is_datetime} and {has_offset}"
+                )
+            case Scalar("uuid", None, None):
+                uuid = self.constant(SCALARS["uuid"].python_type)
+                return f"_str({name}) if _type({name}) is {uuid}"
             case ArrayOf(item) if not name.startswith("_"):
                 element = self.encoded(item, "_item", f"({place}, _index)")
                 loop = f"for _index, _item in _enumerate({name})"

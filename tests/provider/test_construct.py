@@ -2,6 +2,7 @@ import copy
 import inspect
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
+from uuid import UUID
 
 import pytest
 
@@ -21,6 +22,7 @@ SAMPLE = (
     '{"userId":2,"at":"2024-01-01T00:00:00Z","note":"n","lines":[],"coupon":"c"}]'
 )
 NOON = datetime(2024, 5, 6, 12, tzinfo=UTC)
+KEY = UUID(int=2**100)
 
 
 @pytest.fixture
@@ -65,6 +67,13 @@ def test_a_constructor_checks_its_arguments(provider, change, path):
     with pytest.raises(ShapeError) as caught:
         provider.types.Order(**{"user_id": 1, "at": NOON, "note": None, "lines": []} | change)
     assert caught.value.path == path
+
+
+def test_a_typed_collection_is_checked(provider, order):
+    made = provider.types.Order(user_id=1, at=NOON, note=None, lines=order.lines)
+    assert made.lines == order.lines and replace(made, lines=order.lines[1:]).lines[0].qty == 2
+    with pytest.raises(ShapeError, match=r"at \$\.lines\[0\]"):
+        replace(made, lines=provider.load('{"lines":[1]}').lines)
 
 
 def test_a_constructor_names_unknown_and_missing_arguments(provider):
@@ -250,10 +259,13 @@ def test_a_default_is_none_only_where_none_leaves_the_key_out():
 
 @pytest.mark.parametrize(
     "value",
-    [1, True, 2**70, 10**5000, 0.5, float("nan"), "s", None, [1], [NOON], NOON, {}],
+    [1, True, 2**70, 10**5000, 0.5, float("nan"), "s", None, [1], [NOON], NOON, {}, KEY]
+    + [NOON.astimezone(timezone(timedelta(seconds=offset), "X")) for offset in (0, -19800, 61)],
     ids=type,
 )
-@pytest.mark.parametrize("sample", [1, 0.5, True, "s", None, [1], NOON, [NOON], {"a": 1}], ids=type)
+@pytest.mark.parametrize(
+    "sample", [1, 0.5, True, "s", None, [1], NOON, [NOON], {"a": 1}, KEY], ids=type
+)
 def test_compiled_code_gives_what_the_general_path_does(sample, value):
     def outcome(make):
         try:
