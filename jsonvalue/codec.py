@@ -21,7 +21,7 @@ from jsonvalue.classes.specs import (
     TypeSpec,
     reachable,
 )
-from jsonvalue.errors import ShapeError
+from jsonvalue.errors import UNKNOWN_KEY, ShapeError
 from jsonvalue.io.sources import is_source
 from jsonvalue.options import ReaderOptions, WriterOptions
 from jsonvalue.path import JsonPath, Trail, format_path, format_trail, parse_path, trail_keys
@@ -33,7 +33,6 @@ from jsonvalue.value.navigate import select
 from jsonvalue.value.nodes import read_node
 from jsonvalue.value.tree import Tree, Wrapper, too_deep
 from jsonvalue.writing.documents import planned_encoder, serialize_bytes
-from jsonvalue.writing.indexing import index_plain_data
 from jsonvalue.writing.plan import write_plan
 
 if TYPE_CHECKING:
@@ -126,7 +125,7 @@ class Codec(Generic[T]):
         self._lazy = plan.indexes and mode == "generated"
         self._try_load = plan.try_lazy if self._lazy else plan.try_tree
         self._read_spec = describe_type(kind, self._read_rules)
-        self._read = self._reader(self._read_spec)
+        self._read = self._reader(self._read_spec, self._read_rules)
 
     @property
     def source(self) -> str:
@@ -142,9 +141,7 @@ class Codec(Generic[T]):
         A `str` is always JSON text.
         """
         read = self._read
-        if (tree := self._try_load(data)) is NotImplemented and self._lazy:
-            tree = index_plain_data(data)
-        if tree is NotImplemented:
+        if (tree := self._try_load(data)) is NotImplemented:
             tree = tree_of(data, self._options, _FILE_HINT, self._lazy)
             if self._read_rules.restores_floats and (
                 isinstance(data, Wrapper) or not is_source(data)
@@ -160,13 +157,26 @@ class Codec(Generic[T]):
 
         With `limit`, stop at that many. Drift is then left out, so that it cannot hide an error.
         """
-        from jsonvalue.classes.mismatches import mismatches
+        from jsonvalue.classes.mismatches import first_failure, mismatches
         from jsonvalue.provider import Mismatch
 
-        tree = tree_of(data, self._options, _FILE_HINT)
+        if (tree := self._try_load(data)) is NotImplemented:
+            tree = tree_of(data, self._options, _FILE_HINT, self._lazy)
+        wants_drift = limit is None
+        strict = self._read_without_drift if wants_drift else None
         readers = self._converters(self._read_spec, self._read_rules)
         try:
-            found = list(islice(mismatches(self._read_spec, readers, tree, limit is None), limit))
+            # Reading is far quicker than the search, and most data has nothing to find.
+            failure = first_failure(strict or self._read, tree)
+            if not failure and (strict or not wants_drift):
+                return []
+            if strict and failure and failure.error.expected == UNKNOWN_KEY:
+                failure = first_failure(self._read, tree)
+            raw = read_node(tree, None)._raw
+            every = mismatches(
+                self._read_spec, readers, raw, wants_drift, None, not failure, failure
+            )
+            found = list(islice(every, limit))
         except RecursionError:
             raise too_deep("check") from None
         return [
@@ -244,22 +254,29 @@ class Codec(Generic[T]):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._arguments
 
-    def _reader(self, spec: TypeSpec) -> Convert:
-        rules = self._read_rules
+    def _reader(self, spec: TypeSpec, rules: ConversionRules) -> Convert:
         return reading_plan(spec, rules) if self._lazy else self._converters(spec, rules).convert
+
+    @cached_property
+    def _read_without_drift(self) -> Convert | None:
+        """The reader that refuses unknown keys, unless a view or a model has its own say."""
+        if any(isinstance(s, LeafSpec) and s.mismatches for s in reachable(self._read_spec)):
+            return None
+        rules = dataclasses.replace(self._read_rules, refuses_unknown_keys=True)
+        return self._reader(describe_type(self._arguments[0], rules), rules)
 
     @cached_property
     def _read_python_data(self) -> Convert:
         """The reader for nodes and Python data, whose Decimals must not be turned into floats."""
         rules = dataclasses.replace(self._read_rules, restores_floats=False)
-        return self._converters(describe_type(self._arguments[0], rules), rules).convert
+        return self._reader(describe_type(self._arguments[0], rules), rules)
 
     def _record_reader(self) -> Convert:
         spec = self._read_spec
         if isinstance(spec, ConstrainedSpec) and isinstance(spec.wire, ArraySpec):
             raise TypeError("a stream cannot check a constraint on the whole array; use decode")
         if isinstance(spec, ArraySpec):
-            return self._reader(spec.item)
+            return self._reader(spec.item, self._read_rules)
         return self._read
 
     def _convert_batch(

@@ -6,6 +6,9 @@ import json
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
+# What a mismatch says was expected, where an object has a key that its type lacks.
+UNKNOWN_KEY = "no such key"
+
 
 class JsonError(ValueError):
     """The base of every error about data.

@@ -20,7 +20,8 @@ def public_calls():
         elif found := re.match(r"class (\w+)", line):
             owner = found[1]
         elif found := re.match(r"( *)(?:@\w+ )?(?:async )?def (\w+)", line):
-            yield f"{owner}.{found[2]}".removesuffix(".__init__") if found[1] else prefix + found[2]
+            name = f"{owner}.{found[2]}" if found[1] else prefix + found[2]
+            yield re.sub(r"\.__(init|new)__", "", name)
         elif line.startswith("jsonvalue "):
             yield line
 

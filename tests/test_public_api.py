@@ -19,7 +19,7 @@ from jsonvalue.cli.group import group
 PIN = Path(__file__).with_name("public_api.txt")
 # Python adds other special names by itself, and not the same ones in every version.
 SPECIAL = re.compile(
-    r"__(init|call|a?iter|a?next|a?enter|a?exit|getitem|contains|len|bool|reversed)__"
+    r"__(new|init|call|a?iter|a?next|a?enter|a?exit|getitem|contains|len|bool|reversed)__"
 )
 MADE_ONLY_BY_US = ("AsyncRecords", "Provider")
 
@@ -62,7 +62,7 @@ def assigned_attributes(cls):
 def member_lines(name, member):
     if isinstance(member, staticmethod | classmethod):
         for line in function_lines(name, member.__func__):
-            yield f"@{type(member).__name__} {line}"
+            yield line if name == "__new__" else f"@{type(member).__name__} {line}"
     elif inspect.isfunction(member):
         yield from function_lines(name, member)
     elif isinstance(member, property | cached_property):

@@ -8,7 +8,7 @@ __all__ = ["NO_ROW", "ROWS", "commands", "documents", "records", "typed", "web"]
 NO_ROW = {
     "They only store their arguments.": """
         JsonBool JsonNull JsonNumber JsonString JsonError ParseError ShapeError SourceError
-        AsyncTypedRecords""",
+        Absent AsyncTypedRecords""",
     "They look up or describe what is already compiled, and read no data.": """
         Provider.of Provider.describe ReaderOptions.explain WriterOptions.explain
         Schema.record""",

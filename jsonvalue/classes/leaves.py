@@ -25,7 +25,7 @@ from jsonvalue.classes.specs import (
     TypeSpec,
     with_article,
 )
-from jsonvalue.errors import JsonError, ShapeError, WriteError
+from jsonvalue.errors import UNKNOWN_KEY, JsonError, ShapeError, WriteError
 from jsonvalue.path import Trail, format_trail, printable
 from jsonvalue.value import foreign, libraries, scalars
 from jsonvalue.value.from_python import ARRAY_LIKE, key_text, to_json_compatible, tree_from_python
@@ -49,7 +49,6 @@ CHOICE, EXACT, WIDER, QUOTED, ANYTHING = range(5)
 
 _MAX_CHOICES_SHOWN = 12
 # What a view expects in the place of a key that its type lacks.
-_UNKNOWN_KEY = "no such key"
 # The keys that stand for a value which is neither a string nor a finite number.
 _KEY_LITERALS = {"true": True, "false": False, "null": None, **NON_FINITE}
 
@@ -215,12 +214,12 @@ def _wrapper_leaf(cls: Any, rules: ConversionRules) -> LeafSpec:
     def mismatches(raw: Tree, at: Trail) -> Iterator[RawMismatch]:
         for finding in cls._binding.validator.findings(cls._type, raw, at, drift=True):
             path, kind, expected, actual = dataclasses.astuple(finding.to_mismatch())
-            is_refused = refuses_keys and expected == _UNKNOWN_KEY
+            is_refused = refuses_keys and expected == UNKNOWN_KEY
             yield RawMismatch(path, "invalid" if is_refused else kind, expected, actual)
 
     def read(raw: Tree, at: Trail) -> Any:
         for found in mismatches(raw, at) if refuses_keys else ():
-            if found.expected == _UNKNOWN_KEY:
+            if found.expected == UNKNOWN_KEY:
                 raise ShapeError(found.expected, found.actual, found.path)
         return make(with_floats(raw) if rules.restores_floats and not exact else raw, at)
 

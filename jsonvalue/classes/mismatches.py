@@ -9,6 +9,7 @@ from jsonvalue.classes.interpreter import Interpreter
 from jsonvalue.classes.runtime import with_exact_keys
 from jsonvalue.classes.specs import (
     ArraySpec,
+    Convert,
     ConverterSpec,
     LeafSpec,
     MapSpec,
@@ -18,9 +19,9 @@ from jsonvalue.classes.specs import (
     TypeSpec,
     UnionSpec,
 )
-from jsonvalue.errors import ShapeError
+from jsonvalue.errors import UNKNOWN_KEY, ShapeError
 from jsonvalue.path import Key, Trail, format_trail, parse_path, trail_keys
-from jsonvalue.value.tree import Tree, describe, describe_missing_key
+from jsonvalue.value.tree import CONTAINERS, Tree, describe, describe_missing_key
 
 
 class _Failure(NamedTuple):
@@ -41,6 +42,18 @@ class _Part(NamedTuple):
     step: Key | None
 
 
+def first_failure(read: Convert, raw: Tree, at: Trail = None) -> _Failure | None:
+    try:
+        read(raw, at)
+    except ShapeError as error:
+        return _failure(error, at)
+    return None
+
+
+def _failure(error: ShapeError, at: Trail) -> _Failure:
+    return _Failure(error, parse_path(error.path)[len(trail_keys(at)) :])
+
+
 def mismatches(
     spec: TypeSpec,
     readers: Interpreter,
@@ -55,13 +68,13 @@ def mismatches(
     `fits` says that the value is known to read, so that only drift can be found. `failure` is an
     error inside it that is known. With these, no value is read again at every level above it.
     """
-    try:
-        if isinstance(spec, UnionSpec):
+    if isinstance(spec, UnionSpec):
+        try:
             spec = spec.cases[spec.choose(raw, at)]
-        if not (fits or failure):
-            readers[spec](raw, at)
-    except ShapeError as error:
-        failure = _Failure(error, parse_path(error.path)[len(trail_keys(at)) :])
+        except ShapeError as error:
+            failure = _failure(error, at)
+    if not (fits or failure):
+        failure = first_failure(readers[spec], raw, at)
     if not (failure or wants_drift):
         return
     # A class or a constraint judges a value only once all of its parts are right.
@@ -69,6 +82,9 @@ def mismatches(
     for part in _parts(spec, raw, at):
         if isinstance(part, RawMismatch):
             inner: Iterable[RawMismatch] = [part]
+        elif not failure and type(part.raw) not in CONTAINERS:
+            # Only an object has drift.
+            continue
         else:
             is_same = part.raw is raw and failure and failure.steps
             known = failure if is_same else failure and failure.inside(part.step)
@@ -133,4 +149,4 @@ def _members(record: RecordSpec, raw: dict[str, Tree], at: Trail) -> Iterator[_P
             yield _Part(record.by_input_key[key].spec, raw[given], (at, given), key)
         else:
             kind = "invalid" if record.rules.refuses_unknown_keys else "drift"
-            yield RawMismatch(format_trail((at, given)), kind, "no such key", describe(raw[given]))
+            yield RawMismatch(format_trail((at, given)), kind, UNKNOWN_KEY, describe(raw[given]))

@@ -19,7 +19,7 @@ from jsonvalue.classes.specs import (
     TypedDictSpec,
     TypeSpec,
 )
-from jsonvalue.errors import JsonError, LimitError, ShapeError, WriteError
+from jsonvalue.errors import UNKNOWN_KEY, JsonError, LimitError, ShapeError, WriteError
 from jsonvalue.path import Trail, format_trail, printable, quote
 from jsonvalue.value import foreign
 from jsonvalue.value.callbacks import call_back, is_inside_callback
@@ -123,9 +123,7 @@ def record_input(record: RecordSpec, value: Any, at: Trail) -> dict[Any, Any]:
     for key in found if record.rules.refuses_unknown_keys else ():
         if key not in record.by_input_key:
             hint = f"{record.cls.__name__} has {list_keys(record.by_input_key)}"
-            raise ShapeError(
-                "no such key", describe(found[key]), format_trail((at, key)), hint=hint
-            )
+            raise ShapeError(UNKNOWN_KEY, describe(found[key]), format_trail((at, key)), hint=hint)
     return found
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from jsonvalue.advice import Advice, Option
-from jsonvalue.errors import JsonError, ShapeError
+from jsonvalue.errors import UNKNOWN_KEY, JsonError, ShapeError
 from jsonvalue.formats.base import FormatWriter
 from jsonvalue.path import WILDCARD, format_path, parse_path
 from jsonvalue.pipeline.job import open_job
@@ -53,7 +53,7 @@ def check_table(
     report.records += runner.tally.kept
     for path, count in runner.tally.dropped.items():
         report.add_group(
-            MismatchGroup(path or "$", "drift", "no such key", path, "a value", count=count)
+            MismatchGroup(path or "$", "drift", UNKNOWN_KEY, path, "a value", count=count)
         )
     runner.notes = [note for note in runner.notes if not str(note).startswith("new_keys=")]
     if not advised:

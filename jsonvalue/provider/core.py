@@ -31,7 +31,7 @@ from jsonvalue.reading.records import Batches, records_of
 from jsonvalue.schema.model import ArrayOf, Nullable, Ref, Schema, Type
 from jsonvalue.schema.queries import member_for, record_type, types_at
 from jsonvalue.value.nodes import read_node
-from jsonvalue.value.tree import CONTAINERS, Tree
+from jsonvalue.value.tree import Tree
 
 if TYPE_CHECKING:
     from jsonvalue.io.sources import Source
@@ -316,11 +316,6 @@ class Provider(Generic[T]):
 
     def _tree_of(self, data: object, lazy: bool = False) -> Tree:
         require_one_root(self._schema)
-        if lazy and type(data) in CONTAINERS:
-            from jsonvalue.writing.indexing import index_plain_data
-
-            if (index := index_plain_data(data)) is not NotImplemented:
-                return index
         return tree_of(data, self._options, _FILE_NAME_ADVICE, lazy)
 
     def _streaming(

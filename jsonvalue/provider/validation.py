@@ -13,7 +13,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypeAlias
 
 from jsonvalue.advice import joined
-from jsonvalue.errors import JsonError
+from jsonvalue.errors import UNKNOWN_KEY, JsonError
 from jsonvalue.path import WILDCARD, Trail, format_trail
 from jsonvalue.provider.messages import describe_type
 from jsonvalue.provider.passing_hints import Remedy
@@ -195,7 +195,7 @@ class Validator:
                 )
             if key not in checks:
                 kind: Kind = "invalid" if self._is_closed else "drift"
-                yield Finding(kind, ANY, value, (at, key), (pattern, key), "no such key")
+                yield Finding(kind, ANY, value, (at, key), (pattern, key), UNKNOWN_KEY)
                 continue
             field, fits = checks[key]
             if drift and field.untyped:

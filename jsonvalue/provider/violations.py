@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from jsonvalue.errors import UNKNOWN_KEY
 from jsonvalue.path import Key, printable
 from jsonvalue.provider.excuses import Marked
 from jsonvalue.value.tree import NonFinite, Tree
@@ -107,7 +108,7 @@ def _of_error(error: Any) -> Iterator[Violation]:
         case "required":
             yield Violation((*path, kind.property), keyword, _EXPECTED[keyword])
         case "additionalProperties" | "unevaluatedProperties":
-            yield from (Violation((*path, key), keyword, "no such key") for key in kind.unexpected)
+            yield from (Violation((*path, key), keyword, UNKNOWN_KEY) for key in kind.unexpected)
         case "propertyNames":
             for one in _of_error(kind.error):
                 yield Violation((*path, kind.error.instance), keyword, f"as a key, {one.expected}")

@@ -10,7 +10,7 @@ from jsonvalue.io.encoding import to_utf8
 from jsonvalue.io.sources import Source, SourceReader, is_source
 from jsonvalue.options import ReaderOptions
 from jsonvalue.reading.plan import DEFAULT_PLAN, ReadPlan, read_plan
-from jsonvalue.value.from_python import tree_from_python
+from jsonvalue.value.from_python import index_from_python, tree_from_python
 from jsonvalue.value.nodes import Json, read_node
 from jsonvalue.value.tree import Tree, Wrapper
 
@@ -101,4 +101,4 @@ def tree_of(data: object, options: ReaderOptions, for_files: str, lazy: bool = F
         return load_bytes(read_plan(options), data, lazy)
     if not isinstance(data, Wrapper) and is_source(data):
         return read_tree(cast("Source", data), options, lazy)
-    return tree_from_python(data)
+    return index_from_python(data) if lazy else tree_from_python(data)

@@ -7,8 +7,9 @@ import enum
 import json
 import math
 from collections import Counter, deque
-from collections.abc import AsyncIterable, Iterator, Mapping, MappingView, Set
+from collections.abc import AsyncIterable, Callable, Iterator, Mapping, MappingView, Set
 from decimal import Decimal
+from functools import cache
 from typing import Any, Final
 
 from jsonvalue.errors import LimitError, WriteError
@@ -222,7 +223,8 @@ def to_python(value: object) -> Any:
         return value._build_plain()
     if isinstance(value, Decimal) and value.is_finite():
         return _without_decimal(value)
-    return tree_to_python(tree_from_python(value))
+    plain = _loader()(value, False)
+    return tree_to_python(tree_from_python(value)) if plain is NotImplemented else plain
 
 
 def _without_decimal(number: Decimal) -> int | float:
@@ -231,6 +233,19 @@ def _without_decimal(number: Decimal) -> int | float:
     if Decimal(repr(nearest := float(number))) == number:
         return nearest
     raise WriteError(f"a float would round {describe(number)}", hint="write it with serialize")
+
+
+@cache
+def _loader() -> Callable[[object, bool], Any]:
+    from jsonvalue.writing.indexing import load_python_data
+
+    return load_python_data
+
+
+def index_from_python(value: object) -> Tree:
+    """Like `tree_from_python`, but it may return an index, which is much quicker to make."""
+    index = _loader()(value, True)
+    return tree_from_python(value) if index is NotImplemented else index
 
 
 def tree_from_python(value: object, at: Trail = None) -> Tree:

@@ -14,7 +14,7 @@ from collections.abc import (
 )
 from decimal import Decimal
 from operator import attrgetter, index
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast, final, overload
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, TypeVar, cast, final, overload
 
 from jsonvalue.errors import JsonError, ShapeError
 from jsonvalue.options import WriterOptions
@@ -34,7 +34,7 @@ from jsonvalue.path import (
 from jsonvalue.speedups import ACCELERATED
 from jsonvalue.value import navigate, scalars
 from jsonvalue.value.editing import REMOVE, Draft
-from jsonvalue.value.from_python import tree_from_python
+from jsonvalue.value.from_python import index_from_python, tree_from_python
 from jsonvalue.value.operators import Operators
 from jsonvalue.value.tree import (
     CONTAINERS,
@@ -47,6 +47,7 @@ from jsonvalue.value.tree import (
     describe,
     equal,
     hash_of,
+    places_of,
     slice_of,
     too_deep,
     tree_to_python,
@@ -62,7 +63,7 @@ else:
     # The classes are registered instead: with ABCMeta, each `case` that fails would be slow.
     class _Sequence:
         __slots__ = ()
-        __reversed__, index, count = Sequence.__reversed__, Sequence.index, Sequence.count
+        __reversed__ = Sequence.__reversed__
 
     class _Mapping:
         __slots__ = ()
@@ -88,13 +89,13 @@ class JsonValue(Operators):
 
     __slots__ = ()
 
-    def __init__(self) -> None:
+    def __new__(cls) -> Self:
         raise TypeError("make a JsonValue with JsonValue.of(value), or with one of its six cases")
 
     @staticmethod
     def of(value: object) -> Json:
         """Copy and check Python data."""
-        return wrap(tree_from_python(value))
+        return read_node(index_from_python(value), None)
 
     def __getitem__(self, key: str | int) -> Json:
         if not isinstance(key, str) and (not isinstance(key, int) or isinstance(key, bool)):
@@ -177,10 +178,14 @@ class JsonValue(Operators):
         return self._build_plain() if self._is_indexed else tree_to_python(self._raw)
 
     def as_str(self) -> str:
-        return self._read_scalar("a string", _STRING, str)
+        if self._tree_type is not str:
+            raise self._mismatch("a string")
+        return self._raw  # type: ignore[no-any-return]
 
     def as_bool(self) -> bool:
-        return self._read_scalar("a boolean", (bool,), bool)
+        if self._tree_type is not bool:
+            raise self._mismatch("a boolean")
+        return self._raw  # type: ignore[no-any-return]
 
     def as_int(self) -> int:
         return self._read_scalar("an integer", NUMBERS, scalars.exact_int)
@@ -271,31 +276,32 @@ class JsonValue(Operators):
     def _read_scalar(
         self, expected: str, kinds: Collection[type], convert: Callable[[Any], T]
     ) -> T:
-        hint = None
-        if self._tree_type in kinds:
-            try:
-                return convert(self._raw)
-            except ValueError:
-                if scalars.is_too_fine(self._raw, convert):
-                    hint = f"{scalars.TOO_FINE}; as_str() reads it as text"
+        if self._tree_type not in kinds:
+            raise self._mismatch(expected)
+        try:
+            return convert(self._raw)
+        except ValueError:
+            is_too_fine = scalars.is_too_fine(self._raw, convert)
+        hint = f"{scalars.TOO_FINE}; as_str() reads it as text" if is_too_fine else None
         raise self._mismatch(expected, hint)
 
     def _mismatch(self, expected: str, hint: str | None = None) -> ShapeError:
         return ShapeError(expected, describe(self._outline()), format_trail(self._at), hint=hint)
 
-    def _init_from(self, value: object, *kinds: type) -> None:
-        raw = tree_from_python(value)
-        if type(raw) not in kinds:
-            raise TypeError(f"{type(self).__name__} cannot hold {describe(raw)}")
-        self._fill(raw, None)
+    @classmethod
+    def _holding(cls, value: object) -> Self:
+        node = JsonValue.of(value)
+        if not isinstance(node, cls):
+            raise TypeError(f"{cls.__name__} cannot hold {describe(node._outline())}")
+        return node
 
 
 @final
 class JsonNull(JsonValue):
     __slots__ = ()
 
-    def __init__(self) -> None:
-        self._init_from(None, type(None))
+    def __new__(cls) -> Self:
+        return cls._holding(None)
 
     def __repr__(self) -> str:
         return "JsonNull()"
@@ -306,8 +312,8 @@ class JsonBool(JsonValue):
     __slots__ = ()
     __match_args__ = ("value",)
 
-    def __init__(self, value: bool) -> None:
-        self._init_from(value, bool)
+    def __new__(cls, value: bool) -> Self:
+        return cls._holding(value)
 
     if TYPE_CHECKING:
 
@@ -323,8 +329,8 @@ class JsonNumber(JsonValue):
     __slots__ = ()
     __match_args__ = ("value",)
 
-    def __init__(self, value: int | float | Decimal) -> None:
-        self._init_from(value, *NUMBERS)
+    def __new__(cls, value: int | float | Decimal) -> Self:
+        return cls._holding(value)
 
     @property
     def value(self) -> int | float | Decimal:
@@ -340,8 +346,8 @@ class JsonString(JsonValue):
     __slots__ = ()
     __match_args__ = ("value",)
 
-    def __init__(self, value: str) -> None:
-        self._init_from(value, str)
+    def __new__(cls, value: str) -> Self:
+        return cls._holding(value)
 
     if TYPE_CHECKING:
 
@@ -357,8 +363,8 @@ class JsonArray(JsonValue, _Sequence):
     __slots__ = ()
     __match_args__ = ("_elements",)
 
-    def __init__(self, items: Iterable[object] = ()) -> None:
-        self._init_from(items if isinstance(items, str | Mapping | list) else iter(items), list)
+    def __new__(cls, items: Iterable[object] = ()) -> Self:
+        return cls._holding(items if isinstance(items, str | Mapping | list) else iter(items))
 
     @property
     def _elements(self) -> Sequence[Json]:
@@ -377,7 +383,16 @@ class JsonArray(JsonValue, _Sequence):
         return self._children(read_node)
 
     def __contains__(self, item: object) -> bool:
-        return any(equal(element, item) for element in self._raw)
+        return any(True for _ in places_of(item, self._raw))
+
+    def index(self, value: object, start: int = 0, stop: int | None = None) -> int:
+        first, end, _ = slice(start, stop).indices(self._child_count())
+        for place in places_of(value, self._raw, first, end):
+            return place
+        raise ValueError("the value is not in the array")
+
+    def count(self, value: object) -> int:
+        return sum(1 for _ in places_of(value, self._raw))
 
 
 @final
@@ -385,8 +400,8 @@ class JsonObject(JsonValue, _Mapping):
     __slots__ = ()
     __match_args__ = ("_members",)
 
-    def __init__(self, members: Mapping[str, object] | None = None) -> None:
-        self._init_from({} if members is None else members, dict)
+    def __new__(cls, members: Mapping[str, object] | None = None) -> Self:
+        return cls._holding({} if members is None else members)
 
     @property
     def _members(self) -> Mapping[str, Json]:

@@ -12,6 +12,7 @@ import sys
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import cache
 from types import NoneType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -42,7 +43,8 @@ _ISO_DURATION = (
     rf"(?:T(?=.)(?:{_AMOUNT}H)?(?:{_AMOUNT}M)?(?:{_AMOUNT}S)?)?"
 )
 _CLOCK_DURATION = r"([+-]?)()(?:(\d{1,9})\.)?(\d{1,9}):([0-5]\d):([0-5]\d(?:\.\d{1,20})?)"
-_UNIT_SECONDS = (7 * 86400, 86400, 3600, 60, 1)
+# By the number of the group, in both patterns.
+_UNIT_SECONDS = tuple(enumerate((7 * 86400, 86400, 3600, 60, 1), 2))
 _FROM_URL_SAFE = str.maketrans("-_", "+/")
 _MAX_EXPONENT = sys.float_info.max_10_exp
 
@@ -50,6 +52,8 @@ TOO_FINE = "it is finer than a microsecond, which Python cannot hold"
 
 
 def exact_int(number: Number) -> int:
+    if type(number) is int:
+        return number
     if isinstance(number, float):
         # From 2**53 on, the float may already have been rounded from the integer in the text.
         whole = number.is_integer() and abs(number) < 2**53
@@ -66,6 +70,8 @@ def exact_int(number: Number) -> int:
 
 def exact_float(number: Number) -> float:
     """A fraction takes the nearest double; an integer must fit one exactly."""
+    if type(number) is float:
+        return number
     try:
         result = float(number)
     except OverflowError:
@@ -119,32 +125,33 @@ def parse_datetime(text: str) -> datetime:
 
 
 def parse_uuid(text: str) -> UUID:
-    from uuid import UUID
+    import uuid
 
     if not _is_uuid(text):
         raise ValueError(text)
-    return UUID(text)
+    return uuid.UUID(text)
+
+
+@cache
+def _matcher(pattern: str) -> Callable[[str], re.Match[str] | None]:
+    return re.compile(pattern, re.ASCII).fullmatch
 
 
 def parse_timedelta(text: str) -> timedelta:
     """Read `P1DT2H` or `1.02:00:00`. Years and months have no fixed length, and are refused."""
-    match = re.fullmatch(_ISO_DURATION, text, re.ASCII) or re.fullmatch(
-        _CLOCK_DURATION, text, re.ASCII
-    )
-    if not match:
+    if not (match := _matcher(_CLOCK_DURATION if ":" in text else _ISO_DURATION)(text)):
         raise ValueError(text)
-    sign, *amounts = match.groups()
     scaled = 0
-    for amount, unit in zip(amounts, _UNIT_SECONDS, strict=True):
-        if amount:
+    for group, unit in _UNIT_SECONDS:
+        if amount := match[group]:
             # An amount has at most 20 decimals, so this counts exactly, in 10**-20 seconds.
             whole, _, decimals = amount.partition(".")
-            scaled += int(whole + decimals.ljust(20, "0")) * unit
+            scaled += int(whole + decimals) * unit * 10 ** (20 - len(decimals))
     micros, finer = divmod(scaled, 10**14)
     if finer:
         raise ValueError(text)
     try:
-        return timedelta(microseconds=-micros if sign == "-" else micros)
+        return timedelta(0, 0, -micros if match[1] == "-" else micros)
     except OverflowError:
         raise ValueError(text) from None
 

@@ -11,9 +11,11 @@ built from the accelerator's index. A plain dict or list within it is always a t
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from decimal import Decimal
 from itertools import islice
+from sys import maxsize
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from jsonvalue.advice import Advice, Option
@@ -223,6 +225,20 @@ def equal(part: Part, other: Any, *, by_spelling: bool = False) -> bool:
         elif kind is bool or type(right) is bool or left != right:
             return False
     return True
+
+
+def places_of(item: Any, array: list[Tree], start: int = 0, stop: int = maxsize) -> Iterator[int]:
+    """Yield the index of each element that is `equal` to an item."""
+    item = tree_of(item)
+    if type(item) not in SCALARS:
+        yield from (n for n in range(start, min(stop, len(array))) if equal(array[n], item))
+        return
+    # The list's own search is far quicker, but it takes true for 1.
+    with suppress(ValueError):
+        while True:
+            start = array.index(item, start, stop) + 1
+            if (type(array[start - 1]) is bool) == (type(item) is bool):
+                yield start - 1
 
 
 def _have_one_text(left: Wrapper, right: Wrapper) -> bool:

@@ -17,6 +17,7 @@ from jsonvalue.speedups import ACCELERATED, count_fitting
 from jsonvalue.speedups.guards import Declined
 from jsonvalue.value.libraries import is_generated_struct
 from jsonvalue.value.scalars import is_uuid_type, scalar_type
+from jsonvalue.value.tree import Wrapper
 from jsonvalue.writing.conversions import class_writer, contents_of, conversion_for
 from jsonvalue.writing.layout import new_copier
 from jsonvalue.writing.orjson_gate import checked_encoder, respell_numbers
@@ -39,21 +40,27 @@ _TEXT_CLASSES: dict[type, tzinfo | None] = {date: None, datetime: UTC}
 class FastEncoder:
     """The encoder for one set of options. Threads share it."""
 
-    def __init__(self, options: WriterOptions, uses_plans: bool = True) -> None:
-        """With `uses_plans`, the accelerator first tries to write a dataclass by itself."""
-        self._options = options
+    def __init__(
+        self, options: WriterOptions, uses_plans: bool = True, declines: tuple[type, ...] = ()
+    ) -> None:
+        """With `uses_plans`, the accelerator first tries to write a dataclass by itself.
+
+        No value is written that holds an instance of a class in `declines`.
+        """
+        self._options, self._declines = options, declines
         self._step: Any = lru_cache(maxsize=1024)(self._step_for)
         self.class_plan = lru_cache(maxsize=_MAX_CLASS_PLANS)(self._class_plan)
         self._uses_plans = uses_plans and ACCELERATED and not options.sort_keys
         # The plans of the dataclasses that have been met.
         self._class_plans: dict[type, ClassPlan] = {}
         compact = replace(options, indent=None, omit_null=False)
+        copies_nodes = ACCELERATED and Wrapper not in declines
         encoder = checked_encoder(
             self._convert,
             sort_keys=options.sort_keys,
             has_default=options.default is not None,
             max_size=_MAX_BYTES_AT_ONCE,
-            copier=new_copier(compact, respell_numbers) if ACCELERATED else None,
+            copier=new_copier(compact, respell_numbers) if copies_nodes else None,
             class_plans=self._class_plans,
             text_classes=_TEXT_CLASSES,
         )
@@ -95,7 +102,7 @@ class FastEncoder:
     @cached_property
     def _without_plans(self) -> FastEncoder:
         """For what is inside an instance, where trying a plan again could take exponential time."""
-        return FastEncoder(self._options, uses_plans=False)
+        return FastEncoder(self._options, uses_plans=False, declines=self._declines)
 
     def _convert(self, value: object, depth_left: int) -> Any:
         try:
@@ -104,6 +111,8 @@ class FastEncoder:
             return NotImplemented
 
     def _step_for(self, kind: type) -> Callable[[Any, int], Any]:
+        if issubclass(kind, self._declines):
+            return lambda value, depth_left: NotImplemented
         if is_uuid_type(kind) and scalar_type(kind):
             _TEXT_CLASSES[kind] = None
         if is_generated_struct(kind) and self._uses_plans and self._options.default is None:

@@ -1,22 +1,28 @@
-"""Indexing a caller's plain data, as if it had come as text."""
+"""Checking and copying a caller's data at the accelerator's speed: it is written, and read back."""
 
 from __future__ import annotations
 
+from decimal import Decimal
 from typing import Any
 
-from jsonvalue.reading.plan import read_plan
-from jsonvalue.value.tree import CONTAINERS
-from jsonvalue.writing.orjson_gate import encode_plain_tree
+from jsonvalue.options import WriterOptions
+from jsonvalue.reading.plan import DEFAULT_PLAN
+from jsonvalue.value.tree import SCALARS, Wrapper
+from jsonvalue.writing.fast_encoder import COPY_BELOW, FastEncoder
 
-_index = read_plan(None).try_lazy
+# The text may be parsed again by a library that recurses on the C stack.
+_MAX_DEPTH = 254
+# A Decimal would come back as a float. A node may hold one, and needs no copy.
+_encode = FastEncoder(WriterOptions(), declines=(Decimal, Wrapper)).encode
 
 
-def index_plain_data(data: object) -> Any:
-    """Return an index of a dict or a list that holds only JSON's own types, or NotImplemented.
+def load_python_data(data: object, lazy: bool = True) -> Any:
+    """Return an index of the data or, if not `lazy`, its tree.
 
-    Writing the data and indexing that is the quickest way to check and copy it.
+    NotImplemented leaves it to `tree_from_python`, which also words the errors.
     """
-    try:
-        return _index(encode_plain_tree(data)) if type(data) in CONTAINERS else NotImplemented
-    except TypeError:
+    if type(data) in SCALARS or not (DEFAULT_PLAN.indexes and (text := _encode(data, _MAX_DEPTH))):
         return NotImplemented
+    if not lazy:
+        return DEFAULT_PLAN.try_tree(text)
+    return DEFAULT_PLAN.try_lazy(b"%b" % text if len(text) < COPY_BELOW else text)

@@ -23,6 +23,7 @@ from jsonvalue import (
     Rename,
     WriterOptions,
     serialize_bytes,
+    to_python,
 )
 
 Suit = enum.Enum("Suit", {"CLUBS": "clubs", "NINE": 9})
@@ -125,6 +126,11 @@ def outcome(function, *arguments):
         return type(error), str(error)
 
 
+def copied_in_python(value):
+    """Whatever holds an iterator is copied without the accelerator."""
+    return to_python(iter([value]))
+
+
 def spoil(data, value):
     """Change, drop or respell one part of some plain data."""
     if not isinstance(value, dict | list) or not value or not data.draw(st.integers(0, 5)):
@@ -155,11 +161,13 @@ def test_both_modes_and_the_writers_agree(described, naming, lenient, omit_null,
     # Under a limit this low, orjson is not given what a generated converter makes.
     general = dataclasses.replace(writer, max_depth=99)
     assert text == serialize_bytes(value, general)
+    assert repr(to_python([value])) == repr(copied_in_python(value))
     assert outcome(fast.decode, text) == outcome(plain.decode, text)
     if not omit_null:
         assert fast.decode(text) == value
 
     spoilt = json.dumps(spoil(data, json.loads(text)))
+    assert outcome(fast.validate, spoilt) == outcome(plain.validate, spoilt)
     assert outcome(fast.decode, spoilt) == outcome(plain.decode, spoilt)
     # The accelerator reads text, and the generated code reads plain data.
     assert outcome(fast.decode, json.loads(spoilt)) == outcome(plain.decode, json.loads(spoilt))
@@ -171,3 +179,4 @@ def test_both_modes_and_the_writers_agree(described, naming, lenient, omit_null,
         object.__setattr__(value, field.name, wrong)
         assert outcome(fast.encode, value) == outcome(plain.encode, value)
         assert outcome(serialize_bytes, value, writer) == outcome(serialize_bytes, value, general)
+        assert outcome(to_python, [value]) == outcome(copied_in_python, value)

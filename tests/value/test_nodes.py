@@ -85,6 +85,18 @@ def test_arrays_are_sequences_and_objects_are_mappings():
     assert ("a" in members, members.get("z", 5), list(members.values())) == (True, 5, [1, [2]])
 
 
+def test_an_array_is_searched_by_the_rules_of_equality():
+    array = of([True, 1, "1", 1.0, [1], [True], float("nan"), Decimal(1)])
+    wanted = [True, 1, of(1), [1], of([True]), of(float("nan")), False, {}]
+    assert [array.count(item) for item in wanted] == [1, 3, 3, 1, 1, 1, 0, 0]
+    assert [array.index(1), array.index(1, 2), array.index(1, -2), array.index([1], 0, 5)] == [
+        *(1, 3, 7, 4)
+    ]
+    for arguments in [(True, 1), (1, 4, -1), ([1], 5)]:
+        with pytest.raises(ValueError, match="not in the array"):
+            array.index(*arguments)
+
+
 @pytest.mark.parametrize(
     "use", [len, list, lambda v: v[0], lambda v: v["a"], lambda v: "a" in v, lambda v: v.get("a")]
 )
@@ -199,8 +211,8 @@ def test_no_caller_can_change_a_tree():
         JsonNumber(1).value = 2
     with pytest.raises(TypeError):
         nodes[0]["a"] = 2
-    with pytest.raises(TypeError):
-        nodes[0].__init__({})
+    nodes[0].__init__({})
+    assert str(nodes[0]) == '{"a":[1]}'
 
 
 @pytest.mark.parametrize(

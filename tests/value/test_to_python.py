@@ -1,6 +1,7 @@
 """`to_python` gives plain data, and so lets other libraries write what we can."""
 
 import json
+import tracemalloc
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
@@ -10,7 +11,7 @@ import msgspec
 import orjson
 import pytest
 
-from jsonvalue import Omit, Provider, WriteError, deserialize, serialize
+from jsonvalue import JsonValue, Omit, Provider, WriteError, deserialize, serialize
 from jsonvalue.value.from_python import to_python
 
 
@@ -28,6 +29,24 @@ def test_the_result_is_plain_and_the_callers_own():
     )
     plain["1"][0]["a"].clear()
     assert len(to_python(node)["a"]) == 1
+
+
+@pytest.mark.parametrize(
+    "value", [Decimal("0.10"), -0.0, 1e22, 5e-324, 10**30, float("inf"), "\ud83d\ude00", 1.0]
+)
+def test_a_copy_keeps_each_scalar_as_it_is(value):
+    for data in ([value], {"a": [value]}, [JsonValue.of([value])]):
+        assert ascii(value) in ascii(to_python(data)) == ascii(JsonValue.of(data).to_python())
+
+
+def test_a_small_copy_takes_little_memory():
+    JsonValue.of({"a": 0})
+    tracemalloc.start()
+    try:
+        nodes = [JsonValue.of({"a": number}) for number in range(1000)]
+        assert tracemalloc.get_traced_memory()[0] < 1000 * len(nodes)
+    finally:
+        tracemalloc.stop()
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from jsonvalue.advice import Advice, Option
-from jsonvalue.errors import ShapeError
+from jsonvalue.errors import UNKNOWN_KEY, ShapeError
 from jsonvalue.formats.base import RecordType
 from jsonvalue.formats.batch import Batch, Steps
 from jsonvalue.formats.columns import PathTypes
@@ -88,7 +88,7 @@ class CheckTypes(_Check):
     def _is_fault(self, found: Finding, batch: Batch) -> bool:
         # Other drift, a new tag value or a null in an optional field, has a column to go to.
         if found.kind == "drift":
-            return self.refuses_new_keys and found.expected_text == "no such key"
+            return self.refuses_new_keys and found.expected_text == UNKNOWN_KEY
         # A table does not tell an absent key from a null.
         return not (found.kind == "missing" and isinstance(found.type, Nullable))
 
