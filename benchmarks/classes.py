@@ -46,8 +46,9 @@ def _annotation(schema, make_class):
 
 
 def _dataclass(name, members):
+    # Interned, as names in source code are.
     fields = [
-        (f.key, t, field(default=None)) if f.optional else (f.key, t) for f, t in members.items()
+        (sys.intern(f.key), t, *[field(default=None)] * f.optional) for f, t in members.items()
     ]
     return make_dataclass(name, fields, kw_only=True)
 

@@ -53,6 +53,11 @@ def _is_response(source: object) -> bool:
     return hasattr(type(source), "content") and hasattr(source, "status_code")
 
 
+def _is_plain_file(file: Any) -> bool:
+    """A wrapper such as `GzipFile` may be slow to go back in, or unable to."""
+    return type(file.raw if type(file) is io.BufferedReader else file) in (io.FileIO, io.BytesIO)
+
+
 class StreamInfo(NamedTuple):
     """What a reader may assume about the chunks that it is given."""
 
@@ -120,9 +125,12 @@ class SourceReader:
         if status and stat.S_ISREG(status.st_mode):
             self.size = status.st_size
         self._is_pipe = status is not None and stat.S_ISFIFO(status.st_mode)
-        self._can_reread = self.size is not None and not hasattr(source, "read")
-        self._file: io.FileIO | None = None
         self.never_blocks = self.size is not None or type(source) in (io.BytesIO, io.StringIO)
+        is_plain = not hasattr(source, "read") or _is_plain_file(self._source)
+        self._can_reread = self.never_blocks and is_plain
+        # The file that this reader has opened, and where the input starts in the caller's file.
+        self._file: io.FileIO | None = None
+        self._start = 0
 
     def info(self) -> StreamInfo:
         return StreamInfo(
@@ -155,15 +163,16 @@ class SourceReader:
 
     def _reread(self, start: int, end: int) -> Iterator[bytes]:
         """Use the file that is open, since its name may have moved to another."""
+        file = self._file or self._source
         for at in range(start, end, _REREAD_SIZE):
             size = min(_REREAD_SIZE, end - at)
-            if self._file is None:
-                yield bytes(memoryview(self._source).cast("B")[at : at + size])
+            if isinstance(file, _BYTES):
+                yield bytes(memoryview(file).cast("B")[at : at + size])
             else:
-                resume = self._file.tell()
-                self._file.seek(at)
-                chunk = self._file.read(size)
-                self._file.seek(resume)
+                resume = file.tell()
+                file.seek(self._start + at)
+                chunk = file.read(size)
+                file.seek(resume)
                 yield chunk
 
     def _open(self) -> Iterator[bytes | str]:
@@ -184,6 +193,7 @@ class SourceReader:
             for start in range(0, len(view), size):
                 yield bytes(view[start : start + size])
         elif hasattr(source, "read"):
+            self._start = source.tell() if self._can_reread else 0
             yield from read_chunks(source, size)
         else:
             # Not `yield from`, which would close the caller's generator along with ours.

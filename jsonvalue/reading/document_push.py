@@ -43,7 +43,7 @@ class DocumentPushReader(PushReader):
     def __init__(
         self, plan: ReadPlan, stream: StreamInfo, lazy: bool = False, gathers: bool = True
     ) -> None:
-        super().__init__(plan, stream, [])
+        super().__init__(plan, stream, [], lazy)
         self._lazy = lazy and plan.indexes
         self._root = _Root(plan, None, False)
         self._text = io.BytesIO() if gathers and plan.fast else None

@@ -25,7 +25,7 @@ Chunk = bytes | str
 CHUNK_SIZE = 32 * 1024
 # Text that stays in an index makes no objects, so longer runs save calls. Past this size, their
 # memory comes fresh from the system each time, which costs more.
-INDEXED_CHUNK_SIZE = 64 * 1024
+_INDEXED_CHUNK_SIZE = 64 * 1024
 EMPTY_INPUT = "the input is empty: it holds no JSON value"
 
 
@@ -45,14 +45,20 @@ class PushReader(ABC):
     """
 
     def __init__(
-        self, plan: ReadPlan, stream: StreamInfo, out: list[Any], on_error: OnError | None = None
+        self,
+        plan: ReadPlan,
+        stream: StreamInfo,
+        out: list[Any],
+        lazy: bool,
+        on_error: OnError | None = None,
     ) -> None:
         if not (on_error is None or callable(on_error)):
             raise TypeError(f"on_error must be a function of (error, raw_bytes), not {on_error!r}")
         self._plan = plan
         self._stream = stream
         self._transcoder = Transcoder(stream.encoding)
-        self._size = min(plan.options.buffer_size, stream.chunk_size or CHUNK_SIZE)
+        usual = _INDEXED_CHUNK_SIZE if lazy and plan.indexes else CHUNK_SIZE
+        self._size = min(plan.options.buffer_size, stream.chunk_size or usual)
         self._decompressor = None
         if stream.may_be_compressed:
             self._decompressor = Decompressor(self._size, plan.options.max_record_bytes)

@@ -54,7 +54,7 @@ class RecordPushReader(PushReader):
         `whole` makes a top-level array one record, and lifts the limit on a record's size.
         `yields_rejects` gives each bad record as a `Reject` among the results, in place of a call.
         """
-        super().__init__(sink.plan, stream, sink.out, on_error)
+        super().__init__(sink.plan, stream, sink.out, sink.lazy, on_error)
         options = sink.plan.options
         self.selector = RecordSelector(sink, at, entries, keep_raw, null_is_empty)
         self.framing = framing or options.framing

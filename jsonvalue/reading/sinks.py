@@ -22,6 +22,8 @@ class RecordSink(ABC):
     takes_nan = True
     # If not, a lone document may be of any size.
     holds_records = True
+    # Whether it leaves the records in the accelerator's index, if there is one.
+    lazy = False
 
     def __init__(self, plan: ReadPlan) -> None:
         self.plan = plan
@@ -46,17 +48,17 @@ class TreeSink(RecordSink):
 
     def __init__(self, plan: ReadPlan, lazy: bool = False) -> None:
         super().__init__(plan)
-        self._lazy = lazy
+        self.lazy = lazy
 
     def take_run(self, run: Run, trails: Trails) -> None:
-        self.out.append(Batch(run.records() if self._lazy else run.trees(), trails, run.text))
+        self.out.append(Batch(run.records() if self.lazy else run.trees(), trails, run.text))
 
     def take_scalar(self, text: bytes, value: Tree, trail: Trail) -> None:
         self.out.append(Batch([value], (trail,).__iter__, lambda index: text))
 
     def open(self, parent: Frame, is_object: bool, trail: Trail) -> Frame:
         def done(text: bytes) -> None:
-            self.take_scalar(text, load_checked(self.plan, text, self._lazy), trail)
+            self.take_scalar(text, load_checked(self.plan, text, self.lazy), trail)
 
         return TextFrame(parent, is_object, done)
 

@@ -1,4 +1,5 @@
 import codecs
+import gzip
 import io
 import os
 import tempfile
@@ -6,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from jsonvalue import WriteError, WriterOptions, serialize_bytes, serialize_stream
+from jsonvalue import WriteError, WriterOptions, iter_records, serialize_bytes, serialize_stream
 
 VALUE = [{"n": number, "name": "Émile 😀"} for number in range(10_000)]
 EXPECTED = serialize_bytes(VALUE)
@@ -106,3 +107,16 @@ def test_an_open_file_that_is_also_path_like_is_written_as_a_file(tmp_path):
 def test_swapped_arguments_are_refused():
     with pytest.raises(TypeError, match="out must be a file name or a file object, not list"):
         serialize_stream([1], io.BytesIO())
+
+
+@pytest.mark.parametrize("opener", [open, gzip.open])
+@pytest.mark.parametrize("mode", ["rb", "rt"])
+def test_an_error_is_located_from_where_the_file_stood(tmp_path, opener, mode):
+    with opener(tmp_path / "log", "wb") as file:
+        file.write(b"a\nheader\n" + '{"name":"Émile"}\n'.encode() * 20_000 + b'{"a" 1}\n{"b":2}\n')
+    errors = []
+    with opener(tmp_path / "log", mode, **({"encoding": "utf-8"} if "t" in mode else {})) as file:
+        file.read(len("a\nheader\n"))
+        records = list(iter_records(file, on_error=lambda error, raw: errors.append(error)))
+    assert (len(records), records[-1]) == (20_001, {"b": 2})
+    assert [(error.line, error.column, error.offset) for error in errors] == [(20_001, 6, 360_005)]

@@ -193,3 +193,13 @@ def test_a_field_refuses_an_object_of_another_class():
     field = type(Provider.from_sample({"id": 1}).sample()).id
     with pytest.raises((TypeError, AttributeError)):
         field.__get__(sys)
+
+
+def test_fields_that_are_read_in_turn_keep_their_own_values():
+    keys = ["a" * size + end for size in range(20) for end in "bc"]
+    data = {key: {"a" * len(key): len(key), key: key} for key in keys}
+    view = Provider.from_sample(data, hints={"$": "record"}).load(
+        serialize(dict(reversed(data.items())))
+    )
+    for key in [*keys, *sorted(keys * 2)]:
+        assert getattr(getattr(view, key), key) == key

@@ -164,7 +164,8 @@ static bool bind_members(const uint8_t *text, const ClassStep *step, const Token
         for (; tried < count; tried++, next++) {
             next = next == count ? 0 : next;
             const ClassPart *part = &step->parts[next];
-            if (part->text_size == size && !memcmp(part->text, name, (size_t)size)) {
+            if (part->text_size == size &&
+                are_same_bytes((const uint8_t *)part->text, name, (size_t)size)) {
                 values[next++] = key + 1;
                 break;
             }

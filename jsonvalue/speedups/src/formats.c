@@ -1,4 +1,4 @@
-/* The usual spellings of dates and UUIDs: a subset of those in value/formats.py. */
+/* The usual spellings of dates and UUIDs: a subset of those in value/scalars.py. */
 #include "native.h"
 
 /* In a pattern, a digit stands for any digit up to itself. The text ends in a zero byte. */
@@ -35,20 +35,24 @@ bool is_usual_datetime(const uint8_t *text, size_t size) {
 /* UUID's constructor is slow, so an instance is filled in as unpickling does it. `model` is any
  * UUID, whose class and `is_safe` are taken. */
 PyObject *build_uuid(State *state, PyObject *model, const uint8_t *text, size_t size) {
-    char digits[33] = {0};
-    if (size != 36) {
+    if (size != 36 || text[8] != '-' || text[13] != '-' || text[18] != '-' || text[23] != '-') {
         return declined();
     }
-    for (size_t place = 0, count = 0; place < size; place++) {
-        bool is_hyphen = place == 8 || place == 13 || place == 18 || place == 23;
-        if (is_hyphen ? text[place] != '-' : hex_value(text[place]) > 15) {
-            return declined();
-        }
-        if (!is_hyphen) {
-            digits[count++] = (char)text[place];
-        }
+    uint8_t digits[33] = {0}, is_hex = 1;
+    memcpy(digits, text, 8);
+    for (size_t group = 0; group < 3; group++) {
+        memcpy(digits + 8 + 4 * group, text + 9 + 5 * group, 4);
     }
-    PyObject *number = PyLong_FromString(digits, NULL, 16);
+    memcpy(digits + 20, text + 24, 12);
+    /* No branch, since the processor cannot predict whether a letter or a digit comes next. */
+    for (size_t place = 0; place < 32; place++) {
+        is_hex &=
+            ((uint8_t)(digits[place] - '0') < 10) | ((uint8_t)((digits[place] | 32) - 'a') < 6);
+    }
+    if (!is_hex) {
+        return declined();
+    }
+    PyObject *number = PyLong_FromString((char *)digits, NULL, 16);
     PyObject *is_safe = number ? PyObject_GetAttr(model, state->name_is_safe) : NULL;
     PyObject *uuid = is_safe ? Py_TYPE(model)->tp_alloc(Py_TYPE(model), 0) : NULL;
     if (uuid && (PyObject_GenericSetAttr(uuid, state->name_int, number) < 0 ||

@@ -170,6 +170,20 @@ typedef struct {
     size_t name_size;
 } Member;
 
+/* For keys, which are mostly so short that a call to memcmp would take longer than this. */
+static inline bool are_same_bytes(const uint8_t *left, const uint8_t *right, size_t size) {
+    for (; size > 8; size -= 8) {
+        if (memcmp(left + size - 8, right + size - 8, 8)) {
+            return false;
+        }
+    }
+    if (size >= 4) {
+        return !memcmp(left, right, 4) && !memcmp(left + size - 4, right + size - 4, 4);
+    }
+    return !size || (left[0] == right[0] && left[size / 2] == right[size / 2] &&
+                     left[size - 1] == right[size - 1]);
+}
+
 /* A quick hash of a key's size and its two ends. Use its upper bits. */
 static inline uint64_t hash_key(const uint8_t *key, size_t size) {
     uint64_t head = 0, tail = 0;

@@ -33,7 +33,7 @@ static void fields_dealloc(Fields *self) {
 }
 
 static inline bool is_key(const Key *key, const uint8_t *name, size_t size) {
-    return key->size == size && !memcmp(key->name, name, size);
+    return key->size == size && are_same_bytes(key->name, name, size);
 }
 
 /* Return the slot of the table that has this key, or the empty one that would. */
@@ -90,6 +90,9 @@ typedef struct {
     /* For each field, how many tokens from the object its value is, or 0 if it is absent. */
     uint32_t *slots;
     uint32_t inline_slots[INLINE_SLOTS];
+    /* The array or object that was read last, and its descriptor. So `a.user.id` after
+     * `a.user.name` does not search the user again. */
+    PyObject *last_child, *last_field;
 } RecordBase;
 
 static void unbind(RecordBase *self) {
@@ -101,7 +104,8 @@ static void unbind(RecordBase *self) {
 }
 
 #define RECORD_REFERENCES(X)                                                                       \
-    X(value.document) X(value.tree) X(value.trail) X(value.parts) X(value.original)
+    X(value.document)                                                                              \
+    X(value.tree) X(value.trail) X(value.parts) X(value.original) X(last_child) X(last_field)
 DEFINE_TRAVERSE(record, RecordBase, RECORD_REFERENCES)
 
 static void record_dealloc(RecordBase *self) {
@@ -251,6 +255,9 @@ static PyObject *field_get(FieldDescriptor *self, PyObject *view, PyObject *Py_U
         return PyErr_Format(PyExc_TypeError, "the field belongs to %s", self->owner->tp_name);
     }
     RecordBase *record = (RecordBase *)view;
+    if (record->last_field == (PyObject *)self) {
+        return Py_NewRef(record->last_child);
+    }
     Document *document = record->value.document;
     const Token *object = record->value.token, *token;
     if (!document || kind_of(object) != KIND_OBJECT) {
@@ -269,7 +276,16 @@ static PyObject *field_get(FieldDescriptor *self, PyObject *view, PyObject *Py_U
     if (kind_of(token) == KIND_NULL && !self->missing) {
         Py_RETURN_NONE;
     }
-    return read_token(self->reader, document, token);
+    PyObject *child = read_token(self->reader, document, token);
+    if (child && is_container(token)) {
+        /* Both are set before either old one is released, which may run any code. */
+        PyObject *old_child = record->last_child, *old_field = record->last_field;
+        record->last_child = Py_NewRef(child);
+        record->last_field = Py_NewRef(self);
+        Py_XDECREF(old_child);
+        Py_XDECREF(old_field);
+    }
+    return child;
 }
 
 static int field_set(FieldDescriptor *self, PyObject *view, PyObject *Py_UNUSED(value)) {
