@@ -76,16 +76,17 @@ class RecordFeed:
             )
 
     def read(self, chunk: bytes) -> Iterator[bool]:
-        """Pause whenever something is ready. An empty chunk is the end."""
+        """Pause before a piece while something is ready. An empty chunk is the end."""
         reader = self.records._batches.reader
         try:
             for piece in self._body.unpack(chunk, final=not chunk):
+                if self.ready:
+                    yield True
                 self._take(reader.feed(piece))
                 if reader.is_finished:
                     break
                 if self.ready:
                     self._unfinished_bytes = self._unfinished_brackets = 0
-                    yield True
                     continue
                 self._unfinished_bytes += len(piece)
                 self._unfinished_brackets += count_brackets(piece)

@@ -5,9 +5,10 @@ A hint decides first, then a `precedent`, then a guess. Hints that do not fit ar
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from operator import itemgetter
 
 from jsonvalue.errors import PathNotFoundError
 from jsonvalue.path import (
@@ -104,21 +105,28 @@ def _walk(
     """Decide the structure of each node, top down. Return the nodes visited."""
     # Keys are taken in sorted order, so that no guess depends on the order of the samples.
     seen: list[TypeNode] = []
-    pending: list[tuple[TypeNode, Ancestors]] = [(root, ()) for root in reversed(roots)]
+    # Each node comes with its parent's ancestors, and the steps from that parent to it.
+    pending: list[tuple[TypeNode, Ancestors, Route]] = [(root, (), ()) for root in reversed(roots)]
     while pending:
-        node, ancestors = pending.pop()
+        node, ancestors, steps = pending.pop()
         node = graph.expand(node)
         if node.last_walk == walk:
             continue
         node.last_walk = walk
         seen.append(node)
+        if not (node.arrays or node.group or node.hint_cursors or node.earlier):
+            # Most nodes hold only scalars, which have no structure.
+            continue
         hint = hint_at(node)
         if hint and "json" in hint.words:
             continue
         if hint and "embedded" in hint.words:
-            pending.append((_enter_contents(graph, node), ancestors))
+            pending.append((_enter_contents(graph, node), ancestors, steps))
             precedent.pass_on(node)
             continue
+        ancestors = tuple(
+            [(above, route + steps) for above, route in ancestors if len(route) < _MAX_ROUTE_LENGTH]
+        )
         if hint and not node.flags & flags.ANY_KIND:
             graph.assume_collection(node, hint.words)
         if node.arrays and not _keeps_positions(graph, node, hint, precedent):
@@ -141,13 +149,14 @@ def _walk(
         precedent.pass_on(node)
         if node.hint_cursors:
             _advance_hints(graph, node)
-        below = [(element, _extend_routes(ancestors, None)) for element in node.elements]
+        below: list[tuple[TypeNode, Ancestors, Route]]
+        below = [(element, ancestors, (None,)) for element in node.elements]
         if group is not None and (group := group.find()).last_walk != walk:
             group.last_walk = walk
             if group.values is not None:
-                below.append((group.values, _extend_routes(ancestors, None)))
+                below.append((group.values, ancestors, (None,)))
             ancestors += ((group, ()),)
-            below += [(child, _extend_routes(ancestors, key)) for key, child in _fields(group)]
+            below += [(child, ancestors, (key,)) for key, child in _fields(group)]
         pending += reversed(below)
     return seen
 
@@ -180,17 +189,11 @@ def _enter_contents(graph: TypeGraph, node: TypeNode) -> TypeNode:
     return contents
 
 
-def _fields(group: ObjectGroup) -> Iterator[tuple[str, TypeNode]]:
+def _fields(group: ObjectGroup) -> list[tuple[str, TypeNode]]:
     labels = sorted(group.by_label, key=lambda label: [(k, type(v) is int, v) for k, v in label])
-    cases = [group.by_label[label] for label in labels]
-    for key in sorted({key for case in cases for key in case.members}):
-        yield from ((key, case.members[key].node) for case in cases if key in case.members)
-
-
-def _extend_routes(ancestors: Ancestors, step: str | None) -> Ancestors:
-    return tuple(
-        (group, (*route, step)) for group, route in ancestors if len(route) < _MAX_ROUTE_LENGTH
-    )
+    members = (group.by_label[label].members for label in labels)
+    found = [(key, member.node) for case in members for key, member in case.items()]
+    return sorted(found, key=itemgetter(0))
 
 
 def _keeps_positions(
