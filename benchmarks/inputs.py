@@ -81,6 +81,7 @@ class Document(Input, Classes):
     copy = lazy(lambda d: bytes(bytearray(d.data)))
     text = lazy(lambda d: d.data.decode())
     commented = lazy(lambda d: b"// A comment.\n" + d.data)
+    compressed = lazy(lambda d: gzip.compress(d.data, 6))
     plain = lazy(lambda d: orjson.loads(d.data))
     node = lazy(lambda d: jsonvalue.deserialize_bytes(d.data))
     edited = lazy(lambda d: jsonvalue.serialize_bytes(d.node.set(d.keys, "changed")))

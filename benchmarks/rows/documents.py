@@ -3,6 +3,7 @@
 # The formatter would give each argument of a row a line of its own.
 # fmt: off
 
+import gzip
 import io
 import json
 from datetime import date, datetime, time, timedelta
@@ -75,6 +76,9 @@ row("`deserialize` of a str, and read one value", DOCUMENTS,
 row("`deserialize_stream`, and read one value", DOCUMENTS,
     lambda d: at(jv.deserialize_stream(io.BytesIO(d.data)), d.keys),
     _read_one(lambda d: io.BytesIO(d.data).read()))
+row("`deserialize_stream` of a gzipped document", DOCUMENTS,
+    lambda d: at(jv.deserialize_stream(d.compressed), d.keys),
+    {"pysimdjson and gzip": _read_one(lambda d: gzip.decompress(d.compressed))["pysimdjson"]})
 row("load short strings (the words of Stripe's file)", _text_inputs("words", _words),
     _load_and_read, _read_one(lambda d: d.data))
 row("load text that is not ASCII (the tweets)", _text_inputs("tweets", _tweets), _load_and_read,

@@ -70,6 +70,9 @@ row("`iter_records` of JSON Lines, as dicts", RECORDS,
 row("`iter_records` of JSON Lines, and read one member", RECORDS,
     lambda r: [one[r.keys[0]].as_str() for one in jv.iter_records(io.BytesIO(r.lines))],
     {"orjson": lambda r: [orjson.loads(line)[r.keys[0]] for line in io.BytesIO(r.lines)]})
+row("`iter_records` of JSON Lines, and compare one member", RECORDS,
+    lambda r: [one[r.keys[0]] == "stopped" for one in jv.iter_records(io.BytesIO(r.lines))],
+    {"orjson": lambda r: [orjson.loads(x)[r.keys[0]] == "stopped" for x in io.BytesIO(r.lines)]})
 row("`iter_records` of an array, as dicts", RECORDS,
     lambda r: drain(jv.iter_records(io.BytesIO(r.data), plain=True)),
     {"ijson": lambda r: drain(ijson.items(io.BytesIO(r.data), "item", use_float=True))},

@@ -40,6 +40,7 @@ from jsonvalue.value.tree import (
     CONTAINERS,
     NUMBERS,
     SAFE_DEPTH,
+    SCALARS,
     NonFinite,
     Part,
     Tree,
@@ -226,9 +227,9 @@ class JsonValue(Operators):
         return self
 
     def __eq__(self, other: object) -> bool:
-        if other is None or isinstance(other, (JsonValue, str, dict, list, *NUMBERS)):
-            return equal(self, other)
-        return NotImplemented
+        if type(other) is self._tree_type and type(other) in SCALARS:
+            return self._raw == other  # type: ignore[no-any-return]
+        return equal(self, other) if isinstance(other, _COMPARABLE) else NotImplemented
 
     def __hash__(self) -> int:
         return hash_of(self._raw)
@@ -424,6 +425,8 @@ class JsonObject(JsonValue, _Mapping):
 
 Sequence.register(JsonArray)
 Mapping.register(JsonObject)
+
+_COMPARABLE = (JsonValue, *SCALARS, *CONTAINERS)
 
 Json: TypeAlias = JsonNull | JsonBool | JsonNumber | JsonString | JsonArray | JsonObject
 

@@ -73,6 +73,14 @@ def test_gzip_is_one_member_whatever_its_size(tmp_path, size):
     assert path.read_bytes() == first
 
 
+@pytest.mark.parametrize("resource", ["Immunization", "MedicationRequest", "Patient"])
+def test_gzip_of_real_records_is_about_as_small_as_zlibs(tmp_path, corpus, resource):
+    path = tmp_path / "out.jsonl.gz"
+    serialize_lines(path, iter_records(corpus / f"fhir/bulk/{resource}.ndjson.gz"))
+    ours = path.read_bytes()
+    assert len(ours) <= 1.1 * len(gzip.compress(gzip.decompress(ours), 6))
+
+
 def test_gzip_is_written_where_no_thread_can_start(tmp_path, monkeypatch):
     monkeypatch.setattr(threading.Thread, "start", Mock(side_effect=RuntimeError))
     serialize_lines(tmp_path / "out.jsonl.gz", records_of(2**21))
