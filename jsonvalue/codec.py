@@ -160,10 +160,12 @@ class Codec(Generic[T]):
         from jsonvalue.classes.mismatches import first_failure, mismatches
         from jsonvalue.provider import Mismatch
 
+        if limit is not None and limit < 0:
+            raise ValueError(f"limit must be None, or 0 or more, not {limit}")
         if (tree := self._try_load(data)) is NotImplemented:
             tree = tree_of(data, self._options, _FILE_HINT, self._lazy)
         wants_drift = limit is None
-        strict = self._read_without_drift if wants_drift else None
+        strict = self._strict_read if wants_drift else None
         readers = self._converters(self._read_spec, self._read_rules)
         try:
             # Reading is far quicker than the search, and most data has nothing to find.
@@ -171,10 +173,11 @@ class Codec(Generic[T]):
             if not failure and (strict or not wants_drift):
                 return []
             if strict and failure and failure.error.expected == UNKNOWN_KEY:
+                # That key is only drift, but a real error may follow it.
                 failure = first_failure(self._read, tree)
             raw = read_node(tree, None)._raw
             every = mismatches(
-                self._read_spec, readers, raw, wants_drift, None, not failure, failure
+                self._read_spec, readers, raw, wants_drift, fits=not failure, failure=failure
             )
             found = list(islice(every, limit))
         except RecursionError:
@@ -258,8 +261,8 @@ class Codec(Generic[T]):
         return reading_plan(spec, rules) if self._lazy else self._converters(spec, rules).convert
 
     @cached_property
-    def _read_without_drift(self) -> Convert | None:
-        """The reader that refuses unknown keys, unless a view or a model has its own say."""
+    def _strict_read(self) -> Convert | None:
+        """A reader that fails on any drift. None if a view or a model must find its own."""
         if any(isinstance(s, LeafSpec) and s.mismatches for s in reachable(self._read_spec)):
             return None
         rules = dataclasses.replace(self._read_rules, refuses_unknown_keys=True)

@@ -48,7 +48,6 @@ from jsonvalue.value.tree import (
 CHOICE, EXACT, WIDER, QUOTED, ANYTHING = range(5)
 
 _MAX_CHOICES_SHOWN = 12
-# What a view expects in the place of a key that its type lacks.
 # The keys that stand for a value which is neither a string nor a finite number.
 _KEY_LITERALS = {"true": True, "false": False, "null": None, **NON_FINITE}
 

@@ -198,6 +198,7 @@ class _Expressions:
 
                 text = f"{self.constant(to_builtins)}({name})" + '[:-1] + "+00:00"' * (not wire)
                 is_datetime = f"_type({name}) is _datetime"
+                # An offset such as +05:30 is written as it is. +00:00 may have to become Z.
                 has_offset = f"(_text := {name}.isoformat())[-6] in '+-' and _text[-5:] != '00:00'"
                 return (
                     f"{text} if {is_datetime} and {name}.tzinfo is _UTC"

@@ -164,8 +164,10 @@ class EventReader:
     def _may_scan(self) -> bool:
         if self._last > _COMMA or self._filter.scanned or len(self._frames) > self._scan_depth:
             return False
-        if len(self._frames) > 1 or self._rules.one_value:
-            return len(self._frames) > 1
+        if len(self._frames) > 1:
+            return True
+        if self._rules.one_value:
+            return False
         # The first top-level value may be the container of the records.
         is_object = self.buffer.data.startswith(b"{", self.buffer.pos)
         return self.values > 0 or (is_object and self._receiver.is_record(b"{"))

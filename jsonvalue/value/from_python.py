@@ -223,7 +223,7 @@ def to_python(value: object) -> Any:
         return value._build_plain()
     if isinstance(value, Decimal) and value.is_finite():
         return _without_decimal(value)
-    plain = _loader()(value, False)
+    plain = _loader()(value, lazy=False)
     return tree_to_python(tree_from_python(value)) if plain is NotImplemented else plain
 
 
@@ -236,7 +236,8 @@ def _without_decimal(number: Decimal) -> int | float:
 
 
 @cache
-def _loader() -> Callable[[object, bool], Any]:
+def _loader() -> Callable[..., Any]:
+    """Return `load_python_data`. It is imported late, since its module imports this one."""
     from jsonvalue.writing.indexing import load_python_data
 
     return load_python_data
@@ -244,7 +245,7 @@ def _loader() -> Callable[[object, bool], Any]:
 
 def index_from_python(value: object) -> Tree:
     """Like `tree_from_python`, but it may return an index, which is much quicker to make."""
-    index = _loader()(value, True)
+    index = _loader()(value, lazy=True)
     return tree_from_python(value) if index is NotImplemented else index
 
 

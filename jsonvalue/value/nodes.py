@@ -387,13 +387,18 @@ class JsonArray(JsonValue, _Sequence):
         return any(True for _ in places_of(item, self._raw))
 
     def index(self, value: object, start: int = 0, stop: int | None = None) -> int:
-        first, end, _ = slice(start, stop).indices(self._child_count())
-        for place in places_of(value, self._raw, first, end):
+        for place in self._places_of(value, range(self._child_count())[start:stop]):
             return place
         raise ValueError("the value is not in the array")
 
     def count(self, value: object) -> int:
-        return sum(1 for _ in places_of(value, self._raw))
+        return sum(1 for _ in self._places_of(value, range(self._child_count())))
+
+    def _places_of(self, value: object, among: range) -> Iterator[int]:
+        if isinstance(value, _COMPARABLE):
+            return places_of(value, self._raw, among.start, among.stop)
+        # Another type, such as one of numpy's, has an equality of its own.
+        return (place for place in among if self[place] == value)
 
 
 @final
@@ -426,7 +431,7 @@ class JsonObject(JsonValue, _Mapping):
 Sequence.register(JsonArray)
 Mapping.register(JsonObject)
 
-_COMPARABLE = (JsonValue, *SCALARS, *CONTAINERS)
+_COMPARABLE: tuple[type, ...] = (JsonValue, *SCALARS, *CONTAINERS)
 
 Json: TypeAlias = JsonNull | JsonBool | JsonNumber | JsonString | JsonArray | JsonObject
 

@@ -267,12 +267,13 @@ def _select_each(parts: list[_Selector], found: Found, root: Tree) -> Found:
 
 
 def _descendants(found: Found, root: Tree) -> Found:
-    """Return the arrays and objects at and under each node, parents first, less empty ones."""
+    """Return the arrays and objects at and under each node, parents first."""
     containers, pending = [], [node for node in reversed(found) if type(node[0]) in CONTAINERS]
     while pending:
         node = value, trail = pending.pop()
         containers.append(node)
         for key in reversed(value if type(value) is dict else range(len(value))):
+            # An empty one has nothing to select.
             if type(child := value[key]) in CONTAINERS and child:
                 pending.append((child, (trail, key)))
     return containers

@@ -9,20 +9,20 @@ from jsonvalue.options import WriterOptions
 from jsonvalue.reading.plan import DEFAULT_PLAN
 from jsonvalue.value.tree import SCALARS, Wrapper
 from jsonvalue.writing.fast_encoder import COPY_BELOW, FastEncoder
+from jsonvalue.writing.orjson_gate import PLAIN_DEPTH
 
-# The text may be parsed again by a library that recurses on the C stack.
-_MAX_DEPTH = 254
-# A Decimal would come back as a float. A node may hold one, and needs no copy.
+# A Decimal would come back as a float, and a node may hold one.
 _encode = FastEncoder(WriterOptions(), declines=(Decimal, Wrapper)).encode
 
 
-def load_python_data(data: object, lazy: bool = True) -> Any:
+def load_python_data(data: object, *, lazy: bool) -> Any:
     """Return an index of the data or, if not `lazy`, its tree.
 
     NotImplemented leaves it to `tree_from_python`, which also words the errors.
     """
-    if type(data) in SCALARS or not (DEFAULT_PLAN.indexes and (text := _encode(data, _MAX_DEPTH))):
+    if type(data) in SCALARS or not (DEFAULT_PLAN.indexes and (text := _encode(data, PLAIN_DEPTH))):
         return NotImplemented
     if not lazy:
         return DEFAULT_PLAN.try_tree(text)
+    # The index keeps its text, so a short one is copied out of orjson's large buffer.
     return DEFAULT_PLAN.try_lazy(b"%b" % text if len(text) < COPY_BELOW else text)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from jsonvalue.speedups._native import ClassPlan, Copier
 
 # Callers parse the text again, with libraries that recurse on the C stack.
-_PLAIN_DEPTH = 254
+PLAIN_DEPTH = 254
 
 
 def checked_encoder(
@@ -55,7 +55,7 @@ def encode_plain_tree(tree: Tree) -> bytes:
 
     Raise TypeError for a Decimal, NaN, an integer past 64 bits, a lone surrogate or deep nesting.
     """
-    if (text := _encode_plain(tree, _PLAIN_DEPTH)) is None:
+    if (text := _encode_plain(tree, PLAIN_DEPTH)) is None:
         raise TypeError("the tree holds a value that orjson cannot write")
     return text
 

@@ -96,6 +96,20 @@ def test_paths_have_the_keys_of_the_input():
     assert found('{"DAYOF": 1}', reader=ReaderOptions.WEB) == [("$.DAYOF", "type")]
 
 
+def test_a_negative_limit_is_refused_even_for_valid_data():
+    with pytest.raises(ValueError, match="limit must be"):
+        Codec(int).validate("1", limit=-1)
+
+
+@pytest.mark.parametrize("mode", ["generated", "reflect"])
+def test_drift_is_found_alone_and_hides_no_later_error(mode):
+    validate = Codec(list[Sale], mode=mode).validate
+    drifting, wrong = {"kind": "sale", "qty": 1, "new": 1}, {"kind": "sale", "qty": 0}
+    assert [each.path for each in validate([drifting])] == ["$[0].new"]
+    assert [each.path for each in validate([drifting, wrong])] == ["$[0].new", "$[1].qty"]
+    assert validate([drifting], limit=5) == []
+
+
 def test_broken_text_is_an_error():
     with pytest.raises(ParseError):
         found("{")

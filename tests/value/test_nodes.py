@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from unittest.mock import ANY
 from uuid import UUID
 
 import pytest
@@ -92,6 +93,7 @@ def test_an_array_is_searched_by_the_rules_of_equality():
     assert [array.index(1), array.index(1, 2), array.index(1, -2), array.index([1], 0, 5)] == [
         *(1, 3, 7, 4)
     ]
+    assert (array.count(ANY), array.index(ANY, -1)) == (8, 7)
     for arguments in [(True, 1), (1, 4, -1), ([1], 5)]:
         with pytest.raises(ValueError, match="not in the array"):
             array.index(*arguments)

@@ -76,7 +76,7 @@ class RecordFeed:
             )
 
     def read(self, chunk: bytes) -> Iterator[bool]:
-        """Pause before a piece while something is ready. An empty chunk is the end."""
+        """Yield between pieces, so that the caller can empty `ready`. An empty chunk is the end."""
         reader = self.records._batches.reader
         try:
             for piece in self._body.unpack(chunk, final=not chunk):

@@ -170,7 +170,7 @@ typedef struct {
     size_t name_size;
 } Member;
 
-/* For keys, which are mostly so short that a call to memcmp would take longer than this. */
+/* Quicker than memcmp on short keys: the compiler inlines comparisons of a fixed size. */
 static inline bool are_same_bytes(const uint8_t *left, const uint8_t *right, size_t size) {
     for (; size > 8; size -= 8) {
         if (memcmp(left + size - 8, right + size - 8, 8)) {
