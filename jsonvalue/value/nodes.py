@@ -431,7 +431,7 @@ class JsonObject(JsonValue, _Mapping):
 Sequence.register(JsonArray)
 Mapping.register(JsonObject)
 
-_COMPARABLE: tuple[type, ...] = (JsonValue, *SCALARS, *CONTAINERS)
+_COMPARABLE: tuple[Any, ...] = (JsonValue, *SCALARS, *CONTAINERS)
 
 Json: TypeAlias = JsonNull | JsonBool | JsonNumber | JsonString | JsonArray | JsonObject
 
