@@ -98,11 +98,19 @@ class RemoteFile(StoredFile):
                     raise IsADirectoryError
             if self.ends_as_folder:
                 raise FileNotFoundError
+            # An object store replaces in one step. SFTP and the like write over the old content,
+            # and a rename is no cure: some servers refuse it, and it resets the permissions.
+            overwrites = not self.system.async_impl and self.system.isfile(self.path)
         with temporary_path() as path:
             with open_temporary(path) as draft:
                 yield draft
-            with self.errors_reported("written"):
-                self.system.put_file(path, self.path)
+            try:
+                with self.errors_reported("written"):
+                    self.system.put_file(path, self.path)
+            except SourceError as error:
+                if overwrites:
+                    error.hint = f"it may be cut short, so its new content is kept in {_kept(path)}"
+                raise
 
 
 class RemoteStorage(Storage):
@@ -182,6 +190,16 @@ def remote_file(url: str, storage_options: dict[str, Any] | None = None) -> Remo
         # fsspec keeps listings for the life of the process, and reads a file to its listed size.
         system.invalidate_cache()
     return RemoteFile(system, path, url, shown_name(url))
+
+
+def _kept(path: str) -> str:
+    """Copy a temporary file to one that stays, and that only this user can read."""
+    import shutil
+    import tempfile
+
+    descriptor, copy = tempfile.mkstemp(prefix="jsonvalue-unsent-")
+    os.close(descriptor)
+    return shutil.copyfile(path, copy)
 
 
 def _without_secrets(message: str, url: str) -> str:
