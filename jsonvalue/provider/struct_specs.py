@@ -30,13 +30,13 @@ from jsonvalue.schema.model import (
     ArrayOf,
     MapOf,
     Nullable,
-    Record,
     Ref,
     Scalar,
     Schema,
     TupleOf,
     Type,
 )
+from jsonvalue.schema.queries import cases_of, tags_of
 from jsonvalue.schema.scalars import SCALARS, to_wire
 from jsonvalue.value.nodes import JsonValue
 from jsonvalue.value.tree import Tree
@@ -64,8 +64,8 @@ def struct_specs(
     def describe(type_: Type) -> TypeSpec:
         container: ArraySpec | MapSpec
         match type_:
-            case Ref(name) if cases := schema.record(name).cases:
-                return _by_class([records[case] for _, case in cases], leaf(type_))
+            case Ref(name) if cases := cases_of(schema, schema.record(name)):
+                return _by_class([records[case.name] for case in cases], leaf(type_))
             case Ref(name):
                 return records[name]
             case Nullable(inner, False):
@@ -82,18 +82,13 @@ def struct_specs(
         return container
 
     for record in schema.records:
-        tag, tags = _own_tags(schema, record)
+        # A base takes no tag here, since the tag would make it one of its cases.
+        tag, tags = (record.tag, []) if record.cases else tags_of(schema, record)
         for field in record.fields:
             spec = literal_leaf(tags, _RULES) if field.key == tag else describe(field.type)
             member = MemberSpec(field.name, field.key, spec, required=not field.optional)
             records[record.name].members.append(member)
     return records
-
-
-def _own_tags(schema: Schema, record: Record) -> tuple[str | None, list[Any]]:
-    """Return the tag's key, and the values that make an object this very class. A base has none."""
-    base = schema.record(record.base or record.name)
-    return base.tag, [tag for tag, case in base.cases if case == record.name]
 
 
 def _by_class(cases: list[DataclassSpec], other: LeafSpec) -> UnionSpec:

@@ -12,12 +12,11 @@ from jsonvalue.errors import UNKNOWN_KEY, ShapeError
 from jsonvalue.formats.base import RecordType
 from jsonvalue.formats.batch import Batch, Steps
 from jsonvalue.formats.columns import PathTypes
-from jsonvalue.formats.json_text import join, key_of, split
 from jsonvalue.formats.runs import MAX_STEPS, run_of
 from jsonvalue.formats.settings import JSON_FORMATS
 from jsonvalue.path import WILDCARD, format_path, format_trail, quote, trail_keys
 from jsonvalue.pipeline.reshaping.names import Keys
-from jsonvalue.pipeline.reshaping.operations import Context, Operation, Path
+from jsonvalue.pipeline.reshaping.operations import Context, Operation, Path, without
 from jsonvalue.schema.hints import Hint
 from jsonvalue.schema.model import AnyType, ArrayOf, MapOf, Nullable, TupleOf, Type
 from jsonvalue.value.tree import CONTAINERS, Tree
@@ -207,20 +206,8 @@ class DropNewKeys(Operation):
                 name = format_path(path)
                 dropped[name if name in dropped or len(dropped) < _MAX_COUNTED_PATHS else ""] += 1
             if found:
-                changed[row] = _without(run.text(row), [steps for _, steps, _, _ in found])
+                changed[row] = without(run.text(row), [(steps, "") for _, steps, _, _ in found])
         if changed:
             texts = [changed.get(row) or run.text(row) for row in range(len(run))]
             batch = batch._replace(run=run_of(texts, context.plan))
         yield batch
-
-
-def _without(text: bytes, paths: list[Steps]) -> bytes:
-    members = split(text)
-    by_key: dict[Any, list[Steps]] = {}
-    for path in paths:
-        by_key.setdefault(path[0], []).append(path[1:])
-    for key, inside in by_key.items():
-        members[key] = None if () in inside else _without(members[key], inside)
-    if type(members) is dict:
-        members = {k: v for k, v in members.items() if () not in by_key.get(key_of(k), [])}
-    return join(members)

@@ -370,21 +370,29 @@ class Drop(Operation):
 
 
 def without(text: bytes, paths: Dropped, on_found: Callable[[str], object] = str) -> bytes:
-    """Remove members, and every repeat of their keys. `on_found` gets the name of each."""
+    """Remove members, and every repeat of their keys. `on_found` gets the name of each.
+
+    A key applies to each element of an array. An element that a path ends at becomes null.
+    """
     members = split(text)
-    if type(members) is list:
-        in_all = [(path[1:] if path[0] is WILDCARD else path, name) for path, name in paths]
-        return join([without(element, in_all, on_found) for element in members])
-    if type(members) is not dict:
+    if type(members) is bytes:
         return text
-    firsts = {path[0] for path, _ in paths}
-    takes_any = WILDCARD in firsts
-    for key in list(members):
-        if takes_any or key_of(key) in firsts:
-            rest = [(path[1:], name) for path, name in paths if path[0] in (key_of(key), WILDCARD)]
-            if inside := [(path, name) for path, name in rest if path]:
-                members[key] = without(members[key], inside, on_found)
-            for name in [name for path, name in rest if not path]:
-                members.pop(key, None)
-                on_found(name)
+    is_array = type(members) is list
+    below: dict[object, list[tuple[Path, str]]] = {}
+    for path, name in paths:
+        if is_array and isinstance(path[0], str):
+            path = (WILDCARD, *path)
+        below.setdefault(path[0], []).append((path[1:], name))
+    in_all = below.get(WILDCARD, [])
+    for key in range(len(members)) if is_array else list(members):
+        if not (in_all or key_of(key) in below):
+            continue
+        rest = in_all + below.get(key_of(key), [])
+        if inside := [(path, name) for path, name in rest if path]:
+            members[key] = without(members[key], inside, on_found)
+        for name in [name for path, name in rest if not path]:
+            members[key] = None
+            if not is_array:
+                del members[key]
+            on_found(name)
     return join(members)

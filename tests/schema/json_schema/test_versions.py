@@ -7,7 +7,7 @@ from types import ModuleType
 
 import pytest
 
-from jsonvalue import Provider, serialize
+from jsonvalue import Codec, Provider, serialize
 from tests.schema.json_schema.documents import INT, STR, api, record, ref
 from tests.schema.sketch import sketch
 
@@ -76,6 +76,7 @@ def test_a_subtype_is_one_class_and_by_itself_takes_any_tag(version, target, req
         assert (found.ring.form, alone.form, found.shape.radius) == (*[tag.get("form")] * 2, 2)
         assert provider.of("H").validate(text) == faults(again.of("H"), json.loads(text)) == []
         assert json.loads(serialize(found)) == json.loads(text)
+        assert json.loads(Codec(types.H).encode(Codec(types.H).decode(text))) == json.loads(text)
 
 
 def test_a_complete_mapping_keeps_a_class_for_the_case():
