@@ -42,6 +42,12 @@ def test_new_columns_follow_the_old_and_each_change_is_said():
     ]
 
 
+def test_a_dropped_key_goes_from_each_element_and_each_repeat_of_its_parent():
+    today = b'{"id":2,"user":{"name":"a","age":1},"user":{"age":2},"tags":[{"k":1},{"v":1,"k":2}]}'
+    convert(today, out := io.BytesIO(), to_format="jsonl", sample="monday.parquet", new_keys="drop")
+    assert out.getvalue() == b'{"id":2,"user":{"name":"a"},"user":{},"tags":[{"k":1},{"k":2}]}\n'
+
+
 @pytest.mark.parametrize("sample", ["monday.parquet", json.dumps(MONDAY[0]).encode()])
 def test_csv_grows_at_its_end(sample):
     out = io.BytesIO()
