@@ -12,7 +12,7 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 from jsonvalue.schema.model import ArrayOf, MapOf, Nullable, Record, Ref, Schema, TupleOf, Type
-from jsonvalue.schema.queries import members_of
+from jsonvalue.schema.queries import cases_of, members_of
 
 if TYPE_CHECKING:
     from jsonvalue.schema.infer.evidence import ColumnStats
@@ -58,7 +58,7 @@ class PathTypes:
         found = []
         for ref in self.refs:
             base = self.schema.record(ref.name)
-            found += [base, *(self.schema.record(case) for _, case in base.cases)]
+            found += [base, *cases_of(self.schema, base)]
         return found
 
     @cached_property

@@ -98,9 +98,10 @@ class RemoteFile(StoredFile):
                     raise IsADirectoryError
             if self.ends_as_folder:
                 raise FileNotFoundError
-            # An object store replaces in one step. SFTP and the like write over the old content,
-            # and a rename is no cure: some servers refuse it, and it resets the permissions.
-            overwrites = not self.system.async_impl and self.system.isfile(self.path)
+            # An object store replaces a file in one step, but SFTP and the like write over it.
+            # Uploading under another name and renaming would reset the file's permissions, and
+            # some servers refuse it.
+            overwrites_in_place = not self.system.async_impl and self.system.isfile(self.path)
         with temporary_path() as path:
             with open_temporary(path) as draft:
                 yield draft
@@ -108,8 +109,9 @@ class RemoteFile(StoredFile):
                 with self.errors_reported("written"):
                     self.system.put_file(path, self.path)
             except SourceError as error:
-                if overwrites:
-                    error.hint = f"it may be cut short, so its new content is kept in {_kept(path)}"
+                if overwrites_in_place:
+                    copy = _save_private_copy(path)
+                    error.hint = f"it may be cut short, so its new content is kept in {copy}"
                 raise
 
 
@@ -192,7 +194,7 @@ def remote_file(url: str, storage_options: dict[str, Any] | None = None) -> Remo
     return RemoteFile(system, path, url, shown_name(url))
 
 
-def _kept(path: str) -> str:
+def _save_private_copy(path: str) -> str:
     """Copy a temporary file to one that stays, and that only this user can read."""
     import shutil
     import tempfile

@@ -27,7 +27,7 @@ from jsonvalue.schema.model import (
     Schema,
     Type,
 )
-from jsonvalue.schema.queries import ANY, members_of, tag_of, takes_empty
+from jsonvalue.schema.queries import ANY, cases_of, members_of, tag_of, takes_empty
 from jsonvalue.schema.scalars import SCALARS
 from jsonvalue.speedups import Value
 from jsonvalue.value.absent import ABSENT
@@ -185,7 +185,8 @@ class _Expressions:
             case Scalar(kind, None, None) if kind in _PLAIN_TESTS:
                 return f"{name} if {_PLAIN_TESTS[kind].format(name)}"
             case Ref(base):
-                names = (base, *(case for _, case in self._binding.schema.record(base).cases))
+                schema = self._binding.schema
+                names = (base, *(case.name for case in cases_of(schema, schema.record(base))))
                 classes = frozenset(self._binding.class_of(Ref(each)) for each in names)
                 return f"{name}._raw if _type({name}) in {self.constant(classes)}"
             case _ if not self._inlines_all:

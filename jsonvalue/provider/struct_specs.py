@@ -82,7 +82,7 @@ def struct_specs(
         return container
 
     for record in schema.records:
-        # A base takes no tag here, since the tag would make it one of its cases.
+        # A union's base class has no tag value of its own, so its tag field matches no literal.
         tag, tags = (record.tag, []) if record.cases else tags_of(schema, record)
         for field in record.fields:
             spec = literal_leaf(tags, _RULES) if field.key == tag else describe(field.type)

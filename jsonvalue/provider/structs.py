@@ -39,7 +39,7 @@ from jsonvalue.schema.model import (
     Type,
     UnionOf,
 )
-from jsonvalue.schema.queries import ANY, is_null, member_for, refs_in, walk_schema
+from jsonvalue.schema.queries import ANY, cases_of, is_null, member_for, refs_in, walk_schema
 from jsonvalue.schema.scalars import CLOCK_KINDS, SCALARS
 from jsonvalue.speedups.guards import is_deeper
 from jsonvalue.value.absent import ABSENT
@@ -254,7 +254,8 @@ class StructProvider(Provider[T]):
             case TupleOf(items):
                 return GenericAlias(tuple, tuple(map(self._python_type, items)))
             case Ref(name):
-                names = [case for _, case in self.schema.record(name).cases] or [name]
+                cases = cases_of(self.schema, self.schema.record(name))
+                names = [case.name for case in cases] or [name]
                 return reduce(operator.or_, map(self._binding.module.__getitem__, names))
             case Scalar(_, _, tuple(choices)):
                 return Literal[choices]

@@ -27,6 +27,7 @@ from jsonvalue.formats.columns import PathTypes
 from jsonvalue.io.encoding import is_encodable
 from jsonvalue.path import WILDCARD
 from jsonvalue.schema.model import AnyType, ArrayOf, MapOf, Record, Ref, Scalar, TupleOf
+from jsonvalue.schema.queries import cases_of
 from jsonvalue.schema.scalars import NUMBER_KINDS, STRING_KINDS
 from jsonvalue.value.scalars import is_too_fine, parse_datetime
 
@@ -55,7 +56,7 @@ class _ArrowPathTypes(PathTypes):
     def records(self) -> list[Record]:
         """A struct has the fields of all record types here before those of any union's cases."""
         bases = [self.schema.record(ref.name) for ref in self.refs]
-        return bases + [self.schema.record(case) for base in bases for _, case in base.cases]
+        return bases + [case for base in bases for case in cases_of(self.schema, base)]
 
 
 def choose_table(record_type: RecordType, steps: Steps = ()) -> Choice:

@@ -372,27 +372,28 @@ class Drop(Operation):
 def without(text: bytes, paths: Dropped, on_found: Callable[[str], object] = str) -> bytes:
     """Remove members, and every repeat of their keys. `on_found` gets the name of each.
 
-    A key applies to each element of an array. An element that a path ends at becomes null.
+    The path ("items", "cost") removes `cost` from every element of the array `items`. A path that
+    ends at an index sets that element to null, so that the others keep their places.
     """
     members = split(text)
     if type(members) is bytes:
         return text
     is_array = type(members) is list
-    below: dict[object, list[tuple[Path, str]]] = {}
+    by_first_step: dict[object, list[tuple[Path, str]]] = {}
     for path, name in paths:
         if is_array and isinstance(path[0], str):
             path = (WILDCARD, *path)
-        below.setdefault(path[0], []).append((path[1:], name))
-    in_all = below.get(WILDCARD, [])
+        by_first_step.setdefault(path[0], []).append((path[1:], name))
+    for_every_member = by_first_step.get(WILDCARD, [])
     for key in range(len(members)) if is_array else list(members):
-        if not (in_all or key_of(key) in below):
+        if not (rest := for_every_member + by_first_step.get(key_of(key), [])):
             continue
-        rest = in_all + below.get(key_of(key), [])
         if inside := [(path, name) for path, name in rest if path]:
             members[key] = without(members[key], inside, on_found)
         for name in [name for path, name in rest if not path]:
-            members[key] = None
-            if not is_array:
-                del members[key]
+            if is_array:
+                members[key] = None
+            else:
+                members.pop(key, None)
             on_found(name)
     return join(members)

@@ -21,7 +21,7 @@ def declarations(
     """Return blocks of lines: the named enums, each class, the unions, and the former names."""
     declare = _struct_class if names.structs else _view_class
     unions = [
-        (names.union_name(base.name), " | ".join(dict.fromkeys(case for _, case in base.cases)))
+        (names.union_name(base.name), " | ".join(case.name for case in cases_of(schema, base)))
         for base in schema.records
         if base.cases
     ]
