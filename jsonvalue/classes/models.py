@@ -13,10 +13,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache, partial, reduce
-from typing import Any, get_origin
+from typing import Any, NamedTuple, get_origin
 
 from jsonvalue.classes.leaves import EXACT, leaf_for, subclass_of
+from jsonvalue.classes.model_times import TimeTooFine, decode_with_exact_times
 from jsonvalue.classes.specs import (
+    TOO_FINE_HINT,
     ConversionRules,
     LeafSpec,
     RawMismatch,
@@ -24,7 +26,7 @@ from jsonvalue.classes.specs import (
 )
 from jsonvalue.errors import ShapeError, WriteError
 from jsonvalue.path import Key, Trail, format_trail, printable
-from jsonvalue.speedups.guards import is_deeper
+from jsonvalue.speedups.guards import is_deeper, may_have_fine_time
 from jsonvalue.value import foreign, handover
 from jsonvalue.value.from_python import tree_from_python
 from jsonvalue.value.libraries import is_pydantic_model
@@ -51,6 +53,13 @@ class ModelSpec(LeafSpec):
     annotations: tuple[Any, ...] = field(kw_only=True)
 
 
+class _Decoder(NamedTuple):
+    decode: _Decode
+    needs_decimals: bool
+    # Whether the type holds a time or a duration that the library would round.
+    rounds_times: bool
+
+
 class _ValidationFailed(Exception):
     """Its arguments are the `RawMismatch` for each error that the library reported."""
 
@@ -62,15 +71,17 @@ def model_spec(annotations: tuple[Any, ...], rules: ConversionRules) -> ModelSpe
         return _writer(cls, annotations, rules)
     union, expected = reduce(operator.or_, annotations), f"a valid {name}"
     if is_pydantic_model(cls):
-        decode, needs_decimals = _pydantic_decoder(union, rules)
-        validate = partial(_pydantic_validate, decode, expected)
-        if needs_decimals:
-            validate = partial(_with_exact_decimals, validate)
+        decode, needs_decimals, rounds_times = _pydantic_decoder(union, rules)
+        validate_with = _pydantic_validate
         is_object = not any(each.__pydantic_root_model__ for each in classes)
     else:
-        decode, needs_decimals = _struct_decoder(union, rules), _has_decimal(union)
-        validate = partial(_struct_validate, decode, expected)
+        decode, needs_decimals, rounds_times = _struct_decoder(union, rules)
+        validate_with = _struct_validate
         is_object = not any(each.__struct_config__.array_like for each in classes)
+    exact = partial(decode_with_exact_times, decode, rules.truncate_times)
+    validate = partial(validate_with, exact if rounds_times else decode, expected)
+    if needs_decimals and is_pydantic_model(cls):
+        validate = partial(_with_exact_decimals, validate)
 
     def read(raw: Tree, at: Trail) -> Any:
         try:
@@ -81,6 +92,8 @@ def model_spec(annotations: tuple[Any, ...], rules: ConversionRules) -> ModelSpe
 
     def from_text(text: bytes) -> Any:
         if needs_decimals and _may_be_rounded(text):
+            return NotImplemented
+        if rounds_times and may_have_fine_time(text):
             return NotImplemented
         try:
             return decode(text)
@@ -161,8 +174,7 @@ def _text_of(raw: Tree, at: Trail, expected: str) -> bytes:
         ) from error
 
 
-def _pydantic_decoder(annotation: Any, rules: ConversionRules) -> tuple[_Decode, bool]:
-    """Also say whether the type holds a Decimal."""
+def _pydantic_decoder(annotation: Any, rules: ConversionRules) -> _Decoder:
     from pydantic import PydanticUndefinedAnnotation, PydanticUserError, TypeAdapter
 
     try:
@@ -172,8 +184,14 @@ def _pydantic_decoder(annotation: Any, rules: ConversionRules) -> tuple[_Decode,
         raise TypeError(error.message) from None
     decode = adapter.validator.validate_json
     schemas = (part for part in handover.values_in(adapter.core_schema) if type(part) is dict)
-    has_decimal = any(schema.get("type") == "decimal" for schema in schemas)
-    return partial(decode, extra="forbid") if rules.refuses_unknown_keys else decode, has_decimal
+    kinds = [schema.get("type") for schema in schemas]
+    # pydantic rounds a duration, and truncates the others.
+    rounded = ("timedelta",) if rules.truncate_times else ("timedelta", "datetime", "time")
+    return _Decoder(
+        partial(decode, extra="forbid") if rules.refuses_unknown_keys else decode,
+        "decimal" in kinds,
+        any(kind in kinds for kind in rounded),
+    )
 
 
 def _may_be_rounded(text: bytes) -> bool:
@@ -209,9 +227,17 @@ def _pydantic_validate(decode: _Decode, expected: str, raw: Tree, at: Trail) -> 
 
     try:
         return decode(_text_of(raw, at, expected))
+    except TimeTooFine as error:
+        raise _too_fine(*error.find(raw, at), expected) from None
     except ValidationError as error:
         details = error.errors(include_url=False, include_input=False)
         raise _ValidationFailed(*map(partial(_of_detail, raw, at, expected), details)) from error
+
+
+def _too_fine(raw: Tree, at: Trail, expected: str) -> _ValidationFailed:
+    return _ValidationFailed(
+        RawMismatch(format_trail(at), "type", expected, describe(raw), TOO_FINE_HINT)
+    )
 
 
 def _of_detail(raw: Tree, at: Trail, expected: str, detail: Any) -> RawMismatch:
@@ -235,30 +261,30 @@ def _has(raw: Tree, step: Key) -> bool:
     return type(raw) is dict and step in raw
 
 
-def _struct_decoder(annotation: Any, rules: ConversionRules) -> _Decode:
-    import msgspec.inspect
+def _struct_decoder(annotation: Any, rules: ConversionRules) -> _Decoder:
+    from msgspec import inspect
+    from msgspec.json import Decoder
 
     def read_other(cls: type, value: Any) -> Any:
         if leaf := leaf_for(cls, rules):
             return leaf.convert(tree_from_python(value), None)
         raise NotImplementedError(f"{cls.__name__} has no JSON form")
 
-    for part in (
-        _type_infos(annotation) if rules.truncate_times or rules.refuses_unknown_keys else ()
-    ):
-        is_time = isinstance(part, msgspec.inspect.DateTimeType | msgspec.inspect.TimeType)
-        if rules.truncate_times and is_time:
-            raise TypeError(
-                "msgspec would round a Struct's times to the nearest microsecond, whatever "
-                "truncate_times says; make it a dataclass"
-            )
+    parts = [*_type_infos(annotation)]
+    for part in parts:
         is_open = hasattr(part, "fields") and not getattr(part, "forbid_unknown_fields", False)
         if rules.refuses_unknown_keys and is_open:
             raise TypeError(
                 f"msgspec would ignore unknown keys of {part.cls.__name__}, whatever unknown_keys "
                 "says; make it a Struct with forbid_unknown_fields=True"
             )
-    return msgspec.json.Decoder(annotation, dec_hook=read_other).decode
+    kinds = set(map(type, parts))
+    return _Decoder(
+        Decoder(annotation, dec_hook=read_other).decode,
+        # `Raw` text must keep its digits too.
+        bool(kinds & {inspect.DecimalType, inspect.RawType}),
+        bool(kinds & {inspect.DateTimeType, inspect.TimeType, inspect.TimeDeltaType}),
+    )
 
 
 def _struct_validate(decode: _Decode, expected: str, raw: Tree, at: Trail) -> Any:
@@ -270,6 +296,8 @@ def _struct_validate(decode: _Decode, expected: str, raw: Tree, at: Trail) -> An
         raise too_deep("read", format_trail(at))
     try:
         return decode(text)
+    except TimeTooFine as error:
+        raise _too_fine(*error.find(raw, at), expected) from None
     except (msgspec.DecodeError, NotImplementedError) as error:
         raise _ValidationFailed(_of_message(raw, at, expected, str(error))) from error
 
@@ -294,14 +322,6 @@ def _steps_starting(path: str, raw: Tree) -> Iterator[tuple[Key, str]]:
         yield from ((key, f".{key}") for key in raw if path.startswith(f".{key}"))
     elif (index := re.match(r"\[(\d+)\]", path)) and _has(raw, int(index[1])):
         yield int(index[1]), index[0]
-
-
-def _has_decimal(annotation: Any) -> bool:
-    """`Raw` text must keep its digits too."""
-    from msgspec import inspect
-
-    exact = inspect.DecimalType | inspect.RawType
-    return any(isinstance(part, exact) for part in _type_infos(annotation))
 
 
 def _type_infos(annotation: Any) -> Iterator[Any]:

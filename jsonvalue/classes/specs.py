@@ -21,6 +21,8 @@ from jsonvalue.value.tree import SCALARS, describe
 Convert: TypeAlias = Callable[[Any, Trail], Any]
 AcceptsClass: TypeAlias = Callable[[type], bool]
 
+TOO_FINE_HINT = f"{TOO_FINE}; set truncate_times, or declare it as str"
+
 
 class RawMismatch(NamedTuple):
     """The fields of a `Mismatch`, and what a class or a library said about it."""
@@ -74,7 +76,7 @@ class TypeSpec:
         else:
             actual = f"a value of type {printable(cls.__name__)}"
         if hint is None and any(_is_too_fine(case, value) for case in cases_of(self)):
-            hint = f"{TOO_FINE}; set truncate_times, or declare it as str"
+            hint = TOO_FINE_HINT
         return ShapeError(self.label, actual, format_trail(at), hint=hint)
 
     def children(self) -> list[TypeSpec]:

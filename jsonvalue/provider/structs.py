@@ -7,7 +7,6 @@ goes to the fallback, which parses a tree and builds Structs from it under the r
 from __future__ import annotations
 
 import operator
-import re
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from functools import cache, cached_property, partial, reduce
@@ -41,7 +40,7 @@ from jsonvalue.schema.model import (
 )
 from jsonvalue.schema.queries import ANY, cases_of, is_null, member_for, refs_in, walk_schema
 from jsonvalue.schema.scalars import CLOCK_KINDS, SCALARS
-from jsonvalue.speedups.guards import is_deeper
+from jsonvalue.speedups.guards import is_deeper, may_have_fine_time
 from jsonvalue.value.absent import ABSENT
 from jsonvalue.value.nodes import JsonObject, JsonValue, wrap
 from jsonvalue.value.tree import SAFE_DEPTH, Tree, too_deep
@@ -58,9 +57,6 @@ T = TypeVar("T", covariant=True)
 Float: TypeAlias = Annotated[float, msgspec.Meta(gt=-(2**53), lt=2**53)]
 
 _DECODE_ERRORS = (msgspec.DecodeError, ValueError, ArithmeticError, RecursionError)
-_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
-_SUB_MICROSECOND = b"0:00.0000000"
-_has_escaped_time = re.compile(rb"\\u00(?:3[0-9aA]|2[eE])").search
 
 
 class Struct(msgspec.Struct):
@@ -234,10 +230,7 @@ class StructProvider(Provider[T]):
         data = text.encode() if isinstance(text, str) else text
         if self._is_unbounded and is_deeper(data, SAFE_DEPTH):
             raise ValueError("msgspec would overflow a thread's small stack")
-        if self._has_times and (
-            _SUB_MICROSECOND in data.translate(_ZEROS)
-            or (b"\\" in data and _has_escaped_time(data))
-        ):
+        if self._has_times and may_have_fine_time(data):
             raise ValueError("msgspec would round a time of more than six decimals")
         return decode(data)
 

@@ -1,4 +1,4 @@
-"""Quick searches of JSON text for what orjson or stdlib json would get wrong.
+"""Quick searches of JSON text for what orjson, msgspec, pydantic or stdlib json would get wrong.
 
 A false alarm, such as digits inside a string, only costs the fast path.
 """
@@ -24,6 +24,8 @@ _integer = re.compile(rb"(?<![\w.+\"-])-?[0-9]++(?![0-9.eE])").match
 _FLOAT_MARKS = dict(zip(b"0123456789eE,]} \t\r\n", b"0000000000ee       ", strict=True))
 _FLOAT_PARTS = bytes(_FLOAT_MARKS.get(byte, ord("x")) for byte in range(256))
 _find_long_exponent = re.compile(rb"e0000*+(?![ex])").search
+_TIME_PARTS = bytes.maketrans(b"123456789,s", b"000000000.S")
+_find_escaped_time_part = re.compile(rb"(?i)\\u00(?:3[0-9a]|2[ce]|[57]3)").search
 _NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'[]{}"')
 _DEPTH_CHANGES = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 # With a recursion limit above this, stdlib's scanner could overflow the C stack.
@@ -47,6 +49,17 @@ def has_wide_number(data: bytes) -> bool:
         ):
             return True
     return False
+
+
+def may_have_fine_time(data: bytes) -> bool:
+    """Say whether the text may hold a time or a duration with more than six decimals."""
+    marks = data.translate(_TIME_PARTS)
+    # rfind is twice as fast as `in` on these patterns.
+    return (
+        marks.rfind(b"0:00.0000000") >= 0
+        or marks.rfind(b"0000000S") >= 0
+        or (b"\\" in data and bool(_find_escaped_time_part(data)))
+    )
 
 
 def has_overlong_number(data: bytes) -> bool:

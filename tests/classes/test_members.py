@@ -207,8 +207,3 @@ def test_no_other_library_gets_to_write_absent_as_a_string(value):
         with pytest.raises((WriteError, ShapeError), match="would write ABSENT as a string"):
             write(value)
     assert serialize(PatchModel(name=None)) == '{"name":null,"inner":null}'
-
-
-def test_a_struct_that_would_round_its_times_is_refused():
-    with pytest.raises(TypeError, match="would round"):
-        Codec(msgspec.defstruct("At", [("at", datetime)]), ReaderOptions(truncate_times=True))

@@ -1,0 +1,84 @@
+"""Keeping pydantic and msgspec from rounding a time that is finer than a microsecond.
+
+Neither says which strings it read as times, and a `str` member must keep every digit. So each
+string that may have been rounded gets a fraction of its own, and a second decoding shows which of
+those fractions end up in times.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import datetime, time, timedelta
+from itertools import cycle
+from typing import Any
+
+from jsonvalue.path import Trail
+from jsonvalue.speedups.guards import may_have_fine_time
+from jsonvalue.value.handover import values_in
+from jsonvalue.value.tree import Tree
+
+_MICROSECONDS = 10**6
+# The seconds of a clock or a duration. The groups are the first six decimals, and the rest.
+_fine_seconds = re.compile(
+    rb"(?i)(?:\d:\d\d|[THM]\d{1,20}+)[.,](\d{6})(0*+[1-9]\d*+)(?![WDHM])"
+).finditer
+
+
+class TimeTooFine(ValueError):
+    def __init__(self, text: bytes, offset: int) -> None:
+        self._earlier = sum(found.start() < offset for found in _fine_seconds(text))
+
+    def find(self, raw: Tree, at: Trail) -> tuple[Tree, Trail]:
+        """Return the string or key with that time, given the tree that the text was made from."""
+        pending, earlier = [(raw, at)], self._earlier
+        while earlier >= 0:
+            raw, at = pending.pop()
+            if type(raw) is str:
+                earlier -= len([*_fine_seconds(raw.encode())])
+            elif type(raw) is list:
+                pending += reversed([(item, (at, index)) for index, item in enumerate(raw)])
+            elif type(raw) is dict:
+                pending += reversed(
+                    [(part, (at, pair[0])) for pair in raw.items() for part in pair]
+                )
+        return raw, at
+
+
+def decode_with_exact_times(decode: Callable[[bytes], Any], truncates: bool, text: bytes) -> Any:
+    """`text` must not spell a time with escapes."""
+    result = decode(text)
+    if not (may_have_fine_time(text) and (fine := [*_fine_seconds(text)])):
+        return result
+    seen = _fractions_in(result)
+    times = [each for each in fine if {int(each[1]), (int(each[1]) + 1) % _MICROSECONDS} & seen]
+    unused = cycle(fraction for fraction in range(_MICROSECONDS) if fraction not in seen)
+    marks = {each: next(unused, 0) for each in times}
+    # If the class's own checks refuse the marks, all those strings count as times.
+    with suppress(ValueError):
+        seen = _fractions_in(decode(_with_fractions(text, marks.items()))) if marks else seen
+        times = [each for each in times if marks[each] in seen]
+    if not times:
+        return result
+    if not truncates:
+        raise TimeTooFine(text, times[0].start())
+    return decode(_with_fractions(text, ((each, int(each[1])) for each in times)))
+
+
+def _fractions_in(value: object) -> set[int]:
+    parts = values_in(value)
+    parts += [key for part in parts if isinstance(part, dict) for key in part]
+    return {
+        abs(part).microseconds if isinstance(part, timedelta) else part.microsecond
+        for part in parts
+        if isinstance(part, datetime | time | timedelta)
+    }
+
+
+def _with_fractions(text: bytes, fractions: Iterable[tuple[re.Match[bytes], int]]) -> bytes:
+    """Pad with zeros, so that a string still fits its length and its pattern."""
+    changed = bytearray(text)
+    for found, fraction in fractions:
+        changed[found.start(1) : found.end()] = b"%06d" % fraction + b"0" * len(found[2])
+    return bytes(changed)
