@@ -17,6 +17,7 @@ from typing import Any
 from jsonvalue.path import Trail
 from jsonvalue.speedups.guards import may_have_fine_time
 from jsonvalue.value.handover import values_in
+from jsonvalue.value.navigate import walk_tree
 from jsonvalue.value.tree import Tree
 
 _MICROSECONDS = 10**6
@@ -28,21 +29,19 @@ _fine_seconds = re.compile(
 
 class TimeTooFine(ValueError):
     def __init__(self, text: bytes, offset: int) -> None:
-        self._earlier = sum(found.start() < offset for found in _fine_seconds(text))
+        self._matches_before = sum(found.start() < offset for found in _fine_seconds(text))
 
-    def find(self, raw: Tree, at: Trail) -> tuple[Tree, Trail]:
-        """Return the string or key with that time, given the tree that the text was made from."""
-        pending, earlier = [(raw, at)], self._earlier
-        while earlier >= 0:
-            raw, at = pending.pop()
-            if type(raw) is str:
-                earlier -= len([*_fine_seconds(raw.encode())])
-            elif type(raw) is list:
-                pending += reversed([(item, (at, index)) for index, item in enumerate(raw)])
-            elif type(raw) is dict:
-                pending += reversed(
-                    [(part, (at, pair[0])) for pair in raw.items() for part in pair]
-                )
+    def locate(self, raw: Tree, at: Trail, encode: Callable[[Tree], bytes]) -> tuple[Tree, Trail]:
+        """Return the string or key with that time, given that the text was `encode(raw)`."""
+        matches = 0
+        for value, trail in walk_tree(raw, at):
+            key = trail[1] if trail and trail is not at else None
+            for part in (key, value):
+                if type(part) is str:
+                    # An escape can match too: the t of a tab looks like the T of a duration.
+                    matches += len([*_fine_seconds(encode(part))])
+                    if matches > self._matches_before:
+                        return part, trail
         return raw, at
 
 

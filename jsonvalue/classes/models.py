@@ -78,8 +78,11 @@ def model_spec(annotations: tuple[Any, ...], rules: ConversionRules) -> ModelSpe
         decode, needs_decimals, rounds_times = _struct_decoder(union, rules)
         validate_with = _struct_validate
         is_object = not any(each.__struct_config__.array_like for each in classes)
-    exact = partial(decode_with_exact_times, decode, rules.truncate_times)
-    validate = partial(validate_with, exact if rounds_times else decode, expected)
+    if rounds_times:
+        exact = partial(decode_with_exact_times, decode, rules.truncate_times)
+        validate = partial(_reporting_fine_times, partial(validate_with, exact, expected), expected)
+    else:
+        validate = partial(validate_with, decode, expected)
     if needs_decimals and is_pydantic_model(cls):
         validate = partial(_with_exact_decimals, validate)
 
@@ -222,22 +225,25 @@ def _with_exact_decimals(validate: Callable[[Tree, Trail], Any], raw: Tree, at: 
     return validate(raw, at)
 
 
+def _reporting_fine_times(
+    validate: Callable[[Tree, Trail], Any], expected: str, raw: Tree, at: Trail
+) -> Any:
+    try:
+        return validate(raw, at)
+    except TimeTooFine as error:
+        raw, at = error.locate(raw, at, _encoder())
+        mismatch = RawMismatch(format_trail(at), "type", expected, describe(raw), TOO_FINE_HINT)
+        raise _ValidationFailed(mismatch) from None
+
+
 def _pydantic_validate(decode: _Decode, expected: str, raw: Tree, at: Trail) -> Any:
     from pydantic import ValidationError
 
     try:
         return decode(_text_of(raw, at, expected))
-    except TimeTooFine as error:
-        raise _too_fine(*error.find(raw, at), expected) from None
     except ValidationError as error:
         details = error.errors(include_url=False, include_input=False)
         raise _ValidationFailed(*map(partial(_of_detail, raw, at, expected), details)) from error
-
-
-def _too_fine(raw: Tree, at: Trail, expected: str) -> _ValidationFailed:
-    return _ValidationFailed(
-        RawMismatch(format_trail(at), "type", expected, describe(raw), TOO_FINE_HINT)
-    )
 
 
 def _of_detail(raw: Tree, at: Trail, expected: str, detail: Any) -> RawMismatch:
@@ -296,8 +302,6 @@ def _struct_validate(decode: _Decode, expected: str, raw: Tree, at: Trail) -> An
         raise too_deep("read", format_trail(at))
     try:
         return decode(text)
-    except TimeTooFine as error:
-        raise _too_fine(*error.find(raw, at), expected) from None
     except (msgspec.DecodeError, NotImplementedError) as error:
         raise _ValidationFailed(_of_message(raw, at, expected, str(error))) from error
 

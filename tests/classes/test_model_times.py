@@ -61,6 +61,14 @@ def test_the_same_text_in_other_members_keeps_its_digits(codec_for, define):
     assert caught.value.path == "$.at"
 
 
+@pytest.mark.parametrize("note", ["took\t1.1234567", "\x01:23.1234567", "12:34.1234567"])
+def test_text_that_looks_like_seconds_does_not_move_the_error(codec_for, define, note):
+    events = dict[str, define(note=str, at=datetime)]
+    with pytest.raises(ShapeError, match="set truncate_times") as caught:
+        codec_for(events).decode({FINE: {"note": note, "at": FINE}})
+    assert caught.value.path == f'$["{FINE}"].at'
+
+
 def test_zeros_past_the_microsecond_lose_nothing(codec_for, define):
     assert codec_for(define(at=datetime)).decode('{"at":"2024-01-02T03:04:05.1234560Z"}').at == CUT
 
