@@ -1,15 +1,14 @@
 """Keeping pydantic and msgspec from rounding a time that is finer than a microsecond.
 
-Neither says which strings it read as times, and a `str` member must keep every digit. So each
-string that may have been rounded gets a fraction of its own, and a second decoding shows which of
-those fractions end up in times.
+Neither says which strings it read as times, and a `str` member must keep every digit. So the text
+is decoded again, with other microseconds in each string that may have been rounded. If a time in
+that result has those microseconds, the string was read as a time.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable
 from datetime import datetime, time, timedelta
 from itertools import cycle
 from typing import Any
@@ -20,7 +19,7 @@ from jsonvalue.value.handover import values_in
 from jsonvalue.value.navigate import walk_tree
 from jsonvalue.value.tree import Tree
 
-_MICROSECONDS = 10**6
+_MICROSECONDS_PER_SECOND = 10**6
 # The seconds of a clock or a duration. The groups are the first six decimals, and the rest.
 _fine_seconds = re.compile(
     rb"(?i)(?:\d:\d\d|[THM]\d{1,20}+)[.,](\d{6})(0*+[1-9]\d*+)(?![WDHM])"
@@ -46,26 +45,38 @@ class TimeTooFine(ValueError):
 
 
 def decode_with_exact_times(decode: Callable[[bytes], Any], truncates: bool, text: bytes) -> Any:
-    """`text` must not spell a time with escapes."""
+    """Raise TimeTooFine, or truncate. No character of a time in `text` may be a JSON escape."""
     result = decode(text)
     if not (may_have_fine_time(text) and (fine := [*_fine_seconds(text)])):
         return result
-    seen = _fractions_in(result)
-    times = [each for each in fine if {int(each[1]), (int(each[1]) + 1) % _MICROSECONDS} & seen]
-    unused = cycle(fraction for fraction in range(_MICROSECONDS) if fraction not in seen)
-    marks = {each: next(unused, 0) for each in times}
-    # If the class's own checks refuse the marks, all those strings count as times.
-    with suppress(ValueError):
-        seen = _fractions_in(decode(_with_fractions(text, marks.items()))) if marks else seen
-        times = [each for each in times if marks[each] in seen]
-    if not times:
+    found = _microseconds_in(result)
+    # A time was rounded either down or up.
+    suspects = [
+        each
+        for each in fine
+        if {int(each[1]), (int(each[1]) + 1) % _MICROSECONDS_PER_SECOND} & found
+    ]
+    if not suspects or not (rounded := _read_as_times(decode, text, suspects, found)):
         return result
     if not truncates:
-        raise TimeTooFine(text, times[0].start())
-    return decode(_with_fractions(text, ((each, int(each[1])) for each in times)))
+        raise TimeTooFine(text, rounded[0].start())
+    return decode(_with_microseconds(text, {each: int(each[1]) for each in rounded}))
 
 
-def _fractions_in(value: object) -> set[int]:
+def _read_as_times(
+    decode: Callable[[bytes], Any], text: bytes, suspects: list[re.Match[bytes]], taken: set[int]
+) -> list[re.Match[bytes]]:
+    unused = cycle(number for number in range(_MICROSECONDS_PER_SECOND) if number not in taken)
+    markers = {each: next(unused, 0) for each in suspects}
+    try:
+        found = _microseconds_in(decode(_with_microseconds(text, markers)))
+    except ValueError:
+        # The class's own checks refused the changed times, so no suspect can be ruled out.
+        return suspects
+    return [each for each in suspects if markers[each] in found]
+
+
+def _microseconds_in(value: object) -> set[int]:
     parts = values_in(value)
     parts += [key for part in parts if isinstance(part, dict) for key in part]
     return {
@@ -75,9 +86,9 @@ def _fractions_in(value: object) -> set[int]:
     }
 
 
-def _with_fractions(text: bytes, fractions: Iterable[tuple[re.Match[bytes], int]]) -> bytes:
+def _with_microseconds(text: bytes, microseconds: dict[re.Match[bytes], int]) -> bytes:
     """Pad with zeros, so that a string still fits its length and its pattern."""
     changed = bytearray(text)
-    for found, fraction in fractions:
-        changed[found.start(1) : found.end()] = b"%06d" % fraction + b"0" * len(found[2])
+    for found, number in microseconds.items():
+        changed[found.start(1) : found.end()] = b"%06d" % number + b"0" * len(found[2])
     return bytes(changed)

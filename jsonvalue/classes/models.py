@@ -53,7 +53,7 @@ class ModelSpec(LeafSpec):
     annotations: tuple[Any, ...] = field(kw_only=True)
 
 
-class _Decoder(NamedTuple):
+class _LibraryDecoder(NamedTuple):
     decode: _Decode
     needs_decimals: bool
     # Whether the type holds a time or a duration that the library would round.
@@ -177,7 +177,7 @@ def _text_of(raw: Tree, at: Trail, expected: str) -> bytes:
         ) from error
 
 
-def _pydantic_decoder(annotation: Any, rules: ConversionRules) -> _Decoder:
+def _pydantic_decoder(annotation: Any, rules: ConversionRules) -> _LibraryDecoder:
     from pydantic import PydanticUndefinedAnnotation, PydanticUserError, TypeAdapter
 
     try:
@@ -190,10 +190,10 @@ def _pydantic_decoder(annotation: Any, rules: ConversionRules) -> _Decoder:
     kinds = [schema.get("type") for schema in schemas]
     # pydantic rounds a duration, and truncates the others.
     rounded = ("timedelta",) if rules.truncate_times else ("timedelta", "datetime", "time")
-    return _Decoder(
+    return _LibraryDecoder(
         partial(decode, extra="forbid") if rules.refuses_unknown_keys else decode,
-        "decimal" in kinds,
-        any(kind in kinds for kind in rounded),
+        needs_decimals="decimal" in kinds,
+        rounds_times=any(kind in kinds for kind in rounded),
     )
 
 
@@ -267,7 +267,7 @@ def _has(raw: Tree, step: Key) -> bool:
     return type(raw) is dict and step in raw
 
 
-def _struct_decoder(annotation: Any, rules: ConversionRules) -> _Decoder:
+def _struct_decoder(annotation: Any, rules: ConversionRules) -> _LibraryDecoder:
     from msgspec import inspect
     from msgspec.json import Decoder
 
@@ -285,11 +285,11 @@ def _struct_decoder(annotation: Any, rules: ConversionRules) -> _Decoder:
                 "says; make it a Struct with forbid_unknown_fields=True"
             )
     kinds = set(map(type, parts))
-    return _Decoder(
+    return _LibraryDecoder(
         Decoder(annotation, dec_hook=read_other).decode,
         # `Raw` text must keep its digits too.
-        bool(kinds & {inspect.DecimalType, inspect.RawType}),
-        bool(kinds & {inspect.DateTimeType, inspect.TimeType, inspect.TimeDeltaType}),
+        needs_decimals=bool(kinds & {inspect.DecimalType, inspect.RawType}),
+        rounds_times=bool(kinds & {inspect.DateTimeType, inspect.TimeType, inspect.TimeDeltaType}),
     )
 
 

@@ -182,7 +182,7 @@ def converter_of(scalar: Scalar) -> ScalarReader:
     if "%" in wire:
         parse = partial(_read_formatted, scalar.kind, wire)
     if scalar.truncate:
-        respell = times.cut_to_microseconds if "%" in wire else times.truncated_iso
+        respell = times.truncated if "%" in wire else times.truncated_iso
         parse = partial(_read_truncated, parse, respell)
     return partial(_read_dotnet, parse) if wire in DOTNET_WIRES else parse
 

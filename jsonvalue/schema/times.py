@@ -10,8 +10,13 @@ from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
 from fractions import Fraction
 
-from jsonvalue.value import scalars
-from jsonvalue.value.scalars import Number, exact_decimal, parse_timedelta, to_json_scalar
+from jsonvalue.value.scalars import (
+    Number,
+    cut_to_microseconds,
+    exact_decimal,
+    parse_timedelta,
+    to_json_scalar,
+)
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -33,14 +38,14 @@ _has_units = re.compile(DURATION_SPELLINGS["units"], re.ASCII).fullmatch
 _LEAP_SECOND = re.compile(r"(?<![\d+-])(\d\d:\d\d):60(?:\.\d+)?", re.ASCII)
 
 
-def cut_to_microseconds(text: str) -> str:
+def truncated(text: str) -> str:
     """Drop the digits past a microsecond. A leap second becomes the last microsecond before it."""
-    return _LEAP_SECOND.sub(r"\1:59.999999", scalars.cut_to_microseconds(text))
+    return _LEAP_SECOND.sub(r"\1:59.999999", cut_to_microseconds(text))
 
 
 def truncated_iso(text: str) -> str:
     """Respell any RFC 3339 date-time or time as one that Python reads."""
-    return cut_to_microseconds(text.upper()) if text.isascii() else text
+    return truncated(text.upper()) if text.isascii() else text
 
 
 def span_of(number: Number, unit: int, truncate: bool = False) -> timedelta:
@@ -107,7 +112,7 @@ def format_dotnet_date(moment: datetime, always_offset: bool) -> str:
 def parse_duration(text: str, truncate: bool = False) -> timedelta:
     """Read `PT1H30M`, .NET's `1.02:03:04`, Protocol Buffers' `3.5s` or Go's `1h30m`."""
     if not _has_units(text):
-        return parse_timedelta(scalars.cut_to_microseconds(text) if truncate else text)
+        return parse_timedelta(cut_to_microseconds(text) if truncate else text)
     parts = re.findall(_AMOUNT_WITH_UNIT, text)
     nanoseconds = sum(Fraction(amount) * _UNIT_NANOSECONDS[unit] for amount, unit in parts)
     return _span(-nanoseconds if text[0] == "-" else nanoseconds, truncate)

@@ -24,7 +24,9 @@ _integer = re.compile(rb"(?<![\w.+\"-])-?[0-9]++(?![0-9.eE])").match
 _FLOAT_MARKS = dict(zip(b"0123456789eE,]} \t\r\n", b"0000000000ee       ", strict=True))
 _FLOAT_PARTS = bytes(_FLOAT_MARKS.get(byte, ord("x")) for byte in range(256))
 _find_long_exponent = re.compile(rb"e0000*+(?![ex])").search
+# Digits become "0". pydantic takes a decimal comma, and msgspec a duration in lower case.
 _TIME_PARTS = bytes.maketrans(b"123456789,s", b"000000000.S")
+# A digit, a colon, a decimal mark or an S, written as an escape.
 _find_escaped_time_part = re.compile(rb"(?i)\\u00(?:3[0-9a]|2[ce]|[57]3)").search
 _NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'[]{}"')
 _DEPTH_CHANGES = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")

@@ -45,6 +45,7 @@ _ISO_DURATION = (
 _CLOCK_DURATION = r"([+-]?)()(?:(\d{1,9})\.)?(\d{1,9}):([0-5]\d):([0-5]\d(?:\.\d{1,20})?)"
 # By the number of the group, in both patterns.
 _UNIT_SECONDS = tuple(enumerate((7 * 86400, 86400, 3600, 60, 1), 2))
+_PAST_MICROSECONDS = re.compile(r"(\.[0-9]{6})[0-9]++(?![WDHM])")
 _FROM_URL_SAFE = str.maketrans("-_", "+/")
 _MAX_EXPONENT = sys.float_info.max_10_exp
 
@@ -163,7 +164,7 @@ def _parse_base64(text: str) -> bytes:
 
 def cut_to_microseconds(text: str) -> str:
     """Drop the decimals of a second past the sixth. Those of a day or an hour stay."""
-    return re.sub(r"(\.[0-9]{6})[0-9]++(?![WDHM])", r"\1", text)
+    return _PAST_MICROSECONDS.sub(r"\1", text)
 
 
 def is_too_fine(raw: object, parse: Callable[[str], object]) -> bool:
